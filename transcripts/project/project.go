@@ -1,0 +1,109 @@
+// Package project decides which repository a directory belongs to.
+//
+// Make one [Resolver] for a run and ask it about each session's recorded
+// directory. Subdirectories, linked worktrees and symlinked checkouts all give
+// the same [Project.Root]; a submodule is a project of its own. Git's files
+// are read directly, so git need not be installed and no checkout can make us
+// run a command.
+package project
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Project is the repository, or the plain directory, that a session ran in.
+// The zero value means that the session recorded no directory.
+//
+// Compare projects by Root: the fields from Dir on describe the one directory
+// that was asked about.
+type Project struct {
+	// Root identifies the project: the main checkout with symlinks resolved,
+	// the folder of a bare repository, or outside git the directory itself.
+	Root string
+	// Name is the last element of Root, less the ".git" of a bare repository.
+	Name string
+	// Remote is the origin as "host/path", with no scheme or credentials.
+	Remote string
+	// CommonDir is the git directory that all worktrees share; empty outside git.
+	CommonDir string
+
+	// Dir is the directory asked about, after assignments, with symlinks kept.
+	Dir string
+	// Checkout is the top of the working tree that holds Dir. It differs from
+	// Root in a linked worktree, and is empty outside git.
+	Checkout string
+	// Gone says that Dir does not exist on this machine.
+	Gone bool
+}
+
+// Guessed reports that the directory is gone and nothing says where it
+// belonged, so that Root is merely the recorded path.
+func (p Project) Guessed() bool { return p.Gone && p.CommonDir == "" }
+
+// GitConfig returns a value of the repository's git configuration, or else of
+// the user's, such as "user.email". It may hold credentials.
+func (p Project) GitConfig(key string) string {
+	files := userGitConfigs()
+	if p.CommonDir != "" {
+		files = append(files, filepath.Join(p.CommonDir, "config"))
+	}
+	return readGitConfig(p.CommonDir, files...).get(key)
+}
+
+const localIdentity = "local:"
+
+// Identity returns a mark to record beside whatever is named after the
+// project. Pass it to [Project.Matches] later, or on another machine.
+func (p Project) Identity() string {
+	if p.Remote != "" {
+		return p.Remote
+	}
+	return localIdentity + firstCommit(p.CommonDir) + ":" + p.Root
+}
+
+// Matches tells the repository that gave identity, perhaps cloned again,
+// forked or moved since, from an unrelated one of the same name.
+func (p Project) Matches(identity string) bool {
+	local, isLocal := strings.CutPrefix(identity, localIdentity)
+	if !isLocal {
+		return strings.EqualFold(identity, p.Remote) || p.hasRemote(identity)
+	}
+	commit, root, _ := strings.Cut(local, ":")
+	if root == p.Root || p.hasRemote(normalizeRemote(root)) {
+		return true
+	}
+	// Scaffolding tools can give strangers the same first commit, so it only
+	// counts once the old place is empty.
+	return commit != "" && commit == firstCommit(p.CommonDir) && !exists(root)
+}
+
+func (p Project) hasRemote(remote string) bool {
+	if p.CommonDir == "" {
+		return false
+	}
+	for _, url := range repositoryConfig(p.CommonDir).remoteURLs() {
+		if strings.EqualFold(normalizeRemote(url), remote) {
+			return true
+		}
+	}
+	return false
+}
+
+// firstCommit returns the commit that HEAD's log starts with.
+func firstCommit(commonDir string) string {
+	if commonDir == "" {
+		return ""
+	}
+	fields := strings.Fields(firstLine(filepath.Join(commonDir, "logs", "HEAD")))
+	if len(fields) < 2 {
+		return ""
+	}
+	return fields[1]
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,164 @@
+package project
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+)
+
+// Resolver maps directories to projects. It remembers what it has read, so
+// make a new one to see changes on disk. It is safe for concurrent use.
+type Resolver struct {
+	assigned assignments
+
+	mu        sync.Mutex
+	projects  map[string]Project // by recorded directory
+	repos     map[string]Project // by common directory; only the repository's own fields
+	unlisted  []string           // common directories whose worktrees have not been read
+	worktrees map[string]string  // linked worktree -> common directory
+	searched  map[string]bool    // folders whose children were examined for repositories
+}
+
+// NewResolver returns a resolver that first rewrites directories by assigned,
+// which maps a recorded path (a moved checkout, another machine's path, also a
+// Windows one) to a local directory. The longest matching prefix wins.
+func NewResolver(assigned map[string]string) *Resolver {
+	return &Resolver{
+		assigned:  newAssignments(assigned),
+		projects:  map[string]Project{},
+		repos:     map[string]Project{},
+		worktrees: map[string]string{},
+		searched:  map[string]bool{},
+	}
+}
+
+// Resolve returns the project of dir, or the zero Project if dir is empty.
+//
+// A deleted worktree is recognised if its repository lies near it or has been
+// resolved before. To place many directories whatever their order, resolve
+// them all once and then ask again.
+func (r *Resolver) Resolve(dir string) Project {
+	if dir == "" {
+		return Project{}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	p, cached := r.projects[dir]
+	if !cached || (p.Gone && len(r.unlisted) > 0) || (p.Guessed() && r.listed(p.Root) != "") {
+		p = r.locate(r.assigned.apply(dir))
+		r.projects[dir] = p
+	}
+	return p
+}
+
+func (r *Resolver) locate(dir string) Project {
+	if !filepath.IsAbs(dir) {
+		// Another system's path, or one relative to who knows what.
+		root := cleanForeign(dir)
+		return Project{Root: root, Name: baseName(root), Dir: dir, Gone: true}
+	}
+	dir = filepath.Clean(dir)
+	present, resolved := resolveExisting(dir)
+	gone := present != resolved
+
+	checkout, common := discover(present)
+	if gone {
+		if worktree := r.findDeletedWorktree(present, resolved); len(worktree) > len(checkout) {
+			checkout, common = worktree, r.worktrees[worktree]
+		} else if isHome(checkout) {
+			// A dotfiles repository says nothing about a checkout deleted below it.
+			checkout, common = "", ""
+		}
+	}
+	p := Project{Root: resolved, Name: baseName(resolved)}
+	if common != "" {
+		p = r.repository(checkout, common)
+	}
+	p.Dir, p.Checkout, p.Gone = dir, checkout, gone
+	return p
+}
+
+func (r *Resolver) repository(checkout, common string) Project {
+	if p, ok := r.repos[common]; ok {
+		return p
+	}
+	config := repositoryConfig(common)
+	p := Project{Root: mainRoot(checkout, common, config), CommonDir: common}
+	p.Name = baseName(p.Root)
+	if name := strings.TrimSuffix(p.Name, ".git"); p.Root == common && name != "" {
+		p.Name = name
+	}
+	if urls := config.remoteURLs(); len(urls) > 0 {
+		p.Remote = normalizeRemote(urls[0])
+	}
+	r.repos[common] = p
+	r.unlisted = append(r.unlisted, common)
+	return p
+}
+
+// findDeletedWorktree returns the listed worktree that held dir, if any.
+// Worktrees usually lie beside their repository or in a folder beside it.
+func (r *Resolver) findDeletedWorktree(present, dir string) string {
+	for range 3 {
+		r.searchChildren(present)
+		present = filepath.Dir(present)
+	}
+	for _, common := range r.unlisted {
+		for _, worktree := range linkedWorktrees(common) {
+			r.worktrees[worktree] = common
+		}
+	}
+	r.unlisted = nil
+	return r.listed(dir)
+}
+
+func (r *Resolver) listed(dir string) string {
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, ok := r.worktrees[dir]; ok {
+			return dir
+		}
+	}
+	return ""
+}
+
+func (r *Resolver) searchChildren(folder string) {
+	// The root's children are system folders and mounts, which may be slow to wake.
+	if r.searched[folder] || folder == filepath.Dir(folder) {
+		return
+	}
+	r.searched[folder] = true
+	children, _ := os.ReadDir(folder) // an unreadable folder lists no worktree
+	for _, child := range children {
+		if !child.IsDir() {
+			continue
+		}
+		if common := commonDirAt(filepath.Join(folder, child.Name())); common != "" {
+			r.unlisted = append(r.unlisted, common)
+		}
+	}
+}
+
+// resolveExisting resolves the symlinks in as much of path as still exists.
+// It returns that part, and the whole path.
+func resolveExisting(path string) (present, whole string) {
+	for prefix := path; ; prefix = filepath.Dir(prefix) {
+		resolved, err := filepath.EvalSymlinks(prefix)
+		if err == nil {
+			return resolved, filepath.Join(resolved, path[len(prefix):])
+		}
+		if prefix == filepath.Dir(prefix) {
+			return prefix, path
+		}
+	}
+}
+
+func realPath(path string) string {
+	_, whole := resolveExisting(filepath.Clean(path))
+	return whole
+}
+
+func isHome(dir string) bool {
+	home, err := os.UserHomeDir()
+	return err == nil && dir == realPath(home)
+}
