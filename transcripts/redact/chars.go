@@ -1,0 +1,110 @@
+package redact
+
+import "strings"
+
+// A charset says which bytes belong to it.
+type charset [256]bool
+
+var (
+	lower     = newCharset("a-z")
+	upper     = newCharset("A-Z")
+	digit     = newCharset("0-9")
+	letter    = newCharset("a-z", "A-Z")
+	alnum     = newCharset("a-z", "A-Z", "0-9")
+	word      = newCharset("a-z", "A-Z", "0-9", "_")
+	hex       = newCharset("a-f", "A-F", "0-9")
+	upperNum  = newCharset("A-Z", "0-9")
+	base64URL = newCharset("a-z", "A-Z", "0-9", "_-")
+	base64Std = newCharset("a-z", "A-Z", "0-9", "+/=")
+	base64Any = newCharset("a-z", "A-Z", "0-9", "+/=_-")
+	dotted    = newCharset("a-z", "A-Z", "0-9", "._-")
+	blank     = newCharset(" \t")
+	space     = newCharset(" \t\n\r")
+)
+
+// newCharset takes ranges such as "a-z" and plain lists of bytes.
+func newCharset(members ...string) *charset {
+	var set charset
+	for _, m := range members {
+		if len(m) == 3 && m[1] == '-' {
+			for c := int(m[0]); c <= int(m[2]); c++ {
+				set[c] = true
+			}
+			continue
+		}
+		for i := range len(m) {
+			set[m[i]] = true
+		}
+	}
+	return &set
+}
+
+// skip returns the first position from i on that holds no member.
+func (set *charset) skip(s string, i int) int {
+	for i < len(s) && set[s[i]] {
+		i++
+	}
+	return i
+}
+
+// skipAtMost is skip for callers that may yet reject what they find. The limit
+// keeps repeated attempts on one long run linear.
+func (set *charset) skipAtMost(s string, i, limit int) int {
+	return set.skip(s[:min(i+limit, len(s))], i)
+}
+
+// skipBack returns the start of the members that end at i, at most limit back.
+func (set *charset) skipBack(s string, i, limit int) int {
+	for stop := max(i-limit, 0); i > stop && set[s[i-1]]; {
+		i--
+	}
+	return i
+}
+
+func (set *charset) count(s string) int {
+	n := 0
+	for i := range len(s) {
+		if set[s[i]] {
+			n++
+		}
+	}
+	return n
+}
+
+func (set *charset) all(s string) bool { return set.skip(s, 0) == len(s) }
+
+func (set *charset) any(s string) bool { return set.count(s) > 0 }
+
+// byteAt returns s[i], or 0 outside s.
+func byteAt(s string, i int) byte {
+	if i < 0 || i >= len(s) {
+		return 0
+	}
+	return s[i]
+}
+
+func hasPrefixFold(s, prefix string) bool {
+	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
+}
+
+// startsWord reports whether a word may start at s[i], also after an escape
+// that was never decoded, such as \n or %20.
+func startsWord(s string, i int) bool {
+	return !alnum[byteAt(s, i-1)] || byteAt(s, i-2) == '\\' || byteAt(s, i-3) == '%'
+}
+
+// looksRandom tells generated strings from names made of words: the former
+// keep switching between lower case, upper case and digits.
+func looksRandom(s string) bool {
+	switches, chars := 0, alnum.count(s)
+	for i := 1; i < len(s); i++ {
+		a, b := s[i-1], s[i]
+		if alnum[a] && alnum[b] && (digit[a] != digit[b] || lower[a] && upper[b] || upper[a] && upper[b] && lower[byteAt(s, i+1)]) {
+			switches++
+		}
+	}
+	if digit.any(s) {
+		return switches >= 2 && switches*10 >= chars
+	}
+	return switches >= 4 && switches*5 >= chars
+}

@@ -1,0 +1,119 @@
+package redact
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	escape = 0x1b
+	bell   = 0x07
+)
+
+var (
+	printable    = newCharset(" -~", "\n\t")
+	csiParameter = newCharset(" -?")
+	intermediate = newCharset(" -/")
+)
+
+// clean removes what could drive a terminal or hide inside a secret, and makes
+// every line end in a bare newline. Clean text is returned without a copy.
+func clean(s string) string {
+	var out strings.Builder
+	done := 0
+	for i := printable.skip(s, 0); i < len(s); i = printable.skip(s, i) {
+		width, keep := classify(s, i)
+		if !keep {
+			out.WriteString(s[done:i])
+			// Terminals send a lone carriage return for each line of a paste.
+			if s[i] == '\r' && byteAt(s, i+1) != '\n' && byteAt(s, i+1) != '\r' {
+				out.WriteByte('\n')
+			}
+			done = i + width
+		}
+		i += width
+	}
+	if done == 0 {
+		return s
+	}
+	out.WriteString(s[done:])
+	return out.String()
+}
+
+// classify measures the character or escape sequence at s[i], which is not
+// printable ASCII, and says whether it stays.
+func classify(s string, i int) (width int, keep bool) {
+	if s[i] == escape {
+		return escapeEnd(s, i+1) - i, false
+	}
+	r, width := utf8.DecodeRuneInString(s[i:])
+	switch {
+	case r == '\u009b': // the one-character form of ESC [
+		return csiEnd(s, i+width) - i, false
+	case r < '\u00a0', r == utf8.RuneError && width == 1:
+		return width, false
+	case r >= '\u200c' && r <= '\u200f':
+		// Joiners and direction marks matter to emoji and to many scripts,
+		// but inside ASCII they can only hide something.
+		return width, endsInLetterOrSymbol(s[:i])
+	}
+	return width, !isInvisible(r)
+}
+
+func endsInLetterOrSymbol(s string) bool {
+	r, _ := utf8.DecodeLastRuneInString(s)
+	return r > '\u00ad' && r != utf8.RuneError && !isInvisible(r) && (r < '\u200c' || r > '\u200f')
+}
+
+func isInvisible(r rune) bool {
+	switch {
+	case r == '\u00ad', r == '\u200b', r == '\ufeff': // soft hyphen, zero-width space, byte order mark
+	case r >= '\u202a' && r <= '\u202e': // direction overrides
+	case r >= '\u2060' && r <= '\u2069': // word joiner, invisible operators, direction isolates
+	case r >= 0xe0000 && r <= 0xe007f: // tags, an invisible copy of ASCII
+	default:
+		return false
+	}
+	return true
+}
+
+// escapeEnd returns the end of the sequence whose ESC stands just before s[i].
+// Where no known sequence follows, only the ESC goes.
+func escapeEnd(s string, i int) int {
+	switch c := byteAt(s, i); {
+	case c == '[':
+		return csiEnd(s, i+1)
+	case strings.IndexByte("]PX^_", c) >= 0:
+		return controlStringEnd(s, i)
+	case strings.IndexByte("()*+#%", c) >= 0: // character sets, as in ESC ( B
+		if end := intermediate.skip(s, i); printable[byteAt(s, end)] && s[end] >= '0' {
+			return end + 1
+		}
+	case strings.IndexByte(`78=>\`, c) >= 0:
+		return i + 1
+	}
+	return i
+}
+
+func csiEnd(s string, i int) int {
+	if end := csiParameter.skip(s, i); byteAt(s, end) >= '@' && s[end] <= '~' {
+		return end + 1
+	}
+	return i
+}
+
+// controlStringEnd skips a window title, a hyperlink's address or the like.
+// One that is not closed on its line is left as text.
+func controlStringEnd(s string, i int) int {
+	for end := i; end < len(s) && s[end] != '\n'; end++ {
+		switch {
+		case s[end] == bell:
+			return end + 1
+		case s[end] == escape && byteAt(s, end+1) == '\\':
+			return end + 2
+		case s[end] == escape:
+			return i
+		}
+	}
+	return i
+}

@@ -1,0 +1,135 @@
+package redact
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// injectedElements are the tags that plugins and agents put around text of their own.
+var injectedElements = []string{
+	// Hindsight's plugins
+	"hindsight-memory", "hindsight-mental-models", "mental_models", "hindsight_memories", "hindsight_memory",
+	"hindsight_bank", "hindsight_knowledge", "hindsight_knowledge_refresh", "relevant_memories", "user_feedback",
+	// memini
+	"memini-context", "memini-recall", "memini-pretool", "memini-memory-directive", "memini-compact-recovery",
+	// Agents' wrappers for hook output and reminders
+	"hook_prompt", "task-notification", "system-reminder", "system_reminder", "system_notification",
+	// Agents' wrappers for instruction files
+	"project_context", "project_instructions", "user_instructions", "custom_instruction", "custom_instructions",
+	"environment_context",
+}
+
+// injectedOpenings start a text that a plugin wrote from beginning to end.
+var injectedOpenings = []string{"[HINDSIGHT]", "[MEMORY TRIGGER DETECTED]", "[COMPACTION CONTEXT INJECTION]"}
+
+var instructionFiles = []string{"agents.md", "agents.override.md", "claude.md", "gemini.md", "copilot-instructions.md"}
+
+// instructionsHeading introduces an instruction file wrapped in <INSTRUCTIONS>.
+const instructionsHeading = "# AGENTS.md instructions"
+
+// StripInjected returns a message without the recalled memories, reminders and
+// instruction files that were added to it; it is empty if nothing else was there.
+// A tag that is only mentioned, unclosed or in backticks, stays. Text with
+// nothing to remove is returned as it is.
+func StripInjected(s string) string {
+	start := strings.TrimSpace(s)
+	if slices.ContainsFunc(injectedOpenings, func(opening string) bool { return strings.HasPrefix(start, opening) }) {
+		return ""
+	}
+	blocks := findInjected(s)
+	if len(blocks) == 0 {
+		return s
+	}
+	var out strings.Builder
+	done := 0
+	for _, block := range blocks {
+		out.WriteString(s[done:max(block.from, done)])
+		done = block.to
+		if startsLine(s, block.from) {
+			done = space.skip(s, done)
+		} else if blank[s[block.from-1]] {
+			done = blank.skip(s, done)
+		}
+	}
+	out.WriteString(s[done:])
+	return strings.TrimSpace(out.String())
+}
+
+// findInjected returns the outermost injected elements, in order.
+func findInjected(s string) []span {
+	var blocks []span
+	var open map[string]tag
+	for t, ok := nextTag(s, 0); ok; t, ok = nextTag(s, t.to) {
+		opening, isOpen := open[t.name]
+		switch {
+		case t.closes && isOpen:
+			blocks = appendOutermost(blocks, span{opening.from, t.to})
+			delete(open, t.name)
+		case t.closes, isOpen && opening.opensBlock(s):
+			// A stray end tag, or a recalled memory that mentions its own wrapper.
+		default:
+			if t, injected := asInjected(s, t); injected {
+				if open == nil {
+					open = map[string]tag{}
+				}
+				open[t.name] = t
+			}
+		}
+	}
+	for _, t := range open {
+		// A message that is one unclosed block was cut short, not typed.
+		if t.from == space.skip(s, 0) && t.opensBlock(s) {
+			return []span{{0, len(s)}}
+		}
+	}
+	return blocks
+}
+
+func appendOutermost(blocks []span, block span) []span {
+	for len(blocks) > 0 && blocks[len(blocks)-1].to > block.from {
+		block.from = min(block.from, blocks[len(blocks)-1].from)
+		blocks = blocks[:len(blocks)-1]
+	}
+	return append(blocks, block)
+}
+
+// asInjected reports whether t opens injected text, and widens it over a
+// heading that belongs to it.
+func asInjected(s string, t tag) (tag, bool) {
+	if byteAt(s, t.from-1) == '`' {
+		return t, false
+	}
+	switch t.name {
+	case "INSTRUCTIONS":
+		before := s[max(t.from-maxTagLen, 0):t.from]
+		heading := strings.LastIndex(before, instructionsHeading)
+		if heading < 0 || strings.Contains(strings.TrimSpace(before[heading:]), "\n") {
+			return t, false
+		}
+		t.from -= len(before) - heading
+		return t, true
+	case "file": // how Pi attaches a file named with @
+		name := path.Base(strings.ReplaceAll(strings.TrimRight(s[t.from:t.to], `"'> `), `\`, "/"))
+		return t, slices.Contains(instructionFiles, strings.ToLower(name[strings.LastIndexAny(name, `"'`)+1:]))
+	}
+	return t, slices.Contains(injectedElements, t.name)
+}
+
+var memoryToolVerbs = []string{
+	"answer", "briefing", "forget", "get", "history", "list", "recall", "remember", "save", "search", "store", "update",
+}
+
+// IsMemoryTool reports whether a tool reads or writes long-term memory. Its
+// calls and results must be left out. The name may carry an MCP server's prefix.
+func IsMemoryTool(name string) bool {
+	name = strings.ToLower(name)
+	if strings.Contains(name, "hindsight") || strings.Contains(name, "memini") || strings.HasPrefix(name, "memory_") {
+		return true
+	}
+	// Behind an unknown prefix the verb decides: get_memory_usage is no memory tool.
+	if before, verb, ok := strings.Cut(name, "memory_"); ok && !alnum[byteAt(before, len(before)-1)] {
+		return slices.Contains(memoryToolVerbs, verb)
+	}
+	return name == "store_memory" || name == "vote_memory" // built into Copilot
+}

@@ -1,0 +1,113 @@
+// Package redact makes history safe to store, show and send.
+//
+// [StripInjected] removes what a plugin or an agent added to a message, so that
+// memory never feeds on itself. [Redactor.Redact] then drops terminal escapes
+// and control characters, replaces each secret with [REDACTED], and returns a
+// [Text], the only type that the rest of the program lets out. Redact before
+// cutting a string: half a secret may no longer look like one.
+//
+// One pass over the text finds keywords (keywords.go), and a rule looks only
+// beside its keyword, so time is linear in the input. To recognise another
+// provider's key, add a line to tokens.go and a sample to package redacttest,
+// and raise rulesVersion.
+package redact
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	placeholder = "[REDACTED]"
+
+	// rulesVersion must rise with every change to what is cleaned or redacted,
+	// so that sessions imported under the old rules are looked at again.
+	rulesVersion = "1"
+
+	// maxPasses bounds the work on text built so that each replacement
+	// exposes another match. Real text settles in one pass.
+	maxPasses = 8
+)
+
+// A Redactor removes secrets from text. It is safe for concurrent use.
+// The zero value applies the built-in rules only.
+type Redactor struct {
+	patterns []*regexp.Regexp
+}
+
+// New returns a Redactor for the built-in rules and the user's own patterns,
+// which are Go regular expressions. A pattern's whole match is redacted, unless
+// it has a group named "secret": then only that group is.
+func New(userPatterns []string) (*Redactor, error) {
+	r := &Redactor{}
+	for i, source := range userPatterns {
+		pattern, err := compilePattern(source)
+		if err != nil {
+			return nil, fmt.Errorf("redaction pattern %d: %w", i+1, err)
+		}
+		r.patterns = append(r.patterns, pattern)
+	}
+	return r, nil
+}
+
+// Version identifies the rules in force, the user's patterns included.
+func (r *Redactor) Version() string {
+	if len(r.patterns) == 0 {
+		return rulesVersion
+	}
+	sources := make([]string, len(r.patterns))
+	for i, pattern := range r.patterns {
+		sources[i] = pattern.String()
+	}
+	slices.Sort(sources)
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", slices.Compact(sources)))
+	return fmt.Sprintf("%s+%x", rulesVersion, sum[:8])
+}
+
+// Redact returns s without terminal escapes, control characters (but for
+// newline and tab), invalid UTF-8 and secrets. Redacting the result again
+// changes nothing.
+func (r *Redactor) Redact(s string) Text {
+	s = clean(s)
+	for range maxPasses {
+		redacted := replaceSpans(s, r.findSecrets(s))
+		if redacted == s {
+			return Text{s}
+		}
+		s = redacted
+	}
+	return Text{placeholder}
+}
+
+func (r *Redactor) findSecrets(s string) []span {
+	return append(builtinRules().findAll(s), findPatterns(r.patterns, s)...)
+}
+
+// A span is a range of bytes. The zero span means that nothing was found.
+type span struct{ from, to int }
+
+func (s span) isEmpty() bool { return s.from >= s.to }
+
+// replaceSpans puts one placeholder in the place of each group of spans that
+// overlap or touch.
+func replaceSpans(s string, spans []span) string {
+	if len(spans) == 0 {
+		return s
+	}
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+	var out strings.Builder
+	done := 0
+	for i, secret := range spans {
+		if i == 0 || secret.from > done {
+			out.WriteString(s[done:secret.from])
+			out.WriteString(placeholder)
+		}
+		done = max(done, secret.to)
+	}
+	out.WriteString(s[done:])
+	return out.String()
+}

@@ -1,0 +1,89 @@
+package redact
+
+import "strings"
+
+// A tokenShape is a kind of key that announces itself with a prefix.
+type tokenShape struct {
+	prefixes string // separated by spaces; case matters
+	body     *charset
+	// minBody is well under the real length where the prefix is unmistakable,
+	// so that a key that was cut off is still caught.
+	minBody int
+}
+
+var tokenShapes = []tokenShape{
+	// Model providers
+	{"sk-ant- sk-proj- sk-svcacct- sk-admin- sk-or-v1- sk-lf-", base64URL, 12}, // Anthropic, OpenAI, OpenRouter, Langfuse
+	{"sk- csk-", base64URL, 20},                                              // older OpenAI, DeepSeek and many more; Cerebras
+	{"gsk_ xai- pplx- hf_ r8_ fw_ api_org_", alnum, 20},                      // Groq, xAI, Perplexity, Hugging Face, Replicate, Fireworks
+	{"nvapi- tvly- pcsk_ lsv2_ jina_ hsk_ tgp_v1_ wandb_v1_", base64URL, 20}, // NVIDIA, Tavily, Pinecone, LangSmith, Jina, Hindsight, Together, W&B
+	{"ABSK bedrock-api-key-", base64Std, 40},                                 // Amazon Bedrock
+
+	// Code hosts and registries
+	{"ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", word, 12},
+	{"glpat- gldt- glrt- glptt- glcbt- gloas- glsoat- glagent-", dotted, 12}, // GitLab
+	{"ATATT3 ATCTT3 ATBB", base64Any, 24},                                    // Atlassian, Bitbucket
+	{"npm_ rubygems_ CLOJARS_ AKCp cmVmdGtu", alnum, 30},                     // the last two are Artifactory
+	{"pypi-AgE dckr_pat_ dckr_oat_", base64URL, 16},
+	{"oy2", alnum, 43}, // NuGet
+
+	// Clouds and hosting
+	{"AIza GOCSPX-", base64URL, 20},                           // Google
+	{"ya29. 1//0", dotted, 30},                                // Google OAuth
+	{"LTAI", alnum, 16},                                       // Alibaba
+	{"dop_v1_ doo_v1_ dor_v1_ dapi", hex, 32},                 // DigitalOcean, Databricks
+	{"HRKU- nfp_ vcp_ rnd_ fo1_ tskey- cfut_", base64URL, 24}, // Heroku, Netlify, Vercel, Render, Fly, Tailscale, Cloudflare
+	{"fm2_ fm1r_ fm1a_", base64Any, 40},                       // Fly
+	{"sbp_ sb_secret_ napi_", base64URL, 30},                  // Supabase, Neon
+	{"pscale_tkn_ pscale_pw_ pscale_oauth_ pul-", dotted, 24}, // PlanetScale, Pulumi
+
+	// Secret stores
+	{"hvs. hvb. hvr.", base64URL, 24},           // Vault
+	{"dp.pt. dp.st. dp.sa. dp.ct.", dotted, 24}, // Doppler
+	{"ops_eyJ", base64Any, 24},                  // 1Password
+	{"AGE-SECRET-KEY-1", upperNum, 12},
+
+	// Payments and commerce
+	{"sk_live_ sk_test_ rk_live_ rk_test_", alnum, 10}, // Stripe
+	{"whsec_", base64Std, 20},
+	{"sk_", alnum, 32},                       // ElevenLabs and others
+	{"sq0atp- sq0csp- EAAA", base64URL, 22},  // Square
+	{"shpat_ shpca_ shppa_ shpss_", hex, 16}, // Shopify
+
+	// Messaging and mail
+	{"xoxb- xoxp- xoxa- xoxr- xoxs- xoxc- xoxe- xapp-", base64URL, 12}, // Slack
+	{"SG.", dotted, 50},         // SendGrid
+	{"xkeysib-", base64URL, 24}, // Brevo
+	{"key-", hex, 32},           // Mailgun
+	{"re_", word, 32},           // Resend
+
+	// Monitoring and work tools
+	{"sntrys_ sntryu_ glsa_ glc_", base64Any, 24},                       // Sentry, Grafana
+	{"NRAK- NRII- PMAK- CCIPAT_ bkua_ figd_", base64URL, 20},            // New Relic, Postman, CircleCI, Buildkite, Figma
+	{"lin_api_ lin_oauth_ ntn_ secret_ phx_ sqp_ squ_ sqa_", alnum, 32}, // Linear, Notion, PostHog, SonarQube
+	{"pat-na1- pat-eu1- dt0c01.", dotted, 30},                           // HubSpot, Dynatrace
+}
+
+// judged is how much of a long run is enough to tell whether it is a key.
+const judged = 128
+
+func tokenRules() []rule {
+	var rules []rule
+	for _, shape := range tokenShapes {
+		for prefix := range strings.FieldsSeq(shape.prefixes) {
+			rules = append(rules, rule{prefix, func(s string, at span) span { return shape.find(s, at, prefix) }})
+		}
+	}
+	return rules
+}
+
+func (shape tokenShape) find(s string, at span, prefix string) span {
+	if s[at.from:at.to] != prefix {
+		return span{}
+	}
+	body := s[at.to:shape.body.skipAtMost(s, at.to, judged)]
+	if len(body) < shape.minBody || !looksRandom(body) {
+		return span{}
+	}
+	return span{at.from, shape.body.skip(s, at.to)}
+}
