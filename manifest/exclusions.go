@@ -1,0 +1,87 @@
+package manifest
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"slices"
+
+	"hmem-import/transcripts"
+)
+
+// Cause says why a session's messages are excluded.
+type Cause string
+
+// The causes of an exclusion.
+const (
+	OptedOut     Cause = "opted-out"
+	EditedByUser Cause = "edited"
+	HeldByPlugin Cause = "plugin"
+	Forgotten    Cause = "forgotten"
+)
+
+// EveryTarget is the target of an exclusion that holds everywhere.
+const EveryTarget int64 = 0
+
+// Exclusion bars some of a session's messages, in whichever session they appear.
+type Exclusion struct {
+	TargetID    int64
+	Session     transcripts.Identity
+	Cause       Cause
+	Fingerprint string
+	Keys        []transcripts.Key
+}
+
+func (e *Exclusion) fields() []any {
+	return []any{&e.TargetID, &e.Cause, &e.Session.Agent, &e.Session.ID, &e.Session.Dir, &e.Fingerprint, keyList{&e.Keys}}
+}
+
+// Exclusions lists those recorded for one target, or for [EveryTarget].
+func (m *Manifest) Exclusions(ctx context.Context, targetID int64) ([]Exclusion, error) {
+	return queryAll(ctx, m, (*Exclusion).fields,
+		`SELECT target_id, cause, agent, session, dir, fingerprint, keys FROM exclusions WHERE target_id = ?`, targetID)
+}
+
+// Exclude records an exclusion, in place of one for the same session and cause.
+func (m *Manifest) Exclude(ctx context.Context, exclusion Exclusion) error {
+	return m.write(ctx, func(tx *sql.Tx) error { return saveExclusion(ctx, tx, exclusion) })
+}
+
+func saveExclusion(ctx context.Context, tx *sql.Tx, exclusion Exclusion) error {
+	_, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO exclusions (target_id, cause, agent, session, dir, fingerprint, keys)
+		VALUES (?, ?, ?, ?, ?, ?, ?)`, exclusion.fields()...)
+	return err
+}
+
+// LiftExclusion removes an exclusion.
+func (m *Manifest) LiftExclusion(ctx context.Context, exclusion Exclusion) error {
+	session := exclusion.Session
+	return m.exec(ctx, `DELETE FROM exclusions WHERE target_id = ? AND cause = ? AND agent = ? AND session = ? AND dir = ?`,
+		exclusion.TargetID, exclusion.Cause, session.Agent, session.ID, session.Dir)
+}
+
+const keySize = len(transcripts.Key{})
+
+// keyList stores keys end to end in one column.
+type keyList struct{ keys *[]transcripts.Key }
+
+func (l keyList) Value() (driver.Value, error) {
+	packed := make([]byte, 0, len(*l.keys)*keySize)
+	for _, key := range *l.keys {
+		packed = append(packed, key[:]...)
+	}
+	return packed, nil
+}
+
+func (l keyList) Scan(column any) error {
+	packed, _ := column.([]byte)
+	if len(packed)%keySize != 0 {
+		return errors.New("a list of keys is cut short")
+	}
+	*l.keys = make([]transcripts.Key, 0, len(packed)/keySize)
+	for key := range slices.Chunk(packed, keySize) {
+		*l.keys = append(*l.keys, transcripts.Key(key))
+	}
+	return nil
+}

@@ -1,0 +1,191 @@
+// Package manifest is the SQLite record of all that has happened: what was
+// sent where, what was proposed, and what the user decided. All SQL lives here.
+//
+// Every writer follows one order: record the intent, act, record the result.
+// Each act is safe to repeat, so a crash anywhere costs at most a repeat. No
+// transaction spans a network or model call.
+package manifest
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"hmem-import/manifest/safefile"
+)
+
+// Mode says whether, and how, a manifest may be written.
+type Mode int
+
+const (
+	// ReadWrite creates and migrates the file as needed.
+	ReadWrite Mode = iota
+	// ReadOnly leaves the disk as it is. A missing file reads as empty.
+	ReadOnly
+	// Rehearsal works on a copy in memory, so that a dry run can use the real
+	// logic and have its writes dropped.
+	Rehearsal
+)
+
+// Manifest is an open manifest. It is safe for concurrent use, but has one
+// connection: do not query it from inside a transaction or a row callback.
+type Manifest struct {
+	db   *sql.DB
+	path string
+	mode Mode
+}
+
+// Open opens the manifest at path.
+func Open(ctx context.Context, path string, mode Mode) (*Manifest, error) {
+	m := &Manifest{path: path, mode: mode}
+	open := m.openWithoutWriting
+	if mode == ReadWrite {
+		open = m.openForWriting
+	}
+	if err := open(ctx); err != nil {
+		if m.db != nil {
+			m.db.Close()
+		}
+		return nil, m.explain(err)
+	}
+	return m, nil
+}
+
+// Path returns where the manifest is, or would be, stored.
+func (m *Manifest) Path() string { return m.path }
+
+// Mode returns the mode in which it was opened.
+func (m *Manifest) Mode() Mode { return m.mode }
+
+// Close releases the database.
+func (m *Manifest) Close() error { return m.db.Close() }
+
+func (m *Manifest) openForWriting(ctx context.Context) error {
+	// First opens race with each other despite the busy timeout.
+	unlock, err := safefile.Lock(ctx, m.path+".lock")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if _, err := os.Stat(m.path); errors.Is(err, fs.ErrNotExist) {
+		if err := create(ctx, m.path); err != nil {
+			return err
+		}
+	}
+	if err := refuseEmpty(m.path); err != nil {
+		return err
+	}
+	m.db = connect(m.path, "mode=rw&_journal_mode=WAL")
+	version, err := storedVersion(ctx, m.db)
+	if err != nil {
+		return err
+	}
+	return migrate(ctx, m.db, version)
+}
+
+func (m *Manifest) openWithoutWriting(ctx context.Context) error {
+	err := refuseEmpty(m.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		m.db = connectToMemory()
+		return migrate(ctx, m.db, 0)
+	}
+	if err != nil {
+		return err
+	}
+	m.db = connect(m.path, "mode=ro")
+	version, err := storedVersion(ctx, m.db)
+	if err != nil || (m.mode == ReadOnly && version == currentVersion()) {
+		return err
+	}
+	stored := m.db
+	defer stored.Close()
+	m.db = connectToMemory()
+	if err := copyDatabase(ctx, m.db, stored); err != nil {
+		return err
+	}
+	return migrate(ctx, m.db, version)
+}
+
+// create builds the manifest under another name, so that a file at path with no
+// schema can only mean damage.
+func create(ctx context.Context, path string) error {
+	draft := path + ".new"
+	// A log left by a deleted manifest must not be replayed into the new one.
+	for _, stale := range []string{draft + "-journal", path + "-wal", path + "-shm"} {
+		if err := os.Remove(stale); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	if err := os.WriteFile(draft, nil, safefile.PrivateFile); err != nil {
+		return err
+	}
+	db := connect(draft, "mode=rw")
+	if err := errors.Join(migrate(ctx, db, 0), db.Close()); err != nil {
+		return err
+	}
+	return safefile.Publish(draft, path)
+}
+
+func refuseEmpty(path string) error {
+	info, err := os.Stat(path)
+	if err == nil && info.Size() == 0 {
+		return errNoSchema
+	}
+	return err
+}
+
+func connect(path, options string) *sql.DB {
+	// Through net/url, or a "#" or "?" in the path would name another file.
+	location := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options}
+	return openDatabase(location.String())
+}
+
+func connectToMemory() *sql.DB { return openDatabase("file::memory:?mode=memory") }
+
+// write runs change in one immediate transaction.
+func (m *Manifest) write(ctx context.Context, change func(*sql.Tx) error) error {
+	return m.explain(transact(ctx, m.db, change))
+}
+
+func transact(ctx context.Context, db *sql.DB, change func(*sql.Tx) error) error {
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	if err := change(tx); err != nil {
+		// SQLite has often rolled back already, and the first error says why.
+		_ = tx.Rollback()
+		return err
+	}
+	return tx.Commit()
+}
+
+// exec runs one statement.
+func (m *Manifest) exec(ctx context.Context, statement string, args ...any) error {
+	_, err := m.db.ExecContext(ctx, statement, args...)
+	return m.explain(err)
+}
+
+// queryAll returns one T for each row. fields lists where its columns go.
+func queryAll[T any](ctx context.Context, m *Manifest, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	rows, err := m.db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, m.explain(err)
+	}
+	defer rows.Close()
+	var all []T
+	for rows.Next() {
+		var item T
+		if err := rows.Scan(fields(&item)...); err != nil {
+			return nil, m.explain(fmt.Errorf("read a row: %w", err))
+		}
+		all = append(all, item)
+	}
+	return all, m.explain(rows.Err())
+}

@@ -1,0 +1,105 @@
+// Package safefile holds the only ways in which hmem-import writes a file: a
+// durable replace, a durable append, and a lock that the kernel releases.
+package safefile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Modes for state that is private to the user.
+const (
+	PrivateFile fs.FileMode = 0o600
+	PrivateDir  fs.FileMode = 0o700
+)
+
+// ErrChanged means that somebody else wrote the file first.
+var ErrChanged = errors.New("the file changed while it was being rewritten")
+
+// file is the part of [os.File] that tests replace to fill the disk.
+type file interface {
+	io.WriteCloser
+	Sync() error
+}
+
+// These are variables so that tests can watch the order of writes.
+var (
+	wrap    = func(f *os.File) file { return f }
+	rename  = os.Rename
+	syncDir = syncDirectory
+)
+
+// Replace gives the file new content, whole or not at all. A link is followed
+// and stays a link. An existing file keeps its mode; a new one gets perm.
+func Replace(path string, data []byte, perm fs.FileMode) error {
+	return ReplaceIf(path, data, perm, func() bool { return true })
+}
+
+// ReplaceIf is [Replace] for a file that people edit. It asks unchanged just
+// before the rename, and fails with [ErrChanged] if the answer is no.
+func ReplaceIf(path string, data []byte, perm fs.FileMode, unchanged func() bool) error {
+	if err := replace(path, data, perm, unchanged); err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	return nil
+}
+
+func replace(path string, data []byte, perm fs.FileMode, unchanged func() bool) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	} else if _, linkErr := os.Lstat(path); linkErr == nil {
+		return errors.New("it is a link to a file that does not exist")
+	}
+	if info, err := os.Stat(path); err == nil {
+		perm = info.Mode().Perm()
+	}
+	temporary, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temporary.Name())
+	if err := errors.Join(temporary.Chmod(perm), writeAndClose(wrap(temporary), data)); err != nil {
+		return err
+	}
+	if !unchanged() {
+		return ErrChanged
+	}
+	return Publish(temporary.Name(), path)
+}
+
+// Publish moves a finished, synced file to its name, durably.
+func Publish(finished, path string) error {
+	if err := rename(finished, path); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(path))
+}
+
+// Append adds data to the end of a file, which is created with perm if missing.
+// A failure can leave part of the data behind.
+func Append(path string, data []byte, perm fs.FileMode) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, perm)
+	if err == nil {
+		err = writeAndClose(wrap(f), data)
+	}
+	if err == nil {
+		err = syncDir(filepath.Dir(path))
+	}
+	if err != nil {
+		return fmt.Errorf("append to %s: %w", path, err)
+	}
+	return nil
+}
+
+func writeAndClose(f file, data []byte) error {
+	_, err := f.Write(data)
+	if err == nil {
+		err = f.Sync()
+	}
+	// Some file systems report a full disk only on close.
+	return errors.Join(err, f.Close())
+}

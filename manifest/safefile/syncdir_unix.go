@@ -1,0 +1,22 @@
+//go:build !windows
+
+package safefile
+
+import (
+	"errors"
+	"os"
+	"syscall"
+)
+
+func syncDirectory(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	err = dir.Sync()
+	// Some network and FUSE file systems cannot sync a directory.
+	if errors.Is(err, syscall.ENOTSUP) || errors.Is(err, syscall.EINVAL) {
+		err = nil
+	}
+	return errors.Join(err, dir.Close())
+}

@@ -1,0 +1,4 @@
+package safefile
+
+// syncDirectory does nothing: Windows cannot sync a directory.
+func syncDirectory(string) error { return nil }

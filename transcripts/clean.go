@@ -1,0 +1,120 @@
+package transcripts
+
+import (
+	"cmp"
+	"strings"
+
+	"hmem-import/transcripts/redact"
+)
+
+// OwnPromptMarker is in every prompt that hmem-import gives to an agent. The
+// exchange that such a prompt opens is never read back.
+const OwnPromptMarker = "[hmem-import: do not remember this exchange]"
+
+// reviewCommand is all that Copilot CLI stores of our review prompt.
+const reviewCommand = "/memory-review"
+
+// Lengths in characters, applied after redaction so that no secret is cut in two.
+const (
+	maxTitle      = 120
+	maxToolTarget = 160
+	maxToolError  = 300
+	maxToolOutput = 2000
+)
+
+// Reasons in [Session.LeftOut].
+const (
+	reasonInjected  = "injected text"
+	reasonSubagent  = "subagent threads"
+	reasonOwn       = "hmem-import's own exchanges"
+	reasonMemory    = "memory tools"
+	reasonRemoved   = "removed by a context edit"
+	reasonBarred    = "copied from an excluded session"
+	reasonElsewhere = "said in another project"
+)
+
+// cleaner turns raw records into entries.
+type cleaner struct {
+	Loader
+	redactor *redact.Redactor
+	placed   *Placed
+}
+
+func opensOwnExchange(prompt string) bool {
+	arguments, isCommand := strings.CutPrefix(strings.TrimSpace(prompt), reviewCommand)
+	if isCommand && (arguments == "" || arguments[0] == ' ' || arguments[0] == '\n') {
+		return true
+	}
+	return strings.Contains(prompt, OwnPromptMarker)
+}
+
+func (c cleaner) title(raw string) redact.Text {
+	return c.redactor.Redact(redact.StripInjected(raw)).OneLine().Truncate(maxTitle)
+}
+
+// entry cleans a record. With a reason, the entry keeps its place but no text.
+func (c cleaner) entry(record *Record, key Key, ownTalk bool) (entry Entry, reason string) {
+	entry = Entry{
+		Key: key, Kind: record.Kind, Time: record.Time, Failed: record.Failed, Edited: record.Edited,
+		Subagent: record.Subagent || c.placed.SubagentOf != "",
+	}
+	if entry.Time.IsZero() {
+		entry.Time = c.placed.Started
+	}
+	if entry.Kind == User && entry.Subagent {
+		entry.Kind = Delegation
+	}
+	if reason := c.reasonToDrop(record, key, ownTalk); reason != "" {
+		return entry, reason
+	}
+	if record.Tool != "" {
+		entry.Tool = c.redactor.Redact(record.Tool).OneLine().Truncate(maxTitle)
+	}
+	text := redact.StripInjected(record.Text)
+	if strings.TrimSpace(text) == "" && text != record.Text {
+		return entry, reasonInjected
+	}
+	entry.Text = shorten(&entry, c.redactor.Redact(text))
+	return entry, ""
+}
+
+func (c cleaner) reasonToDrop(record *Record, key Key, ownTalk bool) string {
+	switch {
+	case record.Edited && record.Text == "":
+		return reasonRemoved
+	case ownTalk:
+		return reasonOwn
+	case record.Tool != "" && redact.IsMemoryTool(record.Tool):
+		return reasonMemory
+	case c.Barred[key]:
+		return reasonBarred
+	case c.saidElsewhere(record):
+		return reasonElsewhere
+	}
+	return ""
+}
+
+func (c cleaner) saidElsewhere(record *Record) bool {
+	dir := cmp.Or(record.Dir, c.placed.StartDir)
+	if c.Projects == nil || dir == "" || dir == c.placed.Dir {
+		return false
+	}
+	return c.Projects.Resolve(dir).Root != c.placed.Project.Root
+}
+
+func shorten(entry *Entry, text redact.Text) redact.Text {
+	blank := strings.TrimSpace(text.String()) == ""
+	switch {
+	case blank && entry.Kind == ToolCall:
+		return entry.Tool
+	case blank:
+		return redact.Text{}
+	case entry.Kind == ToolCall:
+		return text.OneLine().Truncate(maxToolTarget)
+	case entry.Kind == ToolResult && entry.Failed:
+		return text.Truncate(maxToolError)
+	case entry.Kind == ToolResult:
+		return text.Truncate(maxToolOutput)
+	}
+	return text
+}

@@ -1,0 +1,55 @@
+package transcripts
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+)
+
+// Key identifies a message by its time, kind and stored text, so that copies in
+// forks and migrated files share it. It is made from unredacted text, and never
+// leaves the machine.
+type Key [16]byte
+
+func (k Key) String() string { return hex.EncodeToString(k[:]) }
+
+// Derive returns the nth key that belongs to k, such as that of a repeat or of a
+// piece of the message. Different purposes give different keys.
+func (k Key) Derive(purpose byte, n int) Key {
+	var input [len(k) + 1 + 8]byte
+	copy(input[:], k[:])
+	input[len(k)] = purpose
+	binary.BigEndian.PutUint64(input[len(k)+1:], uint64(n))
+	sum := sha256.Sum256(input[:])
+	return Key(sum[:len(k)])
+}
+
+// keyMaker makes the keys of one stored copy of a session.
+type keyMaker struct {
+	sessionID string
+	seen      map[Key]int
+	input     []byte
+}
+
+func (m *keyMaker) keyOf(record *Record) Key {
+	m.input = append(m.input[:0], byte(record.Kind))
+	if record.Time.IsZero() {
+		// Without a time, "yes" in two sessions would pass for a copy.
+		m.input = append(append(m.input, m.sessionID...), 0)
+	} else {
+		m.input = binary.BigEndian.AppendUint64(m.input, uint64(record.Time.UnixMilli()))
+	}
+	if record.Identity != "" {
+		m.input = append(m.input, record.Identity...)
+	} else {
+		m.input = append(m.input, record.Text...)
+	}
+	sum := sha256.Sum256(m.input)
+	key := Key(sum[:len(Key{})])
+	repeats := m.seen[key]
+	m.seen[key]++
+	if repeats > 0 {
+		return key.Derive('r', repeats)
+	}
+	return key
+}

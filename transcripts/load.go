@@ -1,0 +1,84 @@
+package transcripts
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"runtime"
+	"slices"
+	"sync"
+
+	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/redact"
+)
+
+// Loader reads sessions, and cleans and redacts them.
+type Loader struct {
+	// Redactor returns the rules for a project. It is called concurrently.
+	Redactor func(project.Project) (*redact.Redactor, error)
+	// Projects places the messages of a session that moved. With nil, such a
+	// session is read whole.
+	Projects *project.Resolver
+	// Barred holds messages that no session may carry, such as those that a fork
+	// copied from a session that the user opted out.
+	Barred map[Key]bool
+	// ToolOutput keeps the results of tools that succeeded.
+	ToolOutput bool
+	// Subagents keeps subagents' threads.
+	Subagents bool
+}
+
+// Load reads every copy of a session and joins them into one tree.
+func (l Loader) Load(ctx context.Context, placed Placed) (*Session, error) {
+	redactor, err := l.Redactor(placed.Project)
+	if err != nil {
+		return nil, err
+	}
+	var copies []*Transcript
+	for _, ref := range append([]Ref{placed.Ref}, placed.Copies...) {
+		transcript, err := ref.Read(ctx, ReadOptions{ToolOutput: l.ToolOutput, Leaf: placed.Leaf})
+		if err != nil {
+			return nil, fmt.Errorf("read %s session %s: %w", placed.Agent, placed.ID, err)
+		}
+		copies = append(copies, transcript)
+	}
+	// The copy that went on longest comes first: it decides the current branch
+	// and the title.
+	slices.SortStableFunc(copies, func(a, b *Transcript) int { return b.lastTime().Compare(a.lastTime()) })
+	return buildSession(placed, copies, cleaner{Loader: l, redactor: redactor, placed: &placed}), nil
+}
+
+// Loaded is the outcome of reading one session.
+type Loaded struct {
+	Placed  Placed
+	Session *Session
+	Err     error
+}
+
+// Each loads sessions on all cores and yields them in order, holding only a few
+// at a time. When ctx is cancelled it ends early, so check ctx.Err afterwards.
+func (l Loader) Each(ctx context.Context, sessions []Placed) iter.Seq[Loaded] {
+	return func(yield func(Loaded) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		var workers sync.WaitGroup
+		defer workers.Wait()
+		defer cancel()
+
+		ahead := 2 * runtime.GOMAXPROCS(0)
+		results := make([]chan Loaded, len(sessions))
+		started := 0
+		for i := range sessions {
+			for ; started < len(sessions) && started < i+ahead; started++ {
+				placed, result := sessions[started], make(chan Loaded, 1)
+				results[started] = result
+				workers.Go(func() {
+					session, err := l.Load(ctx, placed)
+					result <- Loaded{Placed: placed, Session: session, Err: err}
+				})
+			}
+			if loaded := <-results[i]; ctx.Err() != nil || !yield(loaded) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,106 @@
+package transcripts
+
+import (
+	"slices"
+	"time"
+
+	"hmem-import/transcripts/redact"
+)
+
+// Session is a conversation with all its branches, cleaned and redacted.
+type Session struct {
+	Placed
+	Title redact.Text
+	// Entries are in the order they were written; a parent precedes its children.
+	Entries []Entry
+	// Leaves hold the last entry of each branch, or [NoParent] for a branch with none.
+	Leaves []int
+	// Current is the last entry of the branch the agent would continue.
+	Current  int
+	Problems []Problem
+	// LeftOut counts the entries whose text was dropped, by reason.
+	LeftOut map[string]int
+}
+
+// Entry is a node of a [Session].
+type Entry struct {
+	Key    Key
+	Parent int
+	Kind   Kind
+	Time   time.Time
+	// Text is empty when the entry must not be used: it was injected, removed by
+	// the user, excluded, or said in another project.
+	Text redact.Text
+	Tool redact.Text
+	// Failed marks the result of a tool that failed.
+	Failed bool
+	// Edited is set when the user replaced or removed the stored text.
+	Edited bool
+	// Subagent marks what a subagent was told, said or did.
+	Subagent bool
+	// Abandoned is set off the current branch.
+	Abandoned bool
+}
+
+// IsProse reports whether the entry holds words of the user or the agent.
+func (e *Entry) IsProse() bool {
+	return (e.Kind == User || e.Kind == Assistant || e.Kind == Delegation) && !e.Text.IsEmpty()
+}
+
+// Role names the entry's speaker.
+func (e *Entry) Role() string {
+	switch e.Kind {
+	case User:
+		return "user"
+	case ToolCall:
+		return "action"
+	case ToolResult:
+		return "tool"
+	case Delegation:
+		return "delegator"
+	default:
+		return "assistant"
+	}
+}
+
+// Branch returns the entries from the root down to the entry at index leaf.
+func (s *Session) Branch(leaf int) []Entry {
+	var branch []Entry
+	for i := leaf; i != NoParent; i = s.Entries[i].Parent {
+		branch = append(branch, s.Entries[i])
+	}
+	slices.Reverse(branch)
+	return branch
+}
+
+// Period returns the times of the first and the last entry.
+func (s *Session) Period() (first, last time.Time) {
+	if len(s.Entries) == 0 {
+		return s.Started, s.Started
+	}
+	first, last = s.Entries[0].Time, s.Entries[0].Time
+	for i := range s.Entries {
+		at := s.Entries[i].Time
+		if at.Before(first) {
+			first = at
+		}
+		if at.After(last) {
+			last = at
+		}
+	}
+	return first, last
+}
+
+// Window is a span of time. A zero bound is open.
+type Window struct{ Since, Until time.Time }
+
+// Admits reports whether anything in the session was said within the window.
+// Sessions are taken whole, so that a document never starts in mid-thought.
+func (w Window) Admits(s *Session) bool {
+	if w.Since.IsZero() && w.Until.IsZero() {
+		return true
+	}
+	return slices.ContainsFunc(s.Entries, func(e Entry) bool {
+		return !e.Time.Before(w.Since) && (w.Until.IsZero() || !e.Time.After(w.Until))
+	})
+}

@@ -1,0 +1,139 @@
+package transcripts
+
+import (
+	"slices"
+	"time"
+)
+
+// treeBuilder joins the stored copies of one session.
+type treeBuilder struct {
+	session *Session
+	cleaner cleaner
+	// position finds entries that an earlier copy brought; nil for a single copy.
+	position map[Key]int
+}
+
+func buildSession(placed Placed, copies []*Transcript, clean cleaner) *Session {
+	session := &Session{
+		Placed:  placed,
+		Title:   clean.title(copies[0].Title),
+		Entries: make([]Entry, 0, len(copies[0].Records)),
+		LeftOut: map[string]int{},
+	}
+	builder := treeBuilder{session: session, cleaner: clean}
+	if len(copies) > 1 {
+		builder.position = map[Key]int{}
+	}
+	for i, transcript := range copies {
+		current, leaves := builder.add(transcript)
+		session.Problems = append(session.Problems, transcript.Problems...)
+		if i == 0 {
+			session.Current, session.Leaves = current, leaves
+			continue
+		}
+		for _, leaf := range leaves {
+			if !session.reaches(leaf) {
+				session.Leaves = append(session.Leaves, leaf)
+			}
+		}
+	}
+	for i := session.Current; i != NoParent; i = session.Entries[i].Parent {
+		session.Entries[i].Abandoned = false
+	}
+	return session
+}
+
+// node is what a record's children need to know of it.
+type node struct {
+	// entry is the record's own entry, or that of its nearest ancestor with one.
+	entry    int
+	ownTalk  bool
+	hasChild bool
+}
+
+// add takes in one copy, and returns the entries at which its branches end.
+func (b *treeBuilder) add(transcript *Transcript) (current int, leaves []int) {
+	records := transcript.Records
+	keys := keyMaker{sessionID: b.session.ID, seen: make(map[Key]int, len(records))}
+	nodes := make([]node, len(records))
+	for i := range records {
+		record := &records[i]
+		nodes[i].entry = NoParent
+		if parent := record.Parent; parent >= 0 && parent < i {
+			nodes[i] = node{entry: nodes[parent].entry, ownTalk: nodes[parent].ownTalk}
+			nodes[parent].hasChild = true
+		}
+		if record.Kind == User {
+			nodes[i].ownTalk = opensOwnExchange(record.Text)
+		}
+		if b.keeps(record) {
+			nodes[i].entry = b.entryFor(record, keys.keyOf(record), nodes[i])
+		}
+	}
+	for i, n := range nodes {
+		if (!n.hasChild || i == transcript.Current) && (!records[i].Subagent || b.cleaner.Subagents) {
+			leaves = append(leaves, n.entry)
+		}
+	}
+	if transcript.Current < 0 || transcript.Current >= len(nodes) {
+		return NoParent, leaves
+	}
+	return nodes[transcript.Current].entry, leaves
+}
+
+func (b *treeBuilder) keeps(record *Record) bool {
+	switch {
+	case record.Kind == Other:
+		return false
+	case record.Kind == Injected:
+		b.session.LeftOut[reasonInjected]++
+		return false
+	case record.Subagent && !b.cleaner.Subagents:
+		b.session.LeftOut[reasonSubagent]++
+		return false
+	}
+	return record.Kind == Interruption || record.Text != "" || record.Identity != "" || record.Tool != ""
+}
+
+func (b *treeBuilder) entryFor(record *Record, key Key, at node) int {
+	index, known := b.position[key]
+	if known && (!record.Edited || b.session.Entries[index].Edited) {
+		return index
+	}
+	entry, reason := b.cleaner.entry(record, key, at.ownTalk)
+	if reason != "" {
+		b.session.LeftOut[reason]++
+	}
+	if known {
+		// An edit in any copy holds: it may have removed a secret.
+		b.session.Entries[index].Text, b.session.Entries[index].Edited = entry.Text, true
+		return index
+	}
+	entry.Parent, entry.Abandoned = at.entry, !record.Subagent
+	index = len(b.session.Entries)
+	b.session.Entries = append(b.session.Entries, entry)
+	if b.position != nil {
+		b.position[key] = index
+	}
+	return index
+}
+
+// reaches reports whether a known branch passes through the entry.
+func (s *Session) reaches(entry int) bool {
+	return slices.ContainsFunc(s.Leaves, func(leaf int) bool {
+		for leaf > entry {
+			leaf = s.Entries[leaf].Parent
+		}
+		return leaf == entry
+	})
+}
+
+func (t *Transcript) lastTime() time.Time {
+	var last time.Time
+	for i := range t.Records {
+		if t.Records[i].Time.After(last) {
+			last = t.Records[i].Time
+		}
+	}
+	return last
+}
