@@ -1,0 +1,181 @@
+package jsonl
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+	"strconv"
+	"time"
+)
+
+// A Value is one JSON value inside a record. It is valid until the reader moves
+// on; the strings it returns are copies.
+//
+// No method fails. Asking for a member that is absent, or for the string in a
+// number, gives a zero result, so that a field whose shape a vendor has changed
+// costs only that field.
+type Value struct {
+	s     *scanner
+	index uint32
+}
+
+// Parse indexes the one JSON value in text, which must not change while the
+// result is in use.
+func Parse(text []byte) (Value, error) {
+	if len(text) > maxRecordBytes {
+		return Value{}, errTooLong
+	}
+	s := new(scanner)
+	end, err := s.scan(text)
+	if _, rest := peek(text, end); err == nil && rest < len(text) {
+		end, err = rest, errSyntax
+	}
+	if err != nil {
+		return Value{}, fmt.Errorf("line %d: %w", 1+bytes.Count(text[:end], newline), err)
+	}
+	return Value{s: s}, nil
+}
+
+// first is the byte that tells the value's kind, or 0 if the value is absent.
+func (v Value) first() byte {
+	if v.s == nil {
+		return 0
+	}
+	return v.s.text[v.s.nodes[v.index].start]
+}
+
+// Exists reports whether the value is present, even as null.
+func (v Value) Exists() bool { return v.s != nil }
+
+// IsString reports whether the value is a string.
+func (v Value) IsString() bool { return v.first() == '"' }
+
+// IsObject reports whether the value is an object.
+func (v Value) IsObject() bool { return v.first() == '{' }
+
+// IsArray reports whether the value is an array.
+func (v Value) IsArray() bool { return v.first() == '[' }
+
+// IsTrue reports whether the value is true.
+func (v Value) IsTrue() bool { return v.first() == 't' }
+
+// IsFalse reports whether the value is false, which an absent one is not.
+func (v Value) IsFalse() bool { return v.first() == 'f' }
+
+// Span returns where the value starts and ends in its record.
+func (v Value) Span() (start, end int) {
+	if v.s == nil {
+		return 0, 0
+	}
+	n := &v.s.nodes[v.index]
+	return int(n.start), int(n.end)
+}
+
+// Raw returns the value's JSON text, without copying it.
+func (v Value) Raw() []byte {
+	if v.s == nil {
+		return nil
+	}
+	start, end := v.Span()
+	return v.s.text[start:end:end]
+}
+
+// Get returns an object's first member of that name.
+func (v Value) Get(name string) Value {
+	if !v.IsObject() {
+		return Value{}
+	}
+	s := v.s
+	for i, end := v.index+1, s.nodes[v.index].next; i < end; i = s.nodes[i].next {
+		n := &s.nodes[i]
+		if s.escapedNames {
+			if unquote(s.text[n.name:n.nameEnd]) == name {
+				return Value{s, i}
+			}
+		} else if int(n.nameEnd-n.name) == len(name) && string(s.text[n.name:n.nameEnd]) == name {
+			return Value{s, i}
+		}
+	}
+	return Value{}
+}
+
+// All yields an array's elements, or the values of an object's members.
+func (v Value) All() iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		if v.s == nil {
+			return
+		}
+		nodes := v.s.nodes
+		for i := v.index + 1; i < nodes[v.index].next; i = nodes[i].next {
+			if !yield(Value{v.s, i}) {
+				return
+			}
+		}
+	}
+}
+
+// Name returns the name that the value has in its object.
+func (v Value) Name() string {
+	if v.s == nil {
+		return ""
+	}
+	n := &v.s.nodes[v.index]
+	return unquote(v.s.text[n.name:n.nameEnd])
+}
+
+// Str returns a string's decoded text, as valid UTF-8.
+func (v Value) Str() string { return unquote(v.inside()) }
+
+// Word is Str for a short string that will only be compared, as in
+// switch string(v.Word()). It seldom copies, and is valid as long as v.
+func (v Value) Word() []byte {
+	word := v.inside()
+	if bytes.IndexByte(word, '\\') >= 0 {
+		return []byte(unquote(word))
+	}
+	return word
+}
+
+// Is reports whether the value is the given non-empty string.
+func (v Value) Is(word string) bool { return string(v.Word()) == word }
+
+// inside returns the bytes between a string's quotes.
+func (v Value) inside() []byte {
+	if !v.IsString() {
+		return nil
+	}
+	n := &v.s.nodes[v.index]
+	return v.s.text[n.start+1 : n.end-1]
+}
+
+// Int returns a number without its fraction.
+func (v Value) Int() int64 {
+	if c := v.first(); c != '-' && c-'0' > 9 {
+		return 0
+	}
+	if n, err := strconv.ParseInt(string(v.Raw()), 10, 64); err == nil {
+		return n
+	}
+	if f, err := strconv.ParseFloat(string(v.Raw()), 64); err == nil && f > -1<<62 && f < 1<<62 {
+		return int64(f)
+	}
+	return 0
+}
+
+// Time reads an RFC 3339 string or a number of Unix milliseconds, in UTC.
+// Anything else, or a year that could not be written back, is the zero time.
+func (v Value) Time() time.Time {
+	var t time.Time
+	if v.IsString() {
+		if t.UnmarshalText(v.Word()) != nil {
+			return time.Time{}
+		}
+	} else if ms := v.Int(); ms > 0 {
+		t = time.UnixMilli(ms)
+	}
+	const year10000 = 253402300800
+	if seconds := t.Unix(); seconds < 0 || seconds >= year10000 {
+		return time.Time{}
+	}
+	return t.UTC()
+}

@@ -1,0 +1,32 @@
+package jsonl
+
+import (
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestValuesAreLenient(t *testing.T) {
+	v, err := Parse([]byte(`{"n":12.9,"s":"a` + "\xff" + `\q\ud83e","iso":"2026-01-02T04:04:05.006+01:00","ms":1767323045006,"far":1e17}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := v.Get("s").Str(); got != "a\ufffd\\q\ufffd" {
+		t.Errorf("Str() = %q", got)
+	}
+	if v.Get("n").Int() != 12 || v.Get("n").Str() != "" || v.Get("s").Int() != 0 || v.Get("no").Get("such").Exists() {
+		t.Error("a value of another kind must read as zero")
+	}
+	want := time.Date(2026, 1, 2, 3, 4, 5, 6e6, time.UTC)
+	for name, want := range map[string]time.Time{"iso": want, "ms": want, "far": {}, "s": {}, "absent": {}} {
+		if got := v.Get(name).Time(); !got.Equal(want) {
+			t.Errorf("%s: Time() = %v, want %v", name, got, want)
+		}
+	}
+}
+
+func TestParseNamesTheLine(t *testing.T) {
+	if _, err := Parse([]byte("{\n\"a\": 1,\n}")); err == nil || !strings.HasPrefix(err.Error(), "line 3:") {
+		t.Errorf("got %v, want an error on line 3", err)
+	}
+}
