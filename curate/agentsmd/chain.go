@@ -1,0 +1,182 @@
+// Package agentsmd reads and edits the instruction files of coding agents:
+// AGENTS.md and its relatives.
+//
+// No two agents load the same files. [Chain] lists what one agent loads in one
+// directory, [InForce] gives the rules in all of them, and [ProjectTargets] and
+// [GlobalTargets] choose the files in which a new rule will be seen without
+// hiding an old one.
+//
+// A [Draft] is a file with changes that are not yet written. It adds, rewords
+// and removes whole rules, can take each change back in any order, and leaves
+// every other byte as it was. Nothing in this package writes to disk.
+package agentsmd
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// The agents, named as in the rest of the program.
+const (
+	Pi       = "pi"
+	Copilot  = "copilot"
+	OpenCode = "opencode"
+)
+
+// Agents lists every agent whose instruction files are known.
+var Agents = []string{Pi, Copilot, OpenCode}
+
+// File is an instruction file that an agent loads.
+type File struct {
+	// Path is the name under which the agent finds it, and Real the same with
+	// symlinks resolved.
+	Path, Real string
+	// Global says that it is loaded in every project.
+	Global bool
+	// Size is in bytes.
+	Size int
+}
+
+// Chain returns the files that agent loads when started in dir, in the order
+// in which it loads them. With dir empty it returns the global ones.
+func Chain(agent, dir string) []File { return disk{}.chain(agent, dir) }
+
+// Unloaded returns the instruction files that lie where some agent would look
+// for them, and that no agent loads when started in dir.
+func Unloaded(dir string) []File {
+	loaded := map[string]bool{}
+	for _, agent := range Agents {
+		for _, file := range Chain(agent, dir) {
+			loaded[file.Real] = true
+		}
+	}
+	names := append(slices.Clone(piNames), "CONTEXT.md")
+	var global, local []string
+	for _, agent := range Agents {
+		global = append(global, join(home(agent), piNames...)...)
+	}
+	for _, ancestor := range ancestors(dir, gitRoot(dir)) {
+		local = append(local, join(ancestor, names...)...)
+	}
+	return slices.DeleteFunc(disk{}.files(global, local), func(f File) bool { return loaded[f.Real] })
+}
+
+// disk is the file system, as it would be if the file named extra existed.
+type disk struct{ extra string }
+
+func (d disk) chain(agent, dir string) []File {
+	switch agent {
+	case Pi:
+		return d.files(d.first(join(home(Pi), piNames...)), d.piProject(dir))
+	case Copilot:
+		return d.files(copilotGlobal(), copilotProject(dir))
+	case OpenCode:
+		return d.files(d.first(openCodeGlobal()), d.openCodeProject(dir))
+	}
+	return nil
+}
+
+// Pi takes one file from each directory: the first of these.
+var piNames = []string{"AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"}
+
+func (d disk) piProject(dir string) []string {
+	var paths []string
+	shadowed := enclosingCheckout(gitRoot(dir))
+	for _, ancestor := range ancestors(dir, "") {
+		if ancestor != shadowed || len(d.first(join(gitRoot(dir), piNames...))) == 0 {
+			paths = append(paths, d.first(join(ancestor, piNames...))...)
+		}
+	}
+	return paths
+}
+
+func copilotGlobal() []string {
+	paths := join(home(Copilot), "copilot-instructions.md")
+	paths = append(paths, filesBelow(filepath.Join(home(Copilot), "instructions"), ".instructions.md")...)
+	for dir := range strings.SplitSeq(os.Getenv("COPILOT_CUSTOM_INSTRUCTIONS_DIRS"), ",") {
+		if dir = strings.TrimSpace(dir); dir != "" {
+			paths = append(paths, filepath.Join(dir, "AGENTS.md"))
+			paths = append(paths, filesBelow(filepath.Join(dir, ".github", "instructions"), ".instructions.md")...)
+		}
+	}
+	return paths
+}
+
+func copilotProject(dir string) []string {
+	if dir == "" {
+		return nil
+	}
+	root := gitRoot(dir)
+	if root == "" {
+		root = dir
+	}
+	paths := join(root, ".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md")
+	paths = append(paths, filepath.Join(dir, "AGENTS.md"))
+	paths = append(paths, filesBelow(filepath.Join(root, ".github", "instructions"), ".instructions.md")...)
+	return append(paths, filesBelow(filepath.Join(root, ".claude", "rules"), ".md")...)
+}
+
+func openCodeGlobal() []string {
+	return append(join(home(OpenCode), "AGENTS.md"), join(userHome(), ".claude/CLAUDE.md")...)
+}
+
+// openCodeProject follows version 1, which stops at the git root. Version 2
+// climbs further, so it loads all of these too.
+func (d disk) openCodeProject(dir string) []string {
+	for _, name := range []string{"AGENTS.md", "CLAUDE.md", "CONTEXT.md"} {
+		var paths []string
+		for _, ancestor := range ancestors(dir, gitRoot(dir)) {
+			paths = append(paths, d.first(join(ancestor, name))...)
+		}
+		if len(paths) > 0 {
+			return paths
+		}
+	}
+	return nil
+}
+
+// first returns the first of paths that exists, if any does.
+func (d disk) first(paths []string) []string {
+	for _, path := range paths {
+		if _, ok := d.file(path); ok {
+			return []string{path}
+		}
+	}
+	return nil
+}
+
+// files describes those of the paths that exist, each real file once.
+func (d disk) files(global, local []string) []File {
+	var files []File
+	for i, path := range slices.Concat(global, local) {
+		file, ok := d.file(path)
+		if ok && !slices.ContainsFunc(files, func(f File) bool { return SameFile(f.Real, file.Real) }) {
+			file.Global = i < len(global)
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+func (d disk) file(path string) (File, bool) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return File{Path: path, Real: path}, path == d.extra
+	}
+	return File{Path: path, Real: RealPath(path), Size: int(info.Size())}, info.Mode().IsRegular()
+}
+
+func filesBelow(dir, suffix string) []string {
+	var paths []string
+	// A folder that cannot be read holds nothing for the agent either.
+	_ = filepath.WalkDir(dir+string(filepath.Separator), func(path string, _ fs.DirEntry, err error) error {
+		if err == nil && strings.HasSuffix(path, suffix) {
+			paths = append(paths, path)
+		}
+		return nil
+	})
+	return paths
+}

@@ -1,0 +1,126 @@
+package agentsmd
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hmem-import/transcripts/project"
+)
+
+// Installed returns the agents that have a folder of their own on this machine.
+func Installed() []string {
+	return slices.DeleteFunc(slices.Clone(Agents), func(agent string) bool {
+		return !isDir(home(agent)) && (agent != OpenCode || !isDir(xdg("XDG_DATA_HOME", ".local/share")))
+	})
+}
+
+// inUse returns the installed agents. With none, any of them may come.
+func inUse() []string {
+	if installed := Installed(); len(installed) > 0 {
+		return installed
+	}
+	return Agents
+}
+
+// home returns the folder that holds an agent's global instructions.
+func home(agent string) string {
+	switch agent {
+	case Pi:
+		return cmp.Or(project.ExpandHome(os.Getenv("PI_CODING_AGENT_DIR")), filepath.Join(userHome(), ".pi", "agent"))
+	case Copilot:
+		return cmp.Or(os.Getenv("COPILOT_HOME"), filepath.Join(userHome(), ".copilot"))
+	default:
+		return xdg("XDG_CONFIG_HOME", ".config")
+	}
+}
+
+func xdg(variable, fallback string) string {
+	return filepath.Join(cmp.Or(os.Getenv(variable), filepath.Join(userHome(), fallback)), "opencode")
+}
+
+func userHome() string {
+	dir, err := os.UserHomeDir()
+	if err != nil {
+		return os.DevNull // nothing exists, or can be made, below it
+	}
+	return dir
+}
+
+// ShortPath writes the user's home directory as "~".
+func ShortPath(path string) string {
+	if rest, ok := strings.CutPrefix(path, userHome()+string(filepath.Separator)); ok {
+		return "~/" + rest
+	}
+	return path
+}
+
+// RealPath resolves the symlinks in as much of path as exists.
+func RealPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if dir := filepath.Dir(path); dir != path {
+		return filepath.Join(RealPath(dir), filepath.Base(path))
+	}
+	return path
+}
+
+// SameFile reports whether two paths name one file, through links or on a
+// file system that ignores case.
+func SameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return a == b || (errA == nil && errB == nil && os.SameFile(infoA, infoB))
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func join(dir string, names ...string) []string {
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = filepath.Join(dir, name)
+	}
+	return paths
+}
+
+// ancestors returns the directories from top, or else from the root of the
+// file system, down to dir.
+func ancestors(dir, top string) []string {
+	if dir == "" {
+		return nil
+	}
+	dirs := []string{dir}
+	for dir != top && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+		dirs = append(dirs, dir)
+	}
+	slices.Reverse(dirs)
+	return dirs
+}
+
+// gitRoot returns the top of the working tree that holds dir, if there is one.
+func gitRoot(dir string) string {
+	for _, ancestor := range slices.Backward(ancestors(dir, "")) {
+		if _, err := os.Lstat(filepath.Join(ancestor, ".git")); err == nil {
+			return ancestor
+		}
+	}
+	return ""
+}
+
+// enclosingCheckout returns the main checkout in which a linked worktree lies.
+func enclosingCheckout(worktree string) string {
+	if worktree == "" || isDir(filepath.Join(worktree, ".git")) {
+		return ""
+	}
+	if root := project.NewResolver(nil).Resolve(worktree).Root; root != RealPath(worktree) {
+		return root
+	}
+	return ""
+}

@@ -1,0 +1,153 @@
+package agentsmd
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"hmem-import/inbox/markdown"
+)
+
+// Rule is a list item, a table row or a piece of prose in an instruction file.
+// Prose is cut wherever a sentence ends at the end of a line.
+type Rule struct {
+	// Text is the rule as one line, with its inline Markdown but no bullet.
+	Text string
+	// File is the path under which it was read.
+	File string
+	// Line and EndLine are its first and last line, counted from 1.
+	Line, EndLine int
+	// Section is the nearest heading above it.
+	Section string
+	// Bullet says that it is a list item.
+	Bullet bool
+	// Global and Agents say who loads the file. Only [InForce] sets them.
+	Global bool
+	Agents []string
+
+	column      int // of the text, in the first line
+	hasChildren bool
+}
+
+// InForce returns the rules that any agent loads in dir, or with dir empty the
+// global ones. A file that cannot be read is named in the error, and the rules
+// of the other files are still returned.
+func InForce(dir string) ([]Rule, error) {
+	var files []File
+	loadedBy := map[string][]string{}
+	for _, agent := range Agents {
+		for _, file := range Chain(agent, dir) {
+			if loadedBy[file.Real] == nil {
+				files = append(files, file)
+			}
+			loadedBy[file.Real] = append(loadedBy[file.Real], agent)
+		}
+	}
+	var all []Rule
+	var errs []error
+	for _, file := range files {
+		rules, err := ReadRules(file.Path)
+		errs = append(errs, err)
+		for _, rule := range rules {
+			rule.Global, rule.Agents = file.Global, loadedBy[file.Real]
+			all = append(all, rule)
+		}
+	}
+	return all, errors.Join(errs...)
+}
+
+// ReadRules returns the rules of one file. Headings, code blocks, comments and
+// front matter hold none.
+func ReadRules(path string) ([]Rule, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read instructions: %w", err)
+	}
+	source, err := markdown.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	return rulesOf(path, source.Blocks()), nil
+}
+
+func rulesOf(path string, blocks []markdown.Block) []Rule {
+	var rules []Rule
+	section := ""
+	for _, block := range blocks {
+		if block.Kind == markdown.Heading {
+			section = markdown.OneLine(strings.Join(block.Text, " "))
+		}
+		if block.Kind != markdown.Item && block.Kind != markdown.Paragraph {
+			continue
+		}
+		for _, rule := range splitBlock(block) {
+			rule.File, rule.Section = path, section
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+var (
+	sentenceEnd  = regexp.MustCompile(`[.!?。！？][*_)"'”]*$`)
+	abbreviation = regexp.MustCompile(`(?i)\b(e\.g|i\.e|vs|cf|approx)\.$`)
+	tableRuler   = regexp.MustCompile(`^[|:\s-]*\|[|:\s-]*$`)
+	taskBox      = regexp.MustCompile(`^\[[ xX]\]\s+`)
+	typedBullet  = regexp.MustCompile(`^[•◦▪‣–]\s+`)
+)
+
+func splitBlock(block markdown.Block) []Rule {
+	var rules []Rule
+	bullet := block.Kind == markdown.Item
+	for from, to := 0, 1; to <= len(block.Text); to++ {
+		next := ""
+		if to < len(block.Text) {
+			if next = block.Text[to]; bullet || !endsRule(block.Text[to-1], next) {
+				continue
+			}
+		}
+		marker := taskBox.FindString(block.Text[from]) + typedBullet.FindString(block.Text[from])
+		text := markdown.OneLine(strings.Join(block.Text[from:to], " ")[len(marker):])
+		if text != "" && !tableRuler.MatchString(text) && !tableRuler.MatchString(next) {
+			rules = append(rules, Rule{
+				Text: text, Line: block.From + from + 1, EndLine: block.From + to, Bullet: bullet || marker != "",
+				column: block.Columns[from] + len(marker), hasChildren: block.HasChildren,
+			})
+		}
+		from = to
+	}
+	return rules
+}
+
+func endsRule(line, next string) bool {
+	return endsSentence(line) || strings.HasPrefix(line, "|") || strings.HasPrefix(next, "|") || typedBullet.MatchString(next)
+}
+
+func endsSentence(text string) bool {
+	return sentenceEnd.MatchString(text) && !abbreviation.MatchString(text)
+}
+
+// Sentences cuts a rule into its sentences, to compare each by itself.
+func (r Rule) Sentences() []string {
+	var sentences []string
+	words := strings.Fields(r.Text)
+	from, inCode := 0, false
+	for i, word := range words {
+		inCode = inCode != (strings.Count(word, "`")%2 == 1)
+		if i == len(words)-1 || (!inCode && endsSentence(word)) {
+			sentences, from = append(sentences, strings.Join(words[from:i+1], " ")), i+1
+		}
+	}
+	return sentences
+}
+
+// Says reports whether the rule has this wording, apart from white space and
+// the escapes that a formatter adds.
+func (r Rule) Says(text string) bool {
+	text = markdown.OneLine(text)
+	return slices.Contains([]string{text, markdown.EscapeStart(text)}, r.Text) ||
+		markdown.Unescape(r.Text) == markdown.Unescape(text)
+}

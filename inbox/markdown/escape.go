@@ -1,0 +1,166 @@
+package markdown
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/yuin/goldmark/util"
+)
+
+// Escape returns text as one line of Markdown that shows as that text,
+// wherever in a line it is put: it can start no block, comment, box or link.
+// Harmless code spans stay as they are, for the person who reads the source.
+func Escape(text string) string {
+	text = Printable(text)
+	var out strings.Builder
+	spans := true
+	for i := 0; i < len(text); {
+		if text[i] == '`' && spans {
+			span := codeSpanAt(text, i)
+			if spans = span != "" && !looksLikeOurs.MatchString(span); spans {
+				out.WriteString(span)
+				i += len(span)
+				continue
+			}
+			// An escaped backtick could still close a later span, so none follow.
+		}
+		if isSyntax(text, i) {
+			out.WriteByte('\\')
+		}
+		out.WriteByte(text[i])
+		i++
+	}
+	return EscapeStart(out.String())
+}
+
+// Even in a code span these would fool a script that searches the bytes.
+var looksLikeOurs = regexp.MustCompile("<!--|\\[[ xX]\\]|\\]\\(|^```")
+
+var entity = regexp.MustCompile(`^&#?\w{1,32};`)
+
+func isSyntax(text string, i int) bool {
+	before, after := text[:i], text[i+1:]
+	switch text[i] {
+	case '\\', '`', '*', '[', ']', '<':
+		return true
+	case '!':
+		return strings.HasSuffix(before, "<")
+	case '_':
+		return !endsInWord(before) || !startsWithWord(after)
+	case '~':
+		return strings.Count(text, "~") > 1
+	case '&':
+		return entity.MatchString(text[i:])
+	case '#':
+		return strings.Trim(after, "#") == "" && !endsInWord(before) // would close a heading
+	case ':':
+		return strings.HasPrefix(after, "//")
+	case '.':
+		return strings.EqualFold(before[max(0, i-3):], "www")
+	case '@':
+		return i > 0 && text[i-1] != ' '
+	}
+	return false
+}
+
+func endsInWord(text string) bool {
+	r, _ := utf8.DecodeLastRuneInString(text)
+	return unicode.IsLetter(r) || unicode.IsDigit(r)
+}
+
+func startsWithWord(text string) bool {
+	r, _ := utf8.DecodeRuneInString(text)
+	return unicode.IsLetter(r) || unicode.IsDigit(r)
+}
+
+var blockStart = regexp.MustCompile("^(?:\\d{1,9}[.)](?: |$)|[-+*](?: |$)|#{1,6}(?: |$)|[><|]|```|~~~|[-=_* ]+$|\\[[ xX]\\])")
+
+// EscapeStart keeps a line from opening a heading, list, quote, fence or
+// comment, and leaves the rest of it alone.
+func EscapeStart(line string) string {
+	if !blockStart.MatchString(line) {
+		return line
+	}
+	digits := len(line) - len(strings.TrimLeft(line, "0123456789"))
+	return line[:digits] + `\` + line[digits:]
+}
+
+// Unescape removes the backslashes that Markdown would not show.
+func Unescape(text string) string {
+	if !strings.Contains(text, `\`) {
+		return text
+	}
+	var out strings.Builder
+	for i := 0; i < len(text); {
+		size := 1
+		switch {
+		case text[i] == '`':
+			size = max(len(codeSpanAt(text, i)), backticksAt(text, i))
+		case text[i] == '\\' && i+1 < len(text) && util.IsPunct(text[i+1]):
+			i++
+		}
+		out.WriteString(text[i : i+size])
+		i += size
+	}
+	return out.String()
+}
+
+// CodeSpan returns text as a code span, whatever backticks it holds.
+func CodeSpan(text string) string {
+	text = Printable(text)
+	fence := "`"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	if len(fence) > 1 {
+		text = " " + text + " "
+	}
+	return fence + text + fence
+}
+
+// FirstCodeSpan returns what the first code span in a line holds.
+func FirstCodeSpan(line string) string {
+	for i := 0; i < len(line); i++ {
+		switch line[i] {
+		case '\\':
+			i++
+		case '`':
+			fence, span := backticksAt(line, i), codeSpanAt(line, i)
+			if span != "" {
+				return strings.TrimSpace(span[fence : len(span)-fence])
+			}
+			i += fence - 1
+		}
+	}
+	return ""
+}
+
+// codeSpanAt returns the span that opens at text[i], if it is closed.
+func codeSpanAt(text string, i int) string {
+	fence := backticksAt(text, i)
+	for j := i + fence; j < len(text); j++ {
+		run := backticksAt(text, j)
+		if run == fence {
+			return text[i : j+run]
+		}
+		j += run
+	}
+	return ""
+}
+
+func backticksAt(text string, i int) int {
+	return len(text[i:]) - len(strings.TrimLeft(text[i:], "`"))
+}
+
+// Printable returns text as one line, without the characters that steer a
+// terminal or reverse the direction of writing.
+func Printable(text string) string {
+	return OneLine(strings.Map(func(r rune) rune {
+		if !unicode.IsSpace(r) && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return -1
+		}
+		return r
+	}, Readable(text)))
+}
