@@ -68,7 +68,7 @@ func (p Project) Identity() string {
 func (p Project) Matches(identity string) bool {
 	local, isLocal := strings.CutPrefix(identity, localIdentity)
 	if !isLocal {
-		return strings.EqualFold(identity, p.Remote) || p.hasRemote(identity)
+		return identity == p.Root || strings.EqualFold(identity, p.Remote) || p.hasRemote(identity)
 	}
 	commit, root, _ := strings.Cut(local, ":")
 	if root == p.Root || p.hasRemote(normalizeRemote(root)) {

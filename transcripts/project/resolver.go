@@ -45,7 +45,7 @@ func (r *Resolver) Resolve(dir string) Project {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	p, cached := r.projects[dir]
-	if !cached || (p.Gone && len(r.unlisted) > 0) || (p.Guessed() && r.listed(p.Root) != "") {
+	if !cached || (p.Guessed() && (len(r.unlisted) > 0 || r.listed(p.Root) != "")) {
 		p = r.locate(r.assigned.apply(dir))
 		r.projects[dir] = p
 	}
