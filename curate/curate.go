@@ -1,0 +1,40 @@
+// Package curate turns what users keep telling their agents into rules that a
+// person has approved.
+//
+// A [Distiller] reads sessions, stores each passage that might be a rule, and
+// gathers those that say one thing into a [Candidate]. The best go to the inbox,
+// a Markdown file in which the user ticks, rewords or rejects them. Promotion
+// then writes the ticked ones to their destinations, and can be undone.
+//
+// Three things hold throughout. Every quote was found in a transcript by code,
+// and every count comes from the manifest, whatever a [Model] says. Nothing is
+// promoted without a tick. The inbox is the authority on ticks and wording, and
+// the manifest on what has happened.
+package curate
+
+import (
+	"context"
+
+	"hmem-import/manifest"
+	"hmem-import/transcripts/redact"
+)
+
+// The vocabulary of this package is what the manifest stores.
+type (
+	// Candidate is one idea that may be worth remembering.
+	Candidate = manifest.Candidate
+	// Evidence is a quote in the one session that it counts for.
+	Evidence = manifest.Evidence
+	// Scope says where a candidate is suggested to hold.
+	Scope = manifest.Scope
+	// Relation is how a candidate bears on a rule.
+	Relation = manifest.Relation
+)
+
+// Model is a language model. Its answers are checked, never trusted.
+type Model interface {
+	// Name tells one model from another, in checkpoints and to the user.
+	Name() string
+	// Ask returns the reply to one prompt, within a time limit of its own.
+	Ask(ctx context.Context, instructions string, input redact.Text) (string, error)
+}

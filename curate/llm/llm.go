@@ -1,0 +1,97 @@
+// Package llm asks a language model one question and returns its answer.
+//
+// Start with [New]. The model is either the user's own coding agent, run once
+// with no tools, no saved session and no hooks, or any server that speaks
+// OpenAI's chat completions. Every prompt starts with
+// [transcripts.OwnPromptMarker], so that a copy which an agent saves anyway is
+// never read back as history. Nothing here trusts or interprets an answer.
+package llm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/redact"
+)
+
+// DefaultTimeout bounds one call unless [Options.Timeout] says otherwise.
+const DefaultTimeout = 120 * time.Second
+
+// ErrSetup marks a failure that every later call would repeat, such as a
+// missing program or a refused key.
+var ErrSetup = errors.New("the extractor cannot run")
+
+// Options choose a model. Only Extractor is always required.
+type Options struct {
+	Extractor string // pi, copilot, opencode or openai
+	Model     string // empty for the agent's own default
+	Thinking  string // a reasoning level, in the extractor's own words
+	Timeout   time.Duration
+	Command   string // the agent's program, when it is not on PATH under its own name
+	BaseURL   string // for openai, and for copilot with a provider of the user's own
+	APIKey    string // sent to BaseURL only
+}
+
+// A backend carries one prompt to a model. It returns soon after ctx ends.
+type backend interface {
+	ask(ctx context.Context, instructions, input string) (string, error)
+}
+
+// Client is one configured model.
+type Client struct {
+	name    string
+	timeout time.Duration
+	backend backend
+}
+
+// New checks the options. It starts no program and opens no connection.
+func New(opts Options) (*Client, error) {
+	client := &Client{name: strings.TrimSpace(opts.Extractor + " " + opts.Model), timeout: opts.Timeout}
+	if client.timeout <= 0 {
+		client.timeout = DefaultTimeout
+	}
+	var err error
+	switch opts.Extractor {
+	case "pi":
+		client.backend = pi{opts}
+	case "copilot":
+		client.backend = copilot{opts}
+	case "opencode":
+		client.backend = &opencode{opts: opts}
+	case "openai":
+		client.backend, err = newOpenAI(opts)
+	default:
+		err = fmt.Errorf("unknown extractor %q: use pi, copilot, opencode or openai", opts.Extractor)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return client, nil
+}
+
+// Name identifies the extractor and its model, such as "openai qwen3".
+func (c *Client) Name() string { return c.name }
+
+// Ask sends the input under the given instructions and returns the reply.
+// An empty reply and a call that outlasts the time limit are errors.
+func (c *Client) Ask(ctx context.Context, instructions string, input redact.Text) (string, error) {
+	limited, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	answer, err := c.backend.ask(limited, instructions, transcripts.OwnPromptMarker+"\n\n"+input.String())
+	answer = strings.TrimSpace(answer)
+	switch {
+	case err == nil && answer != "":
+		return answer, nil
+	case ctx.Err() != nil:
+		return "", ctx.Err()
+	case limited.Err() != nil:
+		return "", fmt.Errorf("%s gave no answer within %s: raise distill.timeoutSeconds or choose a faster model", c.name, c.timeout)
+	case err != nil:
+		return "", fmt.Errorf("%s: %w", c.name, err)
+	}
+	return "", fmt.Errorf("%s gave an empty answer", c.name)
+}

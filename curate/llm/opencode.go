@@ -1,0 +1,134 @@
+package llm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tailscale/hujson"
+)
+
+const opencodeAgent = "hmem-worker"
+
+// opencode serves versions 1 and 2, which install under the same name.
+type opencode struct {
+	opts Options
+
+	mu    sync.Mutex
+	major int // 0 until the program has been asked
+}
+
+func (o *opencode) ask(ctx context.Context, instructions, input string) (string, error) {
+	return inScratchDir(func(dir string) (string, error) {
+		major, err := o.majorVersion(ctx, dir)
+		if err != nil {
+			return "", err
+		}
+		config, err := opencodeConfig(instructions)
+		if err != nil {
+			return "", err
+		}
+		env := []string{"OPENCODE_DB=:memory:", "OPENCODE_CONFIG_CONTENT=" + config, "OPENCODE_DISABLE_AUTOUPDATE=1"}
+		events, runErr := worker{program: o.opts.program(), args: o.args(major), env: env, dir: dir, stdin: input}.run(ctx)
+		answer, err := opencodeAnswer(events)
+		// A reported error says more than the exit status does.
+		return answer, cmp.Or(err, runErr)
+	})
+}
+
+func (o *opencode) args(major int) []string {
+	// A title saves the model call that would make one up.
+	args := []string{"run", "--agent", opencodeAgent, "--title", opencodeAgent, "--format", "json"}
+	if major < 2 {
+		args = withOption(append(args, "--pure"), "--variant", o.opts.Thinking)
+		return withOption(args, "--model", o.opts.Model)
+	}
+	// Without --standalone the shared service would run the session, and store it.
+	model := o.opts.Model
+	if model != "" && o.opts.Thinking != "" {
+		model += "#" + o.opts.Thinking
+	}
+	return withOption(append(args, "--standalone"), "--model", model)
+}
+
+var versionNumber = regexp.MustCompile(`(\d+)\.\d+\.\d+`)
+
+func (o *opencode) majorVersion(ctx context.Context, dir string) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.major != 0 {
+		return o.major, nil
+	}
+	printed, err := worker{program: o.opts.program(), args: []string{"--version"}, dir: dir}.run(ctx)
+	if err != nil {
+		return 0, err
+	}
+	match := versionNumber.FindStringSubmatch(printed)
+	if match == nil {
+		return 0, fmt.Errorf("%w: %s --version printed no version", ErrSetup, o.opts.program())
+	}
+	o.major, err = strconv.Atoi(match[1])
+	return o.major, err
+}
+
+// opencodeConfig adds a tool-less agent to whatever configuration the user
+// already passes in the environment, which may define their provider.
+func opencodeConfig(instructions string) (string, error) {
+	config := map[string]any{}
+	if inherited := os.Getenv("OPENCODE_CONFIG_CONTENT"); inherited != "" {
+		data, err := hujson.Standardize([]byte(inherited))
+		if err == nil {
+			err = json.Unmarshal(data, &config)
+		}
+		if err != nil || config == nil {
+			return "", fmt.Errorf("%w: OPENCODE_CONFIG_CONTENT is not a JSON object", ErrSetup)
+		}
+	}
+	config["snapshot"] = false
+	config["share"] = "disabled"
+	config["agent"] = map[string]any{opencodeAgent: map[string]any{
+		"mode": "primary",
+		// OpenCode would replace {file:…} and {env:…} with what they name.
+		"prompt":     strings.NewReplacer("{file:", "{ file:", "{env:", "{ env:").Replace(instructions),
+		"permission": map[string]string{"*": "deny"},
+	}}
+	data, err := json.Marshal(config, json.Deterministic(true))
+	return string(data), err
+}
+
+// opencodeAnswer joins the text parts of the events that `run` printed.
+func opencodeAnswer(events string) (string, error) {
+	var answer strings.Builder
+	for line := range strings.Lines(events) {
+		var event struct {
+			Type string `json:"type"`
+			Part struct {
+				Text string `json:"text"`
+			} `json:"part"`
+			Error struct {
+				Message string `json:"message"`
+				Data    struct {
+					Message string `json:"message"`
+				} `json:"data"`
+			} `json:"error"`
+		}
+		if json.Unmarshal([]byte(line), &event, jsontext.AllowInvalidUTF8(true)) != nil {
+			continue // a notice, not an event
+		}
+		switch event.Type {
+		case "text":
+			answer.WriteString(event.Part.Text)
+		case "error":
+			return "", errors.New(lastLines(cmp.Or(event.Error.Data.Message, event.Error.Message, line)))
+		}
+	}
+	return answer.String(), nil
+}
