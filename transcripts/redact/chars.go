@@ -39,6 +39,15 @@ func newCharset(members ...string) *charset {
 	return &set
 }
 
+// allBut returns the set of every byte except those listed.
+func allBut(excluded string) *charset {
+	set := newCharset("\x00-\xff")
+	for i := range len(excluded) {
+		set[excluded[i]] = false
+	}
+	return set
+}
+
 // skip returns the first position from i on that holds no member.
 func (set *charset) skip(s string, i int) int {
 	for i < len(s) && set[s[i]] {
@@ -83,8 +92,45 @@ func byteAt(s string, i int) byte {
 	return s[i]
 }
 
+// hasPrefixFold ignores the case of ASCII letters.
 func hasPrefixFold(s, prefix string) bool {
-	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
+	if len(s) < len(prefix) {
+		return false
+	}
+	for i := range len(prefix) {
+		if diff := s[i] ^ prefix[i]; diff != 0 && (diff != 'a'-'A' || !letter[s[i]]) {
+			return false
+		}
+	}
+	return true
+}
+
+// ahead returns at most limit bytes from s[i] on.
+func ahead(s string, i, limit int) string { return s[min(i, len(s)):min(i+limit, len(s))] }
+
+// restOfLine is ahead, but stops at a newline.
+func restOfLine(s string, i, limit int) string {
+	line, _, _ := strings.Cut(ahead(s, i, limit), "\n")
+	return line
+}
+
+func longestRun(set *charset, s string) int {
+	longest := 0
+	for i := 0; i < len(s); i++ {
+		end := set.skip(s, i)
+		longest, i = max(longest, end-i), end
+	}
+	return longest
+}
+
+func isMixedCase(s string) bool { return lower.any(s) && upper.any(s) }
+
+// A wordList is a set of lower-case words, each with a space on either side.
+// As a constant it costs nothing at start-up.
+type wordList string
+
+func (list wordList) has(w string) bool {
+	return w != "" && len(w) < 32 && strings.Contains(string(list), " "+strings.ToLower(w)+" ")
 }
 
 // startsWord reports whether a word may start at s[i], also after an escape

@@ -25,8 +25,7 @@ func clean(s string) string {
 		width, keep := classify(s, i)
 		if !keep {
 			out.WriteString(s[done:i])
-			// Terminals send a lone carriage return for each line of a paste.
-			if s[i] == '\r' && byteAt(s, i+1) != '\n' && byteAt(s, i+1) != '\r' {
+			if s[i] == '\r' && endsLineAlone(s, i) {
 				out.WriteByte('\n')
 			}
 			done = i + width
@@ -38,6 +37,18 @@ func clean(s string) string {
 	}
 	out.WriteString(s[done:])
 	return out.String()
+}
+
+// endsLineAlone reports whether the carriage return at s[i] stands for a newline,
+// as in text pasted into a terminal. One in the middle of a key does not.
+func endsLineAlone(s string, i int) bool {
+	if next := byteAt(s, i+1); next == '\n' || next == '\r' {
+		return false
+	}
+	before, after := s[base64URL.skipBack(s, i, judged):i], s[i+1:base64URL.skipAtMost(s, i+1, judged)]
+	joined := before + after
+	isKey := before != "" && after != "" && len(joined) >= 20 && looksRandom(joined)
+	return !isKey
 }
 
 // classify measures the character or escape sequence at s[i], which is not

@@ -11,11 +11,12 @@ type rule struct {
 	keyword string
 	// find is given the keyword's place. To keep the whole search linear it
 	// may read only a bounded number of bytes beyond the span that it returns.
+	// An empty span says that there is nothing to find up to that place.
 	find func(s string, keyword span) span
 }
 
 var builtinRules = sync.OnceValue(func() *ruleIndex {
-	return newRuleIndex(slices.Concat(tokenRules(), blockRules()))
+	return newRuleIndex(slices.Concat(tokenRules(), unprefixedRules(), blockRules(), webRules(), assignmentRules(), commandRules()))
 })
 
 const (
@@ -48,25 +49,32 @@ func newRuleIndex(rules []rule) *ruleIndex {
 	return index
 }
 
-// findAll returns the secrets in s. Keywords inside a secret are passed over.
+// findAll returns the secrets in s, which may overlap.
 func (index *ruleIndex) findAll(s string) []span {
 	var found []span
+	var readUpTo map[*rule]int // so that no rule reads a long secret twice
 	for at := 0; ; at++ {
 		var rules []rule
 		if at, rules = index.nextCandidate(s, at); rules == nil {
 			return found
 		}
-		resume := at
-		for _, r := range rules {
-			if !hasPrefixFold(s[at:], r.keyword) {
+		for i := range rules {
+			r := &rules[i]
+			if !hasPrefixFold(s[at:], r.keyword) || at < readUpTo[r] {
 				continue
 			}
-			if secret := r.find(s, span{at, at + len(r.keyword)}); !secret.isEmpty() {
+			secret := r.find(s, span{at, at + len(r.keyword)})
+			if secret == (span{}) {
+				continue
+			}
+			if readUpTo == nil {
+				readUpTo = map[*rule]int{}
+			}
+			readUpTo[r] = secret.to
+			if !secret.isEmpty() {
 				found = append(found, secret)
-				resume = max(resume, secret.to-1)
 			}
 		}
-		at = resume
 	}
 }
 

@@ -72,8 +72,8 @@ func (r *Redactor) Version() string {
 // newline and tab), invalid UTF-8 and secrets. Redacting the result again
 // changes nothing.
 func (r *Redactor) Redact(s string) Text {
-	s = clean(s)
 	for range maxPasses {
+		s = clean(s)
 		redacted := replaceSpans(s, r.findSecrets(s))
 		if redacted == s {
 			return Text{s}

@@ -41,6 +41,7 @@ var tokenShapes = []tokenShape{
 	{"hvs. hvb. hvr.", base64URL, 24},           // Vault
 	{"dp.pt. dp.st. dp.sa. dp.ct.", dotted, 24}, // Doppler
 	{"ops_eyJ", base64Any, 24},                  // 1Password
+	{"LS0tLS1CRUdJTi", base64Std, 40},           // a PEM block in base64, as in a kubeconfig
 	{"AGE-SECRET-KEY-1", upperNum, 12},
 
 	// Payments and commerce
@@ -54,7 +55,6 @@ var tokenShapes = []tokenShape{
 	{"xoxb- xoxp- xoxa- xoxr- xoxs- xoxc- xoxe- xapp-", base64URL, 12}, // Slack
 	{"SG.", dotted, 50},         // SendGrid
 	{"xkeysib-", base64URL, 24}, // Brevo
-	{"key-", hex, 32},           // Mailgun
 	{"re_", word, 32},           // Resend
 
 	// Monitoring and work tools
@@ -82,8 +82,27 @@ func (shape tokenShape) find(s string, at span, prefix string) span {
 		return span{}
 	}
 	body := s[at.to:shape.body.skipAtMost(s, at.to, judged)]
-	if len(body) < shape.minBody || !looksRandom(body) {
+	if len(body) < shape.minBody || !isKey(prefix, body, startsWord(s, at.from)) {
 		return span{}
 	}
-	return span{at.from, shape.body.skip(s, at.to)}
+	return span{at.from, at.from + len(strings.TrimRight(s[at.from:shape.body.skip(s, at.to)], "."))}
+}
+
+// isKey asks more of the body the more easily the prefix arises by chance:
+// "sk-" also ends "task-", and any four letters turn up in base64.
+func isKey(prefix, body string, startsWord bool) bool {
+	punctuated := !alnum.all(prefix)
+	switch {
+	case !startsWord && len(prefix) <= gramLen:
+		return punctuated && len(body) >= 32 && isMixedCase(body) && longestRun(alnum, body) >= 24 && looksRandom(body)
+	case !startsWord && !punctuated:
+		return (len(prefix) > 4 || prefix == "AIza") && looksRandom(body)
+	case !startsWord:
+		return looksRandom(body)
+	case punctuated && len(prefix) > 4 && digit.any(body):
+		return true
+	case punctuated || prefix == "AIza":
+		return looksRandom(body) || longestRun(alnum, body) >= 20
+	}
+	return looksRandom(body)
 }

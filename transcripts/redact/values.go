@@ -1,0 +1,170 @@
+package redact
+
+import (
+	"slices"
+	"strings"
+)
+
+// maxValue is how much of a value is read to judge it.
+const maxValue = 256
+
+var (
+	quoting    = newCharset("\"'`\\")
+	bareChar   = allBut(" \t\n\"'`")
+	queryChar  = allBut(" \t\n\"'`&#")
+	clauseChar = allBut(" \t\n\"'`;")
+	identifier = newCharset("a-z", "A-Z", "0-9", "_$")
+	selector   = newCharset("a-z", "A-Z", "0-9", "_$.?!:>-")
+)
+
+// A value is what stands after a name, without quotes.
+type value struct {
+	span
+	text   string
+	quoted bool
+	// more is set when the value goes on beyond text, and says with which bytes.
+	more *charset
+}
+
+// whole returns the value's span, however long it is.
+func (v value) whole(s string) span {
+	if v.more != nil {
+		return span{v.from, v.more.skip(s, v.to)}
+	}
+	return v.span
+}
+
+func readValue(s string, from int, chars *charset) value {
+	if v := readQuoted(s, from); v.quoted {
+		return v
+	}
+	return readBare(s, from, chars)
+}
+
+// readBare leaves out the punctuation of the sentence or expression around the value.
+func readBare(s string, from int, chars *charset) value {
+	text := s[from:chars.skipAtMost(s, from, maxValue)]
+	if line, _, escaped := strings.Cut(text, `\n`); escaped {
+		text = line
+	} else if len(text) == maxValue {
+		return value{span: span{from, from + len(text)}, text: text, more: chars}
+	}
+	text = strings.TrimRight(text, `.,;:)]}\`)
+	return value{span: span{from, from + len(text)}, text: text}
+}
+
+// readQuoted reads a string literal, also one inside another, as in \"text\".
+// Without a closing quote on its line, the value is the first word.
+func readQuoted(s string, from int) value {
+	rest := ahead(s, from, 4)
+	for _, pair := range [][2]string{{`"""`, `"""`}, {`"`, `"`}, {"'", "'"}, {"`", "`"}, {`\"`, `\"`}, {"“", "”"}, {"‘", "’"}, {"**", "**"}} {
+		if !strings.HasPrefix(rest, pair[0]) {
+			continue
+		}
+		from += len(pair[0])
+		line := restOfLine(s, from, maxValue)
+		for i := 0; i < len(line); i++ {
+			if strings.HasPrefix(line[i:], pair[1]) {
+				return value{span: span{from, from + i}, text: line[:i], quoted: true}
+			}
+			if line[i] == '\\' {
+				i++
+			}
+		}
+		v := readBare(s, from, bareChar)
+		v.quoted = true
+		return v
+	}
+	return value{}
+}
+
+// isReference recognises text that stands for a secret: $VAR, ${var}, {{var}},
+// <password>, %s, ****, and our own placeholder.
+func isReference(text string) bool {
+	first, second := byteAt(text, 0), byteAt(text, 1)
+	switch {
+	case strings.Trim(text, "*xX.•…_-#?") == "", strings.HasPrefix(text, placeholder[:len(placeholder)-1]):
+		return true
+	case first == '$':
+		variable := text[1:word.skip(text, 1)]
+		isName := !isMixedCase(variable) && !looksRandom(variable) || !digit.any(variable)
+		return second == '{' || second == '(' || len(variable) == len(text)-1 && isName || strings.HasPrefix(text, "$env:")
+	case first == '%':
+		return len(text) == 2 || second == '(' || strings.HasSuffix(text, "%") && word.all(text[1:len(text)-1])
+	case first == '<', first == '{', first == '[':
+		return !looksRandom(text)
+	}
+	return strings.Contains(text, "${") || strings.Contains(text, "{{") || strings.HasPrefix(text, "#{") || strings.HasPrefix(text, "op://")
+}
+
+const placeholderWords wordList = " your here example placeholder redacted dummy xxx xxxx insert replace "
+
+// isPlaceholder recognises references, and what documentation puts in a
+// secret's place: your-api-key, sk-..., OPENAI_API_KEY.
+func isPlaceholder(text string) bool {
+	switch {
+	case isReference(text):
+		return true
+	case looksRandom(text):
+		return false
+	case strings.HasSuffix(text, "..."), strings.HasSuffix(text, "…"), strings.HasSuffix(text, "-"):
+		return true
+	}
+	words := splitWords(text)
+	isVariable := !lower.any(text) && word.all(text) && strings.Contains(text, "_") && slices.ContainsFunc(words, credentialWords.has)
+	return isVariable || slices.ContainsFunc(words, placeholderWords.has)
+}
+
+func isPath(text string) bool {
+	for _, prefix := range []string{"/", "./", "../", "~/", `C:\`, "http://", "https://"} {
+		if strings.HasPrefix(text, prefix) {
+			return prefix != "/" || !base64Std.all(text) || !isMixedCase(text) || !looksRandom(text)
+		}
+	}
+	return false
+}
+
+// isCode recognises a bare value that is an expression: lexer.next(),
+// process.env.KEY, args[0], Option<String>, &password, (a || b).
+func isCode(s string, v value) bool {
+	text := strings.TrimLeft(v.text, "&*!@:(")
+	head := text[:selector.skip(text, 0)]
+	if text == "" || v.text[0] == '(' && !looksRandom(text) {
+		return true
+	}
+	if head == "" || digit[head[0]] {
+		return false
+	}
+	parts := strings.FieldsFunc(head, func(r rune) bool { return !identifier[r] })
+	if slices.ContainsFunc(parts, func(part string) bool { return len(part) >= 8 && digit.any(part) && looksRandom(part) }) {
+		return false
+	}
+	rest := restOfLine(s, v.to-len(text)+len(head), maxValue)
+	if bracket := strings.IndexByte("([<{", byteAt(rest, 0)); bracket >= 0 {
+		return len(rest) == 1 || strings.Contains(head, ".") || strings.ContainsAny(rest, ")]>}"[bracket:bracket+1]+" ")
+	}
+	if len(parts) > 1 && !digit[parts[len(parts)-1][0]] {
+		return strings.Contains(head, ".") || strings.Contains(head, "->") || strings.Contains(head, "::")
+	}
+	return false
+}
+
+// commonWords are types, keywords, and what people say about a password
+// rather than what they choose for one.
+const commonWords wordList = " string str text int integer number bool boolean bytes byte any object unknown void never char varchar " +
+	"null nil none undefined true false yes no on off await new async function func fn lambda typeof self this not if " +
+	"value val input arg args data result config options hash plain plaintext prompt " +
+	"the a an in at of to for from with by as is be it its that what where when also still now only just too very so " +
+	"always never already there here below above set unset reset sent kept read shown known given taken chosen hidden written " +
+	"wrong right correct incorrect valid invalid empty blank weak strong short long same different similar fine ok okay good bad " +
+	"safe unsafe secure insecure public private random unique old stale current default mandatory necessary present absent " +
+	"gone lost forgotten broken stolen null clear simple easy hard complex enough temporary important irrelevant ready done " +
+	"one two something nothing anything everything whatever mine yours ours login continue proceed use work match " +
+	"header headers scheme authentication "
+
+// isOrdinaryWord reports whether w is more likely English or code than a password.
+func isOrdinaryWord(w string) bool {
+	return commonWords.has(w) || letter.all(w) && slices.ContainsFunc(
+		[]string{"ed", "ing", "ly", "ble", "al", "ive", "ous", "less", "ful", "tion"},
+		func(suffix string) bool { return strings.HasSuffix(w, suffix) })
+}

@@ -1,0 +1,153 @@
+package redact
+
+import (
+	"encoding/base64"
+	"strings"
+)
+
+// webRules cover credentials in URLs and HTTP headers.
+func webRules() []rule {
+	return []rule{
+		{"://", findURLCredentials},
+		{`:\/\/`, findURLCredentials},
+		{"@tcp(", findDSNPassword},
+		{"hooks.slack.com/", findWebhookPath},
+		{"/api/webhooks/", findWebhookPath}, // Discord
+		{"webhook.office.com/", findWebhookPath},
+		{"bearer ", findBearerToken},
+		{"basic ", findBasicCredentials},
+		{"authorization", findAuthorization},
+		{"cookie", findCookies},
+	}
+}
+
+var (
+	urlChar     = allBut(" \t\n\"'`")
+	urlPath     = newCharset("a-z", "A-Z", "0-9", "/@_-")
+	headerToken = newCharset("a-z", "A-Z", "0-9", "._~+/=|:%-")
+)
+
+// findURLCredentials finds the password in scheme://user:password@host, or a
+// token in the user's place. People paste passwords unescaped, so one may hold
+// "@", "/" or "#".
+func findURLCredentials(s string, at span) span {
+	url := s[at.to:urlChar.skipAtMost(s, at.to, 4*judged)]
+	if next := strings.Index(url, "://"); next >= 0 {
+		url = url[:next]
+	}
+	userinfo := userinfoOf(url)
+	user, password, _ := strings.Cut(userinfo, ":")
+	passwordAt := at.to + len(user) + 1
+	switch {
+	case strings.ContainsAny(user, "/?#["), startsWithPort(password):
+		return span{}
+	case len(user) >= 20 && alnum.all(user) && looksRandom(user):
+		return span{at.to, at.to + len(userinfo)}
+	case password == "" || isReference(password):
+		return span{}
+	}
+	return span{passwordAt, passwordAt + len(password)}
+}
+
+// userinfoOf returns what stands before the "@" that introduces the host: the
+// last one, unless an earlier one is followed by something like a host and a path.
+func userinfoOf(url string) string {
+	end := 0
+	for i := range len(url) {
+		if url[i] != '@' {
+			continue
+		}
+		if between := url[end:i]; end > 0 && strings.ContainsAny(between, "/?,") && (strings.ContainsAny(between, ".:") || url[i-1] == '/') {
+			break
+		}
+		end = i
+	}
+	return url[:end]
+}
+
+// startsWithPort recognises what follows the colon in http://localhost:5173/@vite/client.
+func startsWithPort(s string) bool {
+	port, _, hasPath := strings.Cut(strings.ReplaceAll(s, "?", "/"), "/")
+	return hasPath && port != "" && (len(port) <= 5 && digit.all(port) || isReference(port))
+}
+
+// findDSNPassword finds the password in user:password@tcp(host), which has no scheme.
+func findDSNPassword(s string, at span) span {
+	_, password, _ := strings.Cut(s[urlChar.skipBack(s, at.from, judged):at.from], ":")
+	if password == "" || isReference(password) {
+		return span{}
+	}
+	return span{at.from - len(password), at.from}
+}
+
+func findWebhookPath(s string, at span) span {
+	if path := s[at.to:urlPath.skipAtMost(s, at.to, judged)]; len(path) < 32 || !digit.any(path) {
+		return span{}
+	}
+	return span{at.to, urlPath.skip(s, at.to)}
+}
+
+// findBearerToken leaves "bearer authentication" and "Bearer YOUR_TOKEN" alone.
+func findBearerToken(s string, at span) span {
+	v := headerValue(s, at.to)
+	if len(v.text) < 8 || isPlaceholder(v.text) || !looksRandom(v.text) && !digit.any(v.text) && longestRun(alnum, v.text) < 20 {
+		return span{}
+	}
+	return v.whole(s)
+}
+
+func findBasicCredentials(s string, at span) span {
+	encoded := s[at.to:base64Std.skipAtMost(s, at.to, 4*judged)]
+	if len(encoded) < 8 || !upper.any(encoded[1:]) {
+		return span{}
+	}
+	decoded, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "="))
+	if err != nil || !printable.all(string(decoded)) || !strings.Contains(string(decoded), ":") {
+		return span{}
+	}
+	return span{at.to, base64Std.skip(s, at.to)}
+}
+
+const authSchemes wordList = " bearer basic token bot apikey api-key key negotiate ntlm oauth ssws splunk "
+
+// findAuthorization finds the credentials in an Authorization header. After a
+// known scheme they need not look random.
+func findAuthorization(s string, at span) span {
+	from, sep := readSeparator(s, at.to)
+	if sep == "" {
+		return span{}
+	}
+	from = quoting.skipAtMost(s, from, 4)
+	v := headerValue(s, from)
+	if authSchemes.has(v.text) && byteAt(s, v.to) == ' ' {
+		v = headerValue(s, v.to)
+		if len(v.text) >= 6 && !isPlaceholder(v.text) && !commonWords.has(v.text) && !credentialWords.has(v.text) {
+			return v.whole(s)
+		}
+	}
+	if len(v.text) >= 16 && looksRandom(v.text) && !isCode(s, v) {
+		return v.whole(s)
+	}
+	return span{}
+}
+
+func headerValue(s string, from int) value {
+	return readBare(s, blank.skipAtMost(s, from, 4), headerToken)
+}
+
+// findCookies finds the value of a Cookie or Set-Cookie header.
+func findCookies(s string, at span) span {
+	from, sep := readSeparator(s, at.to)
+	if sep != ":" {
+		return span{}
+	}
+	from = quoting.skipAtMost(s, from, 2)
+	nameTo := dotted.skipAtMost(s, from, maxName)
+	cookies := s[from:cookieChar.skipAtMost(s, from, 4*judged)]
+	if nameTo == from || byteAt(s, nameTo) != '=' || longestRun(base64URL, cookies[nameTo-from:]) < 8 || isReference(cookies[nameTo-from+1:]) {
+		return span{}
+	}
+	return span{from, cookieChar.skip(s, from)}
+}
+
+var cookieChar = allBut("\n\"'`\\")
