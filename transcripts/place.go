@@ -47,15 +47,16 @@ func Place(refs []Ref, projects *project.Resolver) []Placed {
 		return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.Agent, b.Agent),
 			strings.Compare(a.ID, b.ID), strings.Compare(a.Path, b.Path))
 	})
+	// A deleted worktree is recognised only once its repository has been seen.
+	for i := range refs {
+		projects.Resolve(refs[i].Dir)
+	}
 	placed := make([]Placed, 0, len(refs))
 	for _, session := range joinCopies(refs) {
 		start := len(placed)
 		for _, dir := range append([]string{session.Dir}, session.MovedTo...) {
 			share := session
-			share.Dir = dir
-			if dir != "" {
-				share.Project = projects.Resolve(dir)
-			}
+			share.Dir, share.Project = dir, projects.Resolve(dir)
 			if !slices.ContainsFunc(placed[start:], func(p Placed) bool { return p.Project.Root == share.Project.Root }) {
 				placed = append(placed, share)
 			}

@@ -104,3 +104,15 @@ func (w Window) Admits(s *Session) bool {
 		return !e.Time.Before(w.Since) && (w.Until.IsZero() || !e.Time.After(w.Until))
 	})
 }
+
+// OwnKeys returns the keys of what was said in this very session, without the
+// messages that a fork copied, which are older than the fork itself.
+func (s *Session) OwnKeys() []Key {
+	var keys []Key
+	for i := range s.Entries {
+		if entry := &s.Entries[i]; !entry.Text.IsEmpty() && !entry.Time.Before(s.Started) {
+			keys = append(keys, entry.Key)
+		}
+	}
+	return keys
+}

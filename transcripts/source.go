@@ -101,6 +101,8 @@ type Ref struct {
 	ForkedFrom string
 	// SubagentOf is the id of the session whose agent started this one.
 	SubagentOf string
+	// Persona is the named agent that OpenCode ran the session as, such as "build".
+	Persona string
 	// Leaf is the agent's id for the entry it is at, if it told a hook.
 	Leaf string
 	// Fingerprint changes whenever the session does. It is taken before

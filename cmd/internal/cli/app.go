@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"hmem-import/cmd/internal/config"
+	"hmem-import/manifest"
+	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/redact"
+)
+
+// app is what commands share. Each part is built on first use, so that a quit
+// hook pays for nothing it does not need.
+type app struct {
+	console
+
+	// mutex guards the caches, which the loader's goroutines read.
+	mutex          sync.Mutex
+	settingsByRoot map[string]*config.Settings
+	redactors      map[string]*redact.Redactor
+
+	resolver  *project.Resolver
+	manifests map[manifest.Mode]*manifest.Manifest
+}
+
+// workDir returns the directory that the command is about.
+func (a *app) workDir() (string, error) {
+	dir, err := filepath.Abs(project.ExpandHome(a.Dir))
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return "", usageErrorf("-C %s is not a directory", a.Dir)
+	}
+	return dir, nil
+}
+
+// projects returns the resolver, with the user's assignments.
+func (a *app) projects() (*project.Resolver, error) {
+	if a.resolver == nil {
+		settings, err := a.settingsFor(project.Project{})
+		if err != nil {
+			return nil, err
+		}
+		assigned := map[string]string{}
+		maps.Copy(assigned, settings.Assign)
+		for recorded, dir := range a.Assign {
+			if assigned[recorded], err = filepath.Abs(project.ExpandHome(dir)); err != nil {
+				return nil, err
+			}
+		}
+		a.resolver = project.NewResolver(assigned)
+	}
+	return a.resolver, nil
+}
+
+// project returns the project of the working directory.
+func (a *app) project() (project.Project, error) {
+	dir, err := a.workDir()
+	if err != nil {
+		return project.Project{}, err
+	}
+	projects, err := a.projects()
+	if err != nil {
+		return project.Project{}, err
+	}
+	return projects.Resolve(dir), nil
+}
+
+// settings returns those of the working directory's project.
+func (a *app) settings() (*config.Settings, error) {
+	current, err := a.project()
+	if err != nil {
+		return nil, err
+	}
+	return a.settingsFor(current)
+}
+
+// settingsFor returns a project's settings; for the zero project, the user's.
+func (a *app) settingsFor(p project.Project) (*config.Settings, error) {
+	return cached(&a.mutex, &a.settingsByRoot, settingsRoot(p), config.Load)
+}
+
+// settingsRoot is where a project's settings file is. A bare repository has no
+// files of its own, so there it is the worktree.
+func settingsRoot(p project.Project) string {
+	if p.Checkout != "" && filepath.Base(p.CommonDir) != ".git" {
+		return p.Checkout
+	}
+	return p.Root
+}
+
+// redactorFor returns the built-in rules with the user's and the project's patterns.
+func (a *app) redactorFor(p project.Project) (*redact.Redactor, error) {
+	settings, err := a.settingsFor(p)
+	if err != nil {
+		return nil, err
+	}
+	return cached(&a.mutex, &a.redactors, settingsRoot(p), func(string) (*redact.Redactor, error) {
+		return redact.New(config.Strings(settings.Redact.Patterns))
+	})
+}
+
+// redactor returns the rules of the working directory's project.
+func (a *app) redactor() (*redact.Redactor, error) {
+	current, err := a.project()
+	if err != nil {
+		return nil, err
+	}
+	return a.redactorFor(current)
+}
+
+// manifest opens the manifest, once for each mode. The app closes it.
+func (a *app) manifest(ctx context.Context, mode manifest.Mode) (*manifest.Manifest, error) {
+	return cached(&a.mutex, &a.manifests, mode, func(mode manifest.Mode) (*manifest.Manifest, error) {
+		dir, err := config.StateDir()
+		if err != nil {
+			return nil, fmt.Errorf("find the state folder: %w", err)
+		}
+		return manifest.Open(ctx, filepath.Join(dir, "manifest.db"), mode)
+	})
+}
+
+func (a *app) close() {
+	for _, m := range a.manifests {
+		if err := m.Close(); err != nil {
+			a.warnf("close %s: %v", m.Path(), err)
+		}
+	}
+}
+
+func cached[K comparable, V any](mutex *sync.Mutex, cache *map[K]V, key K, build func(K) (V, error)) (V, error) {
+	mutex.Lock()
+	defer mutex.Unlock()
+	if value, ok := (*cache)[key]; ok {
+		return value, nil
+	}
+	value, err := build(key)
+	if err != nil {
+		return value, err
+	}
+	if *cache == nil {
+		*cache = map[K]V{}
+	}
+	(*cache)[key] = value
+	return value, nil
+}

@@ -1,0 +1,130 @@
+// Package cli is the command line: one file and one struct a command.
+//
+// Results go to stdout, as text or as one JSON object. Progress, warnings and
+// hints go to stderr. Bars, colour and questions appear only on a terminal. A
+// command's Run may take a context.Context and the *app, which builds settings,
+// manifest and the rest only when asked.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// Exit codes.
+const (
+	exitDone        = 0
+	exitFailed      = 1
+	exitUsage       = 2
+	exitPartial     = 3
+	exitInterrupted = 130
+)
+
+const description = `Gets decisions and corrections back out of your coding agents' histories (Pi, Copilot CLI, OpenCode): into AGENTS.md, and into a Hindsight memory server.
+
+Start in a project with "hmem-import distill", or preview an import with "hmem-import project-sessions --dry-run".`
+
+// commandLine is the whole grammar. Each group of commands is declared in a
+// commands_*.go file.
+type commandLine struct {
+	globalFlags
+	Version versionFlag `help:"Print the version and commit."`
+
+	lookCommands    `group:"Look"`
+	doctorCommands  `group:"Look"`
+	importCommands  `group:"Import"`
+	scrubCommands   `group:"Import"`
+	distillCommands `group:"Curate"`
+	curateCommands  `group:"Curate"`
+	auditCommands   `group:"Curate"`
+	hookCommands    `group:"Hooks"`
+}
+
+// exitRequest unwinds from kong, which would otherwise end the process itself.
+type exitRequest int
+
+// Main runs one command and returns its exit code.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
+	defer func() {
+		recovered := recover()
+		if request, ok := recovered.(exitRequest); ok {
+			code = int(request)
+		} else if recovered != nil {
+			panic(recovered)
+		}
+	}()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// After the first Ctrl-C a second one ends the process at once.
+	context.AfterFunc(ctx, stop)
+
+	a := &app{console: console{stdin: stdin, stdout: stdout, stderr: stderr}}
+	defer a.close()
+	return a.exitCode(ctx, a.run(ctx, args))
+}
+
+func newParser(line *commandLine, stdout, stderr io.Writer) *kong.Kong {
+	return kong.Must(line,
+		kong.Name("hmem-import"),
+		kong.Description(description),
+		kong.Writers(stdout, stderr),
+		kong.Exit(func(code int) { panic(exitRequest(code)) }),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 100}),
+	)
+}
+
+func (a *app) run(ctx context.Context, args []string) error {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	if args[0] == "help" {
+		args = append(args[1:], "--help")
+	}
+	var line commandLine
+	command, err := newParser(&line, a.stdout, a.stderr).Parse(args)
+	if err != nil {
+		return usageError{err}
+	}
+	a.globalFlags = line.globalFlags
+	command.BindTo(ctx, (*context.Context)(nil))
+	return command.Run(a)
+}
+
+// usageError is a mistake in the command line.
+type usageError struct{ error }
+
+func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// partialError means that some sessions, documents or entries failed while the
+// rest were done.
+type partialError struct{ error }
+
+func partialErrorf(format string, args ...any) error {
+	return partialError{fmt.Errorf(format, args...)}
+}
+
+func (a *app) exitCode(ctx context.Context, err error) int {
+	if err == nil {
+		return exitDone
+	}
+	if ctx.Err() != nil || errors.Is(err, context.Canceled) {
+		a.hintf("Interrupted. Nothing is lost: run the same command to continue.")
+		return exitInterrupted
+	}
+	a.hintf("hmem-import: %v", err)
+	if _, ok := errors.AsType[usageError](err); ok {
+		a.hintf("Add --help to see the usage.")
+		return exitUsage
+	}
+	if _, ok := errors.AsType[partialError](err); ok {
+		return exitPartial
+	}
+	return exitFailed
+}

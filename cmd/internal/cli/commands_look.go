@@ -1,0 +1,6 @@
+package cli
+
+type lookCommands struct {
+	Sessions sessionsCmd `cmd:"" help:"List this project's sessions, and the places searched."`
+	Show     showCmd     `cmd:"" help:"Print one conversation as it would be imported."`
+}

@@ -1,0 +1,213 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hmem-import/cmd/internal/config"
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/project"
+)
+
+// history is the sessions that a command is about.
+type history struct {
+	// sessions are oldest first. Opt-outs are still among them: see admit.
+	sessions []transcripts.Placed
+	// window must be applied to each session once it is loaded.
+	window transcripts.Window
+	// unplaced sessions recorded no directory.
+	unplaced []transcripts.Placed
+	// known is every session that the search met, selected or not.
+	known  []transcripts.Placed
+	places []transcripts.Location
+	// failures are stores and sessions that could not be read. See fail and outcome.
+	failures []error
+}
+
+// findHistory selects sessions from the given files and folders or, without
+// any, from the places where the agents keep them.
+func (a *app) findHistory(ctx context.Context, flags selectionFlags, paths []string) (*history, error) {
+	window, err := flags.window()
+	if err != nil {
+		return nil, err
+	}
+	current, err := a.project()
+	if err != nil {
+		return nil, err
+	}
+	// A mistake in the project's settings stops the command before any work.
+	settings, err := a.settingsFor(current)
+	if err != nil {
+		return nil, err
+	}
+	inScope := scopeOf(flags, current, len(paths) > 0)
+	listing := a.list(ctx, flags.agentFlag, paths, settings, transcripts.Search{
+		Dirs:  slices.Compact([]string{current.Dir, current.Root}),
+		Wants: func(dir string) bool { return dir == "" || inScope(a.resolver.Resolve(dir)) },
+	})
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	h := &history{window: window, known: transcripts.Place(listing.Refs, a.resolver), places: listing.Places}
+	for _, warning := range listing.Warnings {
+		a.warnf("%s", warning)
+	}
+	for _, err := range listing.Errors {
+		a.fail(h, err)
+	}
+	for _, placed := range h.known {
+		switch {
+		case !flags.admits(placed.Agent):
+		case placed.Dir == "":
+			h.unplaced = append(h.unplaced, placed)
+		case inScope(placed.Project):
+			h.sessions = append(h.sessions, placed)
+		}
+	}
+	return h, h.narrowTo(flags.Sessions)
+}
+
+func scopeOf(flags selectionFlags, current project.Project, namedPaths bool) func(project.Project) bool {
+	switch {
+	case flags.ExactCwd:
+		here := realPath(current.Dir)
+		return func(p project.Project) bool { return p.Root == current.Root && realPath(p.Dir) == here }
+	case flags.AllProjects || namedPaths:
+		return func(project.Project) bool { return true }
+	}
+	return func(p project.Project) bool { return p.Root == current.Root }
+}
+
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+func (a *app) list(ctx context.Context, agents agentFlag, paths []string, settings *config.Settings, search transcripts.Search) transcripts.Listing {
+	if len(paths) > 0 {
+		return transcripts.Open(ctx, sources(), a.resolvePaths(paths), a.stdin)
+	}
+	listing := transcripts.Open(ctx, sources(), config.Strings(settings.HistoryPaths), nil)
+	for _, source := range sources() {
+		if agents.admits(source.Agent()) {
+			listing.Add(source.Find(ctx, search))
+		}
+	}
+	return listing
+}
+
+// resolvePaths makes relative paths start at -C, as they do in git.
+func (a *app) resolvePaths(paths []string) []string {
+	resolved := slices.Clone(paths)
+	for i, path := range paths {
+		if path != transcripts.StandardInput && !filepath.IsAbs(path) {
+			resolved[i] = filepath.Join(project.ExpandHome(a.Dir), path)
+		}
+	}
+	return resolved
+}
+
+// narrowTo keeps the sessions that the user named, if any.
+func (h *history) narrowTo(ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	named := map[string]bool{}
+	for _, part := range ids {
+		id, err := matchID(slices.Concat(h.sessions, h.unplaced), part)
+		if err != nil {
+			return err
+		}
+		named[id] = true
+	}
+	unnamed := func(p transcripts.Placed) bool { return !named[p.ID] }
+	h.sessions, h.unplaced = slices.DeleteFunc(h.sessions, unnamed), slices.DeleteFunc(h.unplaced, unnamed)
+	return nil
+}
+
+var errNoSuchSession = errors.New("no session")
+
+// matchID returns the session id that equals part, or else the only one that contains it.
+func matchID(sessions []transcripts.Placed, part string) (string, error) {
+	ids := make([]string, len(sessions))
+	for i := range sessions {
+		ids[i] = sessions[i].ID
+	}
+	return matchAmong(ids, part)
+}
+
+func matchAmong(ids []string, part string) (string, error) {
+	if slices.Contains(ids, part) {
+		return part, nil
+	}
+	matches := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !strings.Contains(id, part) })
+	slices.Sort(matches)
+	matches = slices.Compact(matches)
+	switch len(matches) {
+	case 0:
+		return "", fmt.Errorf("%w has %q in its id: `hmem-import sessions` lists this project's, and --all-projects takes in the others", errNoSuchSession, part)
+	case 1:
+		return matches[0], nil
+	}
+	return "", usageErrorf("%q is in %s: give more of the id, such as\n  %s",
+		part, count(len(matches), "session id"), strings.Join(matches[:min(len(matches), 8)], "\n  "))
+}
+
+// fail reports a store or a session that could not be read, and carries on.
+func (a *app) fail(h *history, err error) {
+	h.failures = append(h.failures, err)
+	a.hintf("error: %v", err)
+}
+
+// warnOfDamage reports the lines that a session lost.
+func (a *app) warnOfDamage(problems []transcripts.Problem) {
+	const most = 10
+	for _, problem := range problems[:min(len(problems), most)] {
+		a.warnf("%s", problem)
+	}
+	if len(problems) > most {
+		a.warnf("%s: %d more; `hmem-import show --json` lists them all", problems[most].Path, len(problems)-most)
+	}
+}
+
+// outcome is the error with which a command ends after it has done what it could.
+func (h *history) outcome() error {
+	if len(h.failures) == 0 {
+		return nil
+	}
+	err := fmt.Errorf("%s could not be read: see above", count(len(h.failures), "source"))
+	if len(h.sessions)+len(h.unplaced) == 0 {
+		return err
+	}
+	return partialError{err}
+}
+
+// explainEmpty says where we looked, when nothing was found.
+func (a *app) explainEmpty(h *history) {
+	if len(h.sessions) > 0 || len(h.places) == 0 {
+		return
+	}
+	current, _ := a.project()
+	a.hintf("No sessions found for %s. Looked in:", current.Root)
+	writePlaces(inert{a.stderr}, h.places)
+	a.hintf("--all-projects takes every project's sessions, and --assign OLD=DIR those of a checkout that has moved.")
+}
+
+func writePlaces(w io.Writer, places []transcripts.Location) {
+	table(w, func(w io.Writer) {
+		for _, place := range places {
+			note := ""
+			if !place.Exists {
+				note = " (not there)"
+			}
+			fmt.Fprintf(w, "  %s\t%s%s\n", place.Agent, place.Path, note)
+		}
+	})
+}

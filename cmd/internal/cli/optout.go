@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"context"
+	"slices"
+
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+)
+
+// skippedSession is a session that a command left out.
+type skippedSession struct {
+	Agent   transcripts.Agent `json:"agent"`
+	Session string            `json:"session"`
+	Reason  string            `json:"reason"`
+}
+
+// admitted is the part of a history that may be imported or distilled.
+type admitted struct {
+	sessions []transcripts.Placed
+	skipped  []skippedSession
+	// loader leaves out what forks copied from sessions that are opted out.
+	loader transcripts.Loader
+}
+
+// loader reads sessions for display: redacted, but with no opt-out applied.
+func (a *app) loader() transcripts.Loader {
+	return transcripts.Loader{Redactor: a.redactorFor, Projects: a.resolver}
+}
+
+// admit sets aside the sessions that are opted out, have no directory, or are
+// subagents' when those are not wanted. optOut gives a reason or "".
+func (a *app) admit(ctx context.Context, h *history, m *manifest.Manifest, optOut func(transcripts.Placed) string, subagents bool) (*admitted, error) {
+	result := &admitted{loader: a.loader()}
+	result.loader.Subagents = subagents
+	skip := func(p transcripts.Placed, reason string) {
+		result.skipped = append(result.skipped, skippedSession{Agent: p.Agent, Session: p.ID, Reason: reason})
+	}
+	for _, placed := range h.unplaced {
+		skip(placed, "it recorded no directory, so its project is unknown")
+	}
+	var optedOut []transcripts.Placed
+	allowed := map[transcripts.Identity]bool{}
+	for _, placed := range h.relatives() {
+		if optOut(placed) == "" {
+			allowed[placed.Identity()] = true
+		} else {
+			optedOut = append(optedOut, placed)
+		}
+	}
+	for _, placed := range h.sessions {
+		switch {
+		case !allowed[placed.Identity()]:
+			skip(placed, optOut(placed))
+		case placed.SubagentOf != "" && !subagents:
+			skip(placed, "a subagent's session")
+		default:
+			result.sessions = append(result.sessions, placed)
+		}
+	}
+	var err error
+	result.loader.Barred, err = a.barredKeys(ctx, m, optedOut, allowed)
+	return result, err
+}
+
+// relatives are the selected sessions and all that they may have been forked
+// from: those of the same projects, and recorded parents elsewhere.
+func (h *history) relatives() []transcripts.Placed {
+	roots, parents := map[string]bool{}, map[string]bool{}
+	for i := range h.sessions {
+		roots[h.sessions[i].Project.Root] = true
+	}
+	var relatives []transcripts.Placed
+	// Newest first, so that a chain of forks is followed to its end.
+	for _, placed := range slices.Backward(h.known) {
+		if roots[placed.Project.Root] || parents[placed.Path] {
+			relatives = append(relatives, placed)
+			parents[placed.ForkedFrom] = true
+		}
+	}
+	return relatives
+}
+
+// barredKeys brings the record of opted-out messages up to date, and returns it.
+func (a *app) barredKeys(ctx context.Context, m *manifest.Manifest, optedOut []transcripts.Placed, allowed map[transcripts.Identity]bool) (map[transcripts.Key]bool, error) {
+	recorded, err := m.Exclusions(ctx, manifest.EveryTarget)
+	if err != nil {
+		return nil, err
+	}
+	writable := m.Mode() != manifest.ReadOnly
+	exclusions := map[transcripts.Identity]manifest.Exclusion{}
+	for _, exclusion := range recorded {
+		switch {
+		case exclusion.Cause != manifest.OptedOut:
+		case !allowed[exclusion.Session]:
+			exclusions[exclusion.Session] = exclusion
+		case writable:
+			if err := m.LiftExclusion(ctx, exclusion); err != nil {
+				return nil, err
+			}
+		}
+	}
+	changed := slices.DeleteFunc(optedOut, func(p transcripts.Placed) bool {
+		return p.Fingerprint != "" && exclusions[p.Identity()].Fingerprint == p.Fingerprint
+	})
+	loader := transcripts.Loader{Redactor: a.redactorFor, Projects: a.resolver, Subagents: true, ToolOutput: true}
+	for loaded := range loader.Each(ctx, changed) {
+		if loaded.Err != nil {
+			a.warnf("%v; a fork of this opted-out session cannot be recognised", loaded.Err)
+			continue
+		}
+		exclusion := manifest.Exclusion{
+			Session: loaded.Placed.Identity(), Cause: manifest.OptedOut,
+			Fingerprint: loaded.Placed.Fingerprint, Keys: loaded.Session.OwnKeys(),
+		}
+		exclusions[exclusion.Session] = exclusion
+		if writable {
+			if err := m.Exclude(ctx, exclusion); err != nil {
+				return nil, err
+			}
+		}
+	}
+	barred := map[transcripts.Key]bool{}
+	for _, exclusion := range exclusions {
+		for _, key := range exclusion.Keys {
+			barred[key] = true
+		}
+	}
+	return barred, ctx.Err()
+}

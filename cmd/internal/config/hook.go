@@ -1,0 +1,6 @@
+package config
+
+// Hook holds the hook settings.
+type Hook struct{}
+
+func defaultHook() Hook { return Hook{} }
