@@ -10,8 +10,11 @@ func isSecret(s string, n name, v value, how form) bool {
 	if isPlaceholder(v.text) || isPath(v.text) || !v.quoted && isCode(s, v) && (how != setting || !n.isVariable() || strings.Contains(v.text, "env")) {
 		return false
 	}
-	if n.text == "PASS" && how != setting || n.text == "pass" && how >= sentence {
+	if n.text == "PASS" && how != setting || strings.EqualFold(n.text, "pass") && how >= sentence {
 		return false // a test's verdict, or the verb
+	}
+	if byteAt(s, n.from-1) == ':' && byteAt(s, n.to) == ':' {
+		return false // a segment of a path, as in an ARN
 	}
 	switch random := len(v.text) >= 16 && headerToken.all(v.text) && looksRandom(v.text); {
 	case n.sensitivity == ifMixed:
@@ -98,7 +101,7 @@ func isWordPassword(s string, n name, v value, how form) bool {
 	if how != sentence && strings.IndexByte(",;)}", byteAt(rest, 0)) >= 0 {
 		return byteAt(s, n.from-1) == ';' // an argument in code, unless in a connection string
 	}
-	if how == setting || n.isFlag() && len(rest) == 0 {
+	if how == setting || n.isFlag() && rest == "" {
 		return true
 	}
 	next, _, _ := strings.Cut(strings.TrimLeft(rest, " "), " ")

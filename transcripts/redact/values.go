@@ -90,7 +90,7 @@ func isReference(text string) bool {
 		isName := !isMixedCase(variable) && !looksRandom(variable) || !digit.any(variable)
 		return second == '{' || second == '(' || len(variable) == len(text)-1 && isName || strings.HasPrefix(text, "$env:")
 	case first == '%':
-		return len(text) == 2 || second == '(' || strings.HasSuffix(text, "%") && word.all(text[1:len(text)-1])
+		return len(text) <= 2 || second == '(' || strings.HasSuffix(text, "%") && word.all(text[1:len(text)-1])
 	case first == '<', first == '{', first == '[':
 		return !looksRandom(text)
 	}
@@ -129,7 +129,7 @@ func isPath(text string) bool {
 func isCode(s string, v value) bool {
 	text := strings.TrimLeft(v.text, "&*!@:(")
 	head := text[:selector.skip(text, 0)]
-	if text == "" || v.text[0] == '(' && !looksRandom(text) {
+	if text == "" || v.text[0] == '(' && !looksRandom(text) || commonWords.has(text) || isHexNumber(text) {
 		return true
 	}
 	if head == "" || digit[head[0]] {
@@ -149,9 +149,14 @@ func isCode(s string, v value) bool {
 	return false
 }
 
+func isHexNumber(text string) bool {
+	digits, ok := strings.CutPrefix(text, "0x")
+	return ok && len(digits) <= 8 && hex.all(digits)
+}
+
 // commonWords are types, keywords, and what people say about a password
 // rather than what they choose for one.
-const commonWords wordList = " string str text int integer number bool boolean bytes byte any object unknown void never char varchar " +
+const commonWords wordList = " string str text uint8 uint16 int32 int64 int integer number bool boolean bytes byte any object unknown void never char varchar " +
 	"null nil none undefined true false yes no on off await new async function func fn lambda typeof self this not if " +
 	"value val input arg args data result config options hash plain plaintext prompt " +
 	"the a an in at of to for from with by as is be it its that what where when also still now only just too very so " +
