@@ -75,8 +75,14 @@ func (r *Reader) Err() error {
 }
 
 // Next moves to the next record, and returns false at the end of the stream.
-func (r *Reader) Next() bool {
-	for r.skipFiller() {
+func (r *Reader) Next() bool { return r.next(maxProblems + 1) }
+
+// Sniff is Next for a stream that may not be JSON at all: it gives up after a
+// few damaged lines.
+func (r *Reader) Sniff() bool { return r.next(4) }
+
+func (r *Reader) next(tooManyProblems int) bool {
+	for len(r.damage.problems) < tooManyProblems && r.skipFiller() {
 		if r.offset > r.lineEnd {
 			n, ended := r.lineLength()
 			r.lineEnd, r.lineEnded = r.offset+int64(n), ended

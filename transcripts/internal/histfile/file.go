@@ -1,0 +1,97 @@
+// Package histfile holds what the readers of JSONL histories share: opening a
+// file as records, listing many files at once, and the shapes of content that
+// every model API has.
+package histfile
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strconv"
+
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/internal/jsonl"
+)
+
+// File is an open history.
+type File struct {
+	*jsonl.Reader
+	path   string
+	stream io.ReadCloser
+}
+
+// Open starts reading an input; see [jsonl.NewReader] for isRecord.
+func Open(input transcripts.Input, isRecord func(jsonl.Value) bool) (*File, error) {
+	stream, err := input.Open()
+	if err != nil {
+		return nil, WithRemedy(err)
+	}
+	return &File{Reader: jsonl.NewReader(stream, isRecord), path: input.Path, stream: stream}, nil
+}
+
+// Close releases the file.
+func (f *File) Close() {
+	f.Reader.Close()
+	_ = f.stream.Close() // nothing was written, so nothing can be lost
+}
+
+// Each calls visit with every record until it returns false, and returns the damage met.
+func (f *File) Each(ctx context.Context, visit func(jsonl.Value) bool) ([]transcripts.Problem, error) {
+	for n := 0; f.Next() && visit(f.Record()); n++ {
+		if n%1024 == 0 && ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+	}
+	if err := f.Err(); err != nil {
+		return nil, fmt.Errorf("%s: %w: restore the file from a backup, or move it away", f.path, err)
+	}
+	var problems []transcripts.Problem
+	for _, problem := range f.Problems() {
+		problems = append(problems, transcripts.Problem{Path: f.path, Line: problem.Line, Message: problem.Message})
+	}
+	return problems, nil
+}
+
+// Fingerprint changes whenever the file does. It is empty for a pipe.
+func (f *File) Fingerprint() string {
+	file, ok := f.stream.(*os.File)
+	if !ok {
+		return ""
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return ""
+	}
+	return Fingerprint(info)
+}
+
+// Fingerprint sums up a file's size and time of change.
+func Fingerprint(info fs.FileInfo) string {
+	return strconv.FormatInt(info.Size(), 36) + "@" + strconv.FormatInt(info.ModTime().UnixNano(), 36)
+}
+
+// WithRemedy adds what to do about an error from the file system.
+func WithRemedy(err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("%w: check its permissions", err)
+	}
+	return err
+}
+
+// HoldsNoLine reports whether a file is blank or ends inside its first line, as
+// it does in the moment when an agent creates it.
+func HoldsNoLine(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	const longestFirstLine = 64 << 10
+	head, err := io.ReadAll(io.LimitReader(file, longestFirstLine))
+	head = bytes.TrimLeft(head, " \t\r\n\ufeff")
+	return err == nil && (len(head) == 0 || (head[0] == '{' && !bytes.Contains(head, []byte("\n"))))
+}
