@@ -107,17 +107,16 @@ func Unescape(text string) string {
 	return out.String()
 }
 
-// CodeSpan returns text as a code span, whatever backticks it holds.
+// CodeSpan returns text as a code span, whatever backticks it holds, or else
+// escaped if it could pass for a comment, box or link.
 func CodeSpan(text string) string {
-	text = Printable(text)
-	fence := "`"
-	for strings.Contains(text, fence) {
-		fence += "`"
+	if text = Printable(text); text == "" || looksLikeOurs.MatchString(text) || strings.Contains(text, "``") {
+		return Escape(text)
 	}
-	if len(fence) > 1 {
-		text = " " + text + " "
+	if strings.Contains(text, "`") {
+		return "`` " + text + " ``"
 	}
-	return fence + text + fence
+	return "`" + text + "`"
 }
 
 // FirstCodeSpan returns what the first code span in a line holds.

@@ -1,0 +1,258 @@
+package agentsmd
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"hmem-import/inbox/markdown"
+	"hmem-import/transcripts/project"
+)
+
+// DefaultHeading is the heading under which new rules go.
+const DefaultHeading = "Learned rules"
+
+// ErrNoSuchRule means that the file no longer has a rule with that wording.
+var ErrNoSuchRule = errors.New("the rule is no longer there in those words")
+
+// Draft is an instruction file with changes that are not yet written.
+type Draft struct {
+	// Path is the name that it was opened under, and Real the file itself.
+	Path, Real string
+
+	source *markdown.Source // every line has an ending here; see Ledger.Cut
+	ledger Ledger
+	exists bool
+}
+
+// Open reads a file for editing; a missing one is empty. It refuses what a
+// rewrite would damage or should not reach: a dangling link, hard links, a
+// read-only file, and, if within is given, a file outside that directory.
+// ledger is what [Draft.Ledger] last returned for this file.
+func Open(path, within string, ledger Ledger) (*Draft, error) {
+	d := &Draft{Path: path, Real: RealPath(path)}
+	if err := d.check(within); err != nil {
+		return nil, fmt.Errorf("%s %w", ShortPath(path), err)
+	}
+	data, err := os.ReadFile(path)
+	if d.exists = err == nil; err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if d.source, err = markdown.Decode(data); err != nil {
+		return nil, fmt.Errorf("read %s: %w", ShortPath(path), err)
+	}
+	d.resume(ledger, data)
+	return d, nil
+}
+
+func (d *Draft) check(within string) error {
+	if isDangling(d.Path) {
+		target, _ := os.Readlink(d.Path)
+		return fmt.Errorf("is a link to %s, which does not exist; create that file, or remove the link", target)
+	}
+	if within != "" && !project.Within(d.Real, RealPath(within)) {
+		return fmt.Errorf("leads to %s, outside the project; add the rule there yourself, or make it a plain file", ShortPath(d.Real))
+	}
+	info, err := os.Stat(d.Path)
+	switch {
+	case err != nil:
+		return nil // reading it will tell a missing file from an unreachable one
+	case !info.Mode().IsRegular():
+		return errors.New("is not an ordinary file; move it away")
+	case info.Mode().Perm()&0o200 == 0:
+		return errors.New("is read-only; make it writable (chmod u+w)")
+	case hasHardLinks(info):
+		return errors.New("has hard links, which a safe rewrite would break; use a symbolic link instead")
+	}
+	return nil
+}
+
+// Clone returns a copy that can be changed by itself.
+func (d *Draft) Clone() *Draft {
+	clone, source := *d, *d.source
+	source.Lines = slices.Clone(source.Lines)
+	clone.source, clone.ledger.Gaps = &source, slices.Clone(d.ledger.Gaps)
+	return &clone
+}
+
+// Exists reports whether the file should exist once the draft is written.
+func (d *Draft) Exists() bool { return d.exists }
+
+// IsUTF16 reports whether the file is in an encoding that agents misread.
+func (d *Draft) IsUTF16() bool { return d.source.IsUTF16() }
+
+// Bytes returns the content to write.
+func (d *Draft) Bytes() []byte {
+	data := d.source.Bytes()
+	return bytes.TrimSuffix(data, d.source.Encode(d.ledger.Cut))
+}
+
+// Text returns the content as UTF-8, for a diff.
+func (d *Draft) Text() string { return markdown.Readable(d.source.String()) }
+
+// Rules returns the rules as they now stand.
+func (d *Draft) Rules() []Rule { return rulesOf(d.Path, d.source.Blocks()) }
+
+// Find returns the rule with this wording that is nearest to a line.
+func (d *Draft) Find(text string, line int) (Rule, bool) {
+	blocks := d.source.Blocks()
+	rules := rulesOf(d.Path, blocks)
+	for _, block := range blocks {
+		// A line of prose that lacks a full stop runs on into the next rule.
+		for i := 0; block.Kind == markdown.Paragraph && i < len(block.Text); i++ {
+			n := block.From + i + 1
+			rules = append(rules, Rule{Text: markdown.OneLine(block.Text[i]), File: d.Path, Line: n, EndLine: n, column: block.Columns[i]})
+		}
+	}
+	rules = slices.DeleteFunc(rules, func(r Rule) bool { return !r.Says(text) })
+	if len(rules) == 0 {
+		return Rule{}, false
+	}
+	distance := func(r Rule) int { return max(r.Line-line, line-r.Line) }
+	return slices.MinFunc(rules, func(a, b Rule) int { return distance(a) - distance(b) }), true
+}
+
+// Add puts a bullet at the end of the list under heading, and the heading at
+// the end of the file if there is none. It returns the bullet's line.
+func (d *Draft) Add(text, heading string) (int, error) {
+	eol, blocks := d.source.EOL(), d.source.Blocks()
+	at, bullet := d.endOfList(blocks, heading)
+	if at < 0 {
+		if n := len(blocks); n > 0 && blocks[n-1].Unclosed {
+			return 0, fmt.Errorf("%s:%d: a code block or comment opens here and would swallow the rule; close it",
+				ShortPath(d.Path), blocks[n-1].From+1)
+		}
+		scaffold := []string{"## " + heading + eol, eol}
+		if n := len(d.source.Lines); n > 0 && !markdown.IsBlank(d.source.Lines[n-1]) {
+			scaffold = slices.Insert(scaffold, 0, eol)
+		}
+		d.splice(len(d.source.Lines), len(d.source.Lines), scaffold...)
+		d.ledger.Scaffold, d.ledger.Created = scaffold, !d.exists
+		at = len(d.source.Lines)
+	}
+	d.splice(at, at, bullet+markdown.EscapeStart(markdown.OneLine(text))+eol)
+	d.exists = true
+	if rule, ok := d.Find(text, at+1); !ok || rule.Line != at+1 {
+		return 0, fmt.Errorf("%s:%d: a bullet here would run into the text below it; add a blank line there", ShortPath(d.Path), at+1)
+	}
+	return at + 1, nil
+}
+
+// endOfList returns the line at which the next bullet under heading goes, or
+// -1, and how the bullets there begin.
+func (d *Draft) endOfList(blocks []markdown.Block, heading string) (at int, bullet string) {
+	lines := d.source.Lines
+	at, bullet = -1, "- "
+	listed := false
+	for _, b := range blocks {
+		switch {
+		case b.Kind == markdown.Heading && !b.Nested && at >= 0:
+			return at, bullet
+		case b.Kind == markdown.Heading && !b.Nested && strings.EqualFold(strings.Join(b.Text, " "), heading):
+			at = b.To
+		case at < 0:
+		case b.Nested && !b.Quoted:
+			at, listed = b.To, true
+			for at < len(lines) && !markdown.IsBlank(lines[at]) && strings.ContainsAny(lines[at][:1], " \t") {
+				at++ // the fence that closes a code block inside the item
+			}
+			if start := lines[b.From]; b.Kind == markdown.Item && strings.ContainsAny(start[:1], "-*+") {
+				bullet = start[:1] + " "
+			}
+		case b.Kind == markdown.Paragraph && !listed:
+			at = b.To
+		}
+	}
+	return at, bullet
+}
+
+// Reword gives a rule new wording where it stands, and returns the lines that
+// it had, for [Draft.Revert].
+func (d *Draft) Reword(rule Rule, text string) (old []byte) {
+	lines := d.source.Lines[rule.Line-1 : rule.EndLine]
+	old = []byte(strings.Join(lines, ""))
+	line := lines[0][:rule.column] + markdown.EscapeStart(markdown.OneLine(text)) + markdown.Ending(lines[len(lines)-1])
+	d.splice(rule.Line-1, rule.EndLine, line)
+	return old
+}
+
+// Revert puts back the lines that [Draft.Reword] replaced with rule.
+func (d *Draft) Revert(rule Rule, old []byte) {
+	lines := markdown.SplitLines(string(old))
+	if ending := markdown.Ending(d.source.Lines[rule.EndLine-1]); ending != markdown.Ending(string(old)) {
+		lines = withEnding(lines, ending) // the file has been converted since
+	}
+	d.splice(rule.Line-1, rule.EndLine, lines...)
+}
+
+func withEnding(lines []string, ending string) []string {
+	for i, line := range lines {
+		lines[i] = markdown.Content(line) + ending
+	}
+	return lines
+}
+
+// Remove takes a rule out, and remembers its position under key. It returns
+// the rule's lines, for [Draft.Restore].
+func (d *Draft) Remove(rule Rule, key string) (old []byte, err error) {
+	if err := d.checkRemovable(rule); err != nil {
+		return nil, err
+	}
+	old = []byte(strings.Join(d.source.Lines[rule.Line-1:rule.EndLine], ""))
+	d.openGap(key, rule.Line-1, rule.EndLine)
+	return old, nil
+}
+
+func (d *Draft) checkRemovable(rule Rule) error {
+	if rule.hasChildren {
+		return fmt.Errorf("%s:%d: the rule has more text nested under it; remove it by hand", ShortPath(d.Path), rule.Line)
+	}
+	return nil
+}
+
+// Restore puts back, where they were, the lines that [Draft.Remove] took out.
+func (d *Draft) Restore(key string, old []byte) {
+	lines := markdown.SplitLines(string(old))
+	if d.ledger.Foreign {
+		lines = withEnding(lines, d.source.EOL())
+	}
+	d.closeGap(key, lines)
+	d.exists = true
+}
+
+// Withdraw takes out a bullet that [Draft.Add] put in. With the last bullet go
+// the heading and the file, if Add made them and nobody else has used them.
+func (d *Draft) Withdraw(rule Rule) error {
+	if err := d.checkRemovable(rule); err != nil {
+		return err
+	}
+	d.splice(rule.Line-1, rule.EndLine)
+	d.removeScaffold()
+	return nil
+}
+
+func (d *Draft) removeScaffold() {
+	lines, scaffold := d.source.Lines, d.ledger.Scaffold
+	for from := len(lines) - len(scaffold); from >= 0 && len(scaffold) > 0; from-- {
+		to := from + len(scaffold)
+		if !slices.EqualFunc(lines[from:to], scaffold, func(a, b string) bool { return markdown.Content(a) == markdown.Content(b) }) {
+			continue
+		}
+		next := slices.IndexFunc(lines[to:], func(line string) bool { return !markdown.IsBlank(line) })
+		used := next >= 0 && !strings.HasPrefix(lines[to+next], "## ") && !strings.HasPrefix(lines[to+next], "# ")
+		if used || slices.ContainsFunc(d.ledger.Gaps, func(g Gap) bool { return g.Line >= to-1 && g.Line <= to }) {
+			return
+		}
+		if next == 0 && len(scaffold) > 2 {
+			to-- // one blank line stays before the heading that follows
+		}
+		d.splice(from, to)
+		d.exists = len(d.source.Lines) > 0 || !d.ledger.Created
+		d.ledger.Scaffold, d.ledger.Created = nil, false
+		return
+	}
+}

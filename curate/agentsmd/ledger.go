@@ -1,0 +1,132 @@
+package agentsmd
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff/lcs"
+
+	"hmem-import/inbox/markdown"
+)
+
+// Ledger is what must be remembered about a file to take changes back exactly.
+// It is kept in the manifest, since a marker in the file would cost the user
+// tokens in every prompt. It holds none of the user's text.
+type Ledger struct {
+	// Sum identifies the bytes that the last change left.
+	Sum string `json:"sum,omitempty"`
+	// Cut is the line ending that the file lacks at its end.
+	Cut string `json:"cut,omitempty"`
+	// Scaffold is the heading that was added, with its blank lines, and Created
+	// says that the file was made for it.
+	Scaffold []string `json:"scaffold,omitempty"`
+	Created  bool     `json:"created,omitzero"`
+	// Gaps are where removed rules stood, in order. Lines holds a hash of each
+	// line, to carry the gaps across other people's edits, and Foreign says that
+	// there have been some.
+	Gaps    []Gap    `json:"gaps,omitempty"`
+	Lines   []string `json:"lines,omitempty"`
+	Foreign bool     `json:"foreign,omitzero"`
+}
+
+// Gap is the position of a removed rule: the number of lines above it.
+type Gap struct {
+	Key  string `json:"key"`
+	Line int    `json:"line"`
+}
+
+// Ledger returns what to pass to [Open] once this draft has been written.
+func (d *Draft) Ledger() Ledger {
+	ledger := d.ledger
+	ledger.Sum, ledger.Gaps, ledger.Lines = hash(string(d.Bytes())), slices.Clone(ledger.Gaps), nil
+	if ledger.Foreign = ledger.Foreign && len(ledger.Gaps) > 0; len(ledger.Gaps) > 0 {
+		ledger.Lines = d.lineHashes()
+	}
+	return ledger
+}
+
+func hash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:6])
+}
+
+func (d *Draft) lineHashes() []string {
+	hashes := make([]string, len(d.source.Lines))
+	for i, line := range d.source.Lines {
+		hashes[i] = hash(strings.TrimSpace(line))
+	}
+	return hashes
+}
+
+// resume brings a ledger up to date with the file as it was just read, and
+// ends the last line so that all lines can be treated alike.
+func (d *Draft) resume(ledger Ledger, data []byte) {
+	d.ledger = ledger
+	d.ledger.Gaps = slices.Clone(ledger.Gaps)
+	text := d.source.String()
+	untouched := ledger.Sum == hash(string(data))
+	if !untouched {
+		d.ledger.Cut, d.ledger.Foreign = "", len(ledger.Gaps) > 0
+		if text != "" && markdown.Ending(text) == "" {
+			d.ledger.Cut = d.source.EOL()
+		}
+	}
+	if text != "" || len(ledger.Lines) > 0 {
+		d.source.Lines = markdown.SplitLines(text + d.ledger.Cut)
+	}
+	if !untouched && len(ledger.Gaps) > 0 {
+		d.followEdits(ledger.Lines)
+	}
+}
+
+// followEdits moves each gap with the lines around it.
+func (d *Draft) followEdits(before []string) {
+	for _, edit := range slices.Backward(lcs.DiffLines(before, d.lineHashes())) {
+		d.shiftGaps(edit.Start, edit.End, edit.ReplEnd-edit.ReplStart)
+	}
+}
+
+// splice replaces the lines from from up to to.
+func (d *Draft) splice(from, to int, lines ...string) {
+	d.source.Lines = slices.Replace(d.source.Lines, from, to, lines...)
+	d.shiftGaps(from, to, len(lines))
+	if n := len(d.source.Lines); d.ledger.Cut != "" && n > 0 {
+		d.ledger.Cut = markdown.Ending(d.source.Lines[n-1])
+	}
+}
+
+// shiftGaps follows a splice. A gap at its start stays above the new lines.
+func (d *Draft) shiftGaps(from, to, added int) {
+	for i, gap := range d.ledger.Gaps {
+		if gap.Line > from {
+			d.ledger.Gaps[i].Line = max(gap.Line, to) + added - (to - from)
+		}
+	}
+}
+
+func (d *Draft) openGap(key string, from, to int) {
+	above := 0
+	for above < len(d.ledger.Gaps) && d.ledger.Gaps[above].Line <= from {
+		above++
+	}
+	d.splice(from, to)
+	d.ledger.Gaps = slices.Insert(d.ledger.Gaps, above, Gap{key, from})
+}
+
+// closeGap fills a gap, or with none on record appends to the file.
+func (d *Draft) closeGap(key string, lines []string) {
+	i := slices.IndexFunc(d.ledger.Gaps, func(g Gap) bool { return g.Key == key })
+	if i < 0 {
+		d.splice(len(d.source.Lines), len(d.source.Lines), lines...)
+		return
+	}
+	at := min(d.ledger.Gaps[i].Line, len(d.source.Lines))
+	below := slices.Clone(d.ledger.Gaps[i+1:])
+	d.ledger.Gaps = d.ledger.Gaps[:i]
+	d.splice(at, at, lines...)
+	for _, gap := range below {
+		d.ledger.Gaps = append(d.ledger.Gaps, Gap{gap.Key, gap.Line + len(lines)})
+	}
+}

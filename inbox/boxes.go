@@ -1,0 +1,117 @@
+package inbox
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"hmem-import/inbox/markdown"
+)
+
+// foundBox is a box in the file. choice is empty if it is one of the user's own.
+type foundBox struct {
+	choice          Choice
+	ticked, unclear bool
+	from, to        int // its lines
+	mark            int // byte after "[" in the first line
+	markEnd         int
+	rest            string // what follows the label, over all its lines
+}
+
+// spellings are the labels that people type. A loose one may be followed by
+// more words; "Replace the lockfile" is a note to self.
+var spellings = []struct {
+	text   string
+	choice Choice
+	loose  bool
+}{
+	{"agents.md", AgentsMD, true}, {`agents\.md`, AgentsMD, true}, {"agents-md", AgentsMD, true},
+	{"claude.md", AgentsMD, false}, {"agents", AgentsMD, false},
+	{"global instructions", Global, true}, {"global", Global, false},
+	{"hindsight", Hindsight, true}, {"memini", Memini, true},
+	{"replace the old rule", Replace, true}, {"replace", Replace, false},
+	{"retire the rule", Retire, true}, {"retire", Retire, false},
+	{"rejected", Reject, true}, {"reject", Reject, true},
+}
+
+// findBoxes looks at every line of a block, since "-[x] Reject" is no list item
+// to Markdown but is plain to a person.
+func findBoxes(block markdown.Block) []foundBox {
+	if block.Quoted || (block.Kind != markdown.Item && block.Kind != markdown.Paragraph) {
+		return nil
+	}
+	var boxes []foundBox
+	for i, text := range block.Text {
+		box, ok := parseBox(text, block.Kind == markdown.Item && i == 0)
+		if ok {
+			box.from, box.to = block.From+i, block.From+i+1
+			box.mark, box.markEnd = box.mark+block.Columns[i], box.markEnd+block.Columns[i]
+			boxes = append(boxes, box)
+		} else if len(boxes) > 0 {
+			last := &boxes[len(boxes)-1]
+			last.to, last.rest = last.to+1, last.rest+" "+text
+		}
+	}
+	return boxes
+}
+
+const longestMark = 8
+
+func parseBox(text string, startsItem bool) (foundBox, bool) {
+	start := len(text) - len(strings.TrimLeft(text, "-*+•–\u00a0 "))
+	open, closer := "[", "]"
+	if startsItem && strings.HasPrefix(text[start:], `\[`) {
+		open = `\[` // a formatter that does not know task lists
+	}
+	if !strings.HasPrefix(text[start:], open) {
+		return foundBox{}, false
+	}
+	start += len(open)
+	mark, rest, closed := strings.Cut(text[start:], closer)
+	if !closed || len(mark) > longestMark || strings.HasPrefix(rest, "(") {
+		return foundBox{}, false
+	}
+	mark = strings.TrimSuffix(mark, `\`)
+	box := foundBox{mark: start, markEnd: start + len(mark)}
+	switch strings.TrimSpace(strings.TrimSuffix(mark, "\ufe0f")) {
+	case "":
+	case "x", "X", "×", "ｘ", "х", "Х", "✓", "✔", "✅":
+		box.ticked = true
+	default:
+		box.unclear = true
+	}
+	box.choice, box.rest = parseLabel(rest)
+	return box, true
+}
+
+func parseLabel(text string) (Choice, string) {
+	const emphasis = "*_`"
+	text = strings.TrimLeft(strings.TrimSpace(text), emphasis)
+	for _, s := range spellings {
+		if len(text) < len(s.text) || !strings.EqualFold(text[:len(s.text)], s.text) {
+			continue
+		}
+		rest := strings.TrimLeft(text[len(s.text):], emphasis)
+		if !startsWithLetter(rest) && (s.loose || !startsWithLetter(strings.TrimSpace(rest))) {
+			return s.choice, rest
+		}
+	}
+	return "", text
+}
+
+func startsWithLetter(text string) bool {
+	r, _ := utf8.DecodeRuneInString(text)
+	return unicode.IsLetter(r)
+}
+
+// split cuts what follows the label into the detail that we wrote, with its
+// brackets, and whatever the user added.
+func (b foundBox) split(ours Prints) (detail, note string) {
+	rest := strings.TrimSpace(b.rest)
+	for i := range len(rest) {
+		if rest[0] == '(' && rest[i] == ')' && ours.has(rest[:i]) {
+			detail = rest[:i+1]
+		}
+	}
+	return detail, strings.TrimSpace(rest[len(detail):])
+}
