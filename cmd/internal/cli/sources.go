@@ -1,8 +1,12 @@
 package cli
 
-import "hmem-import/transcripts"
+import (
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/copilot"
+	"hmem-import/transcripts/pi"
+)
 
 // sources are the readers, one for each agent.
 func sources() []transcripts.Source {
-	return []transcripts.Source{}
+	return []transcripts.Source{pi.New(), copilot.New()}
 }
