@@ -121,6 +121,8 @@ type Sighting struct {
 	// After is the target of the agent's last tool call before the message.
 	After       redact.Text
 	Interrupted bool
+	// Bulk marks a long message, whose sentences may be a template's.
+	Bulk bool
 }
 
 // Evidence is a sighting in the one session that it counts for.
@@ -181,13 +183,13 @@ func (c *Candidate) Tally() Tally {
 func (c *Candidate) SetEvidence(all []Evidence) {
 	slices.SortFunc(all, func(a, b Evidence) int {
 		return cmp.Or(cmp.Compare(a.Standing, b.Standing), b.Time.Compare(a.Time), slices.Compare(a.Key[:], b.Key[:]),
-			cmp.Compare(b.authority(), a.authority()), cmp.Compare(a.ID, b.ID))
+			cmp.Compare(b.Authority(), a.Authority()), cmp.Compare(a.ID, b.ID))
 	})
 	c.Evidence = slices.CompactFunc(all, func(a, b Evidence) bool { return a.Key == b.Key })
 }
 
-// authority puts a request above a model's find, and that above any score.
-func (s *Sighting) authority() float64 {
+// Authority puts a request above a model's find, and that above any score.
+func (s *Sighting) Authority() float64 {
 	switch {
 	case s.Explicit:
 		return 3

@@ -20,12 +20,12 @@ func (c *Candidate) fields() []any {
 	}
 }
 
-const evidenceColumns = `e.id, e.message_key, e.model, e.quote, e.wording, e.score, e.kind, e.global, e.explicit, e.after, e.interrupted,
+const evidenceColumns = `e.id, e.message_key, e.model, e.quote, e.wording, e.score, e.kind, e.global, e.explicit, e.after, e.interrupted, e.bulk,
 	e.agent, e.session, e.dir, e.project, e.path, e.at, e.by_agent, e.standing, e.gone`
 
 func (e *Evidence) fields() []any {
 	return []any{
-		&e.ID, oneKey{&e.Key}, &e.Model, &e.Quote, &e.Wording, &e.Score, &e.Kind, &e.Global, &e.Explicit, &e.After, &e.Interrupted,
+		&e.ID, oneKey{&e.Key}, &e.Model, &e.Quote, &e.Wording, &e.Score, &e.Kind, &e.Global, &e.Explicit, &e.After, &e.Interrupted, &e.Bulk,
 		&e.Session.Agent, &e.Session.ID, &e.Session.Dir, &e.Project, &e.Path, millis{&e.Time}, &e.ByAgent, &e.Standing, &e.Gone,
 	}
 }

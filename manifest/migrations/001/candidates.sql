@@ -11,6 +11,8 @@ CREATE TABLE distilled_sessions (
   checkpoint TEXT NOT NULL,
   -- The same, once a model has nothing left to read in it.
   model_checkpoint TEXT NOT NULL DEFAULT '',
+  -- The version of the redactor that its quotes have been through.
+  redactor   TEXT NOT NULL DEFAULT '',
   -- 1 when the agent's history no longer has it.
   gone       INTEGER NOT NULL DEFAULT 0,
   UNIQUE (agent, session, dir)
@@ -91,6 +93,8 @@ CREATE TABLE sightings (
   -- The agent's last tool call before the message, and whether it was stopped.
   after       TEXT NOT NULL,
   interrupted INTEGER NOT NULL,
+  -- 1 when the message is long enough to be a template.
+  bulk        INTEGER NOT NULL DEFAULT 0,
   -- NULL until it is matched. The faintest stay so unless they repeat a candidate.
   candidate   TEXT REFERENCES candidates ON DELETE SET NULL,
   -- 1 once it has been tried against the candidates of its day.

@@ -1,0 +1,132 @@
+package gather
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"hmem-import/curate/internal/detect"
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+)
+
+// plausible is the least score at which a contradiction is shown, though it was
+// said only once.
+const plausible = (detect.Weak + detect.Strong) / 2
+
+// support is what the votes for an idea add up to.
+type support struct {
+	sessions, messages, agents int
+	// best is the highest score that vouches for it, and second the highest in
+	// any other session.
+	best, second float64
+	explicit     bool
+	last         time.Time
+}
+
+func (b *Board) weigh(idea *Idea) {
+	var s support
+	var agents []transcripts.Agent
+	sessions := map[transcripts.Identity]float64{}
+	messages := map[transcripts.Key]bool{}
+	templates := map[string]bool{}
+	idea.eachEvidence(func(e *manifest.Evidence) {
+		if !e.Votes() {
+			return
+		}
+		if e.Time.After(s.last) {
+			s.last = e.Time
+		}
+		// A template says the same thing in every session that uses it.
+		if e.Bulk && e.Model == "" {
+			if templates[e.Quote.String()] {
+				return
+			}
+			templates[e.Quote.String()] = true
+		}
+		score := e.Score
+		if b.options.Vouches != nil && !b.options.Vouches(e) {
+			score = 0
+		}
+		sessions[e.Session], messages[e.Key] = max(sessions[e.Session], score), true
+		s.explicit = s.explicit || e.Explicit
+		if !slices.Contains(agents, e.Session.Agent) {
+			agents = append(agents, e.Session.Agent)
+		}
+	})
+	for _, score := range sessions {
+		s.best, s.second = max(s.best, score), max(s.second, min(s.best, score))
+	}
+	s.sessions, s.messages, s.agents = len(sessions), len(messages), len(agents)
+	idea.support = s
+}
+
+// worthListing holds for what is convincing alone, or together with its repeats.
+// Orders such as "run the tests" are repeated too, so each further repeat adds
+// less, and no number of them lifts what barely looks like a rule.
+func (i *Idea) worthListing() bool {
+	if !i.open() {
+		return true
+	}
+	s := i.support
+	lift := 0.0
+	if s.sessions > 1 {
+		lift = s.second + s.best*min(1, math.Log2(float64(s.sessions-1))/2)/2
+	}
+	return s.best+lift >= detect.Strong
+}
+
+// rank puts the most repeated first, and among equals the most convincing.
+func (i *Idea) rank() float64 {
+	s := i.support
+	if s.sessions == 0 {
+		return i.Rank
+	}
+	rank := s.best*(1+math.Log2(float64(s.sessions))) + 0.4*math.Log2(float64(s.sessions)) +
+		0.1*math.Log2(float64(s.messages)) + 0.1*float64(s.agents-1)
+	if s.explicit {
+		rank += 0.25
+	}
+	if i.Relation == manifest.Conflict && i.Related.File != "" {
+		rank += 0.25
+	}
+	return rank
+}
+
+// adoptBestWording words an open idea after the clearest of its sightings.
+func (i *Idea) adoptBestWording() {
+	var best *manifest.Evidence
+	global := i.Project == ""
+	for j := range i.own {
+		e := &i.own[j]
+		if best == nil || clearer(e, best) {
+			best = e
+		}
+		global = global || e.Global && e.Votes() && !faint(e)
+	}
+	if best == nil {
+		return
+	}
+	i.Text, i.FirstText, i.Kind = best.Wording, best.Wording, best.Kind
+	i.FoundBy, i.Scope = manifest.FoundByRules, manifest.ScopeProject
+	if best.Model != "" {
+		i.FoundBy = manifest.FoundByModel
+	}
+	if global {
+		i.Scope = manifest.ScopeGlobal
+	}
+}
+
+func clearer(a, b *manifest.Evidence) bool {
+	switch {
+	case a.Standing != b.Standing:
+		return a.Standing < b.Standing
+	case a.ByAgent != b.ByAgent:
+		return b.ByAgent
+	case a.Authority() != b.Authority():
+		return a.Authority() > b.Authority()
+	case !a.Time.Equal(b.Time):
+		return a.Time.After(b.Time)
+	}
+	return a.ID < b.ID
+}

@@ -1,0 +1,207 @@
+package manifest
+
+import (
+	"context"
+	"database/sql"
+	"strings"
+	"time"
+
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/redact"
+)
+
+// DistilledSession is a session that was read for distilling.
+type DistilledSession struct {
+	transcripts.Identity
+	Project, Path string
+	Started       time.Time
+	// Checkpoint stands for the source and the options at the last reading, and
+	// ModelCheckpoint for those with which a model finished it.
+	Checkpoint, ModelCheckpoint string
+	// Redactor is the version of the rules that its quotes have been through.
+	Redactor string
+	Gone     bool
+}
+
+// Reading is all that one pass over a session found.
+type Reading struct {
+	DistilledSession
+	// Messages holds everything that could be quoted, on every branch.
+	Messages []SpokenMessage
+	// Sightings are those found without a model.
+	Sightings []Sighting
+}
+
+// SpokenMessage is a message as it now stands in one session.
+type SpokenMessage struct {
+	Key      transcripts.Key
+	Time     time.Time
+	ByAgent  bool
+	Standing Standing
+	// Text is not stored. When it is empty, the message must no longer be used.
+	Text redact.Text
+}
+
+// DistilledSessions lists every session that was read.
+func (m *Manifest) DistilledSessions(ctx context.Context) ([]DistilledSession, error) {
+	return queryAll(ctx, m, func(s *DistilledSession) []any {
+		return []any{&s.Agent, &s.ID, &s.Dir, &s.Project, &s.Path, millis{&s.Started}, &s.Checkpoint, &s.ModelCheckpoint, &s.Redactor, &s.Gone}
+	}, `SELECT agent, session, dir, project, path, started, checkpoint, model_checkpoint, redactor, gone FROM distilled_sessions`)
+}
+
+// heldMessage is a message in the session with the given row id.
+type heldMessage struct {
+	session int64
+	*SpokenMessage
+}
+
+// SaveReadings commits sessions' messages and sightings with their checkpoints.
+// A message that has left its session is marked, and keeps its sightings.
+func (m *Manifest) SaveReadings(ctx context.Context, readings []Reading) error {
+	return m.write(ctx, func(tx *sql.Tx) error {
+		var messages []heldMessage
+		var sightings []Sighting
+		dropped := false
+		for i := range readings {
+			reading := &readings[i]
+			row, known, err := saveDistilledSession(ctx, tx, &reading.DistilledSession)
+			if err != nil {
+				return err
+			}
+			if known {
+				some, err := reconcile(ctx, tx, row, reading)
+				if err != nil {
+					return err
+				}
+				dropped = dropped || some
+			}
+			for j := range reading.Messages {
+				if message := &reading.Messages[j]; !message.ByAgent && !message.Text.IsEmpty() {
+					messages = append(messages, heldMessage{row, message})
+				}
+			}
+			sightings = append(sightings, reading.Sightings...)
+		}
+		if err := insertMessages(ctx, tx, messages); err != nil {
+			return err
+		}
+		if err := insertSightings(ctx, tx, sightings); err != nil || !dropped {
+			return err
+		}
+		return deleteUnheldSightings(ctx, tx)
+	})
+}
+
+func saveDistilledSession(ctx context.Context, tx *sql.Tx, s *DistilledSession) (row int64, known bool, err error) {
+	err = tx.QueryRowContext(context.WithoutCancel(ctx), `
+		INSERT INTO distilled_sessions (agent, session, dir, project, path, started, checkpoint, redactor) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT DO UPDATE SET project = excluded.project, path = excluded.path, checkpoint = excluded.checkpoint, gone = 0
+		RETURNING id, EXISTS (SELECT 1 FROM distilled_messages m WHERE m.session = distilled_sessions.id)`,
+		s.Agent, s.ID, s.Dir, s.Project, s.Path, millis{&s.Started}, s.Checkpoint, s.Redactor).Scan(&row, &known)
+	return row, known, err
+}
+
+// reconcile brings what an earlier reading stored in line with this one, and
+// reports whether it dropped a message.
+func reconcile(ctx context.Context, tx *sql.Tx, session int64, reading *Reading) (dropped bool, err error) {
+	now := make(map[transcripts.Key]*SpokenMessage, len(reading.Messages))
+	for i := range reading.Messages {
+		now[reading.Messages[i].Key] = &reading.Messages[i]
+	}
+	stored, err := queryIn(ctx, tx, func(m *SpokenMessage) []any { return []any{oneKey{&m.Key}, &m.Standing} },
+		`SELECT key, standing FROM distilled_messages WHERE session = ?`, session)
+	if err != nil {
+		return false, err
+	}
+	var moved, barred []SpokenMessage
+	for _, old := range stored {
+		switch message := now[old.Key]; {
+		case message == nil:
+			moved = append(moved, SpokenMessage{Key: old.Key, Standing: Rewound})
+		case message.Text.IsEmpty():
+			barred = append(barred, old)
+		case message.Standing != old.Standing:
+			moved = append(moved, *message)
+		}
+	}
+	if err := execEach(ctx, tx, `UPDATE distilled_messages SET standing = ? WHERE session = ? AND key = ?`, moved,
+		func(m SpokenMessage) []any { return []any{m.Standing, session, m.Key[:]} }); err != nil {
+		return false, err
+	}
+	if err := execEach(ctx, tx, `DELETE FROM distilled_messages WHERE session = ? AND key = ?`, barred,
+		func(m SpokenMessage) []any { return []any{session, m.Key[:]} }); err != nil {
+		return false, err
+	}
+	return len(barred) > 0, deleteStaleSightings(ctx, tx, session, now, reading.Sightings)
+}
+
+// deleteStaleSightings removes quotes that an edit took out of their message,
+// and those that the detector no longer picks.
+func deleteStaleSightings(ctx context.Context, tx *sql.Tx, session int64, now map[transcripts.Key]*SpokenMessage, found []Sighting) error {
+	type passage struct {
+		key   transcripts.Key
+		quote redact.Text
+	}
+	picked := make(map[passage]bool, len(found))
+	for i := range found {
+		picked[passage{found[i].Key, found[i].Quote}] = true
+	}
+	stored, err := queryIn(ctx, tx, func(e *Evidence) []any { return []any{&e.ID, oneKey{&e.Key}, &e.Model, &e.Quote} },
+		`SELECT g.id, g.message_key, g.model, g.quote FROM distilled_messages m JOIN sightings g ON g.message_key = m.key WHERE m.session = ?`, session)
+	if err != nil {
+		return err
+	}
+	var stale []int64
+	for i := range stored {
+		old := &stored[i]
+		message := now[old.Key]
+		if message == nil || message.Text.IsEmpty() {
+			continue
+		}
+		if !strings.Contains(message.Text.String(), old.Quote.String()) || old.Model == "" && !picked[passage{old.Key, old.Quote}] {
+			stale = append(stale, old.ID)
+		}
+	}
+	return execEach(ctx, tx, `DELETE FROM sightings WHERE id = ?`, stale, func(id int64) []any { return []any{id} })
+}
+
+func insertMessages(ctx context.Context, tx *sql.Tx, messages []heldMessage) error {
+	return execEach(ctx, tx, `INSERT INTO distilled_messages (session, key, at, by_agent, standing) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+		messages, func(m heldMessage) []any {
+			return []any{m.session, m.Key[:], millis{&m.Time}, m.ByAgent, int64(m.Standing)}
+		})
+}
+
+func insertSightings(ctx context.Context, tx *sql.Tx, sightings []Sighting) error {
+	return execEach(ctx, tx, `
+		INSERT INTO sightings (message_key, model, quote, wording, score, kind, global, explicit, after, interrupted, bulk)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT DO UPDATE SET wording = excluded.wording, score = excluded.score, kind = excluded.kind, global = excluded.global,
+			explicit = excluded.explicit, after = excluded.after, tried = tried AND score = excluded.score`,
+		sightings, func(s Sighting) []any {
+			return []any{s.Key[:], s.Model, s.Quote.String(), s.Wording.String(), s.Score, s.Kind, s.Global, s.Explicit, s.After.String(), s.Interrupted, s.Bulk}
+		})
+}
+
+func deleteUnheldSightings(ctx context.Context, tx *sql.Tx) error {
+	_, err := tx.ExecContext(ctx, `DELETE FROM sightings WHERE NOT EXISTS (SELECT 1 FROM distilled_messages WHERE key = message_key)`)
+	return err
+}
+
+// queryIn is [queryAll] inside a transaction.
+func queryIn[T any](ctx context.Context, tx *sql.Tx, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	rows, err := tx.QueryContext(context.WithoutCancel(ctx), query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var all []T
+	for rows.Next() {
+		var item T
+		if err := rows.Scan(fields(&item)...); err != nil {
+			return nil, err
+		}
+		all = append(all, item)
+	}
+	return all, rows.Err()
+}
