@@ -1,0 +1,156 @@
+package hindsight
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+)
+
+// Version describes a server.
+type Version struct {
+	Number   string         `json:"api_version"`
+	Features map[string]any `json:"features"`
+}
+
+// Version asks what the server is. It needs no key.
+func (c *Client) Version(ctx context.Context) (Version, error) {
+	var version Version
+	err := c.call(ctx, http.MethodGet, "/version", nil, &version)
+	version.Number = c.clean(version.Number)
+	return version, err
+}
+
+// Warnings say what will go wrong with such a server.
+func (v Version) Warnings() []string {
+	var warnings []string
+	var major, minor, patch int
+	if _, err := fmt.Sscanf(v.Number, "%d.%d.%d", &major, &minor, &patch); err == nil && slices.Compare([]int{major, minor, patch}, []int{0, 8, 6}) < 0 {
+		warnings = append(warnings, fmt.Sprintf("Hindsight %s is older than 0.8.6, and can lose or repeat work after an interruption: upgrade it", v.Number))
+	}
+	if v.Features["worker"] == false {
+		warnings = append(warnings, "the server runs no worker of its own: documents stay pending unless a separate worker is running")
+	}
+	return warnings
+}
+
+// Exists looks for the bank in the server's list, which also checks the key.
+// Nothing else tells a missing bank from an empty one on every version.
+func (b Bank) Exists(ctx context.Context) (bool, error) {
+	for offset := 0; ; {
+		var page struct {
+			Banks *[]struct {
+				ID string `json:"bank_id"`
+			} `json:"banks"`
+			Total int `json:"total"`
+		}
+		err := b.client.call(ctx, http.MethodGet, fmt.Sprintf("/v1/default/banks?limit=%d&offset=%d", pageSize, offset), nil, &page)
+		switch {
+		case hasStatus(err, http.StatusForbidden):
+			// A key that is limited to its own bank may not list the others.
+			return true, nil
+		case errors.Is(err, ErrNotFound) || (err == nil && page.Banks == nil):
+			return false, b.client.unexpectedReply()
+		case err != nil:
+			return false, err
+		}
+		for _, bank := range *page.Banks {
+			if bank.ID == b.id {
+				return true, nil
+			}
+		}
+		if offset += len(*page.Banks); len(*page.Banks) == 0 || offset >= page.Total {
+			return false, nil
+		}
+	}
+}
+
+// Missions tell the server's model what a bank is for.
+type Missions struct {
+	Retain       string `json:"retain_mission,omitempty"`
+	Reflect      string `json:"reflect_mission,omitempty"`
+	Observations string `json:"observations_mission,omitempty"`
+}
+
+// Ensure creates the bank with the missions if it is missing. An existing bank
+// is left as it is.
+func (b Bank) Ensure(ctx context.Context, missions Missions) error {
+	exists, err := b.Exists(ctx)
+	if exists || err != nil {
+		return err
+	}
+	return b.client.call(ctx, http.MethodPut, b.path(), missions, nil)
+}
+
+// Settings are the bank settings that bear on an import.
+type Settings struct {
+	ChunkSize         int                       `json:"retain_chunk_size"`
+	Mode              string                    `json:"retain_extraction_mode"`
+	Mission           string                    `json:"retain_mission"`
+	DefaultStrategy   string                    `json:"retain_default_strategy"`
+	Strategies        map[string]map[string]any `json:"retain_strategies"`
+	Observations      *bool                     `json:"enable_observations"`
+	AutoConsolidation *bool                     `json:"enable_auto_consolidation"`
+}
+
+// Config is a bank's effective settings, and those of them set on the bank itself.
+type Config struct {
+	Effective Settings `json:"config"`
+	Overrides Settings `json:"overrides"`
+}
+
+// Config reads the bank's settings. A missing bank, or a server that does not
+// tell, gives zero values.
+func (b Bank) Config(ctx context.Context) (Config, error) {
+	var config Config
+	err := b.client.call(ctx, http.MethodGet, b.path("config"), nil, &config)
+	if errors.Is(err, ErrRefused) || hasStatus(err, http.StatusForbidden) {
+		return Config{}, nil
+	}
+	return config, ignoreMissing(err)
+}
+
+func (b Bank) configure(ctx context.Context, key string, value any) error {
+	return b.client.call(ctx, http.MethodPatch, b.path("config"), map[string]any{"updates": map[string]any{key: value}}, nil)
+}
+
+// SetAutoConsolidation turns consolidation after each retain on or off. Nil
+// returns to the server's default.
+func (b Bank) SetAutoConsolidation(ctx context.Context, enabled *bool) error {
+	return b.configure(ctx, "enable_auto_consolidation", enabled)
+}
+
+// Consolidate queues consolidation of the facts that have not had it.
+func (b Bank) Consolidate(ctx context.Context) error {
+	return b.client.call(ctx, http.MethodPost, b.path("consolidate"), struct{}{}, nil)
+}
+
+// ModeChunks stores text as it is, with no call to a model.
+const ModeChunks = "chunks"
+
+// EnsureVerbatimStrategy defines a retain strategy that uses [ModeChunks]. The
+// server takes an unknown strategy for its default without a word, so the
+// result is read back.
+func (b Bank) EnsureVerbatimStrategy(ctx context.Context, name string) error {
+	const modeKey = "retain_extraction_mode"
+	config, err := b.Config(ctx)
+	if err != nil || config.Effective.Strategies[name][modeKey] == ModeChunks {
+		return err
+	}
+	// The update replaces the whole map, so it must carry the user's own strategies.
+	strategies := map[string]map[string]any{}
+	maps.Copy(strategies, config.Effective.Strategies)
+	strategies[name] = map[string]any{modeKey: ModeChunks}
+	err = b.configure(ctx, "retain_strategies", strategies)
+	if err == nil {
+		config, err = b.Config(ctx)
+	}
+	if errors.Is(err, ErrUnusable) || (err == nil && config.Effective.Strategies[name][modeKey] == ModeChunks) {
+		return err
+	}
+	return errors.Join(err, fmt.Errorf(
+		"bank %q does not let us store text word for word: turn on the server's bank config API, or give the bank a retain strategy %q with %s %q",
+		b.id, name, modeKey, ModeChunks))
+}
