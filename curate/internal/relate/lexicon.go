@@ -33,6 +33,10 @@ const (
 	and        class = "and"
 	only       class = "only"
 	copula     class = "copula"
+	writing    class = "writing"
+	outside    class = "outside"
+	after      class = "after"
+	link       class = "link"
 )
 
 // family is a set of values of which a project picks one, such as package managers.
@@ -40,10 +44,19 @@ type family struct {
 	name string
 	// topics are the concepts that any value implies: pnpm implies "install".
 	topics []string
-	// kind is "tool" if naming a value says all, "setting" if values also say where
-	// a rule applies, and "quality" if they need a subject, as "short" does.
-	kind string
+	kind   familyKind
+	// binary families have two values, so that refusing one asks for the other.
+	binary bool
 }
+
+// familyKind is explained at the top of lexicon/families.txt.
+type familyKind string
+
+const (
+	toolFamily     familyKind = "tool"
+	settingFamily  familyKind = "setting"
+	languageFamily familyKind = "language"
+)
 
 // sense is what a word or phrase means.
 type sense struct {
@@ -62,13 +75,9 @@ type lexicon struct {
 
 var loadLexicon = sync.OnceValue(func() *lexicon {
 	lex := &lexicon{senses: map[string][]sense{}, reach: map[string]int{}}
+	eachEntry("grammar", lex.addClass)
 	eachEntry("concepts", lex.addConcept)
 	eachEntry("families", lex.addFamily)
-	eachEntry("grammar", func(head string, phrases []string) {
-		for _, phrase := range phrases {
-			lex.add(phrase, []sense{{class: class(head)}})
-		}
-	})
 	return lex
 })
 
@@ -82,6 +91,12 @@ func eachEntry(name string, visit func(head string, items []string)) {
 		if head, items, ok := strings.Cut(strings.TrimSpace(line), ": "); ok && head[0] != '#' {
 			visit(head, strings.Split(items, ", "))
 		}
+	}
+}
+
+func (lex *lexicon) addClass(head string, phrases []string) {
+	for _, phrase := range phrases {
+		lex.add(phrase, []sense{{class: class(head), concept: splitWords(phrase)[0].stem}})
 	}
 }
 
@@ -101,23 +116,32 @@ func (lex *lexicon) addConcept(head string, phrases []string) {
 
 func (lex *lexicon) addFamily(head string, values []string) {
 	fields := strings.Fields(head)
-	fam := &family{kind: fields[0], name: fields[1], topics: fields[2:]}
+	fam := &family{kind: familyKind(fields[0]), name: fields[1], topics: fields[2:], binary: len(values) == 2}
 	for _, value := range values {
 		aliases := strings.Split(value, "|")
 		for _, alias := range aliases {
-			lex.add(alias, []sense{{concept: aliases[0], family: fam, known: true}})
+			lex.add(alias, []sense{{concept: strings.TrimPrefix(aliases[0], "`"), family: fam, known: true}})
 		}
 	}
 }
 
 func (lex *lexicon) add(phrase string, senses []sense) {
 	words := splitWords(phrase)
+	if strings.HasPrefix(phrase, "`") {
+		lex.senses["`"+words[0].stem] = senses
+		return
+	}
 	lex.senses[phraseKey(words)] = senses
 	lex.reach[words[0].stem] = max(lex.reach[words[0].stem], len(words))
 }
 
 // longest returns the meaning of the longest phrase that starts words, and its length.
 func (lex *lexicon) longest(words []word) ([]sense, int) {
+	if words[0].shape == proper {
+		if senses, ok := lex.senses["`"+words[0].stem]; ok {
+			return senses, 1
+		}
+	}
 	for n := min(lex.reach[words[0].stem], len(words)); n > 0; n-- {
 		if senses, ok := lex.senses[phraseKey(words[:n])]; ok {
 			return senses, n

@@ -1,6 +1,7 @@
 package relate
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -16,27 +17,34 @@ const (
 	plain  shape = iota
 	number       // 80, 3.12
 	path         // src/gen, .env, main.go
+	proper       // Heroicons, or a word in backticks
 )
 
 type word struct {
-	stem  string
-	shape shape
+	stem   string
+	shape  shape
+	quoted bool // between backticks
+	past   bool // a verb in the past tense, by the look of it
 }
 
-var apostrophes = strings.NewReplacer("’", "", "'", "")
+var apostrophes = strings.NewReplacer("’", "", "'", "", " - ", ";", " -- ", ";")
 
 // splitWords cuts text into stemmed words and the punctuation that ends a clause.
 func splitWords(text string) []word {
-	text = apostrophes.Replace(strings.ToLower(text))
+	text = apostrophes.Replace(text)
 	words := make([]word, 0, len(text)/5+1)
+	quoted := false
 	for text != "" {
 		r, size := utf8.DecodeRuneInString(text)
 		switch {
+		case r == '`':
+			quoted = !quoted
 		case unspaced(r):
 			words = append(words, word{stem: text[:size]})
 		case startsWord(r, text[size:]):
 			size = wordLength(text)
-			words = appendWord(words, text[:size])
+			words = appendWord(words, text[:size], quoted)
+		case quoted: // punctuation in code ends nothing
 		case strings.ContainsRune(",，、(:", r):
 			words = append(words, word{stem: ","})
 		case strings.ContainsRune(".;!?\n)。；！？—–", r):
@@ -73,24 +81,59 @@ func wordLength(text string) int {
 	return end
 }
 
-func appendWord(words []word, text string) []word {
+func appendWord(words []word, typed string, quoted bool) []word {
+	text := strings.ToLower(typed)
 	digits := strings.TrimPrefix(text, "v")
 	unit := strings.TrimLeft(digits, "0123456789.")
 	switch {
-	case len(unit) < len(digits) && digits[0] != '.' && !strings.ContainsAny(unit, "/."):
-		words = append(words, word{stem: digits[:len(digits)-len(unit)], shape: number})
-		return appendParts(words, unit)
+	case len(unit) < len(digits) && digits[0] != '.' && !strings.Contains(unit, "/"):
+		words = append(words, word{stem: strings.TrimSuffix(digits[:len(digits)-len(unit)], "."), shape: number})
+		if text = strings.TrimSuffix(unit, "+"); text == "s" {
+			text = "seconds"
+		}
 	case strings.ContainsAny(text, "/."):
 		return append(words, word{stem: strings.Trim(strings.TrimPrefix(text, "./"), "/"), shape: path})
 	}
-	return appendParts(words, text)
-}
-
-func appendParts(words []word, text string) []word {
+	form := plain
+	if quoted || capitalised(typed) && len(words) > 0 && words[len(words)-1].stem != ";" {
+		form = proper
+	}
 	for part := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '-' || r == '_' }) {
-		words = append(words, word{stem: stem(part)})
+		w := word{stem: stem(part), shape: form, quoted: quoted, past: isPast(part)}
+		if numeral, ok := numerals[part]; ok {
+			w = word{stem: numeral, shape: number}
+		} else if strings.Trim(part, "0123456789") == "" {
+			w.shape = number
+		}
+		words = append(words, w)
 	}
 	return words
+}
+
+func isPast(text string) bool {
+	return strings.HasSuffix(text, "ed") && !strings.HasSuffix(text, "eed") || slices.Contains(irregularPast, text)
+}
+
+var irregularPast = []string{"ran", "wrote", "made", "left", "broke", "went", "kept", "threw", "rewrote"}
+
+// unstemmed words would be confused with others that have the same stem.
+var unstemmed = []string{
+	"lets", "used", "added", "adding", "hourly", "weekly", "monthly", "yearly", "development", "developer",
+	"versioned", "versioning", "staging", "production", "generally", "generic", "listen", "important", "informal",
+	"express", "typescript", "typing", "logic", "internal", "author", "exported", "settings", "setting", "string",
+}
+
+// capitalised is true of "Sentry" and "camelCase", but not of shouting.
+func capitalised(typed string) bool {
+	return strings.ContainsFunc(typed, unicode.IsUpper) && strings.ContainsFunc(typed, unicode.IsLower)
+}
+
+// "One" is left out: it is more often a pronoun.
+var numerals = map[string]string{
+	"two": "2", "twice": "2", "three": "3", "four": "4", "five": "5", "six": "6", "seven": "7",
+	"eight": "8", "nine": "9", "ten": "10", "twelve": "12", "twenty": "20", "thirty": "30",
+	"fifty": "50", "sixty": "60", "eighty": "80", "ninety": "90", "hundred": "100",
+	"zwei": "2", "vier": "4", "dos": "2", "cuatro": "4", "deux": "2", "quatre": "4",
 }
 
 // stems remembers recent results, since stemming costs more than all the rest of parsing.
@@ -110,7 +153,10 @@ func stem(text string) string {
 			clear(stems.known)
 		}
 		text = strings.Clone(text)
-		stemmed = english.Stem(text, false)
+		stemmed = text
+		if !slices.Contains(unstemmed, text) {
+			stemmed = english.Stem(text, false)
+		}
 		stems.known[text] = stemmed
 	}
 	return stemmed
