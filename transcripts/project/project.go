@@ -31,6 +31,8 @@ type Project struct {
 
 	// Dir is the directory asked about, after assignments, with symlinks kept.
 	Dir string
+	// Real is Dir with symlinks resolved.
+	Real string
 	// Checkout is the top of the working tree that holds Dir. It differs from
 	// Root in a linked worktree, and is empty outside git.
 	Checkout string

@@ -56,7 +56,7 @@ func (r *Resolver) locate(dir string) Project {
 	if !filepath.IsAbs(dir) {
 		// Another system's path, or one relative to who knows what.
 		root := cleanForeign(dir)
-		return Project{Root: root, Name: baseName(root), Dir: dir, Gone: true}
+		return Project{Root: root, Name: baseName(root), Dir: dir, Real: root, Gone: true}
 	}
 	dir = filepath.Clean(dir)
 	present, resolved := resolveExisting(dir)
@@ -75,7 +75,7 @@ func (r *Resolver) locate(dir string) Project {
 	if common != "" {
 		p = r.repository(checkout, common)
 	}
-	p.Dir, p.Checkout, p.Gone = dir, checkout, gone
+	p.Dir, p.Real, p.Checkout, p.Gone = dir, resolved, checkout, gone
 	return p
 }
 
