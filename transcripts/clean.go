@@ -11,9 +11,6 @@ import (
 // exchange that such a prompt opens is never read back.
 const OwnPromptMarker = "[hmem-import: do not remember this exchange]"
 
-// reviewCommand is all that Copilot CLI stores of our review prompt.
-const reviewCommand = "/memory-review"
-
 // Lengths in characters, applied after redaction so that no secret is cut in two.
 const (
 	maxTitle      = 120
@@ -38,14 +35,6 @@ type cleaner struct {
 	Loader
 	redactor *redact.Redactor
 	placed   *Placed
-}
-
-func opensOwnExchange(prompt string) bool {
-	arguments, isCommand := strings.CutPrefix(strings.TrimSpace(prompt), reviewCommand)
-	if isCommand && (arguments == "" || arguments[0] == ' ' || arguments[0] == '\n') {
-		return true
-	}
-	return strings.Contains(prompt, OwnPromptMarker)
 }
 
 func (c cleaner) title(raw string) redact.Text {

@@ -47,7 +47,7 @@ func buildSession(placed Placed, copies []*Transcript, clean cleaner) *Session {
 type node struct {
 	// entry is the record's own entry, or that of its nearest ancestor with one.
 	entry    int
-	ownTalk  bool
+	own      ownExchange
 	hasChild bool
 }
 
@@ -60,12 +60,10 @@ func (b *treeBuilder) add(transcript *Transcript) (current int, leaves []int) {
 		record := &records[i]
 		nodes[i].entry = NoParent
 		if parent := record.Parent; parent >= 0 && parent < i {
-			nodes[i] = node{entry: nodes[parent].entry, ownTalk: nodes[parent].ownTalk}
+			nodes[i] = node{entry: nodes[parent].entry, own: nodes[parent].own}
 			nodes[parent].hasChild = true
 		}
-		if record.Kind == User {
-			nodes[i].ownTalk = opensOwnExchange(record.Text)
-		}
+		nodes[i].own = nodes[i].own.after(record)
 		if b.keeps(record) {
 			nodes[i].entry = b.entryFor(record, keys.keyOf(record), nodes[i])
 		}
@@ -100,7 +98,7 @@ func (b *treeBuilder) entryFor(record *Record, key Key, at node) int {
 	if known && (!record.Edited || b.session.Entries[index].Edited) {
 		return index
 	}
-	entry, reason := b.cleaner.entry(record, key, at.ownTalk)
+	entry, reason := b.cleaner.entry(record, key, at.own.inside)
 	if reason != "" {
 		b.session.LeftOut[reason]++
 	}
