@@ -1,6 +1,73 @@
 package config
 
-// Server holds the server settings.
-type Server struct{}
+import (
+	"errors"
+	"regexp"
+
+	"hmem-import/importer/bank"
+)
+
+// Server says where memories go and what is sent. What is left unset follows
+// the live plugin.
+type Server struct {
+	URL            Address       `json:"server" help:"The Hindsight server."`
+	Key            string        `json:"api_key" secret:"true" help:"Its API key. Prefer api_key_env."`
+	KeyEnv         VariableName  `json:"api_key_env" help:"The variable that holds its API key."`
+	Bank           string        `json:"bank" help:"One bank for all sessions and notes, as --bank."`
+	UserBank       string        `json:"user_bank" help:"The bank for global notes."`
+	Like           string        `json:"like" enum:"pi,copilot,opencode" help:"Route every session as this agent's plugin would, as --like does."`
+	Plugins        Plugins       `json:"plugins"`
+	TrustedServers []Address     `json:"trusted_servers" help:"Servers that may get your key although only a file inside a checkout names them."`
+	AllowPlainHTTP bool          `json:"allow_plain_http" help:"Send a key over http to hosts other than loopback."`
+	Tags           []string      `json:"tags" project:"add" help:"More tags for every document."`
+	Entities       []bank.Entity `json:"entities" project:"add" help:"Names that every document is linked to, each {\"text\", \"type\"}."`
+	Content        Content       `json:"content"`
+	Exclude        Exclude       `json:"exclude"`
+}
+
+// Plugins settles which memory plugin each agent uses.
+type Plugins struct {
+	Pi       string `json:"pi" enum:"pi-hindsight,pi-hindsight:early,pi-hindsight:worktree,pi-hindsight:domain,hindsight-coding-agents,none" help:"The plugin to follow for Pi, when detection is not enough."`
+	Copilot  string `json:"copilot" enum:"hindsight-copilot-cli,hindsight-coding-agents,none" help:"The plugin to follow for Copilot CLI."`
+	OpenCode string `json:"opencode" enum:"opencode-hindsight,shodocan-opencode-hindsight,hindsight-coding-agents,none" help:"The plugin to follow for OpenCode."`
+}
+
+// Content says what of a conversation is sent. A project's file may only send less.
+type Content struct {
+	Roles        []string `json:"roles" enum:"user,assistant" help:"Whose words are sent; both unless the plugin says otherwise."`
+	ToolCalls    *bool    `json:"tool_calls" help:"Send each tool call's name and target; on unless the plugin says otherwise."`
+	ToolResults  string   `json:"tool_results" enum:"none,errors,all" help:"Which results of tools are sent; errors unless the plugin says otherwise."`
+	IncludeTools []string `json:"include_tools" help:"Send the calls and results of these tools only."`
+	ExcludeTools []string `json:"exclude_tools" project:"add" help:"Never send the calls and results of these tools."`
+}
+
+// Exclude keeps sessions from being imported or distilled.
+type Exclude struct {
+	Paths    []Path   `json:"paths" project:"add" help:"Directories, or patterns with *, whose sessions are neither imported nor distilled."`
+	Sessions []string `json:"sessions" project:"add" help:"Sessions that are neither imported nor distilled: ids, or their first eight or more characters."`
+}
 
 func defaultServer() Server { return Server{} }
+
+// Address is a server's URL, normalised.
+type Address string
+
+// UnmarshalText checks an address.
+func (a *Address) UnmarshalText(text []byte) error {
+	normalised, err := bank.NormalizeServer(string(text))
+	*a = Address(normalised)
+	return err
+}
+
+// VariableName names an environment variable.
+type VariableName string
+
+// UnmarshalText checks a name. The error does not quote it, since it may be the key itself.
+func (n *VariableName) UnmarshalText(text []byte) error {
+	name := regexp.MustCompile(`^\$?\{?([A-Za-z_]\w*)\}?$`).FindSubmatch(text)
+	if name == nil {
+		return errors.New("write the name of a variable, such as TEAM_MEMORY_KEY, not the key")
+	}
+	*n = VariableName(name[1])
+	return nil
+}

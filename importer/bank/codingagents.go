@@ -1,0 +1,281 @@
+package bank
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/project"
+)
+
+// codingAgents is hindsight-coding-agents, Hindsight's one plugin for all agents.
+type codingAgents struct {
+	base draft
+	// values fill the placeholders that depend on the directory alone.
+	values map[string]string
+	tags   []string
+	// scopes is a mode's name or a list of scopes.
+	scopes any
+	off    optOut
+}
+
+var codingAgentsVariables = map[string][]string{
+	"serverMode":        {"HINDSIGHT_SERVER_MODE"},
+	"apiUrl":            {"HINDSIGHT_API_URL"},
+	"apiToken":          {"HINDSIGHT_API_TOKEN"},
+	"apiPort":           {"HINDSIGHT_API_PORT"},
+	"bankId":            {"HINDSIGHT_BANK_ID"},
+	"dynamicBankId":     {"HINDSIGHT_DYNAMIC_BANK_ID"},
+	"bankIdTemplate":    {"HINDSIGHT_BANK_ID_TEMPLATE"},
+	"resolveWorktrees":  {"HINDSIGHT_RESOLVE_WORKTREES"},
+	"optInOnly":         {"HINDSIGHT_OPT_IN_ONLY"},
+	"optInPaths":        {"HINDSIGHT_OPT_IN_PATHS"},
+	"disabled":          {"HINDSIGHT_DISABLED"},
+	"retainSessions":    {"HINDSIGHT_RETAIN_SESSIONS"},
+	"observationScopes": {"HINDSIGHT_OBSERVATION_SCOPES"},
+	"retainTags":        {"HINDSIGHT_RETAIN_TAGS"},
+}
+
+func codingAgentsFile(d *disk) document {
+	return d.read(envDir("HINDSIGHT_CONFIG", inHome(".hindsight", "coding-agent.json")))
+}
+
+func harnessOf(agent transcripts.Agent) string {
+	if agent == transcripts.Copilot {
+		return "copilot-cli"
+	}
+	return string(agent)
+}
+
+func loadCodingAgents(at site) (plugin, error) {
+	file, harness := codingAgentsFile(at.disk), harnessOf(at.agent)
+	section := file.at("harnesses", harness)
+	if newer := file.at("harnesses", "opencode2"); at.agent == transcripts.OpenCode && section.value == nil && newer.value != nil {
+		section, harness = newer, "opencode2"
+	}
+	var settings layers
+	settings.add(layer{variables: codingAgentsVariables}) // here the file beats the environment
+	settings.add(layer{doc: file})
+	settings.add(layer{doc: section})
+
+	dirs := codingAgentsDirs(at, get(&settings, "resolveWorktrees", true))
+	c := &codingAgents{values: map[string]string{
+		"harness":    harness,
+		"project":    folderName(dirs[0]),
+		"gitProject": hubName(at.project),
+		"channel":    channel(),
+		"user":       cmp.Or(fromEnv("HINDSIGHT_USER_ID").Value, "anonymous"),
+	}}
+	mapped := c.nameBank(&settings, dirs)
+	notOptedIn := checkOptIn(&settings, dirs, mapped)
+	switchedOff := switchOf(&settings)
+
+	settings.add(layer{doc: longestPrefix(firstPresent(section.at("paths"), file.at("paths")), dirs)})
+	bankSection := firstPresent(section.at("banks", c.base.Bank), file.at("banks", c.base.Bank))
+	settings.add(layer{doc: bankSection})
+	if alias := bankSection.at("bank"); alias.String() != "" {
+		c.base.Bank, c.base.Reason, c.base.NamedAfterProject = alias.String(), "renamed in "+alias.place(), false
+	}
+	reason := switchOf(&settings)
+	c.off = optOut{cmp.Or(notOptedIn, reason), notOptedIn == "" && reason == switchedOff}
+	c.tags, c.scopes = get[[]string](&settings, "retainTags", nil), get[any](&settings, "observationScopes", "shared")
+	c.base.endpoint = codingAgentsEndpoint(&settings)
+	c.base.Content = defaultContent()
+	return c, settings.err
+}
+
+// codingAgentsDirs returns the directory that the plugin is given, then the main checkout.
+func codingAgentsDirs(at site, resolveWorktrees bool) []string {
+	dirs := []string{at.project.Dir}
+	if at.agent == transcripts.OpenCode && at.project.Checkout != "" {
+		dirs[0] = at.project.Checkout
+	}
+	if resolveWorktrees && at.project.CommonDir != "" {
+		dirs = append(dirs, at.project.Root)
+	}
+	return dirs
+}
+
+// hubName is gitProjectName, but names a ".bare" layout after its folder, as
+// releases after 0.4.1 do.
+func hubName(p project.Project) string {
+	if filepath.Dir(p.CommonDir) == p.Root {
+		return folderName(p.Root)
+	}
+	return gitProjectName(p)
+}
+
+// nameBank reports whether mapPathToBank gave the name.
+func (c *codingAgents) nameBank(settings *layers, dirs []string) (mapped bool) {
+	d := &c.base
+	paths := firstPresent(settings.list[2].doc.at("mapPathToBank"), settings.list[1].doc.at("mapPathToBank"))
+	if entry := longestPrefix(paths, dirs); entry.String() != "" {
+		d.Bank, d.Reason, d.perProject = entry.String(), "mapPathToBank in "+entry.place(), true
+		return true
+	}
+	id := settings.setting("bankId")
+	if dynamic, from := lookup(settings, "dynamicBankId", id.Value == ""); !dynamic {
+		d.Bank, d.Reason = cmp.Or(id.Value, "coding"), "the fixed bank of "+cmp.Or(id.Source, from.source)
+		return false
+	}
+	template := settings.setting("bankIdTemplate")
+	d.Reason = "bankIdTemplate in " + template.Source
+	if template.Value == "" {
+		template.Value, d.Reason = defaultBankPrefix+"{gitProject}", "named after the repository"
+	}
+	if !get(settings, "resolveWorktrees", true) {
+		template.Value = strings.ReplaceAll(template.Value, "{gitProject}", "{project}")
+	}
+	d.Bank = fill(template.Value, c.values, func(string) string { return unknown })
+	d.perProject = strings.Contains(template.Value, "{gitProject}") || strings.Contains(template.Value, "{project}")
+	d.NamedAfterProject = d.perProject
+	return false
+}
+
+func firstPresent(preferred, other document) document {
+	if preferred.value != nil {
+		return preferred
+	}
+	return other
+}
+
+// longestPrefix returns the member whose name is the longest path above the
+// first of dirs that has one.
+func longestPrefix(byPath document, dirs []string) (best document) {
+	for _, dir := range dirs {
+		longest := 0
+		for name, member := range byPath.members() {
+			if prefix := filepath.Clean(project.ExpandHome(name)); project.Within(dir, prefix) && len(prefix) > longest {
+				best, longest = member, len(prefix)
+			}
+		}
+		if longest > 0 {
+			break
+		}
+	}
+	return best
+}
+
+func checkOptIn(settings *layers, dirs []string, mapped bool) string {
+	only, from := lookup(settings, "optInOnly", false)
+	if !only || mapped {
+		return ""
+	}
+	for _, path := range get[[]string](settings, "optInPaths", nil) {
+		if slices.ContainsFunc(dirs, func(dir string) bool { return project.Within(dir, project.ExpandHome(path)) }) {
+			return ""
+		}
+	}
+	return fmt.Sprintf("not opted in: %s has optInOnly (%s), and optInPaths lacks this directory", codingAgentsName, from.source)
+}
+
+// switchOf returns why the settings allow no sessions, or "".
+func switchOf(settings *layers) string {
+	if disabled, from := lookup(settings, "disabled", false); disabled {
+		return fmt.Sprintf("opted out: %s is disabled in %s", codingAgentsName, from.source)
+	}
+	if retain, from := lookup(settings, "retainSessions", true); !retain {
+		return fmt.Sprintf("opted out: %s has retainSessions off in %s", codingAgentsName, from.source)
+	}
+	return ""
+}
+
+// closedDefaultBank returns the plugin's opt-out for the bank that we use when
+// an agent has no plugin, since it is the very same bank.
+func closedDefaultBank(at site) string {
+	var settings layers
+	settings.add(layer{doc: codingAgentsFile(at.disk).at("banks", defaultBank(at))})
+	if reason := switchOf(&settings); settings.err == nil {
+		return reason
+	}
+	return unreadableOptOut + settings.err.Error()
+}
+
+func codingAgentsEndpoint(settings *layers) *endpoint {
+	found := settings.endpoint("apiUrl", "apiToken", cloudServer)
+	switch mode := settings.setting("serverMode"); {
+	case mode.Value == "daemon":
+		found.server = Setting{daemonServer(get(settings, "apiPort", daemonPort)), mode.Source}
+	case mode.Value == "cloud" && found.server.Source == "":
+		found.server.Source = mode.Source // the user chose it when installing
+	}
+	return &found
+}
+
+func (c *codingAgents) optOut(subject) optOut { return c.off }
+
+func (c *codingAgents) draft(what subject) (draft, error) {
+	d := c.base
+	own := []string{"source:upload"}
+	if !what.isNote() {
+		own, d.Strategy = []string{"source:chat", "harness:" + harnessOf(what.agent)}, "conversation"
+	}
+	d.finish = func(route *Route) {
+		route.Tags = distinct(c.fillTags(route.Bank, what), own)
+		route.Scopes = explicitScopes(c.scopes, route.Tags)
+	}
+	return d, nil
+}
+
+func (c *codingAgents) fillTags(bank string, what subject) []string {
+	var tags []string
+	perSession := map[string]string{"{bankId}": bank, "{sessionId}": what.session}
+	for _, template := range c.tags {
+		tag := strings.TrimSpace(fill(template, c.values, func(name string) string {
+			if name == "{timestamp}" {
+				return what.timestamp("2006-01-02T15:04:05.000Z")
+			}
+			return cmp.Or(perSession[name], unknown)
+		}))
+		reserved := strings.HasPrefix(tag, "source:") || strings.HasPrefix(tag, "harness:")
+		if !reserved && (!what.isNote() || !mentionsSession(template)) {
+			tags = append(tags, tag)
+		}
+	}
+	return tags
+}
+
+// explicitScopes spells out a mode over the plugin's own tags. Left to the
+// server, it would apply to our further tags too, and multiply the scopes.
+func explicitScopes(setting any, tags []string) any {
+	const maxCombined = 8
+	var scopes [][]string
+	switch setting {
+	case "combined":
+		scopes = [][]string{tags}
+	case "per_tag":
+		scopes = slices.Collect(slices.Chunk(tags, 1))
+	case "all_combinations":
+		for _, tag := range tags[:min(len(tags), maxCombined)] {
+			for _, smaller := range slices.Concat([][]string{nil}, scopes) {
+				scopes = append(scopes, slices.Concat(smaller, []string{tag}))
+			}
+		}
+	default:
+		scopes = stringMatrix(setting)
+	}
+	if len(scopes) == 0 {
+		return "shared"
+	}
+	return scopes
+}
+
+func stringMatrix(value any) [][]string {
+	rows, _ := value.([]any)
+	var matrix [][]string
+	for _, row := range rows {
+		if cells, ok := row.([]any); ok {
+			texts := []string{}
+			for _, cell := range cells {
+				if text, _ := cell.(string); strings.TrimSpace(text) != "" {
+					texts = append(texts, text)
+				}
+			}
+			matrix = append(matrix, texts)
+		}
+	}
+	return matrix
+}

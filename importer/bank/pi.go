@@ -1,0 +1,277 @@
+package bank
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hmem-import/transcripts"
+)
+
+// piHindsight is pi-hindsight. Its names are in pi_names.go, and the files it
+// keeps in a checkout in pi_records.go.
+type piHindsight struct {
+	site
+	piNames
+	endpoint endpoint
+	base     Route
+	off      optOut
+
+	projectBank, userBank piBank
+	needsBank             bool
+	scopes                [][]string
+	userTags              []string
+	excludedTags          []string
+	includeShared         bool
+
+	files piFiles
+	// kept and meta are read on first use.
+	kept *piRecords
+	meta []piMetaFolder
+}
+
+type piBank struct {
+	enabled  bool
+	id       Setting
+	missions Missions
+}
+
+const (
+	piProjectBankID = "banks.project.bankId|banks.coding.bankId"
+	piUserBankID    = "banks.user.bankId|banks.life.bankId|banks.global.bankId"
+)
+
+func piUserFile(d *disk) string {
+	return d.firstExisting(
+		inHome(".pi", "agent", "hindsight.json"), inHome(".pi", "agent", "hindsight.jsonc"),
+		filepath.Join(piAgentDir(), "hindsight.json"), filepath.Join(piAgentDir(), "hindsight.jsonc"))
+}
+
+func piProjectFile(d *disk, dir string) string {
+	return d.firstExisting(inCheckout(dir, ".pi", "hindsight.json"), inCheckout(dir, ".pi", "hindsight.jsonc"))
+}
+
+func piSettings(d *disk, dir string) *layers {
+	var settings layers
+	settings.add(layer{doc: d.read(piUserFile(d))})
+	settings.add(layer{doc: d.read(piProjectFile(d, dir)), inCheckout: true})
+	settings.add(layer{variables: map[string][]string{
+		"enabled":           {"PI_HINDSIGHT_ENABLED"},
+		"hindsight.baseUrl": {"HINDSIGHT_BASE_URL"},
+		piProjectBankID:     {"PI_HINDSIGHT_PROJECT_BANK_ID"},
+		piUserBankID:        {"PI_HINDSIGHT_USER_BANK_ID", "PI_HINDSIGHT_GLOBAL_BANK_ID"},
+	}})
+	return &settings
+}
+
+func loadPiHindsight(at site, found trace, generation string) (plugin, error) {
+	settings := piSettings(at.disk, at.project.Dir)
+	p := &piHindsight{
+		site:          at,
+		endpoint:      piEndpoint(settings),
+		projectBank:   readPiBank(settings, true, "project", "coding"),
+		userBank:      readPiBank(settings, false, "user", "life", "global"),
+		userTags:      get(settings, "scope.userScopeTags", []string{"source:pi", "harness:pi"}),
+		excludedTags:  get[[]string](settings, "recall.excludedTags", nil),
+		includeShared: get(settings, "scope.includeSharedObservations", false),
+		files:         readPiFiles(settings),
+	}
+	p.base = Route{
+		Content:  piContent(settings),
+		Entities: get[[]Entity](settings, "retain.entities", nil),
+		Recall:   Filter{Types: get(settings, "recall.types", []string{"observation"})},
+	}
+	p.generation = cmp.Or(generation, installedPiGeneration(at.disk, found.folder), p.inferGeneration(settings))
+	p.piNames = namesOf(at, settings, p.generation)
+	p.needsBank = p.generation == piDomain && p.projectBank.id.Value == "" && get(settings, "scope.mode", "") != "isolated-bank"
+	p.scopes = p.readScopes(settings)
+	p.off = p.readOptOut(settings)
+	return p, settings.err
+}
+
+func readPiBank(settings *layers, enabled bool, names ...string) piBank {
+	key := func(field string) string {
+		return "banks." + strings.Join(names, "."+field+"|banks.") + "." + field
+	}
+	id, from := settings.text(key("bankId"))
+	bank := piBank{id: id, enabled: get(settings, key("enabled"), enabled), missions: Missions{
+		Retain:       get(settings, key("retainMission"), ""),
+		Reflect:      get(settings, key("reflectMission"), ""),
+		Observations: get(settings, key("observationsMission"), ""),
+	}}
+	if !enabled { // the user's bank: it has no derived name, and its variable also switches it on
+		bank.enabled = id.Value != "" && (bank.enabled || from.inEnv)
+	}
+	return bank
+}
+
+func piEndpoint(settings *layers) endpoint {
+	found := settings.endpoint("hindsight.baseUrl", "", defaultServer)
+	key, from := lookup[any](settings, "hindsight.apiKey", nil)
+	reference, _ := key.(map[string]any)
+	variable, _ := reference["name"].(string)
+	variable = cmp.Or(os.Getenv("HINDSIGHT_API_KEY_REF"), variable, strings.TrimPrefix(get(settings, "hindsight.apiKeyRef", ""), "env:"))
+	literal, _ := key.(string)
+
+	secret := fromEnv("HINDSIGHT_API_KEY")
+	found.keyInEnv = secret.Value != ""
+	if literal != "" && !found.keyInEnv && os.Getenv("HINDSIGHT_API_KEY_REF") == "" {
+		found.secret, found.borrowsSecrets = Secret{NewKey(literal), from.source}, !from.inCheckout
+		return found
+	}
+	secret = firstSet(secret, fromEnv(variable))
+	found.secret, found.borrowsSecrets = secret.secret(), secret.Value != ""
+	return found
+}
+
+func piContent(settings *layers) Content {
+	assistant := get(settings, "retain.content.assistant", []string{"text", "toolCall"})
+	results := get(settings, "retain.content.toolResult", []string{"error"})
+	stripped := slices.Concat(get[[]string](settings, "retain.strip.message", nil), get[[]string](settings, "retain.strip.topLevel", nil))
+	filter := func(kind string, excluded ...string) ToolFilter {
+		return ToolFilter{
+			Include: get[[]string](settings, "retain.toolFilter."+kind+".include", nil),
+			Exclude: get(settings, "retain.toolFilter."+kind+".exclude", excluded),
+		}
+	}
+	content := Content{
+		User:           slices.Contains(get(settings, "retain.content.user", []string{"text"}), "text"),
+		Assistant:      slices.Contains(assistant, "text"),
+		ToolCalls:      slices.Contains(assistant, "toolCall"),
+		ToolResults:    NoResults,
+		Calls:          filter("toolCall"),
+		Results:        filter("toolResult", "read", "grep", "find", "find_files", "ls"),
+		OmitTimestamps: slices.Contains(stripped, "timestamp"),
+	}
+	failures, successes := slices.Contains(results, "error"), slices.Contains(results, "content") || slices.Contains(results, "summary")
+	switch {
+	case slices.Contains(stripped, "content"):
+		return Content{ToolResults: NoResults}
+	case failures && successes:
+		content.ToolResults = AllResults
+	case failures:
+		content.ToolResults = FailedResults
+	case successes:
+		content.ToolResults = SuccessfulResults
+	}
+	return content
+}
+
+// readOptOut also heeds the file at the repository's top, which the plugin
+// misses in subdirectories: whoever wrote it meant the whole repository.
+func (p *piHindsight) readOptOut(settings *layers) optOut {
+	switches := settings
+	for _, dir := range piDirs(p.project) {
+		if piProjectFile(p.disk, dir) != "" {
+			switches = piSettings(p.disk, dir)
+			break
+		}
+	}
+	defer func() { settings.err = cmp.Or(settings.err, switches.err) }()
+	for _, key := range []string{"enabled", "retain.enabled"} {
+		if on, from := lookup(switches, key, true); !on {
+			return optOut{fmt.Sprintf("opted out: %s has %s: false in %s", piHindsightName, key, from.source), !from.inCheckout}
+		}
+	}
+	if !p.projectBank.enabled && !p.userBank.enabled {
+		_, from := lookup(settings, "banks.project.enabled|banks.coding.enabled", true)
+		return optOut{fmt.Sprintf("opted out: %s has no bank enabled in %s", piHindsightName, from.source), !from.inCheckout}
+	}
+	return optOut{}
+}
+
+func (p *piHindsight) optOut(what subject) optOut {
+	if reason := p.sessionMeta(what).optOut; reason != "" {
+		return optOut{reason: reason}
+	}
+	return p.off
+}
+
+func (p *piHindsight) draft(what subject) (draft, error) {
+	d := draft{Route: p.base, endpoint: &p.endpoint}
+	d.personal = p.userBank.enabled && (what.personal || !p.projectBank.enabled)
+	if d.personal {
+		d.Bank, d.Reason, d.Missions = p.userBank.id.Value, "its user bank, from "+p.userBank.id.Source, p.userBank.missions
+	} else {
+		p.nameProjectBank(&d, what)
+	}
+	if p.generation == piDomain && !what.isNote() {
+		d.Strategy = "conversation"
+	}
+	inUserBank := d.personal
+	d.finish = func(route *Route) {
+		inUserBank = inUserBank || (p.userBank.enabled && route.Bank == p.userBank.id.Value)
+		p.tag(route, what, inUserBank)
+		if !what.isNote() {
+			p.checkRecords(route)
+		}
+	}
+	return d, nil
+}
+
+func (p *piHindsight) nameProjectBank(d *draft, what subject) {
+	d.Missions = p.projectBank.missions
+	if id := p.projectBank.id; id.Value != "" {
+		d.Bank, d.Reason = id.Value, "bankId in "+id.Source
+		// A note for all projects can live here only if untagged observations are recalled.
+		d.perProject = what.personal && !p.includeShared
+		return
+	}
+	d.Bank, d.Reason, d.perProject, d.NamedAfterProject = p.derivedBank, "derived from "+p.derivedFrom, true, p.plainName
+	if p.needsBank {
+		d.needsBank = fmt.Errorf("%s is waiting for a bank name, and recalls nothing until it has one: "+
+			"set banks.project.bankId in %s (or run /hindsight in Pi), or pass --bank",
+			piHindsightName, cmp.Or(piUserFile(p.disk), inHome(".pi", "agent", "hindsight.json")))
+	}
+}
+
+// tag sets the tags and scopes under which the plugin recalls from the bank.
+func (p *piHindsight) tag(route *Route, what subject, inUserBank bool) {
+	if !what.personal {
+		route.Tags = p.projectTags()
+	}
+	if what.agent == transcripts.Pi || what.isNote() {
+		route.Tags = distinct(p.agentTags(), route.Tags, prefixed("session:", what.copies.piFiles[:min(1, len(what.copies.piFiles))]), p.sessionMeta(what).tags)
+	}
+	wanted := p.projectTags()
+	switch {
+	case inUserBank:
+		// One scope with all of the filter's tags satisfies every generation.
+		wanted = distinct(p.userTags, p.agentTags()[:1])
+		route.Tags, route.Scopes = distinct(route.Tags, wanted), [][]string{wanted}
+		wanted = p.userRecallTags()
+		if !what.isNote() {
+			route.Warnings = append(route.Warnings, fmt.Sprintf("%s is %s's bank for you as a person, "+
+				"so a bulk import can crowd out your own notes: consider distill instead", route.Bank, piHindsightName))
+		}
+	case what.personal:
+		route.Scopes = "shared"
+	default:
+		route.Scopes = p.fillScopes(route, what)
+	}
+	route.Recall.TagGroups = p.recallGroups(wanted, p.includeShared && !inUserBank)
+	if what.personal && !inUserBank && !p.includeShared {
+		route.Recall = Filter{} // the plugin does not read this bank
+	}
+}
+
+func (p *piHindsight) userRecallTags() []string {
+	if p.generation == piEarly || p.generation == piWorktree {
+		return p.agentTags()
+	}
+	return p.userTags
+}
+
+func (p *piHindsight) recallGroups(tags []string, withShared bool) []TagGroup {
+	groups := []TagGroup{{Tags: tags, Match: "any_strict"}}
+	if withShared {
+		groups = []TagGroup{{Or: []TagGroup{groups[0], {Tags: []string{}, Match: "exact"}}}}
+	}
+	if len(p.excludedTags) > 0 {
+		groups = append(groups, TagGroup{Not: &TagGroup{Tags: p.excludedTags, Match: "any_strict"}})
+	}
+	return groups
+}

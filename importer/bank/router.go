@@ -1,0 +1,276 @@
+package bank
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/project"
+)
+
+// Options are the user's own settings, which beat the plugins'.
+type Options struct {
+	// ServerFlag beats everything. Server, from the user's file, beats a
+	// plugin's server but not the environment where no plugin serves the agent.
+	ServerFlag, Server Setting
+	Key                Secret
+	// Bank and UserBank change the bank only; tags and scopes still follow the plugin.
+	Bank, UserBank Setting
+	// Like routes every session as this agent's plugin would.
+	Like transcripts.Agent
+	// Plugins settles which plugin an agent uses: a plugin's name, for pi-hindsight
+	// perhaps with ":" and a generation, or "none". It counts as installed.
+	Plugins map[transcripts.Agent]string
+	// TrustedServers may get the user's key although only a checkout names them.
+	TrustedServers []string
+	AllowPlainHTTP bool
+	// Preferences returns the settings that may differ by project. It may be nil.
+	Preferences func(project.Project) (Preferences, error)
+}
+
+// Preferences are the user's settings for one project.
+type Preferences struct {
+	Tags     []string
+	Entities []Entity
+	Content  ContentChoice
+	// ExcludePaths are directories or patterns, and ExcludeSessions ids.
+	ExcludePaths, ExcludeSessions []string
+}
+
+// Router finds routes. It remembers what it has read, so make a new one to see
+// changes on disk. It is safe for concurrent use.
+type Router struct {
+	options Options
+
+	mu          sync.Mutex
+	disk        *disk
+	setups      map[setupKey]*setup
+	preferences map[string]preferencesResult // by checkout
+}
+
+type preferencesResult struct {
+	Preferences
+	err error
+}
+
+// NewRouter returns a router. It reads nothing until it is asked.
+func NewRouter(options Options) *Router {
+	return &Router{
+		options:     options,
+		disk:        newDisk(),
+		setups:      map[setupKey]*setup{},
+		preferences: map[string]preferencesResult{},
+	}
+}
+
+// Route returns where a session goes. An error says what the user must set or
+// repair first, in the same words for all sessions that it concerns.
+func (r *Router) Route(session transcripts.Placed) (Route, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	served := r.setupOf(cmp.Or(r.options.Like, session.Agent), session.Project)
+	if r.options.Like != "" && served.err == nil && len(served.active) == 0 {
+		return Route{}, fmt.Errorf("--like %s: no memory plugin serves %[1]s in %s: install one, or use --bank",
+			r.options.Like, session.Project.Root)
+	}
+	if session.Project.Root == "" && r.options.Bank.Value == "" {
+		return Route{}, errors.New("the session recorded no directory: name a bank with --bank")
+	}
+	return r.route(served, subjectOf(session))
+}
+
+// Note returns where a promoted note goes: to the project's bank, or if global
+// to the user's. It follows the plugin of agent, or where that has none or
+// agent is empty, of the first agent that has one.
+func (r *Router) Note(p project.Project, agent transcripts.Agent, global bool) (Route, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	preferred := r.setupOf(cmp.Or(r.options.Like, agent, agents[0]), p)
+	for _, other := range agents {
+		if preferred.err == nil && len(preferred.active) == 0 {
+			preferred = r.setupOf(other, p)
+		}
+	}
+	return r.route(preferred, subject{personal: global})
+}
+
+// Recall returns the banks that agent searches while it works in p: the
+// project's, then the user's if there is one.
+func (r *Router) Recall(p project.Project, agent transcripts.Agent) ([]Route, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	served := r.setupOf(cmp.Or(r.options.Like, agent), p)
+	first, err := r.route(served, subject{})
+	if err != nil {
+		return nil, err
+	}
+	second, err := r.route(served, subject{personal: true})
+	if err != nil || second.Bank == first.Bank || r.options.Bank.Value != "" {
+		return []Route{first}, err
+	}
+	return []Route{first, second}, nil
+}
+
+func (r *Router) route(served *setup, what subject) (Route, error) {
+	preferences, err := r.preferencesOf(served.project)
+	if err != nil {
+		return Route{}, err
+	}
+	d, err := r.draftOf(served, what)
+	if err != nil {
+		return Route{}, err
+	}
+	if err := r.chooseBank(&d, served, what); err != nil {
+		return Route{}, err
+	}
+	route := d.Route
+	route.Copies = what.copies
+	if d.finish != nil {
+		d.finish(&route)
+	}
+	addOwnTags(&route, served.project, what)
+	route.Tags = distinct(route.Tags, preferences.Tags)
+	route.Entities = slices.Concat(route.Entities, preferences.Entities)
+	route.Content = route.Content.with(preferences.Content)
+	if d.personal {
+		route.Missions = route.Missions.or(personalMissions)
+	}
+	route.Missions = route.Missions.or(projectMissions)
+	if err := r.options.connect(&route, d.endpoint); err != nil {
+		return Route{}, err
+	}
+	if err := CheckName(route.Bank); err != nil {
+		return Route{}, fmt.Errorf("%w (%s): name another with --bank", err, route.Reason)
+	}
+	return route, nil
+}
+
+// draftOf asks the plugin that serves the agent. Two plugins can both be
+// satisfied only when the user names the bank and there is one server.
+func (r *Router) draftOf(served *setup, what subject) (draft, error) {
+	if served.err != nil {
+		return draft{}, served.err
+	}
+	if len(served.active) == 0 {
+		return defaultDraft(served.site), nil
+	}
+	var joint draft
+	for i, each := range served.active {
+		d, err := each.draft(what)
+		if err != nil {
+			return draft{}, err
+		}
+		d.Plugin = each.name
+		if i == 0 {
+			joint = d
+			continue
+		}
+		oneServer := firstSet(r.options.ServerFlag, r.options.Server).Value != "" ||
+			sameServer(joint.endpoint.server.Value, d.endpoint.server.Value)
+		if r.options.Bank.Value == "" || !oneServer {
+			return draft{}, served.conflict()
+		}
+		joint = joint.alsoFor(d)
+	}
+	return joint, nil
+}
+
+// alsoFor adds the tags that a second plugin needs.
+func (d draft) alsoFor(other draft) draft {
+	first := d.finish
+	d.Plugin += " and " + other.Plugin
+	d.finish = func(route *Route) {
+		if first != nil {
+			first(route)
+		}
+		if other.Bank = route.Bank; other.finish != nil {
+			other.finish(&other.Route)
+		}
+		route.Tags = distinct(route.Tags, other.Tags)
+	}
+	return d
+}
+
+func (r *Router) chooseBank(d *draft, served *setup, what subject) error {
+	named := r.options.Bank
+	if what.personal {
+		named = firstSet(r.options.UserBank, named)
+	}
+	switch {
+	case named.Value != "":
+		d.Bank, d.Reason, d.NamedAfterProject = named.Value, "named by "+named.Source, false
+		d.personal = d.personal || named == r.options.UserBank
+	case what.personal && (d.perProject || d.needsBank != nil):
+		useOwnUserBank(d)
+	case d.needsBank != nil:
+		return d.needsBank
+	case d.perProject && served.project.Guessed():
+		d.Warnings = append(d.Warnings, fmt.Sprintf("%s is gone, so its bank is named after the recorded path: "+
+			"if the checkout has moved, assign it to its project first", served.project.Dir))
+	}
+	return nil
+}
+
+// addOwnTags says where a document came from. Without a scope, the server would
+// consolidate each session by itself, because of its tag.
+func addOwnTags(route *Route, p project.Project, what subject) {
+	own := []string{"source:hmem-import"}
+	if !what.isNote() {
+		own = []string{"source:" + string(what.agent), "session:" + what.session, "import:historical"}
+	}
+	hasRepoTag := slices.ContainsFunc(route.Tags, func(tag string) bool { return strings.HasPrefix(tag, "repo:") })
+	if route.Plugin != piHindsightName || !hasRepoTag {
+		own = slices.Insert(own, 1, whereTag(p, what))
+	}
+	route.Tags = distinct(own, route.Tags)
+	if route.Scopes == nil {
+		route.Scopes = [][]string{{whereTag(p, what)}}
+	}
+}
+
+// whereTag is the tag of the repository, or of all of them.
+func whereTag(p project.Project, what subject) string {
+	if what.personal {
+		return "scope:global"
+	}
+	return "repo:" + cmp.Or(p.Name, unknown)
+}
+
+// CheckName reports whether the server would take a name for a bank.
+func CheckName(bank string) error {
+	const maxBankBytes = 192
+	unfit := func(r rune) bool { return r == '/' || unicode.IsControl(r) }
+	if strings.Trim(bank, ". ") == "" || len(bank) > maxBankBytes || strings.ContainsFunc(bank, unfit) {
+		return fmt.Errorf("%q cannot be a bank's name, which has up to %d bytes and no slash or control character", bank, maxBankBytes)
+	}
+	return nil
+}
+
+func (r *Router) preferencesOf(p project.Project) (Preferences, error) {
+	result, ok := r.preferences[cmp.Or(p.Checkout, p.Root)]
+	if !ok && r.options.Preferences != nil {
+		result.Preferences, result.err = r.options.Preferences(p)
+		r.preferences[cmp.Or(p.Checkout, p.Root)] = result
+	}
+	return result.Preferences, result.err
+}
+
+func subjectOf(session transcripts.Placed) subject {
+	what := subject{
+		agent:   session.Agent,
+		session: session.ID,
+		parent:  session.SubagentOf,
+		persona: session.Persona,
+		started: session.Started,
+		copies:  Copies{session: session.ID},
+	}
+	if session.Agent == transcripts.Pi {
+		what.copies.piFiles = piFileHashes(session)
+	}
+	return what
+}
