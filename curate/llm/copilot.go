@@ -13,6 +13,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
+
+	"hmem-import/curate"
 )
 
 // copilot has no flag to skip saving a session or firing hooks, so it runs in
@@ -57,7 +59,7 @@ func (c copilot) providerEnv() ([]string, error) {
 	}
 	for _, variable := range os.Environ() {
 		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "COPILOT_PROVIDER_") && value != "" {
-			return nil, fmt.Errorf("%w: %s is set but the provider's address is not; set distill.baseUrl", ErrSetup, name)
+			return nil, fmt.Errorf("%w: %s is set but the provider's address is not; set distill.base_url", curate.ErrModelUnusable, name)
 		}
 	}
 	return nil, nil
@@ -79,7 +81,7 @@ func prepareCopilotHome(home string) error {
 	}
 	for _, name := range []string{"config.json", "settings.json"} {
 		if err := copyLogin(filepath.Join(source, name), filepath.Join(home, name)); err != nil {
-			return fmt.Errorf("%w: read Copilot's %s: %w", ErrSetup, filepath.Join(source, name), err)
+			return fmt.Errorf("%w: read Copilot's %s: %w", curate.ErrModelUnusable, filepath.Join(source, name), err)
 		}
 	}
 	return nil

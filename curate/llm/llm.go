@@ -9,21 +9,17 @@ package llm
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
+	"hmem-import/curate"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/redact"
 )
 
 // DefaultTimeout bounds one call unless [Options.Timeout] says otherwise.
 const DefaultTimeout = 120 * time.Second
-
-// ErrSetup marks a failure that every later call would repeat, such as a
-// missing program or a refused key.
-var ErrSetup = errors.New("the extractor cannot run")
 
 // Options choose a model. Only Extractor is always required.
 type Options struct {
@@ -47,6 +43,8 @@ type Client struct {
 	timeout time.Duration
 	backend backend
 }
+
+var _ curate.Model = (*Client)(nil)
 
 // New checks the options. It starts no program and opens no connection.
 func New(opts Options) (*Client, error) {
@@ -89,7 +87,7 @@ func (c *Client) Ask(ctx context.Context, instructions string, input redact.Text
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	case limited.Err() != nil:
-		return "", fmt.Errorf("%s gave no answer within %s: raise distill.timeoutSeconds or choose a faster model", c.name, c.timeout)
+		return "", fmt.Errorf("%s gave no answer within %s: raise distill.timeout or choose a faster model", c.name, c.timeout)
 	case err != nil:
 		return "", fmt.Errorf("%s: %w", c.name, err)
 	}

@@ -12,6 +12,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/hashicorp/go-retryablehttp"
+
+	"hmem-import/curate"
 )
 
 // openAI asks for nothing beyond plain chat completions, since compatible
@@ -26,7 +28,7 @@ func newOpenAI(opts Options) (*openAI, error) {
 	// There is no default: a history goes only where the user sent it.
 	base, err := url.Parse(opts.BaseURL)
 	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
-		return nil, errors.New("the openai extractor needs an address such as http://localhost:11434/v1: set distill.baseUrl or OPENAI_BASE_URL")
+		return nil, errors.New("the openai extractor needs an address such as http://localhost:11434/v1: set distill.base_url or OPENAI_BASE_URL")
 	}
 	base.Path = strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/chat/completions")
 	if base.Path == "" {
@@ -70,7 +72,7 @@ func (o *openAI) ask(ctx context.Context, instructions, input string) (string, e
 	}
 	response, err := o.client.Do(request)
 	if response == nil {
-		return "", fmt.Errorf("%w: %w; is the server running?", ErrSetup, err)
+		return "", fmt.Errorf("%w: %w; is the server running?", curate.ErrModelUnusable, err)
 	}
 	defer response.Body.Close()
 	reply, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
@@ -99,9 +101,9 @@ func (o *openAI) refusal(response *http.Response, reply []byte) error {
 	err := fmt.Errorf("%s answered %s: %s", o.endpoint.Redacted(), response.Status, lastLines(detail))
 	switch status := response.StatusCode; {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return fmt.Errorf("%w: check the key: %w", ErrSetup, err)
+		return fmt.Errorf("%w: check the key: %w", curate.ErrModelUnusable, err)
 	case status == http.StatusNotFound, status < http.StatusBadRequest:
-		return fmt.Errorf("%w: check distill.baseUrl and distill.model: %w", ErrSetup, err)
+		return fmt.Errorf("%w: check distill.base_url and distill.model: %w", curate.ErrModelUnusable, err)
 	}
 	return err
 }
@@ -114,11 +116,11 @@ func (o *openAI) content(reply []byte) (string, error) {
 		} `json:"choices"`
 	}
 	if json.Unmarshal(reply, &completion, jsontext.AllowInvalidUTF8(true)) != nil || len(completion.Choices) == 0 {
-		return "", fmt.Errorf("%s did not answer with a chat completion: check distill.baseUrl", o.endpoint.Redacted())
+		return "", fmt.Errorf("%s did not answer with a chat completion: check distill.base_url", o.endpoint.Redacted())
 	}
 	choice := completion.Choices[0]
 	if choice.FinishReason == "length" {
-		return "", errors.New("the answer was cut off: lower distill.callTokens or give the model a larger context")
+		return "", errors.New("the answer was cut off: lower distill.call_tokens or give the model a larger context")
 	}
 	return choice.Message.Content, nil
 }

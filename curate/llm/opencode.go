@@ -14,6 +14,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
+
+	"hmem-import/curate"
 )
 
 const opencodeAgent = "hmem-worker"
@@ -73,7 +75,7 @@ func (o *opencode) majorVersion(ctx context.Context, dir string) (int, error) {
 	}
 	match := versionNumber.FindStringSubmatch(printed)
 	if match == nil {
-		return 0, fmt.Errorf("%w: %s --version printed no version", ErrSetup, o.opts.program())
+		return 0, fmt.Errorf("%w: %s --version printed no version", curate.ErrModelUnusable, o.opts.program())
 	}
 	o.major, err = strconv.Atoi(match[1])
 	return o.major, err
@@ -89,7 +91,7 @@ func opencodeConfig(instructions string) (string, error) {
 			err = json.Unmarshal(data, &config)
 		}
 		if err != nil || config == nil {
-			return "", fmt.Errorf("%w: OPENCODE_CONFIG_CONTENT is not a JSON object", ErrSetup)
+			return "", fmt.Errorf("%w: OPENCODE_CONFIG_CONTENT is not a JSON object", curate.ErrModelUnusable)
 		}
 	}
 	config["snapshot"] = false

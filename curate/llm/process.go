@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"hmem-import/curate"
 )
 
 // maxAnswerBytes bounds what a runaway model can make us hold in memory.
@@ -79,10 +81,10 @@ func (w worker) run(ctx context.Context) (string, error) {
 func findProgram(name string) (string, error) {
 	path, err := exec.LookPath(name)
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("%w: %s was not found; install it, or set distill.command to its path", ErrSetup, name)
+		return "", fmt.Errorf("%w: %s was not found; install it, or set distill.command to its path", curate.ErrModelUnusable, name)
 	}
 	if err != nil {
-		return "", fmt.Errorf("%w: %w", ErrSetup, err)
+		return "", fmt.Errorf("%w: %w", curate.ErrModelUnusable, err)
 	}
 	return filepath.Abs(path)
 }

@@ -115,12 +115,7 @@ func (b *Board) give(s *shelf, idea *Idea, e *manifest.Evidence) {
 
 // reviveWith brings a dismissed idea back if e is from a message that is new to it.
 func (i *Idea) reviveWith(e *manifest.Evidence) {
-	if i.State != manifest.CandidateDismissed || !e.Votes() {
-		return
-	}
-	isNew := true
-	i.eachEvidence(func(old *manifest.Evidence) { isNew = isNew && old.Key != e.Key })
-	if isNew {
+	if i.State == manifest.CandidateDismissed && e.Votes() && !i.Any(func(old *manifest.Evidence) bool { return old.Key == e.Key }) {
 		i.State = manifest.CandidateWaiting
 	}
 }

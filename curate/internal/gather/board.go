@@ -207,3 +207,10 @@ func (i *Idea) Whole() manifest.Candidate {
 	whole.SetEvidence(all)
 	return whole
 }
+
+// Any reports whether any evidence that counts for the idea passes the test.
+func (i *Idea) Any(test func(*manifest.Evidence) bool) bool {
+	found := false
+	i.eachEvidence(func(e *manifest.Evidence) { found = found || test(e) })
+	return found
+}

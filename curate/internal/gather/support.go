@@ -130,3 +130,11 @@ func clearer(a, b *manifest.Evidence) bool {
 	}
 	return a.ID < b.ID
 }
+
+// Sessions counts the sessions that voted for a judged idea.
+func (i *Idea) Sessions() int { return i.support.sessions }
+
+// KeepsComingUp reports whether a judged idea is a rule that the user repeats.
+func (i *Idea) KeepsComingUp() bool {
+	return i.support.sessions > 1 && !i.turnedDown() && (i.worthListing() || i.Relation == manifest.Duplicate)
+}

@@ -103,7 +103,7 @@ func (b *Board) elsewhere(seed *Idea, everywhere *shelf) (same []*Idea, opposed 
 	rule := b.ruleOf(seed)
 	take := func(text string, relation relate.Relation) {
 		for _, other := range everywhere.exact[Plain(text)] {
-			if other.Project == seed.Project || other.head != nil || other.open() && !other.hasVote() {
+			if other.Project == seed.Project || other.head != nil || other.open() && !other.Any((*manifest.Evidence).Votes) {
 				continue
 			}
 			if relation == relate.Conflict {
@@ -121,10 +121,4 @@ func (b *Board) elsewhere(seed *Idea, everywhere *shelf) (same []*Idea, opposed 
 		}
 	}
 	return same, opposed
-}
-
-func (i *Idea) hasVote() bool {
-	votes := false
-	i.eachEvidence(func(e *manifest.Evidence) { votes = votes || e.Votes() })
-	return votes
 }

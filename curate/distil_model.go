@@ -1,0 +1,266 @@
+package curate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"hmem-import/curate/agentsmd"
+	"hmem-import/curate/internal/detect"
+	"hmem-import/curate/internal/extract"
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/project"
+)
+
+// A model's find is convincing alone, and ranks higher in the user's own words.
+const (
+	userFindScore  = 0.9
+	agentFindScore = 0.6
+)
+
+// recentBytes is how much of the agent's latest prose goes with a lone session.
+const recentBytes = 8000
+
+// modelPass shows a model the messages that it has not yet answered for.
+type modelPass struct {
+	*distilRun
+	caller
+	instructions string
+	// options stands for the model and the prompt.
+	options string
+	// answered holds the messages that are done, and queued those that wait.
+	answered, queued map[transcripts.Key]bool
+	queue            []*extract.Item
+	sessions         []queuedSession
+	// tooShort holds the sessions that are left to the rules.
+	tooShort map[transcripts.Identity]bool
+}
+
+// A queuedSession is finished once all its messages are answered for.
+type queuedSession struct {
+	manifest.DistilledSession
+	keys []transcripts.Key
+}
+
+func newModelPass(ctx context.Context, run *distilRun) (*modelPass, error) {
+	run.report.Model = &ModelUse{Name: run.Model.Name()}
+	pass := &modelPass{
+		distilRun:    run,
+		caller:       caller{model: run.Model, use: run.report.Model, maxTokens: run.ModelOptions.MaxTokens},
+		instructions: extract.Instructions(run.ModelOptions.Prompt),
+		// Our own prompt is not in it: a new release must not spend a history's worth again.
+		options: digest(run.Model.Name(), run.ModelOptions.Prompt),
+		queued:  map[transcripts.Key]bool{}, tooShort: map[transcripts.Identity]bool{},
+	}
+	var err error
+	pass.answered, err = run.Manifest.ModelReads(ctx, pass.options)
+	return pass, err
+}
+
+func (p *modelPass) checkpoint(source string) string {
+	return digest(source, p.options, fmt.Sprint(p.Alone))
+}
+
+// vouches lets the model, and not the rules, say what is worth listing. The
+// user's own request needs no second opinion.
+func (p *modelPass) vouches(e *Evidence) bool {
+	return e.Model != "" || e.Explicit || p.tooShort[e.Session]
+}
+
+// enqueue takes in the current branch of a session.
+func (p *modelPass) enqueue(session manifest.DistilledSession, turns []turn) {
+	turns = slices.DeleteFunc(slices.Clone(turns), func(t turn) bool { return t.Abandoned || t.Text.IsEmpty() })
+	summary, spoken := -1, 0
+	for i := range turns {
+		if turns[i].Kind == transcripts.Summary {
+			summary = i
+		} else if turns[i].spokenByUser() {
+			spoken++
+		}
+	}
+	if least := p.ModelOptions.MinUserMessages; p.Alone && summary < 0 && spoken < least {
+		p.tooShort[session.Identity] = true
+		p.report.skip(session.Identity, fmt.Sprintf("not shown to the model: fewer than %d messages of yours (distill.min_user_messages)", least))
+		return
+	}
+	recent := len(turns)
+	for room := recentBytes; p.Alone && recent > summary+1 && room > 0; {
+		if recent--; !turns[recent].spokenByUser() {
+			room -= min(turns[recent].Text.Len(), recentBytes/4)
+		}
+	}
+	queued := queuedSession{DistilledSession: session}
+	queued.ModelCheckpoint = p.checkpoint(session.Checkpoint)
+	for i := range turns {
+		if !turns[i].spokenByUser() && i < recent && (!p.Alone || i != summary) {
+			continue
+		}
+		item := turns[i].item(session, i > recent)
+		if item.Trivial() || p.answered[item.Key] {
+			continue
+		}
+		queued.keys = append(queued.keys, item.Key)
+		if !p.queued[item.Key] {
+			p.queue, p.queued[item.Key] = append(p.queue, item), true
+		}
+	}
+	p.sessions = append(p.sessions, queued)
+}
+
+// item prepares the turn for a model. In a run of whole conversation it needs no
+// reminder of what the agent had said.
+func (t *turn) item(session manifest.DistilledSession, inConversation bool) *extract.Item {
+	item := &extract.Item{Text: t.Text, Summary: t.Kind == transcripts.Summary, Evidence: Evidence{
+		Sighting: t.sighting(), Session: session.Identity, Project: session.Project, Time: t.Time, ByAgent: !t.spokenByUser(),
+	}}
+	if !inConversation {
+		item.Before = t.said
+	}
+	for i := range t.sightings {
+		if t.sightings[i].Score >= detect.Weak {
+			item.Notable = append(item.Notable, t.sightings[i].Quote)
+		}
+	}
+	return item
+}
+
+// extract works through the queue until it is empty, the cap is reached, or the
+// model has failed too often.
+func (p *modelPass) extract(ctx context.Context) error {
+	packer, err := p.packer(ctx)
+	if err != nil {
+		return err
+	}
+	total := len(packer.Queue)
+	overhead := agentsmd.Tokens(p.instructions) + answerReserve
+	for len(packer.Queue) > 0 && !p.stopped {
+		p.progress(StepAsking, total-len(packer.Queue), total)
+		batch := packer.Next(min(p.ModelOptions.CallTokens, p.room()-overhead))
+		if !p.affords(p.instructions, batch.Input) {
+			break
+		}
+		packer.Done(batch)
+		if err := p.extractBatch(ctx, batch, packer.Known); err != nil {
+			return err
+		}
+	}
+	p.use.Left = total - p.use.Messages
+	var finished []manifest.DistilledSession
+	for _, session := range p.sessions {
+		if !slices.ContainsFunc(session.keys, func(key transcripts.Key) bool { return !p.answered[key] }) {
+			finished = append(finished, session.DistilledSession)
+		}
+	}
+	return p.Manifest.SaveModelCheckpoints(ctx, finished)
+}
+
+// packer orders the queue by project, with the latest sessions first: under a
+// cap, they are the ones worth paying for.
+func (p *modelPass) packer(ctx context.Context) (*extract.Packer, error) {
+	projectOrder, sessionOrder := map[string]int{}, map[transcripts.Identity]int{}
+	for i, item := range p.queue {
+		projectOrder[item.Project], sessionOrder[item.Session] = i, i
+	}
+	slices.SortStableFunc(p.queue, func(a, b *extract.Item) int {
+		return cmp.Or(projectOrder[b.Project]-projectOrder[a.Project], sessionOrder[b.Session]-sessionOrder[a.Session])
+	})
+	packer := &extract.Packer{Queue: p.queue, Known: map[string]extract.Known{}}
+	if len(p.queue) == 0 {
+		return packer, nil
+	}
+	proposed, err := p.Manifest.Candidates(ctx, manifest.CandidateWaiting, manifest.CandidateListed, manifest.CandidateRejected)
+	if err != nil {
+		return nil, err
+	}
+	for root := range projectOrder {
+		var known extract.Known
+		if p.ModelOptions.ProjectContext {
+			rules, err := p.rulesOf(p.projects[root])
+			if err != nil {
+				return nil, err
+			}
+			known.InForce = rules.texts
+		}
+		for i := range proposed {
+			if c := &proposed[i]; c.Project == root && c.FoundBy != manifest.FoundByAudit {
+				known.Proposed = append(known.Proposed, c.Text.String())
+			}
+		}
+		packer.Known[root] = known
+	}
+	return packer, nil
+}
+
+func (p *modelPass) extractBatch(ctx context.Context, batch *extract.Batch, known map[string]extract.Known) error {
+	if p.rehearsing() {
+		p.count(p.instructions, batch.Input)
+		p.use.Messages += len(batch.Items)
+		return nil
+	}
+	var findings []extract.Finding
+	var dropped int
+	ok, err := p.call(ctx, p.instructions, batch.Input, func(answer string) (err error) {
+		findings, dropped, err = batch.Check(answer)
+		return err
+	})
+	if !ok {
+		return err
+	}
+	answer := manifest.ModelAnswer{Options: p.options, Read: batch.Keys()}
+	for _, finding := range findings {
+		evidence, err := p.evidenceOf(finding)
+		if err != nil {
+			return err
+		}
+		answer.Found = append(answer.Found, evidence)
+		// Later calls reuse the wording, which is how paraphrases meet.
+		if k, rule := known[evidence.Project], evidence.Wording.String(); !slices.Contains(k.Proposed, rule) && !slices.Contains(k.InForce, rule) {
+			k.Proposed = append(k.Proposed, rule)
+			known[evidence.Project] = k
+		}
+	}
+	p.use.Dropped += dropped
+	p.use.Messages += len(batch.Items)
+	for _, key := range answer.Read {
+		p.answered[key] = true
+	}
+	// It has been paid for, so it is kept even if the user has just interrupted.
+	return p.Manifest.SaveModelAnswer(context.WithoutCancel(ctx), answer)
+}
+
+func (p *modelPass) evidenceOf(finding extract.Finding) (Evidence, error) {
+	e := finding.Item.Evidence
+	redactor, err := p.Loader.Redactor(p.projects[e.Project])
+	if err != nil {
+		return e, err
+	}
+	e.Model, e.Quote, e.Wording = p.use.Name, finding.Quote, redactor.Redact(finding.Rule)
+	e.Kind, e.Global, e.Score = finding.Kind, finding.Global, userFindScore
+	if e.ByAgent {
+		e.Score = agentFindScore
+	}
+	return e, nil
+}
+
+// call asks the model and has the answer checked. A failure of either is
+// recorded in the report; an error ends the run.
+func (p *modelPass) call(ctx context.Context, instructions, input string, check func(answer string) error) (ok bool, err error) {
+	// Each part has been through its own project's rules. These are the user's.
+	redactor, err := p.Loader.Redactor(project.Project{})
+	if err != nil {
+		return false, err
+	}
+	failure := p.ask(ctx, instructions, redactor.Redact(input), check)
+	switch {
+	case failure == nil:
+		return true, nil
+	case ctx.Err() != nil:
+		return false, ctx.Err()
+	case errors.Is(failure, extract.ErrMalformed):
+		failure = fmt.Errorf("%s: %w; try again, or choose a stronger model", p.use.Name, failure)
+	}
+	return false, p.fail(project.Project{}, failure)
+}
