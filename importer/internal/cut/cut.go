@@ -1,0 +1,207 @@
+package cut
+
+import (
+	"cmp"
+	"slices"
+
+	"hmem-import/importer/internal/turns"
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+)
+
+// A part ends at the first prompt after softLimit bytes, or wherever it would
+// pass hardLimit. Both depend only on what came before, so growth never moves a
+// cut. The server loses content in documents of more than 10,000 tokens.
+const (
+	softLimit = 20_000
+	hardLimit = 24_000
+)
+
+// Rules say what a session contributes.
+type Rules struct {
+	// Keeps reports whether entries of this kind are sent at all.
+	Keeps func(*transcripts.Entry) bool
+	// Selects reports whether an entry that nobody owns is added in this run.
+	Selects func(*transcripts.Entry) bool
+}
+
+// Draft is what one document should hold now.
+type Draft struct {
+	ID string
+	// Known is the ledger's record; nil for a new document.
+	Known *manifest.Document
+	Turns []turns.Turn
+	// Frozen means that some of its turns have left the history. It cannot be
+	// rebuilt without losing them, and Turns holds only the rest.
+	Frozen bool
+	// Scrubbed means that it holds text that may no longer be there.
+	Scrubbed bool
+
+	// positions are the indexes of its turns in the session, until they are sorted.
+	positions []int
+	size      int
+}
+
+// Result is a session cut into documents.
+type Result struct {
+	Drafts []*Draft
+	// Copied, Withheld and Unselected count the messages that other sessions'
+	// documents own, that are excluded, and that Rules.Selects passed over.
+	Copied, Withheld, Unselected int
+}
+
+// cutter cuts one session.
+type cutter struct {
+	Result
+	ledger   *Ledger
+	session  *transcripts.Session
+	rules    Rules
+	rendered rendering
+	// holders gives each rendered turn's draft, or nil.
+	holders []*Draft
+}
+
+// Cut assigns a session's turns to documents. It changes nothing: [Ledger.Commit]
+// makes a draft the owner of its turns.
+func (l *Ledger) Cut(session *transcripts.Session, rules Rules) Result {
+	l.index()
+	c := cutter{ledger: l, session: session, rules: rules, rendered: l.render(session, rules)}
+	c.holders = make([]*Draft, len(c.rendered.turns))
+	if known := l.DocumentsOf(session.Identity()); len(known) > 0 {
+		matcher := newMatcher(session, &c.rendered)
+		for _, document := range known {
+			c.reopen(document, matcher)
+		}
+	}
+	c.assignNewTurns()
+	for _, draft := range c.Drafts {
+		slices.Sort(draft.positions)
+		draft.Turns = make([]turns.Turn, len(draft.positions))
+		for i, position := range draft.positions {
+			draft.Turns[i] = c.rendered.turns[position]
+		}
+	}
+	return c.Result
+}
+
+// reopen finds a known document's turns in the session as it is now.
+func (c *cutter) reopen(document *manifest.Document, matcher *matcher) {
+	if isOpaque(document) {
+		return
+	}
+	draft := &Draft{ID: document.ID, Known: document, size: 1}
+	for _, claim := range document.Turns {
+		position, found := matcher.find(claim, c.holders)
+		switch {
+		case found:
+			c.hold(draft, position)
+			draft.Scrubbed = draft.Scrubbed || c.rendered.turns[position].Digest != claim.Digest
+		case matcher.knows(claim):
+			draft.Scrubbed = true
+		default:
+			draft.Frozen = true
+		}
+	}
+	// A document from the server does not say its directory. With no turn of
+	// this session it may be a namesake's, or this session's in another project.
+	certain := document.Session.Dir == c.session.Dir || len(draft.positions) > 0
+	if certain || (draft.Scrubbed && len(c.session.MovedTo) == 0) {
+		c.Drafts = append(c.Drafts, draft)
+	}
+}
+
+func (c *cutter) hold(draft *Draft, position int) {
+	c.holders[position] = draft
+	draft.positions = append(draft.positions, position)
+	draft.size += c.rendered.turns[position].JSON.Len() + 1
+}
+
+// assignNewTurns walks the tree in the order it was written. The first child of
+// an entry goes on in its parent's document; each later child starts another.
+func (c *cutter) assignNewTurns() {
+	entries := c.session.Entries
+	open := make([]*Draft, len(entries))
+	for i := range entries {
+		var draft *Draft
+		if parent := entries[i].Parent; parent != transcripts.NoParent {
+			draft, open[parent] = open[parent], nil
+		}
+		for position := c.rendered.starts[i]; position < c.rendered.starts[i+1]; position++ {
+			draft = c.assign(&entries[i], position, draft)
+		}
+		open[i] = draft
+	}
+}
+
+// assign places one turn after those in open, and returns the draft that the
+// next turn of the chain may join.
+func (c *cutter) assign(entry *transcripts.Entry, position int, open *Draft) *Draft {
+	if holder := c.holders[position]; holder != nil {
+		if holder.Frozen || holder.Known.Forgotten {
+			return nil
+		}
+		return holder
+	}
+	turn := &c.rendered.turns[position]
+	if counter := c.reasonToPass(entry, turn); counter != nil {
+		if turn.Message {
+			*counter++
+		}
+		return nil
+	}
+	if open == nil || (turn.Prompt && open.size >= softLimit) || open.size+turn.JSON.Len()+1 > hardLimit {
+		id := c.ledger.freeID(c.session.Identity(), turn.Time, func(id string) bool {
+			return slices.ContainsFunc(c.Drafts, func(d *Draft) bool { return d.ID == id })
+		})
+		open = &Draft{ID: id, Known: c.ledger.documents[id], size: 1}
+		c.Drafts = append(c.Drafts, open)
+	}
+	c.hold(open, position)
+	return open
+}
+
+// reasonToPass returns the counter of the reason why a turn is not added, or nil.
+func (c *cutter) reasonToPass(entry *transcripts.Entry, turn *turns.Turn) *int {
+	switch {
+	case c.ledger.ownerOf(turn.Turn) != nil:
+		return &c.Copied
+	case c.ledger.verdictOn(entry.Key, entry.Edited, c.session.Identity()) == withhold:
+		return &c.Withheld
+	case !c.rules.Selects(entry):
+		return &c.Unselected
+	}
+	return nil
+}
+
+// Commit makes a draft the owner of its turns, and returns its record.
+func (l *Ledger) Commit(draft *Draft) *manifest.Document {
+	document := cmp.Or(draft.Known, &manifest.Document{ID: draft.ID})
+	for _, turn := range document.Turns {
+		if l.owners[turn.TurnID] == document {
+			delete(l.owners, turn.TurnID)
+		}
+		if l.ownersByDigest[turn.Digest] == document {
+			delete(l.ownersByDigest, turn.Digest)
+		}
+	}
+	document.Turns = make([]manifest.Turn, len(draft.Turns))
+	for i := range draft.Turns {
+		document.Turns[i] = draft.Turns[i].Turn
+	}
+	l.Add(document)
+	return document
+}
+
+// FirstChange returns the index of the first turn that the known document does
+// not have in that place; len(Turns) if it has them all.
+func (d *Draft) FirstChange() int {
+	if d.Known == nil {
+		return 0
+	}
+	for i := range d.Turns {
+		if i >= len(d.Known.Turns) || d.Known.Turns[i].Digest != d.Turns[i].Digest {
+			return i
+		}
+	}
+	return len(d.Turns)
+}

@@ -1,0 +1,43 @@
+package turns
+
+import (
+	"slices"
+	"unicode/utf8"
+)
+
+// Chunks returns the length in bytes of each chunk that the server would cut
+// from the turns, given its chunk size in characters. Each costs a model call.
+// kept is how many of them hold only turns before index firstChanged.
+func Chunks(list []Turn, chunkSize, firstChanged int) (sizes []int, kept int) {
+	// The server measures a turn with a space after each of its 3 colons and 2 commas.
+	const spacing, brackets = 5, 2
+	whole, filled := 1, chunkSize
+	for i := range list {
+		size, characters := list[i].JSON.Len(), utf8.RuneCountInString(list[i].JSON.String())
+		whole += characters + 1
+		switch characters += spacing; {
+		case characters > chunkSize:
+			cuts := (characters + chunkSize - 1) / chunkSize
+			sizes, filled = append(sizes, slices.Repeat([]int{size / cuts}, cuts)...), chunkSize
+		case filled+characters+1 > chunkSize:
+			sizes, filled = append(sizes, size), brackets+characters+1
+		default:
+			sizes[len(sizes)-1] += size
+			filled += characters + 1
+			if i == firstChanged {
+				kept--
+			}
+		}
+		if i < firstChanged {
+			kept = len(sizes)
+		}
+	}
+	if whole <= chunkSize && len(sizes) > 1 {
+		return []int{Size(list)}, min(kept/len(sizes), 1)
+	}
+	// A document that fitted one chunk was stored as sent, and is now written anew.
+	if firstChanged < len(list) && Size(list[:firstChanged]) <= chunkSize {
+		kept = 0
+	}
+	return sizes, kept
+}

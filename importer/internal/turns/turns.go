@@ -1,0 +1,192 @@
+// Package turns writes and reads the content of a document: a JSON array of
+// {"role", "timestamp", "content"} objects, the same bytes on every run.
+package turns
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/redact"
+)
+
+// maxPiece is the most characters of JSON text in one turn. The server cuts a
+// turn that outgrows its 3,000-character chunk, and only the first cut keeps the
+// speaker, so a long message is sent as several turns.
+const maxPiece = 2850
+
+// Turn is one element of a document.
+type Turn struct {
+	manifest.Turn
+	JSON redact.Text
+	Time time.Time
+	// Message is set on the first piece of prose, and Prompt if the user said it.
+	Message, Prompt bool
+}
+
+// Writer renders entries. Its turns share one buffer.
+type Writer struct {
+	out     redact.Builder
+	scratch []byte
+}
+
+// Append adds the turns of an entry to list.
+func (w *Writer) Append(list []Turn, entry *transcripts.Entry) []Turn {
+	rest := contentOf(entry)
+	for piece := uint32(0); !rest.IsEmpty(); piece++ {
+		end := pieceEnd(rest.String())
+		turn := Turn{Time: entry.Time, JSON: w.write(entry.Role(), entry.Time, rest.Slice(0, end))}
+		turn.Turn = manifest.Turn{
+			TurnID: manifest.TurnID{Key: entry.Key, Piece: piece}, Edited: entry.Edited,
+			Digest: w.digest(turn.JSON.String()), Stamp: Stamp(entry.Role(), entry.Time),
+		}
+		turn.Message = piece == 0 && entry.IsProse()
+		turn.Prompt = piece == 0 && entry.Kind == transcripts.User
+		list = append(list, turn)
+		rest = rest.Slice(end, rest.Len())
+	}
+	return list
+}
+
+// Grow makes room for about n bytes of turns.
+func (w *Writer) Grow(n int) { w.out.Grow(n) }
+
+func (w *Writer) write(role string, at time.Time, content redact.Text) redact.Text {
+	start := w.out.Len()
+	switch role {
+	case "user":
+		w.out.WriteLiteral(`{"role":"user"`)
+	case "action":
+		w.out.WriteLiteral(`{"role":"action"`)
+	case "tool":
+		w.out.WriteLiteral(`{"role":"tool"`)
+	case "delegator":
+		w.out.WriteLiteral(`{"role":"delegator"`)
+	default:
+		w.out.WriteLiteral(`{"role":"assistant"`)
+	}
+	w.out.WriteLiteral(`,"timestamp":"`)
+	w.out.WriteTime(at)
+	w.out.WriteLiteral(`","content":`)
+	w.out.WriteJSONString(content)
+	w.out.WriteLiteral(`}`)
+	return w.out.Text().Slice(start, w.out.Len())
+}
+
+func contentOf(entry *transcripts.Entry) redact.Text {
+	if entry.Tool.IsEmpty() || entry.Text.IsEmpty() || entry.Text == entry.Tool {
+		return entry.Text
+	}
+	var content redact.Builder
+	content.Grow(entry.Tool.Len() + entry.Text.Len() + len(" failed: "))
+	content.WriteText(entry.Tool)
+	if entry.Failed {
+		content.WriteLiteral(" failed")
+	}
+	content.WriteLiteral(": ")
+	content.WriteText(entry.Text)
+	return content.Text()
+}
+
+// pieceEnd returns where the first piece of text ends: after a paragraph, a line
+// or a word if one ends in the later half of the room.
+func pieceEnd(text string) int {
+	if len(text) <= maxPiece/2 {
+		return len(text)
+	}
+	characters := 0
+	for at, r := range text {
+		characters++
+		if r == '"' || r == '\\' || r < ' ' {
+			characters++
+		}
+		if characters <= maxPiece {
+			continue
+		}
+		for _, gap := range []string{"\n\n", "\n", ". ", " "} {
+			if end := strings.LastIndex(text[:at], gap); end > at/2 {
+				return end + len(gap)
+			}
+		}
+		return at
+	}
+	return len(text)
+}
+
+func (w *Writer) digest(turn string) uint64 {
+	w.scratch = append(w.scratch[:0], turn...)
+	sum := sha256.Sum256(w.scratch)
+	return binary.BigEndian.Uint64(sum[:])
+}
+
+// Stamp identifies a turn by when and by whom it was said, whatever its text.
+// The first two letters tell our roles apart.
+func Stamp(role string, at time.Time) uint64 {
+	var speaker [2]byte
+	copy(speaker[:], role)
+	return uint64(at.UnixMilli())<<16 | uint64(binary.BigEndian.Uint16(speaker[:]))
+}
+
+// Size returns the length of the document that holds the turns.
+func Size(list []Turn) int {
+	size := 1
+	for i := range list {
+		size += list[i].JSON.Len() + 1
+	}
+	return size
+}
+
+// Join returns the document that holds the turns.
+func Join(list []Turn) redact.Text {
+	var document redact.Builder
+	document.Grow(Size(list))
+	document.WriteLiteral("[")
+	for i := range list {
+		if i > 0 {
+			document.WriteLiteral(",")
+		}
+		document.WriteText(list[i].JSON)
+	}
+	document.WriteLiteral("]")
+	return document.Text()
+}
+
+// Hash returns a document's hash as the server computes it.
+func Hash(content redact.Text) string {
+	sum := sha256.Sum256([]byte(content.String()))
+	return hex.EncodeToString(sum[:])
+}
+
+// Parse reads a document back, redacting it anew. The turns have no keys, and
+// their digests are those of the text as it was given.
+func Parse(content string, redactor *redact.Redactor) ([]Turn, error) {
+	var elements []jsontext.Value
+	if err := json.Unmarshal([]byte(content), &elements); err != nil {
+		return nil, err
+	}
+	var w Writer
+	list := make([]Turn, len(elements))
+	for i, element := range elements {
+		var parsed struct {
+			Role      string    `json:"role"`
+			Timestamp time.Time `json:"timestamp"`
+			Content   string    `json:"content"`
+		}
+		if err := json.Unmarshal(element, &parsed); err != nil {
+			return nil, err
+		}
+		list[i] = Turn{
+			Turn: manifest.Turn{Digest: w.digest(string(element)), Stamp: Stamp(parsed.Role, parsed.Timestamp)},
+			JSON: w.write(parsed.Role, parsed.Timestamp, redactor.Redact(parsed.Content)),
+			Time: parsed.Timestamp, Message: parsed.Role != "action" && parsed.Role != "tool",
+		}
+	}
+	return list, nil
+}
