@@ -93,12 +93,8 @@ func (r Rule) keys() []key {
 			continue
 		}
 		whole += hash(t.concept) * uint64(2*t.stance+3)
-		topic := t.concept
-		if t.family != nil {
-			topic = t.family.name
-		}
 		// File names vary between repeats of one instruction, so they take no place from a word.
-		if h := hash(topic); len(topics) < mostKeyTerms && (t.shape != path || len(topics) < 3) && !slices.Contains(topics, h) {
+		if h := hash(t.topic()); len(topics) < mostKeyTerms && (t.shape != path || len(topics) < 3) && !slices.Contains(topics, h) {
 			topics = append(topics, h)
 		}
 	}

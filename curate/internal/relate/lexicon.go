@@ -17,6 +17,7 @@ type class string
 const (
 	content    class = ""
 	filler     class = "filler"
+	insistence class = "insistence"
 	light      class = "light"
 	negation   class = "negation"
 	banned     class = "banned"

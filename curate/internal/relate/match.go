@@ -4,6 +4,9 @@ package relate
 // that they are one idea, though each may carry words that the other lacks:
 // file names, reasons, abuse.
 func Match(a, b Rule) Relation {
+	if a.topics&b.topics == 0 {
+		return Distinct
+	}
 	al := align(a, b)
 	shared := float64(al.a.matched+al.b.matched) / 2
 	if shared == 0 || al.elsewhere {
@@ -19,7 +22,8 @@ func Match(a, b Rule) Relation {
 	case al.a.number && al.b.number, al.a.location && al.b.location && shared < 2:
 		return relationIf(Conflict, max(al.a.missed, al.b.missed) == 1)
 	case al.sameTool && least < 1:
-		return relationIf(Duplicate, most < 2.5)
+		// "Use pnpm" is repeated by "no, run it with pnpm", and not by "run pnpm test".
+		return relationIf(Duplicate, most < 1 || most < 2.5 && (restA == most && a.insists || restB == most && b.insists))
 	case shared < 1.5: // one word: there must be nothing else
 		return relationIf(Duplicate, most < 1)
 	case least < 1: // one is contained in the other
@@ -30,6 +34,10 @@ func Match(a, b Rule) Relation {
 
 // SameIdea reports whether [Match] takes a and b for one idea.
 func SameIdea(a, b Rule) bool { return Match(a, b) == Duplicate }
+
+// Rivals reports whether a and b want different values of one family, as
+// "use Jest" and "we moved to Vitest" do.
+func Rivals(a, b Rule) bool { return align(a, b).rivals }
 
 func relationIf(r Relation, holds bool) Relation {
 	if holds {

@@ -29,7 +29,13 @@ func Parse(text string) Rule {
 		words = words[n:]
 	}
 	p.endClause()
-	return Rule{text: text, terms: settle(p.terms)}
+	r := Rule{text: text, terms: settle(p.terms), insists: p.insists}
+	for _, t := range r.terms {
+		if !t.light() {
+			r.topics |= 1 << (hash(t.topic()) % 64)
+		}
+	}
+	return r
 }
 
 // complains reports whether words start like "you added comments", which asks for the opposite.
@@ -45,6 +51,7 @@ type parser struct {
 	terms   []term
 	clauses uint8 // finished clauses that had content
 	phrases uint8
+	insists bool
 	clauseState
 }
 
@@ -76,7 +83,10 @@ func (p *parser) read(s sense, form shape) {
 	case pause:
 		p.endClause()
 	case negation, banned, outside, contrast, preference, over, without, unless:
+		p.insists = p.insists || s.class != over && s.class != outside
 		p.turn(s.class)
+	case insistence:
+		p.insists = true
 	case before, after, place, link, reason, and:
 		p.qualify(s.class)
 	case filler, only, copula:

@@ -6,6 +6,9 @@ import "slices"
 type Rule struct {
 	text  string
 	terms []term
+	// topics has a bit for each term, so that most unrelated rules are told apart at once.
+	topics  uint64
+	insists bool
 }
 
 // Text returns the instruction as it was given.
@@ -15,6 +18,10 @@ func (r Rule) Text() string { return r.text }
 func (r Rule) Empty() bool {
 	return !slices.ContainsFunc(r.terms, func(t term) bool { return !t.light() })
 }
+
+// Insists reports whether the words rule something out, complain or lay down the law,
+// as "no, pnpm" and "pnpm, again" do and "run pnpm" does not.
+func (r Rule) Insists() bool { return r.insists }
 
 // stance is what an instruction says of one of its terms.
 type stance uint8
@@ -65,6 +72,14 @@ func (t term) choice() bool {
 // opposes reports whether two stances on one concept cannot both be obeyed.
 func (s stance) opposes(other stance) bool {
 	return s == wanted && other == refused || s == refused && other == wanted
+}
+
+// topic is the same for rival values.
+func (t term) topic() string {
+	if t.family != nil {
+		return t.family.name
+	}
+	return t.concept
 }
 
 func (t term) tool() bool { return t.family != nil && t.family.kind == toolFamily }
