@@ -130,7 +130,7 @@ func (r *reader) prompt(data jsonl.Value) {
 		r.add(transcripts.Record{Kind: transcripts.Injected})
 		return
 	}
-	r.add(transcripts.Record{Kind: transcripts.User, Text: text})
+	r.add(transcripts.Record{Kind: transcripts.User, Text: text, Identity: histfile.Prompt(data.Get("content"))})
 }
 
 func (r *reader) reply(data jsonl.Value) {

@@ -3,6 +3,7 @@ package pi
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,12 +65,16 @@ func (r *reader) take(entry jsonl.Value) bool {
 		r.message(entry.Get("message"))
 	case "compaction":
 		r.add(transcripts.Record{Kind: transcripts.Summary, Text: entry.Get("summary").Str()})
-	case "custom_message", "hindsight-recall", "hindsight-mental-models":
+	case "custom_message":
 		r.add(transcripts.Record{Kind: transcripts.Injected})
 	case "session_info":
 		r.name = strings.TrimSpace(entry.Get("name").Str())
 	case "context_edit":
 		r.edits = append(r.edits, readEdit(entry, len(r.records)))
+	default:
+		if slices.Contains(recallTypes, string(entryType)) {
+			r.add(transcripts.Record{Kind: transcripts.Injected})
+		}
 	}
 	r.end()
 	return true
@@ -84,10 +89,13 @@ func timeOf(entry jsonl.Value) time.Time {
 
 func (r *reader) message(message jsonl.Value) {
 	content := message.Get("content")
+	if slices.Contains(recallTypes, string(message.Get("customType").Word())) {
+		r.add(transcripts.Record{Kind: transcripts.Injected})
+		return
+	}
 	switch string(message.Get("role").Word()) {
 	case "user":
-		stored := histfile.Text(content)
-		r.add(transcripts.Record{Kind: transcripts.User, Text: withoutSkill(stored), Identity: stored})
+		r.add(transcripts.Record{Kind: transcripts.User, Text: withoutSkill(histfile.Text(content)), Identity: histfile.Prompt(content)})
 	case "assistant":
 		r.reply(content)
 		if message.Get("stopReason").Is("aborted") {

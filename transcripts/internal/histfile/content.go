@@ -5,6 +5,7 @@ import (
 
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/jsonl"
+	"hmem-import/transcripts/redact"
 )
 
 // Text returns a message's content, which is a string or a list of blocks. Text
@@ -17,6 +18,22 @@ func Text(content jsonl.Value) string {
 	for block := range content.All() {
 		if block.Get("type").Is("text") {
 			texts = append(texts, block.Get("text").Str())
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+// Prompt is [Text] without recalled memory, and is what a prompt's key is made
+// from, so that the key survives a scrub.
+func Prompt(content jsonl.Value) string {
+	if content.IsString() {
+		rest, _ := redact.CutRecalled(content.Str())
+		return rest
+	}
+	texts := make([]string, 0, 4)
+	for block := range content.All() {
+		if rest, cut := redact.CutRecalled(block.Get("text").Str()); block.Get("type").Is("text") && (rest != "" || len(cut) == 0) {
+			texts = append(texts, rest)
 		}
 	}
 	return strings.Join(texts, "\n")

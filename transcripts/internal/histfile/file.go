@@ -49,11 +49,16 @@ func (f *File) Each(ctx context.Context, visit func(jsonl.Value) bool) ([]transc
 	if err := f.Err(); err != nil {
 		return nil, fmt.Errorf("%s: %w: restore the file from a backup, or move it away", f.path, err)
 	}
+	return Problems(f.path, f.Reader), nil
+}
+
+// Problems returns the damage that a reader has met in the file at path.
+func Problems(path string, reader *jsonl.Reader) []transcripts.Problem {
 	var problems []transcripts.Problem
-	for _, problem := range f.Problems() {
-		problems = append(problems, transcripts.Problem{Path: f.path, Line: problem.Line, Message: problem.Message})
+	for _, problem := range reader.Problems() {
+		problems = append(problems, transcripts.Problem{Path: path, Line: problem.Line, Message: problem.Message})
 	}
-	return problems, nil
+	return problems
 }
 
 // Fingerprint changes whenever the file does. It is empty for a pipe.

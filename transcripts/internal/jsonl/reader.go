@@ -66,6 +66,9 @@ func (r *Reader) Line() int { return r.recordLine }
 // is also its offset in the stream, as it is unless that is gzipped or UTF-16.
 func (r *Reader) Offset() (offset int64, plain bool) { return r.recordOffset, r.plain }
 
+// InArray reports whether the records are wrapped in an array.
+func (r *Reader) InArray() bool { return r.inArray }
+
 // Err returns the I/O error that made Next stop early, if any.
 func (r *Reader) Err() error {
 	if err := r.failure(); !errors.Is(err, io.ErrUnexpectedEOF) {
