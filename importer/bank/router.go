@@ -211,7 +211,7 @@ func (r *Router) chooseBank(d *draft, served *setup, what subject) error {
 		return d.needsBank
 	case d.perProject && served.project.Guessed():
 		d.Warnings = append(d.Warnings, fmt.Sprintf("%s is gone, so its bank is named after the recorded path: "+
-			"if the checkout has moved, assign it to its project first", served.project.Dir))
+			"if the checkout has moved, say where with --assign", served.project.Dir))
 	}
 	return nil
 }

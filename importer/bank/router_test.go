@@ -1,0 +1,281 @@
+package bank
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/project"
+)
+
+func TestWithNoPlugin(t *testing.T) {
+	s := newStage(t)
+	s.write(copilotUser, `{"bankId": "left over from an uninstalled plugin"}`)
+	s.write(openCodeUser, `{"theme": broken, but none of our business`)
+	for _, session := range []transcripts.Placed{piSession, copilotSession, openCodeSession} {
+		route := s.route(session)
+		equal(t, "bank", []any{route.Bank, route.Plugin, route.NamedAfterProject}, []any{"coding-agent::ledger", "", true})
+		equal(t, "tags", route.Tags, []string{"source:" + string(session.Agent), "repo:ledger", "session:" + session.ID, "import:historical"})
+		equal(t, "scopes", route.Scopes, [][]string{{"repo:ledger"}})
+		equal(t, "missions", route.Missions, projectMissions)
+	}
+}
+
+func TestNamedBankChangesOnlyTheBank(t *testing.T) {
+	s := newStage(t)
+	s.write(piUser, `{"setupComplete": true, "observations": {"scopes": [["project:{projectId}", "in:{bankId}"]]}}`)
+	s.options.Bank = Setting{"team", "--bank"}
+	route := s.route(piSession)
+	equal(t, "bank", []any{route.Bank, route.Reason, route.NamedAfterProject}, []any{"team", "named by --bank", false})
+	equal(t, "scopes", route.Scopes, [][]string{{"project:example-com-acme-ledger", "in:team"}})
+	s.options.Bank.Value = "a/b"
+	s.refuses(piSession, "cannot be a bank's name")
+}
+
+func TestLike(t *testing.T) {
+	s := newStage(t)
+	s.install(transcripts.Copilot, copilotName)
+	s.options.Like = transcripts.Pi
+	s.refuses(copilotSession, "--like pi", "no memory plugin")
+
+	s.write(piUser, `{"setupComplete": true, "banks": {"coding": {"bankId": "dev"}}}`)
+	route := s.route(copilotSession)
+	equal(t, "bank", route.Bank, "dev")
+	equal(t, "tags", route.Tags, []string{"source:copilot", "session:" + copilotSession.ID, "import:historical",
+		"project:example-com-acme-ledger", "repo:" + ledgerKey})
+	equal(t, "scopes", route.Scopes, s.route(piSession).Scopes)
+
+	s.write(piProject, `{"enabled": false}`)
+	mentions(t, s.router().OptOut(copilotSession), piProject)
+}
+
+func TestTwoPluginsForOneAgent(t *testing.T) {
+	s := newStage(t)
+	s.install(transcripts.Copilot, codingAgentsName)
+	s.write(ledger+"/.github/hooks/hindsight-copilot-cli.json", "{}")
+	s.write(codingAgentsUser, `{"apiUrl": "`+serverA+`"}`)
+	s.refuses(copilotSession, copilotName, codingAgentsName, `"plugins": {"copilot": `)
+	equal(t, "opt-out", s.router().OptOut(copilotSession), "")
+
+	s.options.Bank = Setting{"both", "--bank"}
+	s.refuses(copilotSession, "two memory plugins")
+	s.options.ServerFlag = Setting{serverA, "--server"}
+	mentions(t, fmt.Sprint(s.route(copilotSession).Tags), " "+copilotSession.ID, "harness:copilot-cli")
+
+	for choice, want := range map[string]string{copilotName: "copilot-cli", codingAgentsName: "coding-agent::ledger"} {
+		s.options = Options{Plugins: map[transcripts.Agent]string{transcripts.Copilot: choice}}
+		equal(t, choice, s.route(copilotSession).Bank, want)
+	}
+}
+
+func TestDetection(t *testing.T) {
+	piSettings := home + "/.pi/agent/settings.json"
+	for _, c := range []struct {
+		session             transcripts.Placed
+		path, content, want string
+	}{
+		{piSession, piSettings, `{"packages": [{"source": "git:github.com/luxus/pi-hindsight@v0.8.0"}]}`, piHindsightName},
+		{piSession, ledger + "/.pi/settings.json", `{"packages": ["https://github.com/luxus/pi-hindsight.git"]}`, piHindsightName},
+		{piSession, piSettings, `{"packages": ["npm:pi-hindsight-memory"]}`, ""},
+		{piSession, piSettings, `{"extensions": ["/home/dev/.hindsight/coding-agents/dist/pi.js"]}`, codingAgentsName},
+		{piSession, piState + "retain-cursors.json", `{}`, piHindsightName},
+		{openCodeSession, ledger + "/.opencode/opencode.jsonc", `{"plugin": ["@shodocan/opencode-hindsight@latest",],}`, shodocanName},
+		{openCodeSession, openCodeUser, `{"plugins": [{"package": "@vectorize-io/opencode-hindsight"}]}`, openCodeName},
+		{openCodeSession, home + "/src/opencode.json", `{"plugin": ["@shodocan/opencode-hindsight"]}`, ""},
+		{openCodeSession, openCodeUser, "{\n// \"plugin\": [\"@shodocan/opencode-hindsight\"]\n}", ""},
+	} {
+		s := newStage(t)
+		s.options.ServerFlag = Setting{serverA, "--server"}
+		s.write(c.path, c.content)
+		equal(t, c.content, s.route(c.session).Plugin, c.want)
+	}
+}
+
+func TestBrokenFileIsNamedWithItsLine(t *testing.T) {
+	for _, c := range []struct {
+		session      transcripts.Placed
+		plugin, path string
+		wrongType    string
+	}{
+		{piSession, piHindsightName, piUser, `"enabled": "false"`},
+		{piSession, piHindsightName, piProject, `"observations": {"scopes": [["x:{nope}"]]}`},
+		{copilotSession, copilotName, copilotUser, `"retainTags": "s3cret"`},
+		{openCodeSession, openCodeName, home + "/.hindsight/opencode.json", `"bankId": 7`},
+		{openCodeSession, shodocanName, shodocanUser, `"projectBank": []`},
+		{openCodeSession, codingAgentsName, codingAgentsUser, `"banks": {"coding-agent::ledger": {"retainSessions": 0}}`},
+	} {
+		for _, line := range []string{c.wrongType, `"apiKey": s3cret`} {
+			s := newStage(t)
+			s.install(c.session.Agent, c.plugin)
+			s.write(c.path, "{\r\n\r\n"+line+"\r\n}")
+			s.refuses(c.session, c.path+":3")
+			reason, err := s.router().CheckOptOut(c.session)
+			if mentions(t, reason, c.path+":3"); err == nil || strings.Contains(reason, "s3cret") {
+				t.Errorf("%s: %v", reason, err)
+			}
+		}
+	}
+}
+
+func TestExclusions(t *testing.T) {
+	inWorktree := piSession
+	inWorktree.Dir = home + "/link/docs"
+	inWorktree.Project.Dir, inWorktree.Project.Real, inWorktree.Project.Checkout = inWorktree.Dir, home+"/hotfix/docs", home+"/hotfix"
+	inWorktree.SubagentOf = "parent"
+	for excluded, cases := range map[bool][]Preferences{
+		true: {
+			{ExcludePaths: []string{"~/src"}}, {ExcludePaths: []string{"~/hotfix/"}}, {ExcludePaths: []string{"~/link"}},
+			{ExcludePaths: []string{ledger + "/docs"}}, {ExcludePaths: []string{"~/*/led*"}}, {ExcludePaths: []string{"~/src/**"}},
+			{ExcludeSessions: []string{piSession.ID}}, {ExcludeSessions: []string{"8576faac"}}, {ExcludeSessions: []string{"parent"}},
+		},
+		false: {
+			{ExcludePaths: []string{"~/src/led", ledger + "/web", "~/other/*", ""}}, {ExcludeSessions: []string{"8", ""}},
+		},
+	} {
+		for _, preferences := range cases {
+			s := newStage(t)
+			s.options.Preferences = func(project.Project) (Preferences, error) { return preferences, nil }
+			equal(t, fmt.Sprint(preferences), s.router().OptOut(inWorktree) != "", excluded)
+		}
+	}
+}
+
+func TestIgnoringAPluginKeepsItsNarrowOptOuts(t *testing.T) {
+	s := newStage(t)
+	s.install(transcripts.Copilot, codingAgentsName)
+	s.write(codingAgentsUser, `{"disabled": true}`)
+	s.write(piUser, `{"retain": {"enabled": false}}`)
+	mentions(t, s.router().OptOut(copilotSession), codingAgentsUser)
+	mentions(t, s.router().OptOut(piSession), piUser)
+
+	s.options.Plugins = map[transcripts.Agent]string{transcripts.Copilot: noPluginName, transcripts.Pi: noPluginName}
+	equal(t, "opt-outs", s.router().OptOut(copilotSession)+s.router().OptOut(piSession), "")
+	equal(t, "plugin", s.route(piSession).Plugin, "")
+
+	s.write(codingAgentsUser, `{"paths": {"~/src": {"retainSessions": false}}}`)
+	s.write(piProject, `{"enabled": false}`)
+	mentions(t, s.router().OptOut(copilotSession), "retainSessions")
+	mentions(t, s.router().OptOut(piSession), piProject)
+}
+
+func TestPreferences(t *testing.T) {
+	s := newStage(t)
+	s.write(piUser, `{"retain": {"entities": [{"text": "Ledger"}], "toolFilter": {"toolCall": {"include": ["bash", "edit"]}}}}`)
+	s.options.Preferences = func(project.Project) (Preferences, error) {
+		return Preferences{
+			Tags: []string{"team:billing", "source:pi"}, Entities: []Entity{{"Acme", "org"}},
+			Content: ContentChoice{ToolResults: AllResults, Tools: ToolFilter{Include: []string{"bash", "read", "web"}}},
+		}, nil
+	}
+	route := s.route(piSession)
+	equal(t, "last tag", route.Tags[len(route.Tags)-1], "team:billing")
+	equal(t, "entities", route.Entities, []Entity{{Text: "Ledger"}, {"Acme", "org"}})
+	content := route.Content
+	equal(t, "calls", []bool{content.KeepsCall("bash"), content.KeepsCall("edit"), content.KeepsCall("web")}, []bool{true, false, false})
+	equal(t, "results", []bool{content.KeepsResult("web", false), content.KeepsResult("read", true)}, []bool{true, false})
+}
+
+func TestNotes(t *testing.T) {
+	note := func(s *stage, global bool) Route {
+		t.Helper()
+		route, err := s.router().Note(inLedger(ledger), "", global)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return route
+	}
+	s := newStage(t)
+	equal(t, "no plugin", []string{note(s, false).Bank, note(s, true).Bank}, []string{"coding-agent::ledger", defaultUserBank})
+	equal(t, "missions", note(s, true).Missions, personalMissions)
+
+	s.install(transcripts.Copilot, copilotName)
+	equal(t, "one bank for all", []any{note(s, true).Bank, note(s, true).Tags}, "[copilot-cli [source:hmem-import scope:global]]")
+	s.write(copilotUser, `{"dynamicBankId": true}`)
+	mentions(t, fmt.Sprint(note(s, true).Warnings), "will not recall global notes", "user_bank")
+	s.options.UserBank = Setting{"mine", "config.json:1"}
+	equal(t, "named", []any{note(s, true).Bank, note(s, true).Missions}, []any{"mine", personalMissions})
+
+	s = newStage(t)
+	s.writeSample(piUser+"c", "config.pi-hindsight.domain.jsonc")
+	equal(t, "project", []any{note(s, false).Bank, note(s, false).Scopes}, "[dev-coding [[harness:pi] [project:example-com-acme-ledger]]]")
+	equal(t, "user", []any{note(s, true).Bank, note(s, true).Scopes}, "[dev-life [[source:pi harness:pi]]]")
+	routes, err := s.router().Recall(inLedger(ledger), transcripts.Pi)
+	if err != nil || len(routes) != 2 || routes[1].Bank != "dev-life" {
+		t.Errorf("recall: %v, %v", routes, err)
+	}
+
+	s = newStage(t)
+	s.install(transcripts.OpenCode, shodocanName)
+	equal(t, "contexts", []string{note(s, false).Context, note(s, true).Context}, "[learned-pattern preference]")
+	equal(t, "a note's warnings", note(s, false).Warnings, "[]")
+	mentions(t, fmt.Sprint(s.route(openCodeSession).Warnings), "crowd out")
+}
+
+func TestCodingAgentsSectionsAndScopes(t *testing.T) {
+	s := newStage(t)
+	s.install(transcripts.Pi, codingAgentsName)
+	for setting, want := range map[string]string{
+		`"shared"`: "shared", `"nonsense"`: "shared", `[["a", ""], []]`: "[[a] []]",
+		`"combined"`:         "[[source:chat harness:pi]]",
+		`"per_tag"`:          "[[source:chat] [harness:pi]]",
+		`"all_combinations"`: "[[source:chat] [harness:pi] [source:chat harness:pi]]",
+	} {
+		s.write(codingAgentsUser, `{"apiUrl": "`+serverA+`", "apiToken": "home",
+			"paths": {"~/src": {"apiUrl": "`+serverB+`", "apiToken": "work", "bankId": "ignored"}},
+			"harnesses": {"pi": {"observationScopes": `+setting+`}}}`)
+		route := s.route(piSession)
+		equal(t, setting, route.Scopes, want)
+		equal(t, "target", []string{route.Server, route.Key.Reveal(), route.Bank}, []string{serverB, "work", "coding-agent::ledger"})
+	}
+
+	s.write(codingAgentsUser, `{"banks": {"coding-agent::ledger": {"disabled": true}}}`)
+	mentions(t, s.router().OptOut(copilotSession), "disabled") // no plugin serves Copilot, but the bank is the same
+}
+
+func TestCopies(t *testing.T) {
+	s := newStage(t)
+	id := copilotSession.ID
+	copies := s.route(copilotSession).Copies
+	for documentID, want := range map[string]bool{
+		id: true, id + "-1772442900000": true, "conversation:" + id: true, "chat:" + id: true, "pi-import:" + id + ":leaf:1": true,
+		id + "0": false, id[:8]: false, id + "-notes": false, "hmem:copilot:" + id + ":1": false, "pi-session:" + piSessionHash: false, "": false,
+	} {
+		equal(t, documentID, copies.Has(documentID), want)
+		found := IndexCopies(slices.Values([]string{"other", documentID})).Find(copies)
+		equal(t, "indexed "+documentID, found != "", want)
+	}
+
+	saved := piSession
+	saved.Path = "/backup/2026-03-02T09-15-00-000Z_" + saved.ID + ".jsonl"
+	equal(t, "a copy of Pi's file", s.route(saved).Copies.Has("pi-session:"+piSessionHash), true)
+}
+
+func TestGoneDirectoryIsFlagged(t *testing.T) {
+	gone := piSession
+	gone.Project = project.Project{Root: "C:/Work/App", Name: "App", Dir: `C:\Work\App`, Real: "C:/Work/App", Gone: true}
+	route := newStage(t).route(gone)
+	equal(t, "bank", route.Bank, "coding-agent::App")
+	mentions(t, fmt.Sprint(route.Warnings), "is gone", "--assign")
+}
+
+// BenchmarkRoute routes 1,000 sessions in 10 directories with a fresh router.
+func BenchmarkRoute(b *testing.B) {
+	s := newStage(b)
+	s.writeSample(piUser+"c", "config.pi-hindsight.domain.jsonc")
+	s.writeSample(piState+"retain-queue.jsonl", "retain-queue.jsonl")
+	sessions := make([]transcripts.Placed, 1000)
+	for i := range sessions {
+		sessions[i] = sessionOf(transcripts.Pi, fmt.Sprint("session-", i))
+		sessions[i].Project = inLedger(fmt.Sprint(ledger, "/", i%10))
+	}
+	for b.Loop() {
+		router := s.router()
+		for _, session := range sessions {
+			if _, err := router.Route(session); err != nil || router.OptOut(session) != "" {
+				b.Fatal(err)
+			}
+		}
+	}
+}
