@@ -50,7 +50,7 @@ type Route struct {
 	// it has stored or queued the session for this bank.
 	Held string
 	// Copies recognises a plugin's documents of the session on the server.
-	Copies Copies
+	Copies Copies `json:"-"`
 }
 
 // Entity is a name that every document of a route is linked to.
