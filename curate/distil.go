@@ -3,7 +3,6 @@ package curate
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 
 	"hmem-import/curate/internal/gather"
@@ -11,6 +10,7 @@ import (
 	"hmem-import/manifest/safefile"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/redact"
 )
 
 // ErrModelUnusable marks a [Model] failure that every later call would repeat,
@@ -177,6 +177,14 @@ func (r *distilRun) fail(p project.Project, err error) error {
 	if redactorErr != nil {
 		return redactorErr
 	}
-	r.report.Failures = append(r.report.Failures, fmt.Errorf("%s", redactor.Redact(err.Error()).OneLine().Truncate(600)))
+	r.report.Failures = append(r.report.Failures, redactedError{redactor.Redact(err.Error()).OneLine().Truncate(600), err})
 	return nil
 }
+
+type redactedError struct {
+	text  redact.Text
+	cause error
+}
+
+func (e redactedError) Error() string { return e.text.String() }
+func (e redactedError) Unwrap() error { return e.cause }

@@ -1,3 +1,5 @@
 package cli
 
-type distillCommands struct{}
+type distillCommands struct {
+	Distill distillCmd `cmd:"" aliases:"distil" help:"Add what is worth remembering to the inbox."`
+}

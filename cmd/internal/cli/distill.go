@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"hmem-import/cmd/internal/config"
+	"hmem-import/curate"
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/project"
+)
+
+type distillCmd struct {
+	Paths []string `arg:"" optional:"" name:"path" help:"Transcripts, exports, databases or folders, in place of this project's sessions."`
+	selectionFlags
+	dryRunFlag
+	Limit *uint `placeholder:"N" help:"Add at most N candidates (default 10); 0 is no limit. The rest wait for a later run."`
+	extractorFlags
+}
+
+func (*distillCmd) Help() string {
+	return `Finds the preferences, conventions, corrections and decisions in what you have typed to your agents, and adds the most repeated to the inbox, each with your own words as evidence. No model is used unless you choose one. Sessions that have not changed are not read again.
+
+Examples:
+
+  hmem-import distill
+  hmem-import distill --all-projects --limit 25
+  hmem-import distill --extractor pi --dry-run
+  hmem-import distill --extractor openai --base-url http://localhost:11434/v1 --model qwen3:8b`
+}
+
+func (c *distillCmd) Run(ctx context.Context, a *app) error {
+	settings, err := a.settings()
+	if err != nil {
+		return err
+	}
+	options := distillOptions{dryRunFlag: c.dryRunFlag, limit: settings.Distill.Limit, ownProject: len(c.Paths)+len(c.Sessions) == 0}
+	if c.Limit != nil {
+		options.limit = int(*c.Limit)
+	}
+	if options.model, options.modelOptions, err = a.model(c.extractorFlags); err != nil {
+		return err
+	}
+	h, err := a.findHistory(ctx, c.selectionFlags, c.Paths)
+	if err != nil {
+		return err
+	}
+	options.alone = !options.ownProject && len(h.sessions) == 1
+	result, err := a.distill(ctx, h, options)
+	if err != nil {
+		return err
+	}
+	if err := a.reportDistilled(result, c); err != nil {
+		return err
+	}
+	a.explainEmpty(h)
+	return errors.Join(result.outcome(), h.outcome())
+}
+
+// distillOptions are what differs between the command and a hook's worker.
+type distillOptions struct {
+	dryRunFlag
+	model        curate.Model // nil for none; see app.model
+	modelOptions curate.ModelOptions
+	limit        int
+	// alone takes each session by itself, with its summary or recent conversation.
+	alone bool
+	// background only appends to the inbox, up to its cap on open entries.
+	background bool
+	// ownProject also lists what waits in the working directory's project.
+	ownProject bool
+}
+
+// distilled is the outcome of a run. Ready holds only what was added to the inbox.
+type distilled struct {
+	*curate.DistilReport
+	skipped []skippedSession
+	inbox   string
+}
+
+// distill distils a history and adds the best candidates to the inbox. It prints
+// only warnings and progress; failed sessions and calls are in Failures.
+func (a *app) distill(ctx context.Context, h *history, options distillOptions) (*distilled, error) {
+	distiller, admitted, err := a.distiller(ctx, h, options.manifestMode())
+	if err != nil {
+		return nil, err
+	}
+	distiller.Model, distiller.ModelOptions = options.model, options.modelOptions
+	request := curate.DistilRequest{Sessions: admitted.sessions, Window: h.window, Known: h.searched(), Alone: options.alone, Limit: options.limit}
+	if current, err := a.project(); err != nil {
+		return nil, err
+	} else if options.ownProject || slices.ContainsFunc(admitted.sessions, func(p transcripts.Placed) bool { return p.Project.Root == current.Root }) {
+		// The rules in force are those of the checkout that the user stands in.
+		request.Projects = []project.Project{current}
+	}
+	bar := a.newStepBar()
+	distiller.Progress = bar.show
+	report, err := distiller.Distil(ctx, request)
+	bar.close()
+	if err != nil {
+		return nil, err
+	}
+	result := &distilled{DistilReport: report, skipped: admitted.skipped}
+	for _, skipped := range report.Skipped {
+		result.skipped = append(result.skipped, skippedSession{Agent: skipped.Session.Agent, Session: skipped.Session.ID, Reason: skipped.Reason})
+	}
+	a.warnOfReading(report)
+	return result, nil
+}
+
+// recordHistory brings the manifest's sessions and sightings up to date, and adds
+// nothing to the inbox. Sessions that cannot be read become failures of h.
+func (a *app) recordHistory(ctx context.Context, h *history, mode manifest.Mode) (*curate.DistilReport, error) {
+	distiller, admitted, err := a.distiller(ctx, h, mode)
+	if err != nil {
+		return nil, err
+	}
+	bar := a.newStepBar()
+	distiller.Progress = bar.show
+	report, err := distiller.Record(ctx, curate.DistilRequest{Sessions: admitted.sessions, Window: h.window, Known: h.searched()})
+	bar.close()
+	if err != nil {
+		return nil, err
+	}
+	a.warnOfReading(report)
+	for _, failure := range report.Failures {
+		a.fail(h, failure)
+	}
+	return report, nil
+}
+
+// distiller returns one with no model, and the sessions that it may read.
+func (a *app) distiller(ctx context.Context, h *history, mode manifest.Mode) (*curate.Distiller, *admitted, error) {
+	router, err := a.router(routeFlags{})
+	if err != nil {
+		return nil, nil, err
+	}
+	m, err := a.manifest(ctx, mode)
+	if err != nil {
+		return nil, nil, err
+	}
+	admitted, err := a.admit(ctx, h, m, a.optOutOf(router, h), false)
+	if err != nil {
+		return nil, nil, err
+	}
+	patterns := func(p project.Project) ([]string, error) {
+		settings, err := a.settingsFor(p)
+		if err != nil {
+			return nil, err
+		}
+		return config.Strings(settings.Distill.RememberPatterns), nil
+	}
+	return &curate.Distiller{Manifest: m, Loader: admitted.loader, Patterns: patterns}, admitted, nil
+}
+
+// searched returns all the sessions that exist, or nil if some may have been missed.
+func (h *history) searched() []transcripts.Placed {
+	if len(h.failures) > 0 {
+		return nil
+	}
+	return h.known
+}
+
+func (a *app) warnOfReading(report *curate.DistilReport) {
+	for _, problems := range report.Damage {
+		a.warnOfDamage(problems)
+	}
+	for _, warning := range report.Warnings {
+		a.warnf("%v", warning)
+	}
+}
+
+// outcome is the error with which a run ends after it has done what it could.
+func (d *distilled) outcome() error {
+	if len(d.Failures) == 0 {
+		return nil
+	}
+	err := fmt.Errorf("%s: see above. Nothing is lost, and the same command tries again", count(len(d.Failures), "failure"))
+	noCallWorked := d.Model != nil && d.Model.Failed > 0 && d.Model.Messages == 0
+	if len(d.Ready) == 0 && (noCallWorked || len(d.Agents) == 0) {
+		return err
+	}
+	return partialError{err}
+}

@@ -1,0 +1,242 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"hmem-import/curate"
+	"hmem-import/manifest"
+)
+
+type distillJSON struct {
+	// Candidates are those that this run added.
+	Candidates []candidateJSON       `json:"candidates"`
+	Held       curate.HeldBack       `json:"held_back"`
+	Read       []curate.AgentReading `json:"read"`
+	LeftOut    map[string]int        `json:"left_out"`
+	Skipped    []skippedSession      `json:"skipped"`
+	Failures   []string              `json:"failures"`
+	Model      *curate.ModelUse      `json:"model,omitzero"`
+	Inbox      string                `json:"inbox"`
+	DryRun     bool                  `json:"dry_run"`
+}
+
+func (a *app) reportDistilled(d *distilled, command *distillCmd) error {
+	out := distillJSON{Held: d.Held, Read: d.Agents, LeftOut: d.LeftOut, Skipped: d.skipped, Model: d.Model, Inbox: d.inbox, DryRun: command.DryRun}
+	for i := range d.Ready {
+		out.Candidates = append(out.Candidates, candidateJSONOf(&d.Ready[i]))
+	}
+	for _, failure := range d.Failures {
+		a.hintf("error: %v", failure)
+		out.Failures = append(out.Failures, failure.Error())
+	}
+	view := distillView{distilled: d, dryRun: command.DryRun, manyProjects: command.AllProjects || len(command.Paths) > 0}
+	if err := a.report(out, view.write); err != nil {
+		return err
+	}
+	if next := view.nextStep(); next != "" && !a.JSON {
+		a.hintf("%s", next)
+	}
+	return nil
+}
+
+// distillView tells the story of a run: what was read, what the user keeps
+// saying, what was added and what was held back.
+type distillView struct {
+	*distilled
+	dryRun, manyProjects bool
+}
+
+func (v distillView) write(w io.Writer) {
+	read, unchanged := 0, 0
+	for _, agent := range v.Agents {
+		read, unchanged = read+agent.Read, unchanged+agent.Unchanged
+	}
+	if read == 0 && len(v.Ready)+len(v.Failures) == 0 {
+		fmt.Fprintf(w, "Nothing new in %s.%s\n", count(unchanged, "session"), v.skippedNote(" "))
+		return
+	}
+	v.writeReading(w)
+	v.writeModel(w)
+	v.writeRepeats(w)
+	v.writeAdded(w)
+	if held := v.heldBack(); held != "" {
+		fmt.Fprintf(w, "\nHeld back: %s.\n", held)
+	}
+}
+
+func (v distillView) writeReading(w io.Writer) {
+	table(w, func(w io.Writer) {
+		for _, agent := range v.Agents {
+			notes := counted{
+				{agent.Unchanged, "unchanged"}, {agent.Copies, "copied into forks (counted once)"}, {agent.Abandoned, "on abandoned branches"},
+			}
+			fmt.Fprintf(w, "%s\t%s read\t%s of yours%s\n", agent.Agent, count(agent.Read, "session"), count(agent.Messages, "message"), notes.after("\t"))
+		}
+	})
+	if len(v.LeftOut) > 0 {
+		fmt.Fprintf(w, "Left out: %s.\n", tally(v.LeftOut))
+	}
+	if note := v.skippedNote(""); note != "" {
+		fmt.Fprintln(w, note)
+	}
+	if v.Gone > 0 {
+		fmt.Fprintf(w, "Gone from the agents' histories: %s. Their quotes are kept.\n", count(v.Gone, "session"))
+	}
+}
+
+func (v distillView) skippedNote(lead string) string {
+	if len(v.skipped) == 0 {
+		return ""
+	}
+	reasons := map[string]int{}
+	for _, skipped := range v.skipped {
+		reasons[skipped.Reason]++
+	}
+	return fmt.Sprintf("%sSessions skipped: %s.", lead, tally(reasons))
+}
+
+func (v distillView) writeModel(w io.Writer) {
+	use := v.Model
+	switch {
+	case use == nil:
+		fmt.Fprintln(w, "No model was used, and nothing left this machine.")
+		return
+	case v.dryRun:
+		fmt.Fprintf(w, "Would send %s to %s in %s: about %s input tokens (%s). No call was made.\n",
+			count(use.Messages, "message"), use.Name, count(use.Calls, "call"), thousands(use.InputTokens), byteSize(use.Bytes))
+	default:
+		fmt.Fprintf(w, "%s read %s in %s: about %s tokens in and %s out.\n",
+			use.Name, count(use.Messages, "message"), count(use.Calls, "call"), thousands(use.InputTokens), thousands(use.OutputTokens))
+	}
+	if use.Dropped > 0 {
+		fmt.Fprintf(w, "Dropped %s for lack of evidence in the transcript.\n", count(use.Dropped, "proposal"))
+	}
+	if use.Left > 0 {
+		why := ""
+		if use.Capped {
+			why = ", because of the cap on tokens"
+		}
+		fmt.Fprintf(w, "Left for a later run%s: %s.\n", why, count(use.Left, "message"))
+	}
+}
+
+func (v distillView) writeRepeats(w io.Writer) {
+	if len(v.Repeats) == 0 {
+		return
+	}
+	fmt.Fprintln(w, "\nYou keep saying:")
+	table(w, func(w io.Writer) {
+		for i := range v.Repeats {
+			c := &v.Repeats[i]
+			sum := c.Tally()
+			lead := fmt.Sprintf("  %s\t%s\t%s", count(sum.Sessions, "session"), count(len(sum.Agents), "agent"), v.where(c))
+			writeCandidateRow(w, lead, c)
+		}
+	})
+}
+
+func (v distillView) writeAdded(w io.Writer) {
+	verb := "Added"
+	if v.dryRun {
+		verb = "Would add"
+	}
+	switch {
+	case len(v.Ready) > 0:
+		fmt.Fprintf(w, "\n%s %s to %s, best first:\n", verb, count(len(v.Ready), "candidate"), tilde(v.inbox))
+	case v.dryRun && v.Model != nil && v.Model.Calls > 0:
+	default:
+		fmt.Fprintln(w, "\nNo new candidates.")
+	}
+	table(w, func(w io.Writer) {
+		for i := range v.Ready {
+			c := &v.Ready[i]
+			writeCandidateRow(w, fmt.Sprintf("  %s\t%s\t%s", c.ID, count(c.Tally().Sessions, "session"), v.where(c)), c)
+		}
+	})
+}
+
+// where is a table cell that names a candidate's reach, if that needs saying.
+func (v distillView) where(c *curate.Candidate) string {
+	switch projects := len(c.Tally().Projects); {
+	case projects > 1:
+		return count(projects, "project") + "\t"
+	case c.Scope == manifest.ScopeGlobal:
+		return "global\t"
+	case v.manyProjects:
+		return filepath.Base(c.Project) + "\t"
+	}
+	return "\t"
+}
+
+// writeCandidateRow writes a candidate after the lead's cells, and under it the rule that it meets.
+func writeCandidateRow(w io.Writer, lead string, c *curate.Candidate) {
+	fmt.Fprintf(w, "%s%s\n", lead, c.Text.Truncate(100))
+	if note := relationNote(c); note != "" {
+		fmt.Fprintf(w, "%s^ %s\n", strings.Repeat("\t", strings.Count(lead, "\t")), note)
+	}
+}
+
+func relationNote(c *curate.Candidate) string {
+	place := c.Related.Candidate
+	if c.Related.File != "" {
+		place = fmt.Sprintf("%s:%d", tilde(c.Related.File), c.Related.Line)
+	}
+	switch {
+	case c.Relation == manifest.Duplicate:
+		return fmt.Sprintf("already in %s: %s", place, c.Related.Text.Truncate(80))
+	case c.Relation == manifest.Conflict && c.Superseded && c.Related.File == "":
+		return fmt.Sprintf("you have since said the opposite, in %s: %s", place, c.Related.Text.Truncate(80))
+	case c.Relation == manifest.Conflict:
+		return fmt.Sprintf("contradicts %s: %s", place, c.Related.Text.Truncate(80))
+	}
+	return ""
+}
+
+func (v distillView) heldBack() string {
+	held := v.Held
+	unconfirmed := "not confirmed by the model"
+	if v.Model != nil && (v.dryRun || v.Model.Left > 0) {
+		unconfirmed = "not yet confirmed by the model"
+	}
+	return counted{
+		{held.OverLimit, "waiting for a later run"}, {held.Weak, "said too seldom or too vaguely"},
+		{held.Duplicates, "already in your instruction files"}, {held.Abandoned, "only on abandoned branches"},
+		{held.Unconfirmed, unconfirmed}, {held.Listed, "already in the inbox"},
+		{held.Promoted, "already promoted"}, {held.Rejected, "that you turned down"},
+	}.after("")
+}
+
+func (v distillView) nextStep() string {
+	switch {
+	case v.dryRun:
+		return "Nothing was written. Run it without --dry-run to go ahead."
+	case len(v.Ready) > 0:
+		return "Next: `hmem-import review`, or tick boxes in the inbox with any editor; then `hmem-import promote`."
+	case v.Held.Listed > 0:
+		return "The inbox still has entries: `hmem-import review`."
+	}
+	return ""
+}
+
+// counted is a list of figures with their meanings.
+type counted []struct {
+	n       int
+	meaning string
+}
+
+// after joins the figures that are not zero, behind the lead if there are any.
+func (c counted) after(lead string) string {
+	var parts []string
+	for _, figure := range c {
+		if figure.n > 0 {
+			parts = append(parts, thousands(figure.n)+" "+figure.meaning)
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return lead + strings.Join(parts, ", ")
+}
