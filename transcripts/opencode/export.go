@@ -36,7 +36,7 @@ func isHeader(record jsonl.Value) bool {
 }
 
 func isExport(record jsonl.Value) bool {
-	return record.Get("info").Get("id").IsString() && record.Get("messages").IsArray()
+	return len(record.Get("info").Get("id").Word()) > 0 && record.Get("messages").IsArray()
 }
 
 func isOutput(record jsonl.Value) bool { return isExport(record) || isRunEvent(record) }
