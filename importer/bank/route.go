@@ -87,6 +87,7 @@ func prefixed(prefix string, values []string) []string {
 func distinct(lists ...[]string) []string {
 	var result []string
 	for _, list := range lists {
+		result = slices.Grow(result, len(list))
 		for _, value := range list {
 			if value != "" && !slices.Contains(result, value) {
 				result = append(result, value)

@@ -90,8 +90,8 @@ func (r *Router) Route(session transcripts.Placed) (Route, error) {
 func (r *Router) Note(p project.Project, agent transcripts.Agent, global bool) (Route, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	preferred := r.setupOf(cmp.Or(r.options.Like, agent, agents[0]), p)
-	for _, other := range agents {
+	preferred := r.setupOf(cmp.Or(r.options.Like, agent, transcripts.Pi), p)
+	for _, other := range Agents() {
 		if preferred.err == nil && len(preferred.active) == 0 {
 			preferred = r.setupOf(other, p)
 		}

@@ -17,6 +17,9 @@ const (
 	daemonPort    = 9077
 )
 
+// DefaultSource is the [Route.ServerSource] of a server that nobody has named.
+const DefaultSource = "default"
+
 // Setting is a value with the file, variable or flag that gave it.
 type Setting struct{ Value, Source string }
 
@@ -110,7 +113,7 @@ func (o *Options) connect(route *Route, plugin *endpoint) error {
 			return fmt.Errorf("%s names no server, so it uses Hindsight Cloud: to send your history there, "+
 				"pass --server %s; or name your own server", route.Plugin, server)
 		}
-		chosen.Source = "default"
+		chosen.Source = DefaultSource
 	}
 	route.Server, route.ServerSource = server, chosen.Source
 	pickKey(route, credentials)

@@ -10,7 +10,10 @@ import (
 	"hmem-import/transcripts/project"
 )
 
-var agents = []transcripts.Agent{transcripts.Pi, transcripts.Copilot, transcripts.OpenCode}
+// Agents lists the agents whose plugins are known.
+func Agents() []transcripts.Agent {
+	return []transcripts.Agent{transcripts.Pi, transcripts.Copilot, transcripts.OpenCode}
+}
 
 // setup is the plugins of one agent in one directory.
 type setup struct {
@@ -100,6 +103,8 @@ type Plugin struct {
 	// Followed is false when the user's settings choose another.
 	Followed bool    `json:"followed"`
 	Queues   []Queue `json:"queues"`
+	// Problems name the records of the plugin that could not be read.
+	Problems []string `json:"problems"`
 }
 
 // Plugins lists the plugins that serve agent in p. The error names a broken
@@ -112,7 +117,7 @@ func (r *Router) Plugins(p project.Project, agent transcripts.Agent) ([]Plugin, 
 	for _, each := range served.installed {
 		described := Plugin{Agent: agent, Name: each.name, Evidence: each.evidence, Followed: served.follows(each.name)}
 		if pi, ok := each.plugin.(*piHindsight); ok {
-			described.Queues = pi.records().queues
+			described.Queues, described.Problems = pi.records().queues, pi.records().problems
 		}
 		plugins = append(plugins, described)
 	}

@@ -1,0 +1,203 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"hmem-import/importer/bank"
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/project"
+)
+
+// examine runs every check. Its error is one of usage, not a finding.
+func (c *doctorCmd) examine(ctx context.Context, a *app, report *doctorReport) error {
+	current, err := a.project()
+	if err != nil {
+		return err
+	}
+	router, err := a.router(c.routeFlags)
+	if err != nil {
+		return err
+	}
+	report.Project = current.Root
+	checkManifest(ctx, a, report)
+
+	// What the search finds wrong goes into the report, not beside it.
+	stderr := a.stderr
+	a.stderr = io.Discard
+	h, err := a.findHistory(ctx, selectionFlags{agentFlag: c.agentFlag}, nil)
+	inUse := a.agentsInUse(ctx, router, current, c.agentFlag)
+	a.stderr = stderr
+	if err != nil {
+		return err
+	}
+	c.checkHistories(h, router, report)
+
+	var routes []bank.Route
+	for _, agent := range slices.DeleteFunc(bank.Agents(), func(agent transcripts.Agent) bool { return !c.admits(agent) }) {
+		if route, ok := checkRoute(router, current, agent, report); ok && slices.Contains(inUse, agent) {
+			routes = append(routes, route)
+		}
+	}
+	return c.checkServers(ctx, a, routes, report)
+}
+
+func checkManifest(ctx context.Context, a *app, report *doctorReport) {
+	m, err := a.manifest(ctx, manifest.ReadOnly)
+	if !report.passed("manifest", err) {
+		return
+	}
+	const othersMayRead = 0o044
+	folder, _ := os.Stat(filepath.Dir(m.Path())) // it is there if the file is
+	switch file, err := os.Stat(m.Path()); {
+	case err != nil:
+		report.add("manifest", checkOK, "%s will be made on first use", m.Path())
+	case runtime.GOOS != "windows" && file.Mode()&othersMayRead != 0 && folder != nil && folder.Mode()&othersMayRead != 0:
+		report.add("manifest", checkWarn, "other users can read %s, which quotes your sessions: chmod 600 it", m.Path())
+	default:
+		report.add("manifest", checkOK, "%s (%s)", m.Path(), byteSize(int(file.Size())))
+	}
+}
+
+func (c *doctorCmd) checkHistories(h *history, router *bank.Router, report *doctorReport) {
+	for _, agent := range bank.Agents() {
+		if !c.admits(agent) {
+			continue
+		}
+		found := agentHistory{Agent: agent}
+		found.Searched = slices.DeleteFunc(slices.Clone(h.places), func(place transcripts.Location) bool { return place.Agent != agent })
+		optedOut, example := 0, ""
+		for _, session := range h.sessions {
+			if session.Agent != agent {
+				continue
+			}
+			found.Sessions++
+			if reason := router.OptOut(session); reason != "" {
+				optedOut, example = optedOut+1, reason
+			}
+		}
+		report.Histories = append(report.Histories, found)
+		if optedOut > 0 {
+			report.add(string(agent)+" opt-outs", checkOK, "%s left out, the latest: %s", count(optedOut, "session"), example)
+		}
+	}
+	for _, err := range h.failures {
+		report.passed("history", err)
+	}
+	if len(h.sessions) == 0 {
+		report.add("history", checkWarn, "no sessions for this project: `hmem-import sessions --all-projects` lists the others'")
+	}
+}
+
+func checkRoute(router *bank.Router, p project.Project, agent transcripts.Agent, report *doctorReport) (bank.Route, bool) {
+	name := string(agent) + " plugin"
+	plugins, _ := router.Plugins(p, agent) // Recall gives the same error
+	report.Plugins = append(report.Plugins, plugins...)
+	for _, plugin := range plugins {
+		checkQueues(plugin, report)
+	}
+	routes, err := router.Recall(p, agent)
+	if !report.passed(name, err) {
+		return bank.Route{}, false
+	}
+	route := routes[0]
+	for _, warning := range route.Warnings {
+		report.add("routing", checkWarn, "%s", warning)
+	}
+	report.Routes = append(report.Routes, agentRoute{
+		Agent: agent, Plugin: route.Plugin, Server: route.Server, ServerSource: route.ServerSource,
+		Key: route.Key, KeySource: route.KeySource, Bank: route.Bank, Reason: route.Reason,
+	})
+	return route, true
+}
+
+func checkQueues(plugin bank.Plugin, report *doctorReport) {
+	name := plugin.Name + " queue"
+	for _, problem := range plugin.Problems {
+		report.add(name, checkWarn, "%s", problem)
+	}
+	for _, queue := range plugin.Queues {
+		since := ""
+		if !queue.Oldest.IsZero() {
+			since = " since " + queue.Oldest.Local().Format(time.DateOnly)
+		}
+		if queue.Dead {
+			report.add(name, checkWarn, "%s dead in %s%s: the plugin has given up on them; "+
+				"remove the file to have their sessions imported", count(queue.Jobs, "job"), queue.Path, since)
+		} else {
+			report.add(name, checkWarn, "%s waiting in %s%s: start Pi there, with the server up, to deliver them",
+				count(queue.Jobs, "job"), queue.Path, since)
+		}
+	}
+}
+
+// checkServers asks each server once for each key, and about each bank.
+func (c *doctorCmd) checkServers(ctx context.Context, a *app, routes []bank.Route, report *doctorReport) error {
+	type login struct{ server, key string }
+	working := map[login]bool{}
+	for _, route := range routes {
+		if c.DryRun {
+			report.add("server", checkWarn, "%s was not asked, because this is a dry run", route.Server)
+			continue
+		}
+		client, err := a.clientFor(route)
+		if err != nil {
+			return err
+		}
+		at := login{route.Server, route.Key.Reveal()}
+		works, asked := working[at]
+		if !asked {
+			version, err := client.Version(ctx)
+			works = c.reached(route, err, report)
+			if works {
+				report.add("server", checkOK, "Hindsight %s at %s", version.Number, route.Server)
+			}
+			for _, warning := range version.Warnings() {
+				report.add("server", checkWarn, "%s", warning)
+			}
+		}
+		if works {
+			exists, err := client.Bank(route.Bank).Exists(ctx)
+			works = checkAccess(route, exists, err, report)
+		}
+		if working[at] = works; works && !asked && c.Smoke {
+			a.smokeTest(ctx, client, report)
+		}
+	}
+	return nil
+}
+
+func (c *doctorCmd) reached(route bank.Route, err error, report *doctorReport) bool {
+	if err != nil && route.Plugin == "" && route.ServerSource == bank.DefaultSource && !c.Smoke {
+		report.add("server", checkWarn, "none is set up, which distilling and AGENTS.md do not need: %v", err)
+		return false
+	}
+	return report.passed("server", err)
+}
+
+func checkAccess(route bank.Route, bankExists bool, err error, report *doctorReport) bool {
+	if !report.passed("authentication", err) {
+		return false
+	}
+	if route.Key.IsZero() {
+		report.add("authentication", checkOK, "%s needs no key", route.Server)
+	} else {
+		report.add("authentication", checkOK, "%s accepts the key in %s", route.Server, route.KeySource)
+	}
+	switch {
+	case bankExists:
+		report.add("bank", checkOK, "%s exists", route.Bank)
+	case route.Plugin == "":
+		report.add("bank", checkOK, "%s will be made by the first import", route.Bank)
+	default:
+		report.add("bank", checkWarn, "%s does not exist yet: if %s has been storing sessions here, it uses another bank or server",
+			route.Bank, route.Plugin)
+	}
+	return true
+}
