@@ -28,19 +28,23 @@ func Quote(text string) string { return "> " + markdown.Escape(text) }
 // changes. They tell what the program wrote from what the user added.
 type Prints []uint32
 
-// Prints returns known, with the prints of the card's own text added.
-func (c Card) Prints(known Prints) Prints {
-	texts := slices.Clone(c.Body)
-	for _, box := range c.Boxes {
-		texts = append(texts, box.Detail)
+// Prints returns the prints of the card's body and of its boxes' details.
+func (c Card) Prints() Prints {
+	prints := make(Prints, 0, len(c.Body)+len(c.Boxes))
+	for _, paragraph := range c.Body {
+		prints = append(prints, fingerprint(paragraph))
 	}
-	known = slices.Clone(known)
-	for _, text := range texts {
-		if text != "" && !known.has(text) {
-			known = append(known, fingerprint(text))
+	for _, box := range c.Boxes {
+		if box.Detail != "" {
+			prints = append(prints, fingerprint(box.Detail))
 		}
 	}
-	return known
+	return prints
+}
+
+// Without returns the prints that other lacks.
+func (p Prints) Without(other Prints) Prints {
+	return slices.DeleteFunc(slices.Clone(p), func(one uint32) bool { return slices.Contains(other, one) })
 }
 
 func (p Prints) has(text string) bool { return slices.Contains(p, fingerprint(text)) }

@@ -1,7 +1,6 @@
 package inbox
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -83,6 +82,11 @@ func (f *File) updateBody(e *Entry, card Card, ours Prints, last int) {
 	for _, outdated := range old {
 		f.clearParagraph(outdated)
 	}
+}
+
+// Holds reports whether an entry still has a paragraph with one of the prints.
+func (f *File) Holds(e *Entry, prints Prints) bool {
+	return len(prints) > 0 && len(f.ourParagraphs(e, prints)) > 0
 }
 
 type span struct {
@@ -172,132 +176,3 @@ func (f *File) insertAfter(line int, text string) {
 
 // native gives text the file's own line endings.
 func (f *File) native(text string) string { return strings.ReplaceAll(text, "\n", f.eol) }
-
-// addition is a new entry, or a new heading, and the line that it goes before.
-type addition struct {
-	before int
-	place  Place
-	text   string
-}
-
-// Insert adds an entry at the end of its place, and the place if it is new.
-func (f *File) Insert(card Card) {
-	f.AddPlace(card.Place)
-	f.added = append(f.added, addition{f.endOf(card.Place), card.Place, card.render()})
-}
-
-// AddPlace adds a first-level heading unless the file has it.
-func (f *File) AddPlace(place Place) {
-	if f.endOf(place) < 0 {
-		// Past the last line, each new place has a position of its own.
-		end := len(f.edited) + 1 + len(f.sections)
-		f.sections = append(f.sections, section{place, end})
-		f.added = append(f.added, addition{end, place, place.render()})
-	}
-}
-
-func (f *File) endOf(place Place) int {
-	for _, s := range slices.Backward(f.sections) {
-		if s.place.same(place) {
-			return s.end
-		}
-	}
-	return -1
-}
-
-// SetBatch records that the file holds every addition up to batch. The comment
-// goes above the entries, where deleting some of them leaves it in place.
-func (f *File) SetBatch(batch int) { f.batch = batch }
-
-// Changed reports whether Bytes would differ from what was parsed.
-func (f *File) Changed() bool { return len(f.added) > 0 || !slices.Equal(f.edited, f.source.Lines) }
-
-// Bytes returns the file with its changes, in its own encoding.
-func (f *File) Bytes() []byte {
-	slots, added := slices.Clone(f.edited), slices.Clone(f.added)
-	if f.isBlank() && len(added) > 0 {
-		added = slices.Insert(added, 0, addition{before: len(slots), text: introduction})
-	}
-	if f.batch > 0 && !f.Doubtful {
-		added = f.moveMarker(slots, added)
-	} else if f.batch > f.Batch {
-		added = append(added, addition{before: len(slots) + len(f.sections) + 1, text: batchLine(f.batch)})
-	}
-	slices.SortStableFunc(added, func(a, b addition) int { return cmp.Compare(a.before, b.before) })
-
-	out := writer{file: f}
-	for i, slot := range slots {
-		for ; len(added) > 0 && added[0].before <= i; added = added[1:] {
-			out.paragraph(added[0].text)
-		}
-		out.line(slot)
-	}
-	for _, a := range added {
-		out.paragraph(a.text)
-	}
-	result := *f.source
-	result.Lines = []string{out.String()}
-	return result.Bytes()
-}
-
-func (f *File) isBlank() bool {
-	return !slices.ContainsFunc(f.source.Lines, func(line string) bool { return !markdown.IsBlank(line) })
-}
-
-// moveMarker leaves one batch comment, above the first entry.
-func (f *File) moveMarker(slots []string, added []addition) []addition {
-	placed := false
-	for _, line := range f.markers {
-		switch {
-		case !f.isMarker(line):
-		case line < f.top && !placed:
-			slots[line], placed = f.native(batchLine(f.batch)), true
-		default:
-			slots[line] = ""
-			if line > 0 && markdown.IsBlank(slots[line-1]) && (line+1 == len(slots) || markdown.IsBlank(slots[line+1])) {
-				slots[line-1] = ""
-			}
-		}
-	}
-	if placed {
-		return added
-	}
-	return slices.Insert(added, 0, addition{before: f.top, text: batchLine(f.batch)})
-}
-
-// writer joins old lines and new paragraphs, with a blank line around the new.
-type writer struct {
-	strings.Builder
-	file     *File
-	needsGap bool
-}
-
-func (w *writer) line(text string) {
-	if text == "" {
-		return
-	}
-	if w.needsGap && !markdown.IsBlank(text) {
-		w.WriteString(w.file.eol)
-	}
-	w.WriteString(text)
-	w.needsGap = false
-}
-
-func (w *writer) paragraph(text string) {
-	w.WriteString(w.file.native(gapAfter(w.String()) + text))
-	w.needsGap = true
-}
-
-// gapAfter returns the line ends that make text end in a blank line.
-func gapAfter(text string) string {
-	content := markdown.Content(text)
-	switch {
-	case text == "":
-		return ""
-	case content == text:
-		return "\n\n"
-	case content == "" || markdown.Ending(content) != "":
-		return ""
-	}
-	return "\n"
-}

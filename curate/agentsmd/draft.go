@@ -16,9 +16,6 @@ import (
 // DefaultHeading is the heading under which new rules go.
 const DefaultHeading = "Learned rules"
 
-// ErrNoSuchRule means that the file no longer has a rule with that wording.
-var ErrNoSuchRule = errors.New("the rule is no longer there in those words")
-
 // Draft is an instruction file with changes that are not yet written.
 type Draft struct {
 	// Path is the name that it was opened under, and Real the file itself.
@@ -114,6 +111,16 @@ func (d *Draft) Find(text string, line int) (Rule, bool) {
 	}
 	distance := func(r Rule) int { return max(r.Line-line, line-r.Line) }
 	return slices.MinFunc(rules, func(a, b Rule) int { return distance(a) - distance(b) }), true
+}
+
+// HasRule reports whether the content of a file has a rule with this wording.
+func HasRule(data []byte, text string) bool {
+	source, err := markdown.Decode(data)
+	if err != nil {
+		return false
+	}
+	_, found := (&Draft{source: source}).Find(text, 0)
+	return found
 }
 
 // Add puts a bullet at the end of the list under heading, and the heading at

@@ -47,6 +47,9 @@ func (d *Draft) Ledger() Ledger {
 	return ledger
 }
 
+// Describes reports whether data is exactly what the ledger's last change left.
+func (l Ledger) Describes(data []byte) bool { return l.Sum == hash(string(data)) }
+
 func hash(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:6])
@@ -66,7 +69,7 @@ func (d *Draft) resume(ledger Ledger, data []byte) {
 	d.ledger = ledger
 	d.ledger.Gaps = slices.Clone(ledger.Gaps)
 	text := d.source.String()
-	untouched := ledger.Sum == hash(string(data))
+	untouched := ledger.Describes(data)
 	if !untouched {
 		d.ledger.Cut, d.ledger.Foreign = "", len(ledger.Gaps) > 0
 		if text != "" && markdown.Ending(text) == "" {

@@ -1,0 +1,251 @@
+package curate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"hmem-import/inbox"
+	"hmem-import/manifest"
+	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/redact"
+)
+
+// The destinations, as the command line and the journal name them.
+const (
+	DestAgentsMD  = inbox.AgentsMD
+	DestGlobal    = inbox.Global
+	DestHindsight = inbox.Hindsight
+	DestMemini    = inbox.Memini
+)
+
+// hookLimit is the number of open entries in a project at which hooks stop adding.
+const hookLimit = 25
+
+// InboxOptions say where an [Inbox] is and where its entries can go.
+type InboxOptions struct {
+	Path string
+	// Manifest also says whether this is a dry run: no file is written, and no
+	// Destination is called, unless it was opened for writing.
+	Manifest *manifest.Manifest
+	// Here is the project in which the user works.
+	Here     project.Project
+	Projects *project.Resolver
+	// Settings returns a project's settings, or the user's for the zero project.
+	Settings func(project.Project) (PromoteSettings, error)
+	// Servers are the destinations that are not files.
+	Servers map[inbox.Choice]Destination
+}
+
+// PromoteSettings govern how rules are written in one project.
+type PromoteSettings struct {
+	// File, if set, takes the project's rules in place of the file that its agents load.
+	File string
+	// Heading is what new rules go under, and Budget the most bytes that an agent should load.
+	Heading  string
+	Budget   int
+	Redactor *redact.Redactor
+}
+
+// Inbox keeps the inbox file and the manifest in step. Each method takes the
+// inbox lock, records what the user has done to the file since the last one,
+// makes its own change, and writes first the manifest and then the file.
+type Inbox struct {
+	InboxOptions
+	now func() time.Time
+}
+
+// NewInbox returns an Inbox. It reads nothing yet.
+func NewInbox(options InboxOptions) *Inbox { return &Inbox{InboxOptions: options, now: time.Now} }
+
+// Item is an open entry.
+type Item struct {
+	Candidate
+	// Line is the line of its heading in the inbox.
+	Line int
+	// Boxes are the choices on offer, with their ticks.
+	Boxes []inbox.Box
+	// OldRules are the rules that it would replace or remove.
+	OldRules []OldRule
+	// Proposal and Why are set if it proposes a change to existing rules.
+	Proposal ProposalKind
+	Why      redact.Text
+	// Broken says that one of the listing's Problems stops it.
+	Broken bool
+}
+
+// Ticks returns the ticked choices.
+func (i *Item) Ticks() []inbox.Choice {
+	var ticks []inbox.Choice
+	for _, box := range i.Boxes {
+		if box.Ticked {
+			ticks = append(ticks, box.Choice)
+		}
+	}
+	return ticks
+}
+
+// Listing is the inbox as a method left it.
+type Listing struct {
+	Path string
+	// Items are the open entries of every project, best first.
+	Items []Item
+	// Problems are what only the user can settle, by line.
+	Problems []inbox.Problem
+	// Notices say what was inferred from the user's edits.
+	Notices []string
+}
+
+// For returns the entries of the project at root, and the global ones.
+func (l *Listing) For(root string) []Item {
+	return slices.DeleteFunc(slices.Clone(l.Items), func(i Item) bool { return !concerns(&i.Candidate, root) })
+}
+
+// Open counts the entries of the project at root, and the global ones.
+func (l *Listing) Open(root string) int { return len(l.For(root)) }
+
+// Find returns the entry with an id, or nil.
+func (l *Listing) Find(id string) *Item {
+	if i := slices.IndexFunc(l.Items, func(i Item) bool { return i.ID == id }); i >= 0 {
+		return &l.Items[i]
+	}
+	return nil
+}
+
+func concerns(c *Candidate, root string) bool {
+	return c.Scope == manifest.ScopeGlobal || c.Project == root
+}
+
+// Sync records rewordings, deletions and hand-written entries, lists again what
+// a stale save dropped, and writes new evidence into its entries.
+func (b *Inbox) Sync(ctx context.Context) (*Listing, error) { return b.Add(ctx) }
+
+// Add is [Inbox.Sync] that also lists stored candidates, in the order given.
+// One that was rejected, promoted or undone is passed over.
+func (b *Inbox) Add(ctx context.Context, ids ...string) (*Listing, error) {
+	return b.rewrite(ctx, func(v *visit) error {
+		if err := v.load(ctx, ids...); err != nil {
+			return err
+		}
+		for _, id := range ids {
+			if t := v.byID[id]; t != nil && !decided(t.State) {
+				v.list(t)
+			}
+		}
+		return nil
+	})
+}
+
+func decided(state manifest.CandidateState) bool {
+	return state == manifest.CandidateRejected || state == manifest.CandidatePromoted || state == manifest.CandidateUndone
+}
+
+// Append is [Inbox.Add] for background work. It only appends to the file, and
+// stops at 25 open entries for a project. It returns the ids that it listed.
+func (b *Inbox) Append(ctx context.Context, ids ...string) (added []string, err error) {
+	unlock, err := b.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	v, err := b.open(ctx, true)
+	if err != nil {
+		return nil, err
+	}
+	if err := v.load(ctx, ids...); err != nil {
+		return nil, err
+	}
+	open := map[inbox.Place]int{}
+	for _, t := range v.all {
+		if t.State == manifest.CandidateListed {
+			open[placeOf(&t.Candidate)]++
+		}
+	}
+	for _, id := range ids {
+		t := v.byID[id]
+		if t == nil || decided(t.State) || t.State == manifest.CandidateListed || open[placeOf(&t.Candidate)] >= hookLimit {
+			continue
+		}
+		open[placeOf(&t.Candidate)]++
+		v.list(t)
+		added = append(added, id)
+	}
+	return added, v.appendNew(ctx)
+}
+
+// Prepare is [Inbox.Sync] before a person opens the file: it makes sure that
+// there is a heading under which to write this project's entries.
+func (b *Inbox) Prepare(ctx context.Context) (*Listing, error) {
+	return b.rewrite(ctx, func(v *visit) error {
+		v.file.AddPlace(placeOf(&Candidate{Project: b.Here.Root}))
+		return nil
+	})
+}
+
+// Approve ticks choices in entries, and unticks Reject. A candidate that is not
+// in the inbox is listed first, unless it was rejected.
+func (b *Inbox) Approve(ctx context.Context, ids []string, choices ...inbox.Choice) (*Listing, error) {
+	return b.change(ctx, ids, func(v *visit, t *tracked) error {
+		ticks := slices.DeleteFunc(slices.Clone(t.ticks), func(c inbox.Choice) bool { return c == inbox.Reject })
+		return v.tick(t, append(ticks, choices...))
+	})
+}
+
+// SetTicks gives an entry exactly these ticks, which may be none or Reject.
+func (b *Inbox) SetTicks(ctx context.Context, id string, choices ...inbox.Choice) (*Listing, error) {
+	return b.change(ctx, []string{id}, func(v *visit, t *tracked) error { return v.tick(t, choices) })
+}
+
+// Reword gives an entry new text, a new scope, or both. An empty value keeps the old.
+func (b *Inbox) Reword(ctx context.Context, id, text string, scope Scope) (*Listing, error) {
+	return b.change(ctx, []string{id}, func(v *visit, t *tracked) error {
+		if err := v.reopen(t); err != nil {
+			return err
+		}
+		if scope != "" && scope != t.Scope {
+			t.Scope, t.moved = scope, true
+			v.claim(t)
+		}
+		if text != "" {
+			v.setText(t, text)
+			t.heading = t.Text.String()
+		}
+		if t.heading == "" {
+			return errors.New("the new wording is empty")
+		}
+		return nil
+	})
+}
+
+// Reject takes entries out of the inbox for good. Only [Inbox.Undo] brings one back.
+func (b *Inbox) Reject(ctx context.Context, ids ...string) (*Listing, error) {
+	return b.change(ctx, ids, func(v *visit, t *tracked) error {
+		if t.State == manifest.CandidatePromoted {
+			return fmt.Errorf("%s has been promoted; `hmem-import undo %s` takes that back", t.ID, t.ID)
+		}
+		v.settle(t, manifest.CandidateRejected)
+		return nil
+	})
+}
+
+// change edits each of the candidates, or none if one of them fails.
+func (b *Inbox) change(ctx context.Context, ids []string, edit func(*visit, *tracked) error) (*Listing, error) {
+	return b.rewrite(ctx, func(v *visit) error {
+		chosen, err := v.find(ctx, ids)
+		if err != nil {
+			return err
+		}
+		for _, t := range chosen {
+			if err := v.checkReadable(t); err != nil {
+				return err
+			}
+			if err := edit(v, t); err != nil {
+				return err
+			}
+			t.touched = true
+		}
+		return nil
+	})
+}

@@ -1,0 +1,226 @@
+package curate
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"hmem-import/curate/agentsmd"
+	"hmem-import/inbox"
+	"hmem-import/inbox/markdown"
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+)
+
+// An entry must be read in a few seconds. `why` shows the rest.
+const (
+	cardQuotes      = 3
+	cardQuoteLength = 280
+	cardAfterLength = 60
+)
+
+func placeOf(c *Candidate) inbox.Place {
+	if c.Scope == manifest.ScopeGlobal || c.Project == "" {
+		return inbox.Place{Global: true}
+	}
+	return inbox.Place{Name: filepath.Base(c.Project), Path: agentsmd.ShortPath(c.Project)}
+}
+
+// card returns all that the inbox should show of a candidate.
+func (v *visit) card(t *tracked) inbox.Card {
+	card := inbox.Card{ID: t.ID, Text: t.heading, Place: placeOf(&t.Candidate), Boxes: v.offers(t)}
+	for _, choice := range t.ticks {
+		i := slices.IndexFunc(card.Boxes, func(b inbox.Box) bool { return b.Choice == choice })
+		if i < 0 {
+			i = len(card.Boxes) - 1 // above Reject
+			card.Boxes = slices.Insert(card.Boxes, i, inbox.Box{Choice: choice})
+		}
+		card.Boxes[i].Ticked = true
+	}
+	card.Body = slices.Concat(v.summary(t), v.relations(t), v.quotes(&t.Candidate))
+	return card
+}
+
+func (v *visit) offers(t *tracked) []inbox.Box {
+	h, global := v.home(t.Project), t.Scope == manifest.ScopeGlobal
+	var boxes []inbox.Box
+	add := func(choice inbox.Choice, detail string) {
+		boxes = append(boxes, inbox.Box{Choice: choice, Detail: detail})
+	}
+	cost := fmt.Sprintf(", +%d tokens", agentsmd.Tokens("- "+t.heading+"\n"))
+
+	switch kind, target := ProposalKind(t.record.Proposal), inbox.Choice(t.record.Target); {
+	case kind == ProposeRetire:
+		add(inbox.Retire, "")
+	case kind != "":
+		add(target, pathList(h.files(target))+"; in place of what is quoted below")
+	case global:
+		add(DestGlobal, strings.TrimPrefix(pathList(h.files(DestGlobal))+cost+"; suggested", ", "))
+		if t.Project != "" {
+			add(DestAgentsMD, pathList(h.files(DestAgentsMD))+cost)
+		}
+	default:
+		add(DestAgentsMD, pathList(h.files(DestAgentsMD))+cost+"; suggested")
+		add(DestGlobal, "")
+	}
+	if t.record.Proposal == "" {
+		for _, choice := range []inbox.Choice{DestHindsight, DestMemini} {
+			if detail := v.serverOffer(h, choice, global); detail != "" {
+				add(choice, strings.TrimSpace(detail))
+			}
+		}
+		if len(v.oldRules(t)) > 0 || v.rivalNote(t, "") != nil {
+			add(inbox.Replace, "")
+		}
+	}
+	add(inbox.Reject, "")
+	return boxes
+}
+
+// serverOffer returns the detail of a server's box: "" if it is not on offer,
+// and a space if there is nothing to say of it.
+func (v *visit) serverOffer(h *home, choice inbox.Choice, global bool) string {
+	detail, known := h.offers[offer{choice, global}]
+	if server := v.Servers[choice]; !known && server != nil {
+		if noun, name, offered := server.Describe(h.project, global); offered && name != "" {
+			detail = noun + " " + markdown.CodeSpan(name)
+		} else if offered {
+			detail = " "
+		}
+		h.offers[offer{choice, global}] = detail
+	}
+	return detail
+}
+
+func pathList(targets []agentsmd.Target) string {
+	paths := make([]string, len(targets))
+	for i, target := range targets {
+		paths[i] = markdown.CodeSpan(agentsmd.ShortPath(target.Path))
+	}
+	return strings.Join(paths, ", ")
+}
+
+func (v *visit) summary(t *tracked) []string {
+	if t.record.Proposal != "" {
+		return []string{fmt.Sprintf("Proposal to %s. %s", t.record.Proposal, markdown.Escape(t.record.Why.String()))}
+	}
+	var sentences []string
+	if tally := t.Tally(); tally.Sessions > 0 {
+		said := "Said in " + counted(tally.Sessions, "session")
+		if len(tally.Projects) > 1 {
+			said += ", " + counted(len(tally.Projects), "project")
+		}
+		if len(tally.Agents) > 1 {
+			said += " and " + counted(len(tally.Agents), "agent")
+		}
+		if first, last := v.day(tally.First), v.day(tally.Last); first != last && first != "" {
+			said += ", " + first + " to " + last
+		} else if last != "" {
+			said += ", " + last
+		}
+		sentences = append(sentences, said+".")
+	}
+	switch t.FoundBy {
+	case manifest.FoundByRules:
+		sentences = append(sentences, "Found without a model.")
+	case manifest.FoundByModel:
+		sentences = append(sentences, "Found by "+modelOf(&t.Candidate)+".")
+	case manifest.FoundByAdopted:
+		sentences = append(sentences, "Taken over from another tool's inbox, which keeps no quotes.")
+	default:
+		sentences = append(sentences, "Added by hand.")
+	}
+	if t.Superseded {
+		sentences = append(sentences, "You have since said the opposite.")
+	}
+	return []string{strings.Join(sentences, " ")}
+}
+
+func modelOf(c *Candidate) string {
+	for i := range c.Evidence {
+		if model := c.Evidence[i].Model; model != "" {
+			return markdown.CodeSpan(model)
+		}
+	}
+	return "a model"
+}
+
+// relations quotes the rules that the entry repeats, contradicts or would remove.
+func (v *visit) relations(t *tracked) []string {
+	var body []string
+	lead := "**Contradicts** "
+	if t.record.Proposal != "" {
+		lead = "Now in "
+	}
+	for _, old := range v.oldRules(t) {
+		body = append(body, lead+fileAndLine(old.File, old.Line)+":", inbox.Quote(old.Text))
+	}
+	switch related := t.Related; {
+	case len(body) > 0 || related.Text.IsEmpty():
+	case t.Relation == manifest.Conflict:
+		body = append(body, lead+"another candidate:", inbox.Quote(related.Text.String()))
+	case t.Relation == manifest.Duplicate && related.File != "":
+		body = append(body, "Repeats "+fileAndLine(related.File, related.Line)+":", inbox.Quote(related.Text.String()))
+	}
+	return body
+}
+
+func fileAndLine(file string, line int) string {
+	return markdown.CodeSpan(fmt.Sprintf("%s:%d", agentsmd.ShortPath(file), line))
+}
+
+// quotes shows the latest evidence, from as many sessions as possible.
+func (v *visit) quotes(c *Candidate) []string {
+	var body []string
+	var sessions []transcripts.Identity
+	for i := 0; i < len(c.Evidence) && len(sessions) < cardQuotes; i++ {
+		if e := &c.Evidence[i]; !slices.Contains(sessions, e.Session) {
+			sessions = append(sessions, e.Session)
+			body = append(body, inbox.Quote(e.Quote.OneLine().Truncate(cardQuoteLength).String()), v.source(e))
+		}
+	}
+	return body
+}
+
+func (v *visit) source(e *Evidence) string {
+	parts := []string{markdown.Escape(string(e.Session.Agent)), v.day(e.Time)}
+	if e.ByAgent {
+		parts = append(parts, "in the agent's words")
+	}
+	if after := markdown.CodeSpan(e.After.OneLine().Truncate(cardAfterLength).String()); after != "" && e.Interrupted {
+		parts = append(parts, "interrupting "+after)
+	} else if after != "" {
+		parts = append(parts, "after "+after)
+	}
+	switch e.Standing {
+	case manifest.Abandoned:
+		parts = append(parts, "on an abandoned branch")
+	case manifest.Rewound:
+		parts = append(parts, "since rewound")
+	}
+	line := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
+	if e.Gone {
+		return line + "; source gone."
+	}
+	return line + ". " + markdown.CodeSpan("hmem-import show "+e.Session.ID)
+}
+
+// day leaves out the year if it is this one.
+func (v *visit) day(at time.Time) string {
+	switch {
+	case at.IsZero():
+		return ""
+	case at.Local().Year() == v.now().Year():
+		return at.Local().Format("2 January")
+	}
+	return at.Local().Format("2 January 2006")
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,109 @@
+package curate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"hmem-import/inbox"
+	"hmem-import/inbox/markdown"
+	"hmem-import/manifest"
+)
+
+// OldRule is a rule in an instruction file that an entry would remove.
+type OldRule = manifest.OldRule
+
+// ProposalKind says what a [Proposal] would do to existing rules.
+type ProposalKind string
+
+// The kinds of proposal.
+const (
+	ProposeReword ProposalKind = "reword"
+	ProposeMove   ProposalKind = "move"
+	ProposeMerge  ProposalKind = "merge"
+	ProposeRetire ProposalKind = "retire"
+)
+
+// Proposal is a change to existing rules, to be reviewed like any candidate.
+// Promoting it removes each of Remove and, unless it retires them, writes Text
+// to the files of To: in place of an old rule where a file has one.
+type Proposal struct {
+	Kind ProposalKind
+	// Project is the root of the project that it is listed under, or "" for global.
+	Project string
+	// Text defaults to the wording of the first old rule.
+	Text string
+	// To is DestAgentsMD or DestGlobal.
+	To     inbox.Choice
+	Remove []OldRule
+	// Why is a sentence or two of plain text.
+	Why string
+}
+
+// Propose lists the proposals that are new, and returns their ids. One that
+// the user has deleted, rejected or carried out does not return.
+func (b *Inbox) Propose(ctx context.Context, proposals ...Proposal) (added []string, err error) {
+	_, err = b.rewrite(ctx, func(v *visit) error {
+		for _, proposal := range proposals {
+			if len(proposal.Remove) == 0 {
+				return fmt.Errorf("a proposal to %s names no rule", proposal.Kind)
+			}
+			if err := v.loadWordings(ctx); err != nil {
+				return err
+			}
+			if id := v.propose(proposal); id != "" {
+				added = append(added, id)
+			}
+		}
+		return nil
+	})
+	return added, err
+}
+
+func (v *visit) propose(p Proposal) (id string) {
+	redactor := v.home(p.Project).settings.Redactor
+	record := manifest.InboxEntry{
+		Proposal: string(p.Kind), Target: string(cmp.Or(p.To, DestAgentsMD)), Why: redactor.Redact(p.Why).OneLine(),
+	}
+	for _, old := range p.Remove {
+		old.Text = redactor.Redact(old.Text).String()
+		record.OldRules = append(record.OldRules, old)
+	}
+	key := proposalKey(record)
+	// An id that is taken is passed over, unless it is this very proposal's.
+	id = manifest.CandidateID("", key, func(id string) bool { return v.taken[id] && proposalKey(v.recordOf(id)) != key })
+	if v.taken[id] {
+		if t := v.byID[id]; t != nil && t.State == manifest.CandidateListed {
+			t.record.Why, t.record.OldRules = record.Why, record.OldRules
+		}
+		return ""
+	}
+	c := Candidate{ID: id, Project: p.Project, Scope: manifest.ScopeProject, FoundBy: manifest.FoundByAudit, Relation: manifest.Distinct}
+	if c.Text = redactor.Redact(markdown.Printable(cmp.Or(p.Text, p.Remove[0].Text))); p.Project == "" {
+		c.Scope = manifest.ScopeGlobal
+	}
+	t := v.track(c, false)
+	v.taken[id], record.Candidate = true, id
+	t.record = record
+	v.list(t)
+	return id
+}
+
+func (v *visit) recordOf(id string) manifest.InboxEntry {
+	if t := v.byID[id]; t != nil {
+		return t.record
+	}
+	return v.records[id]
+}
+
+// proposalKey identifies a proposal by what it would remove, wherever those lines move.
+func proposalKey(record manifest.InboxEntry) string {
+	var parts []string
+	for _, old := range record.OldRules {
+		parts = append(parts, old.File+"\x00"+old.Text)
+	}
+	slices.Sort(parts)
+	return record.Proposal + "\x00" + strings.Join(parts, "\x00")
+}

@@ -1,0 +1,301 @@
+package curate
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hmem-import/curate/agentsmd"
+	"hmem-import/inbox"
+	"hmem-import/inbox/markdown"
+	"hmem-import/manifest"
+	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/redact"
+)
+
+// visit is one look at the inbox, from reading it to writing it, under the lock.
+type visit struct {
+	*Inbox
+	appendOnly bool
+	data       []byte // the file as read
+	file       *inbox.File
+
+	all     []*tracked
+	byID    map[string]*tracked
+	records map[string]manifest.InboxEntry
+	batch   int // the highest so far
+	queue   []*tracked
+	journal []*manifest.Promotion
+
+	wordings []manifest.Wording // loaded for the first hand-written entry
+	taken    map[string]bool
+	homes    map[string]*home
+
+	notices  []string
+	problems []inbox.Problem
+}
+
+// tracked is a candidate with its entry, as the visit has changed them.
+type tracked struct {
+	Candidate
+	record manifest.InboxEntry
+	stored Candidate // as in the manifest; zero if new
+
+	entry *inbox.Entry // nil if not in the file
+	// heading is the wording in the file, which unlike Text is not redacted.
+	heading string
+	ticks   []inbox.Choice
+	boxes   []inbox.Box
+
+	touched, moved, leaving, queued, related bool
+}
+
+func (v *visit) track(c Candidate, stored bool) *tracked {
+	t := &tracked{Candidate: c, record: v.records[c.ID], heading: markdown.Printable(c.Text.String())}
+	if t.record.Candidate = c.ID; stored {
+		t.stored = c
+	}
+	v.all, v.byID[c.ID] = append(v.all, t), t
+	return t
+}
+
+// load tracks those of the candidates that exist.
+func (v *visit) load(ctx context.Context, ids ...string) error {
+	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id == "" || v.byID[id] != nil })
+	if len(ids) == 0 {
+		return nil
+	}
+	candidates, err := v.Manifest.CandidatesByID(ctx, ids...)
+	for _, c := range candidates {
+		v.track(c, true)
+	}
+	return err
+}
+
+// find returns the candidates that a user named, with or without "c-".
+func (v *visit) find(ctx context.Context, names []string) ([]*tracked, error) {
+	var found []*tracked
+	for _, name := range names {
+		id := CandidateNamed(name)
+		if err := v.load(ctx, id); err != nil {
+			return nil, err
+		}
+		t := v.byID[id]
+		if t == nil {
+			return nil, fmt.Errorf("no candidate has the id %s; `hmem-import inbox list` shows the ids", name)
+		}
+		if !slices.Contains(found, t) {
+			found = append(found, t)
+		}
+	}
+	return found, nil
+}
+
+// CandidateNamed returns the id that a user means, who may leave out "c-".
+func CandidateNamed(name string) string {
+	return "c-" + strings.TrimPrefix(strings.ToLower(strings.TrimSpace(name)), "c-")
+}
+
+// checkReadable refuses to edit an entry whose lines cannot be told apart.
+func (v *visit) checkReadable(t *tracked) error {
+	hidden := t.entry == nil && v.file.Mentions(t.ID)
+	if !hidden && (t.entry == nil || !t.entry.Broken || !v.file.Doubtful) {
+		return nil
+	}
+	problem := v.problems[max(0, slices.IndexFunc(v.problems, func(p inbox.Problem) bool { return p.ID == t.ID }))]
+	return fmt.Errorf("%s:%d: %s", v.Path, problem.Line, problem.Message)
+}
+
+// list opens a candidate, and adds it to the file unless it is there.
+func (v *visit) list(t *tracked) {
+	if t.State != manifest.CandidateListed {
+		t.State, t.leaving, t.record.Rejecting = manifest.CandidateListed, false, false
+		if n := len(v.journal); n > 0 {
+			t.record.Since = v.journal[n-1].ID
+		}
+	}
+	if t.entry == nil && !t.queued && !v.file.Mentions(t.ID) {
+		t.queued, v.queue = true, append(v.queue, t)
+	}
+}
+
+// reopen is list at a user's request.
+func (v *visit) reopen(t *tracked) error {
+	if t.State == manifest.CandidateRejected {
+		return fmt.Errorf("%s was rejected; `hmem-import undo %s` brings it back", t.ID, t.ID)
+	}
+	v.list(t)
+	return nil
+}
+
+// settle gives a candidate its last state, and takes its entry out of the file.
+func (v *visit) settle(t *tracked, state manifest.CandidateState) {
+	t.State, t.leaving = state, true
+}
+
+func (v *visit) tick(t *tracked, choices []inbox.Choice) error {
+	if err := v.reopen(t); err != nil {
+		return err
+	}
+	t.ticks = nil
+	for _, choice := range choices {
+		if t.record.Proposal == string(ProposeRetire) && isFile(choice) {
+			choice = inbox.Retire
+		}
+		if err := v.checkOffered(t, choice); err != nil {
+			return err
+		}
+		if !slices.Contains(t.ticks, choice) {
+			t.ticks = append(t.ticks, choice)
+		}
+	}
+	if slices.Contains(t.ticks, DestAgentsMD) {
+		v.claim(t)
+	}
+	return nil
+}
+
+func (v *visit) checkOffered(t *tracked, choice inbox.Choice) error {
+	retiring := t.record.Proposal == string(ProposeRetire)
+	switch {
+	case choice == inbox.Reject:
+	case choice.Label() == "":
+		return fmt.Errorf("%q is not a destination", choice)
+	case retiring != (choice == inbox.Retire):
+		return fmt.Errorf("%s cannot be ticked in %s: an entry either retires a rule or adds one", choice.Label(), t.ID)
+	case choice == inbox.Replace && len(v.oldRules(t)) == 0 && v.rivalNote(t, "") == nil:
+		return fmt.Errorf("%s contradicts no rule in force, so there is nothing for it to replace", t.ID)
+	}
+	return nil
+}
+
+func isFile(choice inbox.Choice) bool { return choice == DestAgentsMD || choice == DestGlobal }
+
+// claim makes a global candidate's project the one in which the user works.
+func (v *visit) claim(t *tracked) {
+	wasGlobal := t.Scope == manifest.ScopeGlobal || t.stored.Scope == manifest.ScopeGlobal
+	if t.Project == "" || (wasGlobal && v.Here.CommonDir != "") {
+		t.Project = v.Here.Root
+	}
+}
+
+// setText records a wording, and works out again how it bears on the rules in force.
+func (v *visit) setText(t *tracked, text string) {
+	h := v.home(t.Project)
+	redacted := h.settings.Redactor.Redact(markdown.Printable(text))
+	if redacted == t.Text {
+		return
+	}
+	if t.Text = redacted; t.record.Proposal != "" || slices.Contains(t.ticks, inbox.Replace) {
+		return
+	}
+	relation, rule := h.rules().relate(redacted.String())
+	if relation != manifest.Distinct || t.Related.Candidate == "" {
+		t.Relation, t.related = relation, true
+		t.Related = manifest.Related{Text: h.settings.Redactor.Redact(rule.Text), File: rule.File, Line: rule.Line}
+	}
+}
+
+// oldRules returns the rules that an entry would remove. While Replace is
+// ticked they stay the ones that the user was shown.
+func (v *visit) oldRules(t *tracked) []OldRule {
+	agreed := t.entry != nil && slices.Contains(t.entry.Ticks(), inbox.Replace) && len(t.record.OldRules) > 0
+	switch {
+	case t.record.Proposal != "" || agreed:
+		return t.record.OldRules
+	case t.Relation == manifest.Conflict && t.Related.File != "":
+		return []OldRule{{File: t.Related.File, Line: t.Related.Line, Text: t.Related.Text.String()}}
+	}
+	return nil
+}
+
+// inForce returns a candidate's promotions that stand, oldest first.
+func (v *visit) inForce(id string) []*manifest.Promotion {
+	var rows []*manifest.Promotion
+	for _, p := range v.journal {
+		if p.Candidate == id && p.InForce() {
+			rows = append(rows, p)
+		}
+	}
+	return rows
+}
+
+func (v *visit) noticef(format string, args ...any) {
+	v.notices = append(v.notices, fmt.Sprintf(format, args...))
+}
+
+// home is what a visit has found out about one project.
+type home struct {
+	project  project.Project
+	settings PromoteSettings
+	// err says why settings are the defaults. It stops promotion, not listing.
+	err error
+	// top is the checkout that takes its rules, and dir where the user works in it.
+	top, dir string
+
+	targets map[inbox.Choice][]agentsmd.Target
+	offers  map[offer]string
+	inForce *ruleSet
+}
+
+type offer struct {
+	choice inbox.Choice
+	global bool
+}
+
+// home returns the project at root; for "", the user's own settings and files.
+func (v *visit) home(root string) *home {
+	if h := v.homes[root]; h != nil {
+		return h
+	}
+	h := &home{top: root, dir: root, targets: map[inbox.Choice][]agentsmd.Target{}, offers: map[offer]string{}}
+	if root == v.Here.Root {
+		h.project = v.Here
+		if v.Here.Checkout != "" {
+			// In a linked worktree, agents load that worktree's files.
+			h.top, h.dir = agentsmd.RealPath(v.Here.Checkout), agentsmd.RealPath(v.Here.Dir)
+		}
+	} else if root != "" {
+		h.project = v.Projects.Resolve(root)
+	}
+	if h.settings, h.err = v.Settings(h.project); h.err != nil {
+		h.settings = PromoteSettings{Redactor: &redact.Redactor{}}
+	}
+	v.homes[root] = h
+	return h
+}
+
+// files returns the files that a destination stands for.
+func (h *home) files(choice inbox.Choice) []agentsmd.Target {
+	targets, known := h.targets[choice]
+	switch {
+	case known:
+	case choice == DestGlobal:
+		targets = agentsmd.GlobalTargets()
+	case h.settings.File != "":
+		targets = []agentsmd.Target{{Path: h.inCheckout(h.settings.File)}}
+	case h.top != "":
+		targets = agentsmd.ProjectTargets(h.top, h.dir)
+	}
+	h.targets[choice] = targets
+	return targets
+}
+
+// inCheckout moves a path in the main checkout into the worktree in use.
+func (h *home) inCheckout(path string) string {
+	if rel, err := filepath.Rel(h.project.Root, path); err == nil && filepath.IsLocal(rel) && !project.Within(path, h.top) {
+		return filepath.Join(h.top, rel)
+	}
+	return path
+}
+
+func (h *home) rules() *ruleSet {
+	if h.inForce == nil {
+		// A file that cannot be read is reported when a rule is to go into it.
+		rules, _ := agentsmd.InForce(h.dir)
+		h.inForce = newRuleSet(rules, nil)
+	}
+	return h.inForce
+}

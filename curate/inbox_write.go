@@ -1,0 +1,255 @@
+package curate
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"hmem-import/inbox"
+	"hmem-import/manifest"
+	"hmem-import/manifest/safefile"
+)
+
+// PreviousInbox is the file, beside the manifest, that holds the inbox as it
+// was before the last rewrite.
+const PreviousInbox = "inbox.previous.md"
+
+// rewriteAttempts bounds the retries when an editor saves at the same moment.
+const rewriteAttempts = 3
+
+func (b *Inbox) isReal() bool { return b.Manifest.Mode() == manifest.ReadWrite }
+
+func (b *Inbox) stateFile(name string) string {
+	return filepath.Join(filepath.Dir(b.Manifest.Path()), name)
+}
+
+func (b *Inbox) lock(ctx context.Context) (unlock func(), err error) {
+	if !b.isReal() {
+		return func() {}, nil
+	}
+	return safefile.Lock(ctx, b.stateFile("inbox.lock"))
+}
+
+// rewrite makes a visit that may change any line of ours. change must be safe
+// to repeat.
+func (b *Inbox) rewrite(ctx context.Context, change func(*visit) error) (*Listing, error) {
+	unlock, err := b.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	for attempt := 1; ; attempt++ {
+		v, err := b.open(ctx, false)
+		if err != nil {
+			return nil, err
+		}
+		if err := change(v); err != nil {
+			return nil, err
+		}
+		if err = v.write(ctx); err == nil {
+			return v.listing(), nil
+		}
+		if !errors.Is(err, safefile.ErrChanged) || attempt == rewriteAttempts {
+			return nil, err
+		}
+	}
+}
+
+func (v *visit) write(ctx context.Context) error {
+	for _, t := range v.all {
+		v.updateEntry(t)
+	}
+	for _, card := range v.newCards() {
+		v.file.Insert(card)
+	}
+	if err := v.save(ctx); err != nil || !v.file.Changed() {
+		return err
+	}
+	v.file.SetBatch(v.batch)
+	data := v.file.Bytes()
+	if err := v.replaceFile(data); err != nil {
+		return err
+	}
+	return v.reread(data)
+}
+
+// updateEntry edits the lines of an entry that is in the file.
+func (v *visit) updateEntry(t *tracked) {
+	switch {
+	case t.entry == nil:
+	case t.leaving:
+		v.file.Remove(t.entry, t.record.Prints, v.notesTitle(t))
+	case t.State != manifest.CandidateListed:
+	case t.moved:
+		v.file.Remove(t.entry, t.record.Prints, "Notes on an entry that has moved")
+		v.queue = append(v.queue, t)
+	case t.entry.Broken && !t.touched:
+		t.boxes = v.card(t).Boxes
+	default:
+		card, before := v.card(t), t.record.Latest
+		v.remember(t, card)
+		outdated := !slices.Equal(before, t.record.Latest) || v.file.Holds(t.entry, inbox.Prints(t.record.Prints).Without(t.record.Latest))
+		if t.touched || outdated || t.entry.ID != t.ID {
+			v.file.Update(t.entry, card, t.record.Prints)
+		}
+		if t.record.Batch == 0 {
+			t.record.Batch = v.file.Batch + 1 // hand-written: this rewrite is the first to vouch for it
+			v.batch = max(v.batch, t.record.Batch)
+		}
+	}
+}
+
+func (v *visit) notesTitle(t *tracked) string {
+	if rows := v.inForce(t.ID); len(rows) > 0 {
+		return "Notes on promotion " + rows[0].Receipt()
+	}
+	return "Notes on an entry that was " + string(t.State)
+}
+
+// newCards returns the cards of the entries to add, as one new batch.
+func (v *visit) newCards() []inbox.Card {
+	var cards []inbox.Card
+	for _, t := range v.queue {
+		if t.State != manifest.CandidateListed {
+			continue
+		}
+		if cards == nil {
+			v.batch++
+		}
+		card := v.card(t)
+		v.remember(t, card)
+		cards, t.record.Batch = append(cards, card), v.batch
+	}
+	return cards
+}
+
+// remember notes what is about to be written into an entry.
+func (v *visit) remember(t *tracked, card inbox.Card) {
+	latest := card.Prints()
+	t.boxes, t.record.Latest, t.record.OldRules = card.Boxes, latest, v.oldRules(t)
+	t.record.Prints = slices.Concat(t.record.Prints, latest.Without(t.record.Prints))
+	t.record.Rejecting = slices.Contains(t.ticks, inbox.Reject)
+}
+
+func (v *visit) save(ctx context.Context) error {
+	if v.Manifest.Mode() == manifest.ReadOnly {
+		return nil
+	}
+	var changes manifest.InboxChanges
+	for _, t := range v.all {
+		if t.Text != t.stored.Text || t.State != t.stored.State || t.Scope != t.stored.Scope || t.Project != t.stored.Project {
+			changes.Candidates = append(changes.Candidates, t.Candidate)
+		}
+		if t.related {
+			changes.Related = append(changes.Related, t.Candidate)
+		}
+		if t.record.Batch > 0 && !sameRecord(t.record, v.records[t.ID]) {
+			changes.Entries = append(changes.Entries, t.record)
+		}
+	}
+	return v.Manifest.SaveInbox(ctx, changes)
+}
+
+func sameRecord(a, b manifest.InboxEntry) bool {
+	if len(a.OldRules)+len(b.OldRules) == 0 {
+		a.OldRules = b.OldRules
+	}
+	return reflect.DeepEqual(a, b)
+}
+
+func (v *visit) replaceFile(data []byte) error {
+	if !v.isReal() {
+		return nil
+	}
+	if info, err := os.Stat(v.Path); err == nil && info.Mode().Perm()&0o200 == 0 {
+		return fmt.Errorf("%s is read-only; make it writable (chmod u+w) and run this again", v.Path)
+	}
+	if len(v.data) > 0 {
+		if err := safefile.Replace(v.stateFile(PreviousInbox), v.data, safefile.PrivateFile); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(v.Path), safefile.PrivateDir); err != nil {
+		return err
+	}
+	return safefile.ReplaceIf(v.Path, data, safefile.PrivateFile, func() bool { return stillHolds(v.Path, v.data) })
+}
+
+// stillHolds reports whether a file has the given content; a missing one has none.
+func stillHolds(path string, data []byte) bool {
+	now, err := os.ReadFile(path)
+	return (err == nil || errors.Is(err, os.ErrNotExist)) && bytes.Equal(now, data)
+}
+
+// reread parses what was written, since every line number may have changed.
+func (v *visit) reread(data []byte) error {
+	before := v.file
+	if err := v.parse(data); err != nil {
+		return err
+	}
+	ours := v.problems[len(before.Problems):]
+	v.problems = slices.Clone(v.file.Problems)
+	for _, t := range v.all {
+		t.entry = nil
+	}
+	refused := map[[2]string]string{}
+	for _, entry := range before.Entries {
+		if i := slices.IndexFunc(ours, func(p inbox.Problem) bool { return p.Line == entry.Line }); i >= 0 {
+			refused[[2]string{entry.ID, entry.Text}] = ours[i].Message
+		}
+	}
+	for _, entry := range v.file.Entries {
+		t := v.byID[entry.ID]
+		if t != nil && t.entry == nil {
+			t.entry = entry
+		}
+		if message := refused[[2]string{entry.ID, entry.Text}]; message != "" && (t == nil || t.State != manifest.CandidateListed) {
+			v.refuse(entry, "%s", message)
+		}
+	}
+	return nil
+}
+
+// appendNew is write for hooks.
+func (v *visit) appendNew(ctx context.Context) error {
+	cards := v.newCards()
+	if err := v.save(ctx); err != nil || len(cards) == 0 {
+		return err
+	}
+	return v.appendToFile(v.file.Appendix(cards, v.batch))
+}
+
+func (v *visit) appendToFile(data []byte) error {
+	if !v.isReal() {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(v.Path), safefile.PrivateDir); err != nil {
+		return err
+	}
+	return safefile.Append(v.Path, data, safefile.PrivateFile)
+}
+
+func (v *visit) listing() *Listing {
+	listing := &Listing{Path: v.Path, Problems: v.problems, Notices: v.notices}
+	slices.SortStableFunc(listing.Problems, func(a, b inbox.Problem) int { return a.Line - b.Line })
+	open := slices.DeleteFunc(slices.Clone(v.all), func(t *tracked) bool { return t.State != manifest.CandidateListed })
+	slices.SortStableFunc(open, func(a, b *tracked) int { return cmp.Compare(b.Rank, a.Rank) })
+	listing.Items = make([]Item, len(open))
+	for i, t := range open {
+		item := Item{
+			Candidate: t.Candidate, Boxes: t.boxes, OldRules: v.oldRules(t),
+			Proposal: ProposalKind(t.record.Proposal), Why: t.record.Why, Broken: t.entry == nil || t.entry.Broken,
+		}
+		if t.entry != nil {
+			item.Line = t.entry.Line
+		}
+		listing.Items[i] = item
+	}
+	return listing
+}

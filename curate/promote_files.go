@@ -1,0 +1,237 @@
+package curate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"hmem-import/curate/agentsmd"
+	"hmem-import/inbox"
+	"hmem-import/manifest"
+	"hmem-import/transcripts/project"
+)
+
+// filePlan works out one entry's edits. They are all checked before the first
+// is made, and additions come before removals.
+type filePlan struct {
+	*run
+	t     *tracked
+	h     *home
+	entry *PlannedEntry
+	// earlier are the candidate's promotions that stand.
+	earlier []*manifest.Promotion
+	// old are the rules that are still to be removed.
+	old     []OldRule
+	pending map[string]*agentsmd.Draft
+	edits   []fileEdit
+}
+
+func (r *run) planFiles(ctx context.Context, t *tracked, entry *PlannedEntry) ([]fileEdit, error) {
+	p := &filePlan{
+		run: r, t: t, h: r.home(t.Project), entry: entry, earlier: r.inForce(t.ID), pending: map[string]*agentsmd.Draft{},
+	}
+	if t.record.Proposal != "" || slices.Contains(t.ticks, inbox.Replace) {
+		for _, old := range r.oldRules(t) {
+			if old.File = p.h.inCheckout(old.File); !p.wasRemoved(old) {
+				p.old = append(p.old, old)
+			}
+		}
+	}
+	for _, choice := range t.ticks {
+		if isFile(choice) {
+			if err := p.addTo(ctx, choice); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, old := range p.old {
+		if err := p.remove(ctx, old); err != nil {
+			return nil, err
+		}
+	}
+	return p.edits, p.checkBudget()
+}
+
+// answers reports whether a promotion was made for the entry as it is now listed.
+func (p *filePlan) answers(row *manifest.Promotion) bool { return row.ID > p.t.record.Since }
+
+func (p *filePlan) wasRemoved(old OldRule) bool {
+	return slices.ContainsFunc(p.earlier, func(row *manifest.Promotion) bool {
+		return p.answers(row) && row.Place == agentsmd.RealPath(old.File) && row.Replaced.String() == old.Text
+	})
+}
+
+func (p *filePlan) open(ctx context.Context, path, within string) (*agentsmd.Draft, error) {
+	draft, err := p.draft(ctx, p.h, path, within)
+	if err == nil && p.pending[draft.Real] != nil {
+		draft = p.pending[draft.Real].Clone()
+	}
+	return draft, err
+}
+
+func (p *filePlan) addTo(ctx context.Context, choice inbox.Choice) error {
+	targets, within := p.h.files(choice), ""
+	if choice == DestAgentsMD {
+		if err := p.checkShareable(); err != nil {
+			return err
+		}
+		within = p.h.top
+	}
+	if len(targets) == 0 {
+		return errors.New("no agent is installed here, so there is no global instruction file; start Pi, Copilot CLI or OpenCode once")
+	}
+	for _, target := range targets {
+		draft, err := p.open(ctx, target.Path, within)
+		if err != nil {
+			return err
+		}
+		row := p.newRow(p.t, choice, draft.Real)
+		if err := p.write(draft, row); err != nil {
+			return err
+		}
+		if row.Action == "" {
+			continue // done before
+		}
+		if p.keep(row, draft); target.Note != "" {
+			p.entry.warnf("written to %s: %s", agentsmd.ShortPath(target.Path), target.Note)
+		}
+		if draft.IsUTF16() {
+			p.entry.warnf("%s is UTF-16, which agents misread; save it as UTF-8", agentsmd.ShortPath(target.Path))
+		}
+	}
+	return nil
+}
+
+func (r *run) newRow(t *tracked, choice inbox.Choice, place string) *manifest.Promotion {
+	global := choice == DestGlobal || (choice != DestAgentsMD && t.Scope == manifest.ScopeGlobal)
+	return &manifest.Promotion{Candidate: t.ID, Project: t.Project, Global: global, Destination: string(choice), Place: place, Text: t.Text}
+}
+
+func (p *filePlan) keep(row *manifest.Promotion, draft *agentsmd.Draft) {
+	p.edits, p.pending[draft.Real] = append(p.edits, fileEdit{row, draft}), draft
+}
+
+// write puts the entry's wording into one file, and says in row how.
+func (p *filePlan) write(draft *agentsmd.Draft, row *manifest.Promotion) (err error) {
+	text := p.t.heading
+	present, isPresent := draft.Find(text, 0)
+	own := p.lastIn(draft.Real)
+	if own != nil && own.Text == p.t.Text && (isPresent || p.answers(own)) {
+		p.keepOld(draft, present)
+		return nil
+	}
+	if isPresent {
+		p.keepOld(draft, present)
+		p.merge(row, present)
+		return nil
+	}
+	if rule, ok := p.makesWay(draft, own); ok {
+		if err := p.checkStorable(rule); err != nil {
+			return err
+		}
+		row.Action, row.Line, row.Replaced = manifest.ReplaceRule, rule.Line, p.h.settings.Redactor.Redact(rule.Text)
+		row.OldLines = draft.Reword(rule, text)
+		return nil
+	}
+	p.parsed = newRuleSet(draft.Rules(), p.parsed)
+	switch relation, rule := p.parsed.relate(text); {
+	case relation == manifest.Duplicate && !p.force && p.t.record.Proposal == "":
+		p.merge(row, rule)
+		p.entry.warnf("not added, since %s:%d says the same; to add it anyway, approve it again and promote with --force",
+			agentsmd.ShortPath(rule.File), rule.Line)
+		return nil
+	case relation == manifest.Conflict:
+		p.entry.warnf("this contradicts %s:%d, which stays: %q", agentsmd.ShortPath(rule.File), rule.Line, p.h.settings.Redactor.Redact(rule.Text))
+	}
+	row.Action = manifest.AddRule
+	row.Line, err = draft.Add(text, p.h.settings.Heading)
+	return err
+}
+
+func (p *filePlan) merge(row *manifest.Promotion, rule agentsmd.Rule) {
+	row.Action, row.Line, row.Replaced = manifest.MergeRule, rule.Line, p.h.settings.Redactor.Redact(rule.Text)
+}
+
+// lastIn returns the candidate's latest promotion into a file.
+func (p *filePlan) lastIn(file string) *manifest.Promotion {
+	for _, row := range slices.Backward(p.earlier) {
+		if row.Place == file && row.Action != manifest.RemoveRule {
+			return row
+		}
+	}
+	return nil
+}
+
+// keepOld spares an old rule that already has the new wording, in the right
+// file, unless the entry is there to remove its twin.
+func (p *filePlan) keepOld(draft *agentsmd.Draft, present agentsmd.Rule) {
+	isKept := func(old OldRule) bool { return agentsmd.RealPath(old.File) == draft.Real && present.Says(old.Text) }
+	copies := slices.DeleteFunc(draft.Rules(), func(rule agentsmd.Rule) bool { return !rule.Says(present.Text) })
+	named := slices.DeleteFunc(slices.Clone(p.old), func(old OldRule) bool { return !isKept(old) })
+	if i := slices.IndexFunc(p.old, isKept); i >= 0 && len(named) >= len(copies) {
+		p.old = slices.Delete(p.old, i, i+1)
+	}
+}
+
+// makesWay returns the rule in whose place the new wording goes: the entry's
+// own earlier wording, or an old rule that this file has.
+func (p *filePlan) makesWay(draft *agentsmd.Draft, own *manifest.Promotion) (agentsmd.Rule, bool) {
+	if own != nil && own.Action != manifest.MergeRule {
+		if rule, ok := draft.Find(own.Text.String(), own.Line); ok {
+			return rule, true
+		}
+	}
+	for i, old := range p.old {
+		if rule, ok := draft.Find(old.Text, old.Line); ok && agentsmd.RealPath(old.File) == draft.Real {
+			p.old = slices.Delete(p.old, i, i+1)
+			return rule, true
+		}
+	}
+	// A rule that was promoted to every agent's global file is replaced in each.
+	if slices.Contains(p.t.ticks, inbox.Replace) {
+		for _, old := range p.oldRules(p.t) {
+			if rule, ok := draft.Find(old.Text, old.Line); ok {
+				return rule, true
+			}
+		}
+	}
+	return agentsmd.Rule{}, false
+}
+
+func (p *filePlan) remove(ctx context.Context, old OldRule) error {
+	choice, within := DestGlobal, ""
+	if project.Within(old.File, p.h.top) {
+		choice, within = DestAgentsMD, p.h.top
+	}
+	draft, err := p.open(ctx, old.File, within)
+	if err != nil {
+		return err
+	}
+	rule, ok := draft.Find(old.Text, old.Line)
+	if !ok && p.t.record.Proposal != "" {
+		return fmt.Errorf("%s no longer has the rule %q in those words; reject this entry", agentsmd.ShortPath(old.File), old.Text)
+	}
+	if !ok {
+		p.entry.warnf("%s no longer has the old rule in those words, so nothing was replaced there", agentsmd.ShortPath(old.File))
+		return nil
+	}
+	if err := p.checkStorable(rule); err != nil {
+		return err
+	}
+	row := p.newRow(p.t, choice, draft.Real)
+	// The removal belongs to the tick that caused it, so that they are undone together.
+	if i := slices.IndexFunc(p.t.ticks, func(c inbox.Choice) bool { return c != inbox.Replace && c != inbox.Retire }); i >= 0 {
+		row.Destination = string(p.t.ticks[i])
+	}
+	row.Action, row.Line, row.Text = manifest.RemoveRule, rule.Line, p.h.settings.Redactor.Redact("")
+	row.Replaced = p.h.settings.Redactor.Redact(old.Text)
+	if row.OldLines, err = draft.Remove(rule, gapKey(row)); err != nil {
+		return err
+	}
+	p.keep(row, draft)
+	return nil
+}
+
+// gapKey names the place of a removed rule in its file's ledger.
+func gapKey(row *manifest.Promotion) string { return fmt.Sprintf("%s:%d", row.Candidate, row.Line) }

@@ -1,0 +1,118 @@
+package curate
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"hmem-import/curate/agentsmd"
+	"hmem-import/inbox/markdown"
+	"hmem-import/transcripts/project"
+)
+
+// A dot folder under "~" is in the same place for everybody, so it may be shared.
+var homePath = regexp.MustCompile(`(?:^|[^\w./~-]|file://)((?:/home/|/Users/|/root/|(?:[A-Za-z]:|/mnt/[a-z])[\\/]+Users[\\/]+|~/)[\pL\d_]` + pathTail + `)`)
+
+const pathTail = "[^\\s`'\"()<>,;]*"
+
+// checkShareable stops a rule on its way into a file that the whole team reads.
+func (p *filePlan) checkShareable() error {
+	if info, err := os.Stat(p.h.top); err != nil || !info.IsDir() {
+		return fmt.Errorf("the project's folder %s is gone; bring it back, or tick another destination", agentsmd.ShortPath(p.h.top))
+	}
+	if p.h.project.CommonDir != "" && p.h.project.Checkout == "" {
+		return fmt.Errorf("%s is a bare repository; run promote in one of its worktrees", agentsmd.ShortPath(p.h.top))
+	}
+	path := privatePath(p.t.heading)
+	if path == "" || p.force {
+		return nil
+	}
+	remedy := "reword it with a path relative to the project"
+	if rel, err := filepath.Rel(p.h.top, agentsmd.RealPath(project.ExpandHome(path))); err == nil && filepath.IsLocal(rel) {
+		remedy = fmt.Sprintf("reword it with the relative path %s", rel)
+	}
+	return fmt.Errorf("%s is in a home directory, and a project's instructions are shared; %s, "+
+		"or tick Global instructions, which are personal (--force writes it as it is)", path, remedy)
+}
+
+// privatePath returns the first path in text that lies in somebody's home directory.
+func privatePath(text string) string {
+	path := ""
+	if home, err := os.UserHomeDir(); err == nil && len(home) > 1 {
+		own := regexp.MustCompile(`(?:^|[^\w./~-])(` + regexp.QuoteMeta(home) + `\b` + pathTail + `)`)
+		if match := own.FindStringSubmatch(text); match != nil {
+			path = match[1]
+		}
+	}
+	if match := homePath.FindStringSubmatch(text); path == "" && match != nil {
+		path = match[1]
+	}
+	return strings.TrimRight(path, ".:!?")
+}
+
+// checkStorable keeps a secret in an old rule out of the journal.
+func (p *filePlan) checkStorable(rule agentsmd.Rule) error {
+	if text := markdown.Printable(rule.Text); p.h.settings.Redactor.Redact(text).String() != text {
+		return fmt.Errorf("%s:%d holds what looks like a secret, which could not be kept for undo; remove that rule by hand",
+			agentsmd.ShortPath(rule.File), rule.Line)
+	}
+	return nil
+}
+
+// dirsOf returns the directories in which the chains that hold a file are weighed.
+func (r *run) dirsOf(h *home, path string) []string {
+	if h.dir == "" {
+		h = r.home(r.Here.Root)
+	}
+	if project.Within(path, h.top) {
+		return []string{h.dir, filepath.Dir(path)}
+	}
+	return []string{h.dir}
+}
+
+// checkBudget refuses edits that make a chain of files grow past the budget.
+func (p *filePlan) checkBudget() error {
+	budget := p.h.settings.Budget
+	for _, path := range slices.Sorted(maps.Keys(p.pending)) {
+		draft := p.pending[path]
+		if budget == 0 || len(draft.Bytes()) <= len(p.drafts[path].Bytes()) {
+			continue
+		}
+		dirs := p.dirsOf(p.h, draft.Path)
+		agent, chain := agentsmd.LargestChain(draft.Path, p.sizes(p.pending), dirs...)
+		_, before := agentsmd.LargestChain(draft.Path, p.sizes(nil), dirs...)
+		if size := agentsmd.Size(chain); size > budget && size > agentsmd.Size(before) {
+			return p.overBudget(agent, chain)
+		}
+	}
+	return nil
+}
+
+func (p *filePlan) overBudget(agent string, chain []agentsmd.File) error {
+	const named = 3
+	var message strings.Builder
+	if agent == "" {
+		agent = "an agent"
+	}
+	size, budget := agentsmd.Size(chain), p.h.settings.Budget
+	fmt.Fprintf(&message, "%s would load %d bytes of instructions, %d over the budget of %d:", agent, size, size-budget, budget)
+	var rules []agentsmd.Rule
+	for _, file := range chain {
+		fmt.Fprintf(&message, "\n  %6d  %s", file.Size, agentsmd.ShortPath(file.Path))
+		found, _ := agentsmd.ReadRules(file.Path) // it may not exist yet
+		rules = append(rules, found...)
+	}
+	slices.SortStableFunc(rules, func(a, b agentsmd.Rule) int { return len(b.Text) - len(a.Text) })
+	if len(rules) > 0 {
+		message.WriteString("\nThe longest rules, which could be shortened or retired:")
+	}
+	for _, rule := range rules[:min(named, len(rules))] {
+		fmt.Fprintf(&message, "\n  %6d  %s:%d  %s", len(rule.Text), agentsmd.ShortPath(rule.File), rule.Line,
+			p.h.settings.Redactor.Redact(rule.Text).Truncate(60))
+	}
+	return fmt.Errorf("%s\n`hmem-import audit` names stale and duplicate rules; the setting promote.budget_bytes raises the budget", message.String())
+}

@@ -1,0 +1,223 @@
+package curate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/go-json-experiment/json"
+
+	"hmem-import/curate/agentsmd"
+	"hmem-import/manifest"
+	"hmem-import/manifest/safefile"
+)
+
+// run is one promotion or undo. A plan is the same run with apply unset: its
+// edits reach the drafts, and neither the journal nor the disk.
+type run struct {
+	*visit
+	apply, force bool
+
+	first, drafts map[string]*agentsmd.Draft // by real path: as read, and as now
+	owners        map[string]*home
+	touched       []string
+	parsed        *ruleSet
+}
+
+func (v *visit) newRun(apply bool) *run {
+	return &run{
+		visit: v, apply: apply,
+		first: map[string]*agentsmd.Draft{}, drafts: map[string]*agentsmd.Draft{}, owners: map[string]*home{},
+	}
+}
+
+// fileEdit is one row of the journal, with the file as it leaves it.
+type fileEdit struct {
+	row   *manifest.Promotion
+	after *agentsmd.Draft
+}
+
+// draft returns a copy of an instruction file as the run has left it.
+func (r *run) draft(ctx context.Context, h *home, path, within string) (*agentsmd.Draft, error) {
+	resolved := agentsmd.RealPath(path)
+	stored, err := r.Manifest.InstructionLedger(ctx, resolved)
+	if err != nil {
+		return nil, err
+	}
+	var ledger agentsmd.Ledger
+	if stored != "" {
+		if err := json.Unmarshal([]byte(stored), &ledger); err != nil {
+			return nil, fmt.Errorf("read the manifest's ledger of %s: %w", path, err)
+		}
+	}
+	// Opened each time: another name for the same file may be one to refuse.
+	opened, err := agentsmd.Open(path, within, ledger)
+	if err != nil {
+		return nil, err
+	}
+	if r.drafts[resolved] == nil {
+		r.first[resolved], r.drafts[resolved], r.owners[resolved] = opened, opened, h
+	}
+	return r.drafts[resolved].Clone(), nil
+}
+
+// commit records the intent, writes the file, and records the result.
+func (r *run) commit(ctx context.Context, e fileEdit) error {
+	if r.apply {
+		if err := r.journalAndWrite(context.WithoutCancel(ctx), e); err != nil {
+			return err
+		}
+	}
+	if r.drafts[e.after.Real] = e.after; !slices.Contains(r.touched, e.after.Real) {
+		r.touched = append(r.touched, e.after.Real)
+	}
+	return nil
+}
+
+func (r *run) journalAndWrite(ctx context.Context, e fileEdit) error {
+	ledger, err := json.Marshal(e.after.Ledger())
+	if err != nil {
+		return err
+	}
+	e.row.Ledger = string(ledger)
+	if err := r.intend(ctx, e.row); err != nil {
+		return err
+	}
+	if err := writeDraft(r.drafts[e.after.Real], e.after); err != nil {
+		// The write can fail after the rename, so the file says what happened.
+		return errors.Join(err, r.settleIntent(ctx, e.row))
+	}
+	return r.conclude(ctx, e.row)
+}
+
+// intend records that a row is about to be carried out or, if it has been, undone.
+func (r *run) intend(ctx context.Context, p *manifest.Promotion) error {
+	isNew := p.ID == 0
+	if p.InForce() {
+		p.State = manifest.Undoing
+	} else {
+		p.State, p.Created = manifest.Promoting, r.now()
+	}
+	err := r.Manifest.SavePromotions(ctx, p)
+	if err == nil && isNew {
+		r.journal = append(r.journal, p)
+	}
+	return err
+}
+
+// conclude records that an intent has been carried out.
+func (r *run) conclude(ctx context.Context, p *manifest.Promotion) error {
+	if p.State == manifest.Undoing {
+		p.State, p.Undone = manifest.PromotionUndone, r.now()
+	} else {
+		p.State = manifest.PromotionDone
+	}
+	return r.record(ctx, p)
+}
+
+// abandon records that an intent has not been carried out.
+func (r *run) abandon(ctx context.Context, p *manifest.Promotion) error {
+	if p.State == manifest.Undoing {
+		p.State, p.Ledger = manifest.PromotionDone, ""
+		return r.record(ctx, p)
+	}
+	if r.journal = slices.DeleteFunc(r.journal, func(other *manifest.Promotion) bool { return other == p }); r.Manifest.Mode() == manifest.ReadOnly {
+		return nil
+	}
+	return r.Manifest.DropPromotion(ctx, p.ID)
+}
+
+func (r *run) record(ctx context.Context, p *manifest.Promotion) error {
+	if r.Manifest.Mode() == manifest.ReadOnly {
+		return nil
+	}
+	return r.Manifest.SavePromotions(ctx, p)
+}
+
+func writeDraft(before, after *agentsmd.Draft) error {
+	unchanged := func() bool { return stillHolds(after.Real, before.Bytes()) }
+	switch {
+	case before.Exists() == after.Exists() && slices.Equal(before.Bytes(), after.Bytes()):
+		return nil
+	case !after.Exists() && !unchanged():
+		return fmt.Errorf("remove %s: %w", after.Real, safefile.ErrChanged)
+	case !after.Exists():
+		return os.Remove(after.Real)
+	}
+	if err := os.MkdirAll(filepath.Dir(after.Real), 0o755); err != nil {
+		return err
+	}
+	return safefile.ReplaceIf(after.Real, after.Bytes(), 0o644, unchanged)
+}
+
+// settleIntents finds out what became of the file edits that a killed process
+// left. A note is simply stored or withdrawn again.
+func (r *run) settleIntents(ctx context.Context) error {
+	for _, p := range slices.Clone(r.journal) {
+		if p.Action != manifest.StoreNote && (p.State == manifest.Promoting || p.State == manifest.Undoing) {
+			if err := r.settleIntent(ctx, p); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *run) settleIntent(ctx context.Context, p *manifest.Promotion) error {
+	var ledger agentsmd.Ledger
+	if err := json.Unmarshal([]byte(p.Ledger), &ledger); err != nil {
+		return fmt.Errorf("read the manifest's ledger of %s: %w", p.Place, err)
+	}
+	data, err := os.ReadFile(p.Place)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil // it stays an intent until the file can be read
+	}
+	// If the user has edited the file since, only the wording can tell.
+	promoted := agentsmd.HasRule(data, p.Text.String())
+	if p.Action == manifest.RemoveRule {
+		promoted = !agentsmd.HasRule(data, p.Replaced.String())
+	}
+	if ledger.Describes(data) || promoted == (p.State == manifest.Promoting) {
+		return r.conclude(ctx, p)
+	}
+	return r.abandon(ctx, p)
+}
+
+// sizes returns the sizes of the files that the run, and then pending, have changed.
+func (r *run) sizes(pending map[string]*agentsmd.Draft) map[string]int {
+	sizes := map[string]int{}
+	for _, drafts := range []map[string]*agentsmd.Draft{r.drafts, pending} {
+		for path, draft := range drafts {
+			sizes[path] = len(draft.Bytes())
+		}
+	}
+	return sizes
+}
+
+func (r *run) fileChanges() []FileChange {
+	var changes []FileChange
+	for _, path := range r.touched {
+		before, after, h := r.first[path], r.drafts[path], r.owners[path]
+		name := agentsmd.ShortPath(after.Path)
+		diff := udiff.Unified(name, name, r.shown(h, before), r.shown(h, after))
+		if diff == "" {
+			continue
+		}
+		_, chain := agentsmd.LargestChain(after.Path, r.sizes(nil), r.dirsOf(h, after.Path)...)
+		changes = append(changes, FileChange{
+			Path: after.Path, Diff: h.settings.Redactor.Redact(diff), BytesBefore: len(before.Bytes()), BytesAfter: len(after.Bytes()),
+			Loaded: agentsmd.Size(chain), Budget: h.settings.Budget,
+		})
+	}
+	return changes
+}
+
+// shown redacts a whole file, since a diff's context may hold half a secret.
+func (r *run) shown(h *home, draft *agentsmd.Draft) string {
+	return h.settings.Redactor.Redact(draft.Text()).String()
+}

@@ -1,0 +1,174 @@
+package curate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"hmem-import/inbox"
+	"hmem-import/manifest"
+	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/redact"
+)
+
+// Destination is a memory server that takes approved rules word for word.
+type Destination interface {
+	// Describe says where a project's notes, or the user's, would go, as in
+	// "bank", "shop". It opens no connection, so name may be unknown and empty.
+	// A server that is not offered gets no box in new entries.
+	Describe(p project.Project, global bool) (noun, name string, offered bool)
+	// Store writes a note, in place of any with its ID, and puts the one that it
+	// Replaces out of use. It may be repeated after a crash. If the server cannot
+	// be reached it may queue the note and say so in the receipt.
+	Store(ctx context.Context, note Note) (Receipt, error)
+	// Withdraw removes a note. It may be repeated, and a note that is not there
+	// is no error. The caller has first stored again the note that it replaced.
+	Withdraw(ctx context.Context, note Note) (Receipt, error)
+}
+
+// Note is an approved rule on its way to or from a [Destination].
+type Note struct {
+	// ID is the candidate's.
+	ID      string
+	Text    redact.Text
+	Project project.Project
+	// Global sends it to the user's memory rather than the project's.
+	Global   bool
+	Approved time.Time
+	// Stored is its receipt, if it has been stored before.
+	Stored Receipt
+	// Replaces is an earlier note that the user chose to replace with this one.
+	Replaces *Note
+}
+
+// Receipt says where a note is.
+type Receipt struct {
+	// Place is the bank or namespace, and Document the note's id in it.
+	Place, Document string
+	// Queued says that the request waits in the manifest.
+	Queued bool
+}
+
+func (r *run) noteOf(p *manifest.Promotion) Note {
+	note := Note{
+		ID: p.Candidate, Text: p.Text, Project: r.home(p.Project).project, Global: p.Global, Approved: p.Created,
+	}
+	if p.Document != "" {
+		note.Stored = Receipt{Place: p.Place, Document: p.Document}
+	}
+	return note
+}
+
+// rivalNote returns the stored note that an entry contradicts, on one server or on any.
+func (v *visit) rivalNote(t *tracked, server inbox.Choice) *manifest.Promotion {
+	if t.Relation != manifest.Conflict {
+		return nil
+	}
+	for _, p := range slices.Backward(v.journal) {
+		isRival := p.Candidate == t.Related.Candidate || (p.Text == t.Related.Text && (p.Project == t.Project || p.Global))
+		if isRival && p.Action == manifest.StoreNote && p.InForce() && p.Candidate != t.ID && (server == "" || p.Destination == string(server)) {
+			return p
+		}
+	}
+	return nil
+}
+
+func (r *run) server(choice inbox.Choice) (Destination, error) {
+	if server := r.Servers[choice]; server != nil {
+		return server, nil
+	}
+	return nil, fmt.Errorf("%s is not available as a destination; untick it", choice.Label())
+}
+
+func (r *run) storeNote(ctx context.Context, t *tracked, choice inbox.Choice, entry *PlannedEntry) error {
+	server, err := r.server(choice)
+	if err != nil {
+		return err
+	}
+	row := r.newRow(t, choice, "")
+	row.Action = manifest.StoreNote
+	_, row.Place, _ = server.Describe(r.home(t.Project).project, row.Global)
+	// A candidate has one note on a server, so an earlier row goes on, with the new wording.
+	for _, p := range r.journal {
+		if p.Candidate != t.ID || p.Destination != row.Destination || p.Action != manifest.StoreNote || p.State == manifest.PromotionUndone {
+			continue
+		}
+		if p.State == manifest.PromotionDone && p.Text == t.Text && p.ID > t.record.Since {
+			return nil
+		}
+		row = p
+	}
+	rival := r.rivalNote(t, choice)
+	if !slices.Contains(t.ticks, inbox.Replace) {
+		rival = nil
+	}
+	if !r.apply {
+		step := StepOf(row)
+		if step.Receipt = ""; rival != nil {
+			step.Replaced = rival.Text
+		}
+		entry.Steps = append(entry.Steps, step)
+		return nil
+	}
+	receipt, err := r.deliver(ctx, server, row, t.Text, rival)
+	if err != nil {
+		return fmt.Errorf("%s: %w", choice.Label(), err)
+	}
+	step := StepOf(row)
+	step.Queued = receipt.Queued
+	entry.Steps = append(entry.Steps, step)
+	return nil
+}
+
+// deliver leaves the intent in the journal if it fails: the server may have
+// the note all the same, and undo must be able to withdraw it.
+func (r *run) deliver(ctx context.Context, server Destination, row *manifest.Promotion, text redact.Text, rival *manifest.Promotion) (Receipt, error) {
+	row.State, row.Text = manifest.Promoting, text
+	if rival != nil {
+		row.Supersedes, row.Replaced = rival.ID, rival.Text
+	}
+	if err := r.intend(ctx, row); err != nil {
+		return Receipt{}, err
+	}
+	note := r.noteOf(row)
+	if rival != nil {
+		replaced := r.noteOf(rival)
+		note.Replaces = &replaced
+	}
+	receipt, err := server.Store(ctx, note)
+	if err != nil {
+		return receipt, err
+	}
+	row.Place, row.Document = receipt.Place, receipt.Document
+	return receipt, r.conclude(context.WithoutCancel(ctx), row)
+}
+
+// withdrawNote undoes a note, and stores again the one that it replaced.
+func (r *run) withdrawNote(ctx context.Context, row *manifest.Promotion) (queued bool, err error) {
+	if i := slices.IndexFunc(r.journal, func(p *manifest.Promotion) bool { return p.Supersedes == row.ID && p.InForce() }); i >= 0 {
+		return false, replacedSince(r.journal[i])
+	}
+	server, err := r.server(inbox.Choice(row.Destination))
+	if err != nil || !r.apply {
+		return false, err
+	}
+	row.State = manifest.Undoing
+	if err := r.record(ctx, row); err != nil {
+		return false, err
+	}
+	var restored Receipt
+	for _, p := range r.journal {
+		if p.ID == row.Supersedes {
+			if restored, err = server.Store(ctx, r.noteOf(p)); err != nil {
+				return false, errors.Join(errors.New("the note that it replaced could not be stored again"), err)
+			}
+		}
+	}
+	receipt, err := server.Withdraw(ctx, r.noteOf(row))
+	if err != nil {
+		return false, err
+	}
+	return receipt.Queued || restored.Queued, r.conclude(context.WithoutCancel(ctx), row)
+}

@@ -1,0 +1,213 @@
+package curate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"hmem-import/curate/agentsmd"
+	"hmem-import/inbox"
+	"hmem-import/manifest"
+)
+
+// StatusRestored is the status of a rejected or deleted entry that is open again.
+const StatusRestored = "restored"
+
+// Undo takes back a candidate's promotions: all of them, or those to one
+// destination. name may also be a receipt, which stands for its candidate and
+// destination. A rejected or deleted entry is listed again instead.
+//
+// A line that has since been reworded or replaced is left, and the entry of the
+// result says so.
+func (b *Inbox) Undo(ctx context.Context, name string, from inbox.Choice) (*Plan, error) {
+	var result *Plan
+	listing, err := b.rewrite(ctx, func(v *visit) (err error) {
+		if result == nil {
+			result, err = v.newRun(b.isReal()).undo(ctx, name, from)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	result.Problems, result.Notices = listing.Problems, listing.Notices
+	return result, nil
+}
+
+func (r *run) undo(ctx context.Context, name string, from inbox.Choice) (*Plan, error) {
+	interrupted := slices.DeleteFunc(slices.Clone(r.journal), func(p *manifest.Promotion) bool { return p.State != manifest.Undoing })
+	if err := r.settleIntents(ctx); err != nil {
+		return nil, err
+	}
+	if digits, isReceipt := strings.CutPrefix(name, "p-"); isReceipt {
+		id, _ := strconv.ParseInt(digits, 10, 64)
+		i := slices.IndexFunc(r.journal, func(p *manifest.Promotion) bool { return p.ID == id })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no receipt %s; `hmem-import promotions` lists them", name)
+		}
+		name, from = r.journal[i].Candidate, inbox.Choice(r.journal[i].Destination)
+	}
+	found, err := r.find(ctx, []string{name})
+	if err != nil {
+		return nil, err
+	}
+	t := found[0]
+	entry := PlannedEntry{ID: t.ID, Text: t.Text, Status: string(manifest.CandidateUndone)}
+	rows := r.standing(t.ID, from)
+	finishing := slices.ContainsFunc(interrupted, func(p *manifest.Promotion) bool { return p.Candidate == t.ID }) ||
+		(t.State == manifest.CandidatePromoted && len(r.standing(t.ID, "")) == 0)
+	switch {
+	case from == "" && len(rows) == 0 && (t.State == manifest.CandidateRejected || t.State == manifest.CandidateDismissed):
+		r.restore(t)
+		entry.Status = StatusRestored
+	case len(rows) == 0 && !finishing:
+		return nil, r.nothingToUndo(t, from)
+	default:
+		r.undoRows(ctx, t, rows, &entry)
+	}
+	return &Plan{Entries: []PlannedEntry{entry}, Files: r.fileChanges()}, nil
+}
+
+// standing returns the rows that an undo has to deal with, the latest first.
+func (r *run) standing(id string, from inbox.Choice) []*manifest.Promotion {
+	var rows []*manifest.Promotion
+	for _, p := range slices.Backward(r.journal) {
+		if p.Candidate == id && p.State != manifest.PromotionUndone && (from == "" || p.Destination == string(from)) {
+			rows = append(rows, p)
+		}
+	}
+	return rows
+}
+
+func (r *run) restore(t *tracked) {
+	t.ticks = slices.DeleteFunc(t.ticks, func(c inbox.Choice) bool { return c == inbox.Reject })
+	if t.touched = true; t.entry != nil {
+		t.heading = t.entry.Text
+		r.setText(t, t.heading)
+	}
+	r.list(t)
+}
+
+func (r *run) nothingToUndo(t *tracked, from inbox.Choice) error {
+	switch others := r.standing(t.ID, ""); {
+	case len(others) > 0:
+		return fmt.Errorf("%s is not in %s, but in %s", t.ID, from, others[0].Destination)
+	case t.State == manifest.CandidateUndone:
+		return fmt.Errorf("%s has been undone already; `hmem-import inbox approve %s --to DEST` lists it again", t.ID, t.ID)
+	}
+	return fmt.Errorf("%s has not been promoted, so there is nothing to undo", t.ID)
+}
+
+func (r *run) undoRows(ctx context.Context, t *tracked, rows []*manifest.Promotion, entry *PlannedEntry) {
+	// Where the new wording has to stay, the rule that it displaced stays out too.
+	stuck := map[string]bool{}
+	for _, row := range rows {
+		if row.Action != manifest.RemoveRule && row.Action != manifest.StoreNote && r.isLatestInFile(row, rows) {
+			if _, err := r.revert(ctx, row); err != nil {
+				stuck[row.Destination] = true
+			}
+		}
+	}
+	failed := map[string]bool{}
+	for _, row := range rows {
+		if failed[row.Place] || (row.Action == manifest.RemoveRule && stuck[row.Destination]) {
+			continue
+		}
+		step, err := r.undoRow(ctx, row)
+		if err != nil {
+			entry.fail(err)
+			failed[row.Place] = true
+			continue
+		}
+		entry.Steps = append(entry.Steps, step)
+		if t.entry != nil {
+			// The entry is still in the inbox, and must not be promoted straight back.
+			t.ticks, t.touched = slices.DeleteFunc(t.ticks, func(c inbox.Choice) bool { return string(c) == row.Destination }), true
+		}
+	}
+	if t.State == manifest.CandidatePromoted && len(r.standing(t.ID, "")) == 0 {
+		t.State = manifest.CandidateUndone
+	}
+}
+
+func (r *run) isLatestInFile(row *manifest.Promotion, rows []*manifest.Promotion) bool {
+	return !slices.ContainsFunc(rows, func(p *manifest.Promotion) bool {
+		return p.Place == row.Place && p.ID > row.ID && p.Action != manifest.RemoveRule
+	})
+}
+
+func (r *run) undoRow(ctx context.Context, row *manifest.Promotion) (Step, error) {
+	step := StepOf(row)
+	if row.Action == manifest.StoreNote {
+		var err error
+		step.Queued, err = r.withdrawNote(ctx, row)
+		return step, err
+	}
+	if heir := r.heirOf(row); heir != nil {
+		step.Action, step.Replaced = manifest.MergeRule, row.Text
+		return step, r.handOver(ctx, row, heir)
+	}
+	draft, err := r.revert(ctx, row)
+	if err != nil {
+		return step, err
+	}
+	return step, r.commit(ctx, fileEdit{row, draft})
+}
+
+// revert returns the file as it would be without one promotion.
+func (r *run) revert(ctx context.Context, row *manifest.Promotion) (*agentsmd.Draft, error) {
+	draft, err := r.draft(ctx, r.home(row.Project), row.Place, "")
+	if err != nil || row.Action == manifest.MergeRule {
+		return draft, err
+	}
+	if row.Action == manifest.RemoveRule {
+		draft.Restore(gapKey(row), row.OldLines)
+		return draft, nil
+	}
+	for _, later := range r.journal {
+		displaced := later.Action == manifest.ReplaceRule || later.Action == manifest.RemoveRule
+		if displaced && later.ID > row.ID && later.InForce() && later.Place == row.Place && later.Candidate != row.Candidate &&
+			(agentsmd.Rule{Text: later.Replaced.String()}).Says(row.Text.String()) {
+			return nil, replacedSince(later)
+		}
+	}
+	rule, ok := draft.Find(row.Text.String(), row.Line)
+	if !ok {
+		return nil, fmt.Errorf("%s no longer has the line as it was promoted: it has been reworded or deleted since, so the file is left as it is",
+			agentsmd.ShortPath(row.Place))
+	}
+	if row.Action == manifest.ReplaceRule {
+		draft.Revert(rule, row.OldLines)
+		return draft, nil
+	}
+	return draft, draft.Withdraw(rule)
+}
+
+func replacedSince(later *manifest.Promotion) error {
+	return fmt.Errorf("in %s it has since been replaced by %s, so it is left as it is; `hmem-import undo %s` comes first",
+		agentsmd.ShortPath(later.Place), later.Candidate, later.Candidate)
+}
+
+// heirOf returns a later promotion that was merged into the line that row added.
+func (r *run) heirOf(row *manifest.Promotion) *manifest.Promotion {
+	for _, p := range r.journal {
+		if row.Action == manifest.AddRule && p.Action == manifest.MergeRule && p.InForce() && p.Place == row.Place &&
+			p.Candidate != row.Candidate && p.ID > row.ID && (agentsmd.Rule{Text: p.Replaced.String()}).Says(row.Text.String()) {
+			return p
+		}
+	}
+	return nil
+}
+
+// handOver leaves a line in its file for the promotion that still needs it.
+func (r *run) handOver(ctx context.Context, row, heir *manifest.Promotion) error {
+	if !r.apply {
+		return nil
+	}
+	heir.Action, heir.Text, heir.Replaced = manifest.AddRule, row.Text, row.Replaced
+	row.Action, row.Replaced = manifest.MergeRule, row.Text
+	row.State, row.Undone = manifest.PromotionUndone, r.now()
+	return r.Manifest.SavePromotions(ctx, heir, row)
+}

@@ -1,0 +1,99 @@
+package manifest
+
+import (
+	"context"
+	"database/sql"
+
+	"hmem-import/transcripts/redact"
+)
+
+// InboxEntry is what the inbox file cannot say about a candidate.
+type InboxEntry struct {
+	Candidate string
+	// Batch is the batch that last added it to the file.
+	Batch int
+	// Since is the last promotion before it was listed.
+	Since int64
+	// Prints identify all that was ever written into it, and Latest what was last.
+	Prints, Latest []uint32
+	// Rejecting says that Reject was ticked when it was last seen.
+	Rejecting bool
+	// Proposal, Target and Why are set for a change to existing rules.
+	Proposal, Target string
+	Why              redact.Text
+	// OldRules are the rules that it would replace or remove.
+	OldRules []OldRule
+}
+
+// OldRule is a rule in an instruction file. It is found again by its text,
+// which has been redacted; Line only tells twins apart.
+type OldRule struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+	Text string `json:"text"`
+}
+
+func (e *InboxEntry) fields() []any {
+	return []any{
+		&e.Candidate, &e.Batch, &e.Since, asJSON{&e.Prints}, asJSON{&e.Latest}, &e.Rejecting,
+		&e.Proposal, &e.Target, &e.Why, asJSON{&e.OldRules},
+	}
+}
+
+const inboxEntryColumns = `candidate, batch, since, prints, latest, rejecting, proposal, target, why, old_rules`
+
+// InboxEntries returns the entry of every candidate that was ever listed.
+func (m *Manifest) InboxEntries(ctx context.Context) ([]InboxEntry, error) {
+	return queryAll(ctx, m, (*InboxEntry).fields, `SELECT `+inboxEntryColumns+` FROM inbox_entries`)
+}
+
+// InboxChanges are the results of one look at the inbox.
+type InboxChanges struct {
+	// Candidates are new, or have a new wording, scope or state.
+	Candidates []Candidate
+	// Related are those whose relation was worked out again.
+	Related []Candidate
+	Entries []InboxEntry
+}
+
+// SaveInbox records the changes together.
+func (m *Manifest) SaveInbox(ctx context.Context, changes InboxChanges) error {
+	if len(changes.Candidates)+len(changes.Related)+len(changes.Entries) == 0 {
+		return nil
+	}
+	return m.write(ctx, func(tx *sql.Tx) error {
+		if err := insertCandidates(ctx, tx, changes.Candidates); err != nil {
+			return err
+		}
+		err := execEach(ctx, tx, `UPDATE candidates SET project = ?, scope = ?, text = ?, state = ? WHERE id = ?`,
+			changes.Candidates, func(c Candidate) []any { return []any{c.Project, c.Scope, c.Text, c.State, c.ID} })
+		if err != nil {
+			return err
+		}
+		err = execEach(ctx, tx, `UPDATE candidates
+			SET relation = ?, related_text = ?, related_file = ?, related_line = ?, related_candidate = ? WHERE id = ?`,
+			changes.Related, func(c Candidate) []any {
+				return []any{c.Relation, c.Related.Text, c.Related.File, c.Related.Line, c.Related.Candidate, c.ID}
+			})
+		if err != nil {
+			return err
+		}
+		return execEach(ctx, tx, `INSERT OR REPLACE INTO inbox_entries (`+inboxEntryColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			changes.Entries, func(e InboxEntry) []any { return e.fields() })
+	})
+}
+
+// Wording is a candidate's place and words, without its evidence.
+type Wording struct {
+	ID, Project     string
+	Scope           Scope
+	Text, FirstText redact.Text
+}
+
+// Wordings lists every candidate's wording, those in the inbox first. A proposal
+// that has left the inbox is not among them.
+func (m *Manifest) Wordings(ctx context.Context) ([]Wording, error) {
+	return queryAll(ctx, m, func(w *Wording) []any { return []any{&w.ID, &w.Project, &w.Scope, &w.Text, &w.FirstText} },
+		`SELECT id, project, scope, text, first_text FROM candidates
+		 WHERE found_by != ? OR state = ?2 ORDER BY state = ?2 DESC, rowid`, FoundByAudit, CandidateListed)
+}

@@ -1,0 +1,117 @@
+package manifest
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"time"
+
+	"hmem-import/transcripts/redact"
+)
+
+// PromotionState is how far a promotion, or the undoing of it, has come.
+type PromotionState string
+
+// The states, in order. The two that end in -ing are intents: the write may or
+// may not have happened.
+const (
+	Promoting       PromotionState = "promoting"
+	PromotionDone   PromotionState = "done"
+	Undoing         PromotionState = "undoing"
+	PromotionUndone PromotionState = "undone"
+)
+
+// PromotionAction is what a promotion did in its place.
+type PromotionAction string
+
+// The actions. All but the last are on an instruction file.
+const (
+	AddRule     PromotionAction = "add"
+	ReplaceRule PromotionAction = "replace"
+	RemoveRule  PromotionAction = "remove"
+	MergeRule   PromotionAction = "merge" // the file said so already, and was left alone
+	StoreNote   PromotionAction = "store"
+)
+
+// Promotion is one row of the journal: a line or a note, written or removed.
+type Promotion struct {
+	ID        int64
+	Candidate string
+	Project   string
+	Global    bool
+	// Destination is agents-md, global, hindsight or memini.
+	Destination string
+	Action      PromotionAction
+	// Place is a file with its links resolved, a bank or a namespace.
+	Place    string
+	Line     int
+	Document string
+	// Text is the approved wording, and is empty if a rule was only removed.
+	Text redact.Text
+	// Replaced is the rule that made way, or that a merge found. OldLines are its
+	// bytes in a file; Supersedes is the promotion that stored it as a note.
+	Replaced   redact.Text
+	OldLines   []byte
+	Supersedes int64
+	State      PromotionState
+	// Ledger is the file's ledger as it will be once the intent is carried out.
+	Ledger          string
+	Created, Undone time.Time
+}
+
+// Receipt returns the name by which a user knows the promotion.
+func (p *Promotion) Receipt() string { return fmt.Sprintf("p-%04d", p.ID) }
+
+// InForce reports whether the promotion has been made and not taken back.
+func (p *Promotion) InForce() bool { return p.State == PromotionDone || p.State == Undoing }
+
+const promotionColumns = `candidate, project, global, destination, action, place, line, document, text,
+	replaced, old_lines, supersedes, state, ledger, created, undone`
+
+func (p *Promotion) fields() []any {
+	return []any{
+		&p.Candidate, &p.Project, &p.Global, &p.Destination, &p.Action, &p.Place, &p.Line, &p.Document, &p.Text,
+		&p.Replaced, &p.OldLines, &p.Supersedes, &p.State, &p.Ledger, millis{&p.Created}, millis{&p.Undone}, &p.ID,
+	}
+}
+
+// Promotions returns the whole journal, oldest first.
+func (m *Manifest) Promotions(ctx context.Context) ([]Promotion, error) {
+	return queryAll(ctx, m, (*Promotion).fields, `SELECT `+promotionColumns+`, id FROM promotions ORDER BY id`)
+}
+
+// SavePromotions stores rows together, and gives an id to each that has none.
+// Once a row is no longer an intent, its ledger becomes its file's.
+func (m *Manifest) SavePromotions(ctx context.Context, rows ...*Promotion) error {
+	return m.write(ctx, func(tx *sql.Tx) error {
+		for _, p := range rows {
+			if p.Ledger != "" && (p.State == PromotionDone || p.State == PromotionUndone) {
+				if _, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO instruction_ledgers VALUES (?, ?)`, p.Place, p.Ledger); err != nil {
+					return err
+				}
+				p.Ledger = ""
+			}
+			err := tx.QueryRowContext(ctx, `INSERT OR REPLACE INTO promotions (`+promotionColumns+`, id)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0)) RETURNING id`, p.fields()...).Scan(&p.ID)
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// DropPromotion forgets an intent that was never carried out.
+func (m *Manifest) DropPromotion(ctx context.Context, id int64) error {
+	return m.exec(ctx, `DELETE FROM promotions WHERE id = ?`, id)
+}
+
+// InstructionLedger returns what undo must know about a file, or "".
+func (m *Manifest) InstructionLedger(ctx context.Context, file string) (string, error) {
+	ledgers, err := queryAll(ctx, m, func(ledger *string) []any { return []any{ledger} },
+		`SELECT ledger FROM instruction_ledgers WHERE file = ?`, file)
+	if len(ledgers) == 0 {
+		return "", err
+	}
+	return ledgers[0], err
+}
