@@ -1,3 +1,16 @@
 package cli
 
-type curateCommands struct{}
+type curateCommands struct {
+	Inbox      inboxCmd      `cmd:"" help:"List, tick, reword or reject candidates, or open the inbox in your editor."`
+	Promote    promoteCmd    `cmd:"" help:"Carry out this project's ticks."`
+	Promotions promotionsCmd `cmd:"" help:"List what has been promoted, and where."`
+	Undo       undoCmd       `cmd:"" help:"Take back a promotion or a rejection."`
+}
+
+type inboxCmd struct {
+	List    inboxListCmd    `cmd:"" default:"withargs" help:"List this project's open entries, best first."`
+	Approve inboxApproveCmd `cmd:"" help:"Tick a destination in entries."`
+	Reject  inboxRejectCmd  `cmd:"" help:"Take entries out for good."`
+	Edit    inboxEditCmd    `cmd:"" help:"Open the inbox in your editor, or reword one entry."`
+	Path    inboxPathCmd    `cmd:"" help:"Print where the inbox is."`
+}
