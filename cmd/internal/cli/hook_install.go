@@ -1,0 +1,201 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"hmem-import/cmd/internal/hooks"
+	"hmem-import/transcripts"
+)
+
+// siteFlags choose the folders that hook install and uninstall work on.
+type siteFlags struct {
+	agentFlag
+	Scope string `enum:"user,repo" default:"user" help:"Whose agent folders: user, or repo for this repository's."`
+	dryRunFlag
+}
+
+// sites returns a folder for each agent that was named, or else for each of fallback.
+func (f siteFlags) sites(a *app, fallback []transcripts.Agent) ([]hooks.Site, error) {
+	repo := ""
+	if f.Scope == "repo" {
+		current, err := a.project()
+		if err != nil {
+			return nil, err
+		}
+		if repo = current.Checkout; repo == "" {
+			return nil, usageErrorf("--scope repo needs a git repository, and %s is not in one", current.Dir)
+		}
+	}
+	var sites []hooks.Site
+	for _, agent := range hooks.Agents {
+		if f.admits(agent) && (len(f.Agents) > 0 || slices.Contains(fallback, agent)) {
+			sites = append(sites, hooks.Site{Agent: agent, Repo: repo})
+		}
+	}
+	return sites, nil
+}
+
+type hookInstallCmd struct {
+	siteFlags
+	Extractor string `placeholder:"NAME" help:"Distil with a model: pi, copilot, opencode or openai; none for no model. The default is your earlier choice, or else distill.extractor."`
+	Model     string `placeholder:"NAME" help:"The model, as the extractor names it."`
+	Thinking  string `placeholder:"LEVEL" help:"The model's reasoning level."`
+	BaseURL   string `name:"base-url" placeholder:"URL" help:"The extractor's OpenAI-compatible server."`
+}
+
+func (*hookInstallCmd) Help() string {
+	return `Adds a few files of our own to each agent that is found, or to those named, and changes no other file. No model is used unless you choose one. Running it again is safe, and brings the files up to date.
+
+Examples:
+
+  hmem-import hook install
+  hmem-import hook install --agent pi --extractor pi --model openai/gpt-5.4
+  hmem-import hook install --scope repo --dry-run`
+}
+
+type hookInstallReport struct {
+	Files []hooks.Change `json:"files"`
+	// Extractors names the model for each agent's sessions, or "none".
+	Extractors  map[transcripts.Agent]string `json:"extractors"`
+	Import      bool                         `json:"import"`
+	DailyTokens int                          `json:"daily_tokens"`
+}
+
+func (c *hookInstallCmd) Run(ctx context.Context, a *app) error {
+	state, err := hookState()
+	if err != nil {
+		return err
+	}
+	sites, err := c.sites(a, hooks.Found())
+	if err != nil {
+		return err
+	}
+	if len(sites) == 0 {
+		return errors.New("found none of pi, copilot and opencode, on PATH or by their folders: name yours with --agent")
+	}
+	report, err := c.plan(a, state, sites)
+	if err != nil {
+		return err
+	}
+	if !c.DryRun {
+		if err := state.Install(ctx, sites, c.choice()); err != nil {
+			return err
+		}
+	}
+	if err := a.report(report, func(w io.Writer) { report.write(w, c.DryRun) }); err != nil {
+		return err
+	}
+	c.advise(a, sites)
+	return refusals(report.Files)
+}
+
+func (c *hookInstallCmd) choice() hooks.Choice {
+	choice := hooks.Choice{Extractor: c.Extractor, Model: c.Model, Thinking: c.Thinking, BaseURL: c.BaseURL}
+	if c.Extractor == "copilot" {
+		// Copilot CLI hides this variable from its hooks.
+		choice.BaseURL = cmp.Or(c.BaseURL, os.Getenv("COPILOT_PROVIDER_BASE_URL"))
+	}
+	return choice
+}
+
+func (c *hookInstallCmd) plan(a *app, state hooks.State, sites []hooks.Site) (*hookInstallReport, error) {
+	if c.Extractor == "" && c.choice() != (hooks.Choice{}) {
+		return nil, usageErrorf("--model, --thinking and --base-url need --extractor")
+	}
+	settings, err := a.settings()
+	if err != nil {
+		return nil, err
+	}
+	report := &hookInstallReport{
+		Files: hooks.PlanInstall(sites), Extractors: map[transcripts.Agent]string{},
+		Import: settings.Hook.Import, DailyTokens: settings.Hook.DailyTokens,
+	}
+	for _, site := range sites {
+		earlier, err := state.Choice(site.Agent)
+		if err != nil {
+			return nil, err
+		}
+		model, _, err := a.model(extractorFlagsOf(cmp.Or(c.choice(), earlier)))
+		if err != nil {
+			return nil, err
+		}
+		report.Extractors[site.Agent] = "none"
+		if model != nil {
+			report.Extractors[site.Agent] = model.Name()
+		}
+	}
+	return report, nil
+}
+
+func (r *hookInstallReport) write(w io.Writer, dryRun bool) {
+	writeChanges(w, r.Files, dryRun)
+	fmt.Fprintln(w)
+	var free []string
+	for _, agent := range hooks.Agents {
+		switch model, chosen := r.Extractors[agent]; {
+		case model == "none":
+			free = append(free, string(agent))
+		case chosen:
+			fmt.Fprintf(w, "Sessions of %s will be distilled by a model (%s), for at most %s a day.\n", agent, model, count(r.DailyTokens, "token"))
+		}
+	}
+	if len(free) > 0 {
+		fmt.Fprintf(w, "Sessions of %s will be distilled without a model, at no cost; --extractor chooses one.\n", strings.Join(free, ", "))
+	}
+	if r.Import {
+		fmt.Fprintln(w, "They will also be imported into Hindsight (hook.import).")
+	}
+}
+
+func writeChanges(w io.Writer, changes []hooks.Change, dryRun bool) {
+	done := map[hooks.Action]string{hooks.Add: "added", hooks.Update: "updated", hooks.Remove: "removed"}
+	table(w, func(w io.Writer) {
+		for _, change := range changes {
+			verb, changed := done[change.Action]
+			switch {
+			case !changed:
+				verb = string(change.Action)
+			case dryRun:
+				verb = "would " + string(change.Action)
+			}
+			fmt.Fprintf(w, "%s\t%s\t%s\n", change.Agent, verb, tilde(change.Path))
+		}
+	})
+}
+
+func (c *hookInstallCmd) advise(a *app, sites []hooks.Site) {
+	current, _ := a.project()
+	if sites[0].Agent == transcripts.Pi && hooks.PiMemoriesActive(current.Checkout) {
+		a.warnf(`pi-memories seems to be active too. Both would distil each Pi session, and its /memory-review hides ours. Remove it from Pi; "hmem-import inbox adopt" takes in its inbox.`)
+	}
+	if _, err := exec.LookPath("hmem-import"); err != nil {
+		a.hintf("hmem-import is not on PATH, so the agents will use this very file. If you move it, install again.")
+	}
+	if c.Scope == "repo" {
+		a.hintf("Pi and Copilot CLI load a repository's files only once you trust it.")
+	}
+	if !c.DryRun {
+		a.hintf("Restart any agent that is running. /memory-review then shows what waits.")
+	}
+}
+
+func refusals(changes []hooks.Change) error {
+	var refused []error
+	for _, change := range changes {
+		if change.Action == hooks.Refused {
+			refused = append(refused, fmt.Errorf("%s: %s", tilde(change.Path), change.Reason))
+		}
+	}
+	if len(refused) > 0 && len(refused) < len(changes) {
+		return partialError{errors.Join(refused...)}
+	}
+	return errors.Join(refused...)
+}

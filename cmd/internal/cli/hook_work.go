@@ -1,0 +1,202 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"hmem-import/cmd/internal/config"
+	"hmem-import/cmd/internal/hooks"
+	"hmem-import/curate"
+	"hmem-import/transcripts"
+)
+
+type hookWorkCmd struct{}
+
+func (*hookWorkCmd) Help() string {
+	return `Example:
+
+  hmem-import hook work`
+}
+
+func (*hookWorkCmd) Run(ctx context.Context, a *app) error {
+	state, err := hookState()
+	if err != nil {
+		return err
+	}
+	return state.Work(ctx, a.hookHandler(state))
+}
+
+// hookHandler gives each job an app of its own, which stands in the session's
+// directory and reads the settings afresh.
+func (a *app) hookHandler(state hooks.State) hooks.Handler {
+	return func(ctx context.Context, job hooks.Job) (hooks.Result, error) {
+		run := &hookJob{Job: job, app: &app{console: a.console}, state: state}
+		run.app.Dir, run.app.stdin = job.Dir, strings.NewReader("")
+		defer run.app.close()
+		result, err := run.handle(ctx)
+		if err != nil {
+			return result, run.loggable(err)
+		}
+		return result, nil
+	}
+}
+
+// hookJob is the handling of one session.
+type hookJob struct {
+	hooks.Job
+	app      *app
+	state    hooks.State
+	settings *config.Settings
+	budget   *hooks.Budget
+	// notes say what was done, for the log.
+	notes []string
+}
+
+func (j *hookJob) notef(format string, args ...any) {
+	j.notes = append(j.notes, fmt.Sprintf(format, args...))
+}
+
+func (j *hookJob) handle(ctx context.Context) (hooks.Result, error) {
+	h, err := j.find(ctx)
+	if err != nil {
+		return hooks.Result{}, err
+	}
+	if len(h.sessions) == 0 {
+		return hooks.Result{Outcome: hooks.Skipped, Detail: "no transcript was found, as when nothing was said"}, nil
+	}
+	// A service may have reported the session from another directory.
+	if session := h.sessions[0]; !slices.ContainsFunc(h.sessions, j.isInWorkDir) {
+		j.app.Dir = session.Project.Dir
+	}
+	if j.settings, err = j.app.settings(); err != nil {
+		return hooks.Result{}, err
+	}
+	j.budget = j.state.Budget(j.settings.Hook.DailyTokens)
+	err = j.distill(ctx, h)
+	return hooks.Result{Outcome: hooks.Done, Detail: strings.Join(j.notes, "; ")}, err
+}
+
+func (j *hookJob) isInWorkDir(session transcripts.Placed) bool {
+	current, err := j.app.project()
+	return err == nil && current.Root == session.Project.Root
+}
+
+// find returns a history that selects the job's session alone. The others are only
+// listed, so that a fork of an opted-out session is still recognised.
+func (j *hookJob) find(ctx context.Context) (*history, error) {
+	flags := selectionFlags{agentFlag: agentFlag{Agents: []agentName{agentName(j.Agent)}}, AllProjects: true}
+	h, err := j.app.findHistory(ctx, flags, nil)
+	if err != nil {
+		return nil, err
+	}
+	// Trouble with other sessions is not this job's, but theirs must not count as gone.
+	found := slices.DeleteFunc(h.sessions, j.isOther)
+	if _, statErr := os.Stat(j.Path); len(found) == 0 && statErr == nil {
+		named, err := j.app.findHistory(ctx, flags, []string{j.Path})
+		if err != nil {
+			return nil, err
+		}
+		if found = slices.DeleteFunc(named.sessions, j.isOther); len(found) == 0 && len(named.failures) > 0 {
+			return nil, named.failures[0]
+		}
+		h.known = append(h.known, named.known...)
+	}
+	for i := range found {
+		found[i].Leaf = j.Leaf
+	}
+	h.sessions, h.unplaced = found, nil
+	return h, nil
+}
+
+func (j *hookJob) isOther(session transcripts.Placed) bool {
+	if j.Agent != transcripts.Pi || j.Path == "" {
+		return session.ID != j.Session
+	}
+	// Pi lets the user choose an id, which may then recur in another project.
+	return !slices.ContainsFunc(session.Paths(), func(path string) bool { return realPath(path) == realPath(j.Path) })
+}
+
+// distill falls back on the rules wherever the model cannot finish, so that a session
+// leaves its plainest candidates in any case.
+func (j *hookJob) distill(ctx context.Context, h *history) error {
+	options := distillOptions{limit: j.settings.Distill.Limit, alone: true, background: true}
+	added, finished, modelErr := j.distillWithModel(ctx, h, options)
+	if !finished {
+		result, err := j.app.distill(ctx, h, options)
+		if err != nil {
+			return err
+		}
+		if len(result.Failures) > 0 {
+			return result.Failures[0]
+		}
+		added += len(result.Ready)
+		for _, skipped := range result.skipped {
+			j.notef("not distilled: %s", skipped.Reason)
+		}
+	}
+	j.notes = slices.Insert(j.notes, 0, count(added, "candidate")+" added")
+	return modelErr
+}
+
+func (j *hookJob) distillWithModel(ctx context.Context, h *history, options distillOptions) (added int, finished bool, err error) {
+	choice, err := j.state.Choice(j.Agent)
+	if err != nil {
+		return 0, false, err
+	}
+	model, modelOptions, err := j.app.model(extractorFlagsOf(choice))
+	if model == nil {
+		return 0, false, err
+	}
+	left := j.budget.Left()
+	if left == 0 {
+		j.notef("no model was used, since %v (hook.daily_tokens)", hooks.ErrOverBudget)
+		return 0, false, nil
+	}
+	modelOptions.MaxTokens = min(left, cmp.Or(modelOptions.MaxTokens, left))
+	options.model, options.modelOptions = j.budget.Meter(model), modelOptions
+	result, err := j.app.distill(ctx, h, options)
+	if err != nil {
+		return 0, false, err
+	}
+	failure := errors.Join(result.Failures...)
+	switch {
+	case result.Model.Capped || errors.Is(failure, hooks.ErrOverBudget):
+		j.notef("the model did not read it all, since a token cap is reached (hook.daily_tokens, distill.max_tokens)")
+		return len(result.Ready), false, nil
+	case failure != nil:
+		return len(result.Ready), false, j.modelFailure(model.Name(), failure)
+	}
+	return len(result.Ready), result.Model.Calls > 0, nil
+}
+
+// modelFailure keeps a failure's own words from the log, since a model or its program
+// may have quoted the conversation. They go to the terminal, if there is one.
+func (j *hookJob) modelFailure(model string, failure error) error {
+	j.app.hintf("error: %v", failure)
+	switch {
+	case errors.Is(failure, curate.ErrModelUnusable):
+		return fmt.Errorf("the model (%s) cannot be used: its program is missing or its key was refused", model)
+	case errors.Is(failure, context.DeadlineExceeded):
+		return fmt.Errorf("the model (%s) timed out with no answer (distill.timeout)", model)
+	}
+	return fmt.Errorf("the model (%s) failed, or gave an answer that cannot be used", model)
+}
+
+// loggable redacts an error for the log.
+func (j *hookJob) loggable(err error) error {
+	redactor, redactorErr := j.app.redactor()
+	if redactorErr != nil {
+		// The settings are at fault, and their errors quote no value.
+		return redactorErr
+	}
+	return errors.New(redactor.Redact(err.Error()).String())
+}
+
+func extractorFlagsOf(choice hooks.Choice) extractorFlags {
+	return extractorFlags{Extractor: choice.Extractor, Model: choice.Model, Thinking: choice.Thinking, BaseURL: choice.BaseURL}
+}
