@@ -3,10 +3,11 @@ package cli
 import (
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/copilot"
+	"hmem-import/transcripts/opencode"
 	"hmem-import/transcripts/pi"
 )
 
 // sources are the readers, one for each agent.
 func sources() []transcripts.Source {
-	return []transcripts.Source{pi.New(), copilot.New()}
+	return []transcripts.Source{pi.New(), copilot.New(), opencode.New()}
 }
