@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -168,6 +169,24 @@ func sqliteCode(err error) sqlite3.ErrNo {
 	return failure.Code
 }
 
+// inSnapshot calls read inside a transaction, so that it sees a single moment
+// of what OpenCode is writing. An [sql.Tx] would start a goroutine for every
+// query, which is slow and keeps the last row in memory for a while.
+func inSnapshot(ctx context.Context, pool *sql.DB, read func(querier) error) error {
+	conn, err := pool.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	ctx = context.WithoutCancel(ctx)
+	if _, err := conn.ExecContext(ctx, "BEGIN"); err != nil {
+		return err
+	}
+	err = read(conn)
+	_, errEnd := conn.ExecContext(ctx, "ROLLBACK")
+	return cmp.Or(err, errEnd)
+}
+
 type querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
@@ -181,7 +200,7 @@ func eachRow(ctx context.Context, q querier, query string, args, columns []any, 
 	}
 	defer rows.Close()
 	for rows.Next() {
-		if err := errors.Join(ctx.Err(), rows.Scan(columns...)); err != nil {
+		if err := cmp.Or(ctx.Err(), rows.Scan(columns...)); err != nil {
 			return err
 		}
 		visit()

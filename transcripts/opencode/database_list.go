@@ -2,13 +2,9 @@ package opencode
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"hmem-import/transcripts"
@@ -43,7 +39,7 @@ func (found *inventory) addDatabase(ctx context.Context, path string) []string {
 		found.fail(db.explain(fmt.Errorf("%w: table %s was not read", errUnknownSchema, tables[i])))
 	}
 	if err = db.probe(ctx, pool, tables); err == nil {
-		err = found.addSessions(ctx, db, pool)
+		err = inSnapshot(ctx, pool, func(tx querier) error { return found.addSessions(ctx, db, tx) })
 	}
 	if err != nil {
 		found.fail(db.explain(err))
@@ -59,12 +55,7 @@ type tables struct {
 	hasV1, hasV2 bool
 }
 
-func (found *inventory) addSessions(ctx context.Context, db *database, pool *sql.DB) error {
-	tx, err := pool.BeginTx(context.WithoutCancel(ctx), nil)
-	if err != nil {
-		return err
-	}
-	defer tx.Rollback()
+func (found *inventory) addSessions(ctx context.Context, db *database, tx querier) error {
 	v2, errV2 := db.sessions(ctx, tx, "session_v2", version2)
 	v1, errV1 := db.sessions(ctx, tx, "session", version1)
 	if err := errors.Join(errV2, errV1); err != nil {
@@ -74,29 +65,29 @@ func (found *inventory) addSessions(ctx context.Context, db *database, pool *sql
 	for i := range v2 {
 		inV2[v2[i].id] = true
 	}
-	queries := map[tables]string{}
-	for _, session := range append(v2, v1...) {
-		where := tables{layout: version2, session: "session_v2", hasV2: true}
+	all := slices.Concat(v2, v1)
+	wanted := map[tables][]*stored{}
+	for i := range all {
+		session, where := &all[i], tables{layout: version2, session: "session_v2", hasV2: true}
 		if session.layout == version1 {
 			// Late releases of version 1 write some sessions' messages in the new form.
 			where = tables{layout: version1, session: "session", hasV1: db.has("message"), hasV2: db.has("session_message") && !inV2[session.id]}
 		}
-		id := session.id
 		session.read = func(ctx context.Context, options transcripts.ReadOptions) (*conversation, error) {
-			return db.read(ctx, id, where, options)
+			return db.read(ctx, session.id, where, options)
 		}
 		if found.isWanted(session.dir) {
-			if queries[where] == "" {
-				queries[where] = db.fingerprintQuery(where)
-			}
-			session.fingerprint = fingerprintOf(ctx, tx, queries[where], id)
+			wanted[where] = append(wanted[where], session)
 		}
-		found.copies = append(found.copies, session)
 	}
+	for where, sessions := range wanted {
+		db.fingerprint(ctx, tx, where, sessions)
+	}
+	found.copies = append(found.copies, all...)
 	return ctx.Err()
 }
 
-func (db *database) sessions(ctx context.Context, tx *sql.Tx, table string, of layout) ([]stored, error) {
+func (db *database) sessions(ctx context.Context, tx querier, table string, of layout) ([]stored, error) {
 	if !db.has(table) {
 		return nil, nil
 	}
@@ -122,49 +113,3 @@ func timeOf(millis int64) time.Time {
 	return time.Time{}
 }
 
-// fingerprintQuery sums up a session without reading a message's body.
-//
-// The session's own time_updated trails its messages. Counting rows needs only
-// an index, and OpenCode changes in place only the reply that it is writing, so
-// sizes and times are taken from the last few messages alone.
-func (db *database) fingerprintQuery(where tables) string {
-	const stamp = "count(*) || ' ' || total(time_updated) || ' ' || total(octet_length(data))"
-	terms := []string{"time_updated", db.optional(where.session, "title"), db.revertIDs(where.session)}
-	summarise := func(messages, order, parts string) {
-		last := fmt.Sprintf("FROM %s WHERE session_id = ?1 ORDER BY %s LIMIT 2", messages, order)
-		terms = append(terms,
-			fmt.Sprintf("(SELECT count(*) FROM %s WHERE session_id = ?1)", messages),
-			fmt.Sprintf("(SELECT group_concat(mark) FROM (SELECT concat_ws(' ', id, time_updated, octet_length(data)) AS mark %s))", last))
-		if db.has(parts) {
-			terms = append(terms, fmt.Sprintf("(SELECT %s FROM %s WHERE message_id IN (SELECT id %s))", stamp, parts, last))
-		}
-	}
-	if where.hasV1 {
-		summarise("message", "time_created DESC, id DESC", "part")
-	}
-	if where.hasV2 {
-		summarise("session_message", "seq DESC", "session_part")
-	}
-	return fmt.Sprintf("SELECT concat_ws('|', %s) FROM %s WHERE id = ?1", strings.Join(terms, ", "), where.session)
-}
-
-// revertIDs selects a pending revert's two ids as a JSON array, without the diff that is stored beside them.
-func (db *database) revertIDs(table string) string {
-	return fmt.Sprintf("iif(json_valid(%[1]s), json_extract(%[1]s, '$.messageID', '$.partID'), NULL)", db.optional(table, "revert"))
-}
-
-// fingerprintOf is empty if the query fails. The session is then read, and that reports why.
-func fingerprintOf(ctx context.Context, tx *sql.Tx, query, id string) string {
-	summary, err := queryStrings(ctx, tx, query, id)
-	if err != nil || len(summary) == 0 {
-		return ""
-	}
-	return digest(summary[0])
-}
-
-// digest keeps a title, which is not yet redacted, out of the manifest.
-func digest(summary string) string {
-	hash := fnv.New64a()
-	hash.Write([]byte(summary))
-	return strconv.FormatUint(hash.Sum64(), 36)
-}

@@ -3,7 +3,6 @@ package opencode
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -31,25 +30,29 @@ var (
 // SQLite loads a value whole, and the driver copies it.
 var largeRowTurn sync.Mutex
 
-// A sessionReader reads one session inside one transaction, so that it sees a
-// single moment of what OpenCode is writing.
+// A sessionReader reads one session.
 type sessionReader struct {
 	conversation
 	db      *database
-	tx      *sql.Tx
+	tx      querier
 	id      string
 	options transcripts.ReadOptions
 }
 
 func (db *database) read(ctx context.Context, id string, where tables, options transcripts.ReadOptions) (*conversation, error) {
-	tx, err := db.readers().BeginTx(context.WithoutCancel(ctx), nil)
+	r := sessionReader{conversation: conversation{layout: where.layout}, db: db, id: id, options: options}
+	err := inSnapshot(ctx, db.readers(), func(tx querier) error {
+		r.tx = tx
+		return r.readTables(ctx, where)
+	})
 	if err != nil {
 		return nil, db.explain(err)
 	}
-	defer tx.Rollback()
-	r := sessionReader{db: db, tx: tx, id: id, options: options}
-	r.layout = where.layout
-	err = r.readHeader(ctx, where.session)
+	return &r.conversation, nil
+}
+
+func (r *sessionReader) readTables(ctx context.Context, where tables) error {
+	err := r.readHeader(ctx, where.session)
 	if err == nil && where.hasV1 {
 		err = r.readV1(ctx)
 	}
@@ -57,12 +60,9 @@ func (db *database) read(ctx context.Context, id string, where tables, options t
 		err = r.readV2(ctx)
 	}
 	if err == nil && len(r.messages) == 0 && len(r.problems) > 0 {
-		err = fmt.Errorf("%w: none of the session's messages could be read (%s)", errUnknownSchema, r.problems[0].Message)
+		return fmt.Errorf("%w: none of the session's messages could be read (%s)", errUnknownSchema, r.problems[0].Message)
 	}
-	if err != nil {
-		return nil, db.explain(err)
-	}
-	return &r.conversation, nil
+	return err
 }
 
 func (r *sessionReader) readHeader(ctx context.Context, table string) error {
