@@ -34,11 +34,15 @@ func (o *opencode) ask(ctx context.Context, instructions, input string) (string,
 		if err != nil {
 			return "", err
 		}
-		config, err := opencodeConfig(instructions)
+		config, err := opencodeConfig(major, instructions)
 		if err != nil {
 			return "", err
 		}
 		env := []string{"OPENCODE_DB=:memory:", "OPENCODE_CONFIG_CONTENT=" + config, "OPENCODE_DISABLE_AUTOUPDATE=1"}
+		if o.opts.Model == "" {
+			// Where it finds no login, OpenCode would choose a free hosted model.
+			env = append(env, "OPENCODE_DISABLE_FREE_MODELS=1")
+		}
 		events, runErr := worker{program: o.opts.program(), args: o.args(major), env: env, dir: dir, stdin: input}.run(ctx)
 		answer, err := opencodeAnswer(events)
 		// A reported error says more than the exit status does.
@@ -73,17 +77,17 @@ func (o *opencode) majorVersion(ctx context.Context, dir string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	match := versionNumber.FindStringSubmatch(printed)
-	if match == nil {
-		return 0, fmt.Errorf("%w: %s --version printed no version", curate.ErrModelUnusable, o.opts.program())
+	// Version 1 is the safe guess: version 2 refuses its flags.
+	o.major = 1
+	if match := versionNumber.FindStringSubmatch(printed); match != nil && match[1] != "0" {
+		o.major, err = strconv.Atoi(match[1])
 	}
-	o.major, err = strconv.Atoi(match[1])
 	return o.major, err
 }
 
 // opencodeConfig adds a tool-less agent to whatever configuration the user
 // already passes in the environment, which may define their provider.
-func opencodeConfig(instructions string) (string, error) {
+func opencodeConfig(major int, instructions string) (string, error) {
 	config := map[string]any{}
 	if inherited := os.Getenv("OPENCODE_CONFIG_CONTENT"); inherited != "" {
 		data, err := hujson.Standardize([]byte(inherited))
@@ -102,6 +106,11 @@ func opencodeConfig(instructions string) (string, error) {
 		"prompt":     strings.NewReplacer("{file:", "{ file:", "{env:", "{ env:").Replace(instructions),
 		"permission": map[string]string{"*": "deny"},
 	}}
+	if major >= 2 {
+		// There is no --pure. Drop every plugin, bring back OpenCode's own, and
+		// drop those of them that offer tools or add instruction files.
+		config["plugins"] = []string{"-*", "opencode.*", "-opencode.tool.*", "-opencode.config.mcp", "-opencode.config.instruction"}
+	}
 	data, err := json.Marshal(config, json.Deterministic(true))
 	return string(data), err
 }
