@@ -16,7 +16,9 @@ type hookCommands struct {
 		Retry     hookRetryCmd     `cmd:"" help:"Work off the sessions that wait or have failed, now."`
 
 		// Only the installed files and `hook run` call these.
-		Work hookWorkCmd `cmd:"" hidden:"" help:"Be the background worker."`
+		Work       hookWorkCmd       `cmd:"" hidden:"" help:"Be the background worker."`
+		Notice     hookNoticeCmd     `cmd:"" hidden:"" help:"Print the line that an agent shows at its start."`
+		Candidates hookCandidatesCmd `cmd:"" hidden:"" help:"Print the candidates for /memory-review."`
 	} `cmd:"" help:"Distil on quit, and review inside the agent."`
 }
 

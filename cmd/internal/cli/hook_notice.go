@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"hmem-import/cmd/internal/hooks"
+	"hmem-import/transcripts"
+)
+
+// A review stays short enough to read, and to fit into a hook's output.
+const (
+	reviewEntries = 25
+	reviewQuotes  = 3
+	reviewBytes   = 24_000
+)
+
+type hookNoticeCmd struct{ callerFlag }
+
+func (*hookNoticeCmd) Help() string {
+	return `Example:
+
+  hmem-import hook notice --agent pi`
+}
+
+func (c *hookNoticeCmd) Run(ctx context.Context, a *app) error {
+	if hooks.InsideWorker() {
+		return nil
+	}
+	state, err := hookState()
+	if err != nil {
+		return err
+	}
+	// An agent's start is the first chance for jobs that a reboot has cut short.
+	if state.HasWork() {
+		if err := startHookWorker(state); err != nil {
+			return err
+		}
+	}
+	line, err := a.noticeLine(ctx)
+	if line == "" || err != nil {
+		return err
+	}
+	if c.agent() == transcripts.Copilot {
+		return a.printJSONLine(map[string]string{"type": "progress", "message": line})
+	}
+	_, err = fmt.Fprintln(a.stdout, line)
+	return err
+}
+
+func (a *app) noticeLine(ctx context.Context) (string, error) {
+	settings, err := a.settings()
+	if err != nil || !settings.Hook.Notice {
+		return "", err
+	}
+	var parts []string
+	// A fault here fails the worker too, and so shows below.
+	if entries, _ := a.openEntries(ctx); len(entries) > 0 {
+		parts = append(parts, count(len(entries), "memory candidate")+" waiting: /memory-review")
+	}
+	health, err := a.hookHealth()
+	if health.Failed > 0 {
+		parts = append(parts, count(health.Failed, "session")+" not distilled: hmem-import status")
+	}
+	return strings.Join(parts, "; "), err
+}
+
+func (a *app) printJSONLine(value any) error {
+	line, err := json.Marshal(value, json.Deterministic(true))
+	if err == nil {
+		_, err = fmt.Fprintf(a.stdout, "%s\n", line)
+	}
+	return err
+}
+
+type hookCandidatesCmd struct{ callerFlag }
+
+func (*hookCandidatesCmd) Help() string {
+	return `Example:
+
+  hmem-import hook candidates --agent pi`
+}
+
+func (c *hookCandidatesCmd) Run(ctx context.Context, a *app) error {
+	if hooks.InsideWorker() {
+		return nil
+	}
+	entries, err := a.openEntries(ctx)
+	if err != nil {
+		return err
+	}
+	block, err := candidatesBlock(entries, c.agent())
+	if err != nil {
+		return err
+	}
+	if c.agent() == transcripts.Copilot {
+		return a.printJSONLine(map[string]string{"additionalContext": block})
+	}
+	_, err = fmt.Fprint(a.stdout, block)
+	return err
+}
+
+// candidatesBlock gives one entry a line. The escapes are JSON's own, and keep a quote
+// from ending the block or, in OpenCode, from attaching a file or running a command.
+func candidatesBlock(entries []entryJSON, agent transcripts.Agent) (string, error) {
+	escapes := []string{"</", `<\/`}
+	if agent == transcripts.OpenCode {
+		escapes = append(escapes, "@", `\u0040`, "!`", "\\u0021`")
+	}
+	var lines strings.Builder
+	shown := 0
+	for _, entry := range entries[:min(len(entries), reviewEntries)] {
+		entry.Candidate.Evidence = entry.Candidate.Evidence[:min(len(entry.Candidate.Evidence), reviewQuotes)]
+		line, err := json.Marshal(entry, json.Deterministic(true))
+		if err != nil {
+			return "", err
+		}
+		if shown > 0 && lines.Len()+len(line) > reviewBytes {
+			break
+		}
+		lines.WriteString(strings.NewReplacer(escapes...).Replace(string(line)) + "\n")
+		shown++
+	}
+	return fmt.Sprintf("<hmem-candidates shown=\"%d\" waiting=\"%d\">\n%s</hmem-candidates>\n", shown, len(entries), &lines), nil
+}
