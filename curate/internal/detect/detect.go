@@ -5,6 +5,11 @@
 // Start with [Find], or with [New] when the user has request patterns of their
 // own. Everything here is a pure function of one message. Counting repeats and
 // merging rewordings are the caller's job.
+//
+// A message goes through four steps: package prose drops what was pasted and
+// splits the rest; package model scores each sentence alone; the setting (a
+// rebuke, an interruption, a pasted document) shifts that score; and the sentence
+// is reworded as a rule. Requests to remember skip the scoring.
 package detect
 
 import (
@@ -12,6 +17,8 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+
+	"hmem-import/curate/internal/detect/internal/model"
 )
 
 // Thresholds on [Sighting.Score].
@@ -61,7 +68,7 @@ type Detector struct {
 
 // New returns a detector for which a sentence that matches one of patterns is an
 // explicit request. Patterns are regular expressions that ignore case. The first
-// group, if there is one, is the text to remember.
+// group is the text to remember if it runs to the end of the sentence.
 func New(patterns []string) (*Detector, error) {
 	d := &Detector{}
 	for _, pattern := range patterns {
@@ -79,30 +86,50 @@ func New(patterns []string) (*Detector, error) {
 
 // Version changes whenever the same message could give other sightings, so it
 // belongs in a checkpoint, beside the user's patterns.
-func Version() string { return "1" }
+func Version() string { return "2" }
 
 // Find is [Detector.Find] with no patterns of the user's.
 func Find(m Message) []Sighting { return new(Detector).Find(m) }
 
 // Find returns the sightings in m that score at least Weak, best first.
 func (d *Detector) Find(m Message) []Sighting {
-	return slices.DeleteFunc(d.Instructions(m), func(s Sighting) bool { return s.Score < Weak })
+	return d.sightings(m, func(_ passage, score float64) bool { return score >= Weak })
 }
 
 // Instructions returns every sentence of m that tells the agent something,
 // however little it looks like a lasting rule, best first. It serves to notice
 // that a known rule was said again.
 func (d *Detector) Instructions(m Message) []Sighting {
-	var found []Sighting
-	for _, quote := range sentences(m.Text) {
-		s := Sighting{Quote: quote, Rule: reword(quote), Score: ruleScore(quote, m), Kind: Convention, Global: IsGlobal(quote)}
-		if d.requested(quote) {
-			s.Explicit, s.Score = true, 1
+	return d.sightings(m, func(p passage, score float64) bool { return score >= Weak || p.instructs() })
+}
+
+func (d *Detector) sightings(m Message, wanted func(passage, float64) bool) []Sighting {
+	passages := d.passages(m)
+	found, passages := d.takeRequests(m, passages)
+	around := newSetting(m, passages)
+	for _, p := range passages {
+		score := around.score(p)
+		s := Sighting{Quote: p.Text, Score: score}
+		if manner := mannerOf(p, passages); manner != "" && score < Strong {
+			s.Rule, s.Score, s.Kind = manner, max(score, mannerScore), Preference
+		} else if wanted(p, score) {
+			s.Rule, s.Kind, s.Global = reword(p.point), around.kindOf(p.Sentence), score >= Weak && isGlobal(p.Sentence)
 		}
-		if s.Score > 0 && s.Rule != "" {
+		if s.Rule != "" {
 			found = append(found, s)
 		}
 	}
 	slices.SortStableFunc(found, func(a, b Sighting) int { return cmp.Compare(b.Score, a.Score) })
 	return found
+}
+
+// IsGlobal reports whether text is worded as true of the user or of all their
+// projects, and not of one project.
+func IsGlobal(text string) bool { return isGlobal(model.Read(text)) }
+
+func isGlobal(s model.Sentence) bool {
+	if s.Classes.Has(cue().place) {
+		return s.Classes.Has(cue().personal) && model.Personal(s) > 0
+	}
+	return s.Classes.Has(cue().personal) || model.Personal(s) > 0
 }

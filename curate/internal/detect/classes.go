@@ -1,0 +1,42 @@
+package detect
+
+import (
+	"sync"
+
+	"hmem-import/curate/internal/detect/internal/cues"
+)
+
+// classes are the groups of cues that this package asks about.
+type classes struct {
+	place, personal, once, decided, taste cues.Set
+
+	question    cues.Set // opens one
+	polite      cues.Set // opens a question that is an order
+	pushback    cues.Set // refuses what the agent did
+	rebuke      cues.Set
+	directive   cues.Set // says how things are to be done
+	standing    cues.Set // says that it lasts
+	recollected cues.Set // speaks of an event
+	chatter     cues.Set // opens a clause that is about the moment
+	preamble    cues.Set // can go from the start of a rule
+	tool        cues.Set
+}
+
+var cue = sync.OnceValue(func() *classes {
+	return &classes{
+		place: cues.Named("place"), personal: cues.Named("personal"), once: cues.Named("once"),
+		decided: cues.Named("decided"), taste: cues.Named("taste", "consent", "chat"),
+
+		question: cues.Named("ask"),
+		polite:   cues.Named("lets"),
+		pushback: cues.Named("no", "stop", "dont", "why"),
+		rebuke:   cues.Named("swear", "rebuke", "again", "shouted"),
+		directive: cues.Named("always", "never", "dont", "stop", "no", "must", "should", "use", "follow", "belongs",
+			"banned", "contrast", "work", "again", "norm", "only", "every"),
+		standing:    cues.Named("future", "always", "never", "norm", "place", "personal", "habit", "whenever"),
+		recollected: cues.Named("past", "broken"),
+		chatter:     cues.Named("praise", "order", "why", "ask", "rebuke"),
+		preamble:    cues.Named("filler", "swear"),
+		tool:        cues.Named("tool"),
+	}
+})

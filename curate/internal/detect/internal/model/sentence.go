@@ -1,0 +1,24 @@
+package model
+
+import (
+	"hmem-import/curate/internal/detect/internal/cues"
+	"hmem-import/curate/internal/detect/internal/prose"
+)
+
+// Sentence is a sentence, read into words and classes.
+type Sentence struct {
+	Text    string
+	Words   []prose.Word
+	Spans   []cues.Span
+	Classes cues.Set // of all the spans
+}
+
+// Read prepares text for scoring.
+func Read(text string) Sentence {
+	words := prose.Words(text)
+	spans := cues.Tag(words)
+	return Sentence{Text: text, Words: words, Spans: spans, Classes: cues.All(spans)}
+}
+
+// Asks reports whether the sentence ends in a question mark.
+func (s Sentence) Asks() bool { return len(s.Words) > 0 && s.Words[len(s.Words)-1].Text == "?" }

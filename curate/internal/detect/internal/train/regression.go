@@ -1,0 +1,89 @@
+package main
+
+import (
+	"math"
+
+	"hmem-import/curate/internal/detect/internal/model"
+)
+
+// regression is a logistic regression with a penalty on squared weights.
+type regression struct {
+	size    int // of the hash table: a power of two
+	penalty float64
+	rows    []row
+}
+
+type row struct {
+	features       []model.Feature // each Hash is an index into the table
+	offset, target float64
+}
+
+func (r *regression) add(s model.Sentence, offset float64, positive bool) {
+	added := row{offset: offset}
+	if positive {
+		added.target = 1
+	}
+	model.Features(s, func(f model.Feature) {
+		f.Hash &= uint32(r.size - 1)
+		added.features = append(added.features, f)
+	})
+	r.rows = append(r.rows, added)
+}
+
+const (
+	rounds   = 150
+	momentum = 0.9
+)
+
+// fit descends the whole gradient with momentum, so nothing is random and the
+// order of the examples does not matter.
+func (r *regression) fit() model.Weights {
+	weights, velocity, gradient := make([]float64, r.size), make([]float64, r.size), make([]float64, r.size)
+	curvature := r.curvature()
+	for range rounds {
+		r.gradient(weights, gradient)
+		for i := range weights {
+			velocity[i] = momentum*velocity[i] - gradient[i]/curvature[i]
+			weights[i] += velocity[i]
+		}
+	}
+	stored := make([]byte, r.size)
+	for i, w := range weights {
+		stored[i] = byte(int8(max(math.MinInt8, min(math.MaxInt8, math.Round(w/model.Step)))))
+	}
+	return model.Weights(stored)
+}
+
+// curvature bounds the second derivative for each weight, which sizes its steps.
+func (r *regression) curvature() []float64 {
+	bounds := make([]float64, r.size)
+	for i := range bounds {
+		bounds[i] = r.penalty
+	}
+	for _, row := range r.rows {
+		total := 0.0
+		for _, f := range row.features {
+			total += f.Value
+		}
+		for _, f := range row.features {
+			bounds[f.Hash] += f.Value * total / 4
+		}
+	}
+	return bounds
+}
+
+func (r *regression) gradient(weights, gradient []float64) {
+	for i, w := range weights {
+		gradient[i] = r.penalty * w
+	}
+	for _, row := range r.rows {
+		odds := row.offset
+		for _, f := range row.features {
+			odds += weights[f.Hash] * f.Value
+		}
+		miss := 1/(1+math.Exp(-odds)) - row.target
+		for _, f := range row.features {
+			gradient[f.Hash] += miss * f.Value
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package detect
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"hmem-import/curate/internal/detect/internal/model"
+	"hmem-import/curate/internal/detect/internal/prose"
+)
+
+// passage is a sentence, with any that follow and cannot stand without it.
+type passage struct {
+	model.Sentence
+	at prose.Sentence
+	// point is the part that may be a rule, and odds are the log-odds that it is.
+	point model.Sentence
+	odds  float64
+	// introduced marks an item of a list that was announced as rules.
+	introduced bool
+}
+
+const (
+	// maxPassage is the length in bytes past which nobody would want it as a rule.
+	maxPassage = 600
+	// minEcho is the length from which words shared with the agent's reply are a quotation of it.
+	minEcho = 40
+)
+
+func (d *Detector) passages(m Message) []passage {
+	var (
+		all        []passage
+		introduced bool
+	)
+	for _, at := range prose.Sentences(m.Text, d.matches) {
+		text := m.Text[at.Start:at.End]
+		if len(text) > maxPassage || len(text) >= minEcho && strings.Contains(m.PrevAssistant, text) {
+			continue
+		}
+		p := passage{Sentence: model.Read(text), at: at, introduced: introduced && at.Item}
+		if len(p.Words) == 0 {
+			continue
+		}
+		if !at.Item {
+			introduced = strings.HasSuffix(text, ":") && p.Classes.Has(cue().standing) && !p.Classes.Has(cue().once)
+		}
+		p.point, p.odds = pointOf(p.Sentence)
+		if last := len(all) - 1; last >= 0 && p.continues(all[last]) {
+			all[last].extend(m.Text, p)
+		} else {
+			all = append(all, p)
+		}
+	}
+	return all
+}
+
+func (d *Detector) matches(text string) bool {
+	return slices.ContainsFunc(d.patterns, func(re *regexp.Regexp) bool { return re.MatchString(text) })
+}
+
+// maxJoined is the length in bytes to which sentences are joined.
+const maxJoined = 240
+
+// continues reports whether p makes no sense without the sentence before it.
+func (p passage) continues(before passage) bool {
+	if p.at.Line != before.at.Line || p.at.End-before.at.Start > maxJoined || p.Asks() || before.Asks() || len(before.Words) < 2 {
+		return false
+	}
+	switch p.Words[0].Text {
+	case "not", "otherwise", "because", "except", "unless":
+		return true
+	case "always", "never", "ever", "anywhere", "everywhere":
+		return len(p.Words) <= 2
+	case "it", "its", "that", "thats", "they", "theyre", "those":
+		// "That's wrong. It goes in lib." gains nothing from its first half.
+		return len(before.Words) > 3 && max(p.odds, before.odds) > weakOdds
+	}
+	return false
+}
+
+func (p *passage) extend(text string, next passage) {
+	p.at.End = next.at.End
+	p.Sentence = model.Read(text[p.at.Start:p.at.End])
+	var joined float64
+	p.point, joined = pointOf(p.Sentence)
+	p.odds = max(p.odds, next.odds, joined)
+}
+
+// pointOf drops opening clauses that are about the moment, as in "looks good, but
+// we never…" or "fix it, we use…". It keeps conditions, and whatever the rest refers to.
+func pointOf(s model.Sentence) (model.Sentence, float64) {
+	odds := model.Lasting(s)
+	comma := slices.IndexFunc(s.Words, func(w prose.Word) bool { return w.Text == "," })
+	opening := firstSpan(s, cue().preamble)
+	if opening == len(s.Spans) || !s.Spans[opening].Classes.Has(cue().chatter) || s.Classes.Has(cue().once) {
+		return s, odds
+	}
+	for ; comma >= 0 && comma < len(s.Words)-3; comma++ {
+		if comma <= s.Spans[opening].From || s.Text[s.Words[comma].Start] != ',' {
+			continue
+		}
+		rest := model.Read(s.Text[s.Words[comma+1].Start:])
+		if restOdds := model.Lasting(rest) - cutCost; restOdds > odds && !refersBack(rest) {
+			return rest, restOdds
+		}
+		break
+	}
+	return s, odds
+}
+
+// cutCost offsets the second chance that a cut gives a sentence.
+const cutCost = 0.7
+
+func refersBack(s model.Sentence) bool {
+	return slices.ContainsFunc(s.Words[:min(3, len(s.Words))], func(w prose.Word) bool {
+		return slices.Contains([]string{"it", "its", "that", "thats", "they", "them", "those", "not", "and", "or", "so"}, w.Text)
+	})
+}
+
+// instructs reports whether the passage tells the agent how to do something.
+func (p passage) instructs() bool {
+	first := firstSpan(p.Sentence, cue().preamble)
+	if len(p.Words) < 2 || first == len(p.Spans) || p.Classes.Has(cue().once) {
+		return false
+	}
+	if p.Asks() || p.Spans[first].Classes.Has(cue().question) {
+		return p.Classes.Has(cue().rebuke|cue().pushback) && p.Classes.Has(cue().directive|cue().tool)
+	}
+	return p.Classes.Has(cue().directive | cue().tool)
+}
