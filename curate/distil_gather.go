@@ -46,7 +46,7 @@ func (r *distilRun) rulesOf(p project.Project) (*projectRules, error) {
 
 // board loads all candidates. It also returns the sightings that are new to it.
 func (r *distilRun) board(ctx context.Context) (*gather.Board, []Evidence, error) {
-	options := gather.Options{InForce: map[string]*gather.Rules{}, Now: time.Now()}
+	options := gather.Options{InForce: map[string]*gather.Rules{}, PromotedWidely: map[string]bool{}, Now: time.Now()}
 	for root, p := range r.projects {
 		rules, err := r.rulesOf(p)
 		if err != nil {
@@ -67,6 +67,15 @@ func (r *distilRun) board(ctx context.Context) (*gather.Board, []Evidence, error
 	}
 	if options.Settled, err = r.Manifest.SettledPairs(ctx); err != nil {
 		return nil, nil, err
+	}
+	promotions, err := r.Manifest.Promotions(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	for i := range promotions {
+		if p := &promotions[i]; p.InForce() && p.Global {
+			options.PromotedWidely[p.Candidate] = true
+		}
 	}
 	var fresh []Evidence
 	for i := range evidence {

@@ -33,8 +33,10 @@ type modelPass struct {
 	options string
 	// answered holds the messages that are done, and queued those that wait.
 	answered, queued map[transcripts.Key]bool
-	queue            []*extract.Item
-	sessions         []queuedSession
+	// edited holds the messages that were known to be edited when the run began.
+	edited   map[transcripts.Key]bool
+	queue    []*extract.Item
+	sessions []queuedSession
 	// tooShort holds the sessions that are left to the rules.
 	tooShort map[transcripts.Identity]bool
 }
@@ -56,6 +58,9 @@ func newModelPass(ctx context.Context, run *distilRun) (*modelPass, error) {
 		queued:  map[transcripts.Key]bool{}, tooShort: map[transcripts.Identity]bool{},
 	}
 	var err error
+	if pass.edited, err = run.Manifest.EditedMessages(ctx); err != nil {
+		return nil, err
+	}
 	pass.answered, err = run.Manifest.ModelReads(ctx, pass.options)
 	return pass, err
 }
@@ -99,11 +104,11 @@ func (p *modelPass) enqueue(session manifest.DistilledSession, turns []turn) {
 			continue
 		}
 		item := turns[i].item(session, i > recent)
-		if item.Trivial() || p.answered[item.Key] {
+		if item.Trivial() || p.answered[item.Key] && (!item.Edited || p.edited[item.Key]) {
 			continue
 		}
 		queued.keys = append(queued.keys, item.Key)
-		if !p.queued[item.Key] {
+		if !p.queued[item.Key] || item.Edited {
 			p.queue, p.queued[item.Key] = append(p.queue, item), true
 		}
 	}
@@ -113,7 +118,7 @@ func (p *modelPass) enqueue(session manifest.DistilledSession, turns []turn) {
 // item prepares the turn for a model. In a run of whole conversation it needs no
 // reminder of what the agent had said.
 func (t *turn) item(session manifest.DistilledSession, inConversation bool) *extract.Item {
-	item := &extract.Item{Text: t.Text, Summary: t.Kind == transcripts.Summary, Evidence: Evidence{
+	item := &extract.Item{Text: t.Text, Summary: t.Kind == transcripts.Summary, Edited: t.Edited, Evidence: Evidence{
 		Sighting: t.sighting(), Session: session.Identity, Project: session.Project, Time: t.Time, ByAgent: !t.spokenByUser(),
 	}}
 	if !inConversation {
@@ -130,6 +135,9 @@ func (t *turn) item(session manifest.DistilledSession, inConversation bool) *ext
 // extract works through the queue until it is empty, the cap is reached, or the
 // model has failed too often.
 func (p *modelPass) extract(ctx context.Context) error {
+	if err := p.dropOutdated(ctx); err != nil {
+		return err
+	}
 	packer, err := p.packer(ctx)
 	if err != nil {
 		return err
@@ -155,6 +163,21 @@ func (p *modelPass) extract(ctx context.Context) error {
 		}
 	}
 	return p.Manifest.SaveModelCheckpoints(ctx, finished)
+}
+
+// dropOutdated takes out of the queue a fork's copy of what was later edited away.
+func (p *modelPass) dropOutdated(ctx context.Context) error {
+	edited, err := p.Manifest.EditedMessages(ctx)
+	for key := range edited {
+		p.answered[key] = true
+	}
+	p.queue = slices.DeleteFunc(p.queue, func(item *extract.Item) bool {
+		if item.Edited {
+			p.answered[item.Key] = false
+		}
+		return edited[item.Key] && !item.Edited
+	})
+	return err
 }
 
 // packer orders the queue by project, with the latest sessions first: under a

@@ -62,7 +62,7 @@ func turnsOf(session *transcripts.Session) []turn {
 func (t *turn) spokenByUser() bool { return t.Kind == transcripts.User && !t.Text.IsEmpty() }
 
 func (t *turn) message() manifest.SpokenMessage {
-	message := manifest.SpokenMessage{Key: t.Key, Time: t.Time, ByAgent: t.Kind != transcripts.User, Text: t.Text}
+	message := manifest.SpokenMessage{Key: t.Key, Time: t.Time, ByAgent: t.Kind != transcripts.User, Edited: t.Edited, Text: t.Text}
 	if t.Abandoned {
 		message.Standing = manifest.Abandoned
 	}

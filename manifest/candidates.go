@@ -71,11 +71,7 @@ func (m *Manifest) candidatesWhere(ctx context.Context, column string, values as
 // CandidateIDs returns every id in use.
 func (m *Manifest) CandidateIDs(ctx context.Context) (map[string]bool, error) {
 	ids, err := queryAll(ctx, m, func(id *string) []any { return []any{id} }, `SELECT id FROM candidates`)
-	set := make(map[string]bool, len(ids))
-	for _, id := range ids {
-		set[id] = true
-	}
-	return set, err
+	return setOf(ids), err
 }
 
 // AddCandidates stores new candidates, without their evidence, and leaves any

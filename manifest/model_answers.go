@@ -21,12 +21,8 @@ type ModelAnswer struct {
 
 // ModelReads returns the messages that need no further call under these options.
 func (m *Manifest) ModelReads(ctx context.Context, options string) (map[transcripts.Key]bool, error) {
-	keys, err := queryAll(ctx, m, func(k *transcripts.Key) []any { return []any{oneKey{k}} }, `SELECT key FROM model_reads WHERE options = ?`, options)
-	read := make(map[transcripts.Key]bool, len(keys))
-	for _, key := range keys {
-		read[key] = true
-	}
-	return read, err
+	keys, err := queryAll(ctx, m, keyField, `SELECT key FROM model_reads WHERE options = ?`, options)
+	return setOf(keys), err
 }
 
 // SaveModelAnswer commits what a call found together with what it covered.

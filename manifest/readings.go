@@ -30,6 +30,9 @@ type Reading struct {
 	Messages []SpokenMessage
 	// Sightings are those found without a model.
 	Sightings []Sighting
+
+	// outdated holds the messages that were edited in another session.
+	outdated map[transcripts.Key]bool
 }
 
 // SpokenMessage is a message as it now stands in one session.
@@ -38,6 +41,7 @@ type SpokenMessage struct {
 	Time     time.Time
 	ByAgent  bool
 	Standing Standing
+	Edited   bool
 	// Text is not stored. When it is empty, the message must no longer be used.
 	Text redact.Text
 }
@@ -62,6 +66,9 @@ func (m *Manifest) SaveReadings(ctx context.Context, readings []Reading) error {
 		var messages []heldMessage
 		var sightings []Sighting
 		dropped := false
+		if err := noteEdits(ctx, tx, readings); err != nil {
+			return err
+		}
 		for i := range readings {
 			reading := &readings[i]
 			row, known, err := saveDistilledSession(ctx, tx, &reading.DistilledSession)
@@ -132,16 +139,17 @@ func reconcile(ctx context.Context, tx *sql.Tx, session int64, reading *Reading)
 		func(m SpokenMessage) []any { return []any{session, m.Key[:]} }); err != nil {
 		return false, err
 	}
-	return len(barred) > 0, deleteStaleSightings(ctx, tx, session, now, reading.Sightings)
+	return len(barred) > 0, deleteStaleSightings(ctx, tx, session, now, reading)
 }
 
 // deleteStaleSightings removes quotes that an edit took out of their message,
 // and those that the detector no longer picks.
-func deleteStaleSightings(ctx context.Context, tx *sql.Tx, session int64, now map[transcripts.Key]*SpokenMessage, found []Sighting) error {
+func deleteStaleSightings(ctx context.Context, tx *sql.Tx, session int64, now map[transcripts.Key]*SpokenMessage, reading *Reading) error {
 	type passage struct {
 		key   transcripts.Key
 		quote redact.Text
 	}
+	found := reading.Sightings
 	picked := make(map[passage]bool, len(found))
 	for i := range found {
 		picked[passage{found[i].Key, found[i].Quote}] = true
@@ -155,7 +163,7 @@ func deleteStaleSightings(ctx context.Context, tx *sql.Tx, session int64, now ma
 	for i := range stored {
 		old := &stored[i]
 		message := now[old.Key]
-		if message == nil || message.Text.IsEmpty() {
+		if message == nil || message.Text.IsEmpty() || reading.outdated[old.Key] {
 			continue
 		}
 		if !strings.Contains(message.Text.String(), old.Quote.String()) || old.Model == "" && !picked[passage{old.Key, old.Quote}] {

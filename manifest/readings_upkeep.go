@@ -27,22 +27,17 @@ func (m *Manifest) DropEvidence(ctx context.Context, barred map[transcripts.Key]
 	if len(barred) == 0 {
 		return nil
 	}
-	held, err := queryAll(ctx, m, func(k *transcripts.Key) []any { return []any{oneKey{k}} }, `SELECT DISTINCT key FROM distilled_messages`)
+	held, err := queryAll(ctx, m, keyField, `SELECT DISTINCT key FROM distilled_messages`)
 	held = slices.DeleteFunc(held, func(k transcripts.Key) bool { return !barred[k] })
 	if err != nil || len(held) == 0 {
 		return err
 	}
 	return m.write(ctx, func(tx *sql.Tx) error {
-		for _, statement := range []string{
+		return execForKeys(ctx, tx, held,
 			`UPDATE distilled_sessions SET checkpoint = '', model_checkpoint = '' WHERE id IN (SELECT session FROM distilled_messages WHERE key = ?)`,
 			`DELETE FROM distilled_messages WHERE key = ?`,
 			`DELETE FROM sightings WHERE message_key = ?`,
-		} {
-			if err := execEach(ctx, tx, statement, held, func(k transcripts.Key) []any { return []any{k[:]} }); err != nil {
-				return err
-			}
-		}
-		return nil
+			`DELETE FROM model_reads WHERE key = ?`)
 	})
 }
 
@@ -86,4 +81,61 @@ func redactColumns(ctx context.Context, tx *sql.Tx, redactor *redact.Redactor, p
 		}
 	}
 	return execEach(ctx, tx, update, changed, func(r row) []any { return []any{r.texts[0], r.texts[1], r.texts[2], r.id} })
+}
+
+// EditedMessages returns the messages that the user has edited in some session.
+func (m *Manifest) EditedMessages(ctx context.Context) (map[transcripts.Key]bool, error) {
+	keys, err := queryAll(ctx, m, keyField, `SELECT key FROM edited_messages`)
+	return setOf(keys), err
+}
+
+// noteEdits deletes what was quoted from messages before they were edited, and
+// takes the sightings in their unedited copies out of the readings.
+func noteEdits(ctx context.Context, tx *sql.Tx, readings []Reading) error {
+	keys, err := queryIn(ctx, tx, keyField, `SELECT key FROM edited_messages`)
+	if err != nil {
+		return err
+	}
+	edited := setOf(keys)
+	var fresh []transcripts.Key
+	for i := range readings {
+		for _, message := range readings[i].Messages {
+			if message.Edited && !edited[message.Key] {
+				fresh, edited[message.Key] = append(fresh, message.Key), true
+			}
+		}
+	}
+	for i := 0; i < len(readings) && len(edited) > 0; i++ {
+		reading := &readings[i]
+		reading.outdated = map[transcripts.Key]bool{}
+		for _, message := range reading.Messages {
+			if edited[message.Key] && !message.Edited {
+				reading.outdated[message.Key] = true
+			}
+		}
+		reading.Sightings = slices.DeleteFunc(reading.Sightings, func(s Sighting) bool { return reading.outdated[s.Key] })
+	}
+	return execForKeys(ctx, tx, fresh,
+		`INSERT INTO edited_messages VALUES (?)`,
+		`DELETE FROM sightings WHERE message_key = ?`,
+		`DELETE FROM model_reads WHERE key = ?`)
+}
+
+func execForKeys(ctx context.Context, tx *sql.Tx, keys []transcripts.Key, statements ...string) error {
+	for _, statement := range statements {
+		if err := execEach(ctx, tx, statement, keys, func(k transcripts.Key) []any { return []any{k[:]} }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func keyField(key *transcripts.Key) []any { return []any{oneKey{key}} }
+
+func setOf[T comparable](items []T) map[T]bool {
+	set := make(map[T]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
 }

@@ -9,6 +9,7 @@ package llm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -20,6 +21,9 @@ import (
 
 // DefaultTimeout bounds one call unless [Options.Timeout] says otherwise.
 const DefaultTimeout = 120 * time.Second
+
+// ErrTimeout marks a call that outlasted its time limit.
+var ErrTimeout = errors.New("timed out")
 
 // Options choose a model. Only Extractor is always required.
 type Options struct {
@@ -87,7 +91,7 @@ func (c *Client) Ask(ctx context.Context, instructions string, input redact.Text
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	case limited.Err() != nil:
-		return "", fmt.Errorf("%s gave no answer within %s: raise distill.timeout or choose a faster model", c.name, c.timeout)
+		return "", fmt.Errorf("%w: %s gave no answer within %s; raise distill.timeout or choose a faster model", ErrTimeout, c.name, c.timeout)
 	case err != nil:
 		return "", fmt.Errorf("%s: %w", c.name, err)
 	}

@@ -9,6 +9,7 @@ type curateCommands struct {
 
 type inboxCmd struct {
 	List    inboxListCmd    `cmd:"" default:"withargs" help:"List this project's open entries, best first."`
+	Add     inboxAddCmd     `cmd:"" help:"File a candidate by hand."`
 	Approve inboxApproveCmd `cmd:"" help:"Tick a destination in entries."`
 	Reject  inboxRejectCmd  `cmd:"" help:"Take entries out for good."`
 	Edit    inboxEditCmd    `cmd:"" help:"Open the inbox in your editor, or reword one entry."`

@@ -8,6 +8,7 @@ import (
 
 	"hmem-import/cmd/internal/config"
 	"hmem-import/curate"
+	"hmem-import/inbox"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
@@ -96,6 +97,14 @@ func (a *app) distill(ctx context.Context, h *history, options distillOptions) (
 		// The rules in force are those of the checkout that the user stands in.
 		request.Projects = []project.Project{current}
 	}
+	box, err := a.inbox(ctx, options.manifestMode())
+	if err != nil {
+		return nil, err
+	}
+	// The user's rewordings and deletions come first: new evidence is matched against them.
+	if _, err := a.enter(ctx, box, nil, options.background); err != nil {
+		return nil, err
+	}
 	bar := a.newStepBar()
 	distiller.Progress = bar.show
 	report, err := distiller.Distil(ctx, request)
@@ -103,11 +112,54 @@ func (a *app) distill(ctx context.Context, h *history, options distillOptions) (
 	if err != nil {
 		return nil, err
 	}
-	result := &distilled{DistilReport: report, skipped: admitted.skipped}
+	result := &distilled{DistilReport: report, skipped: admitted.skipped, inbox: box.Path}
 	for _, skipped := range report.Skipped {
 		result.skipped = append(result.skipped, skippedSession{Agent: skipped.Session.Agent, Session: skipped.Session.ID, Reason: skipped.Reason})
 	}
 	a.warnOfReading(report)
+	ready := len(report.Ready)
+	listing, err := a.enter(ctx, box, report.Ready, options.background)
+	if err != nil {
+		return nil, err
+	}
+	a.warnOfInbox(box.Path, listing.problems, nil)
+	report.Ready = slices.DeleteFunc(report.Ready, func(c curate.Candidate) bool { return !listing.has[c.ID] })
+	report.Held.OverLimit += ready - len(report.Ready)
+	return result, nil
+}
+
+// entered is what came of putting candidates into the inbox.
+type entered struct {
+	has      map[string]bool
+	problems []inbox.Problem
+}
+
+// enter takes in the user's edits to the inbox, and lists the candidates.
+func (a *app) enter(ctx context.Context, box *curate.Inbox, candidates []curate.Candidate, appendOnly bool) (entered, error) {
+	ids := make([]string, len(candidates))
+	for i := range candidates {
+		ids[i] = candidates[i].ID
+	}
+	result := entered{has: map[string]bool{}}
+	if appendOnly {
+		added, err := box.Append(ctx, ids...)
+		for _, id := range added {
+			result.has[id] = true
+		}
+		return result, err
+	}
+	listing, err := box.Add(ctx, ids...)
+	if err != nil {
+		return result, err
+	}
+	// A dry run leaves the file as it was, so a second look would say it all again.
+	if len(ids) == 0 || box.Manifest.Mode() == manifest.ReadWrite {
+		a.warnOfInbox(box.Path, nil, listing.Notices)
+	}
+	for i := range listing.Items {
+		result.has[listing.Items[i].ID] = true
+	}
+	result.problems = listing.Problems
 	return result, nil
 }
 

@@ -34,6 +34,8 @@ type Item struct {
 	Before redact.Text
 	// Summary marks a compaction summary.
 	Summary bool
+	// Edited marks a message that the user has replaced.
+	Edited bool
 	// Notable are sentences that must be shown even if the middle is left out.
 	Notable []redact.Text
 }

@@ -31,6 +31,10 @@ CREATE TABLE distilled_messages (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX distilled_messages_by_key ON distilled_messages (key);
 
+-- Messages that the user has edited or removed in some session, perhaps for a
+-- secret. A fork still has the old text, which must not be quoted.
+CREATE TABLE edited_messages (key BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
+
 -- Each message once, under the oldest session in which it stands best.
 CREATE VIEW own_messages AS
 SELECT m.key, m.session, m.at, m.by_agent, m.standing
@@ -114,7 +118,7 @@ JOIN distilled_sessions s ON s.id = m.session;
 CREATE TABLE model_reads (
   options TEXT NOT NULL,
   key     BLOB NOT NULL,
-  PRIMARY KEY (options, key)
+  PRIMARY KEY (key, options)
 ) STRICT, WITHOUT ROWID;
 
 -- A model's verdicts on doubtful pairs of rules, under a hash of the two.

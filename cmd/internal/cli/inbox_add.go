@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"hmem-import/curate"
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/textfile"
+)
+
+// maxFiledBytes keeps a file that was piped by mistake out of the inbox.
+const maxFiledBytes = 8 << 10
+
+type inboxAddCmd struct {
+	Words []string `arg:"" name:"text" help:"The rule, as it should be promoted; - reads it from standard input."`
+	Scope string   `enum:",project,global" default:"" placeholder:"SCOPE" help:"project or global; suggested from the wording if left out."`
+	dryRunFlag
+}
+
+func (*inboxAddCmd) Help() string {
+	return `The text is kept word for word, and compared with the rules in force and the other entries. With --dry-run it only reports the scope and that relation.
+
+Example:
+
+  hmem-import inbox add "Use pnpm here, not npm."`
+}
+
+type inboxAddReport struct {
+	Candidate candidateJSON `json:",inline"`
+	// Added is false when an open entry already said it.
+	Added  bool `json:"added"`
+	DryRun bool `json:"dry_run"`
+}
+
+func (c *inboxAddCmd) Run(ctx context.Context, a *app) error {
+	text, err := c.text(a.stdin)
+	if err != nil {
+		return err
+	}
+	box, err := a.inbox(ctx, c.manifestMode())
+	if err != nil {
+		return err
+	}
+	if _, err := a.enter(ctx, box, nil, false); err != nil {
+		return err
+	}
+	distiller := curate.Distiller{Manifest: box.Manifest, Loader: a.loader()}
+	filed, err := distiller.File(ctx, curate.Filing{Project: box.Here, Text: text, Scope: curate.Scope(c.Scope)})
+	if errors.Is(err, curate.ErrNoText) {
+		return usageErrorf(`%w: give the rule, as in hmem-import inbox add "Use pnpm, not npm."`, err)
+	}
+	if err != nil {
+		return err
+	}
+	for _, warning := range filed.Warnings {
+		a.warnf("%v", warning)
+	}
+	listing, err := a.enter(ctx, box, []curate.Candidate{filed.Candidate}, false)
+	if err != nil {
+		return err
+	}
+	a.warnOfInbox(box.Path, listing.problems, nil)
+	report := inboxAddReport{Candidate: candidateJSONOf(&filed.Candidate), Added: filed.State != manifest.CandidateListed, DryRun: c.DryRun}
+	return a.report(report, func(w io.Writer) { report.write(w, filed) })
+}
+
+func (c *inboxAddCmd) text(stdin io.Reader) (string, error) {
+	text := strings.Join(c.Words, " ")
+	if text == transcripts.StandardInput {
+		piped, err := io.ReadAll(io.LimitReader(stdin, 4*maxFiledBytes))
+		if err != nil {
+			return "", fmt.Errorf("read standard input: %w", err)
+		}
+		decoded, _ := textfile.Decode(piped)
+		text = string(decoded)
+	}
+	if len(text) > maxFiledBytes {
+		return "", usageErrorf("the text is longer than %s: a rule is a sentence or two, so add each by itself", byteSize(maxFiledBytes))
+	}
+	return text, nil
+}
+
+func (r inboxAddReport) write(w io.Writer, filed *curate.Filed) {
+	verb := "Added"
+	switch {
+	case !r.Added:
+		verb = "Already in the inbox as"
+	case r.DryRun:
+		verb = "Would add"
+	}
+	fmt.Fprintf(w, "%s %s: %s\nScope: %s. Relation: %s.\n", verb, filed.ID, filed.Text, filed.Scope, filed.Relation)
+	if note := relationNote(&filed.Candidate); note != "" {
+		fmt.Fprintf(w, "  %s\n", note)
+	}
+	if filed.Was == manifest.CandidateRejected || filed.Was == manifest.CandidateUndone {
+		fmt.Fprintln(w, "You turned down the same idea before.")
+	}
+}
