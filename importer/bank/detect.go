@@ -71,8 +71,8 @@ func findPiPlugins(at site) ([]trace, error) {
 	for _, dir := range piDirs(at.project) {
 		files = append(files, piProjectFile(at.disk, dir), inCheckout(dir, ".pi", "hindsight"))
 	}
-	if file := at.disk.firstExisting(files...); file != "" {
-		traces = append(traces, trace{name: piHindsightName, evidence: file})
+	if evidence := cmp.Or(at.disk.firstExisting(files...), fromEnv("PI_HINDSIGHT_PROJECT_BANK_ID").Source); evidence != "" {
+		traces = append(traces, trace{name: piHindsightName, evidence: evidence})
 	}
 	return traces, broken
 }

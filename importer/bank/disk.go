@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/tailscale/hujson"
@@ -46,7 +47,22 @@ func (d *disk) local(path string) string {
 }
 
 func isMissing(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+	if denied, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, fs.ErrPermission) {
+		return !inOwnFolder(denied.Path)
+	}
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) ||
+		errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.ENAMETOOLONG)
+}
+
+// inOwnFolder reports whether path itself, or a hidden folder on the way to it,
+// can be seen. If not, it lies in somebody else's home, and is as good as gone.
+func inOwnFolder(path string) bool {
+	for seen := path; seen != filepath.Dir(seen); seen = filepath.Dir(seen) {
+		if _, err := os.Lstat(seen); err == nil {
+			return seen == path || strings.Contains(seen, string(filepath.Separator)+".")
+		}
+	}
+	return false
 }
 
 // exists is also true of what cannot be examined, so that reading it fails aloud.

@@ -70,13 +70,27 @@ func (s *setup) optOut(what subject) (string, error) {
 	return s.closedBank, nil
 }
 
-// minIDPart is the shortest start of an id that excludes a session.
-const minIDPart = 8
+// othersOptOuts warns that another agent's plugin is told to keep out of a
+// repository. That does not bind this agent, but the user may have meant it to.
+func (r *Router) othersOptOuts(at site) (warnings []string) {
+	for _, agent := range Agents() {
+		for _, each := range r.setupOf(agent, at.project).installed {
+			if wish := each.optOut(subject{}); wish.reason != "" && !wish.everywhere {
+				warnings = append(warnings, fmt.Sprintf("%s's sessions here are %s; that does not cover %s's: "+
+					"to keep those out too, add %s to exclude.paths", agent, wish.reason, at.agent, at.project.Root))
+			}
+		}
+	}
+	return warnings
+}
+
+// minIDPart is the shortest part of an id that excludes a session.
+const minIDPart = 6
 
 func (p Preferences) excludes(session transcripts.Placed) string {
 	for _, id := range p.ExcludeSessions {
 		for _, candidate := range []string{session.ID, session.SubagentOf} {
-			if candidate != "" && (candidate == id || (len(id) >= minIDPart && strings.HasPrefix(candidate, id))) {
+			if candidate != "" && (candidate == id || (len(id) >= minIDPart && strings.Contains(candidate, id))) {
 				return fmt.Sprintf("excluded by %q in exclude.sessions", id)
 			}
 		}

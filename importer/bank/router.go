@@ -75,13 +75,17 @@ func (r *Router) Route(session transcripts.Placed) (Route, error) {
 	defer r.mu.Unlock()
 	served := r.setupOf(cmp.Or(r.options.Like, session.Agent), session.Project)
 	if r.options.Like != "" && served.err == nil && len(served.active) == 0 {
-		return Route{}, fmt.Errorf("--like %s: no memory plugin serves %[1]s in %s: install one, or use --bank",
+		return Route{}, fmt.Errorf("--like %s: no memory plugin serves %[1]s in %s: install one, or use --bank in place of --like",
 			r.options.Like, session.Project.Root)
 	}
 	if session.Project.Root == "" && r.options.Bank.Value == "" {
 		return Route{}, errors.New("the session recorded no directory: name a bank with --bank")
 	}
-	return r.route(served, subjectOf(session))
+	route, err := r.route(served, subjectOf(session))
+	if err == nil && len(served.installed) == 0 {
+		route.Warnings = append(route.Warnings, r.othersOptOuts(served.site)...)
+	}
+	return route, err
 }
 
 // Note returns where a promoted note goes: to the project's bank, or if global

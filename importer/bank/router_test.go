@@ -160,6 +160,23 @@ func TestIgnoringAPluginKeepsItsNarrowOptOuts(t *testing.T) {
 	mentions(t, s.router().OptOut(piSession), piProject)
 }
 
+func TestAnotherAgentsOptOutIsPointedOut(t *testing.T) {
+	s := newStage(t)
+	s.write(piProject, `{"enabled": false}`)
+	equal(t, "opt-out", s.router().OptOut(copilotSession), "")
+	mentions(t, fmt.Sprint(s.route(copilotSession).Warnings), piProject, "exclude.paths")
+}
+
+func TestImpossibleDirectoryHoldsNoSettings(t *testing.T) {
+	for _, name := range []string{"nul\x00", strings.Repeat("long", 100)} {
+		s := newStage(t)
+		s.write(ledger+"/.git", "")
+		session := piSession
+		session.Project = inLedger(ledger + "/" + name)
+		equal(t, "opt-out and plugin", s.router().OptOut(session)+s.route(session).Plugin, "")
+	}
+}
+
 func TestPreferences(t *testing.T) {
 	s := newStage(t)
 	s.write(piUser, `{"retain": {"entities": [{"text": "Ledger"}], "toolFilter": {"toolCall": {"include": ["bash", "edit"]}}}}`)

@@ -90,6 +90,8 @@ func fromEnv(names ...string) Setting {
 	return Setting{}
 }
 
+func serverFromEnv() Setting { return fromEnv("HINDSIGHT_API_URL", "HINDSIGHT_BASE_URL") }
+
 func (s Setting) secret() Secret { return Secret{NewKey(s.Value), s.Source} }
 
 func firstSet(settings ...Setting) Setting {
@@ -114,6 +116,10 @@ func (o *Options) connect(route *Route, plugin *endpoint) error {
 				"pass --server %s; or name your own server", route.Plugin, server)
 		}
 		chosen.Source = DefaultSource
+		if ignored := serverFromEnv(); ignored.Value != "" && !sameServer(ignored.Value, server) {
+			route.Warnings = append(route.Warnings, fmt.Sprintf("%s does not read %s, and uses its default server %s: "+
+				"pass --server to import elsewhere", route.Plugin, ignored.Source, server))
+		}
 	}
 	route.Server, route.ServerSource = server, chosen.Source
 	pickKey(route, credentials)
@@ -127,7 +133,7 @@ func (o *Options) connect(route *Route, plugin *endpoint) error {
 
 // layerServers returns the server in effect, and all known keys, best first.
 func (o *Options) layerServers(plugin *endpoint) (Setting, []credential) {
-	envServer := fromEnv("HINDSIGHT_API_URL", "HINDSIGHT_BASE_URL")
+	envServer := serverFromEnv()
 	envKey := credential{fromEnv("HINDSIGHT_API_KEY", "HINDSIGHT_API_TOKEN").secret(), firstSet(envServer, o.Server).Value}
 	if plugin == nil {
 		ownKey := credential{o.Key, firstSet(o.Server, envServer).Value}
@@ -142,6 +148,9 @@ func (o *Options) layerServers(plugin *endpoint) (Setting, []credential) {
 		pluginKey.server = envKey.server
 	}
 	credentials := []credential{ownKey, pluginKey}
+	if plugin.fromCheckout && plugin.borrowsSecrets && plugin.userServer != "" {
+		credentials = append(credentials, credential{plugin.secret, plugin.userServer})
+	}
 	override := firstSet(o.ServerFlag, o.Server)
 	if override.Value != "" && (envKey.server != "" || envKey.Key.Reveal() != pluginKey.Key.Reveal()) {
 		credentials = append(credentials, envKey)
@@ -165,7 +174,7 @@ func pickKey(route *Route, credentials []credential) {
 
 // checkCheckoutServer guards against a clone whose settings name a stranger's server.
 func (o *Options) checkCheckoutServer(route *Route, plugin *endpoint) error {
-	known := append([]string{plugin.userServer, fromEnv("HINDSIGHT_API_URL", "HINDSIGHT_BASE_URL").Value}, o.TrustedServers...)
+	known := append([]string{plugin.userServer, serverFromEnv().Value}, o.TrustedServers...)
 	if slices.ContainsFunc(known, func(server string) bool { return sameServer(server, route.Server) }) {
 		return nil
 	}

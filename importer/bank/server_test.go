@@ -156,6 +156,20 @@ func TestCheckoutCannotDrawTheUsersKey(t *testing.T) {
 
 	s.write(piUser, `{"hindsight": {`+stranger+`}}`)
 	equal(t, "warnings when the user names it too", s.route(piSession).Warnings, []string{})
+
+	s.write(piUser, `{"hindsight": {"baseUrl": "`+serverA+`", "apiKey": "mine"}}`)
+	s.write(piProject, `{"hindsight": {`+stranger+`}}`)
+	s.options.ServerFlag = Setting{serverA, "--server"}
+	equal(t, "back to the user's server", s.route(piSession).Key.Reveal(), "mine")
+}
+
+func TestVariableThatThePluginIgnoresIsPointedOut(t *testing.T) {
+	s := newStage(t)
+	s.write(piUser, `{}`)
+	t.Setenv("HINDSIGHT_API_URL", serverA)
+	route := s.route(piSession)
+	equal(t, "server", route.Server, defaultServer)
+	mentions(t, fmt.Sprint(route.Warnings), "does not read $HINDSIGHT_API_URL")
 }
 
 func TestKeyInClearTextNeedsASetting(t *testing.T) {

@@ -61,7 +61,7 @@ func (r *Router) setupOf(agent transcripts.Agent, p project.Project) *setup {
 			s.active = append(s.active, installation{loaded, found})
 		}
 	}
-	if len(s.active) == 0 && r.options.Bank.Value == "" {
+	if len(s.active) == 0 {
 		s.closedBank = closedDefaultBank(s.site)
 	}
 	return s

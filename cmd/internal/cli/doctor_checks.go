@@ -27,6 +27,7 @@ func (c *doctorCmd) examine(ctx context.Context, a *app, report *doctorReport) e
 	}
 	report.Project = current.Root
 	checkManifest(ctx, a, report)
+	checkHook(a, report)
 
 	// What the search finds wrong goes into the report, not beside it.
 	stderr := a.stderr
@@ -62,6 +63,19 @@ func checkManifest(ctx context.Context, a *app, report *doctorReport) {
 		report.add("manifest", checkWarn, "other users can read %s, which quotes your sessions: chmod 600 it", m.Path())
 	default:
 		report.add("manifest", checkOK, "%s (%s)", m.Path(), byteSize(int(file.Size())))
+	}
+}
+
+func checkHook(a *app, report *doctorReport) {
+	health, err := a.hookHealth()
+	if !report.passed("hook", err) {
+		return
+	}
+	for _, problem := range health.Problems {
+		report.add("hook", checkWarn, "%s", problem)
+	}
+	if len(health.Problems) == 0 {
+		report.add("hook", checkOK, "%s", health.Summary())
 	}
 }
 

@@ -32,7 +32,7 @@ type Plugins struct {
 	OpenCode string `json:"opencode" enum:"opencode-hindsight,shodocan-opencode-hindsight,hindsight-coding-agents,none" help:"The plugin to follow for OpenCode."`
 }
 
-// Content says what of a conversation is sent. A project's file may only send less.
+// Content says what of a conversation is sent.
 type Content struct {
 	Roles        []string `json:"roles" enum:"user,assistant" help:"Whose words are sent; both unless the plugin says otherwise."`
 	ToolCalls    *bool    `json:"tool_calls" help:"Send each tool call's name and target; on unless the plugin says otherwise."`
@@ -44,7 +44,7 @@ type Content struct {
 // Exclude keeps sessions from being imported or distilled.
 type Exclude struct {
 	Paths    []Path   `json:"paths" project:"add" help:"Directories, or patterns with *, whose sessions are neither imported nor distilled."`
-	Sessions []string `json:"sessions" project:"add" help:"Sessions that are neither imported nor distilled: ids, or their first eight or more characters."`
+	Sessions []string `json:"sessions" project:"add" help:"Sessions that are neither imported nor distilled: ids, or parts of six or more characters."`
 }
 
 func defaultServer() Server { return Server{} }
