@@ -112,4 +112,3 @@ func timeOf(millis int64) time.Time {
 	}
 	return time.Time{}
 }
-
