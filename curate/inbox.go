@@ -55,10 +55,14 @@ type PromoteSettings struct {
 type Inbox struct {
 	InboxOptions
 	now func() time.Time
+	// betweenWrites is where tests kill the process, or save the file as an editor would.
+	betweenWrites func()
 }
 
 // NewInbox returns an Inbox. It reads nothing yet.
-func NewInbox(options InboxOptions) *Inbox { return &Inbox{InboxOptions: options, now: time.Now} }
+func NewInbox(options InboxOptions) *Inbox {
+	return &Inbox{InboxOptions: options, now: time.Now, betweenWrites: func() {}}
+}
 
 // Item is an open entry.
 type Item struct {

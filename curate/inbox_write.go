@@ -153,6 +153,8 @@ func (v *visit) save(ctx context.Context) error {
 			changes.Entries = append(changes.Entries, t.record)
 		}
 	}
+	v.betweenWrites()
+	defer v.betweenWrites()
 	return v.Manifest.SaveInbox(ctx, changes)
 }
 
@@ -178,13 +180,18 @@ func (v *visit) replaceFile(data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(v.Path), safefile.PrivateDir); err != nil {
 		return err
 	}
-	return safefile.ReplaceIf(v.Path, data, safefile.PrivateFile, func() bool { return stillHolds(v.Path, v.data) })
+	safefile.Sweep(v.Path)
+	return safefile.ReplaceIf(v.Path, data, safefile.PrivateFile, v.unchanged(v.Path, v.data))
 }
 
-// stillHolds reports whether a file has the given content; a missing one has none.
-func stillHolds(path string, data []byte) bool {
-	now, err := os.ReadFile(path)
-	return (err == nil || errors.Is(err, os.ErrNotExist)) && bytes.Equal(now, data)
+// unchanged returns a check that a file still has the given content, since
+// editors ignore our lock. A missing file has none.
+func (b *Inbox) unchanged(path string, data []byte) func() bool {
+	return func() bool {
+		b.betweenWrites()
+		now, err := os.ReadFile(path)
+		return (err == nil || errors.Is(err, os.ErrNotExist)) && bytes.Equal(now, data)
+	}
 }
 
 // reread parses what was written, since every line number may have changed.

@@ -88,7 +88,7 @@ func (r *run) journalAndWrite(ctx context.Context, e fileEdit) error {
 	if err := r.intend(ctx, e.row); err != nil {
 		return err
 	}
-	if err := writeDraft(r.drafts[e.after.Real], e.after); err != nil {
+	if err := r.writeDraft(r.drafts[e.after.Real], e.after); err != nil {
 		// The write can fail after the rename, so the file says what happened.
 		return errors.Join(err, r.settleIntent(ctx, e.row))
 	}
@@ -103,7 +103,7 @@ func (r *run) intend(ctx context.Context, p *manifest.Promotion) error {
 	} else {
 		p.State, p.Created = manifest.Promoting, r.now()
 	}
-	err := r.Manifest.SavePromotions(ctx, p)
+	err := r.record(ctx, p)
 	if err == nil && isNew {
 		r.journal = append(r.journal, p)
 	}
@@ -126,7 +126,8 @@ func (r *run) abandon(ctx context.Context, p *manifest.Promotion) error {
 		p.State, p.Ledger = manifest.PromotionDone, ""
 		return r.record(ctx, p)
 	}
-	if r.journal = slices.DeleteFunc(r.journal, func(other *manifest.Promotion) bool { return other == p }); r.Manifest.Mode() == manifest.ReadOnly {
+	r.journal = slices.DeleteFunc(r.journal, func(other *manifest.Promotion) bool { return other == p })
+	if r.Manifest.Mode() == manifest.ReadOnly {
 		return nil
 	}
 	return r.Manifest.DropPromotion(ctx, p.ID)
@@ -136,11 +137,13 @@ func (r *run) record(ctx context.Context, p *manifest.Promotion) error {
 	if r.Manifest.Mode() == manifest.ReadOnly {
 		return nil
 	}
+	r.betweenWrites()
+	defer r.betweenWrites()
 	return r.Manifest.SavePromotions(ctx, p)
 }
 
-func writeDraft(before, after *agentsmd.Draft) error {
-	unchanged := func() bool { return stillHolds(after.Real, before.Bytes()) }
+func (r *run) writeDraft(before, after *agentsmd.Draft) error {
+	unchanged := r.unchanged(after.Real, before.Bytes())
 	switch {
 	case before.Exists() == after.Exists() && slices.Equal(before.Bytes(), after.Bytes()):
 		return nil
@@ -173,6 +176,9 @@ func (r *run) settleIntent(ctx context.Context, p *manifest.Promotion) error {
 	if err := json.Unmarshal([]byte(p.Ledger), &ledger); err != nil {
 		return fmt.Errorf("read the manifest's ledger of %s: %w", p.Place, err)
 	}
+	if r.isReal() {
+		safefile.Sweep(p.Place)
+	}
 	data, err := os.ReadFile(p.Place)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil // it stays an intent until the file can be read
@@ -193,7 +199,9 @@ func (r *run) sizes(pending map[string]*agentsmd.Draft) map[string]int {
 	sizes := map[string]int{}
 	for _, drafts := range []map[string]*agentsmd.Draft{r.drafts, pending} {
 		for path, draft := range drafts {
-			sizes[path] = len(draft.Bytes())
+			if draft.Exists() {
+				sizes[path] = len(draft.Bytes())
+			}
 		}
 	}
 	return sizes

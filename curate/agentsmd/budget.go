@@ -20,19 +20,13 @@ func Size(chain []File) int {
 
 // LargestChain returns the heaviest chain that holds path, among those that
 // the agents in use load in any of dirs. sizes gives, by real path, the sizes
-// of files whose changes are not yet written; path itself need not exist.
+// of files whose changes are not yet written.
 func LargestChain(path string, sizes map[string]int, dirs ...string) (agent string, chain []File) {
 	resolved := RealPath(path)
 	chain = []File{{Path: path, Real: resolved, Size: sizes[resolved]}}
 	for _, a := range inUse() {
 		for _, dir := range dirs {
-			files := disk{path}.chain(a, dir)
-			for i := range files {
-				files[i].Real = RealPath(files[i].Real)
-				if size, changed := sizes[files[i].Real]; changed {
-					files[i].Size = size
-				}
-			}
+			files := disk(sizes).chain(a, dir)
 			holds := slices.ContainsFunc(files, func(f File) bool { return f.Real == resolved })
 			if holds && (agent == "" || Size(files) > Size(chain)) {
 				agent, chain = a, files

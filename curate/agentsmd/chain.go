@@ -64,8 +64,11 @@ func Unloaded(dir string) []File {
 	return slices.DeleteFunc(disk{}.files(global, local), func(f File) bool { return loaded[f.Real] })
 }
 
-// disk is the file system, as it would be if the file named extra existed.
-type disk struct{ extra string }
+// disk is the file system as it would be if some files, given by real path,
+// were written with these sizes.
+type disk map[string]int
+
+func withFile(path string) disk { return disk{RealPath(path): 0} }
 
 func (d disk) chain(agent, dir string) []File {
 	switch agent {
@@ -162,9 +165,14 @@ func (d disk) files(global, local []string) []File {
 }
 
 func (d disk) file(path string) (File, bool) {
+	if len(d) > 0 {
+		if size, planned := d[RealPath(path)]; planned {
+			return File{Path: path, Real: RealPath(path), Size: size}, true
+		}
+	}
 	info, err := os.Stat(path)
 	if err != nil {
-		return File{Path: path, Real: path}, path == d.extra
+		return File{}, false
 	}
 	return File{Path: path, Real: RealPath(path), Size: int(info.Size())}, info.Mode().IsRegular()
 }

@@ -38,7 +38,7 @@ func projectFile(agent, root, dir string) string {
 		}
 	}
 	for _, path := range join(root, "AGENTS.md", "CLAUDE.md") {
-		loads := slices.ContainsFunc(disk{path}.chain(agent, root), func(f File) bool { return f.Path == path })
+		loads := slices.ContainsFunc(withFile(path).chain(agent, root), func(f File) bool { return f.Path == path })
 		if loads && hiddenBy(path, dir) == "" {
 			return path
 		}
@@ -50,9 +50,9 @@ func projectFile(agent, root, dir string) string {
 // path were created.
 func hiddenBy(path, dir string) string {
 	for _, agent := range inUse() {
-		after := disk{path}.chain(agent, dir)
+		after := withFile(path).chain(agent, dir)
 		for _, file := range Chain(agent, dir) {
-			if !slices.Contains(after, file) {
+			if !slices.ContainsFunc(after, func(f File) bool { return f.Real == file.Real }) {
 				return file.Path
 			}
 		}

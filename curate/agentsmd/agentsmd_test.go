@@ -1,0 +1,149 @@
+package agentsmd
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// newHome makes a home directory with files, folders ("dir/") and links ("name -> target").
+func newHome(t *testing.T, paths ...string) string {
+	t.Helper()
+	home := RealPath(t.TempDir())
+	t.Setenv("HOME", home)
+	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "COPILOT_HOME", "PI_CODING_AGENT_DIR", "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"} {
+		t.Setenv(name, "")
+	}
+	for _, path := range paths {
+		name, target, isLink := strings.Cut(path, " -> ")
+		err := os.MkdirAll(filepath.Dir(home+"/"+name), 0o755)
+		if isLink {
+			err = os.Symlink(target, filepath.Join(home, name))
+		} else if !strings.HasSuffix(name, "/") {
+			err = os.WriteFile(filepath.Join(home, name), []byte("- Rule of "+name+"\n"), 0o644)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	return home
+}
+
+func names(files []File) string {
+	var paths []string
+	for _, file := range files {
+		paths = append(paths, ShortPath(file.Path))
+	}
+	return strings.Join(paths, " ")
+}
+
+func TestEachAgentLoadsItsOwnChain(t *testing.T) {
+	home := newHome(t, ".pi/agent/AGENTS.md", ".copilot/AGENTS.md", ".copilot/copilot-instructions.md", ".claude/CLAUDE.md",
+		"AGENTS.md", "p/.git/", "p/AGENTS.override.md", "p/AGENTS.md", "p/CLAUDE.md", "p/.github/instructions/go.instructions.md",
+		"p/a/CLAUDE.md", "p/a/b/AGENTS.md", "p/a/b/CLAUDE.md", "p/a/b/below/AGENTS.md")
+	dir := filepath.Join(home, "p/a/b")
+	for agent, want := range map[string]string{
+		Pi:       "~/.pi/agent/AGENTS.md ~/AGENTS.md ~/p/AGENTS.override.md ~/p/a/CLAUDE.md ~/p/a/b/AGENTS.md",
+		Copilot:  "~/.copilot/copilot-instructions.md ~/p/AGENTS.md ~/p/CLAUDE.md ~/p/a/b/AGENTS.md ~/p/.github/instructions/go.instructions.md",
+		OpenCode: "~/.claude/CLAUDE.md ~/p/AGENTS.md ~/p/a/b/AGENTS.md",
+	} {
+		if got := names(Chain(agent, dir)); got != want {
+			t.Errorf("%s loads %s", agent, got)
+		}
+	}
+	if got := names(Unloaded(dir)); got != "~/.copilot/AGENTS.md ~/p/a/b/CLAUDE.md" {
+		t.Errorf("unloaded: %s", got)
+	}
+	rules, err := InForce(dir)
+	i := slices.IndexFunc(rules, func(r Rule) bool { return r.Text == "Rule of p/AGENTS.md" })
+	if err != nil || len(rules) != 10 || !slices.Equal(rules[i].Agents, []string{Copilot, OpenCode}) || rules[i].Global || !rules[0].Global {
+		t.Errorf("in force: %+v, %v", rules, err)
+	}
+}
+
+func describe(targets []Target) string {
+	var parts []string
+	for _, target := range targets {
+		parts = append(parts, fmt.Sprint(ShortPath(target.Path), target.Agents, target.Note != ""))
+	}
+	return strings.Join(parts, "; ")
+}
+
+func TestProjectTargetsAreSeenAndHideNothing(t *testing.T) {
+	for want, files := range map[string][]string{
+		"~/p/AGENTS.md[pi copilot opencode] false":                               {},
+		"~/p/CLAUDE.md[pi copilot opencode] true":                                {"p/CLAUDE.md"},
+		"~/p/AGENTS.md[pi opencode] false":                                       {"p/CLAUDE.md", "p/AGENTS.md -> CLAUDE.md", ".pi/agent/", ".config/opencode/"},
+		"~/p/AGENTS.override.md[pi] true":                                        {"p/AGENTS.override.md", "p/AGENTS.md", ".pi/agent/"},
+		"~/p/AGENTS.override.md[pi] true; ~/p/AGENTS.md[copilot opencode] false": {"p/AGENTS.override.md", "p/AGENTS.md"},
+		"~/p/CLAUDE.md[opencode] true":                                           {"p/sub/CLAUDE.md", ".config/opencode/"},
+		"~/p/AGENTS.md[opencode] true":                                           {"p/CONTEXT.md", ".config/opencode/"},
+		"~/p/AGENTS.md[copilot] false":                                           {"p/AGENTS.md -> gone.md", "p/CLAUDE.md", ".copilot/"},
+	} {
+		home := newHome(t, append(files, "p/.git/", "p/sub/")...)
+		if got := describe(ProjectTargets(home+"/p", home+"/p/sub")); got != want {
+			t.Errorf("with %v: %s", files, got)
+		}
+	}
+}
+
+func TestGlobalTargets(t *testing.T) {
+	for want, files := range map[string][]string{
+		"": {},
+		"~/.pi/agent/AGENTS.md[pi] false; ~/.copilot/copilot-instructions.md[copilot] false": {".pi/agent/", ".copilot/AGENTS.md"},
+		"~/.pi/agent/CLAUDE.md[pi] true; ~/.claude/CLAUDE.md[opencode] true":                 {".pi/agent/CLAUDE.md", ".claude/CLAUDE.md", ".local/share/opencode/"},
+		"~/.pi/agent/AGENTS.md[pi copilot] false":                                            {".pi/agent/AGENTS.md", ".copilot/copilot-instructions.md -> ../.pi/agent/AGENTS.md"},
+	} {
+		newHome(t, files...)
+		if got := describe(GlobalTargets()); got != want {
+			t.Errorf("with %v: %s", files, got)
+		}
+	}
+}
+
+const mixedFile = `---
+applyTo: "**"
+---
+# Shop
+
+Use pnpm, e.g.
+for installs. Never npm.
+Keep it short.
+
+## Tests
+
+- Run ` + "`make test`" + `
+  before a commit.
+  1. [ ] Nested rule
+
+` + "```sh\n- not a rule\n```" + `
+
+<!-- nor this -->
+
+| Tool | Use |
+|---|---|
+| rg | searching |
+`
+
+func TestRulesHaveTheirLines(t *testing.T) {
+	want := []string{
+		"6-7 Shop false Use pnpm, e.g. for installs. Never npm.", "8-8 Shop false Keep it short.",
+		"12-13 Tests true Run `make test` before a commit.", "14-14 Tests true Nested rule", "24-24 Tests false | rg | searching |",
+	}
+	for _, saved := range []string{mixedFile, "\ufeff" + strings.ReplaceAll(mixedFile, "\n", "\r\n")} {
+		rules := open(t, saved, Ledger{}).Rules()
+		var got []string
+		for _, r := range rules {
+			got = append(got, fmt.Sprintf("%d-%d %s %v %s", r.Line, r.EndLine, r.Section, r.Bullet, r.Text))
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("got\n%s", strings.Join(got, "\n"))
+		}
+		if got := rules[0].Sentences(); !slices.Equal(got, []string{"Use pnpm, e.g. for installs.", "Never npm."}) {
+			t.Errorf("sentences: %q", got)
+		}
+	}
+}

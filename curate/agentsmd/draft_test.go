@@ -1,0 +1,202 @@
+package agentsmd
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"hmem-import/inbox/markdown"
+)
+
+// Properties see the same cases in every run, unless -rapid.seed says otherwise.
+func init() {
+	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.checks", "2000")
+}
+
+// open is Open without a file.
+func open(t interface{ Fatal(...any) }, text string, ledger Ledger) *Draft {
+	source, err := markdown.Decode([]byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	d := &Draft{source: source, exists: true}
+	d.resume(ledger, []byte(text))
+	return d
+}
+
+func TestAddChangesNoOtherByte(t *testing.T) {
+	for before, want := range map[string]string{
+		"":                                    "## Rules\n\n- New\n",
+		"\ufeff# A\r\n\r\ntext":               "\ufeff# A\r\n\r\ntext\r\n\r\n## Rules\r\n\r\n- New",
+		"text\n\n":                            "text\n\n## Rules\n\n- New\n",
+		"```\n## Rules\n```\n":                "```\n## Rules\n```\n\n## Rules\n\n- New\n",
+		"### rules\n* a\n  - b\n\nEnd\n# B\n": "### rules\n* a\n  - b\n* New\n\nEnd\n# B\n",
+		"## Rules\n- a\n  ```\n  x\n  ```\n":  "## Rules\n- a\n  ```\n  x\n  ```\n- New\n",
+		"## Rules\n\nIntro.\n\n---\n## B\n":   "## Rules\n\nIntro.\n- New\n\n---\n## B\n",
+	} {
+		d := open(t, before, Ledger{})
+		if _, err := d.Add("New", "Rules"); err != nil || string(d.Bytes()) != want {
+			t.Errorf("%q became %q, %v", before, d.Bytes(), err)
+		}
+	}
+	if _, err := open(t, "a\n\n```\nopen\n", Ledger{}).Add("New", "Rules"); err == nil || !strings.Contains(err.Error(), ":3: a code block") {
+		t.Errorf("after an unclosed fence: %v", err)
+	}
+}
+
+func TestARuleStaysOneBullet(t *testing.T) {
+	for _, text := range []string{"# no heading", "```", "<!-- open", "1. first", "- dash", "[x] box", "> quote", "---", "a\n\n## b"} {
+		d := open(t, "", Ledger{})
+		_, err := d.Add(text, "Rules")
+		if rules := d.Rules(); err != nil || len(rules) != 1 || !rules[0].Says(text) {
+			t.Errorf("%q was written as %q, %v", text, d.Bytes(), err)
+		}
+	}
+}
+
+func TestOpenRefuses(t *testing.T) {
+	home := newHome(t, "outside.md", "p/dangling.md -> gone.md", "p/leaves.md -> ../outside.md", "p/dir -> ..", "p/hard.md", "p/locked.md", "p/folder.md/")
+	if err := os.Link(home+"/p/hard.md", home+"/twin.md"); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Chmod(home+"/p/locked.md", 0o444); err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]string{
+		"dangling.md": "does not exist", "leaves.md": "outside the project", "dir/new.md": "outside the project",
+		"hard.md": "hard links", "locked.md": "read-only", "folder.md": "not an ordinary file",
+	} {
+		if _, err := Open(filepath.Join(home, "p", name), home+"/p", Ledger{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestRestoreFollowsOtherPeoplesEdits(t *testing.T) {
+	d := open(t, "# A\n\n- one\n- two\n- three\n", Ledger{})
+	old, err := d.Remove(d.Rules()[1], "key")
+	if err != nil {
+		t.Fatal(err)
+	}
+	d = open(t, "New top.\r\n\r\n# A\r\n\r\n- zero\r\n- one\r\n- three, reworded\r\n", d.Ledger())
+	d.Restore("key", old)
+	if got := string(d.Bytes()); got != "New top.\r\n\r\n# A\r\n\r\n- zero\r\n- one\r\n- two\r\n- three, reworded\r\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestWithdrawKeepsAHeadingThatTheUserHasUsed(t *testing.T) {
+	for added, want := range map[string]string{
+		"- mine\n":         "top\n\n## Rules\n\n- mine\n",
+		"\n## Next\n\nx\n": "top\n\n## Next\n\nx\n",
+	} {
+		d := open(t, "top\n", Ledger{})
+		if _, err := d.Add("New", "Rules"); err != nil {
+			t.Fatal(err)
+		}
+		d = open(t, string(d.Bytes())+added, d.Ledger())
+		rule, _ := d.Find("New", 0)
+		if err := d.Withdraw(rule); err != nil || string(d.Bytes()) != want {
+			t.Errorf("got %q, %v", d.Bytes(), err)
+		}
+	}
+}
+
+var fileParts = []string{
+	"", "", "# Title", "## Rules", "## Other", "- Rule %d", "* Rule %d.", "- Rule %d\n  wrapped", "1. Step %d", "Prose %d.", "Open prose %d",
+	"```\n- code %d\n```", "<!-- note %d -->", "  ", "- Caf\xe9 %d",
+}
+
+func drawFile(t *rapid.T) string {
+	var text strings.Builder
+	text.WriteString(rapid.SampledFrom([]string{"", "", "\ufeff"}).Draw(t, "mark"))
+	endings := rapid.SampledFrom([][]string{{"\n"}, {"\r\n"}, {"\n", "\r\n"}}).Draw(t, "endings")
+	for i, part := range rapid.SliceOfN(rapid.SampledFrom(fileParts), 0, 10).Draw(t, "parts") {
+		text.WriteString(strings.ReplaceAll(strings.ReplaceAll(part, "%d", fmt.Sprint(i))+"\n", "\n", rapid.SampledFrom(endings).Draw(t, "ending")))
+	}
+	if rapid.Bool().Draw(t, "unterminated") {
+		return markdown.Content(text.String())
+	}
+	return text.String()
+}
+
+type change struct {
+	key, text string
+	old       []byte
+	// blocks is the change whose wording this one displaced, and so outlasts.
+	blocks string
+}
+
+func TestChangesUndoneInAnyOrderRestoreTheFile(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		original := drawFile(t)
+		d := open(t, original, Ledger{})
+		var standing []change
+		undoOne := func() {
+			free := slices.DeleteFunc(slices.Clone(standing), func(c change) bool {
+				return c.text != "" && slices.ContainsFunc(standing, func(later change) bool { return strings.Contains(later.blocks, c.text) })
+			})
+			c := rapid.SampledFrom(free).Draw(t, "undo")
+			standing = slices.DeleteFunc(standing, func(other change) bool { return other.key == c.key })
+			undo(t, d, c)
+		}
+		for i := range rapid.IntRange(1, 10).Draw(t, "steps") {
+			if len(standing) > 0 && rapid.IntRange(0, 3).Draw(t, "undo now") == 0 {
+				undoOne()
+			} else if c, ok := apply(t, d, i); ok {
+				standing = append(standing, c)
+			}
+			d = open(t, string(d.Bytes()), d.Ledger())
+		}
+		for len(standing) > 0 {
+			undoOne()
+			d = open(t, string(d.Bytes()), d.Ledger())
+		}
+		if got := string(d.Bytes()); got != original {
+			t.Fatalf("%q became %q", original, got)
+		}
+	})
+}
+
+func apply(t *rapid.T, d *Draft, step int) (change, bool) {
+	c := change{key: fmt.Sprint(step), text: fmt.Sprintf("New rule %d%s", step, rapid.SampledFrom([]string{"", "."}).Draw(t, "stop"))}
+	trial := d.Clone()
+	var err error
+	if kind, rules := rapid.IntRange(0, 2).Draw(t, "kind"), d.Rules(); kind == 0 || len(rules) == 0 {
+		_, err = trial.Add(c.text, "Rules")
+	} else if rule := rapid.SampledFrom(rules).Draw(t, "rule"); kind == 1 {
+		c.old, c.blocks = trial.Reword(rule, c.text), rule.Text
+	} else {
+		c.text, c.blocks = "", rule.Text
+		c.old, err = trial.Remove(rule, c.key)
+	}
+	if err == nil {
+		*d = *trial
+	}
+	return c, err == nil
+}
+
+func undo(t *rapid.T, d *Draft, c change) {
+	if c.text == "" {
+		d.Restore(c.key, c.old)
+		return
+	}
+	rule, found := d.Find(c.text, 0)
+	switch {
+	case !found:
+		t.Fatalf("%q is not found in %q", c.text, d.Bytes())
+	case c.old != nil:
+		d.Revert(rule, c.old)
+	default:
+		if err := d.Withdraw(rule); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
