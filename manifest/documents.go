@@ -186,23 +186,6 @@ func dropSpentRequest(ctx context.Context, tx *sql.Tx, d *Document) error {
 	return err
 }
 
-// Unforget lets a session's forgotten documents be imported again.
-func (m *Manifest) Unforget(ctx context.Context, targetID int64, session transcripts.Identity) error {
-	const ofSession = ` WHERE target_id = ? AND agent = ? AND session = ? AND dir IN (?, '')`
-	return m.write(ctx, func(tx *sql.Tx) error {
-		for _, statement := range []string{
-			`DELETE FROM documents` + ofSession + ` AND forgotten AND state = 'deleted'`,
-			`DELETE FROM exclusions` + ofSession + ` AND cause = 'forgotten'`,
-			`UPDATE imports SET fingerprint = ''` + ofSession,
-		} {
-			if _, err := tx.ExecContext(ctx, statement, targetID, session.Agent, session.ID, session.Dir); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
 // marksFor returns "(?, ?, …)" with one mark for each column.
 func marksFor(columns string) string {
 	return "(?" + strings.Repeat(", ?", strings.Count(columns, ",")) + ")"

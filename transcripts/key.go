@@ -13,8 +13,8 @@ type Key [16]byte
 
 func (k Key) String() string { return hex.EncodeToString(k[:]) }
 
-// Derive returns the nth key that belongs to k, such as that of a repeat or of a
-// piece of the message. Different purposes give different keys.
+// Derive returns the nth key that belongs to k, such as that of a repeat.
+// Different purposes give different keys.
 func (k Key) Derive(purpose byte, n int) Key {
 	var input [len(k) + 1 + 8]byte
 	copy(input[:], k[:])

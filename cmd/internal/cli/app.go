@@ -24,6 +24,8 @@ type app struct {
 	settingsByRoot map[string]*config.Settings
 	redactors      map[string]*redact.Redactor
 
+	// assigned maps recorded paths, and ids of sessions that have none, to directories.
+	assigned  map[string]string
 	resolver  *project.Resolver
 	manifests map[manifest.Mode]*manifest.Manifest
 }
@@ -47,14 +49,14 @@ func (a *app) projects() (*project.Resolver, error) {
 		if err != nil {
 			return nil, err
 		}
-		assigned := map[string]string{}
-		maps.Copy(assigned, settings.Assign)
+		a.assigned = map[string]string{}
+		maps.Copy(a.assigned, settings.Assign)
 		for recorded, dir := range a.Assign {
-			if assigned[recorded], err = filepath.Abs(project.ExpandHome(dir)); err != nil {
+			if a.assigned[recorded], err = filepath.Abs(project.ExpandHome(dir)); err != nil {
 				return nil, err
 			}
 		}
-		a.resolver = project.NewResolver(assigned)
+		a.resolver = project.NewResolver(a.assigned)
 	}
 	return a.resolver, nil
 }

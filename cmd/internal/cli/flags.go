@@ -17,7 +17,7 @@ type globalFlags struct {
 	Dir    string            `short:"C" name:"directory" placeholder:"DIR" help:"Act as if started in DIR."`
 	JSON   bool              `help:"Print the result as one JSON object."`
 	Yes    bool              `short:"y" help:"Answer yes to every question."`
-	Assign map[string]string `placeholder:"OLD=DIR" mapsep:"none" help:"Count sessions recorded under the path OLD as run in DIR."`
+	Assign map[string]string `placeholder:"OLD=DIR" mapsep:"none" help:"Count sessions recorded under the path OLD, or the one with no directory and the id OLD, as run in DIR."`
 }
 
 // dryRunFlag is embedded by every command that changes something.

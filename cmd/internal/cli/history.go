@@ -53,6 +53,11 @@ func (a *app) findHistory(ctx context.Context, flags selectionFlags, paths []str
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	for i := range listing.Refs {
+		if ref := &listing.Refs[i]; ref.Dir == "" {
+			ref.Dir = project.ExpandHome(a.assigned[ref.ID])
+		}
+	}
 	h := &history{window: window, known: transcripts.Place(listing.Refs, a.resolver), places: listing.Places}
 	for _, warning := range listing.Warnings {
 		a.warnf("%s", warning)

@@ -37,7 +37,7 @@ func (a *app) admit(ctx context.Context, h *history, m *manifest.Manifest, optOu
 		result.skipped = append(result.skipped, skippedSession{Agent: p.Agent, Session: p.ID, Reason: reason})
 	}
 	for _, placed := range h.unplaced {
-		skip(placed, "it recorded no directory, so its project is unknown")
+		skip(placed, "it recorded no directory, so its project is unknown (--assign ID=DIR gives it one)")
 	}
 	var optedOut []transcripts.Placed
 	allowed := map[transcripts.Identity]bool{}

@@ -19,10 +19,12 @@ const (
 
 // Rules say what a session contributes.
 type Rules struct {
-	// Keeps reports whether entries of this kind are sent at all.
+	// Keeps reports whether entries of this kind are added at all. A document
+	// that has such turns already keeps them.
 	Keeps func(*transcripts.Entry) bool
 	// Selects reports whether an entry that nobody owns is added in this run.
-	Selects func(*transcripts.Entry) bool
+	Selects  func(*transcripts.Entry) bool
+	OmitTime bool
 }
 
 // Draft is what one document should hold now.
@@ -141,6 +143,9 @@ func (c *cutter) assign(entry *transcripts.Entry, position int, open *Draft) *Dr
 			return nil
 		}
 		return holder
+	}
+	if !c.rules.Keeps(entry) {
+		return open
 	}
 	turn := &c.rendered.turns[position]
 	if counter := c.reasonToPass(entry, turn); counter != nil {

@@ -23,7 +23,7 @@ func (l *Ledger) render(session *transcripts.Session, rules Rules) rendering {
 		starts:  make([]int, len(entries)+1),
 		ignored: make([]bool, len(entries)),
 	}
-	var writer turns.Writer
+	writer := turns.Writer{OmitTime: rules.OmitTime}
 	room := 0
 	for i := range entries {
 		room += entries[i].Text.Len() + framing
@@ -32,10 +32,10 @@ func (l *Ledger) render(session *transcripts.Session, rules Rules) rendering {
 	for i := range entries {
 		entry := &entries[i]
 		switch verdict := l.verdictOn(entry.Key, entry.Edited, identity); {
-		case verdict == erase || entry.Text.IsEmpty():
-		case verdict == ignore || !rules.Keeps(entry):
+		// A summary only repeats the messages before it.
+		case verdict == ignore || entry.Kind == transcripts.Summary || entry.Kind == transcripts.Interruption:
 			r.ignored[i] = true
-		default:
+		case verdict != erase:
 			r.turns = writer.Append(r.turns, entry)
 		}
 		r.starts[i+1] = len(r.turns)
@@ -62,7 +62,7 @@ func newMatcher(session *transcripts.Session, r *rendering) *matcher {
 		m.byDigest[turn.Digest] = append(m.byDigest[turn.Digest], position)
 	}
 	for i := range session.Entries {
-		if entry := &session.Entries[i]; !r.ignored[i] && entry.Kind != transcripts.Summary && entry.Kind != transcripts.Interruption {
+		if entry := &session.Entries[i]; !r.ignored[i] {
 			m.keys[entry.Key] = true
 			m.stamps[turns.Stamp(entry.Role(), entry.Time)] = true
 		}

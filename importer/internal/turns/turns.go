@@ -33,6 +33,9 @@ type Turn struct {
 
 // Writer renders entries. Its turns share one buffer.
 type Writer struct {
+	// OmitTime leaves the time out of each turn.
+	OmitTime bool
+
 	out     redact.Builder
 	scratch []byte
 }
@@ -72,9 +75,12 @@ func (w *Writer) write(role string, at time.Time, content redact.Text) redact.Te
 	default:
 		w.out.WriteLiteral(`{"role":"assistant"`)
 	}
-	w.out.WriteLiteral(`,"timestamp":"`)
-	w.out.WriteTime(at)
-	w.out.WriteLiteral(`","content":`)
+	if !w.OmitTime && !at.IsZero() {
+		w.out.WriteLiteral(`,"timestamp":"`)
+		w.out.WriteTime(at)
+		w.out.WriteLiteral(`"`)
+	}
+	w.out.WriteLiteral(`,"content":`)
 	w.out.WriteJSONString(content)
 	w.out.WriteLiteral(`}`)
 	return w.out.Text().Slice(start, w.out.Len())

@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"hmem-import/importer"
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+)
+
+type forgetCmd struct {
+	IDs []string `arg:"" optional:"" name:"id" help:"Documents (their ids start with hmem:) or sessions."`
+	dryRunFlag
+	agentFlag
+	routeFlags
+	waitFlag
+	Sessions    []string `name:"session" placeholder:"ID" help:"Forget these sessions, and whatever they go on to say."`
+	Documents   []string `name:"document" placeholder:"ID" help:"Forget these documents."`
+	Project     bool     `help:"Forget every session that this project has now."`
+	AllProjects bool     `help:"Forget every session of every project."`
+	CheckServer bool     `help:"In a dry run, ask the server for documents that the manifest lacks."`
+	Lift        bool     `help:"Let the chosen sessions be imported again."`
+}
+
+func (*forgetCmd) Help() string {
+	return `Deletes only documents that hmem-import sent, with the facts drawn from them. No later import brings them back, not even through a fork. Off a terminal it needs --yes. To take back a promoted note, use "undo".
+
+Example:
+
+  hmem-import forget --session 41bc9e02 --dry-run`
+}
+
+func (c *forgetCmd) checkChoice() error {
+	for _, id := range c.IDs {
+		if strings.HasPrefix(id, "hmem:") {
+			c.Documents = append(c.Documents, id)
+		} else {
+			c.Sessions = append(c.Sessions, id)
+		}
+	}
+	switch whole := len(c.Sessions) > 0 || c.Project || c.AllProjects; {
+	case len(c.Documents) == 0 && !whole:
+		return usageErrorf("say what to forget: --document ID, --session ID or --project")
+	case len(c.Documents) > 0 && (len(c.Sessions) > 0 || c.Project):
+		return usageErrorf("forget documents and whole sessions in separate commands")
+	case len(c.Documents) > 0 && c.Lift:
+		return usageErrorf("--lift takes --session or --project, and covers their documents")
+	}
+	return nil
+}
+
+func (c *forgetCmd) Run(ctx context.Context, a *app) error {
+	if err := c.checkChoice(); err != nil {
+		return err
+	}
+	imp, err := a.importer(ctx, c.DryRun, c.waitFlag)
+	if err != nil {
+		return err
+	}
+	h, filter, err := a.historyOnRecord(ctx, imp.Manifest, selectionFlags{agentFlag: c.agentFlag, AllProjects: c.AllProjects, Sessions: c.Sessions}, c.routeFlags)
+	if err != nil {
+		return err
+	}
+	if c.Lift {
+		return c.lift(ctx, a, imp.Manifest, filter)
+	}
+	plan, err := c.plan(ctx, a, imp, h, filter)
+	if err != nil {
+		return err
+	}
+	defer plan.Close()
+	for _, id := range c.Documents {
+		if !slices.ContainsFunc(plan.Documents, func(d *importer.Document) bool { return d.ID == id }) {
+			return fmt.Errorf("there is no document %q of ours to delete: `hmem-import project-sessions --dry-run` lists this project's", id)
+		}
+	}
+	if !c.DryRun {
+		if a.interactive() && !a.Yes {
+			writeDocuments(inert{a.stderr}, plan.Documents)
+		}
+		if agreed, err := a.confirmLoss(ctx, fmt.Sprintf("Delete %s from the server, for good?", count(len(plan.Documents), "document"))); !agreed {
+			return err
+		}
+	}
+	report := &importReport{Plan: plan, DryRun: c.DryRun, Manifest: imp.Manifest.Path()}
+	stopped := a.apply(ctx, imp, report, importer.ApplyOptions{})
+	if err := a.report(report, func(w io.Writer) { c.write(w, report) }); err != nil {
+		return err
+	}
+	return cmp.Or(report.outcome(stopped), h.outcome())
+}
+
+func (c *forgetCmd) plan(ctx context.Context, a *app, imp *importer.Importer, h *history, filter recordFilter) (*importer.Plan, error) {
+	router, err := a.router(c.routeFlags)
+	if err != nil {
+		return nil, err
+	}
+	// Opt-outs do not apply: what a user opts out of is what they would forget.
+	selection := importer.Selection{Sessions: h.sessions, Loader: a.loader(), Route: router.Route, Contact: importer.Always}
+	selection.Loader.Subagents, selection.Loader.ToolOutput = true, true
+	if c.DryRun && !c.CheckServer {
+		selection.Contact = importer.Never
+	}
+	if len(c.Documents) == 0 {
+		return imp.Forget(ctx, selection, importer.ForgetOptions{Wanted: filter.admits, WholeSessions: true})
+	}
+	filter.root = ""
+	return imp.Forget(ctx, selection, importer.ForgetOptions{Wanted: func(in importer.Address, d *manifest.Document) bool {
+		return slices.Contains(c.Documents, d.ID) && filter.admits(in, d)
+	}})
+}
+
+func (c *forgetCmd) write(w io.Writer, report *importReport) {
+	for _, b := range report.Banks {
+		fmt.Fprintf(w, "Bank %q on %s\n", b.Bank, b.Server)
+		writeDocuments(w, slices.DeleteFunc(slices.Clone(report.Documents), func(d *importer.Document) bool { return d.Address != b.Address }))
+	}
+	if c.DryRun {
+		fmt.Fprintf(w, "Dry run: %s would be deleted.\n", count(len(report.Documents), "document"))
+		return
+	}
+	fmt.Fprintf(w, "Deleted %s. Later imports leave what was forgotten out; `hmem-import forget --lift` allows it again.\n",
+		count(report.Summary[importer.StatusDeleted], "document"))
+}
+
+// lift takes back the forgetting of sessions, so that the next import sends them.
+func (c *forgetCmd) lift(ctx context.Context, a *app, m *manifest.Manifest, filter recordFilter) error {
+	forgotten, err := m.ForgottenSessions(ctx)
+	if err != nil {
+		return err
+	}
+	type liftedSession struct {
+		Agent   transcripts.Agent `json:"agent"`
+		Session string            `json:"session"`
+		importer.Address
+	}
+	var lifted []liftedSession
+	for _, f := range forgotten {
+		in := importer.Address{Server: f.Server, Bank: f.Bank}
+		if !filter.admits(in, &manifest.Document{Session: f.Session, Project: a.resolver.Resolve(f.Session.Dir).Root}) {
+			continue
+		}
+		lifted = append(lifted, liftedSession{Agent: f.Session.Agent, Session: f.Session.ID, Address: in})
+		if c.DryRun {
+			continue
+		}
+		if err := m.Unforget(ctx, f.TargetID, f.Session); err != nil {
+			return err
+		}
+	}
+	return a.report(map[string]any{"lifted": lifted, "dry_run": c.DryRun}, func(w io.Writer) {
+		if c.DryRun {
+			fmt.Fprint(w, "Dry run: ")
+		}
+		fmt.Fprintf(w, "%s may be imported again.\n", count(len(lifted), "session"))
+	})
+}

@@ -1,0 +1,151 @@
+package importer
+
+import (
+	"hmem-import/importer/hindsight"
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/redact"
+)
+
+// Plan is what an import will do and, once applied, what came of it. Close it
+// to release its banks for other processes.
+type Plan struct {
+	Banks     []*Bank     `json:"banks"`
+	Documents []*Document `json:"documents"`
+	Skipped   []Skipped   `json:"skipped"`
+	// LeftOut counts, by reason, what was left out of the sessions that were read.
+	LeftOut  map[string]int `json:"left_out"`
+	Estimate Estimate       `json:"estimate"`
+	// Remaining counts the documents that a cap leaves for a later run.
+	Remaining int `json:"remaining"`
+	// Errors say why some sessions could not be planned, each with its remedy.
+	Errors []error `json:"-"`
+
+	targets []*target
+	// replaceStuck is set for a retry.
+	replaceStuck bool
+}
+
+// Bank describes one destination of a plan.
+type Bank struct {
+	Address
+	Plugin string `json:"plugin"`
+	Reason string `json:"reason"`
+	// Asked says whether the server was asked what it already holds.
+	Asked bool `json:"server_asked"`
+}
+
+// Skipped is a session that has no document in the plan.
+type Skipped struct {
+	Agent   transcripts.Agent `json:"agent"`
+	Session string            `json:"session"`
+	Reason  string            `json:"reason"`
+}
+
+// Status is where a document stands.
+type Status string
+
+// A plan has the first three, or the state in which an earlier run left the
+// document. Applying it turns each document that is sent into one of the rest.
+const (
+	StatusNew       Status = "new"
+	StatusChanged   Status = "changed"
+	StatusUnchanged Status = "unchanged"
+	StatusStored    Status = Status(manifest.DocumentStored)
+	StatusEmpty     Status = Status(manifest.DocumentEmpty)
+	StatusPending   Status = Status(manifest.DocumentPending)
+	StatusFailed    Status = Status(manifest.DocumentFailed)
+	StatusDeleted   Status = Status(manifest.DocumentDeleted)
+)
+
+// Document is one document of a plan.
+type Document struct {
+	ID      string            `json:"id"`
+	Agent   transcripts.Agent `json:"agent"`
+	Session string            `json:"session"`
+	Address
+	Tags       []string `json:"tags"`
+	UpdateMode string   `json:"update_mode"`
+	// Messages counts the user's and the agent's prose, not tool calls.
+	Messages int    `json:"messages"`
+	Bytes    int    `json:"bytes"`
+	Status   Status `json:"status"`
+	// Detail says why it is sent again, or why it was not stored.
+	Detail  string      `json:"detail,omitempty"`
+	Content redact.Text `json:"content,omitzero"`
+
+	target *target
+	record *manifest.Document
+	// queued says that this plan delivers it, and modified that its record must be saved.
+	queued, modified bool
+	request          *manifest.Request
+	cost             Estimate
+}
+
+// Queued reports whether applying the plan sends, awaits or deletes the document.
+func (d *Document) Queued() bool { return d.queued }
+
+// describe lists a record as it stands; one that is unfinished is taken up again.
+func describe(t *target, record *manifest.Document) *Document {
+	d := &Document{
+		ID: record.ID, Agent: record.Session.Agent, Session: record.Session.ID, Address: t.address(), Tags: record.Tags,
+		UpdateMode: hindsight.UpdateMode, Messages: record.Messages, Bytes: record.Bytes,
+		Status: Status(record.State), Detail: record.Error,
+		target: t, record: record, queued: record.Unfinished(),
+	}
+	if record.State == manifest.DocumentStored {
+		d.Status = StatusUnchanged
+	}
+	if d.queued && (!record.OperationOpen || !record.OperationCurrent) {
+		d.cost = t.pricing("").forRecord(record)
+	}
+	return d
+}
+
+// Queued counts the documents that applying the plan would send, await or delete.
+func (p *Plan) Queued() int {
+	n := 0
+	for _, d := range p.Documents {
+		if d.queued {
+			n++
+		}
+	}
+	return n
+}
+
+// Close releases the plan's banks.
+func (p *Plan) Close() {
+	for _, t := range p.targets {
+		t.release()
+	}
+}
+
+func (p *Plan) add(documents ...*Document) {
+	for _, d := range documents {
+		p.Documents = append(p.Documents, d)
+		p.Estimate.add(d.cost)
+	}
+}
+
+func (p *Plan) skip(session transcripts.Identity, reason string) {
+	p.Skipped = append(p.Skipped, Skipped{Agent: session.Agent, Session: session.ID, Reason: reason})
+}
+
+// fail notes an error once, however many sessions it stops.
+func (p *Plan) fail(err error) {
+	for _, known := range p.Errors {
+		if known.Error() == err.Error() {
+			return
+		}
+	}
+	p.Errors = append(p.Errors, err)
+}
+
+// describeBanks lists the targets that the plan has documents or sessions for.
+func (p *Plan) describeBanks() {
+	for _, t := range p.targets {
+		if t.inUse {
+			p.Banks = append(p.Banks, &Bank{Address: t.address(), Plugin: t.route.Plugin, Reason: t.route.Reason, Asked: t.survey != nil})
+		}
+	}
+}

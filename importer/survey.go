@@ -1,0 +1,148 @@
+package importer
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"hmem-import/importer/bank"
+	"hmem-import/importer/hindsight"
+	"hmem-import/importer/internal/cut"
+	"hmem-import/importer/internal/turns"
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+)
+
+// survey is what the server says of a bank.
+type survey struct {
+	exists    bool
+	config    hindsight.Config
+	documents map[string]hindsight.Document
+	copies    bank.CopyIndex
+}
+
+// surveyBank asks what the bank holds, and takes over the documents of ours that
+// the manifest does not know: after a lost manifest, or from another machine.
+func (i *Importer) surveyBank(ctx context.Context, t *target) error {
+	remote, err := i.connect(t)
+	if err != nil {
+		return err
+	}
+	s := &survey{}
+	if s.exists, err = remote.Exists(ctx); err != nil {
+		return err
+	}
+	// A server that hides its version may still work.
+	if version, err := t.client.Version(ctx); err == nil {
+		for _, warning := range version.Warnings() {
+			i.Warn(warning)
+		}
+	}
+	if s.exists {
+		if s.config, err = remote.Config(ctx); err != nil {
+			return err
+		}
+		if s.documents, err = remote.Documents(ctx); err != nil {
+			return err
+		}
+	} else if t.route.Plugin != "" {
+		i.Warn(fmt.Sprintf("%s does not exist yet, although %s is installed: check that the plugin has run in this project, from this path", t.address(), t.route.Plugin))
+	}
+	s.copies = bank.IndexCopies(maps.Keys(s.documents))
+	t.survey = s
+	return i.adopt(ctx, t, remote)
+}
+
+func (i *Importer) adopt(ctx context.Context, t *target, remote hindsight.Bank) error {
+	var strangers []hindsight.Document
+	for _, id := range slices.Sorted(maps.Keys(t.survey.documents)) {
+		listed, known := t.survey.documents[id], t.ledger.Document(id)
+		if !strings.HasPrefix(id, cut.IDPrefix) || strings.HasPrefix(id, notePrefix) || strings.Count(id, ":") != 3 {
+			continue
+		}
+		if known == nil || (!known.Unfinished() && !known.Forgotten && listed.Hash != "" && listed.Hash != known.ServerHash) {
+			strangers = append(strangers, listed)
+		}
+	}
+	adopted := make([]*manifest.Document, len(strangers))
+	fetches, fetchCtx := errgroup.WithContext(ctx)
+	fetches.SetLimit(i.InFlight)
+	for n, listed := range strangers {
+		fetches.Go(func() (err error) {
+			adopted[n], err = i.recordOf(fetchCtx, t, remote, listed)
+			return err
+		})
+	}
+	if err := fetches.Wait(); err != nil {
+		return err
+	}
+	for _, document := range adopted {
+		if known := t.ledger.Document(document.ID); known != nil {
+			document.Session, document.Project = known.Session, known.Project
+			*known = *document
+			document = known
+		}
+		t.add(document)
+		// A copy: planning may change the record in ways that a cap then leaves unsaved.
+		t.batch.Documents = append(t.batch.Documents, new(*document))
+	}
+	return nil
+}
+
+// recordOf rebuilds a document's record from the server's copy.
+func (i *Importer) recordOf(ctx context.Context, t *target, remote hindsight.Bank, listed hindsight.Document) (*manifest.Document, error) {
+	fetched, _, err := remote.Document(ctx, listed.ID)
+	if err != nil {
+		return nil, err
+	}
+	redactor, err := i.Redactor(t.origin.Dir)
+	if err != nil {
+		return nil, err
+	}
+	parts := strings.Split(listed.ID, ":")
+	record := &manifest.Document{
+		ID: listed.ID, Session: transcripts.Identity{Agent: transcripts.Agent(parts[1]), ID: parts[2]},
+		Tags: listed.Tags, ContentHash: listed.Hash, Bytes: len(fetched.Text),
+		Delivery: manifest.Delivery{State: manifest.DocumentStored, Facts: listed.Facts, ServerHash: listed.Hash, ChangedAt: time.Now()},
+	}
+	if session, ok := listed.Metadata[sessionField].(string); ok {
+		record.Session.ID = session
+	}
+	if listed.Facts == 0 {
+		record.State = manifest.DocumentEmpty
+	}
+	// Where the server keeps no text, the document is recognised by its id alone.
+	list, _ := turns.Parse(fetched.Text, redactor)
+	for _, turn := range list {
+		record.Turns = append(record.Turns, turn.Turn)
+	}
+	record.Messages = countMessages(list)
+	_, record.Chunks = t.pricing("").forTurns(list, 0)
+	return record, nil
+}
+
+func countMessages(list []turns.Turn) int {
+	n := 0
+	for i := range list {
+		if list[i].Message {
+			n++
+		}
+	}
+	return n
+}
+
+// repositories lists the remotes that the bank's documents of ours came from.
+func (s *survey) repositories() []string {
+	found := map[string]bool{}
+	for id, document := range s.documents {
+		if remote, ok := document.Metadata[repositoryField].(string); ok && strings.HasPrefix(id, cut.IDPrefix) {
+			found[remote] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(found))
+}

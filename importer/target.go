@@ -1,0 +1,166 @@
+package importer
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hmem-import/importer/bank"
+	"hmem-import/importer/hindsight"
+	"hmem-import/importer/internal/cut"
+	"hmem-import/manifest"
+	"hmem-import/manifest/safefile"
+	"hmem-import/transcripts"
+)
+
+// target is one bank, with all that the manifest and the server say of it.
+type target struct {
+	manifest.Target
+	// route is that of the first session routed here; zero for a bank known only
+	// from the manifest.
+	route bank.Route
+	// client is made on first use.
+	client *hindsight.Client
+	// origin is a session or note of the bank, by which its key and redaction are found.
+	origin transcripts.Identity
+
+	documents  []*manifest.Document
+	ledger     *cut.Ledger
+	exclusions map[exclusionKey]manifest.Exclusion
+	survey     *survey
+
+	// notesOnly says that it is open for notes, and not for conversations. Each
+	// has its own lock, so that a promotion does not wait for a long import.
+	notesOnly bool
+	// inUse says that the plan concerns it.
+	inUse bool
+	// batch is what Apply must record besides the plan's documents.
+	batch  manifest.ImportBatch
+	unlock func()
+}
+
+type exclusionKey struct {
+	session transcripts.Identity
+	cause   manifest.Cause
+}
+
+func (t *target) address() Address { return Address{Server: t.Server, Bank: t.Bank} }
+
+func (t *target) release() {
+	if t.unlock != nil {
+		t.unlock()
+		t.unlock = nil
+	}
+}
+
+func (t *target) add(document *manifest.Document) {
+	if t.ledger.Document(document.ID) == nil {
+		t.documents = append(t.documents, document)
+	}
+	t.ledger.Add(document)
+}
+
+// exclude bars messages from now on, and has Apply record it.
+func (t *target) exclude(exclusion manifest.Exclusion) {
+	t.exclusions[exclusionKey{exclusion.Session, exclusion.Cause}] = exclusion
+	t.ledger.Exclude(exclusion)
+	t.batch.Exclusions = append(t.batch.Exclusions, exclusion)
+}
+
+func (i *Importer) writable() bool { return i.Manifest.Mode() == manifest.ReadWrite }
+
+// open locks the targets and reads their records.
+func (i *Importer) open(ctx context.Context, targets []*target) error {
+	// In one order everywhere, so that two runs cannot wait for each other.
+	for _, t := range slices.SortedFunc(slices.Values(targets), func(a, b *target) int {
+		return strings.Compare(a.lockName(), b.lockName())
+	}) {
+		if err := i.lock(ctx, t); err != nil {
+			return err
+		}
+	}
+	known, err := i.Manifest.Targets(ctx)
+	if err != nil {
+		return err
+	}
+	for _, t := range targets {
+		if at := slices.IndexFunc(known, func(k manifest.Target) bool { return k.Server == t.Server && k.Bank == t.Bank }); at >= 0 {
+			t.Target = known[at]
+		}
+		if err := i.readRecords(ctx, t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *target) lockName() string {
+	sum := sha256.Sum256(fmt.Append(nil, t.address(), t.notesOnly))
+	return fmt.Sprintf("bank-%x.lock", sum[:8])
+}
+
+func (i *Importer) lock(ctx context.Context, t *target) (err error) {
+	if !i.writable() {
+		return nil
+	}
+	path := filepath.Join(filepath.Dir(i.Manifest.Path()), "locks", t.lockName())
+	t.unlock, err = safefile.TryLock(path)
+	if errors.Is(err, safefile.ErrLocked) {
+		i.Warn(fmt.Sprintf("waiting for another hmem-import that is sending to %s", t.address()))
+		t.unlock, err = safefile.Lock(ctx, path)
+	}
+	return err
+}
+
+func (i *Importer) readRecords(ctx context.Context, t *target) error {
+	t.ledger, t.exclusions = cut.NewLedger(), map[exclusionKey]manifest.Exclusion{}
+	if t.ID == 0 {
+		return nil
+	}
+	documents, err := i.Manifest.Documents(ctx, t.ID)
+	if err != nil {
+		return err
+	}
+	for n := range documents {
+		if documents[n].IsNote() == t.notesOnly {
+			t.add(&documents[n])
+		}
+	}
+	exclusions, err := i.Manifest.Exclusions(ctx, t.ID)
+	for _, exclusion := range exclusions {
+		t.exclusions[exclusionKey{exclusion.Session, exclusion.Cause}] = exclusion
+		t.ledger.Exclude(exclusion)
+	}
+	return err
+}
+
+// connect returns the target's bank. No request is made yet.
+func (i *Importer) connect(t *target) (hindsight.Bank, error) {
+	if t.client == nil {
+		redactor, err := i.Redactor(t.origin.Dir)
+		if err != nil {
+			return hindsight.Bank{}, err
+		}
+		key := t.route.Key
+		if t.route.Server == "" {
+			if key, err = i.Key(t.Server, t.origin.Agent, t.origin.Dir); err != nil {
+				return hindsight.Bank{}, err
+			}
+		}
+		t.client = hindsight.NewClient(t.Server, key.Reveal(), redactor)
+	}
+	return t.client.Bank(t.Bank), nil
+}
+
+// originOf says whose settings give the key for a document's server.
+func originOf(document *manifest.Document) transcripts.Identity {
+	origin := document.Session
+	if origin.Dir == "" {
+		origin.Dir = document.Project
+	}
+	return origin
+}
