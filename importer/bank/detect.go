@@ -116,6 +116,7 @@ func findCopilotPlugins(at site) []trace {
 			inHome(".copilot", "hooks", name+".json"), // the unified installer ignores $COPILOT_HOME
 			inCheckout(at.project.Checkout, ".github", "hooks", name+".json"),
 			inCheckout(at.project.Dir, ".github", "hooks", name+".json"),
+			inCheckout(at.project.Root, ".github", "hooks", name+".json"),
 		)
 		if hooks != "" {
 			traces = append(traces, trace{name: name, evidence: hooks})
@@ -154,10 +155,10 @@ func openCodeSettings(at site) []layer {
 		found = append(found, layer{doc: parseDocument(textfile.ParseJSONC("$OPENCODE_CONFIG_CONTENT", []byte(content)))})
 	}
 	addFolder(envDir("OPENCODE_CONFIG_DIR", ""), false)
-	for dir := at.project.Real; dir != filepath.Dir(dir) && dir != inHome(); dir = filepath.Dir(dir) {
+	for dir := openCodeStart(at.project); dir != filepath.Dir(dir) && dir != inHome(); dir = filepath.Dir(dir) {
 		addFolder(filepath.Join(dir, ".opencode"), true)
 		addFolder(dir, true)
-		if dir == at.project.Checkout {
+		if at.project.CommonDir != "" && (dir == at.project.Checkout || dir == at.project.Root) {
 			break
 		}
 	}
@@ -166,6 +167,15 @@ func openCodeSettings(at site) []layer {
 	userDir := filepath.Join(envDir("XDG_CONFIG_HOME", inHome(".config")), "opencode")
 	addFolder(userDir, false)
 	return append(found, layer{doc: at.disk.read(filepath.Join(userDir, "config.json"))})
+}
+
+// openCodeStart is where the search for a project's settings begins. A deleted
+// worktree had those of its repository.
+func openCodeStart(p project.Project) string {
+	if p.Gone && p.CommonDir != "" && !project.Within(p.Real, p.Root) {
+		return p.Root
+	}
+	return p.Real
 }
 
 func openCodePluginName(d *disk, source string) string {

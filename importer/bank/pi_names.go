@@ -90,7 +90,7 @@ func piRoot(at site, generation string) string {
 	if filepath.Base(p.CommonDir) == ".git" {
 		return filepath.Dir(p.CommonDir)
 	}
-	if !filepath.IsAbs(p.Dir) { // another system's path is hashed as that system wrote it
+	if !filepath.IsAbs(p.Dir) && p.CommonDir == "" { // another system's path is hashed as that system wrote it
 		return p.Dir
 	}
 	return cmp.Or(p.Checkout, p.Root)

@@ -70,7 +70,7 @@ func (b Bank) ask(ctx context.Context, path string, query redact.Text, filter, r
 	}
 	return b.client.call(ctx, http.MethodPost, path, struct {
 		Query  redact.Text    `json:"query"`
-		Filter jsontext.Value `json:",inline"`
+		Filter jsontext.Value `json:",embed"`
 	}{query, fields}, reply)
 }
 

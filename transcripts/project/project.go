@@ -34,7 +34,7 @@ type Project struct {
 	// Real is Dir with symlinks resolved.
 	Real string
 	// Checkout is the top of the working tree that holds Dir. It differs from
-	// Root in a linked worktree, and is empty outside git.
+	// Root in a linked worktree, and is empty outside git or where nothing says.
 	Checkout string
 	// Gone says that Dir does not exist on this machine.
 	Gone bool

@@ -109,6 +109,27 @@ func TestDistantDeletedWorktreeIsPlacedOnceItsRepositoryIsKnown(t *testing.T) {
 	}
 }
 
+func TestRemovedWorktreeIsPlacedByWhatTheAgentRecorded(t *testing.T) {
+	home := workspace(t, `mkdir notes
+		for dir in app twin/a twin/b; do repo $dir; git -C $dir remote add origin git@example.com:acme/${dir%/*}.git; done`)
+	for recorded, want := range map[string]string{
+		home + "/app": "app", "Acme/app": "app",
+		"acme/twin": "gone", "other/app": "gone", home + "/notes": "gone", home + "/app/deleted": "gone", "/": "gone", "": "gone",
+	} {
+		resolver := project.NewResolver(nil)
+		for _, dir := range []string{"gone", "notes", "app", "twin/a", "twin/b"} {
+			resolver.Learn(home+"/"+dir, recorded)
+			resolver.Resolve(home + "/" + dir)
+		}
+		if got := resolver.Resolve(home + "/gone"); got.Root != home+"/"+want || !got.Gone {
+			t.Errorf("%q: got %+v, want %s", recorded, got, want)
+		}
+		if got := resolver.Resolve(home + "/notes"); got.Name != "notes" {
+			t.Errorf("%q moved a directory that exists: %+v", recorded, got)
+		}
+	}
+}
+
 func TestDotfilesRepositoryDoesNotAdoptDeletedCheckouts(t *testing.T) {
 	home := workspace(t, `repo .`)
 	if got := project.NewResolver(nil).Resolve(home + "/src/gone"); got.Root != home+"/src/gone" {

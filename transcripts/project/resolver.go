@@ -18,6 +18,7 @@ type Resolver struct {
 	unlisted  []string           // common directories whose worktrees have not been read
 	worktrees map[string]string  // linked worktree -> common directory
 	searched  map[string]bool    // folders whose children were examined for repositories
+	recorded  map[string]string  // recorded directory -> what an agent said of its repository
 }
 
 // NewResolver returns a resolver that first rewrites directories by assigned,
@@ -30,6 +31,7 @@ func NewResolver(assigned map[string]string) *Resolver {
 		repos:     map[string]Project{},
 		worktrees: map[string]string{},
 		searched:  map[string]bool{},
+		recorded:  map[string]string{},
 	}
 }
 
@@ -49,7 +51,44 @@ func (r *Resolver) Resolve(dir string) Project {
 		p = r.locate(r.assigned.apply(dir))
 		r.projects[dir] = p
 	}
+	if p.Guessed() && p.Dir == dir && r.recorded[dir] != "" {
+		if home := r.findRecorded(r.recorded[dir]); home.CommonDir != "" {
+			p.Root, p.Name, p.Remote, p.CommonDir = home.Root, home.Name, home.Remote, home.CommonDir
+			r.projects[dir] = p
+		}
+	}
 	return p
+}
+
+// Learn notes what an agent recorded of the repository that dir was in: the
+// path of its main checkout, or the "owner/name" of its remote. This places a
+// directory that is gone, such as a worktree that git no longer lists, provided
+// that the repository is still on this machine. An empty repository says nothing.
+func (r *Resolver) Learn(dir, repository string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.recorded[dir] == "" {
+		r.recorded[dir] = repository
+	}
+}
+
+func (r *Resolver) findRecorded(repository string) Project {
+	if path := r.assigned.apply(repository); filepath.IsAbs(path) {
+		if p := r.locate(path); !p.Gone && p.Real == p.Checkout && !isHome(p.Root) {
+			return p
+		}
+		return Project{}
+	}
+	var found Project
+	for _, p := range r.repos {
+		if _, path, _ := strings.Cut(p.Remote, "/"); strings.EqualFold(path, repository) {
+			if found.Root != "" {
+				return Project{} // with two clones, either would be a guess
+			}
+			found = p
+		}
+	}
+	return found
 }
 
 func (r *Resolver) locate(dir string) Project {

@@ -65,4 +65,13 @@ func TestRecallAndReflect(t *testing.T) {
 	if len(report.Searched) != 1 || !strings.Contains(report.Searched[0].Answer, fact) {
 		t.Errorf("searched = %+v", report.Searched)
 	}
+
+	// The fact has no tag of this project, so pi-hindsight would not see it.
+	box.Env["HINDSIGHT_BASE_URL"], box.Env["PI_HINDSIGHT_PROJECT_BANK_ID"] = box.Env["HINDSIGHT_API_URL"], bank.ID
+	if out := box.Run("recall", "releases", "--reflect").OK().Stdout; strings.Contains(out, fact) {
+		t.Errorf("the plugin's filter was not applied:\n%s", out)
+	}
+	if out := box.Run("recall", "releases", "--unfiltered").OK().Stdout; !strings.Contains(out, fact) {
+		t.Errorf("with --unfiltered:\n%s", out)
+	}
 }
