@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"hmem-import/curate/internal/detect/internal/model"
 )
@@ -110,8 +111,8 @@ func (d *Detector) sightings(m Message, wanted func(passage, float64) bool) []Si
 	for _, p := range passages {
 		score := around.score(p)
 		s := Sighting{Quote: p.Text, Score: score}
-		if manner := mannerOf(p, passages); manner != "" && score < Strong {
-			s.Rule, s.Score, s.Kind = manner, max(score, mannerScore), Preference
+		if manner := mannerOf(p, passages); manner != "" && !p.Classes.Has(cue().standing) && (score < Strong || strings.Contains(manner, " files ")) {
+			s.Rule, s.Score, s.Kind = manner, mannerScore, Preference
 		} else if wanted(p, score) {
 			s.Rule, s.Kind, s.Global = reword(p.point), around.kindOf(p.Sentence), score >= Weak && isGlobal(p.Sentence)
 		}

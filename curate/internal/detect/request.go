@@ -128,6 +128,9 @@ func builtInRequest(text string, question bool) (memory string, asked bool) {
 	}
 	// "Remember that bug we had" has the form of a request, and only its tense gives it away.
 	doubtful := !firm || strings.HasSuffix(opening, "that ") && s.Classes.Has(cue().recollected) && !startsStatement(s)
+	if !firm && s.Words[0].Text == "the" && !s.Classes.Has(cue().statement) {
+		return "", false // "remember the plan" names a thing, and says nothing of it
+	}
 	return s.Text, !doubtful || model.Lasting(s) > weakOdds
 }
 

@@ -12,8 +12,8 @@ import (
 // The model learns from examples of which a third last, so its log-odds are
 // moved and scaled to put the best threshold for real messages at Strong.
 const (
-	strongOdds = 0.9
-	oddsScale  = 0.9
+	strongOdds = 0.1
+	oddsScale  = 1.2
 	weakOdds   = strongOdds - 1.7/oddsScale
 )
 
@@ -24,6 +24,7 @@ const (
 	rebukeOdds      = 0.5  // people lose their temper over what they have said before
 	answerOdds      = -0.4 // it answers the agent's question, so it is about this task
 	limitOdds       = -0.5 // another sentence limits the message to this turn
+	typesetOdds     = -1   // long, and with dashes that few people type: probably another agent's words
 	documentOdds    = -2   // a plan, review or prompt that someone else wrote
 	introducedOdds  = 2    // an item under "our conventions:"
 	fragmentOdds    = -3   // one word is no rule
@@ -31,6 +32,9 @@ const (
 
 // usualPassages is the size past which a message gets too many chances to look like a rule.
 const usualPassages = 6
+
+// longMessage is a length in bytes.
+const longMessage = 400
 
 // setting is what surrounds the passages of one message.
 type setting struct {
@@ -58,6 +62,7 @@ func newSetting(m Message, passages []passage) setting {
 		{all.Has(cue().rebuke), rebukeOdds},
 		{strings.HasSuffix(strings.TrimSpace(m.PrevAssistant), "?") && !pushesBack, answerOdds},
 		{all.Has(cue().once), limitOdds},
+		{len(m.Text) > longMessage && strings.Contains(m.Text, "—"), typesetOdds},
 	} {
 		if shift.holds {
 			s.odds += shift.odds

@@ -22,6 +22,7 @@ const (
 	classPairFeature
 	neighbourFeature
 	skipFeature
+	frameFeature
 	edge // stands for the start and the end of the sentence
 )
 
@@ -30,6 +31,7 @@ const (
 const (
 	biasValue      = 5
 	classValue     = 1
+	frameValue     = 1
 	phraseValue    = 0.6
 	neighbourValue = 0.5
 	skipValue      = 0.3
@@ -78,7 +80,7 @@ func units(s Sentence) []unit {
 }
 
 // Features calls emit with each feature of s: its phrases and their classes,
-// alone, side by side and one apart, and each pair of classes that it holds.
+// alone, side by side and one apart, its frames, and each pair of its classes.
 func Features(s Sentence, emit func(Feature)) {
 	all := units(s)
 	damping := min(1, math.Sqrt(usualLength/float64(len(all))))
@@ -92,6 +94,9 @@ func Features(s Sentence, emit func(Feature)) {
 		if i > 1 {
 			emitPairs(skipFeature, all[i-2], all[i], skipValue*damping, emit)
 		}
+	}
+	for _, id := range s.frames {
+		emit(Feature{mix(frameFeature, uint32(id), 0), frameValue})
 	}
 	classes := s.Classes &^ noise()
 	for a := range classes.Each {

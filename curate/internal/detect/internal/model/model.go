@@ -15,7 +15,7 @@ import _ "embed" // for the weights
 type Weights string
 
 // Step is the unit of a stored weight.
-const Step = 1.0 / 100
+const Step = 1.0 / 128
 
 var (
 	//go:embed lasting.bin
@@ -31,8 +31,12 @@ func (w Weights) Odds(s Sentence) float64 {
 	return sum * Step
 }
 
+// trust scales what was learned. Invented examples are tidier than real
+// messages, on which the full correction does worse than half of it.
+const trust = 0.6
+
 // Lasting returns the log-odds that s will still matter in a later session.
-func Lasting(s Sentence) float64 { return RuleOdds(s) + lasting.Odds(s) }
+func Lasting(s Sentence) float64 { return RuleOdds(s) + trust*lasting.Odds(s) }
 
 // Personal returns the log-odds that s, if it lasts, holds in every project.
 func Personal(s Sentence) float64 { return personal.Odds(s) }

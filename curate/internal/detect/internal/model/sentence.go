@@ -11,13 +11,16 @@ type Sentence struct {
 	Words   []prose.Word
 	Spans   []cues.Span
 	Classes cues.Set // of all the spans
+	frames  []int
 }
 
 // Read prepares text for scoring.
 func Read(text string) Sentence {
 	words := prose.Words(text)
 	spans := cues.Tag(words)
-	return Sentence{Text: text, Words: words, Spans: spans, Classes: cues.All(spans)}
+	s := Sentence{Text: text, Words: words, Spans: spans, Classes: cues.All(spans)}
+	s.frames = framesIn(&s)
+	return s
 }
 
 // Asks reports whether the sentence ends in a question mark.

@@ -12,6 +12,7 @@ func proseLines(text string, typed func(string) bool) []Sentence {
 		lines    []Sentence
 		block    pastedBlock
 		document bool
+		pasted   bool
 		offset   int
 	)
 	for raw := range strings.Lines(text) {
@@ -31,7 +32,7 @@ func proseLines(text string, typed func(string) bool) []Sentence {
 			continue
 		}
 		bullet := bulletLength(line)
-		if isPasted(line[bullet:]) {
+		if pasted = isPasted(line[bullet:]) || pasted && strings.HasPrefix(line, "note: "); pasted {
 			continue
 		}
 		if last := len(lines) - 1; last >= 0 && bullet == 0 && isWrapped(text, lines[last], start) {
@@ -136,7 +137,7 @@ func isPasted(line string) bool {
 	if line[0] != '`' && quotedLength(line, 0) >= len(line)-1 {
 		return true
 	}
-	head := line[:min(len(line), 70)]
+	head, _, _ := strings.Cut(line[:min(len(line), 70)], "`")
 	for _, mark := range pastedMarks {
 		if strings.Contains(head, mark) {
 			return true

@@ -10,6 +10,9 @@ import (
 type regression struct {
 	size    int // of the hash table: a power of two
 	penalty float64
+	// caution multiplies the penalty on weights above zero. Real talk is more
+	// varied than the examples, and chance evidence for a rule adds up in it.
+	caution float64
 	rows    []row
 }
 
@@ -58,7 +61,7 @@ func (r *regression) fit() model.Weights {
 func (r *regression) curvature() []float64 {
 	bounds := make([]float64, r.size)
 	for i := range bounds {
-		bounds[i] = r.penalty
+		bounds[i] = r.penalty * r.caution
 	}
 	for _, row := range r.rows {
 		total := 0.0
@@ -74,7 +77,7 @@ func (r *regression) curvature() []float64 {
 
 func (r *regression) gradient(weights, gradient []float64) {
 	for i, w := range weights {
-		gradient[i] = r.penalty * w
+		gradient[i] = r.penalty * (min(w, 0) + r.caution*max(w, 0))
 	}
 	for _, row := range r.rows {
 		odds := row.offset
