@@ -39,6 +39,19 @@ func SameIdea(a, b Rule) bool { return Match(a, b) == Duplicate }
 // "use Jest" and "we moved to Vitest" do.
 func Rivals(a, b Rule) bool { return align(a, b).rivals }
 
+// Elsewhere reports whether two headings name different settings, as "Frontend"
+// and "Backend" do. Rules under them do not bear on each other.
+func Elsewhere(a, b Rule) bool {
+	for _, t := range a.terms {
+		for _, u := range b.terms {
+			if _, both := a.find(u.concept); !both && (t.family != nil && t.family == u.family || t.shape == path && u.shape == path) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 func relationIf(r Relation, holds bool) Relation {
 	if holds {
 		return r
