@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"hmem-import/curate/audit"
+)
+
+// Without --all, a section shows this many rules, and a rule this many quotes.
+const (
+	mostAuditRows   = 12
+	mostAuditQuotes = 3
+)
+
+func (c *auditCmd) write(w io.Writer, result auditJSON) {
+	report := result.Report
+	if len(report.Rules) == 0 {
+		fmt.Fprintf(w, "No rules: %s has no instruction file that an agent loads, and you have no global one.\n", tilde(report.Project))
+		return
+	}
+	c.writeVerdicts(w, report)
+	for _, kind := range []audit.Kind{audit.Stale, audit.Conflict, audit.Duplicate} {
+		c.writeFindings(w, report, kind)
+	}
+	c.writeUnseen(w, report)
+	writeChains(w, report)
+	against := ""
+	if !c.Check {
+		against = " against " + count(report.Sessions, "session")
+	}
+	flagged := len(report.With(audit.Repeated, audit.Unseen, audit.Stale, audit.Conflict, audit.Duplicate))
+	verdict := "nothing to fix"
+	if flagged > 0 {
+		verdict = thousands(flagged) + " to look at"
+	}
+	fmt.Fprintf(w, "%s checked%s: %s.\n", count(len(report.Rules), "rule"), against, verdict)
+	c.writeProposed(w, result)
+}
+
+// firstRows cuts a section short, and says how to see the rest.
+func (c *auditCmd) firstRows(rules []*audit.Rule) (shown []*audit.Rule, rest string) {
+	if c.All || c.Check || len(rules) <= mostAuditRows {
+		return rules, ""
+	}
+	return rules[:mostAuditRows], fmt.Sprintf("  and %d more (--all lists them)\n", len(rules)-mostAuditRows)
+}
+
+func (c *auditCmd) writeVerdicts(w io.Writer, report *audit.Report) {
+	rules, rest := c.firstRows(report.Said())
+	if len(rules) == 0 {
+		return
+	}
+	const row = "%-44s  %-12s %-12s %s"
+	fmt.Fprintln(w, strings.TrimSpace(fmt.Sprintf(row, "Sessions in which you had to say it", "before", "since", "")))
+	for _, rule := range rules {
+		verdict := string(rule.Verdict)
+		if rule.Verdict == audit.NotWorking {
+			verdict = strings.ToUpper(verdict)
+		}
+		fmt.Fprintf(w, row+"\n", "  "+rule.Text.Truncate(42).String(), rule.Before, rule.Since, verdict)
+		if rule.Cause != "" {
+			fmt.Fprintf(w, "      %s\n", rule.Cause)
+		}
+		if rule.DatedBy == audit.ByFile && rule.Verdict == audit.TooEarly {
+			fmt.Fprintf(w, "      %s\n", rule.Origin())
+		}
+		if rule.Has(audit.Repeated) {
+			c.writeLatest(w, rule.Findings[0].Quotes)
+		}
+	}
+	fmt.Fprintln(w, rest)
+}
+
+func (c *auditCmd) writeLatest(w io.Writer, quotes []audit.Quote) {
+	if !c.All {
+		quotes = quotes[max(0, len(quotes)-mostAuditQuotes):]
+	}
+	for _, q := range quotes {
+		fmt.Fprintf(w, "      %s  %-8s  “%s”\n", q.Time.Local().Format("2006-01-02"), q.Agent, q.Text.Truncate(64))
+	}
+}
+
+func (c *auditCmd) writeFindings(w io.Writer, report *audit.Report, kind audit.Kind) {
+	// A finding about two rules is on both, and is shown once.
+	shown := func(rule *audit.Rule) []audit.Finding {
+		return slices.DeleteFunc(slices.Clone(rule.Findings), func(f audit.Finding) bool {
+			return f.Kind != kind || f.OtherFile > rule.File || f.OtherFile == rule.File && f.OtherLine > rule.Line
+		})
+	}
+	rules, rest := c.firstRows(slices.DeleteFunc(report.With(kind), func(rule *audit.Rule) bool { return len(shown(rule)) == 0 }))
+	if len(rules) == 0 {
+		return
+	}
+	fmt.Fprintln(w, strings.ToUpper(string(kind[:1]))+string(kind[1:]))
+	for _, rule := range rules {
+		fmt.Fprintf(w, "  %s: %s\n", report.Where(rule), rule.Text.Truncate(100))
+		for _, finding := range shown(rule) {
+			fmt.Fprintf(w, "      %s\n", finding.Detail)
+		}
+	}
+	fmt.Fprintln(w, rest)
+}
+
+// writeUnseen groups rules by their reason, which is mostly that of a whole file.
+func (c *auditCmd) writeUnseen(w io.Writer, report *audit.Report) {
+	var reasons []string
+	rulesOf := map[string][]*audit.Rule{}
+	for _, rule := range report.Rules {
+		for _, finding := range rule.Findings {
+			if finding.Kind != audit.Unseen {
+				continue
+			}
+			if rulesOf[finding.Detail] == nil {
+				reasons = append(reasons, finding.Detail)
+			}
+			rulesOf[finding.Detail] = append(rulesOf[finding.Detail], rule)
+		}
+	}
+	if len(reasons) == 0 {
+		return
+	}
+	fmt.Fprintln(w, "Unseen")
+	for _, reason := range reasons {
+		rules := rulesOf[reason]
+		fmt.Fprintf(w, "  %s: %s\n", count(len(rules), "rule"), reason)
+		if !c.All {
+			rules = rules[:min(len(rules), mostAuditQuotes)]
+		}
+		for _, rule := range rules {
+			fmt.Fprintf(w, "      %s: %s\n", report.Where(rule), rule.Text.Truncate(70))
+		}
+	}
+	fmt.Fprintln(w)
+}
+
+func writeChains(w io.Writer, report *audit.Report) {
+	fmt.Fprintln(w, "What each agent loads")
+	table(w, func(w io.Writer) {
+		for _, chain := range report.Chains {
+			files, note := []string{"nothing"}, ""
+			if len(chain.Files) > 0 {
+				files = nil
+			}
+			for _, file := range chain.Files {
+				files = append(files, report.Place(file))
+			}
+			if chain.Bytes > chain.Budget {
+				note = " (OVER BUDGET)"
+			}
+			fmt.Fprintf(w, "  %s\t%s of %s%s\tabout %s\t%s\n", chain.Agent, byteSize(chain.Bytes), byteSize(chain.Budget), note,
+				count(chain.Tokens, "token"), strings.Join(files, ", "))
+		}
+	})
+	fmt.Fprintln(w)
+}
+
+func (c *auditCmd) suggestNext(a *app, result auditJSON) {
+	switch {
+	case result.HTML == "":
+	case c.DryRun:
+		a.hintf("Would write %s.", tilde(result.HTML))
+	default:
+		a.hintf("Wrote %s. It quotes your sessions, so read it before you share it.", tilde(result.HTML))
+	}
+	switch {
+	case c.Check || c.DryRun:
+	case len(result.Rules) == 0:
+		a.hintf("Next: hmem-import distill")
+	case len(result.Proposed) > 0:
+		a.hintf("Next: hmem-import review, then hmem-import promote")
+	case !c.Propose && len(result.Proposals()) > 0:
+		a.hintf("Next: hmem-import audit --propose")
+	}
+}

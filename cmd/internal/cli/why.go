@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"hmem-import/curate/audit"
+	"hmem-import/manifest"
+)
+
+type whyCmd struct {
+	Text []string `arg:"" help:"Some words of the rule, its place (AGENTS.md:12), its candidate id or a receipt."`
+	auditScopeFlags
+	Limit uint `default:"5" placeholder:"N" help:"Tell of at most N rules and N candidates (default 5); 0 is no limit."`
+}
+
+func (*whyCmd) Help() string {
+	return `Shows what you said and in which sessions, when the rule was approved, where it was written, what it replaced, and whether it works. It also finds what is waiting, was rejected, or has been replaced.
+
+Examples:
+
+  hmem-import why pnpm
+  hmem-import why AGENTS.md:12`
+}
+
+func (c *whyCmd) Run(ctx context.Context, a *app) error {
+	query := strings.TrimSpace(strings.Join(c.Text, " "))
+	if query == "" {
+		return usageErrorf("give some words of the rule")
+	}
+	auditor, err := a.auditor(c.auditScopeFlags)
+	if err != nil {
+		return err
+	}
+	h, err := a.attachHistory(ctx, auditor, c.auditScopeFlags, manifest.ReadWrite)
+	if err != nil {
+		return err
+	}
+	story, err := auditor.Why(ctx, query)
+	if err != nil {
+		return err
+	}
+	for _, problem := range story.Report().Problems {
+		a.warnf("%s", problem)
+	}
+	found := len(story.Rules) + len(story.Candidates)
+	if limit := int(c.Limit); limit > 0 {
+		story.Rules, story.Candidates = story.Rules[:min(len(story.Rules), limit)], story.Candidates[:min(len(story.Candidates), limit)]
+	}
+	if err := a.report(story, func(w io.Writer) { writeStory(w, story) }); err != nil {
+		return err
+	}
+	if found == 0 {
+		return fmt.Errorf("no rule or candidate of %s matches %q: try fewer words, or `hmem-import audit --json` to list the rules", tilde(auditor.Project.Root), query)
+	}
+	if more := found - len(story.Rules) - len(story.Candidates); more > 0 {
+		a.hintf("%d more match: add a word, or --limit 0.", more)
+	}
+	return h.outcome()
+}
+
+func writeStory(w io.Writer, story *audit.Story) {
+	report, gap := story.Report(), ""
+	for _, rule := range story.Rules {
+		fmt.Fprintf(w, "%s%s\n  %s, %s.\n", gap, rule.Text, report.Where(rule), rule.Origin())
+		writeRecord(w, rule)
+		writeEvents(w, report, rule.Quotes, rule.Promotions)
+		gap = "\n"
+	}
+	for _, c := range story.Candidates {
+		fmt.Fprintf(w, "%s%s\n  %s, %s.\n", gap, c.Text, c.ID, candidateFates[c.State])
+		writeEvents(w, report, c.Quotes, c.Promotions)
+		gap = "\n"
+	}
+}
+
+var candidateFates = map[manifest.CandidateState]string{
+	manifest.CandidateWaiting:   "waiting for room in the inbox",
+	manifest.CandidateListed:    "in the inbox",
+	manifest.CandidateDismissed: "deleted from the inbox",
+	manifest.CandidateRejected:  "rejected",
+	manifest.CandidatePromoted:  "promoted, and in no instruction file here now",
+	manifest.CandidateUndone:    "promoted, then taken back",
+}
+
+func writeRecord(w io.Writer, rule *audit.Rule) {
+	if rule.Verdict == "" {
+		fmt.Fprintf(w, "  You have not said it in %s.\n", count(rule.Before.Sessions+rule.Since.Sessions, "session"))
+	} else {
+		fmt.Fprintf(w, "  Said in %s sessions before and in %s since: %s.\n", rule.Before, rule.Since, rule.Verdict)
+	}
+	if len(rule.ByAgent) > 1 {
+		for _, agent := range slices.Sorted(maps.Keys(rule.ByAgent)) {
+			fmt.Fprintf(w, "    %s: %s before, %s since\n", agent, rule.ByAgent[agent].Before, rule.ByAgent[agent].Since)
+		}
+	}
+	for _, finding := range rule.Findings {
+		if finding.Kind != audit.Repeated {
+			fmt.Fprintf(w, "  %s: %s\n", finding.Kind, finding.Detail)
+		}
+	}
+}
+
+// writeEvents tells quotes and promotions in the order in which they happened.
+func writeEvents(w io.Writer, report *audit.Report, quotes []audit.Quote, promotions []audit.Promotion) {
+	const day, indent = "2006-01-02", "              "
+	if len(quotes)+len(promotions) > 0 {
+		fmt.Fprintln(w)
+	}
+	for len(quotes)+len(promotions) > 0 {
+		if len(promotions) == 0 || len(quotes) > 0 && quotes[0].Time.Before(promotions[0].Approved) {
+			q, after := quotes[0], ""
+			if !q.After.IsEmpty() {
+				after = fmt.Sprintf(", after `%s`", q.After.OneLine().Truncate(60))
+			}
+			fmt.Fprintf(w, "  %s  “%s”\n%s%s%s. hmem-import show %s\n", q.Time.Local().Format(day), q.Text, indent, q.Agent, after, q.Session)
+			quotes = quotes[1:]
+			continue
+		}
+		p := promotions[0]
+		fmt.Fprintf(w, "  %s  You approved %s: %s (%s)\n", p.Approved.Local().Format(day), p.Candidate, promotionDeed(report, p), p.Receipt)
+		if p.Action == manifest.ReplaceRule || p.Action == manifest.StoreNote && !p.Replaced.IsEmpty() {
+			fmt.Fprintf(w, "%sIt replaced “%s”\n", indent, p.Replaced)
+		}
+		if !p.Undone.IsZero() {
+			fmt.Fprintf(w, "%sUndone on %s.\n", indent, audit.Day(p.Undone))
+		}
+		promotions = promotions[1:]
+	}
+}
+
+func promotionDeed(report *audit.Report, p audit.Promotion) string {
+	switch p.Action {
+	case manifest.StoreNote:
+		return fmt.Sprintf("stored in %s, %s", p.Destination, p.Place)
+	case manifest.RemoveRule:
+		return fmt.Sprintf("“%s” removed from %s", p.Replaced, report.Place(p.Place))
+	case manifest.MergeRule:
+		return report.Place(p.Place) + " said so already"
+	}
+	return fmt.Sprintf("“%s” written to %s", p.Text, report.Place(p.Place))
+}

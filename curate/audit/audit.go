@@ -1,0 +1,131 @@
+// Package audit shows whether the rules in a project's instruction files work.
+//
+// [Auditor.Audit] reads every rule that an agent would load and holds it against
+// the repository, the other rules, and what the user has said in their sessions,
+// as the manifest records it. It calls no model and writes nothing.
+// [Report.Proposals] turns the findings into changes for a person to review,
+// [Report.WriteHTML] draws them, and [Auditor.Why] tells one rule's story.
+//
+// No finding claims more than its evidence: a close call between two rules is
+// dropped, and a verdict rests on the counts that are shown with it.
+package audit
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"hmem-import/manifest"
+	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/redact"
+)
+
+// Auditor audits the rules in force in one directory.
+type Auditor struct {
+	Project  project.Project
+	Redactor *redact.Redactor
+	// Manifest holds the user's history. With none, only the files are audited.
+	Manifest *manifest.Manifest
+	// Budget is the most bytes that one agent's chain of files should hold.
+	Budget int
+	// Agents, if any, narrows the sessions and the chains to these.
+	Agents []string
+	// AllProjects counts every project's sessions for the global rules.
+	AllProjects bool
+}
+
+// Audit reports on every rule.
+func (a *Auditor) Audit(ctx context.Context) (*Report, error) {
+	run, err := a.audit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return run.report, nil
+}
+
+func (a *Auditor) audit(ctx context.Context) (*run, error) {
+	run, err := a.start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	run.date(ctx, run.report.Rules)
+	run.findUnseen()
+	run.findRepeats()
+	run.findStale(ctx)
+	run.findClashes()
+	run.findReversals()
+	return run, ctx.Err()
+}
+
+// Failing returns the rules that are not working, and looks for nothing else.
+func (a *Auditor) Failing(ctx context.Context) ([]*Rule, error) {
+	run, err := a.start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rules := slices.DeleteFunc(slices.Clone(run.report.Rules), func(r *Rule) bool { return len(r.Quotes) < leastRepeats })
+	run.date(ctx, rules)
+	run.findRepeats()
+	return slices.DeleteFunc(rules, func(r *Rule) bool { return r.Verdict != NotWorking }), ctx.Err()
+}
+
+// run is one audit in progress.
+type run struct {
+	*Auditor
+	report    *Report
+	sentences sentenceIndex
+	journal   []manifest.Promotion
+	// sessions are this project's, and everywhere those that count for global rules.
+	sessions, everywhere []manifest.Activity
+}
+
+// start reads the rules and gives each what the user has said about it.
+func (a *Auditor) start(ctx context.Context) (*run, error) {
+	r := &run{Auditor: a, report: &Report{Project: a.Project.Root, top: cmp.Or(a.Project.Checkout, a.Project.Dir)}}
+	r.readRules()
+	if a.Manifest == nil {
+		return r, nil
+	}
+	if err := r.readSessions(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.readPromotions(ctx); err != nil {
+		return nil, err
+	}
+	return r, r.readQuotes(ctx)
+}
+
+func (a *Auditor) covers(agent string) bool {
+	return len(a.Agents) == 0 || slices.Contains(a.Agents, agent)
+}
+
+// scope is the project whose records are read, or "" for all.
+func (a *Auditor) scope() string {
+	if a.AllProjects {
+		return ""
+	}
+	return a.Project.Root
+}
+
+func (r *run) readSessions(ctx context.Context) error {
+	all, err := r.Manifest.Activities(ctx, r.scope())
+	for _, session := range all {
+		if !r.covers(string(session.Agent)) {
+			continue
+		}
+		r.everywhere = append(r.everywhere, session)
+		if session.Project == r.Project.Root {
+			r.sessions = append(r.sessions, session)
+		}
+	}
+	r.report.Sessions, r.report.activity = len(r.sessions), r.everywhere
+	return err
+}
+
+// sessionsFor returns the sessions in which a rule could have been said.
+func (r *run) sessionsFor(rule *Rule) []manifest.Activity {
+	if rule.Global {
+		return r.everywhere
+	}
+	return r.sessions
+}

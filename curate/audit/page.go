@@ -1,0 +1,80 @@
+package audit
+
+import (
+	_ "embed" // for the page's template
+	"fmt"
+	"html/template"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+//go:embed page.html
+var pageTemplate string
+
+// WriteHTML writes the report as one page that has no script and loads nothing.
+func (r *Report) WriteHTML(w io.Writer, now time.Time) error {
+	page, err := template.New("page").Funcs(template.FuncMap{
+		"day":      Day,
+		"spans":    codeSpans,
+		"sessions": sessionCount,
+		"class":    func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), " ", "-") },
+		"kB":       func(bytes int) string { return fmt.Sprintf("%.1f kB", float64(bytes)/1000) },
+		"timeline": func(rule *Rule) timeline { return r.timeline(rule, now) },
+	}).Parse(pageTemplate)
+	if err != nil {
+		return err
+	}
+	shown := r.Said()
+	var quiet []*Rule
+	for _, rule := range r.Rules {
+		switch {
+		case rule.Verdict != "":
+		case len(rule.Findings) > 0 || rule.DatedBy == ByPromotion:
+			shown = append(shown, rule)
+		default:
+			quiet = append(quiet, rule)
+		}
+	}
+	// What needs attention comes first.
+	shown = slices.Concat(slices.DeleteFunc(slices.Clone(shown), healthy), slices.DeleteFunc(shown, func(r *Rule) bool { return !healthy(r) }))
+	return page.Execute(w, map[string]any{
+		"Report": r, "Name": filepath.Base(r.Project), "Now": now, "Method": Method, "Shown": shown, "Quiet": quiet, "Totals": r.totals(),
+	})
+}
+
+func healthy(rule *Rule) bool { return len(rule.Findings) == 0 }
+
+type total struct {
+	Label string
+	Rules int
+}
+
+func (r *Report) totals() []total {
+	fixed := slices.DeleteFunc(r.Said(), func(rule *Rule) bool { return rule.Verdict != LooksFixed })
+	totals := []total{{string(NotWorking), len(r.With(Repeated))}, {string(LooksFixed), len(fixed)}}
+	for _, kind := range []Kind{Stale, Conflict, Unseen, Duplicate} {
+		totals = append(totals, total{string(kind), len(r.With(kind))})
+	}
+	return totals
+}
+
+// span is a stretch of text, which is code if it stood between backticks.
+type span struct {
+	Text string
+	Code bool
+}
+
+func codeSpans(text any) []span {
+	parts := strings.Split(fmt.Sprint(text), "`")
+	if len(parts)%2 == 0 {
+		return []span{{Text: fmt.Sprint(text)}}
+	}
+	spans := make([]span, len(parts))
+	for i, part := range parts {
+		spans[i] = span{part, i%2 == 1}
+	}
+	return spans
+}

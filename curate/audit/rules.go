@@ -1,0 +1,117 @@
+package audit
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"hmem-import/curate/agentsmd"
+	"hmem-import/curate/internal/relate"
+)
+
+// sentence is the unit of comparison: one rule may hold several instructions.
+type sentence struct {
+	rule *Rule
+	text string
+	// spoken is parsed without its label, as a user would say it.
+	parsed, spoken relate.Rule
+}
+
+// sentenceIndex finds the sentences that may bear on a text.
+type sentenceIndex struct {
+	index relate.Index
+	all   []*sentence // by id in the index
+}
+
+func (ix *sentenceIndex) add(s *sentence) {
+	ix.index.Add(s.parsed)
+	ix.all = append(ix.all, s)
+}
+
+func (ix *sentenceIndex) near(text relate.Rule) []*sentence {
+	ids := ix.index.Near(text)
+	near := make([]*sentence, len(ids))
+	for i, id := range ids {
+		near[i] = ix.all[id]
+	}
+	return near
+}
+
+// readRules takes in the rules that some agent loads, and those in files that none does.
+func (r *run) readRules() {
+	rules, err := agentsmd.InForce(r.Project.Dir)
+	r.noteProblem(err)
+	for _, file := range agentsmd.Unloaded(r.Project.Dir) {
+		hidden, err := agentsmd.ReadRules(file.Path)
+		r.noteProblem(err)
+		for _, rule := range hidden {
+			rule.Global = file.Global
+			rules = append(rules, rule)
+		}
+	}
+	leadIn := ""
+	for i, source := range rules {
+		if i == 0 || !source.Bullet || source.Section != rules[i-1].Section || source.File != rules[i-1].File {
+			leadIn = source.Section
+		}
+		if !includesFile.MatchString(source.Text) {
+			r.addRule(source, leadIn)
+		}
+		if introducesList.MatchString(source.Text) {
+			leadIn = r.Redactor.Redact(source.Text).String()
+		}
+	}
+}
+
+func (r *run) noteProblem(err error) {
+	if err != nil {
+		r.report.Problems = append(r.report.Problems, strings.Split(err.Error(), "\n")...)
+	}
+}
+
+var (
+	includesFile   = regexp.MustCompile(`^@\S+$`)
+	introducesList = regexp.MustCompile(`:[*_]*$`)
+	// forbidsList matches a heading under which "Use npm" means the opposite.
+	forbidsList = regexp.MustCompile(`(?i)^\W*((what|things) )?(you )?(must |should |to )?(never|don'?ts?|do not|not|avoid|forbidden|prohibited|anti-?patterns?|bad|common (mistakes|pitfalls))` +
+		`( to)?( do)?( any of)?( this| these| the following)?\W*$`)
+	crossedOut = regexp.MustCompile(`^[*_]*(❌|🚫|✗|⛔|(?i:bad|wrong)[*_]*:)`)
+	prohibits  = regexp.MustCompile(`(?i)\b(never|not|no|don'?t|avoid)\b`)
+	// label is the likes of "**Testing**:" and "Important:" before the rule proper.
+	label = regexp.MustCompile(`^(\*\*[^*]{1,40}(:\*\*|\*\*\s*[:–—-])|(?i:important|note|critical):)\s+`)
+)
+
+func (r *run) addRule(source agentsmd.Rule, leadIn string) {
+	rule := &Rule{
+		Text: r.Redactor.Redact(source.Text), File: source.File, Line: source.Line, Global: source.Global,
+		LoadedBy: source.Agents, source: source, leadIn: leadIn,
+	}
+	forbidden := source.Bullet && forbidsList.MatchString(leadIn) || crossedOut.MatchString(source.Text)
+	for _, text := range (agentsmd.Rule{Text: rule.Text.String()}).Sentences() {
+		meaning := text
+		if forbidden && len(rule.sentences) == 0 && !prohibits.MatchString(text) {
+			meaning = "Never " + crossedOut.ReplaceAllString(text, "")
+		}
+		rule.addSentence(text, meaning)
+	}
+	for _, s := range rule.sentences {
+		r.sentences.add(s)
+	}
+	r.report.Rules = append(r.report.Rules, rule)
+}
+
+func (r *Rule) addSentence(text, meaning string) {
+	s := &sentence{rule: r, text: text, parsed: relate.Parse(meaning)}
+	s.spoken = s.parsed
+	if rest := label.ReplaceAllString(meaning, ""); rest != meaning {
+		s.spoken = relate.Parse(rest)
+	}
+	r.sentences = append(r.sentences, s)
+}
+
+// sharesAgent reports whether one of the agents loads both rules.
+func sharesAgent(a, b *Rule, agents []string) bool {
+	return a.File == b.File || slices.ContainsFunc(agents, func(agent string) bool {
+		return slices.Contains(a.LoadedBy, agent) && slices.Contains(b.LoadedBy, agent)
+	})
+}

@@ -1,0 +1,94 @@
+package audit
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"hmem-import/curate/agentsmd"
+	"hmem-import/curate/internal/relate"
+)
+
+// agentsInUse lists the agents that have sessions here lately.
+func (r *run) agentsInUse() []string {
+	var agents []string
+	for _, session := range slices.Backward(r.sessions) {
+		recent := session.Last.After(r.sessions[len(r.sessions)-1].Last.Add(-2 * lately))
+		if recent && !slices.Contains(agents, string(session.Agent)) {
+			agents = append(agents, string(session.Agent))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(agentsmd.Agents), func(agent string) bool { return !slices.Contains(agents, agent) })
+}
+
+// agentsToServe is the agents in use or, without a history, any that may come.
+func (r *run) agentsToServe() []string {
+	if agents := r.agentsInUse(); len(agents) > 0 {
+		return agents
+	}
+	return slices.DeleteFunc(slices.Clone(agentsmd.Agents), func(agent string) bool { return !r.covers(agent) })
+}
+
+// findUnseen measures each agent's chain, and reports the rules that an agent never reads.
+func (r *run) findUnseen() {
+	inUse := r.agentsInUse()
+	for _, rule := range r.report.Rules {
+		rule.blind = slices.DeleteFunc(slices.Clone(inUse), func(agent string) bool { return r.sees(agent, rule) })
+		place := r.report.Place(rule.File)
+		switch {
+		case len(rule.LoadedBy) == 0 && !slices.ContainsFunc(r.agentsToServe(), func(agent string) bool { return r.sees(agent, rule) }):
+			rule.report(Unseen, "no agent loads "+place+": another file takes its place").remedy = move(rule)
+		case len(rule.blind) > 0:
+			detail := fmt.Sprintf("%s, which you run here, %s load %s", list(rule.blind), doNot(rule.blind), place)
+			rule.report(Unseen, detail).remedy = move(rule)
+		}
+	}
+	for _, agent := range r.agentsToServe() {
+		r.measureChain(agent)
+	}
+}
+
+// sees reports whether an agent loads the rule, or one that says the same.
+func (r *run) sees(agent string, rule *Rule) bool {
+	if slices.Contains(rule.LoadedBy, agent) {
+		return true
+	}
+	for _, s := range rule.sentences {
+		said := slices.ContainsFunc(r.sentences.near(s.parsed), func(other *sentence) bool {
+			return slices.Contains(other.rule.LoadedBy, agent) && relate.Compare(other.parsed, s.parsed).Relation == relate.Duplicate
+		})
+		if !said && !s.parsed.Empty() {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *run) measureChain(agent string) {
+	chain := Chain{Agent: agent, Budget: r.Budget}
+	for _, file := range agentsmd.Chain(agent, r.Project.Dir) {
+		if room := r.Budget - chain.Bytes; r.Budget > 0 && file.Size > room {
+			r.cutOff(agent, file, room)
+		}
+		chain.Files, chain.Bytes = append(chain.Files, file.Path), chain.Bytes+file.Size
+	}
+	chain.Tokens = (chain.Bytes + 3) / 4
+	for _, session := range r.sessions {
+		if string(session.Agent) == agent {
+			chain.Sessions++
+		}
+	}
+	r.report.Chains = append(r.report.Chains, chain)
+}
+
+// cutOff reports the rules that end after the first room bytes of a file.
+func (r *run) cutOff(agent string, file agentsmd.File, room int) {
+	content, _ := os.ReadFile(file.Path) // an unreadable file has no rules to report
+	wholeLines := strings.Count(string(content[:min(max(room, 0), len(content))]), "\n")
+	for _, rule := range r.report.Rules {
+		if rule.source.EndLine > wholeLines && !rule.Has(Unseen) && agentsmd.SameFile(rule.File, file.Path) {
+			rule.report(Unseen, fmt.Sprintf("lies past the budget of %d bytes in the files that %s loads, where a size limit would cut it off", r.Budget, agent))
+		}
+	}
+}

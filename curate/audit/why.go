@@ -1,0 +1,134 @@
+package audit
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"hmem-import/curate/internal/relate"
+	"hmem-import/manifest"
+	"hmem-import/transcripts/redact"
+)
+
+// Story is all that is known of the rules and candidates that a text asks about.
+type Story struct {
+	Rules []*Rule `json:"rules"`
+	// Candidates are those that are in no instruction file here: still waiting,
+	// rejected, replaced, taken back, or promoted to a memory server only.
+	Candidates []Candidate `json:"candidates"`
+
+	report *Report
+}
+
+// Report returns the audit that the story was taken from.
+func (s *Story) Report() *Report { return s.report }
+
+// Candidate is the story of an idea that is no rule here.
+type Candidate struct {
+	ID         string                  `json:"id"`
+	Text       redact.Text             `json:"text"`
+	State      manifest.CandidateState `json:"state"`
+	Quotes     []Quote                 `json:"quotes"`
+	Promotions []Promotion             `json:"promotions"`
+}
+
+// Why tells the story of what query names: some words of a rule, the same idea in
+// other words, a place such as "AGENTS.md:12", a candidate's id or a receipt.
+func (a *Auditor) Why(ctx context.Context, query string) (*Story, error) {
+	run, err := a.audit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := run.otherCandidates(ctx)
+	if err != nil {
+		return nil, err
+	}
+	story := &Story{report: run.report}
+	for _, matches := range matchers(query) {
+		for _, rule := range run.report.Rules {
+			names := slices.Concat(rule.candidates, receipts(rule.Promotions), []string{run.report.Where(rule)})
+			if slices.Contains(names, query) || matches(rule.Text.String()) {
+				story.Rules = append(story.Rules, rule)
+			}
+		}
+		for _, c := range candidates {
+			if c.ID == query || slices.Contains(receipts(c.Promotions), query) || matches(c.Text.String()) {
+				story.Candidates = append(story.Candidates, c)
+			}
+		}
+		if len(story.Rules)+len(story.Candidates) > 0 {
+			break
+		}
+	}
+	// Of many rules that mention a word, those with a history are the ones asked about.
+	slices.SortStableFunc(story.Rules, func(x, y *Rule) int {
+		return len(y.Quotes) + len(y.Promotions) - len(x.Quotes) - len(x.Promotions)
+	})
+	return story, nil
+}
+
+// matchers are ever looser tests of whether a text is what query asks about.
+func matchers(query string) []func(text string) bool {
+	plain := func(text string) string {
+		return strings.Join(strings.Fields(strings.ToLower(markup.Replace(text))), " ")
+	}
+	phrase, asked := strings.TrimRight(plain(query), ".?!"), relate.Parse(query)
+	return []func(string) bool{
+		func(text string) bool { return phrase != "" && strings.Contains(plain(text), phrase) },
+		func(text string) bool {
+			absent := func(word string) bool { return !strings.Contains(plain(text), word) }
+			return phrase != "" && !slices.ContainsFunc(strings.Fields(phrase), absent) || relate.SameIdea(asked, relate.Parse(text))
+		},
+		func(text string) bool { return relate.Match(asked, relate.Parse(text)) == relate.Conflict },
+	}
+}
+
+var markup = strings.NewReplacer("`", "", "*", "", `\`, "", "’", "'")
+
+func receipts(promotions []Promotion) []string {
+	names := make([]string, len(promotions))
+	for i, p := range promotions {
+		names[i] = p.Receipt
+	}
+	return names
+}
+
+// otherCandidates lists those of this project, and the global ones, that no rule here came from.
+func (r *run) otherCandidates(ctx context.Context) ([]Candidate, error) {
+	if r.Manifest == nil {
+		return nil, nil
+	}
+	stored, err := r.Manifest.Candidates(ctx, manifest.CandidateWaiting, manifest.CandidateListed, manifest.CandidateDismissed,
+		manifest.CandidateRejected, manifest.CandidatePromoted, manifest.CandidateUndone)
+	var candidates []Candidate
+	for i := range stored {
+		c := &stored[i]
+		isRule := slices.ContainsFunc(r.report.Rules, func(rule *Rule) bool { return slices.Contains(rule.candidates, c.ID) })
+		if isRule || c.Project != r.Project.Root && c.Scope != manifest.ScopeGlobal {
+			continue
+		}
+		told := Candidate{ID: c.ID, Text: c.Text, State: c.State, Promotions: r.fateOf(c.ID)}
+		for j := range c.Evidence {
+			if c.Evidence[j].Votes() {
+				told.Quotes = append(told.Quotes, quoteOf(&c.Evidence[j]))
+			}
+		}
+		slices.SortFunc(told.Quotes, byTime)
+		candidates = append(candidates, told)
+	}
+	return candidates, err
+}
+
+// fateOf returns a candidate's promotions, and those that later replaced or removed it.
+func (r *run) fateOf(candidate string) []Promotion {
+	fate := r.promotionsOf(candidate)
+	own := len(fate)
+	for i := range r.journal {
+		later := &r.journal[i]
+		ended := func(p Promotion) bool { return p.Place == later.Place && p.Text == later.Replaced && !p.Text.IsEmpty() }
+		if later.Candidate != candidate && later.Action != manifest.MergeRule && slices.ContainsFunc(fate[:own], ended) {
+			fate = append(fate, promotionOf(later))
+		}
+	}
+	return fate
+}
