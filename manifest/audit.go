@@ -28,15 +28,15 @@ func (m *Manifest) Activities(ctx context.Context, project string) ([]Activity, 
 		GROUP BY s.id ORDER BY 4, s.id`, project)
 }
 
-// Wording is a sighting with only what is needed to match it.
-type Wording struct {
+// SightingText is a sighting with only what is needed to match it.
+type SightingText struct {
 	ID   int64
 	Text redact.Text
 }
 
-// Wordings lists the sightings in a project's sessions; for "", in every project's.
-func (m *Manifest) Wordings(ctx context.Context, project string) ([]Wording, error) {
-	return queryAll(ctx, m, func(w *Wording) []any { return []any{&w.ID, &w.Text} }, `
+// SightingTexts lists the sightings in a project's sessions; for "", in every project's.
+func (m *Manifest) SightingTexts(ctx context.Context, project string) ([]SightingText, error) {
+	return queryAll(ctx, m, func(w *SightingText) []any { return []any{&w.ID, &w.Text} }, `
 		SELECT id, wording FROM sightings WHERE message_key IN (
 			SELECT m.key FROM distilled_sessions s JOIN distilled_messages m ON m.session = s.id
 			WHERE ?1 IN ('', s.project) AND NOT m.by_agent)`, project)

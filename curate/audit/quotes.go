@@ -30,7 +30,7 @@ func (r *run) readQuotes(ctx context.Context) error {
 	if len(r.report.Rules) == 0 {
 		return nil
 	}
-	wordings, err := r.Manifest.Wordings(ctx, r.scope())
+	wordings, err := r.Manifest.SightingTexts(ctx, r.scope())
 	if err != nil {
 		return err
 	}

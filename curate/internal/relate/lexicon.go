@@ -138,17 +138,17 @@ func (lex *lexicon) add(phrase string, senses []sense) {
 
 // longest returns the meaning of the longest phrase that starts words, and its length.
 func (lex *lexicon) longest(words []word) ([]sense, int) {
+	for n := min(lex.reach[words[0].stem], len(words)); n > 1; n-- {
+		if senses, ok := lex.senses[phraseKey(words[:n])]; ok {
+			return senses, n
+		}
+	}
 	if words[0].shape == proper {
 		if senses, ok := lex.senses["`"+words[0].stem]; ok {
 			return senses, 1
 		}
 	}
-	for n := min(lex.reach[words[0].stem], len(words)); n > 0; n-- {
-		if senses, ok := lex.senses[phraseKey(words[:n])]; ok {
-			return senses, n
-		}
-	}
-	return nil, 1
+	return lex.senses[words[0].stem], 1
 }
 
 func phraseKey(words []word) string {

@@ -9,7 +9,7 @@ func Match(a, b Rule) Relation {
 	}
 	al := align(a, b)
 	shared := float64(al.a.matched+al.b.matched) / 2
-	if shared == 0 || al.elsewhere {
+	if shared == 0 || al.elsewhere || !mostlyShared(a, al.a) && !mostlyShared(b, al.b) {
 		return Distinct
 	}
 	restA, restB := remainder(a, al.a, shared), remainder(b, al.b, shared)
@@ -22,8 +22,12 @@ func Match(a, b Rule) Relation {
 	case al.a.number && al.b.number, al.a.location && al.b.location && shared < 2:
 		return relationIf(Conflict, max(al.a.missed, al.b.missed) == 1)
 	case al.sameTool && least < 1:
-		// "Use pnpm" is repeated by "no, run it with pnpm", and not by "run pnpm test".
-		return relationIf(Duplicate, most < 1 || most < 2.5 && (restA == most && a.insists || restB == most && b.insists))
+		// "Use pnpm" is repeated by "no, run it with pnpm" and "pnpm for scripts", and not by "run pnpm test".
+		fuller, rest := a, al.a
+		if restB > restA {
+			fuller, rest = b, al.b
+		}
+		return relationIf(Duplicate, most < 1 || most < 2.5 && (fuller.insists || rest.core < laterShare))
 	case shared < 1.5: // one word: there must be nothing else
 		return relationIf(Duplicate, most < 1)
 	case least < 1: // one is contained in the other
@@ -57,6 +61,18 @@ func relationIf(r Relation, holds bool) Relation {
 		return r
 	}
 	return Distinct
+}
+
+// mostlyShared reports whether what matched is the gist of an utterance. Two long
+// ones that merely have a phrase in common are not one idea.
+func mostlyShared(r Rule, s side) bool {
+	others := 0
+	for i, t := range r.terms {
+		if s.unmatched&(1<<i) != 0 && t.weight > asideShare && t.shape != path {
+			others++
+		}
+	}
+	return others < s.matched || others == 1
 }
 
 // mostAside is the most that all the asides of an utterance count for, in words.
