@@ -130,7 +130,11 @@ func (r *sessionReader) readV2(ctx context.Context) error {
 	}
 	var messages []numbered[message]
 	err := r.eachBody(ctx, rowQuery{table: "session_message", id: "id", label: "type", number: "seq"}, func(row row, data jsonl.Value) {
-		m := decodeMessageV2(row.id, row.label, data, r.options)
+		m, known := decodeMessageV2(row.id, row.label, data, r.options)
+		if !known {
+			r.skip(r.db.path, "message "+row.id, errUnknownShape)
+			return
+		}
 		if own := parts[m.id]; own != nil { // rows of session_part replace the message's content
 			m.parts = inOrder(own)
 		}

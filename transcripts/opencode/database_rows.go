@@ -19,7 +19,7 @@ const (
 
 var (
 	errTooLarge     = fmt.Errorf("it is larger than %d MiB", maxRecord>>20)
-	errUnknownShape = errors.New("it has no role")
+	errUnknownShape = errors.New("its role is unknown")
 	errNoMessage    = errors.New("their message is missing or damaged")
 )
 

@@ -58,7 +58,7 @@ func TestUnknownSchemaIsNamed(t *testing.T) {
 	f := install(t, v1+"/linear.sql")
 	f.exec(`UPDATE message SET data = '{"speaker":"user"}'`)
 	_, err := f.only().Read(t.Context(), transcripts.ReadOptions{})
-	wantError(t, []error{err}, "unknown OpenCode schema", "no role")
+	wantError(t, []error{err}, "unknown OpenCode schema", "role is unknown")
 }
 
 func TestDamagedDatabaseSparesTheOthers(t *testing.T) {
@@ -78,6 +78,16 @@ func TestDamagedRowCostsOnlyItself(t *testing.T) {
 	wantTexts(t, transcript, tuesday, friday, fridayNoted)
 	if p := transcript.Problems; len(p) != 1 || p[0].Path != f.database() || !strings.Contains(p[0].Message, "part prt_") || strings.Contains(p[0].Message, "Tuesday") {
 		t.Errorf("problems %v", p)
+	}
+}
+
+func TestUnknownTypeIsReportedIfItHasText(t *testing.T) {
+	f := install(t, v2+"/revert-pending.sql")
+	f.exec(`UPDATE session_message SET type = 'novel' WHERE type = 'idle' OR data LIKE '%Tuesdays only%'`)
+	transcript := read(t, f.only())
+	wantTexts(t, transcript, tuesdayNoted)
+	if len(transcript.Problems) != 1 {
+		t.Errorf("problems %v", transcript.Problems)
 	}
 }
 

@@ -160,8 +160,9 @@ func readPrinted(ctx context.Context, input transcripts.Input, options transcrip
 // addExported adds a message in the form of either version.
 func (c *conversation) addExported(data jsonl.Value, options transcripts.ReadOptions) bool {
 	if messageType := data.Get("type").Str(); messageType != "" {
-		c.messages = append(c.messages, decodeMessageV2(data.Get("id").Str(), messageType, data, options))
-		return true
+		m, known := decodeMessageV2(data.Get("id").Str(), messageType, data, options)
+		c.messages = append(c.messages, m)
+		return known
 	}
 	m, known := decodeMessage(data.Get("info").Get("id").Str(), data.Get("info"))
 	if !known {

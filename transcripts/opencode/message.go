@@ -64,7 +64,7 @@ func decodeMessage(id string, data jsonl.Value) (message, bool) {
 		m.running = !hasEnded(data)
 		m.streaming = m.running
 	default:
-		return m, data.Get("role").IsString()
+		return m, false
 	}
 	if data.Get("agent").Is(surveyPersona) {
 		m.kind = transcripts.Injected
@@ -76,8 +76,9 @@ func hasEnded(reply jsonl.Value) bool {
 	return reply.Get("time").Get("completed").Int() != 0 || reply.Get("error").IsObject() || reply.Get("finish").IsString()
 }
 
-// decodeMessageV2 reads a message of version 2, which holds its own parts.
-func decodeMessageV2(id, messageType string, data jsonl.Value, options transcripts.ReadOptions) message {
+// decodeMessageV2 reads a message of version 2, which holds its own parts. It
+// reports false for an unknown type that has something to say.
+func decodeMessageV2(id, messageType string, data jsonl.Value, options transcripts.ReadOptions) (message, bool) {
 	times := data.Get("time")
 	m := message{id: id, created: times.Get("created").Time()}
 	switch messageType {
@@ -98,8 +99,10 @@ func decodeMessageV2(id, messageType string, data jsonl.Value, options transcrip
 		m.kind, m.parts = transcripts.Assistant, []part{{kind: toolPart, tool: "shell", text: data.Get("command").Str()}}
 	case "synthetic", "system", "skill":
 		m.kind = transcripts.Injected
+	default:
+		return m, strings.HasSuffix(messageType, "-switched") || !data.Get("text").Exists() && !data.Get("content").Exists()
 	}
-	return m
+	return m, true
 }
 
 // withoutMigrationNotes removes what the migration to version 2 appends to a

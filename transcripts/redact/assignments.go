@@ -6,6 +6,9 @@ import "strings"
 // given, in a settings file, on a command line, in code or in a sentence.
 func assignmentRules() []rule {
 	rules := []rule{{"sig=", findSignature}, {"signature=", findSignature}}
+	for _, keyword := range []string{"pw=", "pw:"} {
+		rules = append(rules, rule{keyword, func(s string, at span) span { return findAssignment(s, span{at.from, at.to - 1}) }})
+	}
 	for _, keyword := range []string{"pass", "pwd", "secret", "token", "key", "credential", "auth"} {
 		rules = append(rules, rule{keyword, findAssignment})
 	}
@@ -46,6 +49,11 @@ func valueOf(s string, n name) (value, form) {
 		return readValue(s, skipToLiteral(s, n, from), bareChar), field
 	case byteAt(s, n.from-1) == '<' && byteAt(s, n.to) == '>':
 		return elementText(s, n.to+1), setting
+	}
+	if strings.HasPrefix(s[n.to:], "'s ") { // the password's hunter2, but not the password's length
+		if v := readValue(s, n.to+len("'s "), bareChar); digit.any(v.text) {
+			return v, sentence
+		}
 	}
 	if from, ok := valueField(s, n); ok {
 		return readValue(s, from, bareChar), field

@@ -16,7 +16,7 @@ func commandRules() []rule {
 		{"mongosh", findFlag(" -p ")},
 		{"redis-cli", findFlag(" -a ")},
 		{"sqlcmd", findFlag(" -P ")},
-		{"identified by ", func(s string, at span) span { return literalSpan(s, readQuoted(s, at.to)) }},
+		{"identified by ", findSQLPassword},
 	}
 }
 
@@ -51,6 +51,13 @@ func findUserFlag(s string, at span) span {
 	user, password, _ := strings.Cut(v.text, ":")
 	v.from, v.text = v.from+len(user)+1, password
 	return literalSpan(s, v)
+}
+
+func findSQLPassword(s string, at span) span {
+	if s[at.from] != 'I' && byteAt(s, at.to) != '\'' {
+		return span{} // English
+	}
+	return literalSpan(s, readQuoted(s, at.to))
 }
 
 func literalSpan(s string, v value) span {

@@ -24,7 +24,8 @@ func isSecret(s string, n name, v value, how form) bool {
 	case random:
 		return v.quoted || digit.any(v.text) || !namesCredential(v.text)
 	case n.sensitivity == ifRandom:
-		return false
+		return how != adjacent && len(v.text) >= 8 && headerToken.all(v.text) && digit.any(v.text) &&
+			(looksRandom(v.text) || len(v.text) >= 16 && digit.count(v.text) >= 4 && letter.any(v.text))
 	case n.sensitivity == ifLiteral:
 		return isLiteralKey(n, v, how)
 	}
@@ -47,9 +48,11 @@ func isLiteralKey(n name, v value, how form) bool {
 	case how == setting && n.isVariable():
 		return !commonWords.has(v.text)
 	case v.quoted && how != sentence:
-		return digit.any(v.text) || len(v.text) >= 16
+		return digit.any(v.text) || len(v.text) >= 16 || longestRun(lower, v.text) >= 12
+	case how != sentence && len(v.text) >= 16 && lower.all(v.text):
+		return true
 	}
-	return digit.any(v.text) && letter.any(v.text) && (how == setting || !word.all(v.text) || !namesCredential(v.text))
+	return digit.any(v.text) && letter.any(v.text) && (how != field || !word.all(v.text) || !namesCredential(v.text))
 }
 
 // isPassword judges the value of a password, which may be any word at all.

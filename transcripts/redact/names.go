@@ -16,7 +16,7 @@ const (
 )
 
 const (
-	passwordWords   wordList = " password passwd passphrase passcode "
+	passwordWords   wordList = " password passwd passwort passphrase passcode "
 	credentialWords wordList = " password passwd passphrase pass pwd secret secrets token tokens key keys apikey credential credentials auth "
 	// secretQualifiers make a key or a token a credential.
 	secretQualifiers wordList = " api access secret private auth client master account signing encryption license licence " +
@@ -84,7 +84,7 @@ func rateWord(before, w string, inVariable bool) sensitivity {
 	switch {
 	case passwordWords.has(w), w == "secret", w == "sshpass":
 		return evenIfWords
-	case w == "pass", w == "pwd":
+	case w == "pass", w == "pwd", w == "pw":
 		if inVariable || passwordOwners.has(before) {
 			return evenIfWords
 		}

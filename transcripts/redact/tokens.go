@@ -64,6 +64,9 @@ var tokenShapes = []tokenShape{
 	{"pat-na1- pat-eu1- dt0c01.", dotted, 30},                           // HubSpot, Dynatrace
 }
 
+// unmistakable is the highest minBody of a prefix that nothing else has.
+const unmistakable = 16
+
 // judged is how much of a long run is enough to tell whether it is a key.
 const judged = 128
 
@@ -82,7 +85,7 @@ func (shape tokenShape) find(s string, at span, prefix string) span {
 		return span{}
 	}
 	body := s[at.to:shape.body.skipAtMost(s, at.to, judged)]
-	if len(body) < shape.minBody || !isKey(prefix, body, startsWord(s, at.from)) {
+	if len(body) < shape.minBody || !shape.isKey(prefix, body, startsWord(s, at.from)) {
 		return span{}
 	}
 	return span{at.from, at.from + len(strings.TrimRight(s[at.from:shape.body.skip(s, at.to)], "."))}
@@ -90,7 +93,7 @@ func (shape tokenShape) find(s string, at span, prefix string) span {
 
 // isKey asks more of the body the more easily the prefix arises by chance:
 // "sk-" also ends "task-", and any four letters turn up in base64.
-func isKey(prefix, body string, startsWord bool) bool {
+func (shape tokenShape) isKey(prefix, body string, startsWord bool) bool {
 	punctuated := !alnum.all(prefix)
 	switch {
 	case !startsWord && len(prefix) <= gramLen:
@@ -99,10 +102,10 @@ func isKey(prefix, body string, startsWord bool) bool {
 		return (len(prefix) > 4 || prefix == "AIza") && looksRandom(body)
 	case !startsWord:
 		return looksRandom(body)
-	case punctuated && len(prefix) > 4 && digit.any(body):
-		return true
-	case punctuated || prefix == "AIza":
-		return looksRandom(body) || longestRun(alnum, body) >= 20
+	case punctuated && shape.minBody <= unmistakable, prefix == "AIza":
+		return !isPlaceholder(body)
+	case punctuated:
+		return looksRandom(body) || longestRun(alnum, body) >= 20 || digit.count(body) >= 4
 	}
 	return looksRandom(body)
 }

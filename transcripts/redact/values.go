@@ -105,7 +105,7 @@ func isPlaceholder(text string) bool {
 	switch {
 	case isReference(text):
 		return true
-	case looksRandom(text):
+	case looksRandom(text), len(text) < 16 && digit.any(text) && alnum.all(text):
 		return false
 	case strings.HasSuffix(text, "..."), strings.HasSuffix(text, "…"), strings.HasSuffix(text, "-"):
 		return true
@@ -156,7 +156,7 @@ func isHexNumber(text string) bool {
 
 // commonWords are types, keywords, and what people say about a password
 // rather than what they choose for one.
-const commonWords wordList = " string str text uint8 uint16 int32 int64 int integer number bool boolean bytes byte any object unknown void never char varchar " +
+const commonWords wordList = " string str text uint8 uint16 uint32 uint64 int32 int64 int integer number bool boolean bytes byte any object unknown void never char varchar " +
 	"null nil none undefined true false yes no on off await new async function func fn lambda typeof self this not if " +
 	"value val input arg args data result config options hash plain plaintext prompt " +
 	"the a an in at of to for from with by as is be it its that what where when also still now only just too very so " +

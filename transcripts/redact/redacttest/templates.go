@@ -56,6 +56,7 @@ var templates = []struct{ kind, text string }{
 	{"Slack bot", "xoxb-«digit 12»-«digit 13»-«alnum 24»"},
 	{"Slack webhook", "https://hooks.slack.com/services/T«upper 8»/B0«upper 8»/«alnum 24»"},
 	{"Discord webhook", "https://discord.com/api/webhooks/«digit 18»/«url 68»"},
+	{"Discord bot", "MTI«alnum 23».«url 6».«url 38»"},
 	{"Telegram", "«digit 10»:AA«url 33»"},
 	{"Twilio", "SK«hex 32»"},
 	{"SendGrid", "SG.«url 22».«url 43»"},
