@@ -32,7 +32,8 @@ func (source) Mark(events iter.Seq[jsonl.Value], editor *recalled.Editor) {
 }
 
 // Holder reads the session's lock files. One that a killed process left does not count.
-func (source) Holder(ref transcripts.Ref, _ []recalled.Process) int {
+// A session resumed with --continue has no lock, so there it has to guess.
+func (source) Holder(ref transcripts.Ref, running []recalled.Process) int {
 	folder, _ := histfile.ReadFolder(filepath.Dir(ref.Path)) // the log in it has just been read
 	for _, path := range folder.Files {
 		name, isLock := strings.CutPrefix(filepath.Base(path), "inuse.")
@@ -40,7 +41,9 @@ func (source) Holder(ref transcripts.Ref, _ []recalled.Process) int {
 			return id
 		}
 	}
-	return 0
+	return recalled.AgentNear(ref, running, func(program string) bool {
+		return filepath.Base(program) == "copilot" || strings.Contains(program, "@github/copilot")
+	})
 }
 
 func isRunning(id int) bool {

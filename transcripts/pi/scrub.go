@@ -145,24 +145,9 @@ func cutContent(content jsonl.Value, editor *recalled.Editor) (nothingLeft bool)
 	return changed && len(kept) == 0
 }
 
-// Holder has to guess, because Pi takes no lock and closes the file after each
-// write: any Pi that runs in the session's directory, or names it, may hold it.
+// Holder has to guess, because Pi takes no lock and closes the file after each write.
 func (source) Holder(ref transcripts.Ref, running []recalled.Process) int {
-	dir, _ := filepath.EvalSymlinks(ref.Dir) // a directory that is gone holds no process
-	namesSession := func(arg string) bool { return arg == ref.ID || filepath.Base(arg) == filepath.Base(ref.Path) }
-	for _, process := range running {
-		if isPi(process.Args) && ((dir != "" && process.Dir == dir) || slices.ContainsFunc(process.Args, namesSession)) {
-			return process.ID
-		}
-	}
-	return 0
-}
-
-// isPi knows Pi by the title it gives its process, or by the script that a runtime was given.
-func isPi(args []string) bool {
-	isProgram := func(arg string) bool {
-		return slices.Contains([]string{"pi", "pi-rpc"}, filepath.Base(arg)) || strings.Contains(arg, "pi-coding-agent/")
-	}
-	isRuntime := slices.Contains([]string{"node", "bun"}, filepath.Base(args[0]))
-	return isProgram(args[0]) || (isRuntime && slices.ContainsFunc(args[1:], isProgram))
+	return recalled.AgentNear(ref, running, func(program string) bool {
+		return slices.Contains([]string{"pi", "pi-rpc"}, filepath.Base(program)) || strings.Contains(program, "pi-coding-agent/")
+	})
 }

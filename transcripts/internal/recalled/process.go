@@ -3,8 +3,11 @@ package recalled
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+
+	"hmem-import/transcripts"
 )
 
 // Process is a running program, as far as this user may see it.
@@ -40,4 +43,27 @@ func (p Process) HasOpen(path string) bool {
 		}
 	}
 	return false
+}
+
+// AgentNear returns the id of an agent's process that runs in one of the
+// session's directories or names the session, or 0. isAgent is given the name of
+// each program, or of the script that it runs.
+func AgentNear(ref transcripts.Ref, running []Process, isAgent func(program string) bool) int {
+	var dirs []string
+	for _, dir := range append([]string{ref.Dir}, ref.MovedTo...) {
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			dirs = append(dirs, resolved)
+		}
+	}
+	namesSession := func(arg string) bool {
+		return arg == ref.ID || strings.HasSuffix(arg, "="+ref.ID) || filepath.Base(arg) == filepath.Base(ref.Path)
+	}
+	for _, p := range running {
+		runsScript := slices.Contains([]string{"node", "bun"}, filepath.Base(p.Args[0]))
+		if (isAgent(p.Args[0]) || (runsScript && slices.ContainsFunc(p.Args[1:], isAgent))) &&
+			(slices.Contains(dirs, p.Dir) || slices.ContainsFunc(p.Args, namesSession)) {
+			return p.ID
+		}
+	}
+	return 0
 }
