@@ -1,0 +1,176 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"hmem-import/transcripts"
+)
+
+// row prints a figure beside its target.
+func (b *bench) row(work, measured, target string, met bool) {
+	verdict := map[bool]string{true: "met", false: "MISSED"}[met]
+	fmt.Fprintf(b.table, "%s\t%s\t%s\t%s\n", work, measured, target, verdict)
+}
+
+func (b *bench) note(work, format string, args ...any) {
+	fmt.Fprintf(b.table, "%s\t%s\t\t\n", work, fmt.Sprintf(format, args...))
+}
+
+func (c cost) String() string {
+	return fmt.Sprintf("%.3f s CPU, %.3f s wall, %.0f MB", c.CPU, c.Wall, c.PeakMB)
+}
+
+func (b *bench) importJob(h *history, server *sink, flags ...string) job {
+	return job{history: h, args: append([]string{b.product, "project-sessions", "--json", "--server", server.URL}, flags...)}
+}
+
+func (b *bench) dryRun(h *history, env ...string) job {
+	j := b.importJob(h, b.unasked, "--dry-run")
+	j.env = env
+	return j
+}
+
+// compareDryRuns is compare, with a check that our runs did all the work.
+func (b *bench) compareDryRuns(jobs ...job) ([]cost, error) {
+	costs, err := b.compare(jobs...)
+	if err != nil {
+		return nil, err
+	}
+	for i, j := range jobs {
+		if j.args[0] != b.product {
+			continue
+		}
+		var plan struct {
+			Documents []struct{} `json:"documents"`
+			Skipped   []struct{} `json:"skipped"`
+		}
+		if err := json.Unmarshal(costs[i].Output, &plan); err != nil {
+			return nil, err
+		}
+		if len(plan.Documents) <= len(plan.Skipped) {
+			return nil, fmt.Errorf("%s: planned %d documents and skipped %d sessions", j.history.home, len(plan.Documents), len(plan.Skipped))
+		}
+	}
+	if b.unasked.requests.Load() > 0 {
+		return nil, errors.New("a dry run made a request")
+	}
+	return costs, nil
+}
+
+func (b *bench) againstPeers() error {
+	h, err := b.piHistory(b.megabytes)
+	if err != nil {
+		return err
+	}
+	ccusage, findErr := b.findCcusage()
+	self, err := os.Executable()
+	if err := errors.Join(findErr, err); err != nil {
+		return err
+	}
+	sessions := filepath.Join(h.store, "sessions")
+	costs, err := b.compareDryRuns(b.dryRun(h),
+		job{history: h, args: []string{ccusage, "pi", "session", "--offline", "--json", "--pi-path", sessions}},
+		job{history: h, args: []string{self, sessions}})
+	if err != nil {
+		return err
+	}
+	ours, theirs, scan := costs[0], costs[1], costs[2]
+	if !bytes.Contains(theirs.Output, []byte(`"sessionId"`)) {
+		return errors.New("ccusage found no session")
+	}
+	b.note(fmt.Sprintf("First dry run, Pi, %.0f MB", h.megabytes), "%v", ours)
+	b.note("  ccusage", "%v", theirs)
+	b.note("  newline scan", "%v", scan)
+	b.note("  CPU against the scan", "%.1f", ours.CPU/scan.CPU)
+	b.row("  CPU against ccusage", fmt.Sprintf("%.2f", ours.CPU/theirs.CPU), "at most 0.8", ours.CPU <= 0.8*theirs.CPU)
+	return nil
+}
+
+func (b *bench) otherAgents() error {
+	agents := []transcripts.Agent{transcripts.Pi, transcripts.Copilot, transcripts.OpenCode}
+	var jobs []job
+	for _, agent := range agents {
+		h, err := b.generated(agent, b.megabytes)
+		if err != nil {
+			return err
+		}
+		jobs = append(jobs, b.dryRun(h))
+	}
+	costs, err := b.compareDryRuns(jobs...)
+	if err != nil {
+		return err
+	}
+	perMegabyte := func(i int) float64 { return costs[i].CPU / jobs[i].history.megabytes }
+	for i := 1; i < len(agents); i++ {
+		ratio := perMegabyte(i) / perMegabyte(0)
+		b.note(fmt.Sprintf("First dry run, %s, %.0f MB generated", agents[i], jobs[i].history.megabytes), "%v", costs[i])
+		b.row("  CPU per MB against Pi", fmt.Sprintf("%.2f", ratio), "at most 1.5", ratio <= 1.5)
+	}
+	return nil
+}
+
+func (b *bench) twoCores() error {
+	h, err := b.piHistory(b.megabytes)
+	if err != nil {
+		return err
+	}
+	costs, err := b.compareDryRuns(b.dryRun(h, "GOMAXPROCS=1"), b.dryRun(h, "GOMAXPROCS=2"))
+	if err != nil {
+		return err
+	}
+	if !slices.Equal(costs[0].Output, costs[1].Output) {
+		return errors.New("one core and two gave different output")
+	}
+	gain := costs[0].Wall / costs[1].Wall
+	b.row("Two cores against one, same output", fmt.Sprintf("%.2f (%.3f s, %.3f s wall)", gain, costs[1].Wall, costs[0].Wall), "at least 1.6", gain >= 1.6)
+	return nil
+}
+
+func (b *bench) rerun() error {
+	h, err := b.generated(transcripts.Pi, b.megabytes)
+	if err != nil {
+		return err
+	}
+	server := newSink()
+	defer server.Close()
+	again := b.importJob(h, server)
+	again.env = []string{"HMEM_HOME=" + filepath.Join(filepath.Dir(b.product), "state")}
+	if _, err := again.run(); err != nil {
+		return err
+	}
+	if server.documents.Swap(0) == 0 {
+		return errors.New("the first import sent nothing")
+	}
+	costs, err := b.compare(again)
+	if err != nil {
+		return err
+	}
+	sent := server.documents.Load()
+	b.row(fmt.Sprintf("Rerun over %d unchanged sessions", b.megabytes*megabyte/sessionBytes),
+		fmt.Sprintf("%v, %d sent", costs[0], sent), "0.050 s, 0 sent", costs[0].Wall <= 0.05 && sent == 0)
+	return nil
+}
+
+func (b *bench) tenTimes() error {
+	small, smallErr := b.piHistory(b.megabytes)
+	large, err := b.piHistory(10 * b.megabytes)
+	if err := errors.Join(smallErr, err); err != nil {
+		return err
+	}
+	costs, err := b.compareDryRuns(b.dryRun(small), b.dryRun(large))
+	if err != nil {
+		return err
+	}
+	ratio := costs[1].CPU / costs[0].CPU
+	b.note(fmt.Sprintf("First dry run, Pi, %.0f MB", large.megabytes), "%v", costs[1])
+	b.row("  CPU against a tenth of it", fmt.Sprintf("%.1f", ratio), "at most 11", ratio <= 11)
+	b.row("  memory", fmt.Sprintf("%.0f MB", costs[1].PeakMB), "under 150 MB", costs[1].PeakMB < 150)
+	return nil
+}
