@@ -15,7 +15,7 @@ import (
 )
 
 // byHandRank puts what a person asked for above what was said once.
-const byHandRank = 1.25
+const byHandRank = 1.85
 
 // ErrNoText means that there is nothing to file.
 var ErrNoText = errors.New("the text has no words")
@@ -76,6 +76,9 @@ func (d *Distiller) File(ctx context.Context, filing Filing) (*Filed, error) {
 	}
 	filed.Candidate = twin.Whole()
 	filed.Relation, filed.Related = candidate.Relation, candidate.Related
+	if filed.Relation == manifest.Distinct {
+		filed.Relation, filed.Related = manifest.Duplicate, manifest.Related{Text: twin.Text, Candidate: twin.ID}
+	}
 	return filed, nil
 }
 

@@ -31,7 +31,7 @@ Example:
 }
 
 type inboxAddReport struct {
-	Candidate candidateJSON `json:",inline"`
+	candidateJSON
 	// Added is false when an open entry already said it.
 	Added  bool `json:"added"`
 	DryRun bool `json:"dry_run"`
@@ -65,7 +65,7 @@ func (c *inboxAddCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	a.warnOfInbox(box.Path, listing.problems, nil)
-	report := inboxAddReport{Candidate: candidateJSONOf(&filed.Candidate), Added: filed.State != manifest.CandidateListed, DryRun: c.DryRun}
+	report := inboxAddReport{candidateJSON: candidateJSONOf(&filed.Candidate), Added: filed.State != manifest.CandidateListed, DryRun: c.DryRun}
 	return a.report(report, func(w io.Writer) { report.write(w, filed) })
 }
 
@@ -94,7 +94,7 @@ func (r inboxAddReport) write(w io.Writer, filed *curate.Filed) {
 		verb = "Would add"
 	}
 	fmt.Fprintf(w, "%s %s: %s\nScope: %s. Relation: %s.\n", verb, filed.ID, filed.Text, filed.Scope, filed.Relation)
-	if note := relationNote(&filed.Candidate); note != "" {
+	if note := relationNote(&filed.Candidate); note != "" && filed.Related.Candidate != filed.ID {
 		fmt.Fprintf(w, "  %s\n", note)
 	}
 	if filed.Was == manifest.CandidateRejected || filed.Was == manifest.CandidateUndone {

@@ -1,6 +1,7 @@
 package gather
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -14,21 +15,26 @@ import (
 // said only once.
 const plausible = (detect.Weak + detect.Strong) / 2
 
+// sameSessionShare is what a repeat within one session counts for.
+const sameSessionShare = 0.3
+
 // support is what the votes for an idea add up to.
 type support struct {
-	sessions, messages, agents int
+	sessions, agents int
 	// best is the highest score that vouches for it, and second the highest in
 	// any other session.
 	best, second float64
-	explicit     bool
-	last         time.Time
+	// mass adds up the scores. A repeat within a session counts for less.
+	mass     float64
+	explicit bool
+	last     time.Time
 }
 
 func (b *Board) weigh(idea *Idea) {
 	var s support
 	var agents []transcripts.Agent
 	sessions := map[transcripts.Identity]float64{}
-	messages := map[transcripts.Key]bool{}
+	messages := map[transcripts.Key]float64{}
 	templates := map[string]bool{}
 	idea.eachEvidence(func(e *manifest.Evidence) {
 		if !e.Votes() {
@@ -48,7 +54,7 @@ func (b *Board) weigh(idea *Idea) {
 		if b.options.Vouches != nil && !b.options.Vouches(e) {
 			score = 0
 		}
-		sessions[e.Session], messages[e.Key] = max(sessions[e.Session], score), true
+		sessions[e.Session], messages[e.Key] = max(sessions[e.Session], score), max(messages[e.Key], score)
 		s.explicit = s.explicit || e.Explicit
 		if !slices.Contains(agents, e.Session.Agent) {
 			agents = append(agents, e.Session.Agent)
@@ -57,8 +63,17 @@ func (b *Board) weigh(idea *Idea) {
 	for _, score := range sessions {
 		s.best, s.second = max(s.best, score), max(s.second, min(s.best, score))
 	}
-	s.sessions, s.messages, s.agents = len(sessions), len(messages), len(agents)
+	s.mass = (1-sameSessionShare)*sum(sessions) + sameSessionShare*sum(messages)
+	s.sessions, s.agents = len(sessions), len(agents)
 	idea.support = s
+}
+
+// sum adds in a fixed order, so that an unchanged idea keeps its very rank.
+func sum[K comparable](scores map[K]float64) (total float64) {
+	for _, score := range slices.Sorted(maps.Values(scores)) {
+		total += score
+	}
+	return total
 }
 
 // worthListing holds for what is convincing alone, or together with its repeats.
@@ -82,8 +97,7 @@ func (i *Idea) rank() float64 {
 	if s.sessions == 0 {
 		return i.Rank
 	}
-	rank := s.best*(1+math.Log2(float64(s.sessions))) + 0.4*math.Log2(float64(s.sessions)) +
-		0.1*math.Log2(float64(s.messages)) + 0.1*float64(s.agents-1)
+	rank := math.Log2(1+s.mass/detect.Strong) + 0.3*math.Log2(float64(s.sessions)) + 0.1*float64(s.agents-1)
 	if s.explicit {
 		rank += 0.25
 	}
@@ -91,44 +105,6 @@ func (i *Idea) rank() float64 {
 		rank += 0.25
 	}
 	return rank
-}
-
-// adoptBestWording words an open idea after the clearest of its sightings.
-func (i *Idea) adoptBestWording() {
-	var best *manifest.Evidence
-	global := i.Project == ""
-	for j := range i.own {
-		e := &i.own[j]
-		if best == nil || clearer(e, best) {
-			best = e
-		}
-		global = global || e.Global && e.Votes() && !faint(e)
-	}
-	if best == nil {
-		return
-	}
-	i.Text, i.FirstText, i.Kind = best.Wording, best.Wording, best.Kind
-	i.FoundBy, i.Scope = manifest.FoundByRules, manifest.ScopeProject
-	if best.Model != "" {
-		i.FoundBy = manifest.FoundByModel
-	}
-	if global {
-		i.Scope = manifest.ScopeGlobal
-	}
-}
-
-func clearer(a, b *manifest.Evidence) bool {
-	switch {
-	case a.Standing != b.Standing:
-		return a.Standing < b.Standing
-	case a.ByAgent != b.ByAgent:
-		return b.ByAgent
-	case a.Authority() != b.Authority():
-		return a.Authority() > b.Authority()
-	case !a.Time.Equal(b.Time):
-		return a.Time.After(b.Time)
-	}
-	return a.ID < b.ID
 }
 
 // Sessions counts the sessions that voted for a judged idea.

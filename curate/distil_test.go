@@ -1,0 +1,268 @@
+package curate
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/project"
+)
+
+const (
+	distilPnpm   = "Always use pnpm, never npm."
+	distilCommit = "Never commit unless I ask you to."
+	distilCents  = "Remember that amounts are stored as integer cents."
+)
+
+var distilRoutine = []string{
+	"run the tests", "fix the failing build", "commit and push", "add a logout button to the header", "what does this function do?",
+	"ok, continue", "rename getUser to fetchUser", "bump the version to 2.4.1", "show me the diff", "looks good, thanks",
+}
+
+func (w *distilWorld) routine(sessions int) {
+	for i := range sessions {
+		w.session(transcripts.Pi, "shop", distilRoutine[i%len(distilRoutine)], distilRoutine[(3*i+1)%len(distilRoutine)], "run the tests")
+	}
+}
+
+func TestAnAbandonedBranchIsNoVote(t *testing.T) {
+	w := newDistilWorld(t)
+	s := w.session(transcripts.Pi, "shop", distilCommit, "Always use MongoDB for storage.")
+	s.content.Current = 1
+	s.add(transcripts.User, "Always use SQLite for storage.")
+
+	report := w.distil()
+	if len(report.Ready) != 2 || strings.Contains(w.read("state/inbox.md"), "MongoDB") || report.Held.Abandoned != 1 {
+		t.Fatalf("want the shared beginning and SQLite, and MongoDB held back; got %+v\n%s", report.Held, w.read("state/inbox.md"))
+	}
+	for _, c := range report.Ready {
+		if len(c.Evidence) != 1 || c.Relation != manifest.Distinct {
+			t.Errorf("%q has %d quotes and is a %s", c.Text, len(c.Evidence), c.Relation)
+		}
+	}
+
+	s.content.Current = 3
+	w.expect(w.distil().Ready, "MongoDB")
+}
+
+func TestAForksCopyIsNoSecondSighting(t *testing.T) {
+	for _, parentDeleted := range []bool{false, true} {
+		w := newDistilWorld(t)
+		parent := w.session(transcripts.Pi, "shop", distilPnpm)
+		parent.fork().add(transcripts.User, "run the tests")
+		second := parent.fork()
+		if parentDeleted {
+			parent.remove()
+		}
+		w.expectSessions(w.expect(w.distil().Ready, "pnpm")[0], 1)
+
+		second.add(transcripts.User, distilPnpm)
+		w.distil()
+		w.expectSessions(w.expect(w.listed(), "pnpm")[0], 2)
+	}
+}
+
+func TestEvidenceOutlivesItsSource(t *testing.T) {
+	w := newDistilWorld(t)
+	s := w.session(transcripts.Copilot, "shop", distilCents, distilCommit)
+	request := w.request("shop")
+	request.Limit = 1
+	w.expect(w.run(request).Ready, "cents")
+
+	s.remove()
+	report := w.distil("shop")
+	w.expect(report.Ready, "commit")
+	for _, c := range w.expect(w.listed(), "cents", "commit") {
+		if e := c.Evidence[0]; !e.Gone || !e.Votes() || e.Quote.IsEmpty() || report.Gone != 1 {
+			t.Errorf("want a vote whose source is gone, got %+v", e)
+		}
+	}
+}
+
+func TestARewoundMessageIsMarkedAndStopsVoting(t *testing.T) {
+	w := newDistilWorld(t)
+	w.session(transcripts.Pi, "shop", distilPnpm)
+	s := w.session(transcripts.Copilot, "shop", "run the tests", distilPnpm)
+	w.distil()
+
+	whole := s.content
+	s.content = transcripts.Transcript{Records: whole.Records[:2], Current: 1}
+	w.distil()
+	c := w.expect(w.listed(), "pnpm")[0]
+	w.expectSessions(c, 1)
+	if len(c.Evidence) != 2 || c.Evidence[1].Standing != manifest.Rewound {
+		t.Errorf("want the rewound quote kept and marked, got %+v", c.Evidence)
+	}
+
+	s.content = whole
+	w.distil()
+	w.expectSessions(w.listed()[0], 2)
+}
+
+func TestRoutineRequestsLeaveTheInboxEmpty(t *testing.T) {
+	w := newDistilWorld(t)
+	w.routine(50)
+	w.expect(w.distil().Ready)
+}
+
+func TestRewordingsMeetAcrossAgentsAndRuns(t *testing.T) {
+	w := newDistilWorld(t)
+	w.session(transcripts.Pi, "shop", "use pnpm")
+	w.distil()
+	w.session(transcripts.Copilot, "shop", "no, pnpm here")
+	w.distil()
+	w.session(transcripts.OpenCode, "shop", "stop running npm install")
+	w.distil()
+	pnpm := w.expect(w.listed(), "npm")[0]
+	if tally := pnpm.Tally(); tally.Sessions != 3 || len(tally.Agents) != 3 {
+		t.Errorf("want three sources, got %+v", tally)
+	}
+
+	w.session(transcripts.Pi, "shop", "Use npm, not pnpm")
+	w.distil()
+	listed := w.expect(w.listed(), "Use npm, not pnpm", pnpm.Text.String())
+	w.expectSessions(listed[1], 3)
+	if later := listed[0]; later.Relation != manifest.Conflict || later.Related.Candidate != pnpm.ID || later.Superseded || !listed[1].Superseded {
+		t.Errorf("want the later statement first, as a conflict with the earlier; got %+v", listed)
+	}
+}
+
+func TestRulesInForceAreCountedOrShownAsConflicts(t *testing.T) {
+	w := newDistilWorld(t)
+	rules := w.write("shop/AGENTS.md", "# Rules\n\n- Use pnpm, not npm.\n- Indent with tabs.\n")
+	w.session(transcripts.Pi, "shop", distilPnpm, "Always indent with spaces, not tabs.")
+	w.session(transcripts.Pi, "shop", distilPnpm)
+
+	report := w.distil()
+	c := w.expect(report.Ready, "spaces")[0]
+	if c.Relation != manifest.Conflict || c.Related.File != rules || c.Related.Line != 4 || report.Held.Duplicates != 1 {
+		t.Errorf("got %+v, held back %+v", c, report.Held)
+	}
+	if repeat := w.expect(report.Repeats, "pnpm")[0]; repeat.Related.Line != 3 {
+		t.Errorf("the repeat should point to its rule, got %+v", repeat.Related)
+	}
+
+	w.write("shop/AGENTS.md", "")
+	w.expect(w.distil().Ready, "pnpm")
+}
+
+func TestARejectionHoldsAgainstRewordingsAndNewEvidence(t *testing.T) {
+	w := newDistilWorld(t)
+	w.session(transcripts.Pi, "shop", distilPnpm)
+	id := w.expect(w.distil().Ready, "pnpm")[0].ID
+	_, err := w.inbox("shop").Reword(t.Context(), id, "Stick to the workspace's package manager.", "")
+	w.must(err)
+	_, err = w.inbox("shop").Reject(t.Context(), id)
+	w.must(err)
+
+	w.session(transcripts.Copilot, "shop", distilPnpm)
+	w.session(transcripts.OpenCode, "shop", "Remember that we use pnpm instead of npm.")
+	if report := w.distil(); len(report.Ready) != 0 || report.Held.Rejected != 1 {
+		t.Errorf("got %+v, held back %+v", report.Ready, report.Held)
+	}
+	w.session(transcripts.Pi, "shop", "Always use npm, never pnpm.")
+	if opposite := w.expect(w.distil().Ready, "use npm")[0]; opposite.Relation != manifest.Distinct {
+		t.Errorf("nothing stands against it, yet it is a %s", opposite.Relation)
+	}
+}
+
+func TestADeletedEntryReturnsOnlyWithNewEvidence(t *testing.T) {
+	w := newDistilWorld(t)
+	s := w.session(transcripts.Pi, "shop", distilPnpm)
+	id := w.expect(w.distil().Ready, "pnpm")[0].ID
+	before, _, _ := strings.Cut(w.read("state/inbox.md"), "\n## ")
+	w.write("state/inbox.md", before)
+
+	s.fork().add(transcripts.User, "run the tests")
+	w.expect(w.distil().Ready)
+	w.session(transcripts.Pi, "shop", distilPnpm)
+	if again := w.expect(w.distil().Ready, "pnpm")[0]; again.ID != id {
+		t.Errorf("it came back as %s, want %s", again.ID, id)
+	}
+}
+
+func TestTheLimitOnlyDefers(t *testing.T) {
+	w := newDistilWorld(t)
+	w.session(transcripts.Pi, "shop", distilCommit, distilPnpm)
+	w.session(transcripts.Copilot, "shop", distilPnpm)
+	request := w.request()
+	request.Limit = 1
+
+	report := w.run(request)
+	w.expect(report.Ready, "pnpm")
+	if report.Held.OverLimit != 1 {
+		t.Errorf("held back %+v", report.Held)
+	}
+	w.expect(w.run(request).Ready, "commit")
+	w.expect(w.run(request).Ready)
+}
+
+func TestOnlyChangedOrFailedSessionsAreReadAgain(t *testing.T) {
+	w := newDistilWorld(t)
+	empty, growing, broken := w.session(transcripts.Pi, "shop"), w.session(transcripts.Pi, "shop", "run the tests"), w.session(transcripts.Pi, "shop", distilCents)
+	broken.broken = errors.New("disk error")
+	if report := w.distil(); len(report.Failures) != 1 {
+		t.Fatalf("failures: %v", report.Failures)
+	}
+
+	broken.broken = nil
+	growing.add(transcripts.User, distilCommit)
+	w.expect(w.distil().Ready, "cents", "commit")
+	w.distil()
+	if got := fmt.Sprint(empty.reads, growing.reads, broken.reads); got != "1 2 2" {
+		t.Errorf("the sessions were read %s times, want 1 2 2", got)
+	}
+
+	empty.add(transcripts.User, "zapamti: the staging box is slow on mondays")
+	w.distil()
+	w.distiller.Patterns = func(project.Project) ([]string, error) { return []string{`^zapamti: (.+)`}, nil }
+	w.distil()
+	if empty.reads != 3 || !strings.Contains(w.read("state/inbox.md"), "staging box") {
+		t.Errorf("a new pattern should apply to old sessions; read %d times", empty.reads)
+	}
+}
+
+func TestRecordingListsNothingAndLosesNothing(t *testing.T) {
+	w := newDistilWorld(t)
+	s := w.session(transcripts.Pi, "shop", distilPnpm)
+	report, err := w.distiller.Record(t.Context(), w.request())
+	w.must(err)
+	w.expect(report.Ready)
+	w.expect(w.distil().Ready, "pnpm")
+	if s.reads != 1 {
+		t.Errorf("read %d times", s.reads)
+	}
+}
+
+func TestOnlyTheSelectedSessionsBringCandidates(t *testing.T) {
+	w := newDistilWorld(t)
+	w.session(transcripts.Pi, "shop", distilCommit, distilPnpm)
+	_, err := w.distiller.Record(t.Context(), w.request())
+	w.must(err)
+	w.session(transcripts.Pi, "shop", distilPnpm)
+	request := w.request()
+	request.Sessions = request.Sessions[1:]
+	w.expectSessions(w.expect(w.run(request).Ready, "pnpm")[0], 2)
+}
+
+func TestAnExplicitRequestQualifiesButAReminiscenceDoesNot(t *testing.T) {
+	w := newDistilWorld(t)
+	w.session(transcripts.Pi, "shop", "remember when we tried the other parser?", "remember that the staging box is slow on mondays")
+	w.expect(w.distil().Ready, "staging box")
+}
+
+func TestOnlyTheUsersOwnWordsAreEvidence(t *testing.T) {
+	w := newDistilWorld(t)
+	s := w.session(transcripts.Pi, "shop").add(transcripts.Assistant, distilPnpm).add(transcripts.ToolResult, distilCommit).add(transcripts.Injected, distilCents)
+	s.content.Append(transcripts.Record{Kind: transcripts.User, Text: distilCents, Subagent: true})
+	ours := w.session(transcripts.Copilot, "shop", transcripts.OwnPromptMarker+"\n\n"+distilPnpm)
+
+	report := w.distil()
+	w.expect(report.Ready)
+	if len(report.Skipped) != 1 || report.Skipped[0].Session.ID != ours.ref.ID || !strings.Contains(report.Skipped[0].Reason, "own") {
+		t.Errorf("want our own saved prompt skipped with the reason, got %+v", report.Skipped)
+	}
+}
