@@ -208,13 +208,19 @@ func (p *modelPass) packer(ctx context.Context) (*extract.Packer, error) {
 			known.InForce = rules.texts
 		}
 		for i := range proposed {
-			if c := &proposed[i]; c.Project == root && c.FoundBy != manifest.FoundByAudit {
+			if c := &proposed[i]; c.Project == root && stillBacked(c) {
 				known.Proposed = append(known.Proposed, c.Text.String())
 			}
 		}
 		packer.Known[root] = known
 	}
 	return packer, nil
+}
+
+// stillBacked is false for a wording whose message has just been edited or barred.
+func stillBacked(c *Candidate) bool {
+	return c.FoundBy == manifest.FoundByHand || c.FoundBy == manifest.FoundByAdopted ||
+		slices.ContainsFunc(c.Evidence, func(e Evidence) bool { return e.Wording == c.FirstText || !c.State.Unseen() })
 }
 
 func (p *modelPass) extractBatch(ctx context.Context, batch *extract.Batch, known map[string]extract.Known) error {
