@@ -34,14 +34,16 @@ func (f *File) Completion(cards []Card, batch int) []byte {
 	text := f.source.String()
 	var paragraphs []string
 	for _, card := range cards {
-		paragraphs = append(paragraphs, card.Place.render(), card.render())
+		if entry := card.render(); !strings.Contains(text, f.native(entry)) {
+			paragraphs = append(paragraphs, entry, card.Place.render())
+		}
 	}
 	overlap, rest := 0, ""
 	for _, paragraph := range append(paragraphs, batchLine(batch), introduction) {
 		paragraph = f.native(paragraph)
 		for n := min(len(text), len(paragraph)-1); n > overlap; n-- {
 			before, found := strings.CutSuffix(text, paragraph[:n])
-			if found && (before == "" || markdown.Ending(before) != "") && !strings.Contains(text, paragraph) {
+			if found && (before == "" || markdown.Ending(before) != "") {
 				overlap, rest = n, paragraph[n:]
 			}
 		}

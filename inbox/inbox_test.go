@@ -216,7 +216,7 @@ func TestInsertGoesUnderItsPlaceAndFoldsTheMarkers(t *testing.T) {
 
 func TestATornAppendixIsCompleted(t *testing.T) {
 	cards := []Card{card("c-1", "Use pnpm", "Said.", Quote("é")), card("c-2", "Use tabs", "Said.")}
-	for _, before := range []string{"", sample(t)} {
+	for handWritten, before := range []string{"", sample(t)} {
 		whole := before + string(parse(t, before).Appendix(cards, 4))
 		for cut := len(before); cut <= len(whole); cut++ {
 			text := whole[:cut] + string(parse(t, whole[:cut]).Completion(cards, 4))
@@ -226,7 +226,7 @@ func TestATornAppendixIsCompleted(t *testing.T) {
 					t.Fatalf("cut at %d leaves part of %s:\n%s", cut, c.ID, text)
 				}
 			}
-			if !strings.HasPrefix(whole, text) || len(f.Problems) > 0 {
+			if len(f.Entries)-len(f.mentioned) != handWritten || len(f.Problems) > 0 || !strings.HasSuffix("\n"+text, "\n") {
 				t.Fatalf("cut at %d, problems %v:\n%s", cut, f.Problems, text)
 			}
 		}

@@ -100,7 +100,7 @@ func (a *app) warnOfInbox(path string, problems []inbox.Problem, notices []strin
 
 // entryJSON is a candidate with what the inbox says of it.
 type entryJSON struct {
-	Candidate candidateJSON  `json:",inline"`
+	Candidate candidateJSON  `json:",embed"`
 	Line      int            `json:"line"`
 	Ticks     []inbox.Choice `json:"ticks"`
 	// Proposal and Why are set for a change to existing rules.

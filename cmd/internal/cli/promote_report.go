@@ -11,7 +11,7 @@ import (
 
 // planReport is what promote and undo print.
 type planReport struct {
-	*curate.Plan `json:",inline"`
+	*curate.Plan `json:",embed"`
 	DryRun       bool `json:"dry_run"`
 
 	undoing bool

@@ -26,7 +26,7 @@ Example:
 }
 
 type receiptJSON struct {
-	Step      curate.Step `json:",inline"`
+	Step      curate.Step `json:",embed"`
 	Candidate string      `json:"candidate"`
 	Text      redact.Text `json:"text"`
 	Project   string      `json:"project"`
