@@ -174,7 +174,7 @@ func writeChanges(w io.Writer, changes []hooks.Change, dryRun bool) {
 func (c *hookInstallCmd) advise(a *app, sites []hooks.Site) {
 	current, _ := a.project()
 	if sites[0].Agent == transcripts.Pi && hooks.PiMemoriesActive(current.Checkout) {
-		a.warnf(`pi-memories seems to be active too. Both would distil each Pi session, and its /memory-review hides ours. Remove it from Pi; "hmem-import inbox adopt" takes in its inbox.`)
+		a.warnf(`pi-memories seems to be active too. Both would distil each Pi session, and its /memory-review hides ours. Remove it from Pi and set "enabled": false in pi-memories.json; "hmem-import inbox adopt" takes in its inbox.`)
 	}
 	if _, err := exec.LookPath("hmem-import"); err != nil {
 		a.hintf("hmem-import is not on PATH, so the agents will use this very file. If you move it, install again.")

@@ -12,6 +12,7 @@ import (
 	"hmem-import/cmd/internal/config"
 	"hmem-import/cmd/internal/hooks"
 	"hmem-import/curate"
+	"hmem-import/curate/llm"
 	"hmem-import/transcripts"
 )
 
@@ -78,6 +79,9 @@ func (j *hookJob) handle(ctx context.Context) (hooks.Result, error) {
 	}
 	j.budget = j.state.Budget(j.settings.Hook.DailyTokens)
 	err = j.distill(ctx, h)
+	if j.settings.Hook.Import {
+		err = errors.Join(err, j.importSession(ctx, h))
+	}
 	return hooks.Result{Outcome: hooks.Done, Detail: strings.Join(j.notes, "; ")}, err
 }
 
@@ -181,7 +185,7 @@ func (j *hookJob) modelFailure(model string, failure error) error {
 	switch {
 	case errors.Is(failure, curate.ErrModelUnusable):
 		return fmt.Errorf("the model (%s) cannot be used: its program is missing or its key was refused", model)
-	case errors.Is(failure, context.DeadlineExceeded):
+	case errors.Is(failure, llm.ErrTimeout):
 		return fmt.Errorf("the model (%s) timed out with no answer (distill.timeout)", model)
 	}
 	return fmt.Errorf("the model (%s) failed, or gave an answer that cannot be used", model)

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"hmem-import/cmd/internal/config"
+	"hmem-import/cmd/internal/hooks"
+	"hmem-import/importer"
+)
+
+// hookImportWait is short because other sessions wait behind this one. The server
+// goes on by itself, and the job's next attempt records how it ended.
+const hookImportWait = config.Duration(time.Minute)
+
+// hookImportSummary is the part of an import's report that the worker needs.
+type hookImportSummary struct {
+	Estimate  importer.Estimate       `json:"estimate"`
+	Documents map[importer.Status]int `json:"summary"`
+	Skipped   []skippedSession        `json:"skipped"`
+}
+
+// importSession charges the preview's estimate to the day's budget, and then imports.
+func (j *hookJob) importSession(ctx context.Context, h *history) error {
+	preview, err := j.runImport(ctx, h, true)
+	if err != nil {
+		return j.importFailure(err)
+	}
+	err = j.budget.Spend(preview.Estimate.InputTokens + preview.Estimate.Consolidation.InputTokens)
+	if errors.Is(err, hooks.ErrOverBudget) {
+		j.notef("not imported, since %v (hook.daily_tokens)", err)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	result, err := j.runImport(ctx, h, false)
+	if err != nil {
+		return j.importFailure(err)
+	}
+	j.notef("%s imported", count(result.Documents[importer.StatusStored]+result.Documents[importer.StatusEmpty], "document"))
+	for _, skipped := range result.Skipped {
+		j.notef("not imported: %s", skipped.Reason)
+	}
+	return nil
+}
+
+// runImport is `file --json` on the job's session, with nobody to ask.
+func (j *hookJob) runImport(ctx context.Context, h *history, dryRun bool) (summary hookImportSummary, err error) {
+	var report bytes.Buffer
+	defer func(saved console) { j.app.console = saved }(j.app.console)
+	// A changed bank is never accepted in the background.
+	j.app.stdout, j.app.JSON, j.app.Yes = &report, true, false
+	// Other sessions that could not be listed are no failure of this import.
+	own := *h
+	own.failures = nil
+	flags := importFlags{dryRunFlag: dryRunFlag{DryRun: dryRun}, waitFlag: waitFlag{Wait: hookImportWait}}
+	if err := j.app.importHistory(ctx, &own, flags); err != nil {
+		return summary, err
+	}
+	return summary, json.Unmarshal(report.Bytes(), &summary)
+}
+
+// importFailure keeps a server's words from the log, since it may echo what it was sent.
+func (j *hookJob) importFailure(err error) error {
+	j.app.hintf("error: %v", err)
+	return errors.New("the import into Hindsight did not finish")
+}
