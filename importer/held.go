@@ -71,7 +71,7 @@ func (p *planner) holdBack(ctx context.Context) error {
 func (p *planner) barMessagesOf(ctx context.Context, jobs []*job) error {
 	for j, loaded := range p.load(ctx, jobs) {
 		if loaded.Err != nil {
-			p.warnOnce(fmt.Sprintf("%v; what a fork copied from it cannot be recognised", loaded.Err))
+			p.Warn(fmt.Sprintf("%v; what a fork copied from it cannot be recognised", loaded.Err))
 			continue
 		}
 		j.target.extendExclusion(j.placed, j.cause, loaded.Session.OwnKeys())

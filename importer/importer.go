@@ -29,6 +29,7 @@ type Importer struct {
 	InFlight int
 	Wait     time.Duration
 	// Warn is told of what the user should know but need not act on at once.
+	// It may hear one message many times.
 	Warn func(message string)
 }
 

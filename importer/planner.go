@@ -3,7 +3,6 @@ package importer
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"iter"
 	"slices"
 
@@ -42,7 +41,6 @@ type planner struct {
 	plan    *Plan
 	jobs    []*job
 	imports map[transcripts.Identity][]manifest.Import
-	warned  map[string]bool
 	// examine, if set, makes this a check of known documents: nothing new is
 	// added, and it says why a document must be sent afresh, or "".
 	examine func(context.Context, *job, *transcripts.Session, *cut.Draft) (string, error)
@@ -56,7 +54,7 @@ func (i *Importer) Plan(ctx context.Context, selection Selection, options Option
 func (i *Importer) newPlanner(selection Selection, options Options) *planner {
 	return &planner{
 		Importer: i, Selection: selection, Options: options,
-		plan: &Plan{LeftOut: map[string]int{}}, warned: map[string]bool{},
+		plan: &Plan{LeftOut: map[string]int{}},
 	}
 }
 
@@ -87,21 +85,11 @@ func (p *planner) route(context.Context) error {
 		}
 		p.jobs = append(p.jobs, &job{placed: placed, route: route, target: targets[address]})
 		p.Loader.ToolOutput = p.Loader.ToolOutput || route.Content.NeedsToolOutput()
-		p.warnOnce(route.Warnings...)
-		if placed.Project.Guessed() {
-			p.warnOnce(fmt.Sprintf("%s no longer exists, so it counts as a project of its own: if it has moved, add --assign %s=NEW", placed.Dir, placed.Dir))
+		for _, warning := range route.Warnings {
+			p.Warn(warning)
 		}
 	}
 	return nil
-}
-
-func (p *planner) warnOnce(messages ...string) {
-	for _, message := range messages {
-		if !p.warned[message] {
-			p.warned[message] = true
-			p.Warn(message)
-		}
-	}
 }
 
 func (p *planner) openTargets(ctx context.Context) error {
