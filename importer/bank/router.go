@@ -129,7 +129,7 @@ func (r *Router) route(served *setup, what subject) (Route, error) {
 	if err != nil {
 		return Route{}, err
 	}
-	if err := r.chooseBank(&d, served, what); err != nil {
+	if err := r.chooseBank(&d, what); err != nil {
 		return Route{}, err
 	}
 	route := d.Route
@@ -200,7 +200,7 @@ func (d draft) alsoFor(other draft) draft {
 	return d
 }
 
-func (r *Router) chooseBank(d *draft, served *setup, what subject) error {
+func (r *Router) chooseBank(d *draft, what subject) error {
 	named := r.options.Bank
 	if what.personal {
 		named = firstSet(r.options.UserBank, named)
@@ -213,9 +213,6 @@ func (r *Router) chooseBank(d *draft, served *setup, what subject) error {
 		useOwnUserBank(d)
 	case d.needsBank != nil:
 		return d.needsBank
-	case d.perProject && served.project.Guessed():
-		d.Warnings = append(d.Warnings, fmt.Sprintf("%s is gone, so its bank is named after the recorded path: "+
-			"if the checkout has moved, say where with --assign", served.project.Dir))
 	}
 	return nil
 }

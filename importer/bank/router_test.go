@@ -269,12 +269,13 @@ func TestCopies(t *testing.T) {
 	equal(t, "a copy of Pi's file", s.route(saved).Copies.Has("pi-session:"+piSessionHash), true)
 }
 
-func TestGoneDirectoryIsFlagged(t *testing.T) {
+func TestAnotherSystemsDirectory(t *testing.T) {
 	gone := piSession
 	gone.Project = project.Project{Root: "C:/Work/App", Name: "App", Dir: `C:\Work\App`, Real: "C:/Work/App", Gone: true}
-	route := newStage(t).route(gone)
-	equal(t, "bank", route.Bank, "coding-agent::App")
-	mentions(t, fmt.Sprint(route.Warnings), "is gone", "--assign")
+	s := newStage(t)
+	equal(t, "bank", s.route(gone).Bank, "coding-agent::App")
+	s.write(piUser, `{}`)
+	equal(t, "pi-hindsight's bank", s.route(gone).Bank, "pi-project-app-"+digest(`C:\Work\App`, 12))
 }
 
 // BenchmarkRoute routes 1,000 sessions in 10 directories with a fresh router.
