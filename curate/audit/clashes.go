@@ -2,7 +2,10 @@ package audit
 
 import (
 	"fmt"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"hmem-import/curate/internal/relate"
 )
@@ -21,6 +24,8 @@ func (r *run) findClashes() {
 			switch {
 			case contradict(earlier, later):
 				r.reportPair(Conflict, "contradicts", p.a, p.b, dropOlder(p.a, p.b))
+			case len(r.sessions) == 0 && p.a.File != p.b.File && filepath.Dir(p.a.File) == filepath.Dir(p.b.File):
+				continue // CLAUDE.md beside AGENTS.md is for another agent, until one is seen to load both
 			case covers(p.a, p.b):
 				r.reportPair(Duplicate, "overlaps with", p.a, p.b, merge(p.a, p.b))
 			case covers(p.b, p.a):
@@ -43,13 +48,30 @@ func (r *run) reportPair(kind Kind, verb string, a, b *Rule, remedy *Proposal) {
 
 // sameCircumstances reports whether two sentences are instructions for the same circumstances.
 func sameCircumstances(a, b *sentence) bool {
-	if introducesList.MatchString(a.text) || introducesList.MatchString(b.text) || a.parsed.Empty() || b.parsed.Empty() {
+	if !a.instructs() || !b.instructs() || conditionOf(a.text) != conditionOf(b.text) {
 		return false
 	}
 	return a.rule.leadIn == b.rule.leadIn || !relate.Elsewhere(relate.Parse(a.rule.leadIn), relate.Parse(b.rule.leadIn))
 }
 
+var (
+	// reference matches a table row, a lone link, or a file with a note on what it holds.
+	reference = regexp.MustCompile("^(\\||[*_]*(`[^`]+`|\\[[^]]+\\]\\([^)]*\\))[*_]*(\\s*[:–—-]|\\W*$))")
+	condition = regexp.MustCompile(`(?i)^(if|when|unless|otherwise)\b[^,]*`)
+)
+
+func (s *sentence) instructs() bool {
+	return !s.parsed.Empty() && !introducesList.MatchString(s.text) && !reference.MatchString(s.text)
+}
+
+func conditionOf(text string) string { return strings.ToLower(condition.FindString(text)) }
+
 func contradict(a, b *sentence) bool {
+	// In "There is a cache. Never use it.", the first sentence does not mean what it seems to.
+	takesBack := func(s *sentence) bool { return s.parsed.Empty() && s.parsed.Insists() }
+	if slices.ContainsFunc(a.rule.sentences, takesBack) || slices.ContainsFunc(b.rule.sentences, takesBack) {
+		return false
+	}
 	return surely(relate.Conflict, a, b) && surely(relate.Conflict, b, a)
 }
 

@@ -13,7 +13,7 @@ type side struct {
 	matched, missed, knownMissed int
 	// Unmatched values that could be rivals of the other side's, though no family lists them.
 	number, location, name bool
-	// chooses is set if a value that it wants is unmatched.
+	// chooses is set if it wants a value that the other does not.
 	chooses bool
 }
 
@@ -45,7 +45,7 @@ type alignment struct {
 
 // swapped reports whether each has a value of one sort where the other has another.
 func (al alignment) swapped() bool {
-	return al.a.number && al.b.number || al.a.location && al.b.location || al.a.name && al.b.name
+	return al.a.number && al.b.number || al.a.location && al.b.location || al.a.name && al.b.name && al.a.missed+al.b.missed == 2
 }
 
 func (al alignment) clashes() bool { return al.denied || al.rivals || al.reordered || al.swapped() }
@@ -67,7 +67,8 @@ func (al *alignment) account(r, other Rule) side {
 		s.total += weight
 		if al.meet(t, r, other) {
 			al.shared += weight / 2
-			if t.weight > asideShare {
+			s.chooses = s.chooses || t.stance == wanted && t.tool() && other.onlyMentions(t.concept)
+			if t.weight > asideShare && other.names(t) {
 				s.touched |= 1 << t.phrase
 				s.matched++
 			}
@@ -89,7 +90,7 @@ func (s *side) miss(t term) {
 	if t.stance == wanted && !t.known && t.weight > asideShare {
 		s.number = s.number || t.shape == number
 		s.location = s.location || t.shape == path && t.placed
-		s.name = s.name || t.shape == proper
+		s.name = s.name || t.shape == proper && !t.quoted
 	}
 	if t.stance == neutral && (t.placed || t.family != nil) {
 		s.setting += weight

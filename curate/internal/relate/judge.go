@@ -79,14 +79,19 @@ func (m *model) judge(al alignment) Verdict {
 	}
 	relation, weights := m.question(al)
 	p := weights.probability(al.features())
-	if relation == Duplicate && (al.b.chooses || al.b.missed >= al.b.matched) {
+	if relation == Duplicate && (al.b.chooses || al.elsewhere || al.b.missed >= al.b.matched) {
 		// A duplicate is dropped, so one that may add something is shown instead.
+		return Verdict{Relation: Distinct, Doubtful: p >= 0.5}
+	}
+	// The weights were fitted to rules of a line. A long one has something of everything.
+	excess := max(al.a.missed, al.b.missed) - min(al.a.matched, al.b.matched)
+	if relation == Conflict && excess > 4 {
 		return Verdict{Relation: Distinct, Doubtful: p >= 0.5}
 	}
 	if p < 0.5 {
 		return Verdict{Relation: Distinct, Doubtful: p > 1-sure}
 	}
-	return Verdict{Relation: relation, Doubtful: p < sure}
+	return Verdict{Relation: relation, Doubtful: p < sure || excess > 1}
 }
 
 // question returns the relation that an alignment may have, other than Distinct, and its weights.

@@ -18,6 +18,8 @@ const (
 	content    class = ""
 	filler     class = "filler"
 	insistence class = "insistence"
+	exception  class = "exception"
+	condition  class = "condition"
 	light      class = "light"
 	negation   class = "negation"
 	banned     class = "banned"

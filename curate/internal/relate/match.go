@@ -1,5 +1,7 @@
 package relate
 
+import "cmp"
+
 // Match relates two things that a user typed, in either order. Duplicate means
 // that they are one idea, though each may carry words that the other lacks:
 // file names, reasons, abuse.
@@ -8,32 +10,39 @@ func Match(a, b Rule) Relation {
 		return Distinct
 	}
 	al := align(a, b)
-	shared := float64(al.a.matched+al.b.matched) / 2
-	if shared == 0 || al.elsewhere || !mostlyShared(a, al.a) && !mostlyShared(b, al.b) {
+	shared := max(float64(al.a.matched+al.b.matched)/2, bit(al.sameTool))
+	if shared < 1 || al.elsewhere {
 		return Distinct
 	}
-	restA, restB := remainder(a, al.a, shared), remainder(b, al.b, shared)
-	least, most := min(restA, restB), max(restA, restB)
+	lesser, fuller := surplusOf(a, al.a, shared), surplusOf(b, al.b, shared)
+	if cmp.Or(cmp.Compare(lesser.words(), fuller.words()), cmp.Compare(lesser.near, fuller.near), cmp.Compare(a.text, b.text)) > 0 {
+		lesser, fuller = fuller, lesser
+	}
 	switch {
 	case al.denied || al.rivals || al.reordered:
-		return relationIf(Conflict, least < 1 && most <= 2*shared)
+		return relationIf(Conflict, lesser.words() < 1 && fuller.words() <= shared+bit(al.rivals || al.sameTool)+0.5)
 	case al.grazed:
 		return Distinct
 	case al.a.number && al.b.number, al.a.location && al.b.location && shared < 2:
 		return relationIf(Conflict, max(al.a.missed, al.b.missed) == 1)
-	case al.sameTool && least < 1:
-		// "Use pnpm" is repeated by "no, run it with pnpm" and "pnpm for scripts", and not by "run pnpm test".
-		fuller, rest := a, al.a
-		if restB > restA {
-			fuller, rest = b, al.b
-		}
-		return relationIf(Duplicate, most < 1 || most < 2.5 && (fuller.insists || rest.core < laterShare))
-	case shared < 1.5: // one word: there must be nothing else
-		return relationIf(Duplicate, most < 1)
-	case least < 1: // one is contained in the other
-		return relationIf(Duplicate, most <= shared+mostAside)
 	}
-	return relationIf(Duplicate, least+most <= 0.7*shared)
+	return relationIf(Duplicate, oneIdea(lesser, fuller, shared, al.sameTool))
+}
+
+// oneIdea weighs what two utterances share against what each has beyond that.
+func oneIdea(lesser, fuller surplus, shared float64, sameTool bool) bool {
+	contained := lesser.near == 0 && lesser.far <= 1
+	switch {
+	case !contained:
+		return lesser.words()+fuller.words() <= 0.6*shared
+	case shared >= 2:
+		return fuller.near <= shared && fuller.far <= 3*shared
+	case sameTool:
+		// "Use pnpm" is repeated by "no, run it with pnpm" and "pnpm for scripts", and not by "run pnpm test".
+		return !fuller.task && fuller.near <= 2 && fuller.words() <= 3.5
+	}
+	// One word carries an idea only if it is laid down, and little else is said.
+	return fuller.words() == 0 || lesser.far == 0 && fuller.near == 0 && fuller.far <= 2 && lesser.insists && fuller.insists
 }
 
 // SameIdea reports whether [Match] takes a and b for one idea.
@@ -63,34 +72,29 @@ func relationIf(r Relation, holds bool) Relation {
 	return Distinct
 }
 
-// mostlyShared reports whether what matched is the gist of an utterance. Two long
-// ones that merely have a phrase in common are not one idea.
-func mostlyShared(r Rule, s side) bool {
-	others := 0
-	for i, t := range r.terms {
-		if s.unmatched&(1<<i) != 0 && t.weight > asideShare && t.shape != path {
-			others++
-		}
-	}
-	return others < s.matched || others == 1
+// surplus is what one utterance says beyond another, in words.
+type surplus struct {
+	// near words stand in a phrase that matches. Far ones are asides, and count for half.
+	near, far float64
+	insists   bool
+	// task is set if the near words ask calmly for something more.
+	task bool
 }
 
-// mostAside is the most that all the asides of an utterance count for, in words.
-const mostAside = 0.9
+func (s surplus) words() float64 { return s.near + s.far/2 }
 
-// remainder counts the words that one utterance has beyond the other. A phrase in which
-// nothing matches is an aside, and beside two shared words a file name is an example.
-func remainder(r Rule, s side, shared float64) float64 {
-	var words, asides float64
+func surplusOf(r Rule, s side, shared float64) surplus {
+	extra := surplus{insists: r.insists}
 	for i, t := range r.terms {
 		switch {
 		case s.unmatched&(1<<i) == 0, t.light():
-		case t.shape == path && shared >= 2:
+		case t.shape == path && shared >= 2: // beside two shared words, a file name is an example
 		case s.touched&(1<<t.phrase) == 0, t.weight <= asideShare:
-			asides += asideShare
+			extra.far++
 		default:
-			words++
+			extra.near++
+			extra.task = extra.task || !r.insists && t.stance == wanted
 		}
 	}
-	return words + min(asides, mostAside)
+	return extra
 }

@@ -24,7 +24,7 @@ func Parse(text string) Rule {
 			senses = []sense{{class: negation}}
 		}
 		for _, s := range senses {
-			p.read(s, words[0].shape)
+			p.read(s, words[0])
 		}
 		words = words[n:]
 	}
@@ -65,17 +65,19 @@ type clauseState struct {
 	negated bool
 	prefers bool
 	writes  bool
-	listing bool // just after a comma in a negated clause
+	// In "if it is not installed" and "those that do not", a negation only picks out cases.
+	conditional, describing, excepts bool
+	listing                          bool // just after a comma in a negated clause
 }
 
-func (p *parser) read(s sense, form shape) {
+func (p *parser) read(s sense, w word) {
 	if p.listing {
 		p.continueList(s)
 	}
 	switch s.class {
 	case content, light, writing:
 		p.writes = p.writes || s.class == writing
-		p.add(s, form)
+		p.add(s, w)
 	case comma:
 		if p.listing = p.stance == refused && p.hasContent(); !p.listing {
 			p.endClause()
@@ -89,7 +91,14 @@ func (p *parser) read(s sense, form shape) {
 		p.insists = true
 	case before, after, place, link, reason, and:
 		p.qualify(s.class)
-	case filler, only, copula:
+	case exception:
+		p.excepts = true
+	case condition:
+		p.conditional = true
+		p.qualify(place)
+	case copula:
+		p.describing = p.conditional
+	case filler, only:
 	}
 }
 
@@ -107,6 +116,8 @@ func (p *parser) turn(c class) {
 	switch {
 	case c == preference:
 		p.prefers = true
+	case c == negation && p.describing:
+		p.excepts = true
 	case c == negation, c == banned && !p.hasContent():
 		p.negate()
 	case c == banned, c == outside && !p.negated:
@@ -165,13 +176,13 @@ func (p *parser) qualify(c class) {
 // units belong to the number before them: 5 minutes are not 5 hours.
 var units = []string{"ms", "second", "minute", "hour", "day", "week", "month", "year", "kb", "mb", "gb"}
 
-func (p *parser) add(s sense, form shape) {
+func (p *parser) add(s sense, w word) {
 	if last := len(p.terms) - 1; last >= p.start && p.terms[last].shape == number && slices.Contains(units, s.concept) {
 		p.terms[last].concept += " " + s.concept
 		return
 	}
 	t := term{
-		concept: s.concept, family: s.family, known: s.known, inverted: s.inverted, shape: form,
+		concept: s.concept, family: s.family, known: s.known, inverted: s.inverted, shape: w.shape, quoted: w.quoted,
 		stance: p.stance, placed: p.placed, order: p.order, clause: p.clauses, phrase: p.phrases, weight: fullWeight,
 	}
 	switch {
@@ -188,7 +199,9 @@ func (p *parser) add(s sense, form shape) {
 	if p.describesSetting(t) {
 		t.stance = neutral
 	}
-	if s.inverted {
+	if p.excepts && !t.light() {
+		t.concept, t.family, t.stance, t.placed = "non-"+t.concept, nil, neutral, true
+	} else if s.inverted {
 		t.stance = invert(p.stance)
 	}
 	p.terms = append(p.terms, t)

@@ -46,6 +46,8 @@ type term struct {
 	order int8
 	// placed is set after a preposition such as "in" or "for".
 	placed bool
+	// quoted is set between backticks.
+	quoted bool
 	// known is set if the lexicon has the concept.
 	known bool
 	// inverted is set if the word denied the concept, as "immutable" denies "edit".
@@ -83,6 +85,16 @@ func (t term) topic() string {
 }
 
 func (t term) tool() bool { return t.family != nil && t.family.kind == toolFamily }
+
+// names reports whether the rule has t or a rival of it, and does not merely imply it.
+func (r Rule) names(t term) bool {
+	return slices.ContainsFunc(r.terms, func(u term) bool { return u.topic() == t.topic() })
+}
+
+func (r Rule) onlyMentions(concept string) bool {
+	t, ok := r.find(concept)
+	return ok && t.stance == neutral
+}
 
 func (r Rule) wants(concept string) bool {
 	t, ok := r.find(concept)

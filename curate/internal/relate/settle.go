@@ -35,6 +35,14 @@ func gate(clause []term) {
 // narrow keeps a refusal to the word that it is about: "avoid large PRs" has nothing
 // against PRs, nor "migrations are immutable" anything for migrations.
 func narrow(clause []term) {
+	// A tool before a noun only says which: "no Tailwind configs" allows Tailwind.
+	for i := 1; i < len(clause); i++ {
+		tool, noun := &clause[i-1], clause[i]
+		if tool.tool() && tool.stance == refused && noun.stance == refused && noun.phrase == tool.phrase &&
+			!noun.light() && noun.family == nil && !slices.Contains(tool.family.topics, noun.concept) {
+			tool.stance = neutral
+		}
+	}
 	pointed := func(t term) bool { return t.inverted && t.concept != askConcept || t.choice() && t.stance == refused }
 	if !slices.ContainsFunc(clause, pointed) {
 		return
