@@ -1,18 +1,13 @@
 package cli
 
-import (
-	"time"
+import "hmem-import/curate"
 
-	"github.com/schollz/progressbar/v3"
-
-	"hmem-import/curate"
-)
-
-// stepBar shows how far a distilling run has come, on a terminal only.
+// stepBar shows one bar for each step of a distilling run.
 type stepBar struct {
 	console *console
 	step    curate.DistilStep
-	bar     *progressbar.ProgressBar
+	bar     progress
+	done    int
 }
 
 func (a *app) newStepBar() *stepBar { return &stepBar{console: &a.console} }
@@ -20,23 +15,11 @@ func (a *app) newStepBar() *stepBar { return &stepBar{console: &a.console} }
 func (s *stepBar) show(step curate.DistilStep, done, total int) {
 	if step != s.step {
 		s.close()
-		s.step = step
-		s.bar = progressbar.NewOptions(total,
-			progressbar.OptionSetWriter(s.console.stderr),
-			progressbar.OptionSetVisibility(isTerminal(s.console.stderr)),
-			progressbar.OptionSetDescription(string(step)),
-			progressbar.OptionSetRenderBlankState(true),
-			progressbar.OptionShowCount(),
-			progressbar.OptionThrottle(100*time.Millisecond),
-			progressbar.OptionClearOnFinish(),
-		)
+		s.step, s.bar, s.done = step, s.console.progress(string(step), total), 0
 	}
-	// A bar that cannot be drawn is no reason to stop.
-	_ = s.bar.Set(done)
+	for ; s.done < done; s.done++ {
+		s.bar.step()
+	}
 }
 
-func (s *stepBar) close() {
-	if s.bar != nil {
-		_ = s.bar.Finish()
-	}
-}
+func (s *stepBar) close() { s.bar.finish() }
