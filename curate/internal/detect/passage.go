@@ -90,20 +90,18 @@ func (p *passage) extend(text string, next passage) {
 // we never…" or "fix it, we use…". It keeps conditions, and whatever the rest refers to.
 func pointOf(s model.Sentence) (model.Sentence, float64) {
 	odds := model.Lasting(s)
-	comma := slices.IndexFunc(s.Words, func(w prose.Word) bool { return w.Text == "," })
 	opening := firstSpan(s, cue().preamble)
 	if opening == len(s.Spans) || !s.Spans[opening].Classes.Has(cue().chatter) || s.Classes.Has(cue().once) {
 		return s, odds
 	}
-	for ; comma >= 0 && comma < len(s.Words)-3; comma++ {
-		if comma <= s.Spans[opening].From || s.Text[s.Words[comma].Start] != ',' {
-			continue
-		}
-		rest := model.Read(s.Text[s.Words[comma+1].Start:])
-		if restOdds := model.Lasting(rest) - cutCost; restOdds > odds && !refersBack(rest) {
-			return rest, restOdds
-		}
-		break
+	from := s.Spans[opening].From
+	comma := from + slices.IndexFunc(s.Words[from:], func(w prose.Word) bool { return s.Text[w.Start] == ',' })
+	if comma < from || comma >= len(s.Words)-3 {
+		return s, odds
+	}
+	rest := model.Read(s.Text[s.Words[comma+1].Start:])
+	if restOdds := model.Lasting(rest); restOdds > odds-cutCost && !refersBack(rest) {
+		return rest, max(odds, restOdds-cutCost)
 	}
 	return s, odds
 }

@@ -46,7 +46,7 @@ func mayRequest(s model.Sentence) bool {
 			return true
 		}
 	}
-	return strings.Contains(s.Text, ".md")
+	return strings.Contains(s.Text, "AGENTS.md") || strings.Contains(s.Text, "CLAUDE.md")
 }
 
 // takeRequests returns the explicit requests, and the passages that are not part of one.

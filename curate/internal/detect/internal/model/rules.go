@@ -55,7 +55,7 @@ func RuleOdds(s Sentence) float64 {
 		odds += share * index.all[id].odds
 		share *= frameDecay
 	}
-	if s.Asks() {
+	if s.Asks() && !s.AsksPolitely() {
 		odds += questionOdds
 	}
 	return odds

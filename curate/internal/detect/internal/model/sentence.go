@@ -1,6 +1,8 @@
 package model
 
 import (
+	"slices"
+
 	"hmem-import/curate/internal/detect/internal/cues"
 	"hmem-import/curate/internal/detect/internal/prose"
 )
@@ -25,3 +27,9 @@ func Read(text string) Sentence {
 
 // Asks reports whether the sentence ends in a question mark.
 func (s Sentence) Asks() bool { return len(s.Words) > 0 && s.Words[len(s.Words)-1].Text == "?" }
+
+// AsksPolitely reports whether the sentence is an order put as a question, as
+// "can you always…?" is.
+func (s Sentence) AsksPolitely() bool {
+	return s.Asks() && len(s.Words) > 2 && s.Words[1].Text == "you" && slices.Contains([]string{"can", "could", "would", "will"}, s.Words[0].Text)
+}

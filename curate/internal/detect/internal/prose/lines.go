@@ -1,6 +1,7 @@
 package prose
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -124,8 +125,8 @@ var (
 		"ERROR", "WARN", "INFO", "DEBUG", "FATAL", "FAIL", "DEPRECAT",
 	}
 	pastedMarks = []string{
-		"Error: ", "Exception: ", "Warning: ", ": error", ": warning", ": note:", " error TS", " ERROR ", " WARN ", " INFO ", " DEBUG ",
-		"[ERROR]", "[WARN", "[INFO]", "[DEBUG]", "level=", " | ", "     ",
+		"Error: ", "Exception: ", "Warning: ", ": error", ": warning", ": note:", " error TS", " ERROR ", " WARN ", " INFO ", " INF ", " WRN ", " ERR ", " DEBUG ",
+		"[ERROR]", "[WARN", "[INFO]", "[DEBUG]", "level=", " | ",
 	}
 )
 
@@ -138,10 +139,11 @@ func isPasted(line string) bool {
 		return true
 	}
 	head, _, _ := strings.Cut(line[:min(len(line), 70)], "`")
-	for _, mark := range pastedMarks {
-		if strings.Contains(head, mark) {
-			return true
-		}
+	if strings.Contains(head, "     ") { // columns
+		return true
+	}
+	if strings.ContainsAny(head, ":[=|") && slices.ContainsFunc(pastedMarks, func(mark string) bool { return strings.Contains(head, mark) }) {
+		return true
 	}
 	return isCode(line)
 }
@@ -166,11 +168,9 @@ func isStackFrame(line string) bool {
 func isCode(line string) bool {
 	symbols, words := 0, 1
 	for i := 0; i < len(line); i++ {
-		if n := quotedLength(line, i); n > 0 {
-			i += n - 1
-			continue
-		}
 		switch line[i] {
+		case '`', '"':
+			i += max(0, quotedLength(line, i)-1)
 		case '{', '}', '[', ']', '(', ')', '=', ';', '<', '>':
 			symbols++
 		case ' ':

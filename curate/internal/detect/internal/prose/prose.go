@@ -44,6 +44,10 @@ func trim(text string, start, end int) (int, int) {
 // sentenceLength returns the length of the first sentence of line. It is never 0.
 func sentenceLength(line string) int {
 	for i := 0; i < len(line); {
+		if c := line[i]; c == ' ' || isPlainLetter(c) {
+			i++
+			continue
+		}
 		r, size := utf8.DecodeRuneInString(line[i:])
 		if n := quotedLength(line, i); n > 0 {
 			i += n
@@ -98,11 +102,12 @@ func endsSentence(before, after string) bool {
 	if !strings.HasPrefix(after, " ") {
 		return false
 	}
-	switch strings.ToLower(before[strings.LastIndexAny(before, " (")+1:]) {
+	last := before[strings.LastIndexAny(before, " (")+1:]
+	switch strings.ToLower(last) {
 	case "e.g.", "i.e.", "eg.", "ie.", "vs.", "etc.", "cf.", "z.b.", "approx.", ".", "..":
 		return false
 	}
-	return true
+	return !strings.HasSuffix(last, "/...")
 }
 
 var asides = []string{
@@ -121,7 +126,7 @@ func startsAside(rest string) bool {
 
 func hasAnyPrefix(s string, prefixes []string) bool {
 	for _, prefix := range prefixes {
-		if strings.HasPrefix(s, prefix) {
+		if s != "" && s[0] == prefix[0] && strings.HasPrefix(s, prefix) {
 			return true
 		}
 	}

@@ -30,6 +30,13 @@ type Word struct {
 func Words(sentence string) []Word {
 	words := make([]Word, 0, len(sentence)/5+2)
 	for i := 0; i < len(sentence); {
+		if n := plainLength(sentence[i:]); n >= 0 {
+			if n > 0 {
+				words = append(words, Word{Text: sentence[i : i+n], Start: i, End: i + n})
+			}
+			i += n + 1
+			continue
+		}
 		r, size := utf8.DecodeRuneInString(sentence[i:])
 		w := Word{Start: i, End: i + size}
 		if n := quotedLength(sentence, i); n > 0 {
@@ -49,6 +56,22 @@ func Words(sentence string) []Word {
 	}
 	return words
 }
+
+// plainLength is the fast path for most words. It returns how many lower-case
+// letters come before the first space, or -1 if anything else does.
+func plainLength(s string) int {
+	for i := range len(s) {
+		if s[i] == ' ' {
+			return i
+		}
+		if !isPlainLetter(s[i]) {
+			return -1
+		}
+	}
+	return len(s)
+}
+
+func isPlainLetter(c byte) bool { return 'a' <= c && c <= 'z' }
 
 func quotedClass(quotation string) string {
 	switch {
