@@ -49,6 +49,7 @@ func Place(refs []Ref, projects *project.Resolver) []Placed {
 	})
 	// A deleted worktree is recognised only once its repository has been seen.
 	for i := range refs {
+		projects.Learn(refs[i].Dir, refs[i].Repository)
 		projects.Resolve(refs[i].Dir)
 	}
 	placed := make([]Placed, 0, len(refs))

@@ -92,6 +92,9 @@ type Ref struct {
 	ID    string
 	// Dir is where the session started; empty when the agent did not record it.
 	Dir string
+	// Repository is what the agent recorded of Dir's repository: its main
+	// checkout, or its remote's "owner/name". It places a removed worktree.
+	Repository string
 	// MovedTo lists the other directories in which it ran.
 	MovedTo []string
 	// Path is the absolute path of the file or database that holds it.

@@ -30,7 +30,7 @@ type Envelope struct {
 // only on a server too old to take ours.
 func (b Bank) Retain(ctx context.Context, operationID, documentID string, content redact.Text, envelope Envelope) (string, error) {
 	type item struct {
-		Envelope   `json:",inline"`
+		Envelope
 		DocumentID string      `json:"document_id"`
 		Content    redact.Text `json:"content"`
 		UpdateMode string      `json:"update_mode"`

@@ -17,8 +17,8 @@ const mostRows = 40
 
 // importReport is a plan as it is shown, before or after it is applied.
 type importReport struct {
-	*importer.Plan `json:",inline"`
-	DryRun         bool `json:"dry_run"`
+	*importer.Plan
+	DryRun bool `json:"dry_run"`
 	// Price is that of the estimate's input tokens, when one is configured.
 	Price    *price                  `json:"price,omitzero"`
 	Summary  map[importer.Status]int `json:"summary"`

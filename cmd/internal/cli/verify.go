@@ -33,7 +33,7 @@ type verifyReport struct {
 	Checked  int                `json:"checked"`
 	Findings []importer.Finding `json:"findings"`
 	// The documents are those that --fix sends, or would send.
-	*importReport `json:",inline"`
+	*importReport
 }
 
 func (c *verifyCmd) Run(ctx context.Context, a *app) error {

@@ -29,13 +29,13 @@ const programName = "hmem-import"
 
 // Settings are the effective settings. Each section is declared in its own file.
 type Settings struct {
-	Server    `json:",inline"`
-	History   `json:",inline"`
-	Redact    Redact  `json:"redact"`
-	Import    Import  `json:"import"`
-	Distill   Distill `json:"distill"`
-	Promotion `json:",inline"`
-	Hook      Hook `json:"hook"`
+	Server
+	History
+	Redact  Redact  `json:"redact"`
+	Import  Import  `json:"import"`
+	Distill Distill `json:"distill"`
+	Promotion
+	Hook Hook `json:"hook"`
 
 	// origins holds "file:line" by dotted key, for what a file has set.
 	origins map[string]string
