@@ -18,7 +18,7 @@ import (
 )
 
 // messagesPerCommit bounds both memory and what an interruption costs.
-const messagesPerCommit = 10_000
+const messagesPerCommit = 25_000
 
 // projectReader holds what reading depends on in one project.
 type projectReader struct {

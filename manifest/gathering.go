@@ -1,8 +1,13 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Gathered is evidence with the candidate that it was matched to, if any.
@@ -20,7 +25,7 @@ func (m *Manifest) BareCandidates(ctx context.Context) ([]Candidate, error) {
 
 // EvidenceInPlay lists what belongs to a candidate, or has yet to be tried against them.
 func (m *Manifest) EvidenceInPlay(ctx context.Context) ([]Gathered, error) {
-	return queryAll(ctx, m, (*Gathered).fields,
+	return queryAll(context.WithoutCancel(ctx), m, (*Gathered).fields,
 		`SELECT `+evidenceColumns+`, e.candidate FROM evidence e WHERE e.candidate IS NOT NULL OR NOT e.tried`)
 }
 
@@ -70,13 +75,29 @@ func (m *Manifest) SaveGathering(ctx context.Context, g Gathering) error {
 		if err := updateCandidates(ctx, tx, g.Changed); err != nil {
 			return err
 		}
-		if err := execEach(ctx, tx, `UPDATE sightings SET candidate = ?, tried = 1 WHERE id = ?`,
-			g.Tried, func(t Match) []any { return []any{optional{&t.Candidate}, t.Sighting} }); err != nil {
+		if err := saveMatches(ctx, tx, g.Tried); err != nil {
 			return err
 		}
 		return execEach(ctx, tx, `DELETE FROM candidates WHERE id = ? AND state IN ('weak', 'waiting', 'merged')`,
 			g.Removed, func(id string) []any { return []any{id} })
 	})
+}
+
+// saveMatches takes one statement, and walks the table in order: a first run has
+// a match for nearly every message of a history.
+func saveMatches(ctx context.Context, tx *sql.Tx, matches []Match) error {
+	slices.SortFunc(matches, func(a, b Match) int { return cmp.Compare(a.Sighting, b.Sighting) })
+	bySighting := []byte{'{'}
+	for i, match := range matches {
+		if i > 0 {
+			bySighting = append(bySighting, ',')
+		}
+		bySighting = append(strconv.AppendInt(append(bySighting, '"'), match.Sighting, 10), '"', ':')
+		bySighting, _ = jsontext.AppendQuote(bySighting, match.Candidate) // an id is ASCII
+	}
+	_, err := tx.ExecContext(ctx, `UPDATE sightings SET candidate = nullif(j.value, ''), tried = 1
+		FROM json_each(?) j WHERE sightings.id = CAST(j.key AS INTEGER)`, string(append(bySighting, '}')))
+	return err
 }
 
 func updateCandidates(ctx context.Context, tx *sql.Tx, changes []CandidateChange) error {

@@ -63,6 +63,10 @@ type heldMessage struct {
 // A message that has left its session is marked, and keeps its sightings.
 func (m *Manifest) SaveReadings(ctx context.Context, readings []Reading) error {
 	return m.write(ctx, func(tx *sql.Tx) error {
+		// Keys are random, so a long history touches every page of their indexes.
+		if _, err := tx.ExecContext(ctx, `PRAGMA cache_size = -65536`); err != nil {
+			return err
+		}
 		var messages []heldMessage
 		var sightings []Sighting
 		dropped := false

@@ -12,6 +12,10 @@ import (
 	"hmem-import/transcripts"
 )
 
+// longestFaintRepeat is in bytes. A long sentence that does not look like a rule
+// and still shares words with one is about the same task, and no repeat.
+const longestFaintRepeat = 100
+
 // faint evidence can repeat an idea, but not start one.
 func faint(e *manifest.Evidence) bool { return e.Score < detect.Weak }
 
@@ -78,11 +82,11 @@ func (b *Board) repeatedBy(s *shelf, e *manifest.Evidence) *Idea {
 	if same := s.exact[Plain(text)]; len(same) > 0 {
 		return same[0]
 	}
-	if len(s.owners) == 0 {
+	if len(s.owners) == 0 || faint(e) && len(text) > longestFaintRepeat {
 		return nil
 	}
 	rule := b.parse(text)
-	for _, id := range s.index.Near(rule) {
+	for _, id := range s.likeliest(rule) {
 		if relate.Match(s.index.Rule(id), rule) == relate.Duplicate && !opposes(s.owners[id], rule) {
 			return s.owners[id]
 		}

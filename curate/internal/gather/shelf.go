@@ -39,10 +39,17 @@ func (s *shelf) put(idea *Idea, rule relate.Rule) {
 	s.owners = append(s.owners, idea)
 }
 
+// likeliest returns the few wordings that may be the same as rule. Looking
+// further down the list costs much and finds little.
+func (s *shelf) likeliest(rule relate.Rule) []int {
+	ids := s.index.Near(rule)
+	return ids[:min(len(ids), 6)]
+}
+
 // near returns the ideas that may relate to a rule, each once, the likeliest first.
 func (s *shelf) near(text string, rule relate.Rule) []*Idea {
 	ideas := slices.Clone(s.exact[Plain(text)])
-	for _, id := range s.index.Near(rule) {
+	for _, id := range s.likeliest(rule) {
 		if !slices.Contains(ideas, s.owners[id]) {
 			ideas = append(ideas, s.owners[id])
 		}

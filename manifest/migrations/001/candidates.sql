@@ -29,7 +29,7 @@ CREATE TABLE distilled_messages (
   standing INTEGER NOT NULL,
   PRIMARY KEY (session, key)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX distilled_messages_by_key ON distilled_messages (key);
+CREATE INDEX distilled_messages_by_key ON distilled_messages (key, at, by_agent, standing);
 
 -- Messages that the user has edited or removed in some session, perhaps for a
 -- secret. A fork still has the old text, which must not be quoted.
@@ -105,7 +105,7 @@ CREATE TABLE sightings (
   tried       INTEGER NOT NULL DEFAULT 0,
   UNIQUE (message_key, model, quote)
 ) STRICT;
-CREATE INDEX sightings_by_candidate ON sightings (candidate);
+CREATE INDEX sightings_by_candidate ON sightings (candidate) WHERE candidate IS NOT NULL;
 
 -- Sightings with the one session that each counts for.
 CREATE VIEW evidence AS
