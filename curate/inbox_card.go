@@ -129,11 +129,14 @@ func (v *visit) summary(t *tracked) []string {
 		sentences = append(sentences, "Found by "+modelOf(&t.Candidate)+".")
 	case manifest.FoundByAdopted:
 		sentences = append(sentences, "Taken over from another tool's inbox, which keeps no quotes.")
-	default:
+	case manifest.FoundByHand:
 		sentences = append(sentences, "Added by hand.")
 	}
 	if t.Superseded {
 		sentences = append(sentences, "You have since said the opposite.")
+	}
+	if len(sentences) == 0 {
+		return nil
 	}
 	return []string{strings.Join(sentences, " ")}
 }

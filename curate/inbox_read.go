@@ -198,12 +198,13 @@ func (v *visit) adopt(ctx context.Context, entry *inbox.Entry) (*tracked, error)
 	if v.appendOnly {
 		return nil, nil // its id could not be written
 	}
-	id := entry.ID
+	id, origin := entry.ID, manifest.FoundInInbox
 	if id == "" {
+		origin = manifest.FoundByHand
 		id = manifest.CandidateID(root, text.String(), func(id string) bool { return v.taken[id] || v.file.Mentions(id) })
 	}
 	v.taken[id] = true
-	return v.track(Candidate{ID: id, Project: root, Scope: scope, FoundBy: manifest.FoundByHand, Relation: manifest.Distinct}, false), nil
+	return v.track(Candidate{ID: id, Project: root, Scope: scope, FoundBy: origin, Relation: manifest.Distinct}, false), nil
 }
 
 func (v *visit) loadWordings(ctx context.Context) (err error) {

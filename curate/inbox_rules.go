@@ -1,6 +1,10 @@
 package curate
 
 import (
+	"slices"
+	"strings"
+	"unicode"
+
 	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/internal/relate"
 	"hmem-import/manifest"
@@ -21,7 +25,7 @@ func newRuleSet(rules []agentsmd.Rule, earlier *ruleSet) *ruleSet {
 	return &ruleSet{rules, earlier.parsed}
 }
 
-// relate returns the rule that text contradicts, or else the one that it repeats.
+// relate returns the rule that text contradicts, or else the one that it surely repeats.
 func (s *ruleSet) relate(text string) (Relation, agentsmd.Rule) {
 	candidate := relate.Parse(text)
 	relation, found := manifest.Distinct, agentsmd.Rule{}
@@ -31,12 +35,34 @@ func (s *ruleSet) relate(text string) (Relation, agentsmd.Rule) {
 		}
 		for _, sentence := range s.sentences(rule) {
 			verdict := relate.Compare(sentence, candidate)
-			if !verdict.Doubtful && verdict.Relation != relate.Distinct && relation != manifest.Conflict {
-				relation, found = Relation(verdict.Relation), rule
+			switch {
+			case verdict.Doubtful || relation == manifest.Conflict:
+			case verdict.Relation == relate.Conflict:
+				relation, found = manifest.Conflict, rule
+			case verdict.Relation == relate.Duplicate && surelyRepeats(sentence, candidate):
+				relation, found = manifest.Duplicate, rule
 			}
 		}
 	}
 	return relation, found
+}
+
+// surelyRepeats asks more of a duplicate than [relate.Compare] does: that
+// it has no word of its own, or that each rule repeats the other. A rule that is
+// wrongly merged is lost, while one that is wrongly added costs a line.
+func surelyRepeats(existing, candidate relate.Rule) bool {
+	const leastShared = 2
+	words := func(rule relate.Rule) []string {
+		all := strings.FieldsFunc(strings.ToLower(rule.Text()), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+		slices.Sort(all)
+		return slices.Compact(all)
+	}
+	theirs := words(existing)
+	shared := slices.DeleteFunc(words(candidate), func(word string) bool { return !slices.Contains(theirs, word) })
+	if len(shared) < leastShared {
+		return false
+	}
+	return len(shared) == len(words(candidate)) || relate.Compare(candidate, existing) == relate.Verdict{Relation: relate.Duplicate}
 }
 
 func (s *ruleSet) sentences(rule agentsmd.Rule) []relate.Rule {

@@ -39,11 +39,17 @@ func (f *File) updateBoxes(e *Entry, card Card, ours Prints, last int) int {
 		}
 		last, gap = found.to-1, ""
 	}
+	var missing strings.Builder
 	for _, box := range card.Boxes {
 		if !slices.ContainsFunc(e.boxes, func(b foundBox) bool { return b.choice == box.Choice }) {
-			f.insertAfter(last, gap+bullet+box.render()+"\n")
-			gap = ""
+			missing.WriteString(bullet + box.render() + "\n")
 		}
+	}
+	if n := len(e.boxes); n > 0 && e.boxes[n-1].choice == Reject {
+		reject := e.boxes[n-1].from
+		f.edited[reject] = f.native(missing.String()) + f.edited[reject]
+	} else if missing.Len() > 0 {
+		f.insertAfter(last, gap+missing.String())
 	}
 	if len(e.boxes) == 0 && last+1 < len(f.edited) && !markdown.IsBlank(f.edited[last+1]) {
 		f.insertAfter(last, "\n")

@@ -7,6 +7,10 @@ import (
 	"hmem-import/transcripts/redact"
 )
 
+// FoundInInbox is the origin of a candidate that had an id in the inbox and no
+// row here, as after the loss of the manifest.
+const FoundInInbox Origin = "inbox"
+
 // InboxEntry is what the inbox file cannot say about a candidate.
 type InboxEntry struct {
 	Candidate string

@@ -1,12 +1,113 @@
 package cli
 
 import (
+	"context"
+	"fmt"
+
 	"hmem-import/curate"
+	"hmem-import/importer"
+	"hmem-import/importer/bank"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
+	"hmem-import/transcripts/project"
 )
 
 // destinations returns the servers that rules can be promoted to.
-func (a *app) destinations(_ *manifest.Manifest, _ routeFlags) (map[inbox.Choice]curate.Destination, error) {
-	return map[inbox.Choice]curate.Destination{}, nil
+func (a *app) destinations(m *manifest.Manifest, flags routeFlags) (map[inbox.Choice]curate.Destination, error) {
+	router, err := a.router(flags)
+	if err != nil {
+		return nil, err
+	}
+	return map[inbox.Choice]curate.Destination{
+		curate.DestHindsight: hindsightNotes{a, m, router},
+	}, nil
+}
+
+// hindsightNotes sends approved rules through the outbox that imports use.
+type hindsightNotes struct {
+	app      *app
+	manifest *manifest.Manifest
+	router   *bank.Router
+}
+
+func (h hindsightNotes) Describe(p project.Project, global bool) (noun, name string, offered bool) {
+	// What stands in the way of a route is reported when the box is ticked.
+	route, _ := h.router.Note(p, "", global)
+	return "bank", route.Bank, true
+}
+
+func (h hindsightNotes) Store(ctx context.Context, note curate.Note) (curate.Receipt, error) {
+	route, err := h.router.Note(note.Project, "", note.Global)
+	if err != nil {
+		return curate.Receipt{}, err
+	}
+	for _, warning := range route.Warnings {
+		h.app.warnf("%s", warning)
+	}
+	outbox, err := h.app.importer(ctx, false, waitFlag{})
+	if err != nil {
+		return curate.Receipt{}, err
+	}
+	document, err := outbox.SendNote(ctx, route, importer.Note{ID: note.ID, Text: note.Text, Project: note.Project.Root})
+	if err != nil {
+		return curate.Receipt{}, err
+	}
+	if document.Status == importer.StatusEmpty {
+		return curate.Receipt{}, fmt.Errorf("bank %s took the note but kept no memory of it; `hmem-import doctor` checks the server", route.Bank)
+	}
+	receipt := curate.Receipt{Place: route.Bank, Document: document.ID, Queued: h.stillWaits(document, importer.StatusStored)}
+	if note.Replaces != nil {
+		old, err := h.Withdraw(ctx, *note.Replaces)
+		receipt.Queued = receipt.Queued || old.Queued
+		return receipt, err
+	}
+	return receipt, nil
+}
+
+// Withdraw goes by the manifest, not by today's route, which may have changed.
+func (h hindsightNotes) Withdraw(ctx context.Context, note curate.Note) (curate.Receipt, error) {
+	receipt := note.Stored
+	copies, err := copiesOfNote(ctx, h.manifest, note.ID)
+	if err != nil {
+		return receipt, err
+	}
+	outbox, err := h.app.importer(ctx, false, waitFlag{})
+	if err != nil {
+		return receipt, err
+	}
+	for address := range copies {
+		document, err := outbox.WithdrawNote(ctx, address, importer.Note{ID: note.ID, Project: note.Project.Root})
+		if err != nil {
+			return receipt, err
+		}
+		receipt.Queued = h.stillWaits(document, importer.StatusDeleted) || receipt.Queued
+	}
+	return receipt, nil
+}
+
+func (h hindsightNotes) stillWaits(document *importer.Document, goal importer.Status) bool {
+	waits := document.Status != goal
+	if waits && document.Detail != "" {
+		h.app.warnf("%s", document.Detail)
+	}
+	return waits
+}
+
+// copiesOfNote returns the outbox's record of a candidate's note in each bank that has one.
+func copiesOfNote(ctx context.Context, m *manifest.Manifest, id string) (map[importer.Address]*manifest.Document, error) {
+	targets, err := m.Targets(ctx)
+	if err != nil {
+		return nil, err
+	}
+	copies := map[importer.Address]*manifest.Document{}
+	for _, target := range targets {
+		document, err := m.Document(ctx, target.ID, importer.NoteDocumentID(id))
+		if err != nil {
+			return nil, err
+		}
+		if document != nil {
+			copies[importer.Address{Server: target.Server, Bank: target.Bank}] = document
+		}
+	}
+	return copies, nil
 }

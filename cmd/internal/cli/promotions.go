@@ -52,13 +52,17 @@ func (c *promotionsCmd) Run(ctx context.Context, a *app) error {
 	var receipts []receiptJSON
 	for _, p := range slices.Backward(journal) {
 		if (c.AllProjects || p.Global || p.Project == here.Root) && (c.Limit == 0 || uint(len(receipts)) < c.Limit) {
-			receipts = append(receipts, receiptOf(&p))
+			receipt, err := receiptOf(ctx, m, &p)
+			if err != nil {
+				return err
+			}
+			receipts = append(receipts, receipt)
 		}
 	}
 	return a.report(map[string][]receiptJSON{"promotions": receipts}, func(w io.Writer) { writeReceipts(w, receipts) })
 }
 
-func receiptOf(p *manifest.Promotion) receiptJSON {
+func receiptOf(ctx context.Context, m *manifest.Manifest, p *manifest.Promotion) (receiptJSON, error) {
 	receipt := receiptJSON{
 		Step: curate.StepOf(p), Candidate: p.Candidate, Text: p.Text, Project: p.Project,
 		Status: string(p.State), Promoted: p.Created, Undone: p.Undone,
@@ -66,7 +70,22 @@ func receiptOf(p *manifest.Promotion) receiptJSON {
 	if p.State == manifest.Promoting || p.State == manifest.Undoing {
 		receipt.Status = "unfinished"
 	}
-	return receipt
+	if p.Action != manifest.StoreNote || p.Destination != string(curate.DestHindsight) {
+		return receipt, nil
+	}
+	copies, err := copiesOfNote(ctx, m, p.Candidate)
+	for _, document := range copies {
+		isDeletion := document.ContentHash == ""
+		if !document.Unfinished() || isDeletion != (p.State == manifest.PromotionUndone) {
+			continue
+		}
+		if receipt.Step.Queued = true; document.State == manifest.DocumentFailed {
+			receipt.Status = "given up"
+		} else if !isDeletion {
+			receipt.Status = "queued"
+		}
+	}
+	return receipt, err
 }
 
 func writeReceipts(w io.Writer, receipts []receiptJSON) {

@@ -1,0 +1,307 @@
+package curate
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"hmem-import/inbox"
+	"hmem-import/manifest"
+)
+
+func TestPromoteKeepsEarlierRulesAndEveryOtherByte(t *testing.T) {
+	d := newDesk(t)
+	const own = "\ufeff# Shop\r\n\r\nOur  own text.\t\r\n"
+	d.write("shop/AGENTS.md", own)
+	d.promoted("Use pnpm.", DestAgentsMD)
+	reworded := d.promoted("Run the linter.", DestAgentsMD)
+	d.edit("shop/AGENTS.md", "the linter", "`make lint`")
+	id := d.listed("Never edit *.gen.ts or <Generated> files.")[0]
+	d.approve(id, DestAgentsMD, DestHindsight)
+	d.promoteTicks()
+	want := own + "\r\n## Rules\r\n\r\n- Use pnpm.\r\n- Run `make lint`.\r\n- Never edit *.gen.ts or <Generated> files.\r\n"
+	d.expect("shop/AGENTS.md", want)
+	d.expect("server/"+id, "Never edit *.gen.ts or <Generated> files.")
+	d.expectOpen()
+
+	d.expectText(d.takeBack(reworded), "reworded or deleted since")
+	d.expect("shop/AGENTS.md", want)
+}
+
+func TestPromoteWritesThroughLinksAndKeepsTheMode(t *testing.T) {
+	d := newDesk(t)
+	d.write("shop/docs/rules.md", "# Rules\n")
+	d.check(os.Chmod(d.path("shop/docs/rules.md"), 0o664))
+	d.check(os.Symlink("docs/rules.md", d.path("shop/AGENTS.md")))
+	d.write(".pi/agent/AGENTS.md", "Mine.\n")
+	d.write(".copilot/settings.json", "{}")
+	d.write(".config/opencode/opencode.json", "{}")
+	d.check(os.Symlink(d.path(".pi/agent/AGENTS.md"), d.path(".config/opencode/AGENTS.md")))
+
+	id := d.promoted("Use pnpm.", DestAgentsMD, DestGlobal)
+	d.expect("shop/docs/rules.md", "# Rules\n- Use pnpm.\n")
+	d.expect(".pi/agent/AGENTS.md", "Mine.\n\n## Rules\n\n- Use pnpm.\n")
+	d.expect(".copilot/copilot-instructions.md", "## Rules\n\n- Use pnpm.\n")
+	for _, link := range []string{"shop/AGENTS.md", ".config/opencode/AGENTS.md"} {
+		_, err := os.Readlink(d.path(link))
+		d.check(err)
+	}
+	if info, err := os.Stat(d.path("shop/AGENTS.md")); err != nil || info.Mode().Perm() != 0o664 {
+		t.Errorf("mode: %v, %v", info, err)
+	}
+	_, err := d.Undo(d.ctx, id, DestGlobal)
+	d.check(err)
+	d.expect(".pi/agent/AGENTS.md", "Mine.\n")
+	d.expect(".copilot/copilot-instructions.md", noFile)
+	d.expect("shop/docs/rules.md", "# Rules\n- Use pnpm.\n")
+}
+
+func TestPromoteNeverHidesClaudeMD(t *testing.T) {
+	d := newDesk(t)
+	d.write("shop/CLAUDE.md", "Ours.\n")
+	d.expectText(strings.Join(d.attempt("Use pnpm.", DestAgentsMD).Warnings, ""), "a new AGENTS.md would hide ~/shop/CLAUDE.md")
+	d.expect("shop/CLAUDE.md", "Ours.\n\n## Rules\n\n- Use pnpm.\n")
+	d.expect("shop/AGENTS.md", noFile)
+}
+
+func TestPromoteWritesToTheWorktreeInUse(t *testing.T) {
+	d := newDesk(t)
+	d.write("shop/AGENTS.md", "- Use npm for packages.\n")
+	id := d.hand("Use pnpm, not npm.")
+	d.write("shop/.git/worktrees/fix/commondir", "../..\n")
+	d.write("shop/.git/worktrees/fix/HEAD", "ref: refs/heads/fix\n")
+	d.write("fix/.git", "gitdir: "+d.path("shop/.git/worktrees/fix")+"\n")
+	d.write("fix/AGENTS.md", "- Use npm for packages.\n")
+	d.enter("fix")
+	d.approve(id, DestAgentsMD, inbox.Replace)
+	d.promoteTicks()
+	d.expect("fix/AGENTS.md", "- Use pnpm, not npm.\n")
+	d.expect("shop/AGENTS.md", "- Use npm for packages.\n")
+}
+
+func TestPromoteStopsOnlyTheEntryWhoseFileIsUnsafe(t *testing.T) {
+	for want, spoil := range map[string]func(d *desk, file string) error{
+		"read-only":           func(_ *desk, file string) error { return os.WriteFile(file, []byte("Ours.\n"), 0o444) },
+		"does not exist":      func(_ *desk, file string) error { return os.Symlink("gone.md", file) },
+		"outside the project": func(d *desk, file string) error { return os.Symlink(d.path("other.md"), file) },
+		"hard links":          func(d *desk, file string) error { return os.Link(d.path("other.md"), file) },
+	} {
+		d := newDesk(t)
+		d.write("other.md", "Ours.\n")
+		d.check(spoil(d, d.path("shop/AGENTS.md")))
+		before := d.read("shop/AGENTS.md")
+		ids := d.listed("Use pnpm.", "Run the linter.")
+		d.approve(ids[0], DestAgentsMD)
+		d.approve(ids[1], DestHindsight)
+		d.expectText(d.promoteTicks().Entries[0].Error, "~/shop/AGENTS.md", want)
+		d.expect("shop/AGENTS.md", before)
+		d.expect("server/"+ids[1], "Run the linter.")
+		d.expectOpen(ids[0])
+		d.expectText(d.entry(ids[0]), "[x] AGENTS.md")
+	}
+}
+
+func TestPromoteKeepsPrivateThingsOutOfASharedFile(t *testing.T) {
+	d := newDesk(t)
+	d.write(".pi/agent/settings.json", "{}")
+	for text, want := range map[string]string{
+		"Load " + d.path("shop/db/seed.sql") + " first.": "the relative path db/seed.sql",
+		"Read `/Users/ana/notes.md`":                     "/Users/ana/notes.md is in a home directory",
+		`Use C:\Users\ana\bin`:                           `C:\Users\ana\bin`,
+		"See ~/notes/shop.md":                            "tick Global instructions",
+	} {
+		entry := d.attempt(text, DestAgentsMD)
+		d.expectText(entry.Error, want)
+		_, err := d.SetTicks(d.ctx, entry.ID, DestGlobal)
+		d.check(err)
+		d.promoteTicks()
+		d.expectText(d.read(".pi/agent/AGENTS.md"), text)
+	}
+	secret := "ghp_" + strings.Repeat("aB3dE6", 6)
+	id := d.listed("Log in first.")[0]
+	d.editEntry(id, "first.", "with "+secret)
+	d.approve(id, DestAgentsMD, DestHindsight)
+	d.expectText(d.promoteTicks().Entries[0].Error, "secret")
+	d.expectText(d.entry(id), secret)
+	d.expect("shop/AGENTS.md", noFile)
+	if strings.Contains(d.read("state/manifest.db")+d.read("state/manifest.db-wal")+d.read("server/"+id), secret) {
+		t.Error("the secret has left the inbox")
+	}
+	for _, text := range []string{"Pages live in src/home/index.ts", "Caches go in ~/.cache/shop", "See https://a.example/home/docs"} {
+		d.promoted(text, DestAgentsMD)
+	}
+}
+
+func TestPromoteRefusesToOverfillTheChain(t *testing.T) {
+	d := newDesk(t)
+	filler := func(size int) string { return "- " + strings.Repeat("x", size-3) + "\n" }
+	d.write("shop/AGENTS.md", filler(30<<10))
+	d.write("shop/api/AGENTS.md", filler(2<<10))
+	d.settings.File = d.path("shop/api/AGENTS.md")
+	d.expectText(d.attempt("Use pnpm.", DestAgentsMD).Error,
+		"over the budget of 32768", "30720  ~/shop/AGENTS.md", "~/shop/api/AGENTS.md", "could be shortened or retired", "~/shop/AGENTS.md:1")
+	d.expect("shop/api/AGENTS.md", filler(2<<10))
+
+	d.write("shop/AGENTS.md", filler(29<<10))
+	d.promoteTicks()
+	d.expect("shop/api/AGENTS.md", filler(2<<10)+"\n## Rules\n\n- Use pnpm.\n")
+}
+
+func TestPromoteMergesADuplicate(t *testing.T) {
+	d := newDesk(t)
+	d.write("shop/AGENTS.md", "- Always use pnpm instead of npm.\n")
+	entry := d.attempt("Use pnpm, not npm.", DestAgentsMD)
+	if entry.Steps[0].Action != manifest.MergeRule {
+		t.Fatalf("%+v", entry)
+	}
+	d.undone(entry.ID)
+	d.expect("shop/AGENTS.md", "- Always use pnpm instead of npm.\n")
+
+	// A line that two promotions share goes with the last of them.
+	first, second := d.promoted("Run the linter.", DestAgentsMD), d.promoted("Always run the linter.", DestAgentsMD)
+	d.undone(first)
+	d.expect("shop/AGENTS.md", "- Always use pnpm instead of npm.\n\n## Rules\n\n- Run the linter.\n")
+	d.undone(second)
+	d.expect("shop/AGENTS.md", "- Always use pnpm instead of npm.\n")
+}
+
+func TestPromoteMergesNothingThatSaysMore(t *testing.T) {
+	d := newDesk(t)
+	for _, text := range []string{
+		"Rule 1", "Rule 2", "Rule A", "Rule B", "First rule.", "Second rule.", "Use Node 20.", "Use Node 22.", "Never edit src/gen.", "Never edit src/api.",
+		"Run make test before a commit.", "Run make lint before a commit.", "Keep lines under 80 characters.", "Keep functions under 80 lines.",
+		"Always run check one.", "Always run check two.", "Use pnpm.", "Use pnpm in CI too.", "Write tests.", "Write docs.",
+	} {
+		d.promoted(text, DestAgentsMD)
+		if !strings.Contains(d.read("shop/AGENTS.md"), "- "+text+"\n") {
+			t.Errorf("%q was taken for a duplicate", text)
+		}
+	}
+}
+
+func TestPromoteReplacesOnlyWhenAsked(t *testing.T) {
+	d := newDesk(t)
+	const original = "# Shop\n\n*  Use npm\n   for packages.\n*  Write tests.\n"
+	d.write("shop/AGENTS.md", original)
+	beside := d.attempt("Use pnpm, not npm.", DestAgentsMD)
+	d.expectText(strings.Join(beside.Warnings, ""), "contradicts ~/shop/AGENTS.md:3")
+	d.expect("shop/AGENTS.md", original+"\n## Rules\n\n- Use pnpm, not npm.\n")
+	d.undone(beside.ID)
+
+	pnpm := d.promoted("Use pnpm, not npm.", DestAgentsMD, inbox.Replace, DestHindsight)
+	d.expect("shop/AGENTS.md", "# Shop\n\n*  Use pnpm, not npm.\n*  Write tests.\n")
+	yarn := d.promoted("Use yarn, not pnpm.", DestAgentsMD, inbox.Replace, DestHindsight)
+	d.expect("server/"+pnpm, noFile)
+	d.expectText(d.takeBack(pnpm), "replaced by "+yarn)
+	d.expect("shop/AGENTS.md", "# Shop\n\n*  Use yarn, not pnpm.\n*  Write tests.\n")
+	d.undone(yarn)
+	d.expect("server/"+pnpm, "Use pnpm, not npm.")
+	d.undone(pnpm)
+	d.expect("shop/AGENTS.md", original)
+	d.expect("server/"+pnpm, noFile)
+}
+
+func TestPromoteCarriesOutProposals(t *testing.T) {
+	const agents, claude = "- Lint.\n- Be brief.\n- Lint.\n- Run seed.sh.\n", "- Use pnpm.\n"
+	for name, test := range map[string]struct {
+		proposal       Proposal
+		agents, claude string
+	}{
+		"reword": {Proposal{Kind: ProposeReword, Text: "Be very brief.", Remove: []OldRule{{File: "AGENTS.md", Line: 2, Text: "Be brief."}}},
+			"- Lint.\n- Be very brief.\n- Lint.\n- Run seed.sh.\n", claude},
+		"retire": {Proposal{Kind: ProposeRetire, Remove: []OldRule{{File: "AGENTS.md", Line: 4, Text: "Run seed.sh."}}},
+			"- Lint.\n- Be brief.\n- Lint.\n", claude},
+		"move": {Proposal{Kind: ProposeMove, Remove: []OldRule{{File: "CLAUDE.md", Line: 1, Text: "Use pnpm."}}},
+			agents + "\n## Rules\n\n- Use pnpm.\n", ""},
+		"merge naming both": {Proposal{Kind: ProposeMerge, Remove: []OldRule{{File: "AGENTS.md", Line: 1, Text: "Lint."}, {File: "AGENTS.md", Line: 3, Text: "Lint."}}},
+			"- Lint.\n- Be brief.\n- Run seed.sh.\n", claude},
+		"merge naming the twin": {Proposal{Kind: ProposeMerge, Remove: []OldRule{{File: "AGENTS.md", Line: 3, Text: "Lint."}}},
+			"- Lint.\n- Be brief.\n- Run seed.sh.\n", claude},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newDesk(t)
+			d.write("shop/AGENTS.md", agents)
+			d.write("shop/CLAUDE.md", claude)
+			proposal := test.proposal
+			proposal.Project, proposal.Why = d.Here.Root, "Because."
+			for i := range proposal.Remove {
+				proposal.Remove[i].File = d.path("shop/" + proposal.Remove[i].File)
+			}
+			ids, err := d.Propose(d.ctx, proposal, proposal)
+			d.check(err)
+			d.expectOpen(ids[0])
+			d.approve(ids[0], DestAgentsMD)
+			d.promoteTicks()
+			d.expect("shop/AGENTS.md", test.agents)
+			d.expect("shop/CLAUDE.md", test.claude)
+			d.undone(ids[0])
+			d.expect("shop/AGENTS.md", agents)
+			d.expect("shop/CLAUDE.md", claude)
+			_, err = d.Propose(d.ctx, proposal)
+			d.check(err)
+			d.expectOpen()
+		})
+	}
+}
+
+func TestPromoteFinishesOnlyWhatFailed(t *testing.T) {
+	d := newDesk(t)
+	d.server.fault = errors.New("no bank is set")
+	entry := d.attempt("Use pnpm.", DestAgentsMD, DestHindsight)
+	d.expectText(entry.Error, "Hindsight: no bank is set")
+	d.expectOpen(entry.ID)
+	d.edit("shop/AGENTS.md", "pnpm", "pnpm 9")
+
+	d.server.fault = nil
+	d.promoteTicks()
+	d.expect("shop/AGENTS.md", "## Rules\n\n- Use pnpm 9.\n")
+	d.expect("server/"+entry.ID, "Use pnpm.")
+	d.expectOpen()
+}
+
+func TestPromoteDoesOnlyWhatWasShown(t *testing.T) {
+	d := newDesk(t)
+	ids := d.listed("Use pnpm.", "Run the linter.")
+	d.approve(ids[0], DestAgentsMD, DestHindsight)
+	plan, err := d.Plan(d.ctx, PromoteRequest{})
+	d.check(err)
+	d.expectText(plan.Files[0].Diff.String(), "+- Use pnpm.\n")
+	preview, err := d.Preview(d.ctx, ids[1], DestAgentsMD)
+	d.check(err)
+	d.expectText(preview.Files[0].Diff.String(), "+- Run the linter.\n")
+
+	d.editEntry(ids[0], "Use pnpm.", "Use yarn.")
+	d.editEntry(ids[1], "[ ] AGENTS.md", "[x] AGENTS.md")
+	result, err := d.Promote(d.ctx, plan)
+	d.check(err)
+	d.expectText(result.Entries[0].Error, "changed since the plan")
+	d.expect("shop/AGENTS.md", noFile)
+	if d.server.stores > 0 {
+		t.Error("the server was called")
+	}
+}
+
+func TestPromoteLosesNoEditMadeMeanwhile(t *testing.T) {
+	d := newDesk(t)
+	id := d.listed("Use pnpm.")[0]
+	d.approve(id, DestAgentsMD)
+	promoteWhile := func(save func()) *Plan {
+		plan, err := d.Plan(d.ctx, PromoteRequest{})
+		d.check(err)
+		d.betweenWrites = sync.OnceFunc(save)
+		result, err := d.Promote(d.ctx, plan)
+		d.check(err)
+		return result
+	}
+	d.expectText(promoteWhile(func() { d.write("shop/AGENTS.md", "Mine.\n") }).Entries[0].Error, "changed while")
+	d.expect("shop/AGENTS.md", "Mine.\n")
+
+	promoteWhile(func() { d.editEntry(id, "Use pnpm.", "Use pnpm 9.") })
+	d.expectOpen(id)
+	d.promoteTicks()
+	d.expect("shop/AGENTS.md", "Mine.\n\n## Rules\n\n- Use pnpm 9.\n")
+	d.undone(id)
+	d.expect("shop/AGENTS.md", "Mine.\n")
+}

@@ -1,0 +1,103 @@
+package curate
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"hmem-import/curate/agentsmd"
+	"hmem-import/manifest"
+)
+
+func TestUndoTakesBackOneOfThree(t *testing.T) {
+	d := newDesk(t)
+	var ids []string
+	for _, text := range []string{"Use pnpm.", "Run the linter.", "Name tests well."} {
+		ids = append(ids, d.promoted(text, DestAgentsMD, DestHindsight))
+	}
+	d.undone(ids[1])
+	d.expect("shop/AGENTS.md", "## Rules\n\n- Use pnpm.\n- Name tests well.\n")
+	d.expect("server/"+ids[0], "Use pnpm.")
+	d.expect("server/"+ids[1], noFile)
+	d.expect("server/"+ids[2], "Name tests well.")
+
+	_, err := d.Add(d.ctx, ids...)
+	d.check(err)
+	d.expectOpen()
+	if _, err := d.Undo(d.ctx, ids[1], ""); err == nil || d.candidate(ids[1]).State != manifest.CandidateUndone {
+		t.Errorf("a second undo: %v", err)
+	}
+	d.approve(ids[1], DestAgentsMD)
+	d.promoteTicks()
+	d.expect("shop/AGENTS.md", "## Rules\n\n- Use pnpm.\n- Name tests well.\n- Run the linter.\n")
+}
+
+func TestUndoLeavesBothEndsOfAMoveThatWasReworded(t *testing.T) {
+	d := newDesk(t)
+	d.write("shop/AGENTS.md", "Ours.\n")
+	d.write("shop/CLAUDE.md", "- Use pnpm.\n")
+	old := OldRule{File: d.path("shop/CLAUDE.md"), Line: 1, Text: "Use pnpm."}
+	ids, err := d.Propose(d.ctx, Proposal{Kind: ProposeMove, Project: d.Here.Root, Remove: []OldRule{old}})
+	d.check(err)
+	d.approve(ids[0], DestAgentsMD)
+	d.promoteTicks()
+	d.edit("shop/AGENTS.md", "pnpm", "pnpm 9")
+	d.expectText(d.takeBack(ids[0]), "reworded")
+	d.expect("shop/CLAUDE.md", "")
+}
+
+// The splicing has a wider property test of its own. This one goes through the
+// inbox, the journal and the disk.
+func TestUndoInAnyAllowedOrderRestoresTheFile(t *testing.T) {
+	originals := []string{noFile, "", "- One.\n- Two.\n- Three.", "\ufeff# Shop\r\n\r\nProse.\r\n\r\n## Rules\r\n\r\n* One\r\n  more.\r\n\r\n## End\r\n"}
+	for seed := range uint64(12) {
+		random, original, d := rand.New(rand.NewPCG(seed, 0)), originals[seed%4], newDesk(t)
+		if original != noFile {
+			d.write("shop/AGENTS.md", original)
+		}
+		var standing []string
+		tryUndo := func() {
+			i := random.IntN(len(standing))
+			before := d.read("shop/AGENTS.md")
+			if problem := d.takeBack(standing[i]); problem == "" {
+				standing = slices.Delete(standing, i, i+1)
+			} else if d.expect("shop/AGENTS.md", before); !strings.Contains(problem, "replaced by") {
+				t.Fatalf("seed %d: %s", seed, problem)
+			}
+		}
+		for step := range 7 {
+			if standing = append(standing, d.promoteAtRandom(random, step)); random.IntN(4) == 0 {
+				tryUndo()
+			}
+		}
+		for tries := 0; len(standing) > 0 && tries < 200; tries++ {
+			tryUndo()
+		}
+		if got := d.read("shop/AGENTS.md"); got != original {
+			t.Fatalf("seed %d: %q became %q", seed, original, got)
+		}
+	}
+}
+
+func (d *desk) promoteAtRandom(random *rand.Rand, step int) string {
+	text := fmt.Sprintf("Never touch module%c.", 'a'+step)
+	rules, _ := agentsmd.ReadRules(d.path("shop/AGENTS.md"))
+	if len(rules) == 0 || random.IntN(3) == 0 {
+		return d.promoted(text, DestAgentsMD)
+	}
+	rule := rules[random.IntN(len(rules))]
+	ids, err := d.Propose(d.ctx, Proposal{
+		Kind: []ProposalKind{ProposeReword, ProposeRetire}[random.IntN(2)], Project: d.Here.Root, Text: text,
+		Remove: []OldRule{{File: rule.File, Line: rule.Line, Text: rule.Text}},
+	})
+	if d.check(err); len(ids) == 0 {
+		return d.promoted(text, DestAgentsMD) // it was proposed, and undone, before
+	}
+	d.approve(ids[0], DestAgentsMD)
+	if plan := d.promoteTicks(); plan.Failed() > 0 {
+		d.Fatal(plan.Entries[0].Error)
+	}
+	return ids[0]
+}
