@@ -40,6 +40,7 @@ var requiredColumns = map[string][]string{
 	"message":         {"id", "session_id", "time_created", "time_updated", "data"},
 	"part":            {"id", "message_id", "session_id", "time_updated", "data"},
 	"session_message": {"id", "session_id", "type", "seq", "time_created", "time_updated", "data"},
+	"project":         {},
 	"session_part":    {"message_id", "session_id", "ordinal", "time_updated", "data"},
 }
 
@@ -131,9 +132,13 @@ func (db *database) probe(ctx context.Context, pool *sql.DB, tables []string) er
 
 func (db *database) has(table string) bool { return db.columns[table] != nil }
 
+func (db *database) hasColumn(table, column string) bool {
+	return slices.Contains(db.columns[table], column)
+}
+
 // optional names a column in a query, or NULL if this release lacks it.
 func (db *database) optional(table, column string) string {
-	if slices.Contains(db.columns[table], column) {
+	if db.hasColumn(table, column) {
 		return column
 	}
 	return "NULL"
@@ -142,8 +147,7 @@ func (db *database) optional(table, column string) string {
 // isNewerTable recognises a table such as session_v3.
 func isNewerTable(table string) bool {
 	name, version, _ := strings.Cut(table, "_v")
-	_, isOurs := requiredColumns[name]
-	return isOurs && requiredColumns[table] == nil && version != "" && strings.Trim(version, "0123456789") == ""
+	return len(requiredColumns[name]) > 0 && requiredColumns[table] == nil && version != "" && strings.Trim(version, "0123456789") == ""
 }
 
 // explain adds the file and the remedy to an error.

@@ -91,12 +91,16 @@ func (db *database) sessions(ctx context.Context, tx querier, table string, of l
 	if !db.has(table) {
 		return nil, nil
 	}
-	query := fmt.Sprintf(`SELECT ifnull(id, ''), ifnull(directory, ''), ifnull(%s, ''), ifnull(%s, ''), %s, %s FROM %s`,
-		db.optional(table, "parent_id"), db.optional(table, "agent"), millis("time_created"), millis("time_updated"), table)
+	checkout := "NULL"
+	if db.hasColumn(table, "project_id") && db.hasColumn("project", "id") && db.hasColumn("project", "worktree") {
+		checkout = "(SELECT nullif(worktree, '" + noCheckout + "') FROM project WHERE project.id = project_id)"
+	}
+	query := fmt.Sprintf(`SELECT ifnull(id, ''), ifnull(directory, ''), ifnull(%s, ''), ifnull(%s, ''), ifnull(%s, ''), %s, %s FROM %s`,
+		db.optional(table, "parent_id"), db.optional(table, "agent"), checkout, millis("time_created"), millis("time_updated"), table)
 	var all []stored
 	var created, updated int64
 	row := stored{layout: of, path: db.path}
-	err := eachRow(ctx, tx, query, nil, []any{&row.id, &row.dir, &row.parentID, &row.persona, &created, &updated}, func() {
+	err := eachRow(ctx, tx, query, nil, []any{&row.id, &row.dir, &row.parentID, &row.persona, &row.checkout, &created, &updated}, func() {
 		row.created, row.updated = timeOf(created), timeOf(updated)
 		all = append(all, row)
 	})

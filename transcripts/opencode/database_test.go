@@ -212,7 +212,8 @@ func TestReadingWhileOpenCodeWrites(t *testing.T) {
 	f.exec("UPDATE session SET revert = NULL; DELETE FROM part; DELETE FROM message")
 	writer, err := sql.Open("sqlite3", f.database()+"?_sync=0&_busy_timeout=60000")
 	check(t, err)
-	defer writer.Close() // until then, new rows are only in the log
+	// Until it is closed, new rows are only in the log.
+	defer writer.Close()
 	ref := f.only()
 	var writing sync.WaitGroup
 	writing.Go(func() {

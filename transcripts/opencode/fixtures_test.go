@@ -95,11 +95,15 @@ func (e expected) check(t *testing.T, ref transcripts.Ref, transcript *transcrip
 }
 
 func TestFixtures(t *testing.T) {
+	const checkout = "/home/dev/src/fleet"
 	for _, version := range []string{legacy, v1, v2, "upgrade"} {
 		eachExpected(t, version, func(t *testing.T, want expected) {
 			ref := install(t, want.sources()...).session(want.SessionID)
 			stored := read(t, ref)
 			want.check(t, ref, stored)
+			if strings.HasPrefix(ref.Dir, checkout) != (ref.Repository == checkout) || ref.Repository == "/" {
+				t.Errorf("a session in %s has the repository %q", ref.Dir, ref.Repository)
+			}
 
 			export, _ := filepath.Abs(filepath.Join(fixtures, want.name+".export.json"))
 			if _, err := os.Stat(export); err == nil {

@@ -18,6 +18,7 @@ import (
 
 // isStorage recognises the legacy layout:
 //
+//	project/<project>.json
 //	session/<project>/<session>.json
 //	message/<session>/<message>.json
 //	part/<message>/<part>.json
@@ -61,6 +62,10 @@ type legacySession string
 
 func (s legacySession) storage() string { return filepath.Dir(filepath.Dir(filepath.Dir(string(s)))) }
 
+func (s legacySession) projectFile() string {
+	return filepath.Join(s.storage(), "project", filepath.Base(filepath.Dir(string(s)))+".json")
+}
+
 func (s legacySession) messageFiles() ([]string, error) {
 	return jsonFiles(filepath.Join(s.storage(), "message", histfile.Stem(string(s))))
 }
@@ -85,10 +90,23 @@ func (found *inventory) addLegacySession(path string) {
 		header.id = histfile.Stem(path)
 	}
 	header.layout, header.path, header.read = legacy, path, session.read
+	header.checkout = found.checkoutIn(session.projectFile())
 	if found.isWanted(header.dir) {
 		header.fingerprint = session.fingerprint()
 	}
 	found.copies = append(found.copies, header)
+}
+
+// checkoutIn reads a project's file once for all of its sessions, which come in a row.
+func (found *inventory) checkoutIn(projectFile string) string {
+	if last := &found.lastProject; last.file != projectFile {
+		project, _ := readJSON(projectFile) // it is only a hint
+		last.file, last.checkout = projectFile, project.Get("worktree").Str()
+	}
+	if found.lastProject.checkout == noCheckout {
+		return ""
+	}
+	return found.lastProject.checkout
 }
 
 // fingerprint looks at the files that change in place: the session's own, and

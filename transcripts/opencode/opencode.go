@@ -9,8 +9,8 @@
 // messages (message.go). Upgrades leave old copies behind, so the copies of a
 // session are joined before they become a transcript (transcript.go).
 //
-// The database also holds the user's logins. Only the tables named above, and
-// session_part, are ever queried.
+// The database also holds the user's logins. Only the tables named above,
+// session_part and project, are ever queried.
 package opencode
 
 import (
@@ -30,6 +30,8 @@ const (
 	folderName   = "opencode"
 	databaseName = "opencode.db"
 	storageName  = "storage"
+	// noCheckout is the worktree of the project that holds all sessions outside git.
+	noCheckout = "/"
 )
 
 type source struct{}

@@ -27,6 +27,8 @@ const (
 type stored struct {
 	id, dir, parentID, persona string
 	created, updated           time.Time
+	// checkout is the main checkout of the session's project, if that is recorded.
+	checkout string
 
 	layout      layout
 	path        string
@@ -40,6 +42,8 @@ type inventory struct {
 	wants  func(dir string) bool
 	copies []stored
 	notes  transcripts.Listing
+
+	lastProject struct{ file, checkout string }
 }
 
 func (found *inventory) isWanted(dir string) bool { return found.wants == nil || found.wants(dir) }
@@ -90,6 +94,7 @@ func refOf(copies []stored) transcripts.Ref {
 	fingerprints := make([]string, len(copies))
 	for i := range copies {
 		ref.Dir, ref.Persona = cmp.Or(ref.Dir, copies[i].dir), cmp.Or(ref.Persona, copies[i].persona)
+		ref.Repository = cmp.Or(ref.Repository, copies[i].checkout)
 		fingerprints[i] = copies[i].fingerprint
 	}
 	if !slices.Contains(fingerprints, "") {

@@ -186,7 +186,7 @@ func TestOrdinaryTextSurvives(t *testing.T) {
 		"https://example.com/a:b@c", "mysql -u root -p shop", "docker run --name mysql -p 3306:3306",
 		"npm_config_registry", "napi_get_value_string_utf8_or_something", "xoxb-your-bot-token", "sk-learn-compatible-estimators", "hf_hub_download", "re_compile_all_the_patterns_in_this_module",
 		`strings.HasPrefix(s, "-----BEGIN PRIVATE KEY-----")`, "wrap it in `<private>` tags", "let k: PKey<Private> = load();",
-		"ssh -i <private key> host", "tabs\tand\nnewlines", "👩‍💻 می‌خواهم a\u2028b \ufffd",
+		"ssh -i <private key> host", "tabs\tand\nnewlines", "👩\u200d💻 می\u200cخواهم a\u2028b \ufffd",
 	} {
 		if got := redacted(text); got != text {
 			t.Errorf("%q became %q", text, got)

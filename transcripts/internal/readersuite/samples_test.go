@@ -156,7 +156,7 @@ func TestRealForksShareKeys(t *testing.T) {
 var (
 	stringField = regexp.MustCompile(`"(\w+)":\s*"`)
 	// structural fields say what a record is and where it belongs. A secret there would only make it unreadable.
-	structural = regexp.MustCompile(`^(type|role|status|source|agent|timestamp|startTime|cwd|directory|gitRoot|parentSession|branchedFrom|id|.*I[dD])$`)
+	structural = regexp.MustCompile(`^(type|role|status|source|agent|timestamp|startTime|cwd|directory|worktree|repository|gitRoot|parentSession|branchedFrom|id|.*I[dD])$`)
 )
 
 func TestSecretsPlantedInEveryField(t *testing.T) {
