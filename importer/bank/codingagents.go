@@ -69,7 +69,7 @@ func loadCodingAgents(at site) (plugin, error) {
 		"channel":    channel(),
 		"user":       cmp.Or(fromEnv("HINDSIGHT_USER_ID").Value, "anonymous"),
 	}}
-	mapped := c.nameBank(&settings, dirs)
+	mapped := c.nameBank(&settings, longestPrefix(firstPresent(section.at("mapPathToBank"), file.at("mapPathToBank")), dirs))
 	notOptedIn := checkOptIn(&settings, dirs, mapped)
 	switchedOff := switchOf(&settings)
 
@@ -108,11 +108,10 @@ func hubName(p project.Project) string {
 	return gitProjectName(p)
 }
 
-// nameBank reports whether mapPathToBank gave the name.
-func (c *codingAgents) nameBank(settings *layers, dirs []string) (mapped bool) {
+// nameBank reports whether the directory's entry in mapPathToBank gave the name.
+func (c *codingAgents) nameBank(settings *layers, entry document) (mapped bool) {
 	d := &c.base
-	paths := firstPresent(settings.list[2].doc.at("mapPathToBank"), settings.list[1].doc.at("mapPathToBank"))
-	if entry := longestPrefix(paths, dirs); entry.String() != "" {
+	if entry.String() != "" {
 		d.Bank, d.Reason, d.perProject = entry.String(), "mapPathToBank in "+entry.place(), true
 		return true
 	}

@@ -3,7 +3,6 @@ package bank
 import (
 	"bytes"
 	"cmp"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -205,16 +204,4 @@ func (d *disk) relevantError(doc document) error {
 		return nil
 	}
 	return doc.err
-}
-
-// readStart returns the text of the first megabyte of a file.
-func (d *disk) readStart(path string) ([]byte, error) {
-	file, err := d.open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, 1<<20))
-	text, _ := textfile.Decode(data)
-	return text, err
 }

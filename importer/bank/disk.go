@@ -1,15 +1,15 @@
 package bank
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
-
-	"github.com/tailscale/hujson"
 
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/textfile"
@@ -23,14 +23,6 @@ type disk struct {
 	gitConfig func(project.Project, string) string
 
 	documents map[string]document
-}
-
-// document is a parsed JSON file, or the reason why it could not be parsed.
-type document struct {
-	path  string
-	text  []byte
-	value *hujson.Value // nil if the file is missing or broken
-	err   error
 }
 
 func newDisk() *disk {
@@ -83,18 +75,26 @@ func (d *disk) firstExisting(paths ...string) string {
 
 // open refuses pipes and devices, which a checkout can link to.
 func (d *disk) open(path string) (*os.File, error) {
-	if err := d.checkRegular(path); err != nil {
+	info, err := os.Stat(d.local(path))
+	if err != nil {
 		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a file: remove it", path)
 	}
 	return os.Open(d.local(path))
 }
 
-func (d *disk) checkRegular(path string) error {
-	info, err := os.Stat(d.local(path))
-	if err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a file: remove it", path)
+// readStart returns the text of the first megabyte of a file.
+func (d *disk) readStart(path string) ([]byte, error) {
+	file, err := d.open(path)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, 1<<20))
+	text, _ := textfile.Decode(data)
+	return text, err
 }
 
 func (d *disk) read(path string) document {
@@ -103,89 +103,23 @@ func (d *disk) read(path string) document {
 		return doc
 	}
 	if d.exists(path) {
-		if doc.err = d.checkRegular(path); doc.err == nil {
-			doc = parseDocument(textfile.ReadJSONC(d.local(path)))
-		}
+		doc = d.parse(path)
 	}
 	doc.path = path
 	d.documents[path] = doc
 	return doc
 }
 
-func parseDocument(file *textfile.JSONC, err error) document {
+func (d *disk) parse(path string) document {
+	start, err := d.readStart(path)
 	if err != nil {
 		return document{err: err}
 	}
-	value, err := hujson.Parse(file.Standard)
-	if err != nil || value.Value.Kind() != '{' {
-		return document{path: file.Path, err: fmt.Errorf("%s:1: not a JSON object: correct or remove the file", file.Path)}
+	// A crash can leave an opt-out like this.
+	if len(bytes.TrimSpace(start)) == 0 {
+		return document{err: fmt.Errorf("%s:1: the file is empty: write {} in it, or remove it", path)}
 	}
-	return document{path: file.Path, text: file.Standard, value: &value}
-}
-
-// at returns the part of the document under the given keys.
-func (doc document) at(keys ...string) document {
-	for _, key := range keys {
-		parent := doc
-		doc.value = nil
-		for name, member := range parent.members() {
-			if name == key { // as in JavaScript, the last of a repeated key wins
-				doc = member
-			}
-		}
-	}
-	if doc.value != nil && doc.value.Value.Kind() == 'n' {
-		doc.value = nil
-	}
-	return doc
-}
-
-// members yields an object's members in the file's order.
-func (doc document) members() func(func(string, document) bool) {
-	return func(yield func(string, document) bool) {
-		if !doc.is('{') {
-			return
-		}
-		members := doc.value.Value.(*hujson.Object).Members
-		for i := range members {
-			doc.value = &members[i].Value
-			if !yield(members[i].Name.Value.(hujson.Literal).String(), doc) {
-				return
-			}
-		}
-	}
-}
-
-func (doc document) elements() []document {
-	if !doc.is('[') {
-		return nil
-	}
-	values := doc.value.Value.(*hujson.Array).Elements
-	elements := make([]document, len(values))
-	for i := range values {
-		doc.value = &values[i]
-		elements[i] = doc
-	}
-	return elements
-}
-
-func (doc document) is(kind hujson.Kind) bool {
-	return doc.value != nil && doc.value.Value.Kind() == kind
-}
-
-// String returns the value if it is a string, and otherwise "".
-func (doc document) String() string {
-	if !doc.is('"') {
-		return ""
-	}
-	return doc.value.Value.(hujson.Literal).String()
-}
-
-func (doc document) raw() []byte { return doc.text[doc.value.StartOffset:doc.value.EndOffset] }
-
-// place names the value's file and line.
-func (doc document) place() string {
-	return fmt.Sprintf("%s:%d", doc.path, textfile.LineAt(doc.text, doc.value.StartOffset))
+	return parseDocument(textfile.ReadJSONC(d.local(path)))
 }
 
 func inHome(elements ...string) string {

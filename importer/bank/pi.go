@@ -7,12 +7,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"hmem-import/transcripts"
 )
 
-// piHindsight is pi-hindsight. Its names are in pi_names.go, and the files it
-// keeps in a checkout in pi_records.go.
+// piHindsight is pi-hindsight. This file reads its settings; pi_names.go derives
+// its names, pi_route.go its routes, and pi_records.go reads what it has noted.
 type piHindsight struct {
 	site
 	piNames
@@ -21,6 +19,7 @@ type piHindsight struct {
 	off      optOut
 
 	projectBank, userBank piBank
+	aliases               map[string]string
 	needsBank             bool
 	scopes                [][]string
 	userTags              []string
@@ -87,6 +86,7 @@ func loadPiHindsight(at site, found trace, generation string) (plugin, error) {
 	p.generation = cmp.Or(generation, installedPiGeneration(at.disk, found.folder), p.inferGeneration(settings))
 	p.piNames = namesOf(at, settings, p.generation)
 	p.needsBank = p.generation == piDomain && p.projectBank.id.Value == "" && get(settings, "scope.mode", "") != "isolated-bank"
+	p.aliases = p.bankAliases()
 	p.scopes = p.readScopes(settings)
 	p.off = p.readOptOut(settings)
 	return p, settings.err
@@ -106,6 +106,17 @@ func readPiBank(settings *layers, enabled bool, names ...string) piBank {
 		bank.enabled = id.Value != "" && (bank.enabled || from.inEnv)
 	}
 	return bank
+}
+
+func (p *piHindsight) bankAliases() map[string]string {
+	aliases := map[string]string{}
+	if !p.needsBank {
+		aliases["project"] = cmp.Or(p.projectBank.id.Value, p.derivedBank)
+	}
+	if p.userBank.enabled {
+		aliases["user"], aliases["global"] = p.userBank.id.Value, p.userBank.id.Value
+	}
+	return aliases
 }
 
 func piEndpoint(settings *layers) endpoint {
@@ -188,90 +199,4 @@ func (p *piHindsight) optOut(what subject) optOut {
 		return optOut{reason: reason}
 	}
 	return p.off
-}
-
-func (p *piHindsight) draft(what subject) (draft, error) {
-	d := draft{Route: p.base, endpoint: &p.endpoint}
-	d.personal = p.userBank.enabled && (what.personal || !p.projectBank.enabled)
-	if d.personal {
-		d.Bank, d.Reason, d.Missions = p.userBank.id.Value, "its user bank, from "+p.userBank.id.Source, p.userBank.missions
-	} else {
-		p.nameProjectBank(&d, what)
-	}
-	if p.generation == piDomain && !what.isNote() {
-		d.Strategy = "conversation"
-	}
-	inUserBank := d.personal
-	d.finish = func(route *Route) {
-		inUserBank = inUserBank || (p.userBank.enabled && route.Bank == p.userBank.id.Value)
-		p.tag(route, what, inUserBank)
-		if !what.isNote() {
-			p.checkRecords(route)
-		}
-	}
-	return d, nil
-}
-
-func (p *piHindsight) nameProjectBank(d *draft, what subject) {
-	d.Missions = p.projectBank.missions
-	if id := p.projectBank.id; id.Value != "" {
-		d.Bank, d.Reason = id.Value, "bankId in "+id.Source
-		// A note for all projects can live here only if untagged observations are recalled.
-		d.perProject = what.personal && !p.includeShared
-		return
-	}
-	d.Bank, d.Reason, d.perProject, d.NamedAfterProject = p.derivedBank, "derived from "+p.derivedFrom, true, p.plainName
-	if p.needsBank {
-		d.needsBank = fmt.Errorf("%s is waiting for a bank name, and recalls nothing until it has one: "+
-			"set banks.project.bankId in %s (or run /hindsight in Pi), or pass --bank",
-			piHindsightName, cmp.Or(piUserFile(p.disk), inHome(".pi", "agent", "hindsight.json")))
-	}
-}
-
-// tag sets the tags and scopes under which the plugin recalls from the bank.
-func (p *piHindsight) tag(route *Route, what subject, inUserBank bool) {
-	if !what.personal {
-		route.Tags = p.projectTags()
-	}
-	if what.agent == transcripts.Pi || what.isNote() {
-		route.Tags = distinct(p.agentTags(), route.Tags, prefixed("session:", what.copies.piFiles[:min(1, len(what.copies.piFiles))]), p.sessionMeta(what).tags)
-	}
-	wanted := p.projectTags()
-	switch {
-	case inUserBank:
-		// One scope with all of the filter's tags satisfies every generation.
-		wanted = distinct(p.userTags, p.agentTags()[:1])
-		route.Tags, route.Scopes = distinct(route.Tags, wanted), [][]string{wanted}
-		wanted = p.userRecallTags()
-		if !what.isNote() {
-			route.Warnings = append(route.Warnings, fmt.Sprintf("%s is %s's bank for you as a person, "+
-				"so a bulk import can crowd out your own notes: consider distill instead", route.Bank, piHindsightName))
-		}
-	case what.personal:
-		route.Scopes = "shared"
-	default:
-		route.Scopes = p.fillScopes(route, what)
-	}
-	route.Recall.TagGroups = p.recallGroups(wanted, p.includeShared && !inUserBank)
-	if what.personal && !inUserBank && !p.includeShared {
-		route.Recall = Filter{} // the plugin does not read this bank
-	}
-}
-
-func (p *piHindsight) userRecallTags() []string {
-	if p.generation == piEarly || p.generation == piWorktree {
-		return p.agentTags()
-	}
-	return p.userTags
-}
-
-func (p *piHindsight) recallGroups(tags []string, withShared bool) []TagGroup {
-	groups := []TagGroup{{Tags: tags, Match: "any_strict"}}
-	if withShared {
-		groups = []TagGroup{{Or: []TagGroup{groups[0], {Tags: []string{}, Match: "exact"}}}}
-	}
-	if len(p.excludedTags) > 0 {
-		groups = append(groups, TagGroup{Not: &TagGroup{Tags: p.excludedTags, Match: "any_strict"}})
-	}
-	return groups
 }

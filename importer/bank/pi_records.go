@@ -130,8 +130,12 @@ func (r *piRecords) readQueue(d *disk, queue Queue) {
 	defer file.Close()
 	lines := bufio.NewScanner(asUTF8(file))
 	lines.Buffer(nil, maxJobBytes)
-	for number := 1; lines.Scan(); number++ {
-		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 && !r.addJob(&queue, line) {
+	const maxReported = 3
+	for number, damaged := 1, 0; lines.Scan(); number++ {
+		if line := bytes.TrimSpace(lines.Bytes()); len(line) == 0 || r.addJob(&queue, line) {
+			continue
+		}
+		if damaged++; damaged <= maxReported {
 			r.report(fmt.Errorf("%s:%d: not a job", queue.Path, number))
 		}
 	}
@@ -247,8 +251,6 @@ func readPiSessionMeta(file document) piSessionMeta {
 	switch {
 	case settings.err != nil:
 		meta.optOut = unreadableOptOut + settings.err.Error()
-	case len(bytes.TrimSpace(file.raw())) <= len("{}"):
-		meta.optOut = unreadableOptOut + fmt.Sprintf("%s:1: the file is empty: correct or remove it", file.path)
 	case mode != "normal":
 		meta.optOut = fmt.Sprintf("opted out: its %s mode is %q in %s", piHindsightName, mode, file.path)
 	case retainMode != "normal" || !retained:

@@ -63,6 +63,8 @@ type draft struct {
 	// perProject says that the plugin reads the bank in this project only, and
 	// personal that it is the plugin's bank for the user.
 	perProject, personal bool
+	// aliases are the plugin's short names for banks, which --bank accepts too.
+	aliases map[string]string
 	// needsBank is why the plugin has no bank yet.
 	needsBank error
 	// finish adds what depends on the bank finally chosen.

@@ -82,10 +82,17 @@ func (r *Router) Route(session transcripts.Placed) (Route, error) {
 		return Route{}, errors.New("the session recorded no directory: name a bank with --bank")
 	}
 	route, err := r.route(served, subjectOf(session))
-	if err == nil && len(served.installed) == 0 {
+	if err != nil {
+		return Route{}, err
+	}
+	if len(served.installed) == 0 {
 		route.Warnings = append(route.Warnings, r.othersOptOuts(served.site)...)
 	}
-	return route, err
+	if session.Project.Guessed() {
+		route.Warnings = append(route.Warnings, fmt.Sprintf(
+			"%s no longer exists, so it counts as a project of its own: if it has moved, add --assign OLD=DIR", session.Project.Dir))
+	}
+	return route, nil
 }
 
 // Note returns where a promoted note goes: to the project's bank, or if global
@@ -139,6 +146,7 @@ func (r *Router) route(served *setup, what subject) (Route, error) {
 	}
 	addOwnTags(&route, served.project, what)
 	route.Tags = distinct(route.Tags, preferences.Tags)
+	makeStorable(&route)
 	route.Entities = slices.Concat(route.Entities, preferences.Entities)
 	route.Content = route.Content.with(preferences.Content)
 	if d.personal {
@@ -208,6 +216,9 @@ func (r *Router) chooseBank(d *draft, what subject) error {
 	switch {
 	case named.Value != "":
 		d.Bank, d.Reason, d.NamedAfterProject = named.Value, "named by "+named.Source, false
+		if meant, ok := d.aliases[named.Value]; ok {
+			d.Bank, d.Reason = meant, fmt.Sprintf("what %s calls %q, %s", d.Plugin, named.Value, d.Reason)
+		}
 		d.personal = d.personal || named == r.options.UserBank
 	case what.personal && (d.perProject || d.needsBank != nil):
 		useOwnUserBank(d)
@@ -215,31 +226,6 @@ func (r *Router) chooseBank(d *draft, what subject) error {
 		return d.needsBank
 	}
 	return nil
-}
-
-// addOwnTags says where a document came from. Without a scope, the server would
-// consolidate each session by itself, because of its tag.
-func addOwnTags(route *Route, p project.Project, what subject) {
-	own := []string{"source:hmem-import"}
-	if !what.isNote() {
-		own = []string{"source:" + string(what.agent), "session:" + what.session, "import:historical"}
-	}
-	hasRepoTag := slices.ContainsFunc(route.Tags, func(tag string) bool { return strings.HasPrefix(tag, "repo:") })
-	if route.Plugin != piHindsightName || !hasRepoTag {
-		own = slices.Insert(own, 1, whereTag(p, what))
-	}
-	route.Tags = distinct(own, route.Tags)
-	if route.Scopes == nil {
-		route.Scopes = [][]string{{whereTag(p, what)}}
-	}
-}
-
-// whereTag is the tag of the repository, or of all of them.
-func whereTag(p project.Project, what subject) string {
-	if what.personal {
-		return "scope:global"
-	}
-	return "repo:" + cmp.Or(p.Name, unknown)
 }
 
 // CheckName reports whether the server would take a name for a bank.

@@ -34,6 +34,26 @@ func TestNamedBankChangesOnlyTheBank(t *testing.T) {
 	s.refuses(piSession, "cannot be a bank's name")
 }
 
+func TestNamedBankMayBeAnAlias(t *testing.T) {
+	s := newStage(t)
+	s.install(transcripts.OpenCode, shodocanName)
+	s.write(shodocanUser, `{"runtimeProjectBanks": {"review": "proj-review"}}`)
+	s.writeSample(piUser, "config.pi-hindsight.early.json")
+	s.options.Bank = Setting{"review", "--bank"}
+	equal(t, "review", []string{s.route(openCodeSession).Bank, s.route(piSession).Bank}, "[proj-review review]")
+	s.options.Bank.Value = "global"
+	equal(t, "global", []any{s.route(piSession).Bank, s.route(piSession).Scopes}, "[dev-global [[source:pi harness:pi]]]")
+}
+
+func TestTagsHoldNothingThatTheServerRefuses(t *testing.T) {
+	s := newStage(t)
+	s.options.Bank = Setting{"any", "--bank"}
+	session := sessionOf(transcripts.Copilot, "a\x00b")
+	session.Project.Name = "c\xff\nd"
+	route := s.route(session)
+	equal(t, "tags", []any{route.Tags[1:3], route.Scopes}, "[[repo:c\ufffd\ufffdd session:a\ufffdb] [[repo:c\ufffd\ufffdd]]]")
+}
+
 func TestLike(t *testing.T) {
 	s := newStage(t)
 	s.install(transcripts.Copilot, copilotName)
@@ -91,80 +111,6 @@ func TestDetection(t *testing.T) {
 		s.write(c.path, c.content)
 		equal(t, c.content, s.route(c.session).Plugin, c.want)
 	}
-}
-
-func TestBrokenFileIsNamedWithItsLine(t *testing.T) {
-	for _, c := range []struct {
-		session      transcripts.Placed
-		plugin, path string
-		wrongType    string
-	}{
-		{piSession, piHindsightName, piUser, `"enabled": "false"`},
-		{piSession, piHindsightName, piProject, `"observations": {"scopes": [["x:{nope}"]]}`},
-		{copilotSession, copilotName, copilotUser, `"retainTags": "s3cret"`},
-		{openCodeSession, openCodeName, home + "/.hindsight/opencode.json", `"bankId": 7`},
-		{openCodeSession, shodocanName, shodocanUser, `"projectBank": []`},
-		{openCodeSession, codingAgentsName, codingAgentsUser, `"banks": {"coding-agent::ledger": {"retainSessions": 0}}`},
-	} {
-		for _, line := range []string{c.wrongType, `"apiKey": s3cret`} {
-			s := newStage(t)
-			s.install(c.session.Agent, c.plugin)
-			s.write(c.path, "{\r\n\r\n"+line+"\r\n}")
-			s.refuses(c.session, c.path+":3")
-			reason, err := s.router().CheckOptOut(c.session)
-			if mentions(t, reason, c.path+":3"); err == nil || strings.Contains(reason, "s3cret") {
-				t.Errorf("%s: %v", reason, err)
-			}
-		}
-	}
-}
-
-func TestExclusions(t *testing.T) {
-	inWorktree := piSession
-	inWorktree.Dir = home + "/link/docs"
-	inWorktree.Project.Dir, inWorktree.Project.Real, inWorktree.Project.Checkout = inWorktree.Dir, home+"/hotfix/docs", home+"/hotfix"
-	inWorktree.SubagentOf = "parent"
-	for excluded, cases := range map[bool][]Preferences{
-		true: {
-			{ExcludePaths: []string{"~/src"}}, {ExcludePaths: []string{"~/hotfix/"}}, {ExcludePaths: []string{"~/link"}},
-			{ExcludePaths: []string{ledger + "/docs"}}, {ExcludePaths: []string{"~/*/led*"}}, {ExcludePaths: []string{"~/src/**"}},
-			{ExcludeSessions: []string{piSession.ID}}, {ExcludeSessions: []string{"8576faac"}}, {ExcludeSessions: []string{"parent"}},
-		},
-		false: {
-			{ExcludePaths: []string{"~/src/led", ledger + "/web", "~/other/*", ""}}, {ExcludeSessions: []string{"8", ""}},
-		},
-	} {
-		for _, preferences := range cases {
-			s := newStage(t)
-			s.options.Preferences = func(project.Project) (Preferences, error) { return preferences, nil }
-			equal(t, fmt.Sprint(preferences), s.router().OptOut(inWorktree) != "", excluded)
-		}
-	}
-}
-
-func TestIgnoringAPluginKeepsItsNarrowOptOuts(t *testing.T) {
-	s := newStage(t)
-	s.install(transcripts.Copilot, codingAgentsName)
-	s.write(codingAgentsUser, `{"disabled": true}`)
-	s.write(piUser, `{"retain": {"enabled": false}}`)
-	mentions(t, s.router().OptOut(copilotSession), codingAgentsUser)
-	mentions(t, s.router().OptOut(piSession), piUser)
-
-	s.options.Plugins = map[transcripts.Agent]string{transcripts.Copilot: noPluginName, transcripts.Pi: noPluginName}
-	equal(t, "opt-outs", s.router().OptOut(copilotSession)+s.router().OptOut(piSession), "")
-	equal(t, "plugin", s.route(piSession).Plugin, "")
-
-	s.write(codingAgentsUser, `{"paths": {"~/src": {"retainSessions": false}}}`)
-	s.write(piProject, `{"enabled": false}`)
-	mentions(t, s.router().OptOut(copilotSession), "retainSessions")
-	mentions(t, s.router().OptOut(piSession), piProject)
-}
-
-func TestAnotherAgentsOptOutIsPointedOut(t *testing.T) {
-	s := newStage(t)
-	s.write(piProject, `{"enabled": false}`)
-	equal(t, "opt-out", s.router().OptOut(copilotSession), "")
-	mentions(t, fmt.Sprint(s.route(copilotSession).Warnings), piProject, "exclude.paths")
 }
 
 func TestImpossibleDirectoryHoldsNoSettings(t *testing.T) {

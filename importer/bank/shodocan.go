@@ -14,6 +14,7 @@ type shodocan struct {
 	projectBank, userBank Setting
 	derived               bool
 	agentBanks            []agentBank // in the file's order
+	aliases               map[string]string
 	listed                int
 }
 
@@ -42,6 +43,7 @@ func loadShodocan(at site) (plugin, error) {
 		endpoint:    settings.endpoint("baseUrl", "apiKey", defaultServer),
 		projectBank: dereference(settings.setting("projectBank")),
 		userBank:    dereference(settings.setting("userBank")),
+		aliases:     map[string]string{},
 		listed:      get(&settings, "maxProjectMemories", 20),
 	}
 	s.endpoint.secret = dereference(settings.setting("apiKey")).secret()
@@ -58,6 +60,11 @@ func loadShodocan(at site) (plugin, error) {
 		pattern, err := regexp.Compile("^" + strings.ReplaceAll(regexp.QuoteMeta(name), `\*`, ".*") + "$")
 		if bank := dereference(Setting{value.String(), value.place()}); err == nil && bank.Value != "" {
 			s.agentBanks = append(s.agentBanks, agentBank{name, pattern, bank})
+		}
+	}
+	for alias, value := range file.at("runtimeProjectBanks").members() {
+		if bank := dereference(Setting{Value: value.String()}); bank.Value != "" {
+			s.aliases[strings.TrimSpace(alias)] = bank.Value
 		}
 	}
 	return s, settings.err
@@ -77,7 +84,7 @@ func dereference(setting Setting) Setting {
 func (s *shodocan) optOut(subject) optOut { return optOut{} }
 
 func (s *shodocan) draft(what subject) (draft, error) {
-	d := draft{endpoint: &s.endpoint, personal: what.personal}
+	d := draft{endpoint: &s.endpoint, personal: what.personal, aliases: s.aliases}
 	d.Content = defaultContent()
 	bank := s.userBank
 	if !what.personal {

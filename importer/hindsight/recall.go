@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"hmem-import/transcripts/redact"
 )
@@ -64,14 +63,15 @@ func (b Bank) Reflect(ctx context.Context, query redact.Text, filter any) (strin
 }
 
 func (b Bank) ask(ctx context.Context, path string, query redact.Text, filter, reply any) error {
+	request := map[string]any{"query": query}
 	fields, err := json.Marshal(filter)
+	if err == nil {
+		err = json.Unmarshal(fields, &request)
+	}
 	if err != nil {
 		return err
 	}
-	return b.client.call(ctx, http.MethodPost, path, struct {
-		Query  redact.Text    `json:"query"`
-		Filter jsontext.Value `json:",embed"`
-	}{query, fields}, reply)
+	return b.client.call(ctx, http.MethodPost, path, request, reply)
 }
 
 // Delete removes the whole bank, if it is there.

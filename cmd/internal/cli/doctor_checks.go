@@ -168,7 +168,7 @@ func (c *doctorCmd) checkServers(ctx context.Context, a *app, routes []bank.Rout
 		works, asked := working[at]
 		if !asked {
 			version, err := client.Version(ctx)
-			works = c.reached(route, err, report)
+			works = reached(route, err, c.Smoke && !slices.ContainsFunc(routes, isChosen), report)
 			if works {
 				report.add("server", checkOK, "Hindsight %s at %s", version.Number, route.Server)
 			}
@@ -187,9 +187,10 @@ func (c *doctorCmd) checkServers(ctx context.Context, a *app, routes []bank.Rout
 	return nil
 }
 
-func (c *doctorCmd) reached(route bank.Route, err error, report *doctorReport) bool {
-	if err != nil && route.Plugin == "" && route.ServerSource == bank.DefaultSource && !c.Smoke {
-		report.add("server", checkWarn, "none is set up, which distilling and AGENTS.md do not need: %v", err)
+// reached fails the check, unless nobody chose the server and nothing needs it.
+func reached(route bank.Route, err error, needed bool, report *doctorReport) bool {
+	if err != nil && !isChosen(route) && !needed {
+		report.add("server", checkWarn, "none is set up for agents without a plugin; only importing needs one: %v", err)
 		return false
 	}
 	return report.passed("server", err)

@@ -79,6 +79,10 @@ func (c *recallCmd) Run(ctx context.Context, a *app) error {
 	for _, each := range searches {
 		searched, err := c.search(ctx, a, each, report.Query, redactor)
 		switch {
+		case err != nil && !isChosen(each.Route) && slices.ContainsFunc(searches, func(s search) bool { return isChosen(s.Route) }):
+			if !each.personal {
+				a.warnf("for the agents that have no plugin: %v", err)
+			}
 		case err != nil && !slices.ContainsFunc(failures, func(seen error) bool { return seen.Error() == err.Error() }):
 			failures = append(failures, err)
 		case err == nil && (searched.Exists || !each.personal):
@@ -129,6 +133,11 @@ func (c *recallCmd) searches(ctx context.Context, a *app) (searches []search, fa
 		}
 	}
 	return searches, failures
+}
+
+// isChosen is false of our default server, which may well not exist.
+func isChosen(route bank.Route) bool {
+	return route.Plugin != "" || route.ServerSource != bank.DefaultSource
 }
 
 func (a *app) warnOfRoute(route bank.Route) {
