@@ -12,9 +12,9 @@ import (
 	"hmem-import/transcripts"
 )
 
-// longestFaintRepeat is in bytes. A long sentence that does not look like a rule
-// and still shares words with one is about the same task, and no repeat.
-const longestFaintRepeat = 100
+// longestFaintRepeat is in bytes. Where one sentence is longer and the other does
+// not look like a rule, shared words show a shared task rather than a repeat.
+const longestFaintRepeat = 80
 
 // faint evidence can repeat an idea, but not start one.
 func faint(e *manifest.Evidence) bool { return e.Score < detect.Weak }
@@ -87,7 +87,11 @@ func (b *Board) repeatedBy(s *shelf, e *manifest.Evidence) *Idea {
 	}
 	rule := b.parse(text)
 	for _, id := range s.likeliest(rule) {
-		if relate.Match(s.index.Rule(id), rule) == relate.Duplicate && !opposes(s.owners[id], rule) {
+		wording := s.index.Rule(id)
+		if faint(e) && len(wording.Text()) > longestFaintRepeat && len(text) < len(wording.Text())/2 {
+			continue
+		}
+		if relate.Match(wording, rule) == relate.Duplicate && !opposes(s.owners[id], rule) {
 			return s.owners[id]
 		}
 	}

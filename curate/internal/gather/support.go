@@ -21,6 +21,8 @@ const sameSessionShare = 0.3
 // support is what the votes for an idea add up to.
 type support struct {
 	sessions, agents int
+	// clear counts the sessions in which more than a faint repeat vouches for it.
+	clear int
 	// best is the highest score that vouches for it, and second the highest in
 	// any other session.
 	best, second float64
@@ -62,6 +64,9 @@ func (b *Board) weigh(idea *Idea) {
 	})
 	for _, score := range sessions {
 		s.best, s.second = max(s.best, score), max(s.second, min(s.best, score))
+		if score >= detect.Weak {
+			s.clear++
+		}
 	}
 	s.mass = (1-sameSessionShare)*sum(sessions) + sameSessionShare*sum(messages)
 	s.sessions, s.agents = len(sessions), len(agents)
@@ -85,8 +90,8 @@ func (i *Idea) worthListing() bool {
 	}
 	s := i.support
 	lift := 0.0
-	if s.sessions > 1 {
-		lift = s.second + s.best*min(1, math.Log2(float64(s.sessions-1))/2)/2
+	if s.clear > 1 {
+		lift = s.second + s.best*min(1, math.Log2(float64(s.clear-1))/2)/2
 	}
 	return s.best+lift >= detect.Strong
 }
@@ -97,7 +102,7 @@ func (i *Idea) rank() float64 {
 	if s.sessions == 0 {
 		return i.Rank
 	}
-	rank := math.Log2(1+s.mass/detect.Strong) + 0.3*math.Log2(float64(s.sessions)) + 0.1*float64(s.agents-1)
+	rank := math.Log2(1+s.mass/detect.Strong) + 0.3*math.Log2(float64(max(1, s.clear))) + 0.1*float64(s.agents-1)
 	if s.explicit {
 		rank += 0.25
 	}

@@ -33,7 +33,7 @@ type bench struct {
 
 var works = map[string]func(*bench) error{
 	"pi": (*bench).againstPeers, "agents": (*bench).otherAgents, "cores": (*bench).twoCores,
-	"rerun": (*bench).rerun, "scale": (*bench).tenTimes,
+	"rerun": (*bench).rerun, "scale": (*bench).tenTimes, "distill": (*bench).distill,
 }
 
 func main() {
