@@ -18,6 +18,8 @@ type classes struct {
 	statement   cues.Set // has a verb
 	standing    cues.Set // says that it lasts
 	recollected cues.Set // speaks of an event
+	pronoun     cues.Set
+	subject     cues.Set // names something that a rule can be about
 	chatter     cues.Set // opens a clause that is about the moment
 	preamble    cues.Set // can go from the start of a rule
 	tool        cues.Set
@@ -37,6 +39,8 @@ var cue = sync.OnceValue(func() *classes {
 		statement:   cues.Named("copula", "must", "should", "use", "belongs", "not", "only", "always", "never", "plural"),
 		standing:    cues.Named("future", "always", "never", "norm", "place", "personal", "habit", "whenever"),
 		recollected: cues.Named("past", "broken"),
+		pronoun:     cues.Named("it", "this"),
+		subject:     cues.Named("craft", "style", "tool", "environment", "identifier", "plural", "particular", "place", "consent", "workflow", "chat"),
 		chatter:     cues.Named("praise", "order", "why", "ask", "rebuke"),
 		preamble:    cues.Named("filler", "swear"),
 		tool:        cues.Named("tool"),

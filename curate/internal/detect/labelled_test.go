@@ -34,7 +34,7 @@ func readLabelled(t testing.TB, name string) []labelled {
 }
 
 func TestQualityFloors(t *testing.T) {
-	for name, floor := range map[string]float64{"written-dev.jsonl": 0.82} {
+	for name, floor := range map[string]float64{"written-dev.jsonl": 0.82, "written-fresh.jsonl": 0.72} {
 		var hits, flagged, durable float64
 		for _, l := range readLabelled(t, name) {
 			strong := best(l.message()).Score >= Strong

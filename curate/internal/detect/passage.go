@@ -126,3 +126,11 @@ func (p passage) instructs() bool {
 	}
 	return p.Classes.Has(cue().directive | cue().tool)
 }
+
+// maxVague is the most words in which a pronoun is likely to be the whole subject matter.
+const maxVague = 7
+
+// isVague reports whether the passage names nothing, as "always do that" does.
+func (p passage) isVague() bool {
+	return len(p.Words) <= maxVague && p.Classes.Has(cue().pronoun) && !p.Classes.Has(cue().subject)
+}

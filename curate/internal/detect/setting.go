@@ -12,7 +12,7 @@ import (
 // The model learns from examples of which a third last, so its log-odds are
 // moved and scaled to put the best threshold for real messages at Strong.
 const (
-	strongOdds = 0.1
+	strongOdds = -0.2
 	oddsScale  = 1.2
 	weakOdds   = strongOdds - 1.7/oddsScale
 )
@@ -22,11 +22,12 @@ const (
 	interruptedOdds = 0.6  // the user stopped the agent to say it
 	correctingOdds  = 0.3  // it refuses what the agent has just run
 	rebukeOdds      = 0.5  // people lose their temper over what they have said before
-	answerOdds      = -0.4 // it answers the agent's question, so it is about this task
+	answerOdds      = -0.7 // it answers the agent's question, so it is about this task
 	limitOdds       = -0.5 // another sentence limits the message to this turn
 	typesetOdds     = -1   // long, and with dashes that few people type: probably another agent's words
 	documentOdds    = -2   // a plan, review or prompt that someone else wrote
 	introducedOdds  = 2    // an item under "our conventions:"
+	vagueOdds       = -1.5 // what it is about was said elsewhere
 	fragmentOdds    = -3   // one word is no rule
 )
 
@@ -88,6 +89,9 @@ func (s setting) score(p passage) float64 {
 		odds += introducedOdds
 	case p.at.Document || s.template:
 		odds += documentOdds
+	}
+	if p.isVague() {
+		odds += vagueOdds
 	}
 	if len(p.Words) < 2 || strings.HasSuffix(p.Text, ":") {
 		odds += fragmentOdds

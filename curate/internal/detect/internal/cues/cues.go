@@ -18,7 +18,7 @@ import (
 //go:embed cues.txt
 var source string
 
-// Set is a set of classes: bit i stands for Names()[i].
+// Set is a set of classes: bit i stands for the ith class of cues.txt.
 type Set uint64
 
 // Has reports whether s and other share a class.
@@ -101,9 +101,6 @@ func (l *lexicon) set(names ...string) Set {
 	}
 	return s
 }
-
-// Names lists the classes.
-func Names() []string { return load().names }
 
 // Named returns the set of the named classes, which must exist.
 func Named(names ...string) Set { return load().set(names...) }

@@ -10,12 +10,14 @@ import (
 // most is whether a noun is generic ("tests") or particular ("the tests").
 type forms struct {
 	plural, gerund, participle, particular, shouted, identifier, craft Set
+	jargon                                                             Set // capitals in these are acronyms, not shouting
 }
 
 func newForms(l *lexicon) forms {
 	return forms{
 		plural: l.set("plural"), gerund: l.set("gerund"), participle: l.set("participle"), particular: l.set("particular"),
 		shouted: l.set("shouted"), identifier: l.set("identifier"), craft: l.set("craft"),
+		jargon: l.set("craft", "style", "tool", "environment", "screen", "norm", "filler", "note", "broken"),
 	}
 }
 
@@ -23,7 +25,7 @@ func newForms(l *lexicon) forms {
 func (f forms) refine(words []prose.Word, span Span) Set {
 	word, classes := words[span.From], span.Classes
 	if classes != 0 {
-		if word.Shouted && len(word.Text) > 2 {
+		if word.Shouted && !classes.Has(f.jargon) {
 			classes |= f.shouted
 		}
 		if classes.Has(f.craft) && isDetermined(words[:span.From]) {
