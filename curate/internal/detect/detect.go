@@ -17,7 +17,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"hmem-import/curate/internal/detect/internal/model"
 )
@@ -111,7 +110,7 @@ func (d *Detector) sightings(m Message, wanted func(passage, float64) bool) []Si
 	for _, p := range passages {
 		score := around.score(p)
 		s := Sighting{Quote: p.Text, Score: score}
-		if manner := mannerOf(p, passages); manner != "" && !p.Classes.Has(cue().standing) && (score < Strong || strings.Contains(manner, " files ")) {
+		if manner := mannerOf(p, around.namesFile); manner != "" && score < sureScore {
 			s.Rule, s.Score, s.Kind = manner, mannerScore, Preference
 		} else if wanted(p, score) {
 			s.Rule, s.Kind, s.Global = reword(p.point), around.kindOf(p.Sentence), score >= Weak && isGlobal(p.Sentence)

@@ -13,6 +13,9 @@ import (
 // so that it takes two sessions to list one.
 const mannerScore = 0.27
 
+// sureScore is the score from which a sentence is a rule as it stands.
+const sureScore = 0.75
+
 // maxObject is the most words between the verb and its manner.
 const maxObject = 5
 
@@ -30,9 +33,10 @@ var (
 	instrumentWords = []string{"with", "without", "using", "via", "through", "inside", "under", "in"}
 )
 
-// mannerOf returns the order in p as a general rule, or "" if it names no manner.
-func mannerOf(p passage, message []passage) string {
-	if p.at.Document || p.Classes.Has(cue().once) {
+// mannerOf returns the order in p as a general rule, or "" if it names no
+// manner. In a message that names a file, "it" is taken to be that file.
+func mannerOf(p passage, namesFile bool) string {
+	if p.at.Document || p.Classes.Has(cue().once|cue().standing) {
 		return ""
 	}
 	for verb, w := range p.Words {
@@ -47,7 +51,7 @@ func mannerOf(p passage, message []passage) string {
 				break
 			}
 			if manner := mannerAt(p, span.From); manner != "" {
-				if object := generalObject(p, p.Words[verb+1:span.From], message); object != "" {
+				if object := generalObject(p, p.Words[verb+1:span.From], namesFile); object != "" {
 					return capitalise(w.Text) + " " + object + " " + manner + "."
 				}
 			}
@@ -93,19 +97,18 @@ func mannerAt(p passage, at int) string {
 }
 
 // generalObject turns a particular file into "files", and keeps "the tests".
-func generalObject(p passage, object []prose.Word, message []passage) string {
-	isFile := func(w prose.Word) bool {
-		return w.Text == prose.Path || w.Text == prose.Abroad || w.Text == "file" || w.Text == "files"
-	}
+func generalObject(p passage, object []prose.Word, namesFile bool) string {
 	switch first := object[0].Text; {
 	case slices.ContainsFunc(object, isFile):
 		return "files"
 	case first == "the" && len(object) > 1 && len(object) <= 3:
 		return p.Text[object[0].Start:object[len(object)-1].End]
-	case len(object) == 1 && (first == "it" || first == "them" || first == "both"):
-		if slices.ContainsFunc(message, func(other passage) bool { return slices.ContainsFunc(other.Words, isFile) }) {
-			return "files"
-		}
+	case namesFile && len(object) == 1 && (first == "it" || first == "them" || first == "both"):
+		return "files"
 	}
 	return ""
+}
+
+func isFile(w prose.Word) bool {
+	return w.Text == prose.Path || w.Text == prose.Abroad || w.Text == "file" || w.Text == "files"
 }

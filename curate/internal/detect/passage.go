@@ -25,16 +25,19 @@ const (
 	maxPassage = 600
 	// minEcho is the length from which words shared with the agent's reply are a quotation of it.
 	minEcho = 40
+	// maxReply is how much of the end of that reply is searched.
+	maxReply = 8 << 10
 )
 
 func (d *Detector) passages(m Message) []passage {
 	var (
 		all        []passage
 		introduced bool
+		reply      = m.PrevAssistant[max(0, len(m.PrevAssistant)-maxReply):]
 	)
 	for _, at := range prose.Sentences(m.Text, d.matches) {
 		text := m.Text[at.Start:at.End]
-		if len(text) > maxPassage || len(text) >= minEcho && strings.Contains(m.PrevAssistant, text) {
+		if len(text) > maxPassage || len(text) >= minEcho && strings.Contains(reply, text) {
 			continue
 		}
 		p := passage{Sentence: model.Read(text), at: at, introduced: introduced && at.Item}

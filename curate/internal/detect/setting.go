@@ -42,6 +42,7 @@ type setting struct {
 	odds       float64
 	correcting bool
 	template   bool
+	namesFile  bool
 }
 
 func newSetting(m Message, passages []passage) setting {
@@ -52,6 +53,7 @@ func newSetting(m Message, passages []passage) setting {
 	var all cues.Set
 	for _, p := range passages {
 		all |= p.Classes
+		s.namesFile = s.namesFile || slices.ContainsFunc(p.Words, isFile)
 	}
 	pushesBack := passages[0].Classes.Has(cue().pushback)
 	for _, shift := range []struct {

@@ -1,7 +1,6 @@
 package prose
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 )
@@ -21,7 +20,7 @@ func proseLines(text string, typed func(string) bool) []Sentence {
 		indent := start - offset
 		offset += len(raw)
 		line := text[start:end]
-		if line == "" || block.holds(line) {
+		if line == "" || block.holds(line, text[offset:]) {
 			continue
 		}
 		if typed != nil && typed(line) {
@@ -46,43 +45,6 @@ func proseLines(text string, typed func(string) bool) []Sentence {
 		})
 	}
 	return lines
-}
-
-// pastedBlock tracks a code fence or a tagged block such as <stdout>.
-type pastedBlock struct {
-	closing string
-}
-
-// holds reports whether line opens, continues or closes a block.
-func (b *pastedBlock) holds(line string) bool {
-	switch {
-	case b.closing != "":
-		if strings.Contains(line, b.closing) {
-			b.closing = ""
-		}
-	case strings.Count(line, "```") == 1 && !strings.HasSuffix(line, " ```"):
-		b.closing = "```"
-	case strings.HasSuffix(line, " ```") && strings.Count(line, "```") == 1:
-		b.closing = "```"
-		return false // the words before the fence are the user's
-	case strings.HasPrefix(line, "~~~"):
-		b.closing = "~~~"
-	case line[0] == '<':
-		if name := tagName(line); name != "" && !strings.Contains(line, "</"+name) {
-			b.closing = "</" + name
-		}
-	default:
-		return false
-	}
-	return true
-}
-
-// tagName returns the name of the tag that is alone on line and opens a block.
-func tagName(line string) string {
-	if strings.IndexByte(line, '>') != len(line)-1 || strings.HasSuffix(line, "/>") || len(line) < 3 || !unicode.IsLetter(rune(line[1])) {
-		return ""
-	}
-	return line[1:strings.IndexAny(line, " >")]
 }
 
 func isHeading(line string) bool {
@@ -115,70 +77,4 @@ func isWrapped(text string, previous Sentence, next int) bool {
 		return true
 	}
 	return false
-}
-
-var (
-	pastedStarts = []string{
-		">", "|", "$ ", "➜", "❯", "PS ", "//", "/*", "*/", "#", "{", "}", "+", "@@", "---", "===", "│", "┌", "└", "├", "⎿", "⏺", "●", "✓", "✗", "✖", "×", "⚠", "❌", "✅",
-		"diff --git", "Traceback ", "File \"", "npm ERR", "npm WARN", "npm warn", "npm error", "E   ", "Caused by:", "Uncaught ",
-		"error:", "error[", "Error:", "warning:", "Warning:", "hint:", "help:", "fatal:", "panic:", "remote:", "info:",
-		"ERROR", "WARN", "INFO", "DEBUG", "FATAL", "FAIL", "DEPRECAT",
-	}
-	pastedMarks = []string{
-		"Error: ", "Exception: ", "Warning: ", ": error", ": warning", ": note:", " error TS", " ERROR ", " WARN ", " INFO ", " INF ", " WRN ", " ERR ", " DEBUG ",
-		"[ERROR]", "[WARN", "[INFO]", "[DEBUG]", "level=", " | ",
-	}
-)
-
-// isPasted reports whether line is output, code or a quotation.
-func isPasted(line string) bool {
-	if line == "" || hasAnyPrefix(line, pastedStarts) || startsWithTime(line) || isStackFrame(line) {
-		return true
-	}
-	if line[0] != '`' && quotedLength(line, 0) >= len(line)-1 {
-		return true
-	}
-	head, _, _ := strings.Cut(line[:min(len(line), 70)], "`")
-	if strings.Contains(head, "     ") { // columns
-		return true
-	}
-	if strings.ContainsAny(head, ":[=|") && slices.ContainsFunc(pastedMarks, func(mark string) bool { return strings.Contains(head, mark) }) {
-		return true
-	}
-	return isCode(line)
-}
-
-func startsWithTime(line string) bool {
-	line = strings.TrimPrefix(line, "[")
-	rest := strings.TrimLeft(line, "0123456789:-/.T")
-	return len(line)-len(rest) >= 8 && unicode.IsDigit(rune(line[0]))
-}
-
-// isStackFrame reports whether line starts with a place, as in "a.go:12:" or "at f (a.js:1:2)".
-func isStackFrame(line string) bool {
-	first, _, _ := strings.Cut(line, " ")
-	if first == "at" {
-		return strings.HasSuffix(line, ")") && strings.Contains(line, ":")
-	}
-	_, place, ok := strings.Cut(first, ":")
-	return ok && place != "" && unicode.IsDigit(rune(place[0])) && strings.Contains(place, ":")
-}
-
-// isCode goes by punctuation outside quotations and code spans.
-func isCode(line string) bool {
-	symbols, words := 0, 1
-	for i := 0; i < len(line); i++ {
-		switch line[i] {
-		case '`', '"':
-			i += max(0, quotedLength(line, i)-1)
-		case '{', '}', '[', ']', '(', ')', '=', ';', '<', '>':
-			symbols++
-		case ' ':
-			words++
-		}
-	}
-	if last := line[len(line)-1]; last == '{' || last == ';' && symbols > 1 {
-		return true
-	}
-	return symbols > 2 && symbols*3 > words*2
 }

@@ -41,6 +41,10 @@ func trim(text string, start, end int) (int, int) {
 	return start, start + len(strings.TrimRightFunc(left, func(r rune) bool { return unicode.IsSpace(r) || r == ',' }))
 }
 
+// runOn is the length in bytes past which a comma ends a sentence. Dictated
+// messages have few full stops.
+const runOn = 300
+
 // sentenceLength returns the length of the first sentence of line. It is never 0.
 func sentenceLength(line string) int {
 	for i := 0; i < len(line); {
@@ -62,7 +66,7 @@ func sentenceLength(line string) int {
 				return i
 			}
 		case ',', ';':
-			if startsAside(line[i:]) {
+			if i > runOn || startsAside(line[i:]) {
 				return i
 			}
 		}

@@ -16,6 +16,8 @@ func TestSentences(t *testing.T) {
 		"if (a[i] == b) { c(); }\nwhat is this":     {"what is this"},
 		"no `X | Y` unions":                         {"no `X | Y` unions"},
 		"error: bad\nnote: see above\n\nplease fix": {"please fix"},
+		"<br>\nfix it":                              {"fix it"},
+		"<task>\nfix it\n</task>":                   {"fix it"},
 		"note: we use tabs":                         {"note: we use tabs"},
 	} {
 		var got []string
