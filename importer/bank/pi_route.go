@@ -75,7 +75,7 @@ func (p *piHindsight) fitUserBank(route *Route, what subject) {
 		wanted = p.agentTags()
 	}
 	route.Recall.TagGroups = p.recallGroups(wanted, false)
-	if !what.isNote() {
+	if !what.isNote() && route.Bank == p.userBank.id.Value {
 		route.Warnings = append(route.Warnings, fmt.Sprintf("%s is %s's bank for you as a person, "+
 			"so a bulk import can crowd out your own notes: consider distill instead", route.Bank, piHindsightName))
 	}
