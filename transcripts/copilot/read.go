@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"hash/maphash"
 	"slices"
 	"strings"
 
@@ -11,6 +12,11 @@ import (
 	"hmem-import/transcripts/internal/histfile"
 	"hmem-import/transcripts/internal/jsonl"
 )
+
+// usualStepBytes is the size of the events around one reply of the model.
+const usualStepBytes = 6000
+
+var hashSeed = maphash.MakeSeed()
 
 // session is what the listing learned of a file.
 type session struct {
@@ -27,7 +33,7 @@ type reader struct {
 	options transcripts.ReadOptions
 	// toolNames has the name of each call, since results carry only its id.
 	toolNames map[string]string
-	seen      map[string]bool
+	seen      map[uint64]bool
 }
 
 func (s session) read(ctx context.Context, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
@@ -36,9 +42,10 @@ func (s session) read(ctx context.Context, options transcripts.ReadOptions) (*tr
 		return nil, err
 	}
 	defer file.Close()
+	steps := file.Expect(usualStepBytes)
 	r := reader{
-		session: s, threads: newThreads(), file: file, options: options,
-		toolNames: map[string]string{}, seen: map[string]bool{},
+		session: s, threads: newThreads(2 * steps), file: file, options: options,
+		toolNames: make(map[string]string, steps), seen: make(map[uint64]bool, 2*steps),
 	}
 	problems, err := file.Each(ctx, r.take)
 	if err != nil {
@@ -103,7 +110,7 @@ func (r *reader) event(event jsonl.Value) {
 // isRepeat reports whether the same line was read before.
 func (r *reader) isRepeat(event jsonl.Value) bool {
 	id := event.Get("id").Raw()
-	key := string(id) + string(event.Get("timestamp").Raw())
+	key := maphash.Bytes(hashSeed, id) ^ uint64(event.Get("timestamp").Time().UnixMilli())
 	repeat := len(id) > 0 && r.seen[key]
 	r.seen[key] = true
 	return repeat

@@ -76,6 +76,7 @@ func identify(ref *transcripts.Ref, first jsonl.Value, input transcripts.Input) 
 	if ref.ID == "" {
 		return errNotSession
 	}
+	ref.Repository = start.Get("context").Get("repository").Str()
 	if ref.Started = start.Get("startTime").Time(); ref.Started.IsZero() {
 		ref.Started = first.Get("timestamp").Time()
 	}

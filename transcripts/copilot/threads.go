@@ -41,9 +41,12 @@ type threads struct {
 	dir    string
 }
 
-func newThreads() threads {
+func newThreads(records int) threads {
 	main := &thread{last: transcripts.NoParent}
-	return threads{main: main, thread: main, subagents: map[string]*thread{}, tasks: map[string]transcripts.Record{}}
+	return threads{
+		records: make([]transcripts.Record, 0, records), main: main, thread: main,
+		subagents: map[string]*thread{}, tasks: map[string]transcripts.Record{},
+	}
 }
 
 // enter turns to the thread of an event. Newer releases mark a subagent's events

@@ -12,6 +12,8 @@ import (
 	"hmem-import/transcripts/internal/jsonl"
 )
 
+const usualEntryBytes = 1700
+
 // reader turns one file's entries into records.
 type reader struct {
 	tree
@@ -28,7 +30,7 @@ func read(ctx context.Context, input transcripts.Input, sessionID string, option
 		return nil, err
 	}
 	defer file.Close()
-	r := reader{tree: newTree(), file: file, sessionID: sessionID, options: options}
+	r := reader{tree: newTree(file.Expect(usualEntryBytes)), file: file, sessionID: sessionID, options: options}
 	problems, err := file.Each(ctx, r.take)
 	if err != nil {
 		return nil, err

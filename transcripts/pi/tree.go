@@ -35,8 +35,11 @@ type tree struct {
 	at    time.Time
 }
 
-func newTree() tree {
-	return tree{entries: map[string]span{}, current: transcripts.NoParent}
+func newTree(entries int) tree {
+	return tree{
+		records: make([]transcripts.Record, 0, entries*3/2), entries: make(map[string]span, entries),
+		current: transcripts.NoParent,
+	}
 }
 
 // begin starts an entry. It returns false for a repeat of an earlier line.

@@ -43,7 +43,7 @@ func Open(path string, isRecord func(Value) bool) (*Reader, error) {
 // one, so it should be strict. Sound lines are yielded without asking it.
 func NewReader(src io.Reader, isRecord func(Value) bool) *Reader {
 	r := &Reader{window: newWindow(src), isRecord: isRecord, lineEnd: -1}
-	r.scanner.nodes = make([]node, 0, 64)
+	r.scanner.nodes = r.pooled.nodes[:0]
 	r.plain = r.decode()
 	return r
 }

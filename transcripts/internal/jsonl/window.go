@@ -19,12 +19,18 @@ const (
 
 var newline = []byte{'\n'}
 
-var buffers = sync.Pool{New: func() any { return new([2 * chunkSize]byte) }}
+// room is the memory that reading an ordinary file takes.
+type room struct {
+	text  [2 * chunkSize]byte
+	nodes [1024]node
+}
+
+var rooms = sync.Pool{New: func() any { return new(room) }}
 
 // A window holds the part of a stream that has been read and not yet consumed.
 type window struct {
 	src      io.Reader
-	pooled   *[2 * chunkSize]byte
+	pooled   *room
 	buf      []byte
 	pos      int   // buf[pos:] is not consumed yet
 	offset   int64 // of buf[pos] in the stream
@@ -34,13 +40,13 @@ type window struct {
 }
 
 func newWindow(src io.Reader) window {
-	pooled, _ := buffers.Get().(*[2 * chunkSize]byte)
-	return window{src: src, pooled: pooled, buf: pooled[:0], line: 1, readSize: firstRead}
+	pooled, _ := rooms.Get().(*room)
+	return window{src: src, pooled: pooled, buf: pooled.text[:0], line: 1, readSize: firstRead}
 }
 
 func (w *window) release() {
 	if w.pooled != nil {
-		buffers.Put(w.pooled)
+		rooms.Put(w.pooled)
 	}
 	w.pooled, w.buf, w.pos = nil, nil, 0
 	if w.err == nil {
