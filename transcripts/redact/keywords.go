@@ -40,7 +40,7 @@ func newRuleIndex(rules []rule) *ruleIndex {
 	for _, r := range rules {
 		gram := roll(roll(roll(0, r.keyword[0]), r.keyword[1]), r.keyword[2])
 		if index.bucketOf[gram] == 0 {
-			index.bucketOf[gram] = uint8(len(index.buckets)) //nolint:gosec // every rule is tested, so an overflow would show
+			index.bucketOf[gram] = uint8(len(index.buckets))
 			index.buckets = append(index.buckets, nil)
 		}
 		bucket := &index.buckets[index.bucketOf[gram]]

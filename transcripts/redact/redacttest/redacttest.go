@@ -24,7 +24,7 @@ type Secret struct {
 
 // Secrets returns one secret of every kind. The same seed gives the same secrets.
 func Secrets(seed uint64) []Secret {
-	random := rand.New(rand.NewPCG(seed, 0)) //nolint:gosec // tests need to be repeatable
+	random := rand.New(rand.NewPCG(seed, 0))
 	secrets := make([]Secret, 0, len(templates)+1)
 	for _, t := range templates {
 		secrets = append(secrets, expand(t.kind, t.text, random))

@@ -18,7 +18,7 @@ func main() {
 	var redactor redact.Redactor
 	size, redactions := 0, 0
 	for _, path := range os.Args[1:] {
-		data, err := os.ReadFile(path) //nolint:gosec // the user names the files
+		data, err := os.ReadFile(path)
 		if err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			os.Exit(1)
