@@ -1,0 +1,209 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"hmem-import/cmd/internal/hooks"
+	"hmem-import/curate/audit"
+	"hmem-import/importer"
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+)
+
+type statusCmd struct {
+	agentFlag
+	AllProjects bool `help:"Count the sessions of every project."`
+}
+
+func (*statusCmd) Help() string {
+	return `The weekly glance. Sessions, candidates and rules are this project's; stuck documents and hook failures are those of every project. It reads no conversation, writes nothing and asks no server.
+
+Example:
+
+  hmem-import status`
+}
+
+type statusReport struct {
+	Project  string        `json:"project"`
+	Sessions sessionCounts `json:"sessions"`
+	Inbox    inboxCounts   `json:"inbox"`
+	// RulesNotWorking are those that the user has had to repeat since they were written.
+	RulesNotWorking []*audit.Rule  `json:"rules_not_working"`
+	Banks           []*bankCounts  `json:"banks"`
+	Backlog         []backlogEntry `json:"backlog"`
+	Hook            hooks.Health   `json:"hook"`
+	Manifest        string         `json:"manifest"`
+	// Next is the command to run next, or empty.
+	Next string `json:"next"`
+
+	// importsHere says that the user imports this project at all.
+	importsHere bool
+}
+
+// sessionCounts take a session that has grown for a new one.
+type sessionCounts struct {
+	Total       int `json:"total"`
+	New         int `json:"new"`
+	NotImported int `json:"not_imported"`
+}
+
+type inboxCounts struct {
+	Waiting int `json:"waiting"`
+	Ticked  int `json:"ticked"`
+}
+
+type bankCounts struct {
+	importer.Address
+	Documents map[manifest.DocumentState]int `json:"documents"`
+	// ConsolidationHeld is left set by an import with --defer-consolidation that was killed.
+	ConsolidationHeld bool `json:"consolidation_held"`
+}
+
+type backlogEntry struct {
+	ID string `json:"id"`
+	importer.Address
+	Status   manifest.DocumentState `json:"status"`
+	Note     bool                   `json:"note"`
+	Failures int                    `json:"failures"`
+	Since    time.Time              `json:"since"`
+	Detail   string                 `json:"detail"`
+}
+
+func (c *statusCmd) Run(ctx context.Context, a *app) error {
+	m, err := a.manifest(ctx, manifest.ReadOnly)
+	if err != nil {
+		return err
+	}
+	h, err := a.findHistory(ctx, selectionFlags{agentFlag: c.agentFlag, AllProjects: c.AllProjects}, nil)
+	if err != nil {
+		return err
+	}
+	current, err := a.project()
+	if err != nil {
+		return err
+	}
+	report := &statusReport{Project: current.Root, Manifest: m.Path()}
+	// One part that cannot be read must not hide the others.
+	var rulesErr, hookErr error
+	report.RulesNotWorking, rulesErr = a.failingRules(ctx, m)
+	report.Hook, hookErr = a.hookHealth()
+	unread := errors.Join(rulesErr, hookErr, report.countSessions(ctx, a, m, h), report.countInbox(ctx, a), report.countDocuments(ctx, m))
+	report.Next = report.nextStep()
+	if err := a.report(report, report.write); err != nil {
+		return err
+	}
+	a.explainEmpty(h)
+	if unread != nil {
+		return partialError{unread}
+	}
+	return h.outcome()
+}
+
+func (r *statusReport) countSessions(ctx context.Context, a *app, m *manifest.Manifest, h *history) error {
+	router, err := a.router(routeFlags{})
+	if err != nil {
+		return err
+	}
+	distilled, err := m.DistilledSessions(ctx)
+	if err != nil {
+		return err
+	}
+	imports, err := m.Imports(ctx)
+	if err != nil {
+		return err
+	}
+	type reading struct {
+		session     transcripts.Identity
+		fingerprint string
+	}
+	checkpoints, imported := map[transcripts.Identity]string{}, map[reading]bool{}
+	for i := range distilled {
+		checkpoints[distilled[i].Identity] = distilled[i].Checkpoint
+	}
+	for _, checkpoint := range imports {
+		imported[reading{checkpoint.Session, checkpoint.Fingerprint}] = true
+		r.importsHere = r.importsHere || checkpoint.Project == r.Project
+	}
+	for _, placed := range h.sessions {
+		if placed.SubagentOf != "" || router.OptOut(placed) != "" {
+			continue
+		}
+		r.Sessions.Total++
+		if !strings.HasPrefix(checkpoints[placed.Identity()], placed.Fingerprint) {
+			r.Sessions.New++
+		}
+		if !imported[reading{placed.Identity(), placed.Fingerprint}] {
+			r.Sessions.NotImported++
+		}
+	}
+	return nil
+}
+
+func (r *statusReport) countInbox(ctx context.Context, a *app) error {
+	entries, err := a.openEntries(ctx)
+	for _, entry := range entries {
+		if len(entry.Ticks) > 0 {
+			r.Inbox.Ticked++
+		} else {
+			r.Inbox.Waiting++
+		}
+	}
+	return err
+}
+
+func (r *statusReport) countDocuments(ctx context.Context, m *manifest.Manifest) error {
+	targets, targetsErr := m.Targets(ctx)
+	counts, countsErr := m.CountDocuments(ctx)
+	backlog, backlogErr := m.Backlog(ctx)
+	if err := cmp.Or(targetsErr, countsErr, backlogErr); err != nil {
+		return err
+	}
+	banks := map[int64]*bankCounts{}
+	for _, t := range targets {
+		banks[t.ID] = &bankCounts{
+			Address: importer.Address{Server: t.Server, Bank: t.Bank}, ConsolidationHeld: t.Deferred != "",
+			Documents: map[manifest.DocumentState]int{manifest.DocumentStored: 0, manifest.DocumentEmpty: 0, manifest.DocumentPending: 0, manifest.DocumentFailed: 0},
+		}
+		r.Banks = append(r.Banks, banks[t.ID])
+	}
+	// An import that runs meanwhile may have added a target.
+	for _, c := range counts {
+		if bank := banks[c.TargetID]; bank != nil {
+			bank.Documents[c.State] = c.Count
+		}
+	}
+	for _, d := range backlog {
+		if bank := banks[d.TargetID]; bank != nil {
+			r.Backlog = append(r.Backlog, backlogEntry{
+				ID: d.ID, Address: bank.Address, Status: d.State, Note: d.IsNote(), Failures: d.Failures, Since: d.ChangedAt, Detail: d.Error,
+			})
+		}
+	}
+	return nil
+}
+
+// nextStep names the most pressing command: first what is stuck, then what waits.
+func (r *statusReport) nextStep() string {
+	switch {
+	case len(r.Backlog) > 0 || slices.ContainsFunc(r.Banks, func(b *bankCounts) bool { return b.ConsolidationHeld }):
+		return "hmem-import retry"
+	case len(r.Hook.Problems) > 0:
+		return "hmem-import doctor"
+	case r.Inbox.Ticked > 0:
+		return "hmem-import promote"
+	case r.Inbox.Waiting > 0:
+		return "hmem-import review"
+	case r.Sessions.New > 0:
+		return "hmem-import distill"
+	case len(r.RulesNotWorking) > 0:
+		return "hmem-import audit"
+	case r.importsHere && r.Sessions.NotImported > 0:
+		return "hmem-import project-sessions"
+	}
+	return ""
+}

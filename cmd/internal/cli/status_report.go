@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"hmem-import/manifest"
+)
+
+// mostStuck is how many stuck documents status names.
+const mostStuck = 5
+
+func (r *statusReport) write(w io.Writer) {
+	if r.Next == "" && len(r.Hook.RecentFailures) == 0 {
+		fmt.Fprintf(w, "Nothing new in %s%s.\n", count(r.Sessions.Total, "session"), r.serverTotals())
+		return
+	}
+	fmt.Fprintf(w, "%s\n", tilde(r.Project))
+	fmt.Fprintf(w, "Sessions:   %s, %s new since the last distill", thousands(r.Sessions.Total), thousands(r.Sessions.New))
+	if r.importsHere {
+		fmt.Fprintf(w, ", %s not yet imported", thousands(r.Sessions.NotImported))
+	}
+	fmt.Fprintf(w, "\nInbox:      %s waiting, %s ticked\n", count(r.Inbox.Waiting, "candidate"), thousands(r.Inbox.Ticked))
+	for _, rule := range r.RulesNotWorking {
+		fmt.Fprintf(w, "Not working: %q, said in %s sessions before and %s since\n", rule.Text.Truncate(70), rule.Before, rule.Since)
+		if rule.Cause != "" {
+			fmt.Fprintf(w, "            %s\n", rule.Cause)
+		}
+	}
+	r.writeBanks(w)
+	fmt.Fprintf(w, "Hook:       %s\n", r.Hook.Summary())
+	for _, problem := range r.Hook.Problems {
+		fmt.Fprintf(w, "            %s\n", problem)
+	}
+	for _, failure := range r.Hook.RecentFailures {
+		if len(r.Hook.Problems) == 0 {
+			fmt.Fprintf(w, "            %s\n", failure)
+		}
+	}
+	if r.Next != "" {
+		fmt.Fprintf(w, "\nNext: %s\n", r.Next)
+	}
+}
+
+// serverTotals continues the line of a quiet week.
+func (r *statusReport) serverTotals() string {
+	stored, empty := 0, 0
+	for _, b := range r.Banks {
+		stored, empty = stored+b.Documents[manifest.DocumentStored], empty+b.Documents[manifest.DocumentEmpty]
+	}
+	switch {
+	case empty > 0:
+		return fmt.Sprintf("; %s stored, %s empty", count(stored, "document"), thousands(empty))
+	case stored > 0:
+		return fmt.Sprintf("; %s stored", count(stored, "document"))
+	}
+	return ""
+}
+
+func (r *statusReport) writeBanks(w io.Writer) {
+	for _, b := range r.Banks {
+		fmt.Fprintf(w, "Hindsight:  %s: %d stored, %d empty, %d pending, %d failed\n", b.Address,
+			b.Documents[manifest.DocumentStored], b.Documents[manifest.DocumentEmpty], b.Documents[manifest.DocumentPending], b.Documents[manifest.DocumentFailed])
+		if b.ConsolidationHeld {
+			fmt.Fprintln(w, "            its consolidation is held back by an import")
+		}
+	}
+	for _, entry := range r.Backlog[:min(len(r.Backlog), mostStuck)] {
+		state := string(entry.Status)
+		if entry.Note && entry.Status == manifest.DocumentFailed {
+			state = "given up (still queued)"
+		}
+		fmt.Fprintf(w, "            %s: %s since %s", entry.ID, state, entry.Since.Local().Format("2006-01-02 15:04"))
+		if entry.Failures > 0 {
+			fmt.Fprintf(w, ", after %s", count(entry.Failures, "try"))
+		}
+		if entry.Detail != "" {
+			fmt.Fprintf(w, ": %s", entry.Detail)
+		}
+		fmt.Fprintln(w)
+	}
+	if len(r.Backlog) > mostStuck {
+		fmt.Fprintf(w, "            and %s more\n", thousands(len(r.Backlog)-mostStuck))
+	}
+}
