@@ -57,7 +57,7 @@ func run() error {
 	flag.Uint64Var(&b.seed, "seed", 1, "seed of the generated histories")
 	flag.StringVar(&b.dir, "keep", "", "`folder` in which to keep the histories, and to find them next time")
 	flag.StringVar(&b.ccusage, "ccusage", "", "ccusage's native `program` (default: install "+ccusageVersion+" from npm)")
-	only := flag.String("only", "pi,agents,cores,rerun,scale", "what to measure")
+	only := flag.String("only", "pi,agents,cores,rerun,scale,distill", "what to measure")
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "Usage: bench [flags] [folder of Pi sessions to copy, in place of generated ones]")
 		flag.PrintDefaults()
