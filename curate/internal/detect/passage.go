@@ -137,3 +137,16 @@ const maxVague = 7
 func (p passage) isVague() bool {
 	return len(p.Words) <= maxVague && p.Classes.Has(cue().pronoun) && !p.Classes.Has(cue().subject)
 }
+
+// isFragment reports whether the passage is a single word or mostly a list of names.
+func (p passage) isFragment() bool {
+	plain, names := 0, 0
+	for _, w := range p.Words {
+		if w.Text == prose.Path || w.Text == prose.Number {
+			names++
+		} else if !isPause(w) {
+			plain++
+		}
+	}
+	return len(p.Words) < 2 || names > 2 && names*2 > plain
+}

@@ -25,10 +25,11 @@ const (
 	answerOdds      = -0.7 // it answers the agent's question, so it is about this task
 	limitOdds       = -0.5 // another sentence limits the message to this turn
 	typesetOdds     = -1   // long, and with dashes that few people type: probably another agent's words
-	documentOdds    = -2   // a plan, review or prompt that someone else wrote
+	documentOdds    = -2   // a plan or review that someone else wrote
+	templateOdds    = -4   // its orders are for the role that it assigns
 	introducedOdds  = 2    // an item under "our conventions:"
 	vagueOdds       = -1.5 // what it is about was said elsewhere
-	fragmentOdds    = -3   // one word is no rule
+	fragmentOdds    = -3   // a word, a heading or a list of names
 )
 
 // usualPassages is the size past which a message gets too many chances to look like a rule.
@@ -87,15 +88,17 @@ func assignsRole(s model.Sentence) bool {
 func (s setting) score(p passage) float64 {
 	odds := p.odds + s.odds
 	switch {
+	case s.template:
+		odds += templateOdds
 	case p.introduced:
 		odds += introducedOdds
-	case p.at.Document || s.template:
+	case p.at.Document:
 		odds += documentOdds
 	}
 	if p.isVague() {
 		odds += vagueOdds
 	}
-	if len(p.Words) < 2 || strings.HasSuffix(p.Text, ":") {
+	if p.isFragment() || strings.HasSuffix(p.Text, ":") {
 		odds += fragmentOdds
 	}
 	return maxScore / (1 + (2*maxScore-1)*math.Exp(-oddsScale*(odds-strongOdds)))

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // pastedBlock tracks a code fence or a tagged block such as <stdout>.
@@ -58,7 +59,7 @@ func tagName(line string) string {
 
 var (
 	pastedStarts = []string{
-		">", "|", "$ ", "➜", "❯", "PS ", "//", "/*", "*/", "#", "{", "}", "+", "@@", "---", "===", "│", "┌", "└", "├", "⎿", "⏺", "●", "✓", "✗", "✖", "×", "⚠", "❌", "✅",
+		">", "|", "$ ", "PS ", "//", "/*", "*/", "#", "{", "}", "+", "@@", "---", "===", "×",
 		"diff --git", "Traceback ", "File \"", "npm ERR", "npm WARN", "npm warn", "npm error", "E   ", "Caused by:", "Uncaught ",
 		"error:", "error[", "Error:", "warning:", "Warning:", "hint:", "help:", "fatal:", "panic:", "remote:", "info:",
 		"ERROR", "WARN", "INFO", "DEBUG", "FATAL", "FAIL", "DEPRECAT",
@@ -73,6 +74,9 @@ var (
 func isPasted(line string) bool {
 	if line == "" || hasAnyPrefix(line, pastedStarts) || startsWithTime(line) || isStackFrame(line) {
 		return true
+	}
+	if first, _ := utf8.DecodeRuneInString(line); first >= utf8.RuneSelf && unicode.Is(unicode.So, first) {
+		return true // a tick, a box corner or an emoji, as tools print them
 	}
 	if line[0] != '`' && quotedLength(line, 0) >= len(line)-1 {
 		return true
