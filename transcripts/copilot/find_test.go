@@ -89,7 +89,7 @@ func TestFindSkipsNothingSilently(t *testing.T) {
 		state + "future/events.jsonl":                            strings.Replace(start("x"), `"version":1`, `"version":2`, 1),
 		state + "foreign/events.jsonl":                           `{"kind":"turn"}` + "\n",
 		state + "database/events.db":                             "",
-		".copilot/history-session-state/session_x_1.json":        "{\n\"sessionId\": \"x\",\n",
+		".copilot/history-session-state/session_x_1.json":        "{\n\"sessionId\": \"x\",\n\"chatMessages\": [",
 		"state/.copilot/session-state/early.jsonl":               start("early"),
 	})
 	if len(listing.Refs) != 2 || listing.Refs[0].ID != "headless" || listing.Refs[1].ID != "early" {
@@ -98,7 +98,7 @@ func TestFindSkipsNothingSilently(t *testing.T) {
 	if len(listing.Warnings) != 1 || !strings.HasSuffix(listing.Warnings[0].Path, "new/events.jsonl") || len(listing.Errors) != 4 {
 		t.Errorf("warnings %v, errors %v", listing.Warnings, listing.Errors)
 	}
-	for _, want := range []string{"has version 2", "foreign/events.jsonl is damaged", "events.db is not a layout", "session_x_1.json is damaged"} {
+	for _, want := range []string{"has version 2", "foreign/events.jsonl is damaged", "events.db is not a layout", "session_x_1.json is damaged: line 3"} {
 		if !strings.Contains(fmt.Sprint(listing.Errors), want) {
 			t.Errorf("%v lacks %q", listing.Errors, want)
 		}

@@ -1,6 +1,10 @@
 package copilot
 
 import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
 	"strings"
 
 	"hmem-import/transcripts"
@@ -11,6 +15,30 @@ import (
 // isLegacy recognises the oldest layout, in which a session is one object.
 func isLegacy(record jsonl.Value) bool {
 	return record.Get("sessionId").IsString() && (record.Get("chatMessages").IsArray() || record.Get("timeline").IsArray())
+}
+
+// legacyDamage says where a file that starts like such an object is broken. It
+// returns nil for any other file.
+func legacyDamage(input transcripts.Input) error {
+	const sniffBytes, mostBytes = 256, 128 << 20
+	stream, err := input.Open()
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	buffered := bufio.NewReader(stream)
+	head, _ := buffered.Peek(sniffBytes) // a shorter file is all head
+	if !bytes.Contains(head, []byte(`"sessionId"`)) || !bytes.Contains(head, []byte(`"chatMessages"`)) {
+		return nil
+	}
+	data, err := io.ReadAll(io.LimitReader(buffered, mostBytes+1))
+	if err == nil {
+		_, err = jsonl.Parse(bytes.TrimPrefix(data, []byte("\ufeff")))
+	}
+	if err != nil {
+		return fmt.Errorf("%s is damaged: %w: mend it, restore it from a backup, or move it away", input.Path, err)
+	}
+	return nil
 }
 
 // legacy reads such an object, from a file of its own or from the event that

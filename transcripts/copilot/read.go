@@ -37,7 +37,7 @@ type reader struct {
 }
 
 func (s session) read(ctx context.Context, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
-	file, err := histfile.Open(s.input, isEvent)
+	file, err := histfile.Open(s.input, isRecord)
 	if err != nil {
 		return nil, err
 	}

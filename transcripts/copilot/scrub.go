@@ -17,7 +17,7 @@ import (
 
 var _ recalled.Format = source{}
 
-func (source) IsRecord(record jsonl.Value) bool { return isEvent(record) }
+func (source) IsRecord(record jsonl.Value) bool { return isRecord(record) }
 
 // Mark cuts blocks out of the events that hooks write to, and out of Copilot's
 // copies of those. No event is removed, so the chain stays as it is.

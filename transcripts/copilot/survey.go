@@ -34,17 +34,17 @@ var sessionIDInNotice = sync.OnceValue(func() *regexp.Regexp {
 
 // survey learns what a listing needs to know of one file, and decodes no message.
 func survey(input transcripts.Input, extent surveyExtent) (transcripts.Ref, error) {
-	file, err := histfile.Open(input, isEvent)
+	file, err := histfile.Open(input, isRecord)
 	if err != nil {
 		return transcripts.Ref{}, err
 	}
 	defer file.Close()
 	ref := transcripts.Ref{Agent: transcripts.Copilot, Path: input.Path, Fingerprint: file.Fingerprint()}
 	if !file.Sniff() {
-		return ref, errNotSession
+		return ref, cmp.Or(legacyDamage(input), errNotSession)
 	}
 	if err := identify(&ref, file.Record(), input); err != nil {
-		return ref, err
+		return ref, cmp.Or(legacyDamage(input), err)
 	}
 	space := readWorkspace(input)
 	dirs := follow(&ref, file, space, extent)
@@ -156,6 +156,8 @@ func startsAnother(event jsonl.Value, sessionID string) bool {
 	id := event.Get("data").Get("sessionId")
 	return event.Get("type").Is("session.start") && len(id.Word()) > 0 && !id.Is(sessionID)
 }
+
+func isRecord(record jsonl.Value) bool { return isEvent(record) || isLegacy(record) }
 
 // isEvent tells an event from the objects inside one.
 func isEvent(record jsonl.Value) bool {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -168,7 +169,7 @@ func (v Value) Time() time.Time {
 	var t time.Time
 	if v.IsString() {
 		if t.UnmarshalText(v.Word()) != nil {
-			return time.Time{}
+			t = looseTime(v.Str())
 		}
 	} else if ms := v.Int(); ms > 0 {
 		t = time.UnixMilli(ms)
@@ -178,4 +179,15 @@ func (v Value) Time() time.Time {
 		return time.Time{}
 	}
 	return t.UTC()
+}
+
+// looseTime reads the spellings that other tools turn RFC 3339 into. With no zone it is UTC.
+func looseTime(text string) time.Time {
+	text = strings.Replace(strings.TrimSpace(text), " ", "T", 1)
+	for _, zone := range []string{"Z07:00", "Z0700", "Z07", ""} {
+		if t, err := time.Parse("2006-01-02T15:04:05"+zone, text); err == nil {
+			return t
+		}
+	}
+	return time.Time{}
 }

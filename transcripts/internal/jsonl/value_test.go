@@ -7,7 +7,8 @@ import (
 )
 
 func TestValuesAreLenient(t *testing.T) {
-	v, err := Parse([]byte(`{"n":12.9,"s":"a` + "\xff" + `\q\ud83e","iso":"2026-01-02T04:04:05.006+01:00","ms":1767323045006,"far":1e17}`))
+	v, err := Parse([]byte(`{"n":12.9,"s":"a` + "\xff" + `\q\ud83e","iso":"2026-01-02T04:04:05.006+01:00","ms":1767323045006,"far":1e17,` +
+		`"spaced":"2026-01-02 04:04:05.006+0100"}`))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -18,7 +19,7 @@ func TestValuesAreLenient(t *testing.T) {
 		t.Error("a value of another kind must read as zero")
 	}
 	want := time.Date(2026, 1, 2, 3, 4, 5, 6e6, time.UTC)
-	for name, want := range map[string]time.Time{"iso": want, "ms": want, "far": {}, "s": {}, "absent": {}} {
+	for name, want := range map[string]time.Time{"iso": want, "ms": want, "spaced": want, "far": {}, "s": {}, "absent": {}} {
 		if got := v.Get(name).Time(); !got.Equal(want) {
 			t.Errorf("%s: Time() = %v, want %v", name, got, want)
 		}
