@@ -18,6 +18,8 @@ import (
 
 const (
 	pluginFact     = "The invoices round half to even."
+	pluginRule     = "Never round the invoices twice."
+	pluginHabit    = "Show me how the invoices add up."
 	pluginQuestion = "How do the invoices round?"
 )
 
@@ -31,6 +33,8 @@ type pluginCase struct {
 	flags      []string
 	bank       string
 	path, body string
+	// personal is how the plugin reads its bank for the user, if it has one.
+	personal *pluginCase
 }
 
 const (
@@ -46,6 +50,10 @@ var pluginPiDomain = pluginCase{
 		"banks": {"project": {"bankId": "coding-$NAME"}, "user": {"enabled": true, "bankId": "life-$NAME"}}}`},
 	bank: "coding-$NAME", path: pluginRecallPath,
 	body: pluginPiRecall + `"tag_groups": [{"tags": ["project:$NAME", "repo:$NAME-$H12"], "match": "any_strict"}]}`,
+	personal: &pluginCase{
+		name: "pi-hindsight, user bank", bank: "life-$NAME", path: pluginRecallPath,
+		body: pluginPiRecall + `"tag_groups": [{"tags": ["source:pi", "harness:pi"], "match": "any_strict"}]}`,
+	},
 }
 
 func pluginCodingAgents(registration, content string) pluginCase {
@@ -101,7 +109,8 @@ func TestPluginsRecallWhatOpenCodeSaid(t *testing.T) {
 	}, pluginCodingAgents(settings, `{"plugin": ["~/.hindsight/coding-agents"]}`))
 }
 
-// pluginsRecall has the real agent record a fact, then imports it under each plugin in turn.
+// pluginsRecall has the real agent record a fact, then imports it and promotes
+// a note under each plugin in turn.
 func pluginsRecall(t *testing.T, agent harness.Agent, cases ...pluginCase) {
 	t.Parallel()
 	h, box := harness.StartHindsight(t), harness.NewSandbox(t)
@@ -119,16 +128,11 @@ func pluginsRecall(t *testing.T, agent harness.Agent, cases ...pluginCase) {
 		pluginMustName(t, box, h, flags...)
 		box.Run(append([]string{"project-sessions"}, flags...)...).OK()
 
-		bank := h.Bank(t, fill(c.bank))
-		bank.Settle()
-		var reply jsontext.Value
-		if c.body == "" {
-			bank.Do(http.MethodGet, c.path, nil, &reply)
-		} else {
-			bank.Do(http.MethodPost, c.path, jsontext.Value(fill(c.body)), &reply)
-		}
-		if !strings.Contains(string(reply), pluginFact) {
-			t.Errorf("%s: the plugin's own request found %s", c.name, reply)
+		pluginPromote(box, "project", pluginRule)
+		c.finds(t, h, fill, pluginFact, pluginRule)
+		if c.personal != nil {
+			pluginPromote(box, "global", pluginHabit)
+			c.personal.finds(t, h, fill, pluginHabit)
 		}
 		if out := box.Run(append([]string{"recall", pluginQuestion}, flags...)...).OK().Stdout; !strings.Contains(out, pluginFact) {
 			t.Errorf("%s: recall printed %s", c.name, out)
@@ -139,6 +143,33 @@ func pluginsRecall(t *testing.T, agent harness.Agent, cases ...pluginCase) {
 			}
 		}
 	}
+}
+
+// finds makes the plugin's own request, and checks the answer for each text.
+func (c *pluginCase) finds(t *testing.T, h *harness.Hindsight, fill func(string) string, texts ...string) {
+	t.Helper()
+	bank := h.Bank(t, fill(c.bank))
+	bank.Settle()
+	var reply jsontext.Value
+	if c.body == "" {
+		bank.Do(http.MethodGet, c.path, nil, &reply)
+	} else {
+		bank.Do(http.MethodPost, c.path, jsontext.Value(fill(c.body)), &reply)
+	}
+	for _, text := range texts {
+		if !strings.Contains(string(reply), text) {
+			t.Errorf("%s: the plugin's own request did not find %q in %s", c.name, text, reply)
+		}
+	}
+}
+
+func pluginPromote(box *harness.Sandbox, scope, text string) {
+	var added struct {
+		ID string `json:"id"`
+	}
+	box.Run("inbox", "add", "--scope", scope, "--json", text).OK().JSON(&added)
+	box.Run("inbox", "approve", added.ID, "--to", "hindsight").OK()
+	box.Run("promote", added.ID).OK()
 }
 
 // pluginMustName leaves it to the plugin's files to name the server, after making
