@@ -65,6 +65,7 @@ func (a *Auditor) Failing(ctx context.Context) ([]*Rule, error) {
 	}
 	rules := slices.DeleteFunc(slices.Clone(run.report.Rules), func(r *Rule) bool { return len(r.Quotes) < leastRepeats })
 	run.date(ctx, rules)
+	run.findBlind(rules)
 	run.findRepeats()
 	return slices.DeleteFunc(rules, func(r *Rule) bool { return r.Verdict != NotWorking }), ctx.Err()
 }
@@ -122,10 +123,14 @@ func (r *run) readSessions(ctx context.Context) error {
 	return err
 }
 
-// sessionsFor returns the sessions in which a rule could have been said.
+// sessionsFor returns the sessions that a rule answers for.
 func (r *run) sessionsFor(rule *Rule) []manifest.Activity {
+	sessions := r.sessions
 	if rule.Global {
-		return r.everywhere
+		sessions = r.everywhere
 	}
-	return r.sessions
+	if len(rule.copiedFor) == 0 {
+		return sessions
+	}
+	return slices.DeleteFunc(slices.Clone(sessions), func(s manifest.Activity) bool { return slices.Contains(rule.copiedFor, string(s.Agent)) })
 }

@@ -55,8 +55,8 @@ func sameCircumstances(a, b *sentence) bool {
 }
 
 var (
-	// reference matches a table row, a lone link, or a file with a note on what it holds.
-	reference = regexp.MustCompile("^(\\||[*_]*(`[^`]+`|\\[[^]]+\\]\\([^)]*\\))[*_]*(\\s*[:–—-]|\\W*$))")
+	// reference matches a table row, a lone link, or a name with a note on what it is.
+	reference = regexp.MustCompile(`^(\||([*_]*(\x60[^\x60]+\x60|\[[^]]+\]\([^)]*\))[*_]*[ /,]*)+([:–—-]|\W*$)|\*\*[^*\s]+\*\* [–—-])`)
 	condition = regexp.MustCompile(`(?i)^(if|when|unless|otherwise)\b[^,]*`)
 )
 
@@ -72,13 +72,48 @@ func contradict(a, b *sentence) bool {
 	if slices.ContainsFunc(a.rule.sentences, takesBack) || slices.ContainsFunc(b.rule.sentences, takesBack) {
 		return false
 	}
+	if bansOtherCommand(a, b) || bansOtherCommand(b, a) {
+		return false
+	}
 	return surely(relate.Conflict, a, b) && surely(relate.Conflict, b, a)
+}
+
+// bansOtherCommand reports whether a rules out a command line that b does not name.
+// To ban `uv pip install` is not to ban uv.
+func bansOtherCommand(a, b *sentence) bool {
+	banned := commandsIn(a.text)
+	return len(banned) > 0 && prohibits.MatchString(a.parsed.Text()) &&
+		!slices.ContainsFunc(banned, func(command string) bool { return strings.Contains(b.text, command) })
+}
+
+// commandsIn lists the code spans of several words.
+func commandsIn(text string) []string {
+	var commands []string
+	for _, s := range codeSpans(text) {
+		if s.Code && strings.Contains(s.Text, " ") {
+			commands = append(commands, s.Text)
+		}
+	}
+	return commands
+}
+
+// alike reports whether two sentences say the same. That one implies the other is
+// not enough: `pnpm build` implies pnpm, and both rules are needed.
+func alike(a, b *sentence) bool {
+	for _, pair := range [][2]*sentence{{a, b}, {b, a}} {
+		absent := func(command string) bool { return !strings.Contains(pair[1].text, command) }
+		if slices.ContainsFunc(commandsIn(pair[0].text), absent) {
+			return false
+		}
+	}
+	forth, back := relate.Compare(a.parsed, b.parsed), relate.Compare(b.parsed, a.parsed)
+	return forth.Relation == relate.Duplicate && !forth.Doubtful && back.Relation == relate.Duplicate
 }
 
 // covers reports whether full says all that part does.
 func covers(full, part *Rule) bool {
 	for _, s := range part.sentences {
-		if !slices.ContainsFunc(full.sentences, func(f *sentence) bool { return surely(relate.Duplicate, f, s) }) {
+		if !slices.ContainsFunc(full.sentences, func(f *sentence) bool { return alike(f, s) }) {
 			return false
 		}
 	}

@@ -88,9 +88,9 @@ func writtenBy(p *manifest.Promotion, rules []*Rule) *Rule {
 	if i := slices.IndexFunc(rules, func(rule *Rule) bool { return rule.source.Says(text) }); i >= 0 {
 		return rules[i]
 	}
-	promoted := &sentence{parsed: relate.Parse(text)}
+	promoted := &sentence{text: text, parsed: relate.Parse(text)}
 	for _, rule := range rules {
-		if len(rule.sentences) == 1 && surely(relate.Duplicate, promoted, rule.sentences[0]) && surely(relate.Duplicate, rule.sentences[0], promoted) {
+		if len(rule.sentences) == 1 && alike(promoted, rule.sentences[0]) {
 			return rule
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"hmem-import/curate/internal/detect"
 	"hmem-import/curate/internal/relate"
@@ -91,7 +90,7 @@ func (r *run) hear(e echo, evidence *manifest.Evidence) {
 	durable := evidence.Authority() >= detect.Weak
 	insists := evidence.Interrupted || relate.Parse(evidence.Quote.String()).Insists()
 	if e.relation == relate.Duplicate {
-		if insists || !namesCommand(e.sentence.text) && (durable || e.restates()) {
+		if insists || !e.sentence.offersCommand() && (durable || e.restates()) {
 			rule.Quotes = append(rule.Quotes, quoteOf(evidence))
 		}
 		return
@@ -109,16 +108,9 @@ func (e echo) restates() bool {
 	return relate.Compare(e.said, e.sentence.spoken).Relation == relate.Duplicate
 }
 
-// namesCommand reports whether a sentence has a command line in it. To ask calmly
+// offersCommand reports whether the sentence says which command to run. To ask calmly
 // for that command is to use the rule, and not to repeat it.
-func namesCommand(text string) bool {
-	for i, part := range strings.Split(text, "`") {
-		if i%2 == 1 && strings.Contains(part, " ") {
-			return !relate.Parse(text).Insists()
-		}
-	}
-	return false
-}
+func (s *sentence) offersCommand() bool { return !s.parsed.Insists() && len(commandsIn(s.text)) > 0 }
 
 func quoteOf(e *manifest.Evidence) Quote {
 	return Quote{

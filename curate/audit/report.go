@@ -76,6 +76,8 @@ type Rule struct {
 	later map[sessionID]bool
 	// blind lists the agents in use here that do not see it.
 	blind []string
+	// copiedFor lists those that load a copy of it instead, which answers for their sessions.
+	copiedFor []string
 }
 
 // Dating says where a rule's date comes from.

@@ -76,7 +76,7 @@ var (
 	forbidsList = regexp.MustCompile(`(?i)^\W*((what|things) )?(you )?(must |should |to )?(never|don'?ts?|do not|not|avoid|forbidden|prohibited|anti-?patterns?|bad|common (mistakes|pitfalls))` +
 		`( to)?( do)?( any of)?( this| these| the following)?\W*$`)
 	crossedOut = regexp.MustCompile(`^[*_]*(❌|🚫|✗|⛔|(?i:bad|wrong)[*_]*:)`)
-	prohibits  = regexp.MustCompile(`(?i)\b(never|not|no|don'?t|avoid)\b`)
+	prohibits  = regexp.MustCompile(`(?i)\b(never|not|no|don'?t|avoid|forbidden|banned)\b`)
 	// label is the likes of "**Testing**:" and "Important:" before the rule proper.
 	label = regexp.MustCompile(`^(\*\*[^*]{1,40}(:\*\*|\*\*\s*[:–—-])|(?i:important|note|critical):)\s+`)
 )

@@ -32,20 +32,35 @@ func (r *run) agentsToServe() []string {
 
 // findUnseen measures each agent's chain, and reports the rules that an agent never reads.
 func (r *run) findUnseen() {
-	inUse := r.agentsInUse()
+	r.findBlind(r.report.Rules)
+	agents := r.agentsToServe()
 	for _, rule := range r.report.Rules {
-		rule.blind = slices.DeleteFunc(slices.Clone(inUse), func(agent string) bool { return r.sees(agent, rule) })
 		place := r.report.Place(rule.File)
 		switch {
-		case len(rule.LoadedBy) == 0 && !slices.ContainsFunc(r.agentsToServe(), func(agent string) bool { return r.sees(agent, rule) }):
+		case len(rule.LoadedBy) == 0 && !slices.ContainsFunc(agents, func(agent string) bool { return r.sees(agent, rule) }):
 			rule.report(Unseen, "no agent loads "+place+": another file takes its place").remedy = move(rule)
 		case len(rule.blind) > 0:
 			detail := fmt.Sprintf("%s, which you run here, %s load %s", list(rule.blind), doNot(rule.blind), place)
 			rule.report(Unseen, detail).remedy = move(rule)
 		}
 	}
-	for _, agent := range r.agentsToServe() {
+	for _, agent := range agents {
 		r.measureChain(agent)
+	}
+}
+
+// findBlind notes for each rule which of the agents in use do not load its file.
+func (r *run) findBlind(rules []*Rule) {
+	for _, agent := range r.agentsInUse() {
+		for _, rule := range rules {
+			switch {
+			case slices.Contains(rule.LoadedBy, agent):
+			case r.sees(agent, rule):
+				rule.copiedFor = append(rule.copiedFor, agent)
+			default:
+				rule.blind = append(rule.blind, agent)
+			}
+		}
 	}
 }
 

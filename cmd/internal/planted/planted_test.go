@@ -25,12 +25,13 @@ type finding struct {
 }
 
 type rule struct {
-	Text, File, Verdict, DatedBy string
-	Line                         int
-	Before, Since                count
-	Findings                     []finding
-	Quotes                       []quote
-	Promotions                   []struct{ Candidate, Place, Replaced string }
+	Text, File, Verdict string
+	DatedBy             string `json:"dated_by"`
+	Line                int
+	Before, Since       count
+	Findings            []finding
+	Quotes              []quote
+	Promotions          []struct{ Candidate, Place, Replaced string }
 }
 
 func (r rule) kinds() []string {

@@ -29,6 +29,7 @@ func Parse(text string) Rule {
 		words = words[n:]
 	}
 	p.endClause()
+	p.terms = supplySubject(p.terms)
 	r := Rule{text: text, terms: settle(p.terms), insists: p.insists}
 	for _, t := range r.terms {
 		if !t.light() {

@@ -55,6 +55,15 @@ func narrow(clause []term) {
 	}
 }
 
+// supplySubject makes a bare "be brief" about replies.
+func supplySubject(terms []term) []term {
+	bare := !slices.ContainsFunc(terms, func(t term) bool { return !t.light() && t.topic() != "length" })
+	if i := slices.IndexFunc(terms, term.choice); bare && i >= 0 {
+		return append(terms, term{concept: "reply", weight: fullWeight, stance: neutral, known: true, clause: terms[i].clause, phrase: terms[i].phrase})
+	}
+	return terms
+}
+
 // settle leaves each concept once. One that is both wanted and refused is the subject:
 // "write unit tests, not snapshot tests".
 func settle(terms []term) []term {

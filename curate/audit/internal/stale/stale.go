@@ -100,7 +100,7 @@ func (s suspect) convict(t *tree, deleted map[string]git.Commit) string {
 	nested := strings.Contains(s.name, "/")
 	top, _, _ := strings.Cut(s.name, "/")
 	switch {
-	case last.ID != "" && (nested || !s.made):
+	case last.ID != "" && (strings.Contains(s.text, "/") || !s.made):
 		return "was deleted or moved on " + last.Time.Local().Format("2 January 2006") + ", in commit " + last.ID
 	case t.tracks(s.name):
 		return "has been deleted from the working tree"

@@ -1,0 +1,98 @@
+package stale
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// checkout makes a repository from which old.json, legacy/ and gen/api.ts were once deleted.
+func checkout(t *testing.T) string {
+	t.Helper()
+	root := t.TempDir()
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("XDG_CONFIG_HOME", "")
+	for name, content := range map[string]string{
+		".gitignore": "/local/\n*.secret.yaml\n", "src/app/main.ts": "", "src/util.ts": "", "docs/guide.md": "", "old.json": "", "legacy/a.go": "", "gen/api.ts": "",
+		"Makefile":         "\uFEFFbuild lint: deps\r\n\ttrue\r\ntest-%:\n\ttrue\n$(BIN): x\nseed := no\n",
+		"justfile":         "fmt:\n  true\n",
+		"web/package.json": `{"scripts": {"dev": "vite"}, "devDependencies": {"eslint": "9"}}`,
+	} {
+		path := filepath.Join(root, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, command := range []string{"init", "add -A", "commit -m one", "rm -r old.json legacy gen", "commit -m two"} {
+		git := exec.Command("git", strings.Fields("-c user.name=test -c user.email=test@example.invalid "+command)...)
+		git.Dir = root
+		if out, err := git.CombinedOutput(); err != nil {
+			t.Fatalf("git %s: %v\n%s", command, err, out)
+		}
+	}
+	return root
+}
+
+func TestCheck(t *testing.T) {
+	cases := [][2]string{ // a rule, and what is missing
+		{"Run scripts/seed.sh first.", "scripts/seed.sh"},
+		{"Run `./setup.sh --fast` once.", "./setup.sh"},
+		{"Run `python tools/sync.py --all`.", "tools/sync.py"},
+		{"Settings are in `old.json`.", "old.json"},
+		{"Put old code in `legacy/`.", "legacy/"},
+		{"The old code is under `legacy/`.", "legacy/"},
+		{"Never edit gen/api.ts by hand.", "gen/api.ts"},
+		{"See [the FAQ](docs/faq.md#top).", "docs/faq.md"},
+		{"Handlers are in `src/handlers`.", "src/handlers"},
+		{"Run `make seed`.", "make seed"},
+		{"First run make deploy, then wait.", "make deploy"},
+		{"Use `cd web && CI=1 npm run e2e`.", "npm run e2e"},
+		{"Use `pnpm typecheck`.", "pnpm typecheck"},
+		{"Run `just release`.", "just release"},
+
+		{"Start in `src/app/main.ts:12`, or `app/main.ts`, `src/util` or `./util.js`.", ""},
+		{"Run `make build`, `make lint`, `make test-unit`, `just fmt` and `npm run dev`.", ""},
+		{"Run `pnpm install`, `pnpm eslint .`, `pnpm tsc` or `make -C ../other all`.", ""},
+		{"Make sure that you just run it and/or read the I/O docs on React/Next.js.", ""},
+		{"Keys are in `local/keys.json` and `config/prod.secret.yaml`.", ""},
+		{"The bundle is `dist/index.js`.", ""},
+		{"Name tests after the file, e.g. `src/cart/cart.test.ts`.", ""},
+		{"Use `src/<name>/index.ts`, `src/**/*.ts` or `path/to/file.ts`.", ""},
+		{"Create `docs/plan.md` for large changes.", ""},
+		{"Never commit `notes/todo.md`.", ""},
+		{"`gen/api.ts` was removed.", ""},
+		{"Read `docs/local.md` if it exists.", ""},
+		{"Use `net/http`, `github.com/a/b/c.go`, `application/json` and `os.path`.", ""},
+		{"See ~/notes/a.md, /etc/app/conf.yaml, ../other/a.md and https://example.com/a/b.md.", ""},
+		{"Each plugin has a `plugin.json`.", ""},
+	}
+	rules := make([]Rule, len(cases))
+	for i, c := range cases {
+		rules[i] = Rule{Dir: ".", Sentences: []string{c[0]}}
+	}
+	for i, missing := range Check(t.Context(), checkout(t), rules) {
+		var names []string
+		for _, m := range missing {
+			names = append(names, m.Name)
+		}
+		if got := strings.Join(names, ", "); got != cases[i][1] {
+			t.Errorf("%s: found %+v, want %q", cases[i][0], missing, cases[i][1])
+		}
+	}
+}
+
+func TestAFileThatMovedIsFollowed(t *testing.T) {
+	root := checkout(t)
+	if err := os.Rename(filepath.Join(root, "docs/guide.md"), filepath.Join(root, "src/guide.md")); err != nil {
+		t.Fatal(err)
+	}
+	got := Check(t.Context(), root, []Rule{{Sentences: []string{"Read `docs/guide.md`."}}})[0]
+	if len(got) != 1 || got[0].MovedTo != "src/guide.md" {
+		t.Errorf("got %+v", got)
+	}
+}
