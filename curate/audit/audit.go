@@ -26,8 +26,10 @@ type Auditor struct {
 	Redactor *redact.Redactor
 	// Manifest holds the user's history. With none, only the files are audited.
 	Manifest *manifest.Manifest
-	// Budget is the most bytes that one agent's chain of files should hold.
+	// Budget is the most bytes that one agent's chain of files should hold; 0 is no limit.
 	Budget int
+	// ChosenFile, if set, takes the project's promoted rules. The user is trusted to have agents load it.
+	ChosenFile string
 	// Agents, if any, narrows the sessions and the chains to these.
 	Agents []string
 	// AllProjects counts every project's sessions for the global rules.

@@ -129,7 +129,8 @@ func sharpen(rule *Rule, repeats []Quote) *Proposal {
 	written := relate.Parse(text)
 	for _, q := range slices.Backward(repeats) {
 		said := relate.Parse(q.wording.String())
-		if q.firm && q.wording.Len() > len(text) && relate.Compare(said, written) == (relate.Verdict{Relation: relate.Duplicate}) {
+		says, adds := relate.Compare(said, written).Relation == relate.Duplicate, relate.Compare(written, said).Relation == relate.Distinct
+		if q.firm && says && adds {
 			return reword(rule, q.wording.String())
 		}
 	}

@@ -38,6 +38,9 @@ type Chain struct {
 	Sessions int `json:"sessions"`
 }
 
+// OverBudget reports whether the chain is larger than it should be.
+func (c Chain) OverBudget() bool { return c.Budget > 0 && c.Bytes > c.Budget }
+
 // Rule is one rule and all that is known of it.
 type Rule struct {
 	Text   redact.Text `json:"text"`

@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"errors"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,18 +39,34 @@ func (ix *sentenceIndex) near(text relate.Rule) []*sentence {
 	return near
 }
 
-// readRules takes in the rules that some agent loads, and those in files that none does.
-func (r *run) readRules() {
+// sources returns the rules that some agent loads, and those in files that none does.
+func (r *run) sources() []agentsmd.Rule {
 	rules, err := agentsmd.InForce(r.Project.Dir)
 	r.noteProblem(err)
-	for _, file := range agentsmd.Unloaded(r.Project.Dir) {
-		hidden, err := agentsmd.ReadRules(file.Path)
-		r.noteProblem(err)
-		for _, rule := range hidden {
-			rule.Global = file.Global
+	include := func(file agentsmd.File, loadedBy []string) {
+		if slices.ContainsFunc(rules, func(rule agentsmd.Rule) bool { return agentsmd.SameFile(rule.File, file.Path) }) {
+			return
+		}
+		more, err := agentsmd.ReadRules(file.Path)
+		if !errors.Is(err, fs.ErrNotExist) {
+			r.noteProblem(err)
+		}
+		for _, rule := range more {
+			rule.Global, rule.Agents = file.Global, loadedBy
 			rules = append(rules, rule)
 		}
 	}
+	if r.ChosenFile != "" {
+		include(agentsmd.File{Path: r.ChosenFile}, agentsmd.Agents)
+	}
+	for _, file := range agentsmd.Unloaded(r.Project.Dir) {
+		include(file, nil)
+	}
+	return rules
+}
+
+func (r *run) readRules() {
+	rules := r.sources()
 	leadIn := ""
 	for i, source := range rules {
 		if i == 0 || !source.Bullet || source.Section != rules[i-1].Section || source.File != rules[i-1].File {

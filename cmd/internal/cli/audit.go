@@ -2,11 +2,13 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"time"
 
 	"hmem-import/curate/audit"
@@ -97,6 +99,9 @@ func (a *app) auditor(flags auditScopeFlags) (*audit.Auditor, error) {
 		return nil, err
 	}
 	auditor := &audit.Auditor{Project: current, Budget: settings.Promote.Budget, AllProjects: flags.AllProjects}
+	if file := string(settings.Promote.File); file != "" {
+		auditor.ChosenFile = filepath.Join(cmp.Or(current.Checkout, current.Root), file)
+	}
 	for _, agent := range flags.Agents {
 		auditor.Agents = append(auditor.Agents, string(agent))
 	}

@@ -140,17 +140,20 @@ func writeChains(w io.Writer, report *audit.Report) {
 	fmt.Fprintln(w, "What each agent loads")
 	table(w, func(w io.Writer) {
 		for _, chain := range report.Chains {
-			files, note := []string{"nothing"}, ""
+			files, budget := []string{"nothing"}, ""
 			if len(chain.Files) > 0 {
 				files = nil
 			}
 			for _, file := range chain.Files {
 				files = append(files, report.Place(file))
 			}
-			if chain.Bytes > chain.Budget {
-				note = " (OVER BUDGET)"
+			if chain.Budget > 0 {
+				budget = " of " + byteSize(chain.Budget)
 			}
-			fmt.Fprintf(w, "  %s\t%s of %s%s\tabout %s\t%s\n", chain.Agent, byteSize(chain.Bytes), byteSize(chain.Budget), note,
+			if chain.OverBudget() {
+				budget += " (OVER BUDGET)"
+			}
+			fmt.Fprintf(w, "  %s\t%s%s\tabout %s\t%s\n", chain.Agent, byteSize(chain.Bytes), budget,
 				count(chain.Tokens, "token"), strings.Join(files, ", "))
 		}
 	})

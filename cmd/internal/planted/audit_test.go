@@ -110,7 +110,7 @@ func TestHiddenFilesAndTheBudgetLeaveRulesUnseen(t *testing.T) {
 	s := NewScene(t)
 	s.Write("AGENTS.md", "- Sign every commit.\n- Money is stored in cents.\n")
 	s.Write("CLAUDE.md", "- Sign every commit.\n- Images need alt text.\n")
-	s.Write(".hmem.json", `{"instructions": {"budget": 30}}`)
+	s.Write(".hmem.json", `{"promote": {"budget_bytes": 30}}`)
 	s.Say("pi", Day(0), "fix the cart")
 	rules := audit(s)
 	for i, want := range [][]string{nil, {"unseen"}, nil, {"unseen"}} {
