@@ -1,0 +1,97 @@
+package config
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// loadTexts loads a user's and a project's file; an empty text is no file.
+func loadTexts(t *testing.T, user, ofProject string) (*Settings, error) {
+	t.Helper()
+	home, root := t.TempDir(), t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_CONFIG_HOME", "")
+	for path, text := range map[string]string{filepath.Join(home, ".config/hmem-import/config.jsonc"): user, filepath.Join(root, ".hmem.json"): ofProject} {
+		if text == "" {
+			continue
+		}
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return Load(root)
+}
+
+func TestLayers(t *testing.T) {
+	s, err := loadTexts(t, "{\n// mine\n\"import\": {\"in_flight\": 2},\n\"redact\": {\"patterns\": [\"a+\"]}, \"history_paths\": [\"~/old\"], \"api_key\": \"hunter2\", \"bank\": null}",
+		`{"redact": {"patterns": ["b+"]}}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if s.Import.InFlight != 2 || s.Import.Wait != defaultImport().Wait || !strings.HasSuffix(s.Origin("import.in_flight"), "config.jsonc:3") {
+		t.Errorf("%+v from %s", s.Import, s.Origin("import.in_flight"))
+	}
+	if !slices.Equal(s.Redact.Patterns, []Pattern{"a+", "b+"}) || string(s.HistoryPaths[0]) != filepath.Join(os.Getenv("HOME"), "old") {
+		t.Errorf("patterns %q, paths %q", s.Redact.Patterns, s.HistoryPaths)
+	}
+	for _, setting := range s.List() {
+		if strings.Contains(setting.Value, "hunter2") || setting.Help == "" {
+			t.Errorf("%+v shows the key or has no help", setting)
+		}
+	}
+}
+
+func TestMistakesAreNamedWithTheirLine(t *testing.T) {
+	for text, want := range map[string]string{
+		`"sever": "x"`:                          `unknown setting "sever": did you mean "server"?`,
+		`"apiKey": "x"`:                         `did you mean "api_key"?`,
+		`"in_flight": 2`:                        `did you mean "import.in_flight"?`,
+		`"import.wait": "1s"`:                   `write it as "import": {"wait": …}`,
+		`"zzzzzzzzzz": 1`:                       `remove it`,
+		`"import": 3`:                           `"import" must be an object`,
+		`"import": {"in_flight": "2"}`:          `"import.in_flight" must be a whole number`,
+		`"import": {"in_flight": 0}`:            `must be at least 1`,
+		`"import": {"wait": "soon"}`:            `"import.wait" is not valid: write a span of time`,
+		`"redact": {"patterns": ["(hunter2"]}`:  `missing closing )`,
+		`"redact": {"patterns": ["a*"]}`:        `matches the empty text`,
+		`"redact": {"patterns": "a"}`:           `must be a list`,
+		`"content": {"tool_results": "plenty"}`: `choose from`,
+		`"bank": "a", "bank": "b"`:              `"bank" is set twice`,
+	} {
+		_, err := loadTexts(t, "{\n"+text+"\n}", "")
+		if err == nil || !strings.Contains(err.Error(), "config.jsonc:2: ") || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestAProjectCannotChooseWhereThingsGo(t *testing.T) {
+	for _, text := range []string{
+		`"server": "http://localhost:1"`, `"api_key": "k"`, `"api_key_env": "HOME"`, `"bank": "b"`, `"user_bank": "b"`, `"inbox": "inbox.md"`,
+		`"history_paths": ["."]`, `"distill": {"extractor": "openai"}`, `"promote": {"file": "../AGENTS.md"}`, `"allow_plain_http": true`,
+	} {
+		if _, err := loadTexts(t, "", "{"+text+"}"); err == nil || !strings.Contains(err.Error(), ".hmem.json:1: ") || strings.Contains(err.Error(), "unknown") {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}
+
+func TestStateDir(t *testing.T) {
+	t.Setenv("HOME", "/home/dev")
+	for _, c := range []struct{ own, xdg, want string }{
+		{"", "", "/home/dev/.local/share/hmem-import"},
+		{"", "relative", "/home/dev/.local/share/hmem-import"},
+		{"", "/data", "/data/hmem-import"},
+		{"~/state", "/data", "/home/dev/state"},
+	} {
+		t.Setenv("HMEM_HOME", c.own)
+		t.Setenv("XDG_DATA_HOME", c.xdg)
+		if got, err := StateDir(); got != c.want {
+			t.Errorf("%+v: got %q, %v", c, got, err)
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package transcripts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/redact"
+)
+
+var plainLoader = Loader{Redactor: func(project.Project) (*redact.Redactor, error) { return redact.New(nil) }}
+
+// chain makes a session of one branch, a second apart unless a record has a time.
+func chain(path string, records ...Record) Ref {
+	var transcript Transcript
+	for n, record := range records {
+		if record.Time.IsZero() {
+			record.Time = time.Unix(int64(n+1), 0)
+		}
+		transcript.Append(record)
+	}
+	return Ref{Agent: Pi, ID: "s", Dir: "/src/shop", Path: path, Read: func(context.Context, ReadOptions) (*Transcript, error) { return &transcript, nil }}
+}
+
+func typed(text string) Record { return Record{Kind: User, Text: text} }
+
+func loadRefs(t *testing.T, loader Loader, refs ...Ref) []*Session {
+	t.Helper()
+	var sessions []*Session
+	for loaded := range loader.Each(t.Context(), Place(refs, project.NewResolver(nil))) {
+		if loaded.Err != nil {
+			t.Fatal(loaded.Err)
+		}
+		sessions = append(sessions, loaded.Session)
+	}
+	return sessions
+}
+
+// outline writes each branch's texts, with a star on the current one.
+func outline(s *Session) string {
+	var branches []string
+	for _, leaf := range s.Leaves {
+		var texts []string
+		for _, entry := range s.Branch(leaf) {
+			texts = append(texts, entry.Text.String())
+		}
+		if leaf == s.Current {
+			texts[len(texts)-1] += "*"
+		}
+		branches = append(branches, strings.Join(texts, ","))
+	}
+	return strings.Join(branches, " ")
+}
+
+// Manifests hold keys, so a change here would send every history again.
+func TestKeysAreFixed(t *testing.T) {
+	at := time.UnixMilli(1500)
+	entries := loadRefs(t, plainLoader, chain("a", Record{Kind: User, Time: at, Text: "ok"}, Record{Kind: User, Time: at, Text: "edited", Identity: "ok"}))[0].Entries
+	if got := fmt.Sprint(entries[0].Key, entries[1].Key); got != "9f5074ca478311b3845eb9f63201d9f3 34c2d123dc95d87aa8a73961b93835ee" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestCopiesOfASessionJoinIntoOneTree(t *testing.T) {
+	late := Record{Kind: User, Text: "late", Time: time.Unix(99, 0)}
+	sessions := loadRefs(t, plainLoader,
+		chain("a", typed("one"), Record{Kind: User, Text: "safe", Identity: "secret", Edited: true}),
+		chain("b", typed("one"), typed("secret"), typed("early")),
+		chain("c", typed("one"), typed("secret"), late),
+	)
+	if got, want := outline(sessions[0]), "one,safe,late* one,safe,early"; len(sessions) != 1 || got != want {
+		t.Errorf("%d sessions, the first %q; want %q", len(sessions), got, want)
+	}
+}
+
+func TestWhatIsLeftOutIsCounted(t *testing.T) {
+	session := loadRefs(t, plainLoader, chain("a",
+		Record{Kind: Injected, Text: "system"},
+		typed("<hindsight_memories>old</hindsight_memories>"),
+		Record{Kind: ToolCall, Tool: "hindsight_recall", Text: "query"},
+		Record{Kind: User, Identity: "gone", Edited: true},
+		typed("kept"),
+	))[0]
+	if got, want := outline(session)+fmt.Sprint(session.LeftOut), ",,,kept*map[injected text:2 memory tools:1 removed by a context edit:1]"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAMovedSessionGivesEachProjectItsOwnMessages(t *testing.T) {
+	ref := chain("a", typed("here"), Record{Kind: User, Text: "there", Dir: "/src/blog"}, typed("back"))
+	ref.MovedTo = []string{"/src/blog"}
+	loader := plainLoader
+	loader.Projects = project.NewResolver(nil)
+	sessions := loadRefs(t, loader, ref)
+	if got := outline(sessions[0]) + " " + outline(sessions[1]); got != "here,,back* ,there,*" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestEachKeepsTheOrderPastAFailure(t *testing.T) {
+	var sessions []Placed
+	for n := range 30 {
+		sessions = append(sessions, Placed{Ref: chain(fmt.Sprint(n), typed("text"))})
+	}
+	broken := errors.New("broken")
+	sessions[3].Read = func(context.Context, ReadOptions) (*Transcript, error) { return nil, broken }
+	n := 0
+	for loaded := range plainLoader.Each(t.Context(), sessions) {
+		if loaded.Placed.Path != fmt.Sprint(n) || errors.Is(loaded.Err, broken) != (n == 3) {
+			t.Errorf("place %d has %s, %v", n, loaded.Placed.Path, loaded.Err)
+		}
+		n++
+	}
+	if n != len(sessions) {
+		t.Errorf("got %d sessions", n)
+	}
+}
