@@ -6,7 +6,7 @@ import (
 )
 
 // ballast counts as live heap but is never touched, so it takes no real memory.
-var ballast []byte
+var ballast []byte //nolint:unused // being there is its use
 
 // By default the collector runs each time the heap doubles: every few megabytes
 // on a small history, and too late on a large one. With the ballast, it runs

@@ -154,9 +154,10 @@ func TestPruneRefusesAnOpenSession(t *testing.T) {
 			}
 			path := histtest.WriteFile(t, filepath.Join(dir, "events.jsonl"), content)
 			holder := exec.Command(sleep, "600")
-			if sign == "Pi in the directory" {
+			switch sign {
+			case "Pi in the directory":
 				holder.Args[0], holder.Dir = "pi", dir
-			} else if sign == "descriptor" {
+			case "descriptor":
 				file, _ := os.Open(path)
 				defer file.Close()
 				holder.Stdin = file
