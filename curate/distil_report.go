@@ -17,7 +17,7 @@ const mostRepeats = 5
 type DistilReport struct {
 	// Ready are the candidates to list, best first.
 	Ready []Candidate
-	// Repeats are what the user says most often, including rules in force.
+	// Repeats are the rules in force that the user most often has to say again.
 	Repeats []Candidate
 	Held    HeldBack
 	Agents  []AgentReading
@@ -109,7 +109,7 @@ func (r *distilRun) sumUp(ideas []*gather.Idea) {
 		} else {
 			*r.reasonToHold(idea)++
 		}
-		if idea.KeepsComingUp() {
+		if idea.Relation == manifest.Duplicate && idea.Sessions() > 1 {
 			repeats = append(repeats, idea)
 		}
 	}

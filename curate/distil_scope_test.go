@@ -42,21 +42,25 @@ func TestOneProjectsRuleStaysOutOfAnothers(t *testing.T) {
 
 func TestWhatIsSaidInSeveralProjectsLeansGlobal(t *testing.T) {
 	w := newDistilWorld(t)
-	for _, name := range []string{"shop", "blog", "api"} {
-		w.session(transcripts.Pi, name, distilCommit)
+	w.session(transcripts.Pi, "shop", distilCents)
+	alone, err := w.distiller.Distil(t.Context(), w.request())
+	if w.must(err); alone.Ready[0].Scope != manifest.ScopeProject {
+		t.Fatalf("said in one project, it is %s", alone.Ready[0].Scope)
 	}
-	c := w.expect(w.distil().Ready, "commit")[0]
+	w.session(transcripts.Pi, "blog", distilCents)
+	w.session(transcripts.Pi, "api", distilCents)
+	c := w.expect(w.distil().Ready, "cents")[0]
 	if c.Scope != manifest.ScopeGlobal || len(c.Tally().Projects) != 3 {
 		t.Fatalf("got %+v", c)
 	}
 
-	w.session(transcripts.Copilot, "docs", distilCommit)
+	w.session(transcripts.Copilot, "docs", distilCents)
 	w.expect(w.distil("docs").Ready)
-	w.expectSessions(w.expect(w.listed(), "commit")[0], 4)
+	w.expectSessions(w.expect(w.listed(), "cents")[0], 4)
 
-	_, err := w.inbox("shop").Reject(t.Context(), c.ID)
+	_, err = w.inbox("shop").Reject(t.Context(), c.ID)
 	w.must(err)
-	w.session(transcripts.Copilot, "game", distilCommit)
+	w.session(transcripts.Copilot, "game", distilCents)
 	w.expect(w.distil().Ready)
 }
 
@@ -75,10 +79,10 @@ func TestAProjectThatSaysTheOppositeKeepsARuleLocal(t *testing.T) {
 func TestWhereAGlobalCandidateWentDecidesWhatOtherProjectsGet(t *testing.T) {
 	for to, wantMore := range map[inbox.Choice]int{DestGlobal: 0, DestAgentsMD: 1} {
 		w := newDistilWorld(t)
-		w.session(transcripts.Pi, "shop", distilCommit)
-		w.session(transcripts.Pi, "blog", distilCommit)
-		c := w.expect(w.distil().Ready, "commit")[0]
-		_, err := w.inbox("blog").Reword(t.Context(), c.ID, "Leave version control to me.", "")
+		w.session(transcripts.Pi, "shop", distilCents)
+		w.session(transcripts.Pi, "blog", distilCents)
+		c := w.expect(w.distil().Ready, "cents")[0]
+		_, err := w.inbox("blog").Reword(t.Context(), c.ID, "No floating point for money.", "")
 		w.must(err)
 		w.promoteTo("blog", c.ID, to)
 		if got := len(w.distil().Ready); got != wantMore {

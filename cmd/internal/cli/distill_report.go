@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"hmem-import/curate"
@@ -60,10 +61,10 @@ func (v distillView) write(w io.Writer) {
 	}
 	v.writeReading(w)
 	v.writeModel(w)
-	v.writeRepeats(w)
+	v.writeCandidates(w)
 	v.writeAdded(w)
 	if held := v.heldBack(); held != "" {
-		fmt.Fprintf(w, "\nHeld back: %s.\n", held)
+		fmt.Fprintf(w, "Held back: %s.\n", held)
 	}
 }
 
@@ -123,60 +124,79 @@ func (v distillView) writeModel(w io.Writer) {
 	}
 }
 
-func (v distillView) writeRepeats(w io.Writer) {
-	if len(v.Repeats) == 0 {
+// writeCandidates shows each idea once. Those with an id are the ones added.
+func (v distillView) writeCandidates(w io.Writer) {
+	var repeated, once []curate.Candidate
+	added := map[string]bool{}
+	for _, c := range v.Ready {
+		if added[c.ID] = true; c.Tally().Sessions > 1 {
+			repeated = append(repeated, c)
+		} else {
+			once = append(once, c)
+		}
+	}
+	for _, c := range v.Repeats {
+		if !added[c.ID] {
+			repeated = append(repeated, c)
+		}
+	}
+	slices.SortStableFunc(repeated, func(a, b curate.Candidate) int { return b.Tally().Sessions - a.Tally().Sessions })
+	v.writeTable(w, "You keep saying:", repeated, func(c *curate.Candidate) string {
+		id, sum := "-", c.Tally()
+		if added[c.ID] {
+			id = c.ID
+		}
+		return fmt.Sprintf("%s\t%s\t%s", id, count(sum.Sessions, "session"), count(len(sum.Agents), "agent"))
+	})
+	v.writeTable(w, "Said in one session:", once, func(c *curate.Candidate) string { return c.ID })
+}
+
+func (v distillView) writeTable(w io.Writer, title string, candidates []curate.Candidate, cells func(*curate.Candidate) string) {
+	if len(candidates) == 0 {
 		return
 	}
-	fmt.Fprintln(w, "\nYou keep saying:")
+	fmt.Fprintf(w, "\n%s\n", title)
+	placed := slices.ContainsFunc(candidates, func(c curate.Candidate) bool { return v.where(&c) != "" })
 	table(w, func(w io.Writer) {
-		for i := range v.Repeats {
-			c := &v.Repeats[i]
-			sum := c.Tally()
-			lead := fmt.Sprintf("  %s\t%s\t%s", count(sum.Sessions, "session"), count(len(sum.Agents), "agent"), v.where(c))
-			writeCandidateRow(w, lead, c)
+		for i := range candidates {
+			c := &candidates[i]
+			lead := "  " + cells(c) + "\t"
+			if placed {
+				lead += v.where(c) + "\t"
+			}
+			fmt.Fprintf(w, "%s%s\n", lead, c.Text.Truncate(100))
+			if note := relationNote(c); note != "" {
+				fmt.Fprintf(w, "%s^ %s\n", strings.Repeat("\t", strings.Count(lead, "\t")), note)
+			}
 		}
 	})
 }
 
 func (v distillView) writeAdded(w io.Writer) {
-	verb := "Added"
-	if v.dryRun {
-		verb = "Would add"
-	}
+	fmt.Fprintln(w)
 	switch {
+	case len(v.Ready) > 0 && v.dryRun:
+		fmt.Fprintf(w, "Would add %s to %s.\n", count(len(v.Ready), "candidate"), tilde(v.inbox))
 	case len(v.Ready) > 0:
-		fmt.Fprintf(w, "\n%s %s to %s, best first:\n", verb, count(len(v.Ready), "candidate"), tilde(v.inbox))
+		fmt.Fprintf(w, "Added %s to %s.\n", count(len(v.Ready), "candidate"), tilde(v.inbox))
 	case v.dryRun && v.Model != nil && v.Model.Calls > 0:
+		fmt.Fprintln(w, "What is added depends on the model's answers.")
 	default:
-		fmt.Fprintln(w, "\nNo new candidates.")
+		fmt.Fprintln(w, "No new candidates.")
 	}
-	table(w, func(w io.Writer) {
-		for i := range v.Ready {
-			c := &v.Ready[i]
-			writeCandidateRow(w, fmt.Sprintf("  %s\t%s\t%s", c.ID, count(c.Tally().Sessions, "session"), v.where(c)), c)
-		}
-	})
 }
 
-// where is a table cell that names a candidate's reach, if that needs saying.
+// where names a candidate's reach, if that needs saying.
 func (v distillView) where(c *curate.Candidate) string {
 	switch projects := len(c.Tally().Projects); {
 	case projects > 1:
-		return count(projects, "project") + "\t"
+		return count(projects, "project")
 	case c.Scope == manifest.ScopeGlobal:
-		return "global\t"
+		return "global"
 	case v.manyProjects:
-		return filepath.Base(c.Project) + "\t"
+		return filepath.Base(c.Project)
 	}
-	return "\t"
-}
-
-// writeCandidateRow writes a candidate after the lead's cells, and under it the rule that it meets.
-func writeCandidateRow(w io.Writer, lead string, c *curate.Candidate) {
-	fmt.Fprintf(w, "%s%s\n", lead, c.Text.Truncate(100))
-	if note := relationNote(c); note != "" {
-		fmt.Fprintf(w, "%s^ %s\n", strings.Repeat("\t", strings.Count(lead, "\t")), note)
-	}
+	return ""
 }
 
 func relationNote(c *curate.Candidate) string {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"hmem-import/cmd/internal/hooks"
@@ -121,9 +120,9 @@ func (r *statusReport) countSessions(ctx context.Context, a *app, m *manifest.Ma
 		session     transcripts.Identity
 		fingerprint string
 	}
-	checkpoints, imported := map[transcripts.Identity]string{}, map[reading]bool{}
+	fingerprints, imported := map[transcripts.Identity]string{}, map[reading]bool{}
 	for i := range distilled {
-		checkpoints[distilled[i].Identity] = distilled[i].Checkpoint
+		fingerprints[distilled[i].Identity] = distilled[i].Fingerprint
 	}
 	for _, checkpoint := range imports {
 		imported[reading{checkpoint.Session, checkpoint.Fingerprint}] = true
@@ -134,7 +133,7 @@ func (r *statusReport) countSessions(ctx context.Context, a *app, m *manifest.Ma
 			continue
 		}
 		r.Sessions.Total++
-		if !strings.HasPrefix(checkpoints[placed.Identity()], placed.Fingerprint) {
+		if fingerprints[placed.Identity()] != placed.Fingerprint {
 			r.Sessions.New++
 		}
 		if !imported[reading{placed.Identity(), placed.Fingerprint}] {

@@ -97,6 +97,15 @@ func TestAPlausibleContradictionIsShownThoughSaidOnce(t *testing.T) {
 	}
 }
 
+func TestTwoSentencesOfOneMessageNeverConflict(t *testing.T) {
+	h := history{}.said(0, "Use pnpm, not npm.", 0.9).said(0, "Use npm, not pnpm.", 0.9)
+	h[1].Key = h[0].Key
+	_, ideas := h.judge(nil, nil)
+	if len(ideas) != 2 || ideas[0].Relation != manifest.Distinct || ideas[1].Relation != manifest.Distinct {
+		t.Errorf("got %+v", ideas)
+	}
+}
+
 // doubtfulPair finds two rules on which the comparison leans to a relation, unsure.
 func doubtfulPair(t *testing.T, leaning relate.Relation) Pair {
 	t.Helper()

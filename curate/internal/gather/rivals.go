@@ -5,6 +5,7 @@ import (
 
 	"hmem-import/curate/internal/relate"
 	"hmem-import/manifest"
+	"hmem-import/transcripts"
 )
 
 // findRivals marks the ideas that contradict one another within a project.
@@ -54,11 +55,19 @@ func (b *Board) rivalOf(s *shelf, idea *Idea) *Idea {
 		}
 		// Among many candidates a close call is usually a coincidence of words.
 		verdict := b.referee.compare(s.index.Rule(id), rule, idea)
-		if verdict.Relation == relate.Conflict && (!verdict.Doubtful || relate.Match(s.index.Rule(id), rule) == relate.Conflict) {
+		if verdict.Relation == relate.Conflict && (!verdict.Doubtful || relate.Match(s.index.Rule(id), rule) == relate.Conflict) && !saidTogether(idea, other) {
 			return other
 		}
 	}
 	return nil
+}
+
+// saidTogether reports whether one message holds both ideas. They are then a
+// rule and its reason or exception, however opposed their words look.
+func saidTogether(x, y *Idea) bool {
+	messages := map[transcripts.Key]bool{}
+	x.eachEvidence(func(e *manifest.Evidence) { messages[e.Key] = true })
+	return y.Any(func(e *manifest.Evidence) bool { return messages[e.Key] })
 }
 
 func oppose(idea, rival *Idea) {

@@ -114,8 +114,3 @@ func (i *Idea) rank() float64 {
 
 // Sessions counts the sessions that voted for a judged idea.
 func (i *Idea) Sessions() int { return i.support.sessions }
-
-// KeepsComingUp reports whether a judged idea is a rule that the user repeats.
-func (i *Idea) KeepsComingUp() bool {
-	return i.support.sessions > 1 && !i.turnedDown() && (i.worthListing() || i.Relation == manifest.Duplicate)
-}

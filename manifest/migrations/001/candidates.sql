@@ -7,7 +7,8 @@ CREATE TABLE distilled_sessions (
   project    TEXT NOT NULL,
   path       TEXT NOT NULL,
   started    INTEGER NOT NULL,
-  -- A hash of the source's fingerprint and the options, as of the last reading.
+  -- The source's fingerprint at the last reading, and a hash of it with the options.
+  fingerprint TEXT NOT NULL DEFAULT '',
   checkpoint TEXT NOT NULL,
   -- The same, once a model has nothing left to read in it.
   model_checkpoint TEXT NOT NULL DEFAULT '',
