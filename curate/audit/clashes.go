@@ -72,10 +72,15 @@ func contradict(a, b *sentence) bool {
 	if slices.ContainsFunc(a.rule.sentences, takesBack) || slices.ContainsFunc(b.rule.sentences, takesBack) {
 		return false
 	}
-	if bansOtherCommand(a, b) || bansOtherCommand(b, a) {
-		return false
-	}
-	return surely(relate.Conflict, a, b) && surely(relate.Conflict, b, a)
+	return surely(relate.Conflict, a, b) && surely(relate.Conflict, b, a) &&
+		!bansOtherCommand(a, b) && !bansOtherCommand(b, a) && !agreesWith(a.rule, b) && !agreesWith(b.rule, a)
+}
+
+// agreesWith reports whether a rule also says s. What in it seems to contradict s is then an explanation.
+func agreesWith(rule *Rule, s *sentence) bool {
+	return slices.ContainsFunc(rule.sentences, func(own *sentence) bool {
+		return relate.Compare(own.parsed, s.parsed).Relation == relate.Duplicate || relate.SameIdea(own.parsed, s.parsed)
+	})
 }
 
 // bansOtherCommand reports whether a rules out a command line that b does not name.
@@ -107,7 +112,7 @@ func alike(a, b *sentence) bool {
 		}
 	}
 	forth, back := relate.Compare(a.parsed, b.parsed), relate.Compare(b.parsed, a.parsed)
-	return forth.Relation == relate.Duplicate && !forth.Doubtful && back.Relation == relate.Duplicate
+	return conditionOf(a.text) == conditionOf(b.text) && forth.Relation == relate.Duplicate && !forth.Doubtful && back.Relation == relate.Duplicate
 }
 
 // covers reports whether full says all that part does.

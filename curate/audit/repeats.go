@@ -41,7 +41,9 @@ func (r *Rule) tally(sessions []manifest.Activity) {
 			byAgent[id.agent] = &Record{}
 		}
 		byAgent[id.agent].count(since, said[id])
-		r.later[id] = since
+		if since && said[id] {
+			r.later[id] = true
+		}
 	}
 	r.ByAgent = byAgent
 }

@@ -75,7 +75,7 @@ type Rule struct {
 	objections []objection
 	// undone are the quotes behind its promotion that no longer stand.
 	undone []Quote
-	// later holds the sessions that began after it was written, if it was ever said.
+	// later holds the sessions that began after it was written, and in which it was said.
 	later map[sessionID]bool
 	// blind lists the agents in use here that do not see it.
 	blind []string

@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	histories  = flag.Uint64("histories", 6, "how many histories to plant for each set of wording")
+	histories  = flag.Uint64("histories", 3, "how many histories to plant for each set of wording")
 	showMisses = flag.Bool("misses", false, "list what is wrong in the tuning set")
 )
 

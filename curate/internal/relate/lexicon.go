@@ -84,6 +84,12 @@ var loadLexicon = sync.OnceValue(func() *lexicon {
 	return lex
 })
 
+var loadBlame = sync.OnceValue(func() *lexicon {
+	lex := &lexicon{senses: map[string][]sense{}, reach: map[string]int{}}
+	eachEntry("blame", lex.addClass)
+	return lex
+})
+
 // eachEntry visits the "head: item, item" lines of a lexicon file.
 func eachEntry(name string, visit func(head string, items []string)) {
 	data, err := lexiconFiles.ReadFile("lexicon/" + name + ".txt")

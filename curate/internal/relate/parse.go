@@ -16,6 +16,7 @@ func Parse(text string) Rule {
 	lex, words := loadLexicon(), splitWords(text)
 	p := parser{terms: make([]term, 0, min(len(words), mostTerms))}
 	for len(words) > 0 && len(p.terms) < mostTerms {
+		p.noteBlame(words)
 		senses, n := lex.longest(words)
 		if senses == nil || words[0].quoted && senses[0].class != content && n == 1 {
 			senses = []sense{{concept: words[0].stem}}
@@ -45,6 +46,17 @@ func complains(words []word) bool {
 		return false
 	}
 	return words[1].past || words[1].stem == "just" && words[2].past
+}
+
+// noteBlame takes "npm breaks the links" for a remark, if words start at its verb.
+func (p *parser) noteBlame(words []word) {
+	if len(p.terms) != p.start+1 || !p.terms[p.start].tool() || p.stance != wanted {
+		return
+	}
+	if senses, _ := loadBlame().longest(words); senses != nil {
+		p.terms[p.start].stance, p.terms[p.start].weight = neutral, asideShare
+		p.qualify(reason)
+	}
 }
 
 // parser reads a clause at a time, from left to right.

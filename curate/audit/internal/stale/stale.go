@@ -104,13 +104,16 @@ func (s suspect) convict(t *tree, deleted map[string]git.Commit) string {
 		return "was deleted or moved on " + last.Time.Local().Format("2 January 2006") + ", in commit " + last.ID
 	case t.tracks(s.name):
 		return "has been deleted from the working tree"
-	case s.made:
+	case s.made, strings.HasPrefix(top, ".") && !t.isDir(top): // a hidden folder is mostly some tool's own
 		return ""
-	case s.certain, nested && isFileName(s.name), nested && s.quoted && t.isDir(top):
+	case s.certain, nested && isFileName(s.name), nested && s.quoted && t.isDir(top) && !slices.Contains(branchPrefixes, top):
 		return "is not in the repository"
 	}
 	return ""
 }
+
+// branchPrefixes start the names of branches as often as those of folders.
+var branchPrefixes = []string{"docs", "test", "ci", "release", "feature", "fix", "refactor", "perf"}
 
 // holds reports whether name is a run of whole elements of the path file.
 func holds(file, name string) bool { return strings.Contains("/"+file+"/", "/"+name+"/") }
