@@ -15,6 +15,7 @@ type classes struct {
 	pushback    cues.Set // refuses what the agent did
 	rebuke      cues.Set
 	directive   cues.Set // says how things are to be done
+	demand      cues.Set // the part of directive that a mere reason never holds
 	statement   cues.Set // has a verb
 	standing    cues.Set // says that it lasts
 	recollected cues.Set // speaks of an event
@@ -36,6 +37,7 @@ var cue = sync.OnceValue(func() *classes {
 		rebuke:   cues.Named("swear", "rebuke", "again", "shouted"),
 		directive: cues.Named("always", "never", "dont", "stop", "no", "must", "should", "use", "follow", "belongs",
 			"banned", "contrast", "work", "again", "norm", "only", "every"),
+		demand:      cues.Named("dont", "stop", "must", "should", "use", "follow", "belongs", "work", "future"),
 		statement:   cues.Named("copula", "must", "should", "use", "belongs", "not", "only", "always", "never", "plural"),
 		standing:    cues.Named("future", "always", "never", "norm", "place", "personal", "habit", "whenever"),
 		recollected: cues.Named("past", "broken"),

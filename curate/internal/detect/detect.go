@@ -86,7 +86,7 @@ func New(patterns []string) (*Detector, error) {
 
 // Version changes whenever the same message could give other sightings, so it
 // belongs in a checkpoint, beside the user's patterns.
-func Version() string { return "4" }
+func Version() string { return "5" }
 
 // Find is [Detector.Find] with no patterns of the user's.
 func Find(m Message) []Sighting { return new(Detector).Find(m) }

@@ -39,6 +39,16 @@ func TestWording(t *testing.T) {
 	}
 }
 
+func TestReasonBelongsToItsRule(t *testing.T) {
+	const text = "we use uv here, not pip. pip ignores the lock file"
+	if got := new(Detector).Instructions(Message{Text: text}); len(got) != 1 || got[0].Quote != text || got[0].Rule != "We use uv here, not pip." {
+		t.Errorf("got %+v", got)
+	}
+	if got := Find(Message{Text: "We use uv here. Never commit the uv cache."}); len(got) != 2 {
+		t.Errorf("two rules gave %+v", got)
+	}
+}
+
 func TestPastedTextIsNotTheUsers(t *testing.T) {
 	const rule = "Never use default exports anywhere in this repo."
 	if best(Message{Text: rule}).Score < Strong {

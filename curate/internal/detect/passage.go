@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"hmem-import/curate/internal/detect/internal/cues"
 	"hmem-import/curate/internal/detect/internal/model"
 	"hmem-import/curate/internal/detect/internal/prose"
 )
@@ -48,9 +49,14 @@ func (d *Detector) passages(m Message) []passage {
 			introduced = strings.HasSuffix(text, ":") && p.Classes.Has(cue().standing) && !p.Classes.Has(cue().once)
 		}
 		p.point, p.odds = pointOf(p.Sentence)
-		if last := len(all) - 1; last >= 0 && p.continues(all[last]) {
+		switch last := len(all) - 1; {
+		case last < 0 || !p.adjoins(all[last]) || mayRequest(p.Sentence) || d.matches(text):
+			all = append(all, p)
+		case p.continues(all[last]):
 			all[last].extend(m.Text, p)
-		} else {
+		case p.explains(all[last]):
+			all[last].cover(m.Text, p)
+		default:
 			all = append(all, p)
 		}
 	}
@@ -64,11 +70,13 @@ func (d *Detector) matches(text string) bool {
 // maxJoined is the length in bytes to which sentences are joined.
 const maxJoined = 240
 
-// continues reports whether p makes no sense without the sentence before it.
+// adjoins reports whether p could be joined to the passage before it.
+func (p passage) adjoins(before passage) bool {
+	return p.at.Line == before.at.Line && p.at.End-before.at.Start <= maxJoined && !p.Asks() && !before.Asks() && len(before.Words) > 1
+}
+
+// continues reports whether p makes no sense without the passage before it.
 func (p passage) continues(before passage) bool {
-	if p.at.Line != before.at.Line || p.at.End-before.at.Start > maxJoined || p.Asks() || before.Asks() || len(before.Words) < 2 {
-		return false
-	}
 	switch p.Words[0].Text {
 	case "not", "otherwise", "because", "except", "unless":
 		return true
@@ -81,9 +89,30 @@ func (p passage) continues(before passage) bool {
 	return false
 }
 
-func (p *passage) extend(text string, next passage) {
+var harms = []string{"breaks", "broke", "fails", "hangs", "crashes", "causes", "corrupts", "wipes", "messes", "ruins", "slow", "slower", "flaky"}
+
+// explains reports whether p only gives the reason for the rule before it: it
+// orders nothing, and names a harm or something that the rule names.
+func (p passage) explains(before passage) bool {
+	if before.odds < max(p.odds, weakOdds) || p.Classes.Has(cue().demand) {
+		return false
+	}
+	return slices.ContainsFunc(p.Spans, func(span cues.Span) bool {
+		word := p.Words[span.From].Text
+		return slices.Contains(harms, word) ||
+			span.Classes.Has(cue().tool) && slices.ContainsFunc(before.Words, func(w prose.Word) bool { return w.Text == word })
+	})
+}
+
+// cover takes next into the quote, and leaves the rule as it is.
+func (p *passage) cover(text string, next passage) {
 	p.at.End = next.at.End
 	p.Sentence = model.Read(text[p.at.Start:p.at.End])
+}
+
+// extend takes next into both the quote and the rule.
+func (p *passage) extend(text string, next passage) {
+	p.cover(text, next)
 	var joined float64
 	p.point, joined = pointOf(p.Sentence)
 	p.odds = max(p.odds, next.odds, joined)

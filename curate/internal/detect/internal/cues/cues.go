@@ -26,7 +26,8 @@ func (s Set) Has(other Set) bool { return s&other != 0 }
 
 // Each yields the number of each class in s.
 func (s Set) Each(yield func(int) bool) {
-	for ; s != 0 && yield(bits.TrailingZeros64(uint64(s))); s &= s - 1 {
+	for s != 0 && yield(bits.TrailingZeros64(uint64(s))) {
+		s &= s - 1
 	}
 }
 
