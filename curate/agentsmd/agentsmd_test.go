@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"hmem-import/transcripts/opencode/opencodetest"
 )
 
 // newHome makes a home directory with files, folders ("dir/") and links ("name -> target").
@@ -81,7 +83,7 @@ func TestProjectTargetsAreSeenAndHideNothing(t *testing.T) {
 		"~/p/AGENTS.override.md[pi] true; ~/p/AGENTS.md[copilot opencode] false": {"p/AGENTS.override.md", "p/AGENTS.md"},
 		"~/p/CLAUDE.md[opencode] true":                                           {"p/sub/CLAUDE.md", ".config/opencode/"},
 		"~/p/AGENTS.md[opencode] true":                                           {"p/CONTEXT.md", ".config/opencode/"},
-		"~/p/AGENTS.md[copilot] false":                                           {"p/AGENTS.md -> gone.md", "p/CLAUDE.md", ".copilot/"},
+		"~/p/AGENTS.md[copilot] true":                                            {"p/AGENTS.md -> gone.md", "p/CLAUDE.md", ".copilot/"},
 	} {
 		home := newHome(t, append(files, "p/.git/", "p/sub/")...)
 		if got := describe(ProjectTargets(home+"/p", home+"/p/sub")); got != want {
@@ -101,6 +103,26 @@ func TestGlobalTargets(t *testing.T) {
 		if got := describe(GlobalTargets()); got != want {
 			t.Errorf("with %v: %s", files, got)
 		}
+	}
+}
+
+func TestOpenCode2KnowsNoClaudeMD(t *testing.T) {
+	home := newHome(t, ".local/share/opencode/", ".claude/CLAUDE.md", "src/AGENTS.md", "src/p/.git/", "src/p/CLAUDE.md")
+	root := home + "/src/p"
+	if got := names(Chain(OpenCode, root)); got != "~/.claude/CLAUDE.md ~/src/p/CLAUDE.md" {
+		t.Errorf("version 1 loads %s", got)
+	}
+	if err := opencodetest.Exec(home+"/.local/share/opencode/opencode.db", "CREATE TABLE session_v2 (id)"); err != nil {
+		t.Fatal(err)
+	}
+	if got := names(Chain(OpenCode, root)); got != "~/src/AGENTS.md" {
+		t.Errorf("version 2 loads %s", got)
+	}
+	if got := describe(GlobalTargets()); got != "~/.config/opencode/AGENTS.md[opencode] false" {
+		t.Errorf("global: %s", got)
+	}
+	if targets := ProjectTargets(root, root); targets[0].Path != root+"/CLAUDE.md" || !strings.Contains(targets[0].Note, "ln -s CLAUDE.md AGENTS.md") {
+		t.Errorf("project: %+v", targets)
 	}
 }
 

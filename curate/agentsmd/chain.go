@@ -12,11 +12,16 @@
 package agentsmd
 
 import (
+	"cmp"
+	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"hmem-import/transcripts/opencode"
+	"hmem-import/transcripts/project"
 )
 
 // The agents, named as in the rest of the program.
@@ -77,7 +82,7 @@ func (d disk) chain(agent, dir string) []File {
 	case Copilot:
 		return d.files(copilotGlobal(), copilotProject(dir))
 	case OpenCode:
-		return d.files(d.first(openCodeGlobal()), d.openCodeProject(dir))
+		return d.openCode(dir)
 	}
 	return nil
 }
@@ -122,23 +127,39 @@ func copilotProject(dir string) []string {
 	return append(paths, filesBelow(filepath.Join(root, ".claude", "rules"), ".md")...)
 }
 
-func openCodeGlobal() []string {
-	return append(join(home(OpenCode), "AGENTS.md"), join(userHome(), ".claude/CLAUDE.md")...)
+// openCode asks for the version only where the two would load different files.
+func (d disk) openCode(dir string) []File {
+	global := filepath.Join(home(OpenCode), "AGENTS.md")
+	version1 := d.files(d.first([]string{global, filepath.Join(userHome(), ".claude", "CLAUDE.md")}), d.openCode1Project(dir))
+
+	// Version 2 knows no other name, and climbs past the git root to the home directory.
+	top := cmp.Or(gitRoot(dir), dir)
+	if project.Within(dir, RealPath(userHome())) {
+		top = RealPath(userHome())
+	}
+	version2 := d.files([]string{global}, named("AGENTS.md", ancestors(dir, top)))
+	if !slices.Equal(version1, version2) && opencode.HasRunVersion2(context.Background()) {
+		return version2
+	}
+	return version1
 }
 
-// openCodeProject follows version 1, which stops at the git root. Version 2
-// climbs further, so it loads all of these too.
-func (d disk) openCodeProject(dir string) []string {
+// openCode1Project takes every file, up to the git root, of the first name that has any.
+func (d disk) openCode1Project(dir string) []string {
 	for _, name := range []string{"AGENTS.md", "CLAUDE.md", "CONTEXT.md"} {
-		var paths []string
-		for _, ancestor := range ancestors(dir, gitRoot(dir)) {
-			paths = append(paths, d.first(join(ancestor, name))...)
-		}
-		if len(paths) > 0 {
+		if paths := named(name, ancestors(dir, gitRoot(dir))); len(d.first(paths)) > 0 {
 			return paths
 		}
 	}
 	return nil
+}
+
+func named(name string, dirs []string) []string {
+	paths := make([]string, len(dirs))
+	for i, dir := range dirs {
+		paths[i] = filepath.Join(dir, name)
+	}
+	return paths
 }
 
 // first returns the first of paths that exists, if any does.

@@ -7,13 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"hmem-import/transcripts/opencode"
 	"hmem-import/transcripts/project"
 )
 
 // Installed returns the agents that have a folder of their own on this machine.
 func Installed() []string {
 	return slices.DeleteFunc(slices.Clone(Agents), func(agent string) bool {
-		return !isDir(home(agent)) && (agent != OpenCode || !isDir(xdg("XDG_DATA_HOME", ".local/share")))
+		return !isDir(home(agent)) && (agent != OpenCode || !isDir(opencode.DataDir()))
 	})
 }
 
@@ -33,12 +34,8 @@ func home(agent string) string {
 	case Copilot:
 		return cmp.Or(os.Getenv("COPILOT_HOME"), filepath.Join(userHome(), ".copilot"))
 	default:
-		return xdg("XDG_CONFIG_HOME", ".config")
+		return opencode.ConfigDir()
 	}
-}
-
-func xdg(variable, fallback string) string {
-	return filepath.Join(cmp.Or(os.Getenv(variable), filepath.Join(userHome(), fallback)), "opencode")
 }
 
 func userHome() string {

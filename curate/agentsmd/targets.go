@@ -2,6 +2,7 @@ package agentsmd
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,7 +24,12 @@ func ProjectTargets(root, dir string) []Target {
 	var targets []Target
 	for _, agent := range inUse() {
 		path := projectFile(agent, root, dir)
-		targets = addTarget(targets, agent, Target{Path: path, Note: projectNote(path, dir)})
+		note := projectNote(path, dir)
+		if !loads(agent, path, root) {
+			note = fmt.Sprintf("a new AGENTS.md would hide this file from Pi, but %s does not load it; "+
+				"`ln -s %s AGENTS.md` lets every agent read it", agent, filepath.Base(path))
+		}
+		targets = addTarget(targets, agent, Target{Path: path, Note: note})
 	}
 	return targets
 }
@@ -38,18 +44,26 @@ func projectFile(agent, root, dir string) string {
 		}
 	}
 	for _, path := range join(root, "AGENTS.md", "CLAUDE.md") {
-		loads := slices.ContainsFunc(withFile(path).chain(agent, root), func(f File) bool { return f.Path == path })
-		if loads && hiddenBy(path, dir) == "" {
+		if loads(agent, path, root) && hiddenBy(path, dir) == "" {
 			return path
 		}
+	}
+	// Better a rule that one agent misses, with a warning, than a whole file hidden from another.
+	if hidden := hiddenBy(candidates[0], dir); slices.Contains(candidates, hidden) {
+		return hidden
 	}
 	return candidates[0]
 }
 
-// hiddenBy returns a file that an agent in use would stop loading in dir if
-// path were created.
+// loads reports whether agent would load path in dir, if it existed.
+func loads(agent, path, dir string) bool {
+	return slices.ContainsFunc(withFile(path).chain(agent, dir), func(f File) bool { return SameFile(f.Real, RealPath(path)) })
+}
+
+// hiddenBy returns a file that an agent would stop loading in dir if path were
+// created. Pi is always asked, since a colleague may use it.
 func hiddenBy(path, dir string) string {
-	for _, agent := range inUse() {
+	for _, agent := range append([]string{Pi}, inUse()...) {
 		after := withFile(path).chain(agent, dir)
 		for _, file := range Chain(agent, dir) {
 			if !slices.ContainsFunc(after, func(f File) bool { return f.Real == file.Real }) {
@@ -104,7 +118,7 @@ func addTarget(targets []Target, agent string, target Target) []Target {
 		i, targets = len(targets), append(targets, target)
 	}
 	targets[i].Agents = append(targets[i].Agents, agent)
-	targets[i].Note = cmp.Or(targets[i].Note, target.Note)
+	targets[i].Note = cmp.Or(target.Note, targets[i].Note)
 	return targets
 }
 

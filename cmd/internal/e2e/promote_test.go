@@ -33,7 +33,7 @@ func TestPromotedRulesReachEachAgentsModel(t *testing.T) {
 			turns := agent.Model.Turns()
 			request := turns[len(turns)-1]
 			for _, rule := range rules {
-				if n := strings.Count(request.Text("system", "developer", "user"), rule); n != 1 {
+				if n := strings.Count(request.Text(), rule); n != 1 {
 					t.Errorf("the request holds %q %d times", rule, n)
 				}
 			}
@@ -47,7 +47,14 @@ func TestPromotedRulesReachEachAgentsModel(t *testing.T) {
 		box.Run("undo", first).OK()
 		box.Write(filepath.Join(box.Project, "CLAUDE.md"), "- "+claudeRule+"\n")
 		box.Run("inbox", "approve", first, "--to", "agents-md").OK()
-		box.Run("promote").OK()
+		const remedy = "ln -s CLAUDE.md AGENTS.md"
+		needsLink := strings.Contains(box.Run("promote").OK().Stderr, remedy)
+		if needsLink != (agent.Label == "opencode2") {
+			t.Fatalf("advice to link: %v; only OpenCode 2 ignores CLAUDE.md", needsLink)
+		}
+		if needsLink {
+			box.Exec("sh", "-c", remedy).OK()
+		}
 		expectSent(projectRule, globalRule, claudeRule)
 	})
 }
