@@ -63,6 +63,8 @@ func (v *visit) parse(data []byte) (err error) {
 }
 
 func (v *visit) readManifest(ctx context.Context) error {
+	// These reads are short, and the driver pays for each row that can be cancelled.
+	ctx = context.WithoutCancel(ctx)
 	records, err := v.Manifest.InboxEntries(ctx)
 	if err != nil {
 		return err

@@ -49,11 +49,16 @@ var blockParser = parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockPa
 
 // Blocks returns the file's blocks in order.
 func (s *Source) Blocks() []Block {
-	w := walker{starts: make([]int, len(s.Lines))}
+	w := walker{starts: make([]int, len(s.Lines)), blocks: make([]Block, 0, len(s.Lines)*2/3)}
 	skipped := s.frontMatter()
 	if skipped > 0 {
 		w.blocks = append(w.blocks, Block{Kind: FrontMatter, To: skipped})
 	}
+	size := 0
+	for _, line := range s.Lines {
+		size += len(line)
+	}
+	w.text = make([]byte, 0, size+1)
 	// goldmark knows neither front matter nor a lone CR, so it is shown a copy.
 	for i, line := range s.Lines {
 		w.starts[i] = len(w.text)

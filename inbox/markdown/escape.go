@@ -2,6 +2,7 @@ package markdown
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -15,11 +16,12 @@ import (
 func Escape(text string) string {
 	text = Printable(text)
 	var out strings.Builder
+	out.Grow(len(text))
 	spans := true
 	for i := 0; i < len(text); {
 		if text[i] == '`' && spans {
 			span := codeSpanAt(text, i)
-			if spans = span != "" && !looksLikeOurs.MatchString(span); spans {
+			if spans = span != "" && !looksLikeOurs(span); spans {
 				out.WriteString(span)
 				i += len(span)
 				continue
@@ -36,7 +38,11 @@ func Escape(text string) string {
 }
 
 // Even in a code span these would fool a script that searches the bytes.
-var looksLikeOurs = regexp.MustCompile("<!--|\\[[ xX]\\]|\\]\\(|^```")
+var lookalikes = []string{"<!--", "[ ]", "[x]", "[X]", "](", "```"}
+
+func looksLikeOurs(text string) bool {
+	return slices.ContainsFunc(lookalikes, func(part string) bool { return strings.Contains(text, part) })
+}
 
 var entity = regexp.MustCompile(`^&#?\w{1,32};`)
 
@@ -80,7 +86,7 @@ var blockStart = regexp.MustCompile("^(?:\\d{1,9}[.)](?: |$)|[-+*](?: |$)|#{1,6}
 // EscapeStart keeps a line from opening a heading, list, quote, fence or
 // comment, and leaves the rest of it alone.
 func EscapeStart(line string) string {
-	if !blockStart.MatchString(line) {
+	if first, _ := utf8.DecodeRuneInString(line); unicode.IsLetter(first) || !blockStart.MatchString(line) {
 		return line
 	}
 	digits := len(line) - len(strings.TrimLeft(line, "0123456789"))
@@ -110,7 +116,7 @@ func Unescape(text string) string {
 // CodeSpan returns text as a code span, whatever backticks it holds, or else
 // escaped if it could pass for a comment, box or link.
 func CodeSpan(text string) string {
-	if text = Printable(text); text == "" || looksLikeOurs.MatchString(text) || strings.Contains(text, "``") {
+	if text = Printable(text); text == "" || looksLikeOurs(text) || strings.Contains(text, "``") {
 		return Escape(text)
 	}
 	if strings.Contains(text, "`") {
@@ -156,10 +162,25 @@ func backticksAt(text string, i int) int {
 // Printable returns text as one line, without the characters that steer a
 // terminal or reverse the direction of writing.
 func Printable(text string) string {
+	if isPlainLine(text) {
+		return text
+	}
 	return OneLine(strings.Map(func(r rune) rune {
 		if !unicode.IsSpace(r) && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
 			return -1
 		}
 		return r
 	}, Readable(text)))
+}
+
+// isPlainLine is the common case: visible ASCII, with single spaces between words.
+func isPlainLine(text string) bool {
+	previous := byte(' ')
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' || (text[i] == ' ' && previous == ' ') {
+			return false
+		}
+		previous = text[i]
+	}
+	return previous != ' '
 }
