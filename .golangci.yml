@@ -64,6 +64,9 @@ linters:
       # Clean-up after reading, or after a failure that is already reported.
       - linters: [errcheck]
         source: '^\s*(defer .*(Close|Remove|RemoveAll|Rollback)\(.*\)|[\w.]+\.Close\(\))$'
+      # The linter does not know this option of our JSON library.
+      - linters: [staticcheck]
+        text: 'SA5008:.*embed'
 formatters:
   enable: [gofmt]
 issues:

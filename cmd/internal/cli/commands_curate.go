@@ -2,6 +2,7 @@ package cli
 
 type curateCommands struct {
 	Inbox      inboxCmd      `cmd:"" help:"List, tick, reword or reject candidates, or open the inbox in your editor."`
+	Review     reviewCmd     `cmd:"" help:"Review candidates full-screen, one key each."`
 	Promote    promoteCmd    `cmd:"" help:"Carry out this project's ticks."`
 	Promotions promotionsCmd `cmd:"" help:"List what has been promoted, and where."`
 	Undo       undoCmd       `cmd:"" help:"Take back a promotion or a rejection."`
