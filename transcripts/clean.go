@@ -35,14 +35,33 @@ type cleaner struct {
 	Loader
 	redactor *redact.Redactor
 	placed   *Placed
+	// tools remembers the few names that a session uses again and again.
+	tools map[string]tool
 }
 
-func (c cleaner) title(raw string) redact.Text {
+type tool struct {
+	name     redact.Text
+	isMemory bool
+}
+
+func (c *cleaner) tool(name string) tool {
+	if name == "" {
+		return tool{}
+	}
+	known, ok := c.tools[name]
+	if !ok {
+		known = tool{name: c.redactor.Redact(name).OneLine().Truncate(maxTitle), isMemory: redact.IsMemoryTool(name)}
+		c.tools[name] = known
+	}
+	return known
+}
+
+func (c *cleaner) title(raw string) redact.Text {
 	return c.redactor.Redact(redact.StripInjected(raw)).OneLine().Truncate(maxTitle)
 }
 
 // entry cleans a record. With a reason, the entry keeps its place but no text.
-func (c cleaner) entry(record *Record, key Key, ownTalk bool) (entry Entry, reason string) {
+func (c *cleaner) entry(record *Record, key Key, ownTalk bool) (entry Entry, reason string) {
 	entry = Entry{
 		Key: key, Kind: record.Kind, Time: record.Time, Failed: record.Failed, Edited: record.Edited,
 		Subagent: record.Subagent || c.placed.SubagentOf != "",
@@ -56,9 +75,7 @@ func (c cleaner) entry(record *Record, key Key, ownTalk bool) (entry Entry, reas
 	if reason := c.reasonToDrop(record, key, ownTalk); reason != "" {
 		return entry, reason
 	}
-	if record.Tool != "" {
-		entry.Tool = c.redactor.Redact(record.Tool).OneLine().Truncate(maxTitle)
-	}
+	entry.Tool = c.tool(record.Tool).name
 	text := redact.StripInjected(record.Text)
 	if strings.TrimSpace(text) == "" && text != record.Text {
 		return entry, reasonInjected
@@ -67,13 +84,13 @@ func (c cleaner) entry(record *Record, key Key, ownTalk bool) (entry Entry, reas
 	return entry, ""
 }
 
-func (c cleaner) reasonToDrop(record *Record, key Key, ownTalk bool) string {
+func (c *cleaner) reasonToDrop(record *Record, key Key, ownTalk bool) string {
 	switch {
 	case record.Edited && record.Text == "":
 		return reasonRemoved
 	case ownTalk:
 		return reasonOwn
-	case record.Tool != "" && redact.IsMemoryTool(record.Tool):
+	case c.tool(record.Tool).isMemory:
 		return reasonMemory
 	case c.Barred[key]:
 		return reasonBarred
@@ -83,7 +100,7 @@ func (c cleaner) reasonToDrop(record *Record, key Key, ownTalk bool) string {
 	return ""
 }
 
-func (c cleaner) saidElsewhere(record *Record) bool {
+func (c *cleaner) saidElsewhere(record *Record) bool {
 	dir := cmp.Or(record.Dir, c.placed.StartDir)
 	if c.Projects == nil || dir == "" || dir == c.placed.Dir {
 		return false

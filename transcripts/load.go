@@ -45,7 +45,7 @@ func (l Loader) Load(ctx context.Context, placed Placed) (*Session, error) {
 	// The copy that went on longest comes first: it decides the current branch
 	// and the title.
 	slices.SortStableFunc(copies, func(a, b *Transcript) int { return b.lastTime().Compare(a.lastTime()) })
-	return buildSession(placed, copies, cleaner{Loader: l, redactor: redactor, placed: &placed}), nil
+	return buildSession(placed, copies, &cleaner{Loader: l, redactor: redactor, placed: &placed, tools: map[string]tool{}}), nil
 }
 
 // Loaded is the outcome of reading one session.

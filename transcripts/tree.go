@@ -8,12 +8,12 @@ import (
 // treeBuilder joins the stored copies of one session.
 type treeBuilder struct {
 	session *Session
-	cleaner cleaner
+	cleaner *cleaner
 	// position finds entries that an earlier copy brought; nil for a single copy.
 	position map[Key]int
 }
 
-func buildSession(placed Placed, copies []*Transcript, clean cleaner) *Session {
+func buildSession(placed Placed, copies []*Transcript, clean *cleaner) *Session {
 	session := &Session{
 		Placed:  placed,
 		Title:   clean.title(copies[0].Title),

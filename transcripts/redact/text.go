@@ -63,7 +63,15 @@ func (t Text) Truncate(maxRunes int) Text {
 }
 
 // OneLine trims t and turns each run of white space into one space.
-func (t Text) OneLine() Text { return Text{strings.Join(strings.Fields(t.s), " ")} }
+func (t Text) OneLine() Text {
+	for i := range len(t.s) {
+		// Most text is ASCII with single spaces between its words, and needs no copy.
+		if c := t.s[i]; c < ' ' || c >= utf8.RuneSelf || (c == ' ' && (i == 0 || i == len(t.s)-1 || t.s[i-1] == ' ')) {
+			return Text{strings.Join(strings.Fields(t.s), " ")}
+		}
+	}
+	return t
+}
 
 // Value stores t in a database column.
 func (t Text) Value() (driver.Value, error) { return t.s, nil }
@@ -109,8 +117,11 @@ func (b *Builder) WriteJSONString(t Text) {
 
 // WriteTime appends t, unquoted, as RFC 3339 in UTC with milliseconds.
 func (b *Builder) WriteTime(t time.Time) {
-	b.scratch = t.UTC().AppendFormat(b.scratch[:0], "2006-01-02T15:04:05.000Z")
-	b.out.Write(b.scratch)
+	// The standard library writes this layout several times faster than one with a fraction.
+	b.scratch = t.UTC().AppendFormat(b.scratch[:0], time.RFC3339)
+	ms := t.Nanosecond() / int(time.Millisecond)
+	b.out.Write(b.scratch[:len(b.scratch)-len("Z")])
+	b.out.Write([]byte{'.', byte('0' + ms/100), byte('0' + ms/10%10), byte('0' + ms%10), 'Z'})
 }
 
 // Len returns the number of bytes written.

@@ -65,6 +65,7 @@ func (a *app) findHistory(ctx context.Context, flags selectionFlags, paths []str
 	for _, err := range listing.Errors {
 		a.fail(h, err)
 	}
+	h.sessions = make([]transcripts.Placed, 0, len(h.known))
 	for _, placed := range h.known {
 		switch {
 		case !flags.admits(placed.Agent):

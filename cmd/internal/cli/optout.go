@@ -31,7 +31,7 @@ func (a *app) loader() transcripts.Loader {
 // admit sets aside the sessions that are opted out, have no directory, or are
 // subagents' when those are not wanted. optOut gives a reason or "".
 func (a *app) admit(ctx context.Context, h *history, m *manifest.Manifest, optOut func(transcripts.Placed) string, subagents bool) (*admitted, error) {
-	result := &admitted{loader: a.loader()}
+	result := &admitted{loader: a.loader(), sessions: make([]transcripts.Placed, 0, len(h.sessions))}
 	result.loader.Subagents = subagents
 	skip := func(p transcripts.Placed, reason string) {
 		result.skipped = append(result.skipped, skippedSession{Agent: p.Agent, Session: p.ID, Reason: reason})
@@ -40,7 +40,7 @@ func (a *app) admit(ctx context.Context, h *history, m *manifest.Manifest, optOu
 		skip(placed, "it recorded no directory, so its project is unknown (--assign ID=DIR gives it one)")
 	}
 	var optedOut []transcripts.Placed
-	allowed := map[transcripts.Identity]bool{}
+	allowed := make(map[transcripts.Identity]bool, len(h.sessions))
 	for _, placed := range h.relatives() {
 		if optOut(placed) == "" {
 			allowed[placed.Identity()] = true
@@ -70,7 +70,7 @@ func (h *history) relatives() []transcripts.Placed {
 	for i := range h.sessions {
 		roots[h.sessions[i].Project.Root] = true
 	}
-	var relatives []transcripts.Placed
+	relatives := make([]transcripts.Placed, 0, len(h.sessions))
 	// Newest first, so that a chain of forks is followed to its end.
 	for _, placed := range slices.Backward(h.known) {
 		if roots[placed.Project.Root] || parents[placed.Path] {

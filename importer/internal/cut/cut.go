@@ -168,7 +168,7 @@ func (c *cutter) assign(entry *transcripts.Entry, position int, open *Draft) *Dr
 // reasonToPass returns the counter of the reason why a turn is not added, or nil.
 func (c *cutter) reasonToPass(entry *transcripts.Entry, turn *turns.Turn) *int {
 	switch {
-	case c.ledger.ownerOf(turn.Turn) != nil:
+	case c.ledger.owners.has(turn.Turn):
 		return &c.Copied
 	case c.ledger.verdictOn(entry.Key, entry.Edited, c.session.Identity()) == withhold:
 		return &c.Withheld
@@ -181,14 +181,7 @@ func (c *cutter) reasonToPass(entry *transcripts.Entry, turn *turns.Turn) *int {
 // Commit makes a draft the owner of its turns, and returns its record.
 func (l *Ledger) Commit(draft *Draft) *manifest.Document {
 	document := cmp.Or(draft.Known, &manifest.Document{ID: draft.ID})
-	for _, turn := range document.Turns {
-		if l.owners[turn.TurnID] == document {
-			delete(l.owners, turn.TurnID)
-		}
-		if l.ownersByDigest[turn.Digest] == document {
-			delete(l.ownersByDigest, turn.Digest)
-		}
-	}
+	l.owners.release(document)
 	document.Turns = make([]manifest.Turn, len(draft.Turns))
 	for i := range draft.Turns {
 		document.Turns[i] = draft.Turns[i].Turn

@@ -25,10 +25,9 @@ type Ledger struct {
 	documents map[string]*manifest.Document
 	// families lists documents by the start of their id, which names the session.
 	families map[string][]*manifest.Document
-	// owners and ownersByDigest are built on first use; a run with nothing to read needs neither.
-	owners         map[manifest.TurnID]*manifest.Document
-	ownersByDigest map[uint64]*manifest.Document
-	bars           map[transcripts.Key]bar
+	// owners is built on first use; a run with nothing to read does not need it.
+	owners *owners
+	bars   map[transcripts.Key]bar
 }
 
 // bar is the exclusion of one message.
@@ -54,7 +53,7 @@ func (l *Ledger) Add(document *manifest.Document) {
 		l.families[family] = append(l.families[family], document)
 	}
 	if l.owners != nil {
-		l.claim(document)
+		l.owners.claim(document)
 	}
 }
 
@@ -125,31 +124,14 @@ func (l *Ledger) verdictOn(key transcripts.Key, edited bool, session transcripts
 	return erase
 }
 
-func (l *Ledger) ownerOf(turn manifest.Turn) *manifest.Document {
-	if owner := l.owners[turn.TurnID]; owner != nil {
-		return owner
-	}
-	return l.ownersByDigest[turn.Digest]
-}
-
 func (l *Ledger) index() {
 	if l.owners != nil {
 		return
 	}
-	l.owners, l.ownersByDigest = map[manifest.TurnID]*manifest.Document{}, map[uint64]*manifest.Document{}
+	l.owners = newOwners()
 	for _, family := range l.families {
 		for _, document := range family {
-			l.claim(document)
-		}
-	}
-}
-
-func (l *Ledger) claim(document *manifest.Document) {
-	for _, turn := range document.Turns {
-		if turn.TurnID == (manifest.TurnID{}) {
-			l.ownersByDigest[turn.Digest] = document
-		} else {
-			l.owners[turn.TurnID] = document
+			l.owners.claim(document)
 		}
 	}
 }

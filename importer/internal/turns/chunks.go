@@ -1,6 +1,8 @@
 package turns
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"unicode/utf8"
 )
@@ -13,7 +15,7 @@ func Chunks(list []Turn, chunkSize, firstChanged int) (sizes []int, kept int) {
 	const spacing, brackets = 5, 2
 	whole, filled := 1, chunkSize
 	for i := range list {
-		size, characters := list[i].JSON.Len(), utf8.RuneCountInString(list[i].JSON.String())
+		size, characters := list[i].JSON.Len(), countCharacters(list[i].JSON.String())
 		whole += characters + 1
 		switch characters += spacing; {
 		case characters > chunkSize:
@@ -40,4 +42,20 @@ func Chunks(list []Turn, chunkSize, firstChanged int) (sizes []int, kept int) {
 		kept = 0
 	}
 	return sizes, kept
+}
+
+// countCharacters is [utf8.RuneCountInString] for valid text, eight bytes at a
+// time: every byte starts a character, unless its top bits are 10.
+func countCharacters(text string) int {
+	count := len(text)
+	for ; len(text) >= 8; text = text[8:] {
+		word := binary.LittleEndian.Uint64([]byte(text[:8]))
+		count -= bits.OnesCount64(word &^ (word << 1) & 0x8080808080808080)
+	}
+	for i := range len(text) {
+		if !utf8.RuneStart(text[i]) {
+			count--
+		}
+	}
+	return count
 }
