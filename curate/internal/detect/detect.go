@@ -19,6 +19,7 @@ import (
 	"slices"
 
 	"hmem-import/curate/internal/detect/internal/model"
+	"hmem-import/curate/internal/detect/internal/prose"
 )
 
 // Thresholds on [Sighting.Score].
@@ -68,7 +69,7 @@ type Detector struct {
 
 // New returns a detector for which a sentence that matches one of patterns is an
 // explicit request. Patterns are regular expressions that ignore case. The first
-// group is the text to remember if it runs to the end of the sentence.
+// group is the text to remember if it ends the sentence or is most of it.
 func New(patterns []string) (*Detector, error) {
 	d := &Detector{}
 	for _, pattern := range patterns {
@@ -86,7 +87,7 @@ func New(patterns []string) (*Detector, error) {
 
 // Version changes whenever the same message could give other sightings, so it
 // belongs in a checkpoint, beside the user's patterns.
-func Version() string { return "5" }
+func Version() string { return "6" }
 
 // Find is [Detector.Find] with no patterns of the user's.
 func Find(m Message) []Sighting { return new(Detector).Find(m) }
@@ -127,9 +128,17 @@ func (d *Detector) sightings(m Message, wanted func(passage, float64) bool) []Si
 // projects, and not of one project.
 func IsGlobal(text string) bool { return isGlobal(model.Read(text)) }
 
+// isGlobal is cautious, since a global candidate shows in every project's inbox:
+// the sentence must speak of the user, or of how the agent is to talk to them.
 func isGlobal(s model.Sentence) bool {
-	if s.Classes.Has(cue().place) {
-		return s.Classes.Has(cue().personal) && model.Personal(s) > 0
+	switch {
+	case s.Classes.Has(cue().personal):
+		return !s.Classes.Has(cue().place) || model.Personal(s) > 0
+	case s.Classes.Has(cue().place):
+		return false
 	}
-	return s.Classes.Has(cue().personal) || model.Personal(s) > 0
+	firstPerson := slices.ContainsFunc(s.Words, func(w prose.Word) bool {
+		return slices.Contains([]string{"i", "im", "id", "ill", "me", "my"}, w.Text)
+	})
+	return (firstPerson || s.Classes.Has(cue().taste)) && model.Personal(s) > 0
 }

@@ -153,12 +153,13 @@ func TestRequests(t *testing.T) {
 }
 
 func TestUsersPatterns(t *testing.T) {
-	d, err := New([]string{`^#mem\b`, `^(nb|psa):`, `jot down (.+)`, `for the wiki`})
+	d, err := New([]string{`^#mem\b`, `^(nb|psa):`, `jot down (.+)`, `for the wiki`, `(.+) #keep`})
 	if err != nil {
 		t.Fatal(err)
 	}
 	for text, want := range map[string]string{
 		"fix it\n#mem the demo tenant is lumen": "The demo tenant is lumen.",
+		"the tenant is lumen #keep":             "The tenant is lumen.",
 		"PSA: the demo tenant is lumen":         "The demo tenant is lumen.",
 		"now jot down the tenant is lumen":      "The tenant is lumen.",
 		"one for the wiki, lumen is the tenant": "One for the wiki, lumen is the tenant.",
@@ -195,6 +196,8 @@ func TestScope(t *testing.T) {
 		"I prefer short answers":                 true,
 		"Use ruff in all my projects":            true,
 		"I prefer tabs in this repo":             false,
+		"Never add emojis":                       false,
+		"Always use tabs for indentation":        false,
 		"Migrations live in db/migrate":          false,
 		"We deploy from the release branch only": false,
 	} {

@@ -88,7 +88,7 @@ func (d *Detector) requestIn(p passage) (memory string, asked bool) {
 	for _, re := range d.patterns {
 		switch at := re.FindStringSubmatchIndex(p.Text); {
 		case at == nil:
-		case len(at) > 2 && at[2] > at[0] && at[3] >= len(p.Text)-1: // not a group of alternative cues
+		case len(at) > 2 && at[2] >= 0 && isMemory(at[2], at[3], len(p.Text)):
 			return p.Text[at[2]:at[3]], true
 		case at[0] == 0 && at[1] < len(p.Text):
 			return strings.TrimLeft(p.Text[at[1]:], " :,.!-"), true
@@ -101,6 +101,12 @@ func (d *Detector) requestIn(p passage) (memory string, asked bool) {
 		return "", false
 	}
 	return builtInRequest(p.Text[p.Words[p.Spans[first].From].Start:], p.Asks() && !p.Spans[first].Classes.Has(cue().polite))
+}
+
+// isMemory tells a group that captures the text, as in "jot (.+)", from one that
+// only lists cues, as in "(nb|psa):". The text ends the sentence or is most of it.
+func isMemory(start, end, sentence int) bool {
+	return start > 0 && end >= sentence-1 || 2*(end-start) > sentence
 }
 
 func builtInRequest(text string, question bool) (memory string, asked bool) {
