@@ -22,7 +22,7 @@ const (
 )
 
 // recentBytes is how much of the agent's latest prose goes with a lone session.
-const recentBytes = 8000
+const recentBytes = 6000
 
 // modelPass shows a model the messages that it has not yet answered for.
 type modelPass struct {

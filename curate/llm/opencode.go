@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -24,11 +25,23 @@ const opencodeAgent = "hmem-worker"
 type opencode struct {
 	opts Options
 
+	// mu lets one call run at a time, since each learns from the last.
 	mu    sync.Mutex
-	major int // 0 until the program has been asked
+	major int           // 0 until the program has been asked
+	route opencodeRoute // the zero value is neither
 }
 
+// opencodeRoute is the way in which the model was last reached.
+type opencodeRoute int
+
+const (
+	inMemory opencodeRoute = iota + 1
+	throughServer
+)
+
 func (o *opencode) ask(ctx context.Context, instructions, input string) (string, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	return inScratchDir(func(dir string) (string, error) {
 		major, err := o.majorVersion(ctx, dir)
 		if err != nil {
@@ -38,16 +51,32 @@ func (o *opencode) ask(ctx context.Context, instructions, input string) (string,
 		if err != nil {
 			return "", err
 		}
-		env := []string{"OPENCODE_DB=:memory:", "OPENCODE_CONFIG_CONTENT=" + config, "OPENCODE_DISABLE_AUTOUPDATE=1"}
+		w := worker{program: o.opts.program(), dir: dir, env: []string{"OPENCODE_CONFIG_CONTENT=" + config, "OPENCODE_DISABLE_AUTOUPDATE=1"}}
 		if o.opts.Model == "" {
 			// Where it finds no login, OpenCode would choose a free hosted model.
-			env = append(env, "OPENCODE_DISABLE_FREE_MODELS=1")
+			w.env = append(w.env, "OPENCODE_DISABLE_FREE_MODELS=1")
 		}
-		events, runErr := worker{program: o.opts.program(), args: o.args(major), env: env, dir: dir, stdin: input}.run(ctx)
-		answer, err := opencodeAnswer(events)
-		// A reported error says more than the exit status does.
-		return answer, cmp.Or(err, runErr)
+		if o.route != throughServer {
+			answer, err := o.runInMemory(ctx, w, major, input)
+			if err == nil {
+				o.route = inMemory
+			}
+			// Version 2 keeps logins in the database that this run went without.
+			if o.route == inMemory || major < 2 || ctx.Err() != nil || !hasOpencodeDatabase() {
+				return answer, err
+			}
+		}
+		o.route = throughServer
+		return o.generate(ctx, w, input+"\n\n"+instructions)
 	})
+}
+
+func (o *opencode) runInMemory(ctx context.Context, w worker, major int, input string) (string, error) {
+	w.args, w.stdin, w.env = o.args(major), input, append(slices.Clip(w.env), "OPENCODE_DB=:memory:")
+	events, runErr := w.run(ctx)
+	answer, err := opencodeAnswer(events)
+	// A reported error says more than the exit status does.
+	return answer, cmp.Or(err, runErr)
 }
 
 func (o *opencode) args(major int) []string {
@@ -68,8 +97,6 @@ func (o *opencode) args(major int) []string {
 var versionNumber = regexp.MustCompile(`(\d+)\.\d+\.\d+`)
 
 func (o *opencode) majorVersion(ctx context.Context, dir string) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
 	if o.major != 0 {
 		return o.major, nil
 	}

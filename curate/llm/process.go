@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"hmem-import/curate"
@@ -43,25 +42,29 @@ func inScratchDir(run func(dir string) (string, error)) (string, error) {
 	return answer, errors.Join(err, os.RemoveAll(dir))
 }
 
-// run returns the worker's standard output, on failure too.
-func (w worker) run(ctx context.Context) (string, error) {
+// command prepares the worker's process, which is killed when ctx ends.
+func (w worker) command(ctx context.Context) (*exec.Cmd, error) {
 	path, err := findProgram(w.program)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	var stdout, stderr cappedBuffer
 	cmd := exec.CommandContext(ctx, path, w.args...)
 	cmd.Dir = w.dir
 	// The first variable stops our own hook, the second that of pi-memories.
 	cmd.Env = append(append(cmd.Environ(), "HMEM_WORKER=1", "PI_MEMORIES_CHILD=1", "NO_COLOR=1"), w.env...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(w.stdin), &stdout, &stderr
-
-	// Each agent is a launcher that starts the real program, so stopping only
-	// the first process would leave the one that spends money running.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	killWithChildren(cmd)
 	cmd.WaitDelay = 2 * time.Second
+	return cmd, nil
+}
 
+// run returns the worker's standard output, on failure too.
+func (w worker) run(ctx context.Context) (string, error) {
+	cmd, err := w.command(ctx)
+	if err != nil {
+		return "", err
+	}
+	var stdout, stderr cappedBuffer
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(w.stdin), &stdout, &stderr
 	err = cmd.Run()
 	if errors.Is(err, exec.ErrWaitDelay) {
 		// The agent has answered and left a child holding its output open.

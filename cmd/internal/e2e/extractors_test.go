@@ -5,9 +5,14 @@ package e2e
 import (
 	"fmt"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"hmem-import/cmd/internal/e2e/harness"
 	"hmem-import/transcripts"
@@ -115,6 +120,41 @@ func extractorLeftNoPrompt(t *testing.T, box *harness.Sandbox) {
 			t.Error(err)
 		}
 	}
+}
+
+func TestOpenCode2ExtractsWithALoginFromItsDatabase(t *testing.T) {
+	t.Parallel()
+	box := harness.NewSandbox(t)
+	agent := box.Install(harness.OpenCode2)
+	agent.Model.Script(func(harness.ChatRequest) harness.Reply { return harness.Reply{Text: extractorAnswer} })
+	model, err := url.Parse(strings.TrimSuffix(agent.Model.URL, "/v1"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	guard := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer logged-in" {
+			http.Error(w, `{"error": {"message": "not logged in"}}`, http.StatusUnauthorized)
+			return
+		}
+		httputil.NewSingleHostReverseProxy(model).ServeHTTP(w, r)
+	}))
+	defer guard.Close()
+	config := filepath.Join(agent.Folder, "opencode.json")
+	box.Write(config, strings.NewReplacer(model.String(), guard.URL, `"npm":`, `"env":["LOCAL_KEY"],"npm":`).Replace(box.Read(config)))
+
+	// The service knows the provider only once it has loaded its settings.
+	for tries := 1; box.Wait(agent.Command("api", "POST", "/api/integration/local/connect/key", "--data", `{"key": "logged-in"}`)).Code != 0; tries++ {
+		if tries == 30 {
+			t.Fatal("could not log in")
+		}
+		time.Sleep(time.Second)
+	}
+
+	extractorFindsTheRule(t, box.Run("distill", extractorHistory(box), "--extractor", "opencode", "--model", "local/scripted-1", "--json"))
+	if requests := agent.Model.Requests(); len(requests) != 1 || len(requests[0].Tools) > 0 {
+		t.Errorf("want one request without tools, got %+v", requests)
+	}
+	extractorLeftNoPrompt(t, box)
 }
 
 func TestOpenAIExtractorSurvivesAHangAndResumes(t *testing.T) {

@@ -19,7 +19,7 @@ const (
 	messageHead = 900
 	messageTail = 500
 	summarySize = 6000
-	contextSize = 160
+	contextSize = 120
 	// leastMessage leaves out "ok" and "go on". It is in bytes, so that a short
 	// sentence in Chinese passes.
 	leastMessage = 8

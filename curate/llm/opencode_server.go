@@ -1,0 +1,105 @@
+package llm
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+)
+
+func hasOpencodeDatabase() bool {
+	home, _ := os.UserHomeDir()
+	data := filepath.Join(cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share")), "opencode")
+	entries, _ := os.ReadDir(data)
+	return os.Getenv("OPENCODE_DB") != "" || slices.ContainsFunc(entries, func(e os.DirEntry) bool { return strings.HasSuffix(e.Name(), ".db") })
+}
+
+// generate starts a private OpenCode 2 server with the user's own logins, and
+// asks it for text alone, which takes no tools and makes no session.
+func (o *opencode) generate(ctx context.Context, w worker, prompt string) (string, error) {
+	password := rand.Text()
+	w.args = []string{"serve", "--stdio", "--hostname", "127.0.0.1", "--port", "0"}
+	w.env = append(slices.Clip(w.env), "OPENCODE_PASSWORD="+password)
+	cmd, err := w.command(ctx)
+	if err != nil {
+		return "", err
+	}
+	stdin, stdinErr := cmd.StdinPipe()
+	stdout, stdoutErr := cmd.StdoutPipe()
+	if err := cmp.Or(stdinErr, stdoutErr); err != nil {
+		return "", err
+	}
+	if err := cmd.Start(); err != nil {
+		return "", err
+	}
+	defer func() {
+		// It ends with its input. It has the user's database open, so it gets a moment to do so.
+		stdin.Close()
+		overdue := time.AfterFunc(5*time.Second, func() { _ = cmd.Cancel() })
+		_ = cmd.Wait()
+		overdue.Stop()
+	}()
+	var ready struct {
+		URL string `json:"url"`
+	}
+	if line, _ := bufio.NewReader(stdout).ReadBytes('\n'); json.Unmarshal(line, &ready) != nil || ready.URL == "" {
+		return "", errors.New("its server did not start: check that `opencode run --standalone hello` works")
+	}
+	return o.requestText(ctx, ready.URL, password, prompt)
+}
+
+func (o *opencode) requestText(ctx context.Context, server, password, prompt string) (string, error) {
+	type modelRef struct {
+		Provider string `json:"providerID"`
+		ID       string `json:"id"`
+		Variant  string `json:"variant,omitempty"`
+	}
+	payload := struct {
+		Prompt string   `json:"prompt"`
+		Model  modelRef `json:"model,omitzero"`
+	}{Prompt: prompt}
+	if provider, id, named := strings.Cut(o.opts.Model, "/"); named {
+		payload.Model = modelRef{Provider: provider, ID: id, Variant: o.opts.Thinking}
+	} else if o.opts.Model != "" {
+		return "", fmt.Errorf("write the model %q as PROVIDER/MODEL", o.opts.Model)
+	}
+	body, err := json.Marshal(payload)
+	if err != nil {
+		return "", err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, server+"/api/experimental/generate/text", bytes.NewReader(body))
+	if err != nil {
+		return "", err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.SetBasicAuth("opencode", password)
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	var reply struct {
+		Message string `json:"message"`
+		Data    struct {
+			Text string `json:"text"`
+		} `json:"data"`
+	}
+	err = json.UnmarshalRead(io.LimitReader(response.Body, maxAnswerBytes), &reply)
+	if response.StatusCode != http.StatusOK {
+		return "", errors.New(lastLines(cmp.Or(reply.Message, response.Status)))
+	}
+	return reply.Data.Text, err
+}
