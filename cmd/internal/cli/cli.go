@@ -45,6 +45,8 @@ type commandLine struct {
 	curateCommands  `group:"Curate"`
 	auditCommands   `group:"Curate"`
 	hookCommands    `group:"Hooks"`
+
+	Completion completionCmd `cmd:"" group:"Shell" help:"Print the completion script for a shell."`
 }
 
 // exitRequest unwinds from kong, which would otherwise end the process itself.
@@ -88,7 +90,12 @@ func (a *app) run(ctx context.Context, args []string) error {
 		args = append(args[1:], "--help")
 	}
 	var line commandLine
-	command, err := newParser(&line, a.stdout, a.stderr).Parse(args)
+	parser := newParser(&line, a.stdout, a.stderr)
+	if args[0] == completeCommand {
+		complete(a.stdout, parser.Model.Node, args[1:])
+		return nil
+	}
+	command, err := parser.Parse(args)
 	if err != nil {
 		return usageError{err}
 	}

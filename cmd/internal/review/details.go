@@ -137,7 +137,11 @@ func (p *page) boxes(item *curate.Item, approval []inbox.Choice) {
 		case slices.Contains(approval, box.Choice):
 			tick, style = ">", accent.Bold(true)
 		}
-		cell := faint.Render(fmt.Sprint(i+1)) + style.Render(fmt.Sprintf("[%s] %s", tick, box.Choice.Label())) + "  "
+		key := fmt.Sprint(i + 1)
+		if box.Choice == inbox.Replace {
+			key = "x"
+		}
+		cell := faint.Render(key) + style.Render(fmt.Sprintf("[%s] %s", tick, box.Choice.Label())) + "  "
 		if ansi.StringWidth(line+cell)-2 > p.width {
 			p.lines, line = append(p.lines, line), ""
 		}

@@ -47,7 +47,7 @@ func (m *model) layout() layout {
 		list := min(m.width/3, 60)
 		return layout{sideBySide: true, listWidth: list, listHeight: body, detailWidth: min(m.width-list-3, 120), detailHeight: body}
 	}
-	list := max(1, min(len(m.items), body/6))
+	list := max(1, min(len(m.items), body/5))
 	return layout{listWidth: m.width, listHeight: list, detailWidth: m.width, detailHeight: body - list - 1}
 }
 

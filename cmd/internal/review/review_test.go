@@ -1,0 +1,194 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"hmem-import/curate"
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/redact"
+)
+
+// screen is a model over a real inbox, driven without a terminal.
+type screen struct {
+	*model
+	t testing.TB
+}
+
+func check(t testing.TB, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// newInbox lists the rules, best first, in a project whose AGENTS.md says to use npm.
+func newInbox(t testing.TB, rules ...string) Options {
+	home, ctx := t.TempDir(), context.Background()
+	for _, variable := range []string{"HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "PI_CODING_AGENT_DIR", "COPILOT_HOME"} {
+		t.Setenv(variable, home)
+	}
+	root, projects := filepath.Join(home, "shop"), project.NewResolver(nil)
+	check(t, os.Mkdir(root, 0o700), os.WriteFile(filepath.Join(root, "AGENTS.md"), []byte("- Use npm.\n"), 0o600))
+	redactor, redactorErr := redact.New(nil)
+	m, err := manifest.Open(ctx, filepath.Join(home, "manifest.db"), manifest.ReadWrite)
+	check(t, redactorErr, err)
+	t.Cleanup(func() { m.Close() })
+	box := curate.NewInbox(curate.InboxOptions{
+		Path: filepath.Join(home, "inbox.md"), Manifest: m, Here: projects.Resolve(root), Projects: projects,
+		Settings: func(project.Project) (curate.PromoteSettings, error) {
+			return curate.PromoteSettings{Heading: "Rules", Budget: 1 << 15, Redactor: redactor}, nil
+		},
+	})
+	var candidates []curate.Candidate
+	var ids []string
+	for i, rule := range rules {
+		c := curate.Candidate{
+			ID: fmt.Sprintf("c-%06x", i), Project: box.Here.Root, Scope: manifest.ScopeProject, FirstText: redactor.Redact(rule), Text: redactor.Redact(rule),
+			FoundBy: manifest.FoundByHand, State: manifest.CandidateWaiting, Relation: manifest.Distinct, Rank: float64(-i),
+		}
+		if strings.Contains(rule, "pnpm") {
+			c.Relation, c.Related = manifest.Conflict, manifest.Related{Text: redactor.Redact("Use npm."), File: filepath.Join(box.Here.Root, "AGENTS.md"), Line: 1}
+		}
+		candidates, ids = append(candidates, c), append(ids, c.ID)
+	}
+	check(t, m.AddCandidates(ctx, candidates...))
+	_, err = box.Add(ctx, ids...)
+	check(t, err)
+	return Options{Inbox: box, Conversation: func(context.Context, curate.Evidence) ([]transcripts.Entry, error) { return nil, nil }}
+}
+
+func open(t testing.TB, options Options) screen {
+	m, err := newModel(context.Background(), options)
+	check(t, err)
+	return screen{model: m, t: t}
+}
+
+// keys presses each character; "\r" is enter and "\x1b" escape.
+func (s screen) keys(keys string) {
+	for _, r := range keys {
+		key := tea.KeyPressMsg{Code: r}
+		if r >= ' ' {
+			key.Text = string(r)
+		}
+		s.Update(key)
+	}
+}
+
+func (s screen) text() string {
+	if load := s.load(); load != nil {
+		s.Update(load())
+	}
+	return ansi.Strip(s.draw())
+}
+
+func (s screen) file() string {
+	data, err := os.ReadFile(s.Inbox.Path)
+	check(s.t, err)
+	return string(data)
+}
+
+// expectFile reads the headings and ticks from the inbox file itself.
+func (s screen) expectFile(want string) {
+	s.t.Helper()
+	var got []string
+	for line := range strings.Lines(s.file()) {
+		if heading, ok := strings.CutPrefix(line, "## "); ok {
+			got = append(got, strings.TrimSpace(heading))
+		} else if tick, ok := strings.CutPrefix(line, "- [x] "); ok {
+			got = append(got, "["+strings.Fields(tick)[0]+"]")
+		}
+	}
+	if strings.Join(got, " ") != want {
+		s.t.Errorf("the file says %q, want %q", strings.Join(got, " "), want)
+	}
+}
+
+func (s screen) expectShown(parts ...string) {
+	s.t.Helper()
+	text := s.text()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			s.t.Errorf("%q is not on the screen:\n%s", part, text)
+		}
+	}
+}
+
+func TestEachKeyEditsTheFile(t *testing.T) {
+	s := open(t, newInbox(t, "One.", "Two.", "Three.", "Four."))
+	s.keys("arsda")
+	s.expectFile("One. [AGENTS.md] Two. [Reject] Three. Four. [Global]")
+	s.expectShown("4 of 4, 3 ticked", "That was the last one")
+
+	s.keys("1" + "be And a half.\r" + "e never kept\x1b" + "ba" + "bbu")
+	s.expectFile("One. Two. [AGENTS.md] Three. And a half. Four. [AGENTS.md] [Global]")
+}
+
+func TestAConflictStandsBesideItsRuleWithTheDiff(t *testing.T) {
+	s := open(t, newInbox(t, "Use pnpm."))
+	s.expectShown("│ Contradicts ~/shop/AGENTS.md:1", "│ Use npm.", "+- Use pnpm.")
+	s.keys("x")
+	s.expectFile("Use pnpm. [AGENTS.md] [Replace]")
+	s.expectShown("-- Use npm.")
+}
+
+func TestTheScreenFollowsAnEditor(t *testing.T) {
+	s := open(t, newInbox(t, "One.", "Two."))
+	edited := strings.Replace(strings.Replace(s.file(), "## Two.", "## Two, reworded.", 1), "- [ ] Reject", "* [X] Reject", 1)
+	check(t, os.WriteFile(s.Inbox.Path, []byte(edited), 0o600))
+	s.Update(watchMsg{})
+	s.expectShown("Two, reworded.", "1 ticked")
+}
+
+func TestEverySizeOfWindowIsFilledExactly(t *testing.T) {
+	s := open(t, newInbox(t, "Use pnpm "+strings.Repeat("日本語 and a long tail ", 40), strings.Repeat("x", 500), "Short."))
+	for _, size := range [][2]int{{40, 12}, {80, 24}, {119, 50}, {120, 12}, {250, 70}} {
+		s.Update(tea.WindowSizeMsg{Width: size[0], Height: size[1]})
+		for _, key := range "  s?qe\x1bb" {
+			s.keys(string(key))
+			lines := strings.Split(s.text(), "\n")
+			if len(lines) != size[1] || slices.ContainsFunc(lines, func(line string) bool { return ansi.StringWidth(line) > size[0] }) {
+				t.Fatalf("%v after %q:\n%s", size, key, s.text())
+			}
+		}
+	}
+}
+
+func TestAnErrorCannotDriveTheTerminal(t *testing.T) {
+	s := open(t, newInbox(t, "One."))
+	s.accept(nil, errors.New("bad \x1b]0;title\a path"))
+	if strings.Contains(s.draw(), "\x1b]") {
+		t.Errorf("%q", s.draw())
+	}
+}
+
+// Opening is a listing and one frame, so the two should cost about the same.
+func BenchmarkOpen(b *testing.B) {
+	var rules []string
+	for n := range 5000 {
+		rules = append(rules, fmt.Sprintf("Keep module %d free of globals.", n))
+	}
+	options := newInbox(b, rules...)
+	b.Run("list", func(b *testing.B) {
+		for b.Loop() {
+			_, err := options.Inbox.Sync(b.Context())
+			check(b, err)
+		}
+	})
+	b.Run("review", func(b *testing.B) {
+		for b.Loop() {
+			open(b, options).draw()
+		}
+	})
+}
