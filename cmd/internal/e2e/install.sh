@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs the programs that the end-to-end tests drive, at pinned releases, into
 # $HMEM_TOOLS (default: .cache in the checkout). Parts already there are kept.
+# It needs micromamba.
 set -eu
 
 postgres='postgresql=18.6 pgvector=0.8.1'
@@ -67,6 +68,25 @@ from_npm() {
 			--no-audit --no-fund --save-exact "$@"
 }
 
+# conda-forge has no Chromium, so this is the one program that comes from the system.
+# Only root, as in a CI container, gets it installed; anyone else is told.
+need_chromium() {
+	command -v "${CHROMIUM:-chromium}" >/dev/null && return
+	if [ "$(id -u)" != 0 ] || ! command -v apt-get >/dev/null; then
+		echo "install.sh: the browser test will fail: install chromium, or set CHROMIUM to a Chrome or Chromium" >&2
+		return
+	fi
+	echo "installing the system package chromium" >&2
+	{
+		apt-get -o Acquire::Retries=3 update || true
+		DEBIAN_FRONTEND=noninteractive apt-get -o Acquire::Retries=3 -o DPkg::Lock::Timeout=300 \
+			install --yes --no-install-recommends chromium
+	} >"$tools/chromium.log" 2>&1 || {
+		cat "$tools/chromium.log" >&2
+		exit 1
+	}
+}
+
 # The package lists are split into words on purpose.
 # shellcheck disable=SC2086
 install_group() {
@@ -91,6 +111,7 @@ install_group() {
 	all)
 		install_group hindsight
 		install_group agents
+		need_chromium
 		;;
 	*)
 		echo "usage: install.sh [hindsight|agents|typescript|all]" >&2

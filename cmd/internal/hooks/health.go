@@ -153,3 +153,9 @@ func (h Health) Summary() string {
 	}
 	return summary
 }
+
+// Quiet reports that there is nothing to tell: no session waits, and none has lately
+// failed or just been passed over.
+func (h Health) Quiet() bool {
+	return h.Waiting+len(h.Problems)+len(h.RecentFailures) == 0 && (h.Last == nil || h.Last.Outcome == Done)
+}

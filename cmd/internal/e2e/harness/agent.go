@@ -21,7 +21,7 @@ type Agent struct {
 	configure        func(*Driver)
 	oneShot          []string // arguments to answer the prompt on standard input
 	interactive      []string
-	ready            string // on screen once the interface takes input
+	ready            string // on screen, beside the model's name, once the interface takes input
 	quit             string
 	service          bool // sessions run in a server that outlives the interface
 }
@@ -30,19 +30,19 @@ type Agent struct {
 var (
 	Pi = Agent{
 		Label: "pi", Name: "pi", Folder: ".pi/agent", install: "pi", program: "pi", configure: configurePi,
-		oneShot: []string{"--print"}, ready: modelName, quit: "/quit",
+		oneShot: []string{"--print"}, ready: "Pi can explain", quit: "/quit",
 	}
 	Copilot = Agent{
 		Label: "copilot", Name: "copilot", Folder: ".copilot", install: "copilot", program: "copilot", configure: configureCopilot,
-		oneShot: []string{"--silent", "--allow-all"}, interactive: []string{"--allow-all"}, ready: modelName, quit: "/exit",
+		oneShot: []string{"--silent", "--allow-all"}, interactive: []string{"--allow-all"}, ready: "? help", quit: "/exit",
 	}
 	OpenCode1 = Agent{
 		Label: "opencode1", Name: "opencode", Folder: ".config/opencode", install: "opencode1", program: "opencode", configure: configureOpenCode,
-		oneShot: []string{"run"}, ready: modelName, quit: "/exit",
+		oneShot: []string{"run"}, ready: "Ask anything", quit: "/exit",
 	}
 	OpenCode2 = Agent{
 		Label: "opencode2", Name: "opencode", Folder: ".config/opencode", install: "opencode2", program: "opencode", configure: configureOpenCode,
-		oneShot: []string{"run"}, ready: modelName, quit: "/exit", service: true,
+		oneShot: []string{"run"}, ready: "Ask anything", quit: "/exit", service: true,
 	}
 )
 
@@ -109,6 +109,7 @@ func (d *Driver) Open(args ...string) *Terminal {
 	d.box.t.Helper()
 	d.startService()
 	terminal := d.box.Terminal(d.Path(), append(slices.Clone(d.interactive), args...)...)
+	terminal.WaitFor(modelName)
 	terminal.WaitFor(d.ready)
 	return terminal
 }

@@ -15,6 +15,8 @@ type Terminal struct {
 	box    *Sandbox
 	socket string
 	server *daemon
+	// seen holds every screen that was captured.
+	seen strings.Builder
 }
 
 var terminals atomic.Int64
@@ -42,7 +44,18 @@ func (term *Terminal) tmux(args ...string) Result {
 // Screen returns the text on the screen.
 func (term *Terminal) Screen() string {
 	term.box.t.Helper()
-	return term.tmux("capture-pane", "-p", "-J").OK().Stdout
+	screen := term.tmux("capture-pane", "-p", "-J").OK().Stdout
+	term.seen.WriteString(screen)
+	return screen
+}
+
+// WaitForGlimpse is WaitFor for text that fades: it also counts if an earlier wait saw it.
+func (term *Terminal) WaitForGlimpse(text string) {
+	term.box.t.Helper()
+	term.await(fmt.Sprintf("%q", text), func() bool {
+		term.Screen()
+		return strings.Contains(term.seen.String(), text)
+	})
 }
 
 // WaitFor waits until the screen shows text.
@@ -63,7 +76,14 @@ func (term *Terminal) exited() bool {
 
 func (term *Terminal) await(what string, done func() bool) {
 	term.box.t.Helper()
-	if !waitFor(func() bool { return done() || term.exited() }) || !done() {
+	happened := false
+	waitFor(func() bool {
+		// In this order, what a program did just before its end still counts.
+		exited := term.exited()
+		happened = done()
+		return happened || exited
+	})
+	if !happened {
 		term.box.t.Fatalf("gave up waiting for %s; the screen shows:\n%s", what, term.Screen())
 	}
 }
@@ -80,12 +100,30 @@ func (term *Terminal) Type(text string) {
 	term.tmux("send-keys", "-l", "--", text).OK()
 }
 
-// Submit types one short line at an agent's prompt and enters it.
+// Fill replaces the text at an agent's prompt with one short line. An interface that has
+// only just appeared may drop keys, so the line is typed again until it shows.
+func (term *Terminal) Fill(line string) {
+	term.box.t.Helper()
+	const retypeAfter = 10 * time.Second
+	before := strings.Count(term.Screen(), line)
+	var typed time.Time
+	term.await("the typed line", func() bool {
+		if strings.Count(term.Screen(), line) > before {
+			return true
+		}
+		if time.Since(typed) > retypeAfter {
+			term.Press("C-u")
+			term.Type(line)
+			typed = time.Now()
+		}
+		return false
+	})
+}
+
+// Submit fills an agent's prompt and enters it.
 func (term *Terminal) Submit(line string) {
 	term.box.t.Helper()
-	before := strings.Count(term.Screen(), line)
-	term.Type(line)
-	term.await("the typed line", func() bool { return strings.Count(term.Screen(), line) > before })
+	term.Fill(line)
 	// An Enter that comes hard on the text is taken for part of a paste.
 	time.Sleep(500 * time.Millisecond)
 	term.Press("Enter")

@@ -8,7 +8,7 @@ interface Context {
   ui: {
     router: { current(): { sessionID?: string } };
     tabs?: { list(): readonly { sessionID: string }[] };
-    toast: { show(options: { message: string; variant: "info" }): void };
+    toast: { show(options: { message: string; variant: "info"; duration: number }): void };
   };
 }
 
@@ -20,7 +20,7 @@ function setup(ctx: Context): (() => Promise<void>) | undefined {
     callHook(["run", "--agent", "opencode"], quitWaitMs, { reason, cwd, pid: process.pid, sessions: ids.map((id) => ({ id })) });
 
   callHook(["notice", "--agent", "opencode", "-C", cwd], answerWaitMs)
-    .then((message) => message && ctx.ui.toast.show({ message, variant: "info" }))
+    .then((message) => message && ctx.ui.toast.show({ message, variant: "info", duration: 10_000 }))
     .catch(() => {}); // The terminal may have closed meanwhile.
 
   // Every terminal hears of every session that the service runs.

@@ -4,7 +4,7 @@ import { answerWaitMs, callHook, insideWorker, quitWaitMs } from "./call.ts";
 
 interface InputV1 {
   directory: string;
-  client: { tui: { showToast(request: { body: { message: string; variant: "info" } }): Promise<unknown> } };
+  client: { tui: { showToast(request: { body: { message: string; variant: "info"; duration: number } }): Promise<unknown> } };
 }
 
 interface HooksV1 {
@@ -32,7 +32,7 @@ async function report(reason: "quit" | "turn", cwd: string | undefined, ids: str
 
 function showNotice({ client, directory }: InputV1): void {
   callHook(["notice", "--agent", "opencode", "-C", directory], answerWaitMs)
-    .then((message) => (message ? client.tui.showToast({ body: { message, variant: "info" } }) : undefined))
+    .then((message) => (message ? client.tui.showToast({ body: { message, variant: "info", duration: 10_000 } }) : undefined))
     .catch(() => {}); // There may be no terminal.
 }
 
