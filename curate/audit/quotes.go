@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 
 	"hmem-import/curate/internal/detect"
@@ -81,6 +82,9 @@ func (r *run) counts(rule *Rule, e *manifest.Evidence) bool {
 		(e.Project == r.Project.Root || rule.Global && r.AllProjects)
 }
 
+// tagQuestion matches the end of "that is cached, no?", which rules nothing out.
+var tagQuestion = regexp.MustCompile(`(?i),\s*(no|isn'?t it|doesn'?t it)\?+$`)
+
 // hear files evidence under a rule, unless it is only an order for the task in hand.
 func (r *run) hear(e echo, evidence *manifest.Evidence) {
 	rule := e.sentence.rule
@@ -88,7 +92,7 @@ func (r *run) hear(e echo, evidence *manifest.Evidence) {
 		return
 	}
 	durable := evidence.Authority() >= detect.Weak
-	insists := evidence.Interrupted || relate.Parse(evidence.Quote.String()).Insists()
+	insists := evidence.Interrupted || relate.Parse(tagQuestion.ReplaceAllString(evidence.Quote.String(), "")).Insists()
 	if e.relation == relate.Duplicate {
 		if insists || !e.sentence.offersCommand() && (durable || e.restates()) {
 			rule.Quotes = append(rule.Quotes, quoteOf(evidence))

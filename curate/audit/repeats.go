@@ -17,7 +17,7 @@ func (r *run) findRepeats() {
 			continue
 		}
 		rule.tally(r.sessionsFor(rule))
-		rule.Verdict = rule.Record.verdict(rule.DatedBy != ByFile)
+		rule.Verdict = rule.verdict(rule.DatedBy != ByFile)
 		if rule.Verdict == NotWorking {
 			rule.Findings = slices.Insert(rule.Findings, 0, r.repeated(rule))
 		}

@@ -11,6 +11,7 @@ type side struct {
 	unmatched, touched uint64
 	// matched and missed count terms, light ones apart. knownMissed counts those in the lexicon.
 	matched, missed, knownMissed int
+	lightMissed                  int
 	// Unmatched values that could be rivals of the other side's, though no family lists them.
 	number, location, name bool
 	// chooses is set if it wants a value that the other does not.
@@ -82,6 +83,7 @@ func (al *alignment) account(r, other Rule) side {
 
 func (s *side) miss(t term) {
 	weight := float64(t.weight)
+	s.lightMissed += int(bit(t.light()))
 	if t.weight > asideShare {
 		s.missed++
 		s.chooses = s.chooses || t.stance == wanted && (t.choice() || t.shape == number)

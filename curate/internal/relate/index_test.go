@@ -50,8 +50,8 @@ func TestIndexFindsRelatedRulesInACrowd(t *testing.T) {
 // BenchmarkMerge clusters instructions that nearly all differ, which is the worst case.
 func BenchmarkMerge(b *testing.B) {
 	for _, n := range []int{10_000, 100_000} {
-		texts := chatter(b, n)
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			texts := chatter(b, n)
 			for b.Loop() {
 				var ix Index
 				for _, text := range texts {

@@ -91,7 +91,9 @@ func (m *model) judge(al alignment) Verdict {
 	if p < 0.5 {
 		return Verdict{Relation: Distinct, Doubtful: p > 1-sure}
 	}
-	return Verdict{Relation: relation, Doubtful: p < sure || excess > 1}
+	// Light words say little one by one, but enough of them are another sentence.
+	wordy := excess > 1 || al.a.lightMissed+al.b.lightMissed > 2*min(al.a.matched, al.b.matched)+1
+	return Verdict{Relation: relation, Doubtful: p < sure || wordy}
 }
 
 // question returns the relation that an alignment may have, other than Distinct, and its weights.
