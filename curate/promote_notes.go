@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"hmem-import/inbox"
 	"hmem-import/manifest"
@@ -35,8 +34,9 @@ type Note struct {
 	Text    redact.Text
 	Project project.Project
 	// Global sends it to the user's memory rather than the project's.
-	Global   bool
-	Approved time.Time
+	Global bool
+	// Kind is the candidate's, such as "decision".
+	Kind string
 	// Stored is its receipt, if it has been stored before.
 	Stored Receipt
 	// Replaces is an earlier note that the user chose to replace with this one.
@@ -51,9 +51,18 @@ type Receipt struct {
 	Queued bool
 }
 
+// NotStored marks an error of [Destination.Store] after which the server is
+// known not to have the note, so that there is nothing to undo.
+func NotStored(err error) error { return notStoredError{err} }
+
+type notStoredError struct{ error }
+
+func (e notStoredError) Unwrap() error { return e.error }
+
 func (r *run) noteOf(p *manifest.Promotion) Note {
-	note := Note{
-		ID: p.Candidate, Text: p.Text, Project: r.home(p.Project).project, Global: p.Global, Approved: p.Created,
+	note := Note{ID: p.Candidate, Text: p.Text, Project: r.home(p.Project).project, Global: p.Global}
+	if t := r.byID[p.Candidate]; t != nil {
+		note.Kind = t.Kind
 	}
 	if p.Document != "" {
 		note.Stored = Receipt{Place: p.Place, Document: p.Document}
@@ -122,9 +131,10 @@ func (r *run) storeNote(ctx context.Context, t *tracked, choice inbox.Choice, en
 	return nil
 }
 
-// deliver leaves the intent in the journal if it fails: the server may have
-// the note all the same, and undo must be able to withdraw it.
+// deliver leaves the intent in the journal if the outcome is unknown: the server
+// may have the note all the same, and undo must be able to withdraw it.
 func (r *run) deliver(ctx context.Context, server Destination, row *manifest.Promotion, text redact.Text, rival *manifest.Promotion) (Receipt, error) {
+	before := *row
 	row.State, row.Text = manifest.Promoting, text
 	if rival != nil {
 		row.Supersedes, row.Replaced = rival.ID, rival.Text
@@ -138,6 +148,12 @@ func (r *run) deliver(ctx context.Context, server Destination, row *manifest.Pro
 		note.Replaces = &replaced
 	}
 	receipt, err := server.Store(ctx, note)
+	if _, certain := errors.AsType[notStoredError](err); certain && before.ID == 0 {
+		return receipt, errors.Join(err, r.abandon(ctx, row))
+	} else if certain {
+		*row = before
+		return receipt, errors.Join(err, r.record(ctx, row))
+	}
 	if err != nil {
 		return receipt, err
 	}
@@ -161,6 +177,9 @@ func (r *run) withdrawNote(ctx context.Context, row *manifest.Promotion) (queued
 	var restored Receipt
 	for _, p := range r.journal {
 		if p.ID == row.Supersedes {
+			if err := r.load(ctx, p.Candidate); err != nil {
+				return false, err
+			}
 			if restored, err = server.Store(ctx, r.noteOf(p)); err != nil {
 				return false, errors.Join(errors.New("the note that it replaced could not be stored again"), err)
 			}

@@ -11,12 +11,14 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"hmem-import/importer/hindsight/hindsighttest"
+	"hmem-import/importer/memini/meminitest"
 )
 
 func init() {
 	scriptCommands["entry-id"] = entryID
 	scriptCommands["retype"] = retype
 	scriptCommands["note-server"] = noteServer
+	scriptCommands["memini-server"] = meminiServer
 }
 
 // entry-id NAME sets a variable to the first candidate id in the last output.
@@ -61,6 +63,20 @@ func noteServer(ts *testscript.TestScript, _ bool, args []string) {
 			fmt.Fprintln(out, id, document.Text)
 		}
 	}
+}
+
+// memini-server start|list drives a fake memini.
+func meminiServer(ts *testscript.TestScript, _ bool, args []string) {
+	if args[0] == "start" {
+		server := meminitest.New()
+		noteServers.Store(ts, server)
+		ts.Defer(server.Close)
+		ts.Setenv("MEMINI_BASE_URL", server.URL)
+		ts.Setenv("MEMINI_API_KEY", meminitest.Key)
+		return
+	}
+	stored, _ := noteServers.Load(ts)
+	fmt.Fprint(ts.Stdout(), strings.Join(stored.(*meminitest.Server).Live(), "\n"))
 }
 
 var noteServers sync.Map // by script

@@ -14,5 +14,6 @@ type inboxCmd struct {
 	Approve inboxApproveCmd `cmd:"" help:"Tick a destination in entries."`
 	Reject  inboxRejectCmd  `cmd:"" help:"Take entries out for good."`
 	Edit    inboxEditCmd    `cmd:"" help:"Open the inbox in your editor, or reword one entry."`
+	Adopt   inboxAdoptCmd   `cmd:"" help:"Take in the suggestions of pi-memories."`
 	Path    inboxPathCmd    `cmd:"" help:"Print where the inbox is."`
 }

@@ -20,6 +20,7 @@ func (a *app) destinations(m *manifest.Manifest, flags routeFlags) (map[inbox.Ch
 	}
 	return map[inbox.Choice]curate.Destination{
 		curate.DestHindsight: hindsightNotes{a, m, router},
+		curate.DestMemini:    &meminiNotes{app: a},
 	}, nil
 }
 
@@ -39,7 +40,7 @@ func (h hindsightNotes) Describe(p project.Project, global bool) (noun, name str
 func (h hindsightNotes) Store(ctx context.Context, note curate.Note) (curate.Receipt, error) {
 	route, err := h.router.Note(note.Project, "", note.Global)
 	if err != nil {
-		return curate.Receipt{}, err
+		return curate.Receipt{}, curate.NotStored(err)
 	}
 	for _, warning := range route.Warnings {
 		h.app.warnf("%s", warning)

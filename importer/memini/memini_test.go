@@ -1,0 +1,125 @@
+package memini
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"hmem-import/importer/memini/meminitest"
+	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/redact"
+)
+
+func clientWith(t *testing.T, variables map[string]string) (*Client, error) {
+	t.Setenv("HOME", t.TempDir())
+	for _, name := range []string{"BASE_URL", "API_KEY", "HOME", "NAMESPACE", "NAMESPACE_PREFIX", "AGENT", "REQUIRE_HTTPS"} {
+		t.Setenv("MEMINI_"+name, variables[name])
+	}
+	return FromEnvironment(&redact.Redactor{})
+}
+
+func clientOf(t *testing.T, server, key string) *Client {
+	client, err := clientWith(t, map[string]string{"BASE_URL": server + "/", "API_KEY": key, "NAMESPACE_PREFIX": "acme", "AGENT": "pi"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	client.http.RetryWaitMax = 0
+	return client
+}
+
+func rule(id, text string) Memory {
+	return Memory{ID: id, Text: new(redact.Redactor).Redact(text), Tier: Procedural}
+}
+
+// No connection is opened here, so the hosts need not exist.
+func TestAKeyNeedsHTTPSWhenTheUserSaysSo(t *testing.T) {
+	for _, test := range []struct{ server, key, require, want string }{
+		{"http://memini.invalid", "k", "1", "refused"},
+		{"http://memini.invalid", "k", "", "warned"},
+		{"http://memini.invalid", "", "1", "fine"},
+		{"https://memini.invalid", "k", "1", "fine"},
+		{"http://[::1]:1", "k", "1", "fine"},
+		{"memini.invalid:8080", "", "", "refused"},
+		{"https://me:secret@memini.invalid", "", "", "refused"},
+	} {
+		client, err := clientWith(t, map[string]string{"BASE_URL": test.server, "API_KEY": test.key, "REQUIRE_HTTPS": test.require})
+		got := "refused"
+		if err == nil {
+			got = map[bool]string{true: "fine", false: "warned"}[client.Warning == ""]
+		}
+		if got != test.want || strings.Contains(fmt.Sprint(err), "secret") {
+			t.Errorf("%+v: %s, %v", test, got, err)
+		}
+	}
+}
+
+func TestHandshakeCarriesTheFactsAndNoPassword(t *testing.T) {
+	server := meminitest.New()
+	defer server.Close()
+	client, root := clientOf(t, server.URL, meminitest.Key), filepath.Join(t.TempDir(), "checkout")
+	config := "[remote \"origin\"]\nurl = https://ana:hunter2@git.example/acme/Ledger.git\n"
+	err := errors.Join(os.MkdirAll(root+"/.git", 0o700), os.WriteFile(root+"/.git/config", []byte(config), 0o600), os.WriteFile(root+"/.git/HEAD", nil, 0o600))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := project.NewResolver(nil).Resolve(root)
+	namespace, err := client.Namespace(t.Context(), p)
+	want := map[string]string{
+		"cwd_basename": "checkout", "toplevel_basename": "checkout", "toplevel_path": p.Checkout,
+		"remote_url": "https://git.example/acme/Ledger", "agent": "pi", "env_namespace_prefix": "acme",
+	}
+	if err != nil || namespace != "pinned/Ledger" || !maps.Equal(server.Handshake(), want) {
+		t.Errorf("namespace %q, %v, from %v", namespace, err, server.Handshake())
+	}
+}
+
+func TestStoreUpsertsAndReportsAnOlderTwin(t *testing.T) {
+	server := meminitest.New()
+	defer server.Close()
+	client := clientOf(t, server.URL, meminitest.Key)
+	for _, m := range []Memory{rule("a", "Use npm for packages."), rule("a", "Use pnpm for packages."), rule("b", "Use pnpm for packages.")} {
+		if stored, err := client.Store(t.Context(), "shop", m); err != nil || stored != (Stored{ID: "a", Namespace: "shop"}) {
+			t.Errorf("%+v, %v", stored, err)
+		}
+	}
+	if got := fmt.Sprint(server.Live()); got != "[shop procedural a Use pnpm for packages.]" {
+		t.Error(got)
+	}
+	_, err := clientOf(t, server.URL, "wrong-key").Store(t.Context(), "shop", rule("c", "Run the linter first."))
+	if !errors.Is(err, ErrRefused) || !strings.Contains(err.Error(), "MEMINI_API_KEY") || strings.Contains(err.Error(), "wrong-key") {
+		t.Errorf("with a wrong key: %v", err)
+	}
+}
+
+func TestOtherAnswersAreNeverTakenForSuccess(t *testing.T) {
+	for _, test := range []struct {
+		status     int
+		body, want string
+	}{
+		{200, "<html>Sign in</html>", "did not answer as memini does"},
+		{200, "{}", "did not answer as memini does"},
+		{307, "", "redirects to"},
+		{404, "", "not found|no handshake"},
+		{503, `{"error": "warming up"}`, "warming up"},
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Location", "/elsewhere")
+			w.WriteHeader(test.status)
+			fmt.Fprint(w, test.body)
+		}))
+		client := clientOf(t, server.URL, "")
+		_, storeErr := client.Store(t.Context(), "shop", rule("a", "Use pnpm for packages."))
+		_, handshakeErr := client.Namespace(t.Context(), project.Project{Root: "/shop"})
+		wants := strings.Split(test.want, "|")
+		if !strings.Contains(fmt.Sprint(storeErr), wants[0]) || !strings.Contains(fmt.Sprint(handshakeErr), wants[len(wants)-1]) {
+			t.Errorf("%d %s: %v; %v", test.status, test.body, storeErr, handshakeErr)
+		}
+		server.Close()
+	}
+}
