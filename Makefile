@@ -8,7 +8,7 @@ VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || echo 0.1.0)
 COMMIT := $(shell git rev-parse --short=12 HEAD 2>/dev/null)
 LDFLAGS := -X hmem-import/cmd/internal/cli.version=$(VERSION) -X hmem-import/cmd/internal/cli.commit=$(COMMIT)
 
-.PHONY: build install demo test lint e2e eval bench
+.PHONY: build install dist demo test lint e2e eval bench
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/hmem-import ./cmd/hmem-import
@@ -18,14 +18,30 @@ install: build
 	install -m 755 bin/hmem-import '$(DESTDIR)$(PREFIX)/bin/hmem-import'
 	@case ":$$PATH:" in *':$(PREFIX)/bin:'*) ;; *) echo 'Add $(PREFIX)/bin to your PATH.' ;; esac
 
+# cgo builds for this system only, so run it on each system that you ship for.
+RELEASE = hmem-import_$(VERSION)_$(shell go env GOOS)_$(shell go env GOARCH)
+dist:
+	rm -rf dist
+	mkdir -p 'dist/$(RELEASE)/completions'
+	go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o 'dist/$(RELEASE)/hmem-import' ./cmd/hmem-import
+	cp -R README.md docs 'dist/$(RELEASE)/'
+	cp cmd/internal/cli/completions/* 'dist/$(RELEASE)/completions/'
+	tar -C dist -czf 'dist/$(RELEASE).tar.gz' '$(RELEASE)'
+	rm -rf 'dist/$(RELEASE)'
+	cd dist && { sha256sum *.tar.gz 2>/dev/null || shasum -a 256 *.tar.gz; } >SHA256SUMS
+
 demo: build
 	@sh cmd/internal/tools/demo.sh '$(CURDIR)/bin/hmem-import'
 
 test:
 	go test -race -timeout 30m ./...
 
+# These hold all the code that differs by system, and need no cgo.
+PORTABLE := ./manifest/safefile ./curate/llm/internal/process ./cmd/internal/hooks/internal/system
 lint: $(GOLANGCI_LINT)
 	go vet -tags e2e ./...
+	GOOS=darwin CGO_ENABLED=0 go vet $(PORTABLE)
+	GOOS=windows CGO_ENABLED=0 go vet $(PORTABLE)
 	'$(GOLANGCI_LINT)' run --allow-serial-runners ./...
 	bash cmd/internal/hooks/typecheck.sh
 
