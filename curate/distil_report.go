@@ -10,8 +10,11 @@ import (
 	"hmem-import/transcripts"
 )
 
-// mostRepeats bounds [DistilReport.Repeats].
-const mostRepeats = 5
+// Bounds on the lists in a [DistilReport].
+const (
+	mostRepeats = 5
+	mostHeld    = 20 // for each reason
+)
 
 // DistilReport is what a run read and found.
 type DistilReport struct {
@@ -20,7 +23,9 @@ type DistilReport struct {
 	// Repeats are the rules in force that the user most often has to say again.
 	Repeats []Candidate
 	Held    HeldBack
-	Agents  []AgentReading
+	// Unlisted are the best of those held back that no person has seen.
+	Unlisted []HeldCandidate
+	Agents   []AgentReading
 	// Gone counts the sessions that have left the agents' histories since the last run.
 	Gone int
 	// LeftOut counts the entries that were not read, by reason.
@@ -49,6 +54,13 @@ type AgentReading struct {
 type SkippedSession struct {
 	Session transcripts.Identity
 	Reason  string
+}
+
+// HeldCandidate is a candidate that was held back.
+type HeldCandidate struct {
+	Candidate
+	// Reason is the JSON name of its counter in [HeldBack].
+	Reason string
 }
 
 // HeldBack counts the ideas that a run did not list, by reason.
@@ -107,7 +119,10 @@ func (r *distilRun) sumUp(ideas []*gather.Idea) {
 		if idea.State == manifest.CandidateWaiting && (r.Limit == 0 || len(report.Ready) < r.Limit) {
 			report.Ready = append(report.Ready, idea.Whole())
 		} else {
-			*r.reasonToHold(idea)++
+			counter, reason := r.reasonToHold(idea)
+			if *counter++; *counter <= mostHeld && idea.State.Unseen() {
+				report.Unlisted = append(report.Unlisted, HeldCandidate{Candidate: idea.Whole(), Reason: reason})
+			}
 		}
 		if idea.Relation == manifest.Duplicate && idea.Sessions() > 1 {
 			repeats = append(repeats, idea)
@@ -120,23 +135,23 @@ func (r *distilRun) sumUp(ideas []*gather.Idea) {
 }
 
 // reasonToHold returns the counter under which an idea is held back.
-func (r *distilRun) reasonToHold(idea *gather.Idea) *int {
+func (r *distilRun) reasonToHold(idea *gather.Idea) (counter *int, name string) {
 	held := &r.report.Held
 	switch {
 	case idea.State == manifest.CandidateWaiting:
-		return &held.OverLimit
+		return &held.OverLimit, "over_limit"
 	case idea.State == manifest.CandidateListed:
-		return &held.Listed
+		return &held.Listed, "listed"
 	case idea.State == manifest.CandidateRejected, idea.State == manifest.CandidateDismissed, idea.State == manifest.CandidateUndone:
-		return &held.Rejected
+		return &held.Rejected, "rejected"
 	case idea.Relation == manifest.Duplicate:
-		return &held.Duplicates
+		return &held.Duplicates, "duplicates"
 	case idea.State == manifest.CandidatePromoted:
-		return &held.Promoted
+		return &held.Promoted, "promoted"
 	case idea.Sessions() == 0:
-		return &held.Abandoned
+		return &held.Abandoned, "abandoned"
 	case idea.Any(func(e *Evidence) bool { return e.Votes() && e.Score >= detect.Strong }):
-		return &held.Unconfirmed
+		return &held.Unconfirmed, "unconfirmed"
 	}
-	return &held.Weak
+	return &held.Weak, "weak"
 }

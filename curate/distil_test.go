@@ -169,6 +169,17 @@ func TestARejectionHoldsAgainstRewordingsAndNewEvidence(t *testing.T) {
 	}
 }
 
+func TestARejectionFollowsARepositoryThatMoved(t *testing.T) {
+	w := newDistilWorld(t)
+	s := w.session(transcripts.Pi, "shop", distilPnpm)
+	_, err := w.inbox("shop").Reject(t.Context(), w.distil().Ready[0].ID)
+	w.must(err)
+
+	w.projects = project.NewResolver(map[string]string{s.ref.Dir: w.project("store").Root})
+	w.session(transcripts.Pi, "store", distilPnpm)
+	w.expect(w.distil().Ready)
+}
+
 func TestADeletedEntryReturnsOnlyWithNewEvidence(t *testing.T) {
 	w := newDistilWorld(t)
 	s := w.session(transcripts.Pi, "shop", distilPnpm)

@@ -103,7 +103,7 @@ func saveMatches(ctx context.Context, tx *sql.Tx, matches []Match) error {
 func updateCandidates(ctx context.Context, tx *sql.Tx, changes []CandidateChange) error {
 	return execEach(ctx, tx, `
 		UPDATE candidates SET
-			scope = iif(?1, ?2, scope), first_text = iif(?1, ?3, first_text), text = iif(?1, ?4, text), project = iif(?1, ?5, project),
+			scope = iif(?1, ?2, scope), first_text = iif(?1, ?3, first_text), text = iif(?1, ?4, text), project = iif(state = 'listed', project, ?5),
 			kind = ?6, found_by = ?7, state = ?8, part_of = ?9, relation = ?10, related_text = ?11, related_file = ?12,
 			related_line = ?13, related_candidate = ?14, superseded = ?15, rank = ?16
 		WHERE id = ?17 AND state = ?18`,

@@ -18,7 +18,8 @@ type distillCmd struct {
 	Paths []string `arg:"" optional:"" name:"path" help:"Transcripts, exports, databases or folders, in place of this project's sessions."`
 	selectionFlags
 	dryRunFlag
-	Limit *uint `placeholder:"N" help:"Add at most N candidates (default 10); 0 is no limit. The rest wait for a later run."`
+	Limit    *uint `placeholder:"N" help:"Add at most N candidates (default 10); 0 is no limit. The rest wait for a later run."`
+	ShowHeld bool  `help:"Also print the best of what was held back; inbox approve takes their ids too."`
 	extractorFlags
 }
 

@@ -15,6 +15,7 @@ type distillJSON struct {
 	// Candidates are those that this run added.
 	Candidates []candidateJSON       `json:"candidates"`
 	Held       curate.HeldBack       `json:"held_back"`
+	Unlisted   []heldJSON            `json:"held,omitempty"`
 	Read       []curate.AgentReading `json:"read"`
 	LeftOut    map[string]int        `json:"left_out"`
 	Skipped    []skippedSession      `json:"skipped"`
@@ -24,10 +25,21 @@ type distillJSON struct {
 	DryRun     bool                  `json:"dry_run"`
 }
 
+type heldJSON struct {
+	candidateJSON
+	Reason string `json:"reason"`
+}
+
 func (a *app) reportDistilled(d *distilled, command *distillCmd) error {
 	out := distillJSON{Held: d.Held, Read: d.Agents, LeftOut: d.LeftOut, Skipped: d.skipped, Model: d.Model, Inbox: d.inbox, DryRun: command.DryRun}
 	for i := range d.Ready {
 		out.Candidates = append(out.Candidates, candidateJSONOf(&d.Ready[i]))
+	}
+	if !command.ShowHeld {
+		d.Unlisted = nil
+	}
+	for i := range d.Unlisted {
+		out.Unlisted = append(out.Unlisted, heldJSON{candidateJSONOf(&d.Unlisted[i].Candidate), d.Unlisted[i].Reason})
 	}
 	for _, failure := range d.Failures {
 		a.hintf("error: %v", failure)
@@ -55,7 +67,7 @@ func (v distillView) write(w io.Writer) {
 	for _, agent := range v.Agents {
 		read, unchanged = read+agent.Read, unchanged+agent.Unchanged
 	}
-	if read == 0 && len(v.Ready)+len(v.Failures) == 0 {
+	if read == 0 && len(v.Ready)+len(v.Failures)+len(v.Unlisted) == 0 {
 		fmt.Fprintf(w, "Nothing new in %s.%s\n", count(unchanged, "session"), v.skippedNote(" "))
 		return
 	}
@@ -66,6 +78,12 @@ func (v distillView) write(w io.Writer) {
 	if held := v.heldBack(); held != "" {
 		fmt.Fprintf(w, "Held back: %s.\n", held)
 	}
+	var unlisted []curate.Candidate
+	reasons := map[string]string{}
+	for _, held := range v.Unlisted {
+		unlisted, reasons[held.ID] = append(unlisted, held.Candidate), strings.ReplaceAll(held.Reason, "_", " ")
+	}
+	v.writeTable(w, "The best of those:", unlisted, func(c *curate.Candidate) string { return c.ID + "\t" + reasons[c.ID] })
 }
 
 func (v distillView) writeReading(w io.Writer) {
@@ -231,12 +249,16 @@ func (v distillView) heldBack() string {
 
 func (v distillView) nextStep() string {
 	switch {
+	case v.Model != nil && v.Model.Capped && v.Model.Calls == 0 && v.Model.Left > 0:
+		return "The cap is too low for even one call: raise --max-tokens."
 	case v.dryRun:
 		return "Nothing was written. Run it without --dry-run to go ahead."
 	case len(v.Ready) > 0:
 		return "Next: `hmem-import review`, or tick boxes in the inbox with any editor; then `hmem-import promote`."
 	case v.Held.Listed > 0:
 		return "The inbox still has entries: `hmem-import review`."
+	case v.Held.Weak > 0 && len(v.Unlisted) == 0 && slices.ContainsFunc(v.Agents, func(a curate.AgentReading) bool { return a.Read > 0 }):
+		return "--show-held prints what was held back."
 	}
 	return ""
 }

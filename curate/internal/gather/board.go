@@ -140,9 +140,10 @@ func (i *Idea) turnedDown() bool {
 	return i.State == manifest.CandidateRejected || i.State == manifest.CandidateUndone || i.State == manifest.CandidateDismissed
 }
 
-// followEvidence moves an idea along with a repository that was moved.
+// followEvidence moves an idea along with a repository that was moved, so that a
+// rejection still holds there. An entry in the inbox stays where the user has it.
 func (i *Idea) followEvidence() {
-	if !i.open() || len(i.own) == 0 {
+	if !i.open() && !i.turnedDown() || len(i.own) == 0 {
 		return
 	}
 	for j := range i.own {
