@@ -54,7 +54,7 @@ func (p *planner) holdBack(ctx context.Context) error {
 			if err != nil {
 				continue
 			}
-			j = &job{placed: placed, route: route, target: reading[Address{Server: route.Server, Bank: route.Bank}]}
+			j = &job{placed: &placed, route: route, target: reading[Address{Server: route.Server, Bank: route.Bank}]}
 		}
 		if j.target == nil {
 			continue
@@ -74,7 +74,7 @@ func (p *planner) barMessagesOf(ctx context.Context, jobs []*job) error {
 			p.Warn(fmt.Sprintf("%v; what a fork copied from it cannot be recognised", loaded.Err))
 			continue
 		}
-		j.target.extendExclusion(j.placed, j.cause, loaded.Session.OwnKeys())
+		j.target.extendExclusion(*j.placed, j.cause, loaded.Session.OwnKeys())
 	}
 	return ctx.Err()
 }

@@ -18,7 +18,7 @@ const projectionVersion = 1
 
 // job is one session on its way to one target.
 type job struct {
-	placed transcripts.Placed
+	placed *transcripts.Placed
 	route  bank.Route
 	target *target
 	// checkpoint is what to record once all its documents are queued.
@@ -71,8 +71,9 @@ func (p *planner) run(ctx context.Context) (*Plan, error) {
 
 func (p *planner) route(context.Context) error {
 	targets := map[Address]*target{}
-	for _, placed := range p.Sessions {
-		route, err := p.Route(placed)
+	for n := range p.Sessions {
+		placed := &p.Sessions[n]
+		route, err := p.Route(*placed)
 		if err != nil {
 			p.plan.fail(err)
 			p.plan.skip(placed.Identity(), err.Error())
@@ -187,17 +188,19 @@ func (p *planner) readSessions(ctx context.Context) error {
 
 // load reads the jobs' sessions, in order.
 func (p *planner) load(ctx context.Context, jobs []*job) iter.Seq2[*job, transcripts.Loaded] {
-	sessions := make([]transcripts.Placed, len(jobs))
-	for n, j := range jobs {
-		sessions[n] = j.placed
-	}
+	const batchSize = 1024 // so that a large history is not listed once more in full
 	return func(yield func(*job, transcripts.Loaded) bool) {
-		next := 0
-		for loaded := range p.Loader.Each(ctx, sessions) {
-			if !yield(jobs[next], loaded) {
-				return
+		for batch := range slices.Chunk(jobs, batchSize) {
+			sessions := make([]transcripts.Placed, len(batch))
+			for n, j := range batch {
+				sessions[n] = *j.placed
 			}
-			next++
+			for loaded := range p.Loader.Each(ctx, sessions) {
+				if !yield(batch[0], loaded) {
+					return
+				}
+				batch = batch[1:]
+			}
 		}
 	}
 }

@@ -41,7 +41,7 @@ func (p *planner) optionsHash(j *job) (string, error) {
 func (p *planner) planSession(ctx context.Context, j *job, session *transcripts.Session) error {
 	t := j.target
 	if edited := editedKeys(session); len(edited) > 0 {
-		t.extendExclusion(j.placed, manifest.EditedByUser, edited)
+		t.extendExclusion(*j.placed, manifest.EditedByUser, edited)
 	}
 	adds := j.held == "" && p.examine == nil
 	result := t.ledger.Cut(session, cut.Rules{

@@ -65,18 +65,18 @@ func (l Loader) Each(ctx context.Context, sessions []Placed) iter.Seq[Loaded] {
 		defer cancel()
 
 		ahead := 2 * runtime.GOMAXPROCS(0)
-		results := make([]chan Loaded, len(sessions))
+		results := make([]chan Loaded, ahead) // a ring: session i has place i%ahead
 		started := 0
 		for i := range sessions {
 			for ; started < len(sessions) && started < i+ahead; started++ {
 				placed, result := sessions[started], make(chan Loaded, 1)
-				results[started] = result
+				results[started%ahead] = result
 				workers.Go(func() {
 					session, err := l.Load(ctx, placed)
 					result <- Loaded{Placed: placed, Session: session, Err: err}
 				})
 			}
-			if loaded := <-results[i]; ctx.Err() != nil || !yield(loaded) {
+			if loaded := <-results[i%ahead]; ctx.Err() != nil || !yield(loaded) {
 				return
 			}
 		}

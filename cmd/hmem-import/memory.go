@@ -13,7 +13,7 @@ var ballast []byte //nolint:unused // being there is its use
 // after about 20 MB plus a third of what is live.
 func init() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(33)
+		debug.SetGCPercent(30)
 		ballast = make([]byte, 64<<20)
 	}
 }

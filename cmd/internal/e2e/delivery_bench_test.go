@@ -10,7 +10,6 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -41,11 +40,13 @@ func BenchmarkImportAgainstPlainLoop(b *testing.B) {
 		box.Run("project-sessions", "--bank", bank.ID).OK()
 	}
 	timed := func(fill func(*harness.Bank)) time.Duration {
-		bank, start := server.Bank(b, "bench-"+uuid.NewString()), time.Now()
+		// Consolidation would run on into the next measurement.
+		bank := server.Bank(b, "bench-"+uuid.NewString())
+		bank.Do(http.MethodPut, "", struct{}{}, nil)
+		bank.Do(http.MethodPatch, "/config", map[string]any{"updates": map[string]bool{"enable_auto_consolidation": false}}, nil)
+		start := time.Now()
 		fill(bank)
-		took := time.Since(start)
-		bank.Settle()
-		return took
+		return time.Since(start)
 	}
 
 	// The run that records the requests also warms the server up.
@@ -66,11 +67,10 @@ func BenchmarkImportAgainstPlainLoop(b *testing.B) {
 	b.ReportMetric(ours.Seconds()/plain.Seconds(), "import/loop")
 }
 
-// recording is a proxy that keeps the requests which make a bank and fill it.
+// recording is a proxy that keeps the requests which send documents.
 type recording struct {
 	*httptest.Server
 	mutex   sync.Mutex
-	bank    map[string]any
 	retains []map[string]any
 }
 
@@ -84,13 +84,9 @@ func recordRequests(b *testing.B, serverURL string) *recording {
 		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		var fields map[string]any
-		if json.Unmarshal(body, &fields) == nil {
+		if path.Base(r.URL.Path) == "memories" && json.Unmarshal(body, &fields) == nil {
 			recorded.mutex.Lock()
-			if r.Method == http.MethodPut {
-				recorded.bank = fields
-			} else if strings.HasSuffix(r.URL.Path, "/memories") {
-				recorded.retains = append(recorded.retains, fields)
-			}
+			recorded.retains = append(recorded.retains, fields)
 			recorded.mutex.Unlock()
 		}
 		proxy.ServeHTTP(w, r)
@@ -102,7 +98,6 @@ func recordRequests(b *testing.B, serverURL string) *recording {
 func (r *recording) replay(b *testing.B, bank *harness.Bank) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	bank.Do(http.MethodPut, "", r.bank, nil)
 	for _, retain := range r.retains {
 		retain["operation_id"] = uuid.NewString()
 		bank.Do(http.MethodPost, "/memories", retain, nil)

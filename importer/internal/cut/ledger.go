@@ -136,7 +136,9 @@ func (l *Ledger) index() {
 	}
 }
 
-var unsafeInID = regexp.MustCompile(`[^A-Za-z0-9.-]+`)
+const safeInID = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789.-"
+
+var unsafeInID = regexp.MustCompile("[^" + safeInID + "]+")
 
 // familyOf returns the start of the ids of a session's documents. Some servers
 // mistake ids that hold other characters, so those are replaced, and a hash
@@ -144,7 +146,7 @@ var unsafeInID = regexp.MustCompile(`[^A-Za-z0-9.-]+`)
 func familyOf(session transcripts.Identity) string {
 	const longest = 80
 	name := session.ID
-	if plain := strings.TrimPrefix(name, "ses_"); len(name) > longest || unsafeInID.MatchString(plain) {
+	if plain := strings.TrimPrefix(name, "ses_"); len(name) > longest || strings.Trim(plain, safeInID) != "" {
 		sum := sha256.Sum256([]byte(name))
 		name = unsafeInID.ReplaceAllString(name, "-")
 		name = fmt.Sprintf("%s.%x", name[:min(len(name), longest)], sum[:4])

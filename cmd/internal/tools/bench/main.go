@@ -16,6 +16,8 @@ import (
 	"runtime"
 	"strings"
 	"text/tabwriter"
+
+	"hmem-import/importer/hindsight/hindsighttest"
 )
 
 const ccusageVersion = "20.0.24"
@@ -28,7 +30,7 @@ type bench struct {
 	product, ccusage  string
 	table             *tabwriter.Writer
 	// unasked is the server that dry runs name.
-	unasked *sink
+	unasked *hindsighttest.Server
 }
 
 var works = map[string]func(*bench) error{
@@ -50,7 +52,7 @@ func main() {
 }
 
 func run() error {
-	b := &bench{table: tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0), unasked: newSink()}
+	b := &bench{table: tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0), unasked: hindsighttest.New()}
 	defer b.unasked.Close()
 	flag.IntVar(&b.megabytes, "mb", 100, "size of the history, which has ten sessions a megabyte")
 	flag.IntVar(&b.rounds, "rounds", 5, "runs of each program, of which the median counts")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"hmem-import/importer/hindsight/hindsighttest"
 	"hmem-import/transcripts"
 )
 
@@ -27,7 +28,7 @@ func (c cost) String() string {
 	return fmt.Sprintf("%.3f s CPU, %.3f s wall, %.0f MB", c.CPU, c.Wall, c.PeakMB)
 }
 
-func (b *bench) importJob(h *history, server *sink, flags ...string) job {
+func (b *bench) importJob(h *history, server *hindsighttest.Server, flags ...string) job {
 	return job{history: h, args: append([]string{b.product, "project-sessions", "--json", "--server", server.URL}, flags...)}
 }
 
@@ -58,7 +59,7 @@ func (b *bench) compareDryRuns(jobs ...job) ([]cost, error) {
 			return nil, fmt.Errorf("%s: planned %d documents and skipped %d sessions", j.history.home, len(plan.Documents), len(plan.Skipped))
 		}
 	}
-	if b.unasked.requests.Load() > 0 {
+	if len(b.unasked.TakeRequests()) > 0 {
 		return nil, errors.New("a dry run made a request")
 	}
 	return costs, nil
@@ -138,21 +139,22 @@ func (b *bench) rerun() error {
 	if err != nil {
 		return err
 	}
-	server := newSink()
+	server := hindsighttest.New()
 	defer server.Close()
 	again := b.importJob(h, server)
 	again.env = []string{"HMEM_HOME=" + filepath.Join(filepath.Dir(b.product), "state")}
 	if _, err := again.run(); err != nil {
 		return err
 	}
-	if server.documents.Swap(0) == 0 {
+	first := server.Stats().Operations
+	if first == 0 {
 		return errors.New("the first import sent nothing")
 	}
 	costs, err := b.compare(again)
 	if err != nil {
 		return err
 	}
-	sent := server.documents.Load()
+	sent := server.Stats().Operations - first
 	b.row(fmt.Sprintf("Rerun over %d unchanged sessions", b.megabytes*megabyte/sessionBytes),
 		fmt.Sprintf("%v, %d sent", costs[0], sent), "0.050 s, 0 sent", costs[0].Wall <= 0.05 && sent == 0)
 	return nil
