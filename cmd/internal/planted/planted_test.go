@@ -2,12 +2,9 @@ package planted
 
 import (
 	"flag"
-	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 )
 
 var (
@@ -85,34 +82,5 @@ func TestPlantedOutcomes(t *testing.T) {
 		if sc.right*100 < sc.findings*90 || sc.flagged*100 > sc.healthy*5 || sc.right*100 < sc.planted*80 {
 			t.Errorf("%s: want 90%% of findings right, 80%% of faults found, and at most 5%% of healthy rules flagged", set)
 		}
-	}
-}
-
-// BenchmarkAuditWithNothingNew audits 200 rules against 1,000 recorded sessions of 20 messages.
-func BenchmarkAuditWithNothingNew(b *testing.B) {
-	s, random := NewScene(b), rand.New(rand.NewPCG(1, 1))
-	topics := slices.Concat(s.topics("tuning"), s.topics("heldout"))
-	var rules strings.Builder
-	for i := range 200 {
-		if i < len(topics) {
-			fmt.Fprintf(&rules, "- %s\n", topics[i].rule)
-		} else {
-			fmt.Fprintf(&rules, "- Always %s; see `src/part%d.ts`.\n", Chore(random), i)
-			s.Write(fmt.Sprintf("src/part%d.ts", i), "")
-		}
-	}
-	s.Write("AGENTS.md", rules.String())
-	s.Commit(Day(halfWay))
-	for i := range 1000 {
-		repeats := topics[random.IntN(len(topics))].repeats
-		said := []string{repeats[random.IntN(len(repeats))]}
-		for range 19 {
-			said = append(said, Chore(random))
-		}
-		s.Say([]string{"pi", "copilot"}[i%2], Day(0).Add(time.Duration(i)*3*time.Hour), said...)
-	}
-	s.Run("audit")
-	for b.Loop() {
-		s.Run("audit")
 	}
 }
