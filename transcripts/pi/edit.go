@@ -12,14 +12,14 @@ import (
 // original stays in the file.
 type edit struct {
 	record   int // the edit's own
-	targetID string
+	targetID entryID
 	text     string
 	targets  map[string]string // of the tool calls that remain, by id
 }
 
 func readEdit(entry jsonl.Value, record int) edit {
 	content := entry.Get("replacement").Get("content")
-	e := edit{record: record, targetID: entry.Get("targetId").Str(), text: histfile.Text(content), targets: map[string]string{}}
+	e := edit{record: record, targetID: idOf(entry.Get("targetId").Word()), text: histfile.Text(content), targets: map[string]string{}}
 	for block := range content.All() {
 		if block.Get("type").Is("toolCall") {
 			e.targets[block.Get("id").Str()] = histfile.Target(block.Get("arguments"))
@@ -38,7 +38,7 @@ func (r *reader) applyEdits() {
 	for i := r.current; i != transcripts.NoParent; i = r.records[i].Parent {
 		onCurrent[i] = true
 	}
-	winners := map[string]edit{}
+	winners := map[entryID]edit{}
 	for _, e := range r.edits {
 		if earlier, ok := winners[e.targetID]; !ok || onCurrent[e.record] || !onCurrent[earlier.record] {
 			winners[e.targetID] = e

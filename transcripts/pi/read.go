@@ -59,7 +59,7 @@ func (r *reader) take(entry jsonl.Value) bool {
 		return true
 	}
 	at := timeOf(entry)
-	if !r.begin(entry.Get("id").Str(), entry.Get("parentId"), at) {
+	if !r.begin(idOf(entry.Get("id").Word()), entry.Get("parentId"), at) {
 		return true
 	}
 	switch string(entryType) {

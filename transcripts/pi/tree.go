@@ -1,12 +1,25 @@
 package pi
 
 import (
+	"hash/maphash"
 	"slices"
 	"time"
 
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/jsonl"
 )
+
+// entryID is a hash of an entry's id, which is cheaper to keep than the id. Zero is none.
+type entryID uint64
+
+var idSeed = maphash.MakeSeed()
+
+func idOf(id []byte) entryID {
+	if len(id) == 0 {
+		return 0
+	}
+	return entryID(maphash.Bytes(idSeed, id))
+}
 
 // span is the records of one entry. They form a chain, and the entry's children
 // hang from the last.
@@ -15,14 +28,14 @@ type span struct{ first, last int }
 // orphan is an entry whose parent had not been seen when it was read.
 type orphan struct {
 	first    int
-	parentID string
+	parentID entryID
 }
 
 // tree links entries as they are read. Every entry gives at least one record,
 // because bookkeeping can be a leaf or the parent of a message.
 type tree struct {
 	records []transcripts.Record
-	entries map[string]span
+	entries map[entryID]span
 	orphans []orphan
 	// current is the last record of the entry that was read last.
 	current int
@@ -30,34 +43,35 @@ type tree struct {
 	reordered bool
 
 	// The entry that is being read, or was read last.
-	id    string
+	id    entryID
 	first int
 	at    time.Time
 }
 
 func newTree(entries int) tree {
 	return tree{
-		records: make([]transcripts.Record, 0, entries*3/2), entries: make(map[string]span, entries),
+		records: make([]transcripts.Record, 0, entries*4/3), entries: make(map[entryID]span, entries),
 		current: transcripts.NoParent,
 	}
 }
 
 // begin starts an entry. It returns false for a repeat of an earlier line.
-func (t *tree) begin(id string, parentID jsonl.Value, at time.Time) bool {
-	if earlier, seen := t.entries[id]; seen && t.records[earlier.first].Time.Equal(at) && t.isRepeat(earlier, parentID) {
+func (t *tree) begin(id entryID, parentID jsonl.Value, at time.Time) bool {
+	parent := idOf(parentID.Word())
+	if earlier, seen := t.entries[id]; seen && t.records[earlier.first].Time.Equal(at) && t.isRepeat(earlier, parent) {
 		return false
 	}
 	// Unless its parentId says otherwise, an entry follows the one before: version 1
 	// has no links, and an orphan should not cut the earlier history off.
-	switch parent := parentID.Word(); {
-	case string(parent) == t.id:
+	switch {
+	case parent == t.id:
 		// The usual case. It also joins a root to the entries without ids that
 		// `pi --fork` copies from a version 1 file.
-	case len(parent) > 0:
-		if known, ok := t.entries[string(parent)]; ok {
+	case parent != 0:
+		if known, ok := t.entries[parent]; ok {
 			t.current = known.last
 		} else {
-			t.orphans = append(t.orphans, orphan{len(t.records), string(parent)})
+			t.orphans = append(t.orphans, orphan{len(t.records), parent})
 		}
 	case parentID.Exists():
 		t.current = transcripts.NoParent
@@ -67,8 +81,8 @@ func (t *tree) begin(id string, parentID jsonl.Value, at time.Time) bool {
 }
 
 // isRepeat reports whether an entry that reuses an id also has the same parent.
-func (t *tree) isRepeat(earlier span, parentID jsonl.Value) bool {
-	parent, known := t.entries[string(parentID.Word())]
+func (t *tree) isRepeat(earlier span, parentID entryID) bool {
+	parent, known := t.entries[parentID]
 	return !known || parent.last == t.records[earlier.first].Parent
 }
 
@@ -82,13 +96,13 @@ func (t *tree) end() {
 	if len(t.records) == t.first {
 		t.add(transcripts.Record{Kind: transcripts.Other})
 	}
-	if t.id != "" {
+	if t.id != 0 {
 		t.entries[t.id] = span{t.first, t.current}
 	}
 }
 
 func (t *tree) moveTo(id string) {
-	if entry, ok := t.entries[id]; ok {
+	if entry, ok := t.entries[idOf([]byte(id))]; ok {
 		t.current = entry.last
 	}
 }

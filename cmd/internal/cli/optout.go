@@ -58,6 +58,9 @@ func (a *app) admit(ctx context.Context, h *history, m *manifest.Manifest, optOu
 			result.sessions = append(result.sessions, placed)
 		}
 	}
+	if len(result.sessions) == len(h.sessions) {
+		result.sessions = h.sessions // a large history is not held twice
+	}
 	var err error
 	result.loader.Barred, err = a.barredKeys(ctx, m, optedOut, allowed)
 	return result, err
@@ -78,6 +81,10 @@ func (h *history) relatives() []transcripts.Placed {
 			parents[placed.ForkedFrom] = true
 		}
 	}
+	if len(relatives) == len(h.known) {
+		return h.known
+	}
+	slices.Reverse(relatives)
 	return relatives
 }
 
