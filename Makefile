@@ -1,4 +1,4 @@
-# Pinned programs for lint and end-to-end tests go here, never system-wide.
+# Pinned programs for lint and end-to-end tests go here.
 export HMEM_TOOLS ?= $(CURDIR)/.cache
 GOLANGCI_VERSION := 2.12.2
 GOLANGCI_LINT ?= $(HMEM_TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint

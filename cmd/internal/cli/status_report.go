@@ -11,7 +11,7 @@ import (
 const mostStuck = 5
 
 func (r *statusReport) write(w io.Writer) {
-	if r.Next == "" && len(r.Hook.RecentFailures) == 0 {
+	if r.Next == "" && r.Hook.Quiet() {
 		fmt.Fprintf(w, "Nothing new in %s%s.\n", count(r.Sessions.Total, "session"), r.serverTotals())
 		return
 	}

@@ -70,6 +70,7 @@ func (s *Server) routes() *http.ServeMux {
 	handle("PATCH", "/config", true, configure)
 	handle("POST", "/consolidate", false, func(*bank, *http.Request) (int, any) { return http.StatusOK, object{} })
 	handle("POST", "/memories", true, s.retain)
+	handle("POST", "/memories/recall", false, recallAll)
 	handle("GET", "/operations/{id}", false, s.operationStatus)
 	handle("DELETE", "/operations/{id}", false, cancel)
 	handle("GET", "/documents", false, func(b *bank, r *http.Request) (int, any) {
@@ -219,4 +220,14 @@ func (s *Server) work(b *bank, o *operation) {
 	}
 	o.status = "completed"
 	b.documents[o.document.ID] = new(o.document)
+}
+
+// recallAll answers any query with every document.
+func recallAll(b *bank, _ *http.Request) (int, any) {
+	results := []object{}
+	for _, id := range slices.Sorted(maps.Keys(b.documents)) {
+		d := b.documents[id]
+		results = append(results, object{"text": d.Text, "type": "world", "document_id": id, "tags": d.Tags, "mentioned_at": d.Timestamp})
+	}
+	return http.StatusOK, object{"results": results}
 }
