@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"hmem-import/inbox"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/redact"
 )
 
 // open reads file and manifest, and works out what the user has done.
@@ -190,8 +192,8 @@ func (v *visit) adopt(ctx context.Context, entry *inbox.Entry) (*tracked, error)
 		return nil, nil
 	}
 	text := v.home(root).settings.Redactor.Redact(entry.Text)
-	for _, w := range v.wordings {
-		same := w.Scope == scope && (w.Project == root || scope == manifest.ScopeGlobal) && (w.Text == text || w.FirstText == text)
+	for _, w := range v.wordings[text] {
+		same := w.Scope == scope && (w.Project == root || scope == manifest.ScopeGlobal)
 		if t := v.byID[w.ID]; same && entry.ID == "" && !v.file.Mentions(w.ID) && (t == nil || t.entry == nil) {
 			err := v.load(ctx, w.ID)
 			return v.byID[w.ID], err
@@ -209,12 +211,20 @@ func (v *visit) adopt(ctx context.Context, entry *inbox.Entry) (*tracked, error)
 	return v.track(Candidate{ID: id, Project: root, Scope: scope, FoundBy: origin, Relation: manifest.Distinct}, false), nil
 }
 
-func (v *visit) loadWordings(ctx context.Context) (err error) {
+func (v *visit) loadWordings(ctx context.Context) error {
 	if v.taken != nil {
 		return nil
 	}
-	if v.wordings, err = v.Manifest.Wordings(ctx); err != nil {
+	wordings, err := v.Manifest.Wordings(ctx)
+	if err != nil {
 		return err
+	}
+	v.wordings, v.roots = map[redact.Text][]manifest.Wording{}, map[string]bool{v.Here.Root: true}
+	for _, w := range wordings {
+		v.wordings[w.Text], v.roots[w.Project] = append(v.wordings[w.Text], w), true
+		if w.FirstText != w.Text {
+			v.wordings[w.FirstText] = append(v.wordings[w.FirstText], w)
+		}
 	}
 	v.taken, err = v.Manifest.CandidateIDs(ctx)
 	return err
@@ -230,12 +240,10 @@ func (v *visit) locate(entry *inbox.Entry) (root string, scope Scope) {
 	if place.Path != "" {
 		return v.Projects.Resolve(project.ExpandHome(place.Path)).Root, manifest.ScopeProject
 	}
-	roots := []string{v.Here.Root}
-	for _, w := range v.wordings {
-		roots = append(roots, w.Project)
-	}
-	roots = slices.DeleteFunc(roots, func(root string) bool { return !strings.EqualFold(filepath.Base(root), place.Name) })
-	if slices.Sort(roots); len(slices.Compact(roots)) == 1 {
+	roots := slices.DeleteFunc(slices.Collect(maps.Keys(v.roots)), func(root string) bool {
+		return !strings.EqualFold(filepath.Base(root), place.Name)
+	})
+	if len(roots) == 1 {
 		return roots[0], manifest.ScopeProject
 	}
 	if slices.Equal(entry.Ticks(), []inbox.Choice{DestGlobal}) {

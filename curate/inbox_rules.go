@@ -27,6 +27,9 @@ func newRuleSet(rules []agentsmd.Rule, earlier *ruleSet) *ruleSet {
 
 // relate returns the rule that text contradicts, or else the one that it surely repeats.
 func (s *ruleSet) relate(text string) (Relation, agentsmd.Rule) {
+	if len(s.rules) == 0 {
+		return manifest.Distinct, agentsmd.Rule{}
+	}
 	candidate := relate.Parse(text)
 	relation, found := manifest.Distinct, agentsmd.Rule{}
 	for _, rule := range s.rules {

@@ -28,10 +28,11 @@ type visit struct {
 	batch   int // the highest so far
 	queue   []*tracked
 	journal []*manifest.Promotion
+	homes   map[string]*home
 
-	wordings []manifest.Wording // loaded for the first hand-written entry
-	taken    map[string]bool
-	homes    map[string]*home
+	// These are loaded for the first entry that the manifest does not know.
+	wordings     map[redact.Text][]manifest.Wording
+	taken, roots map[string]bool
 
 	notices  []string
 	problems []inbox.Problem

@@ -66,7 +66,7 @@ var savings = map[string]func(string) string{
 	"wide bullets":      replacing(`(?m)^- `, "-   "),
 	"numbered":          replacing(`(?m)^- `, "1. "),
 	"no space":          replacing(`(?m)^- \[x`, "-[x"),
-	"no-break space":    replacing(`(?m)^- \[(.)\] `, "-\u00a0[$1]\u00a0"),
+	"no-break space":    replacing(`(?m)^(- \[.\]|#+|-|<!--) `, "$1\u00a0"),
 	"escaped boxes":     replacing(`\[(.)\]`, `\[$1\]`),
 	"loose lists":       replacing(`(?m)^- `, "\n- "),
 	"blank before ids":  replacing(`\n<!-- hmem c`, "\n\n<!-- hmem c"),

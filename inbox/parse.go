@@ -11,8 +11,8 @@ import (
 )
 
 var (
-	idComment    = regexp.MustCompile(`<!--\s*hmem\s+(c-[0-9a-z]+)\s*-->`)
-	batchComment = regexp.MustCompile(`<!--\s*hmem\s+batch\s+(\d{1,9})\s*-->`)
+	idComment    = regexp.MustCompile(`<!--[\s\x{a0}]*hmem[\s\x{a0}]+(c-[0-9a-z]+)[\s\x{a0}]*-->`)
+	batchComment = regexp.MustCompile(`<!--[\s\x{a0}]*hmem[\s\x{a0}]+batch[\s\x{a0}]+(\d{1,9})[\s\x{a0}]*-->`)
 )
 
 // Parse reads an inbox. It fails only if data is not text.

@@ -155,7 +155,7 @@ func TestRulesHaveTheirLines(t *testing.T) {
 		"6-7 Shop false Use pnpm, e.g. for installs. Never npm.", "8-8 Shop false Keep it short.",
 		"12-13 Tests true Run `make test` before a commit.", "14-14 Tests true Nested rule", "24-24 Tests false | rg | searching |",
 	}
-	for _, saved := range []string{mixedFile, "\ufeff" + strings.ReplaceAll(mixedFile, "\n", "\r\n")} {
+	for _, saved := range []string{mixedFile, strings.ReplaceAll(mixedFile, "1. ", "1.\u00a0"), "\ufeff" + strings.ReplaceAll(mixedFile, "\n", "\r\n")} {
 		rules := open(t, saved, Ledger{}).Rules()
 		var got []string
 		for _, r := range rules {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"hmem-import/inbox/markdown"
+	"hmem-import/manifest/safefile"
 	"hmem-import/transcripts/project"
 )
 
@@ -62,7 +63,7 @@ func (d *Draft) check(within string) error {
 		return errors.New("is not an ordinary file; move it away")
 	case info.Mode().Perm()&0o200 == 0:
 		return errors.New("is read-only; make it writable (chmod u+w)")
-	case hasHardLinks(info):
+	case safefile.HasHardLinks(info):
 		return errors.New("has hard links, which a safe rewrite would break; use a symbolic link instead")
 	}
 	return nil

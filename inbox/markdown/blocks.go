@@ -63,13 +63,24 @@ func (s *Source) Blocks() []Block {
 	for i, line := range s.Lines {
 		w.starts[i] = len(w.text)
 		if i >= skipped {
-			w.text = append(w.text, Content(line)...)
+			w.text = append(w.text, withPlainSpace(Content(line))...)
 		}
 		w.text = append(w.text, '\n')
 	}
 	w.copy = string(w.text)
 	w.walk(blockParser.Parse(text.NewReader(w.text)), Block{})
 	return w.blocks
+}
+
+var markerAndNoBreakSpace = regexp.MustCompile(`^([ \t>]*(?:#{1,6}|[-*+]|\d{1,9}[.)]))\x{a0}`)
+
+// withPlainSpace lets a no-break space follow a "#" or a bullet: Option-space
+// types one, and it looks no different. The line keeps its length in bytes.
+func withPlainSpace(line string) string {
+	if !strings.Contains(line, "\u00a0") {
+		return line
+	}
+	return markerAndNoBreakSpace.ReplaceAllString(line, "$1  ")
 }
 
 var frontMatterKey = regexp.MustCompile(`^[\w"'-][^:=]*[:=]`)

@@ -1,0 +1,8 @@
+//go:build !unix
+
+package safefile
+
+import "io/fs"
+
+// HasHardLinks reports false: here a file's information has no count of links.
+func HasHardLinks(fs.FileInfo) bool { return false }
