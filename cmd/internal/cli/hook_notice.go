@@ -76,7 +76,10 @@ func (a *app) printJSONLine(value any) error {
 	return err
 }
 
-type hookCandidatesCmd struct{ callerFlag }
+type hookCandidatesCmd struct {
+	callerFlag
+	WithPrompt bool `help:"Print the instructions too, which copilot -p does not load from the skill."`
+}
 
 func (*hookCandidatesCmd) Help() string {
 	return `Example:
@@ -95,6 +98,9 @@ func (c *hookCandidatesCmd) Run(ctx context.Context, a *app) error {
 	block, err := candidatesBlock(entries, c.agent())
 	if err != nil {
 		return err
+	}
+	if c.WithPrompt {
+		block = hooks.ReviewPrompt() + "\n" + block
 	}
 	if c.agent() == transcripts.Copilot {
 		return a.printJSONLine(map[string]string{"additionalContext": block})

@@ -43,7 +43,8 @@ func (c *hookRetryCmd) Run(ctx context.Context, a *app) error {
 	}
 	var events []hooks.Event
 	if len(jobs) > 0 {
-		if events, err = state.Retry(ctx, a.hookHandler(state)); err != nil {
+		waiting := func() { a.hintf("Waiting for the background worker to finish.") }
+		if events, err = state.Retry(ctx, a.hookHandler(state), waiting); err != nil {
 			return err
 		}
 	}

@@ -233,6 +233,20 @@ func TestHookInPiWaitsForTheRealQuit(t *testing.T) {
 	u.wantInbox("pnpm", "database")
 }
 
+// In one-shot mode Copilot CLI takes a skill's name for plain text.
+func TestHookGivesCopilotsOneShotModeTheReview(t *testing.T) {
+	t.Parallel()
+	box := harness.NewSandbox(t)
+	agent := box.Install(harness.Copilot)
+	box.Run("hook", "install", "--agent", "copilot").OK()
+	box.Run("inbox", "add", hookRuleOnce).OK()
+	box.Wait(agent.Command("--prompt", "/memory-review", "--allow-all")).OK()
+	if prompt := agent.Model.Turns()[0].Text("user"); !strings.Contains(prompt, hookRuleOnce) || !strings.Contains(prompt, "hmem-import inbox approve") {
+		t.Errorf("the model did not get the instructions and the candidate:\n%s", prompt)
+	}
+	hookUser{t, box, agent}.awaitCandidate("pnpm")
+}
+
 // The worker runs the very agent that has the hook, which must not queue its own run.
 func TestHookWithEachAgentAsItsExtractor(t *testing.T) {
 	t.Parallel()

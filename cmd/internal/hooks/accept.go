@@ -7,10 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-	"syscall"
 	"time"
 
+	"hmem-import/cmd/internal/hooks/internal/system"
 	"hmem-import/transcripts"
 )
 
@@ -70,25 +69,13 @@ func (s State) startDetached(args []string) error {
 	if err != nil {
 		return err
 	}
-	keepDescriptorsFromChildren()
 	worker := exec.Command(program, args...)
 	// The agent's directory may be deleted or unmounted next.
 	worker.Dir = s.dir
 	worker.Env = append(os.Environ(), "HMEM_HOME="+filepath.Dir(s.dir))
-	worker.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	system.Detach(worker)
 	if err := worker.Start(); err != nil {
 		return err
 	}
 	return worker.Process.Release()
-}
-
-// keepDescriptorsFromChildren covers the pipes that an agent has leaked to its hook.
-// It would wait for them to close for as long as the worker ran.
-func keepDescriptorsFromChildren() {
-	open, _ := os.ReadDir("/dev/fd") // Where this is missing, the three streams are all we can spare.
-	for _, entry := range open {
-		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > syscall.Stderr {
-			syscall.CloseOnExec(fd)
-		}
-	}
 }

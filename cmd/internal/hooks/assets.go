@@ -22,6 +22,9 @@ const findProgram = `"$(command -v hmem-import || printf %s "${HMEM_HOME:-${XDG_
 // importOfCall is replaced by the module itself, so that each plugin is a single file.
 var importOfCall = regexp.MustCompile(`(?m)^import .* from "\./call\.ts";\n`)
 
+// ReviewPrompt returns the instructions of /memory-review.
+func ReviewPrompt() string { return asset{source: "review.md"}.content() }
+
 func (a asset) content() string {
 	text := strings.Replace(embedded(a.source), "{{review}}\n", embedded("review.md"), 1)
 	text = importOfCall.ReplaceAllLiteralString(text, strings.ReplaceAll(embedded("call.ts"), "\nexport ", "\n"))

@@ -8,8 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"hmem-import/cmd/internal/hooks/internal/system"
 	"hmem-import/transcripts"
 )
 
@@ -86,10 +85,9 @@ func (s State) checkFolder(h *Health) {
 	if !exists(s.dir) {
 		return
 	}
-	var disk unix.Statfs_t
-	if err := unix.Access(s.dir, unix.W_OK); err != nil {
+	if room, err := system.Room(s.dir); err != nil {
 		h.problemf("the hook cannot write to %s (%v): repair that, then run `hmem-import distill` for the sessions it missed", s.dir, err)
-	} else if unix.Statfs(s.dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail < leastRoom/max(1, uint64(disk.Bsize)) {
+	} else if room < leastRoom {
 		h.problemf("the disk of %s is full: make room, then run `hmem-import hook retry`", s.dir)
 	}
 }

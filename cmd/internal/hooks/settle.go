@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"hmem-import/cmd/internal/hooks/internal/system"
 	"hmem-import/transcripts"
 )
 
@@ -82,7 +83,7 @@ func isInUse(sessionDir string) bool {
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 		var pid int
 		_, err := fmt.Sscanf(entry.Name(), "inuse.%d.lock", &pid)
-		return err == nil && isRunning(pid)
+		return err == nil && system.IsRunning(pid)
 	})
 }
 

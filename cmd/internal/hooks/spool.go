@@ -10,9 +10,9 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
+	"hmem-import/cmd/internal/hooks/internal/system"
 	"hmem-import/manifest/safefile"
 	"hmem-import/transcripts"
 )
@@ -50,13 +50,11 @@ const (
 func (j Job) gaveUp() bool { return j.Attempts >= maxAttempts }
 
 func (j Job) held() bool {
-	return j.Holder != 0 && time.Since(j.Queued) < longestHold && isRunning(j.Holder)
+	return j.Holder != 0 && time.Since(j.Queued) < longestHold && system.IsRunning(j.Holder)
 }
 
 // due reports whether a worker should take the job now.
 func (j Job) due() bool { return !j.held() && !j.gaveUp() && !time.Now().Before(j.RetryAt) }
-
-func isRunning(pid int) bool { return pid > 0 && syscall.Kill(pid, 0) == nil }
 
 // jobFile puts the agent and the session into the name, so that a file which is empty
 // or damaged still says what to do.

@@ -51,9 +51,14 @@ func (s State) Work(ctx context.Context, handle Handler) error {
 }
 
 // Retry is [State.Work] for a person who is watching: it takes the jobs that have failed
-// too, however often, and returns what became of each.
-func (s State) Retry(ctx context.Context, handle Handler) ([]Event, error) {
-	unlock, err := safefile.Lock(ctx, s.path("worker.lock"))
+// too, however often, and returns what became of each. It calls waiting if a worker is
+// in its way.
+func (s State) Retry(ctx context.Context, handle Handler, waiting func()) ([]Event, error) {
+	unlock, err := safefile.TryLock(s.path("worker.lock"))
+	if errors.Is(err, safefile.ErrLocked) {
+		waiting()
+		unlock, err = safefile.Lock(ctx, s.path("worker.lock"))
+	}
 	if err != nil {
 		return nil, err
 	}

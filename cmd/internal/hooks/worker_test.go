@@ -98,7 +98,7 @@ func TestAFailingJobIsCappedShownAndRetried(t *testing.T) {
 	if said := fmt.Sprint(health); health.Failed != 1 || !strings.Contains(said, "timed out") || !strings.Contains(said, "internal error") || strings.Contains(said, "private") {
 		t.Errorf("health = %+v", health)
 	}
-	events, err := state.Retry(t.Context(), succeed)
+	events, err := state.Retry(t.Context(), succeed, func() { t.Error("no worker runs") })
 	must(t, err)
 	if health := state.Health("", 0); len(events) != 1 || len(health.Problems) != 0 {
 		t.Errorf("after a retry: events %+v, problems %q", events, health.Problems)

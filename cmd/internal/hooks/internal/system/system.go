@@ -1,0 +1,2 @@
+// Package system holds what the hook does differently on each operating system.
+package system
