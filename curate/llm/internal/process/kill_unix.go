@@ -1,15 +1,15 @@
 //go:build unix
 
-package llm
+package process
 
 import (
 	"os/exec"
 	"syscall"
 )
 
-// killWithChildren makes cancelling end the whole process group. Each agent is a
+// KillWithChildren makes cancelling end the whole process group. Each agent is a
 // launcher, so ending only that would leave the program that spends money running.
-func killWithChildren(cmd *exec.Cmd) {
+func KillWithChildren(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"hmem-import/curate"
+	"hmem-import/curate/llm/internal/process"
 )
 
 // maxAnswerBytes bounds what a runaway model can make us hold in memory.
@@ -52,7 +53,7 @@ func (w worker) command(ctx context.Context) (*exec.Cmd, error) {
 	cmd.Dir = w.dir
 	// The first variable stops our own hook, the second that of pi-memories.
 	cmd.Env = append(append(cmd.Environ(), "HMEM_WORKER=1", "PI_MEMORIES_CHILD=1", "NO_COLOR=1"), w.env...)
-	killWithChildren(cmd)
+	process.KillWithChildren(cmd)
 	cmd.WaitDelay = 2 * time.Second
 	return cmd, nil
 }
