@@ -141,11 +141,15 @@ func (p *page) boxes(item *curate.Item, approval []inbox.Choice) {
 		if box.Choice == inbox.Replace {
 			key = "x"
 		}
-		cell := faint.Render(key) + style.Render(fmt.Sprintf("[%s] %s", tick, box.Choice.Label())) + "  "
-		if ansi.StringWidth(line+cell)-2 > p.width {
-			p.lines, line = append(p.lines, line), ""
+		cell := faint.Render(key) + style.Render(fmt.Sprintf("[%s] %s", tick, box.Choice.Label()))
+		switch {
+		case line == "":
+			line = cell
+		case ansi.StringWidth(line+"  "+cell) > p.width:
+			p.lines, line = append(p.lines, line), cell
+		default:
+			line += "  " + cell
 		}
-		line += cell
 	}
 	p.lines = append(p.lines, line)
 }
