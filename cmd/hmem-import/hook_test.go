@@ -1,3 +1,5 @@
+//go:build unix
+
 package main
 
 import (
@@ -5,6 +7,8 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -220,6 +224,18 @@ echo '{"memories": []}'
 	w.quit(w.session("quoting", "AGENTS.md says:\n"+w.read("shop/AGENTS.md"), hookRule))
 	w.awaitSpool()
 	w.wantEntries()
+}
+
+func TestHookWithASessionThatHasNoFile(t *testing.T) {
+	t.Parallel()
+	w := newHookWorld(t)
+	payload := w.session("s")
+	w.check(os.RemoveAll(filepath.Join(w.home, ".pi")))
+	w.quit(payload)
+	w.awaitSpool()
+	if status := w.run("status"); !strings.Contains(status, "pi session s skipped: no transcript") {
+		t.Errorf("status does not say what happened:\n%s", status)
+	}
 }
 
 func TestHookOnAFullDisk(t *testing.T) {

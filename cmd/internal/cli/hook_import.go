@@ -2,8 +2,10 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -14,14 +16,38 @@ import (
 )
 
 // hookImportWait is short because other sessions wait behind this one. The server
-// goes on by itself, and the job's next attempt records how it ended.
+// goes on by itself, and the next import records how it ended.
 const hookImportWait = config.Duration(time.Minute)
 
 // hookImportSummary is the part of an import's report that the worker needs.
 type hookImportSummary struct {
 	Estimate  importer.Estimate       `json:"estimate"`
-	Documents map[importer.Status]int `json:"summary"`
+	Counts    map[importer.Status]int `json:"summary"`
 	Skipped   []skippedSession        `json:"skipped"`
+	Documents []struct {
+		Status importer.Status `json:"status"`
+		Bytes  int             `json:"bytes"`
+	} `json:"documents"`
+}
+
+func (s hookImportSummary) String() string {
+	documents, size := 0, 0
+	for _, document := range s.Documents {
+		if document.Status != importer.StatusUnchanged {
+			documents, size = documents+1, size+document.Bytes
+		}
+	}
+	text := fmt.Sprintf("%s sent (%s)", count(documents, "document"), byteSize(size))
+	if pending := s.Counts[importer.StatusPending]; pending > 0 {
+		text += fmt.Sprintf(", %d still pending", pending)
+	}
+	return text
+}
+
+// onlyPending reports that the server is slow and nothing worse. Status lists such documents.
+func (s hookImportSummary) onlyPending(err error) bool {
+	_, partial := errors.AsType[partialError](err)
+	return partial && s.Counts[importer.StatusPending] > 0 && s.Counts[importer.StatusFailed] == 0
 }
 
 // importSession charges the preview's estimate to the day's budget, and then imports.
@@ -39,10 +65,10 @@ func (j *hookJob) importSession(ctx context.Context, h *history) error {
 		return err
 	}
 	result, err := j.runImport(ctx, h, false)
-	if err != nil {
+	if err != nil && !result.onlyPending(err) {
 		return j.importFailure(err)
 	}
-	j.notef("%s imported", count(result.Documents[importer.StatusStored]+result.Documents[importer.StatusEmpty], "document"))
+	j.notef("%s", result)
 	for _, skipped := range result.Skipped {
 		j.notef("not imported: %s", skipped.Reason)
 	}
@@ -59,10 +85,9 @@ func (j *hookJob) runImport(ctx context.Context, h *history, dryRun bool) (summa
 	own := *h
 	own.failures = nil
 	flags := importFlags{dryRunFlag: dryRunFlag{DryRun: dryRun}, waitFlag: waitFlag{Wait: hookImportWait}}
-	if err := j.app.importHistory(ctx, &own, flags); err != nil {
-		return summary, err
-	}
-	return summary, json.Unmarshal(report.Bytes(), &summary)
+	err = j.app.importHistory(ctx, &own, flags)
+	err = cmp.Or(err, json.Unmarshal(report.Bytes(), &summary))
+	return summary, err
 }
 
 // importFailure keeps a server's words from the log, since it may echo what it was sent.

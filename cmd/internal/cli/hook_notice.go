@@ -63,7 +63,7 @@ func (a *app) noticeLine(ctx context.Context) (string, error) {
 	}
 	health, err := a.hookHealth()
 	if health.Failed > 0 {
-		parts = append(parts, count(health.Failed, "session")+" not distilled: hmem-import status")
+		parts = append(parts, "the quit hook failed for "+count(health.Failed, "session")+": hmem-import status")
 	}
 	return strings.Join(parts, "; "), err
 }
