@@ -3,9 +3,11 @@ package scrub_test
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -117,6 +119,31 @@ func TestPrunePi(t *testing.T) {
 				t.Errorf("got\n%swant\n%s", got, header+test.want)
 			}
 		})
+	}
+}
+
+func TestPruneRandomTrees(t *testing.T) {
+	parentIDs := regexp.MustCompile(`"parentId":("[^"]+")`)
+	for seed := range uint64(25) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		content, ids := header, []string{""}
+		for n := range 30 {
+			id, parent := fmt.Sprint("e", n), ids[len(ids)-1]
+			if random.IntN(4) == 0 {
+				parent = ids[random.IntN(len(ids))]
+			}
+			content += []string{
+				said(id, parent), recall(id, parent), saying(id, parent, block), saying(id, parent, id+`\n`+block),
+				entry(id, parent, `"type":"label","targetId":"`+parent+`"`),
+			}[random.IntN(5)]
+			ids = append(ids, id)
+		}
+		pruned := prune(t, content)
+		for _, link := range parentIDs.FindAllStringSubmatch(pruned, -1) {
+			if !strings.Contains(pruned, `"id":`+link[1]) {
+				t.Fatalf("seed %d: no entry has the id %s in\n%s", seed, link[1], pruned)
+			}
+		}
 	}
 }
 
