@@ -22,6 +22,7 @@ type Plan struct {
 	Errors []error `json:"-"`
 
 	targets []*target
+	shelf   *manifest.Shelf
 	// replaceStuck is set for a retry.
 	replaceStuck bool
 }
@@ -115,6 +116,7 @@ func (p *Plan) Queued() int {
 
 // Close releases the plan's banks.
 func (p *Plan) Close() {
+	p.shelf.Close()
 	for _, t := range p.targets {
 		t.release()
 	}

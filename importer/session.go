@@ -219,7 +219,10 @@ func (p *planner) fillRequest(d *Document, j *job, list []turns.Turn) error {
 	if own.Remote != "" {
 		envelope.Metadata[repositoryField] = redactor.Redact(own.Remote).String()
 	}
-	return d.setRequest(envelope, turns.Join(list))
+	if err := d.setRequest(envelope, turns.Join(list)); err != nil {
+		return err
+	}
+	return p.plan.shelf.Put(d.request)
 }
 
 func envelopeFor(route bank.Route, said time.Time) hindsight.Envelope {

@@ -3,6 +3,7 @@ package manifest
 import (
 	"context"
 	"database/sql"
+	"io"
 	"strings"
 	"time"
 
@@ -103,6 +104,8 @@ type Request struct {
 	// Envelope is JSON that the importer reads back.
 	Envelope string
 	Content  redact.Text
+	// shelved holds the content in its place; see [Shelf].
+	shelved *io.SectionReader
 }
 
 // Request returns what waits in the outbox for a document, or nil.
@@ -154,8 +157,12 @@ func saveDocument(ctx context.Context, tx *sql.Tx, d *Document, requests map[str
 		return err
 	}
 	if request, ok := requests[d.ID]; ok {
+		content, err := request.content()
+		if err != nil {
+			return err
+		}
 		_, err = tx.ExecContext(ctx, `INSERT OR REPLACE INTO outbox (target_id, document_id, envelope, content) VALUES (?, ?, ?, ?)`,
-			d.TargetID, d.ID, request.Envelope, request.Content)
+			d.TargetID, d.ID, request.Envelope, content)
 		return err
 	}
 	return dropSpentRequest(ctx, tx, d)
