@@ -27,6 +27,12 @@ type Destination interface {
 	Withdraw(ctx context.Context, note Note) (Receipt, error)
 }
 
+// Checker is a [Destination] that can tell, with no connection, that its
+// settings would not let a note through. A plan then says so.
+type Checker interface {
+	Check(note Note) error
+}
+
 // Note is an approved rule on its way to or from a [Destination].
 type Note struct {
 	// ID is the candidate's.
@@ -112,6 +118,11 @@ func (r *run) storeNote(ctx context.Context, t *tracked, choice inbox.Choice, en
 	rival := r.rivalNote(t, choice)
 	if !slices.Contains(t.ticks, inbox.Replace) {
 		rival = nil
+	}
+	if checker, ok := server.(Checker); ok {
+		if err := checker.Check(r.noteOf(row)); err != nil {
+			return fmt.Errorf("%s: %w", choice.Label(), err)
+		}
 	}
 	if !r.apply {
 		step := StepOf(row)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -54,6 +55,9 @@ func (d *Draft) check(within string) error {
 	}
 	if within != "" && !project.Within(d.Real, RealPath(within)) {
 		return fmt.Errorf("leads to %s, outside the project; add the rule there yourself, or make it a plain file", ShortPath(d.Real))
+	}
+	if slices.Contains(strings.Split(filepath.ToSlash(d.Real), "/"), ".git") {
+		return fmt.Errorf("leads to %s, which is git's own; make it a plain file", ShortPath(d.Real))
 	}
 	info, err := os.Stat(d.Path)
 	switch {

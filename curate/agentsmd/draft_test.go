@@ -62,7 +62,8 @@ func TestARuleStaysOneBullet(t *testing.T) {
 }
 
 func TestOpenRefuses(t *testing.T) {
-	home := newHome(t, "outside.md", "p/dangling.md -> gone.md", "p/leaves.md -> ../outside.md", "p/dir -> ..", "p/hard.md", "p/locked.md", "p/folder.md/")
+	home := newHome(t, "outside.md", "p/dangling.md -> gone.md", "p/leaves.md -> ../outside.md", "p/dir -> ..", "p/hard.md", "p/locked.md", "p/folder.md/",
+		"p/.git/config", "p/git.md -> .git/config")
 	if err := os.Link(home+"/p/hard.md", home+"/twin.md"); err != nil {
 		t.Fatal(err)
 	}
@@ -71,7 +72,7 @@ func TestOpenRefuses(t *testing.T) {
 	}
 	for name, want := range map[string]string{
 		"dangling.md": "does not exist", "leaves.md": "outside the project", "dir/new.md": "outside the project",
-		"hard.md": "hard links", "locked.md": "read-only", "folder.md": "not an ordinary file",
+		"hard.md": "hard links", "locked.md": "read-only", "folder.md": "not an ordinary file", "git.md": "git's own",
 	} {
 		if _, err := Open(filepath.Join(home, "p", name), home+"/p", Ledger{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", name, err)

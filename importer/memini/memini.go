@@ -52,6 +52,9 @@ type Stored struct {
 // ErrRefused means that the server answered, and did not do what was asked.
 var ErrRefused = errors.New("refused")
 
+// ErrNoHome means that a personal memory has nowhere to go.
+var ErrNoHome = errors.New("a global rule needs a personal namespace; set MEMINI_HOME")
+
 // Namespace asks the server which namespace a project's memories belong in.
 func (c *Client) Namespace(ctx context.Context, p project.Project) (string, error) {
 	facts := map[string]string{
@@ -103,7 +106,7 @@ func (c *Client) Store(ctx context.Context, namespace string, m Memory) (Stored,
 	home := namespace
 	if m.Personal {
 		if home = c.Home; home == "" {
-			return Stored{}, fmt.Errorf("%w: a global rule needs a personal namespace; set MEMINI_HOME", ErrRefused)
+			return Stored{}, ErrNoHome
 		}
 		request["visibility"] = "personal"
 	}

@@ -35,6 +35,14 @@ func (m *meminiNotes) connect() error {
 	return err
 }
 
+func (m *meminiNotes) Check(note curate.Note) error {
+	err := m.connect()
+	if err == nil && note.Global && m.client.Home == "" {
+		return memini.ErrNoHome
+	}
+	return err
+}
+
 func (m *meminiNotes) namespace(ctx context.Context, note curate.Note) (string, error) {
 	p := note.Project
 	if p.Root == "" {
@@ -50,14 +58,14 @@ func meminiID(note curate.Note) string { return "hmem-" + note.ID }
 
 func (m *meminiNotes) Store(ctx context.Context, note curate.Note) (curate.Receipt, error) {
 	if err := m.connect(); err != nil {
-		return curate.Receipt{}, curate.NotStored(err)
+		return curate.Receipt{}, err
 	}
 	namespace, err := m.namespace(ctx, note)
 	if err != nil {
 		return curate.Receipt{}, curate.NotStored(err)
 	}
 	memory := memini.Memory{ID: meminiID(note), Text: note.Text, Tier: memini.Procedural, Personal: note.Global}
-	if slices.Contains([]string{"decision", "gotcha", "fact"}, note.Kind) {
+	if slices.Contains([]string{"decision", "fact"}, note.Kind) {
 		memory.Tier = memini.Semantic
 	}
 	stored, err := m.client.Store(ctx, namespace, memory)

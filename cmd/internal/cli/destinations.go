@@ -37,10 +37,15 @@ func (h hindsightNotes) Describe(p project.Project, global bool) (noun, name str
 	return "bank", route.Bank, true
 }
 
+func (h hindsightNotes) Check(note curate.Note) error {
+	_, err := h.router.Note(note.Project, "", note.Global)
+	return err
+}
+
 func (h hindsightNotes) Store(ctx context.Context, note curate.Note) (curate.Receipt, error) {
 	route, err := h.router.Note(note.Project, "", note.Global)
 	if err != nil {
-		return curate.Receipt{}, curate.NotStored(err)
+		return curate.Receipt{}, err
 	}
 	for _, warning := range route.Warnings {
 		h.app.warnf("%s", warning)
