@@ -30,7 +30,7 @@ type Destination interface {
 // Checker is a [Destination] that can tell, with no connection, that its
 // settings would not let a note through. A plan then says so.
 type Checker interface {
-	Check(note Note) error
+	Check(ctx context.Context, note Note) error
 }
 
 // Note is an approved rule on its way to or from a [Destination].
@@ -120,7 +120,7 @@ func (r *run) storeNote(ctx context.Context, t *tracked, choice inbox.Choice, en
 		rival = nil
 	}
 	if checker, ok := server.(Checker); ok {
-		if err := checker.Check(r.noteOf(row)); err != nil {
+		if err := checker.Check(ctx, r.noteOf(row)); err != nil {
 			return fmt.Errorf("%s: %w", choice.Label(), err)
 		}
 	}

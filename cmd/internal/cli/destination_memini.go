@@ -35,7 +35,7 @@ func (m *meminiNotes) connect() error {
 	return err
 }
 
-func (m *meminiNotes) Check(note curate.Note) error {
+func (m *meminiNotes) Check(_ context.Context, note curate.Note) error {
 	err := m.connect()
 	if err == nil && note.Global && m.client.Home == "" {
 		return memini.ErrNoHome
