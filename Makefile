@@ -8,7 +8,7 @@ VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || echo 0.1.0)
 COMMIT := $(shell git rev-parse --short=12 HEAD 2>/dev/null)
 LDFLAGS := -X hmem-import/cmd/internal/cli.version=$(VERSION) -X hmem-import/cmd/internal/cli.commit=$(COMMIT)
 
-.PHONY: build install dist demo test lint e2e eval bench
+.PHONY: build install dist demo test lint e2e eval bench soak
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/hmem-import ./cmd/hmem-import
@@ -60,3 +60,10 @@ eval:
 
 bench:
 	go run ./cmd/internal/tools/bench $(ARGS)
+
+# make soak ROUNDS=5 SEED=17 repeats one machine's rounds.
+ROUNDS ?= 1000
+SEED ?= 1
+soak: build
+	go test ./cmd/internal/faults -run '^TestSoak$$' -count=1 -timeout 0 -parallel 8 -v \
+		-args -program '$(CURDIR)/bin/hmem-import' -rounds $(ROUNDS) -seed $(SEED)

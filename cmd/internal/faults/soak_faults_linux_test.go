@@ -1,0 +1,138 @@
+package faults
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+
+	"hmem-import/importer/hindsight/hindsighttest"
+)
+
+// attempt runs a command, most often into a fault, and reports whether it succeeded.
+func (s *soak) attempt(usesServer bool, args ...string) bool {
+	kinds := 5
+	if usesServer {
+		kinds = 9
+	}
+	var r result
+	var fault string
+	var struck bool
+	switch kind := s.random.IntN(kinds); {
+	case kind == 0:
+		s.run(args...)
+		return true
+	case kind < 3:
+		fault = "SIGKILL at a write"
+		r, struck = s.command(args...).runInto(s.trap(fault, kill))
+	case kind < 5:
+		fault = "full disk"
+		// With a little room, a write is torn.
+		room := pick(s, []int{0, s.random.IntN(200), len(s.read(s.inbox())) + s.random.IntN(500)})
+		r, struck = s.command(args...).runInto(s.trap(fmt.Sprint(fault, " past byte ", room), fillDisk(room)))
+	case kind == 5:
+		fault = "SIGKILL at a request"
+		r, struck = s.killAtRequest(s.command(args...))
+	default:
+		f := pick(s, serverFaults)
+		fault = "server " + f.name
+		r, struck = s.failServer(f, args)
+	}
+	if struck {
+		s.tally.add("fault: " + fault)
+	} else if r.code != 0 {
+		s.t.Fatalf("%q failed before any fault:\n%s", args, r.output)
+	}
+	return r.code == 0
+}
+
+// trap picks a point. Most writes are SQLite's, so the few to Markdown get a share of their own.
+func (s *soak) trap(fault string, act func(int) error) trap {
+	t := trap{name: ".md", nth: 1 + s.random.IntN(pick(s, []int{4, 16})), act: act}
+	if s.oneIn(2) {
+		t.name, t.nth = "", 1+s.random.IntN(pick(s, []int{30, 60, 150}))
+	}
+	s.notef("%s, at event %d of files named *%s*", fault, t.nth, t.name)
+	return t
+}
+
+// atRequest has the server treat the nth request from now in another way.
+func (s *soak) atRequest(act func(http.ResponseWriter, func(http.ResponseWriter))) (struck *atomic.Bool) {
+	nth, struck := 1+s.random.Int32N(pick(s, []int32{3, 8})), &atomic.Bool{}
+	s.notef("at request %d", nth)
+	var requests atomic.Int32
+	s.server.SetHooks(hindsighttest.Hooks{Intercept: func(w http.ResponseWriter, _ hindsighttest.Request, serve func(http.ResponseWriter)) {
+		if requests.Add(1) != nth {
+			serve(w)
+			return
+		}
+		struck.Store(true)
+		act(w, serve)
+	}})
+	return struck
+}
+
+func (s *soak) killAtRequest(p *process) (result, bool) {
+	carriedOut, started := s.oneIn(2), make(chan struct{})
+	s.notef("SIGKILL, with the request carried out: %t", carriedOut)
+	struck := s.atRequest(func(_ http.ResponseWriter, serve func(http.ResponseWriter)) {
+		if <-started; carriedOut {
+			serve(httptest.NewRecorder())
+		}
+		_ = p.Process.Kill() // It may have ended over another request.
+	})
+	defer s.server.SetHooks(hindsighttest.Hooks{})
+	s.must(p.Start())
+	close(started)
+	return p.wait(), struck.Load()
+}
+
+// serverFault spoils one reply or, if it has none, decides how an operation ends.
+type serverFault struct {
+	name    string
+	reply   func(w http.ResponseWriter, serve func(http.ResponseWriter))
+	outcome hindsighttest.Outcome
+}
+
+func answer(status int, body string) func(http.ResponseWriter, func(http.ResponseWriter)) {
+	return func(w http.ResponseWriter, _ func(http.ResponseWriter)) { http.Error(w, body, status) }
+}
+
+var serverFaults = []serverFault{
+	{name: "answers 500", reply: answer(http.StatusInternalServerError, "oops")},
+	{name: "answers 429", reply: answer(http.StatusTooManyRequests, "later")},
+	{name: "answers 401", reply: answer(http.StatusUnauthorized, "bad key")},
+	{name: "answers 422", reply: answer(http.StatusUnprocessableEntity, "never")},
+	{name: "answers 200 with HTML", reply: answer(http.StatusOK, "<html>Sign in</html>")},
+	{name: "acts, but its reply is lost", reply: func(_ http.ResponseWriter, serve func(http.ResponseWriter)) {
+		serve(httptest.NewRecorder())
+		panic(http.ErrAbortHandler)
+	}},
+	{name: "accepts, then fails", outcome: hindsighttest.Fails},
+	{name: "accepts, then stores a part", outcome: hindsighttest.StoresPart},
+	{name: "accepts, then forgets", outcome: hindsighttest.Vanishes},
+	{name: "accepts, then stalls", outcome: hindsighttest.Hangs},
+}
+
+func (s *soak) failServer(f serverFault, args []string) (result, bool) {
+	s.notef("the server %s", f.name)
+	defer s.server.SetHooks(hindsighttest.Hooks{})
+	if f.reply != nil {
+		struck := s.atRequest(f.reply)
+		return s.command(args...).run(), struck.Load()
+	}
+	stalls := f.outcome == hindsighttest.Hangs && args[0] == "project-sessions"
+	if stalls {
+		args = append(args, "--wait", "300ms")
+	}
+	var struck atomic.Bool
+	s.server.SetHooks(hindsighttest.Hooks{Outcome: func(string) hindsighttest.Outcome {
+		if struck.Swap(true) && !stalls {
+			return hindsighttest.Stores
+		}
+		return f.outcome
+	}})
+	// On a loaded machine, the short wait can end before the first poll.
+	r := s.command(args...).run()
+	return r, struck.Load() || (stalls && r.code != 0)
+}

@@ -1,0 +1,107 @@
+package faults
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"hmem-import/cmd/internal/histgen"
+	"hmem-import/transcripts"
+)
+
+type session struct {
+	histgen.Session
+	agent transcripts.Agent
+}
+
+func (s *soak) startSession() bool {
+	agent := pick(s, []transcripts.Agent{transcripts.Pi, transcripts.Pi, transcripts.Copilot, transcripts.OpenCode})
+	started := &session{s.generator.Session(s.shop, 1), agent}
+	s.sessions = append(s.sessions, started)
+	s.speak(started)
+	return true
+}
+
+func (s *soak) grow() bool {
+	s.addTurn(pick(s, s.sessions))
+	return true
+}
+
+func (s *soak) fork() bool {
+	parent := pick(s, s.sessions)
+	forked := &session{s.generator.Fork(parent.Session, 1+s.random.IntN(len(parent.Turns))), parent.agent}
+	s.sessions = append(s.sessions, forked)
+	s.notef("%s is a fork of %s", forked.ID, parent.ID)
+	s.goOnOrStop(forked)
+	return true
+}
+
+func (s *soak) rewind() bool {
+	rewound := pick(s, s.sessions)
+	if len(rewound.Turns) < 2 {
+		return false
+	}
+	rewound.Turns = rewound.Turns[:1+s.random.IntN(len(rewound.Turns)-1)]
+	s.notef("%s is rewound", rewound.ID)
+	s.goOnOrStop(rewound)
+	return true
+}
+
+func (s *soak) goOnOrStop(changed *session) {
+	if s.oneIn(3) {
+		s.save(changed)
+	} else {
+		s.addTurn(changed)
+	}
+}
+
+func (s *soak) addTurn(grown *session) {
+	grown.Session = s.generator.Grow(grown.Session, 1)
+	s.speak(grown)
+}
+
+// speak gives the last turn words that the model can recognise.
+func (s *soak) speak(spoken *session) {
+	turn := &spoken.Turns[len(spoken.Turns)-1]
+	turn.Prompt = fmt.Sprintf("Now look at ticket %s.", s.newMark())
+	if !s.oneIn(4) {
+		turn.Prompt += "\n\nRemember this: " + pick(s, s.rules).text
+	}
+	answer := &turn.Steps[len(turn.Steps)-1]
+	answer.Text = fmt.Sprintf("That closes %s.", s.newMark())
+	if s.oneIn(6) {
+		// A few of these fill a document, so that the session is cut into parts.
+		answer.Text += strings.Repeat(" The totals agree again.", 500)
+	}
+	s.save(spoken)
+}
+
+func (s *soak) newMark() string {
+	s.messages++
+	return fmt.Sprintf("M%04d", s.messages)
+}
+
+func (s *soak) save(saved *session) {
+	s.notef("%s %s has %d turns, to %q", saved.agent, saved.ID, len(saved.Turns), saved.Turns[len(saved.Turns)-1].Prompt)
+	switch saved.agent {
+	case transcripts.Pi:
+		s.must(histgen.WritePi(s.piDir(), saved.Session))
+	case transcripts.Copilot:
+		s.must(histgen.WriteCopilot(s.path(".copilot"), saved.Session))
+	default:
+		db, err := histgen.OpenOpenCode(s.path(".local/share/opencode"))
+		s.must(err)
+		s.must(errors.Join(db.Write(saved.Session), db.Close()))
+	}
+}
+
+// prose returns all that the histories hold now.
+func (s *soak) prose() string {
+	var text strings.Builder
+	for _, session := range s.sessions {
+		for _, turn := range session.Turns {
+			fmt.Fprintln(&text, turn.Prompt, turn.Steps[len(turn.Steps)-1].Text)
+		}
+	}
+	return text.String()
+}

@@ -1,0 +1,216 @@
+package faults
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"hmem-import/cmd/internal/histgen"
+	"hmem-import/cmd/internal/hooks"
+	"hmem-import/manifest/safefile"
+	"hmem-import/transcripts"
+)
+
+// A step reports false if the machine is in no state for it.
+type step struct {
+	name   string
+	weight int
+	take   func(*soak) bool
+}
+
+var weightedSteps = byWeight([]step{
+	{"new session", 2, (*soak).startSession},
+	{"growth", 6, (*soak).grow},
+	{"fork", 2, (*soak).fork},
+	{"rewind", 3, (*soak).rewind},
+	{"import", 6, func(s *soak) bool { s.attempt(true, "project-sessions"); return true }},
+	{"distill", 3, func(s *soak) bool { s.attempt(false, "distill"); return true }},
+	{"import or distill of a half-written file", 2, (*soak).readHalfWritten},
+	{"four commands at once", 1, (*soak).allAtOnce},
+	{"hook", 6, (*soak).quit},
+	{"inbox opened in an editor", 3, (*soak).openEditor},
+	{"inbox edited", 8, (*soak).editInbox},
+	{"AGENTS.md edited", 1, (*soak).editAgentsMD},
+	{"reject", 1, (*soak).reject},
+	{"promote", 8, (*soak).promote},
+	{"undo", 2, (*soak).undo},
+	{"manifest lost", 1, (*soak).forgetEverything},
+})
+
+func byWeight(steps []step) (weighted []step) {
+	for _, s := range steps {
+		weighted = append(weighted, slices.Repeat([]step{s}, s.weight)...)
+	}
+	return weighted
+}
+
+// quit adds a turn to a Pi session, and tells the hook that it has ended.
+func (s *soak) quit() bool {
+	ended := pick(s, s.sessions)
+	if ended.agent != transcripts.Pi {
+		return false // The worker waits for seconds on the other agents' files.
+	}
+	s.addTurn(ended)
+	payload := quitPayload(s.shop, ended.ID, histgen.PiPath(s.piDir(), ended.Session))
+	if s.oneIn(4) {
+		s.hook(payload)
+		return true
+	}
+	// A fault needs a worker that is our own child.
+	_, err := hooks.In(s.state).Accept(transcripts.Pi, strings.NewReader(payload))
+	s.must(err)
+	if s.oneIn(2) {
+		s.attempt(false, "hook", "work")
+		return true
+	}
+	room := len(s.read(s.inbox())) + s.random.IntN(450)
+	s.command("hook", "work").runInto(tearAppend(s.machine, room))
+	if len(s.read(s.inbox())) == room {
+		s.tally.add("fault: full disk in the middle of a hook's append")
+	}
+	return true
+}
+
+// tearAppend fills the disk as a worker opens the inbox for writing, after it has read it.
+func tearAppend(m *machine, room int) trap {
+	m.notef("full disk past byte %d of the inbox", room)
+	t := trap{name: "inbox.md", nth: 1, act: fillDisk(room)}
+	if m.read(m.inbox()) != "" {
+		t.nth += readsBeforeAppend
+	}
+	return t
+}
+
+const readsBeforeAppend = 1
+
+func (s *soak) readHalfWritten() bool {
+	torn := pick(s, s.sessions)
+	path := histgen.PiPath(s.piDir(), torn.Session)
+	switch torn.agent {
+	case transcripts.OpenCode:
+		return false // A database is never half-written.
+	case transcripts.Copilot:
+		path = s.path(".copilot/session-state/" + torn.ID + "/events.jsonl")
+	}
+	s.addTurn(torn)
+	whole := s.read(path)
+	end := max(0, len(whole)-1-s.random.IntN(pick(s, []int{2000, len(whole)})))
+	s.notef("%s is cut at byte %d of %d, for one command", torn.ID, end, len(whole))
+	s.write(path, whole[:end])
+	s.command(pick(s, []string{"project-sessions", "project-sessions", "distill"})).run()
+	s.write(path, whole)
+	return true
+}
+
+func (s *soak) allAtOnce() bool {
+	var running []*process
+	for _, args := range append(daily, pick(s, daily)) {
+		running = append(running, s.command(args...))
+		s.must(running[len(running)-1].Start())
+	}
+	for _, p := range running {
+		if r := p.wait(); r.code != 0 {
+			s.t.Errorf("%q failed beside other commands:\n%s", p.args, r.output)
+		}
+	}
+	return true
+}
+
+func quitPayload(dir, id, file string) string {
+	return fmt.Sprintf(`{"reason": "quit", "cwd": %q, "sessions": [{"id": %q, "file": %q}]}`, dir, id, file)
+}
+
+// hook calls the hook as Pi does, and waits for its detached worker.
+func (m *machine) hook(payload string) string {
+	p := m.command("hook", "run", "--agent", "pi")
+	p.Stdin = strings.NewReader(payload)
+	output := p.run().output
+	untried := func(job hooks.Job) bool { return job.Attempts == 0 }
+	for deadline := time.Now().Add(hangsAfter); slices.ContainsFunc(m.jobs(), untried); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			m.t.Fatal("no worker took the job")
+		}
+	}
+	for _, lock := range []string{"standby.lock", "worker.lock"} {
+		unlock, err := safefile.Lock(m.t.Context(), m.state+"/hook/"+lock)
+		m.must(err)
+		unlock()
+	}
+	return output
+}
+
+func (m *machine) jobs() []hooks.Job {
+	jobs, err := hooks.In(m.state).Jobs()
+	m.must(err)
+	return jobs
+}
+
+func (s *soak) promote() bool {
+	waiting := s.rulesThatAre(ticked)
+	if len(waiting) == 0 {
+		return false
+	}
+	if s.attempt(slices.ContainsFunc(waiting, func(r *rule) bool { return r.toBank }), "promote") {
+		for _, r := range waiting {
+			r.fate = promoted
+		}
+	}
+	return true
+}
+
+func (s *soak) reject() bool {
+	entries := s.entriesOf(s.read(s.inbox()), undecided)
+	if len(entries) == 0 {
+		return false
+	}
+	e := pick(s, entries)
+	e.rule.id, e.rule.fate = e.id, rejected
+	s.decide(e.rule)
+	return true
+}
+
+func (s *soak) undo() bool {
+	done := slices.DeleteFunc(s.rulesThatAre(promoted), func(r *rule) bool { return r.unrecorded })
+	if len(done) == 0 {
+		return false
+	}
+	r := pick(s, done)
+	r.fate = undone
+	s.decide(r)
+	return true
+}
+
+func (r *rule) decision() []string {
+	if r.fate == rejected {
+		return []string{"inbox", "reject", r.id}
+	}
+	return []string{"undo", r.id}
+}
+
+func (s *soak) decide(r *rule) {
+	if !s.attempt(r.toBank, r.decision()...) {
+		s.owed = append(s.owed, r)
+	}
+}
+
+func (s *soak) decideAgain(r *rule) {
+	if again := s.command(r.decision()...).run(); again.code != 0 && !strings.Contains(again.output, "undone already") {
+		s.t.Fatalf("%q cannot be repeated: %s", r.decision(), again.output)
+	}
+}
+
+// forgetEverything deletes the manifest. Notes that wait to be sent and decisions
+// that show in no file are known to go with it, so the model lets go of those too.
+func (s *soak) forgetEverything() bool {
+	if len(s.owed) > 0 || s.buffer != "" || !s.oneIn(2) || slices.ContainsFunc(s.rules, func(r *rule) bool { return r.toBank && !r.checked() }) {
+		return false
+	}
+	s.notef("the manifest is deleted")
+	s.loseManifest()
+	for _, r := range s.rules {
+		r.unrecorded = r.unrecorded || r.fate != undecided
+		r.listed = r.listed && len(linesWith(s.read(s.inbox()), "## ", r.keyword)) > 0
+	}
+	return true
+}
