@@ -8,12 +8,15 @@ import (
 
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/redact"
 )
 
 const unreadableOptOut = "cannot tell whether it is opted out: "
 
 // surveyPersona is the OpenCode agent that hindsight-coding-agents runs by itself.
 const surveyPersona = "hindsight-survey"
+
+var builtInRules redact.Redactor
 
 // OptOut returns why a session must be neither imported nor distilled, or "".
 // A file that could hold an opt-out and cannot be read counts as one.
@@ -41,6 +44,10 @@ func (r *Router) optOut(session transcripts.Placed) (string, error) {
 	}
 	if reason := preferences.excludes(session); reason != "" {
 		return reason, nil
+	}
+	// The id names the session's documents, tags and evidence, so redacting it would not do.
+	if builtInRules.Redact(session.ID).String() != session.ID {
+		return "its id looks like a secret, and would be sent as it is: change the id in the session's first line", nil
 	}
 	if session.Persona == surveyPersona {
 		return "a survey that " + codingAgentsName + " ran, not a conversation", nil

@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"sync/atomic"
@@ -24,12 +23,11 @@ func (s *soak) attempt(usesServer bool, args ...string) bool {
 		return true
 	case kind < 3:
 		fault = "SIGKILL at a write"
-		r, struck = s.command(args...).runInto(s.trap(fault, kill))
+		r, struck = s.command(args...).runInto(killAt(s.point(`\.md|rename`)))
 	case kind < 5:
 		fault = "full disk"
-		// With a little room, a write is torn.
-		room := pick(s, []int{0, s.random.IntN(200), len(s.read(s.inbox())) + s.random.IntN(500)})
-		r, struck = s.command(args...).runInto(s.trap(fmt.Sprint(fault, " past byte ", room), fillDisk(room)))
+		pattern, nth := s.point(`\.md`)
+		r, struck = s.command(args...).runInto(fillDiskAt(pattern, nth, s.random.IntN(2)*s.random.IntN(300)))
 	case kind == 5:
 		fault = "SIGKILL at a request"
 		r, struck = s.killAtRequest(s.command(args...))
@@ -46,14 +44,15 @@ func (s *soak) attempt(usesServer bool, args ...string) bool {
 	return r.code == 0
 }
 
-// trap picks a point. Most writes are SQLite's, so the few to Markdown get a share of their own.
-func (s *soak) trap(fault string, act func(int) error) trap {
-	t := trap{name: ".md", nth: 1 + s.random.IntN(pick(s, []int{4, 16})), act: act}
-	if s.oneIn(2) {
-		t.name, t.nth = "", 1+s.random.IntN(pick(s, []int{30, 60, 150}))
+// point picks a call. Most are SQLite's, so those that concern Markdown get a share of their own.
+func (s *soak) point(markdown string) (pattern string, nth int) {
+	switch s.random.IntN(3) {
+	case 0:
+		return markdown, 1 + s.random.IntN(pick(s, []int{2, 9}))
+	case 1:
+		return "-wal$", 1 + s.random.IntN(pick(s, []int{12, 60}))
 	}
-	s.notef("%s, at event %d of files named *%s*", fault, t.nth, t.name)
-	return t
+	return "", 1 + s.random.IntN(pick(s, []int{30, 120}))
 }
 
 // atRequest has the server treat the nth request from now in another way.

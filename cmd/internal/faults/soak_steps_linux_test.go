@@ -29,13 +29,13 @@ var weightedSteps = byWeight([]step{
 	{"import or distill of a half-written file", 2, (*soak).readHalfWritten},
 	{"four commands at once", 1, (*soak).allAtOnce},
 	{"hook", 6, (*soak).quit},
-	{"inbox opened in an editor", 3, (*soak).openEditor},
+	{"inbox opened in an editor", 6, (*soak).openEditor},
 	{"inbox edited", 8, (*soak).editInbox},
 	{"AGENTS.md edited", 1, (*soak).editAgentsMD},
 	{"reject", 1, (*soak).reject},
-	{"promote", 8, (*soak).promote},
-	{"undo", 2, (*soak).undo},
-	{"manifest lost", 1, (*soak).forgetEverything},
+	{"promote", 25, (*soak).promote},
+	{"undo", 3, (*soak).undo},
+	{"manifest lost", 2, (*soak).forgetEverything},
 })
 
 func byWeight(steps []step) (weighted []step) {
@@ -64,25 +64,11 @@ func (s *soak) quit() bool {
 		s.attempt(false, "hook", "work")
 		return true
 	}
-	room := len(s.read(s.inbox())) + s.random.IntN(450)
-	s.command("hook", "work").runInto(tearAppend(s.machine, room))
-	if len(s.read(s.inbox())) == room {
+	if _, torn := s.command("hook", "work").runInto(fillDiskAt(`/inbox\.md$`, 1, s.random.IntN(400))); torn {
 		s.tally.add("fault: full disk in the middle of a hook's append")
 	}
 	return true
 }
-
-// tearAppend fills the disk as a worker opens the inbox for writing, after it has read it.
-func tearAppend(m *machine, room int) trap {
-	m.notef("full disk past byte %d of the inbox", room)
-	t := trap{name: "inbox.md", nth: 1, act: fillDisk(room)}
-	if m.read(m.inbox()) != "" {
-		t.nth += readsBeforeAppend
-	}
-	return t
-}
-
-const readsBeforeAppend = 1
 
 func (s *soak) readHalfWritten() bool {
 	torn := pick(s, s.sessions)
