@@ -138,7 +138,18 @@ func (d *Distiller) Distil(ctx context.Context, request DistilRequest) (*DistilR
 		return nil, err
 	}
 	run.sumUp(ideas)
-	return run.report, nil
+	return run.report, run.markDistilled(ctx)
+}
+
+// markDistilled is apart from reading, so that a session which only an audit has read is still new.
+func (r *distilRun) markDistilled(ctx context.Context) error {
+	var done []*transcripts.Placed
+	for i := range r.Sessions {
+		if r.selected[r.Sessions[i].Identity()] {
+			done = append(done, &r.Sessions[i])
+		}
+	}
+	return r.Manifest.MarkDistilled(ctx, done)
 }
 
 // judge gathers the sightings, and again if a model has settled any doubts.

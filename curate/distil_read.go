@@ -136,7 +136,7 @@ func (r *distilRun) readAll(ctx context.Context, sessions []transcripts.Placed, 
 func (r *distilRun) readSession(session *transcripts.Session, reader *projectReader, seen map[transcripts.Key]bool) manifest.Reading {
 	reading := manifest.Reading{DistilledSession: manifest.DistilledSession{
 		Identity: session.Identity(), Project: session.Project.Root, Path: session.Path, Started: session.Started,
-		Fingerprint: session.Fingerprint, Checkpoint: reader.checkpoint(&session.Placed), Redactor: reader.redactor.Version(),
+		Checkpoint: reader.checkpoint(&session.Placed), Redactor: reader.redactor.Version(),
 	}}
 	r.selected[reading.Identity] = true
 	counts := r.report.agent(session.Agent)

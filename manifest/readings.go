@@ -15,7 +15,7 @@ type DistilledSession struct {
 	transcripts.Identity
 	Project, Path string
 	Started       time.Time
-	// Fingerprint is the source's at the last reading.
+	// Fingerprint is the one that [Manifest.MarkDistilled] was last given. A reading leaves it alone.
 	Fingerprint string
 	// Checkpoint stands for the source and the options at the last reading, and
 	// ModelCheckpoint for those with which a model finished it.
@@ -107,11 +107,10 @@ func (m *Manifest) SaveReadings(ctx context.Context, readings []Reading) error {
 
 func saveDistilledSession(ctx context.Context, tx *sql.Tx, s *DistilledSession) (row int64, known bool, err error) {
 	err = tx.QueryRowContext(context.WithoutCancel(ctx), `
-		INSERT INTO distilled_sessions (agent, session, dir, project, path, started, checkpoint, redactor, fingerprint) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT DO UPDATE SET project = excluded.project, path = excluded.path, checkpoint = excluded.checkpoint,
-			fingerprint = excluded.fingerprint, gone = 0
+		INSERT INTO distilled_sessions (agent, session, dir, project, path, started, checkpoint, redactor) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT DO UPDATE SET project = excluded.project, path = excluded.path, checkpoint = excluded.checkpoint, gone = 0
 		RETURNING id, EXISTS (SELECT 1 FROM distilled_messages m WHERE m.session = distilled_sessions.id)`,
-		s.Agent, s.ID, s.Dir, s.Project, s.Path, millis{&s.Started}, s.Checkpoint, s.Redactor, s.Fingerprint).Scan(&row, &known)
+		s.Agent, s.ID, s.Dir, s.Project, s.Path, millis{&s.Started}, s.Checkpoint, s.Redactor).Scan(&row, &known)
 	return row, known, err
 }
 

@@ -21,6 +21,17 @@ func (m *Manifest) MarkGone(ctx context.Context, sessions []transcripts.Identity
 	})
 }
 
+// MarkDistilled records that candidates have been drawn from the sessions as they now are.
+func (m *Manifest) MarkDistilled(ctx context.Context, sessions []*transcripts.Placed) error {
+	return m.write(ctx, func(tx *sql.Tx) error {
+		return execEach(ctx, tx, `UPDATE distilled_sessions SET fingerprint = ?1 WHERE agent = ?2 AND session = ?3 AND dir = ?4 AND fingerprint != ?1`,
+			sessions, func(p *transcripts.Placed) []any {
+				id := p.Identity()
+				return []any{p.Fingerprint, id.Agent, id.ID, id.Dir}
+			})
+	})
+}
+
 // DropEvidence deletes all that was taken from messages that are now barred.
 // The sessions that held them are read again, in case the bar is lifted.
 func (m *Manifest) DropEvidence(ctx context.Context, barred map[transcripts.Key]bool) error {

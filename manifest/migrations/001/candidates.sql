@@ -7,8 +7,9 @@ CREATE TABLE distilled_sessions (
   project    TEXT NOT NULL,
   path       TEXT NOT NULL,
   started    INTEGER NOT NULL,
-  -- The source's fingerprint at the last reading, and a hash of it with the options.
+  -- The source's fingerprint when candidates were last drawn from it. An audit only reads.
   fingerprint TEXT NOT NULL DEFAULT '',
+  -- A hash of the fingerprint and the options at the last reading.
   checkpoint TEXT NOT NULL,
   -- The same, once a model has nothing left to read in it.
   model_checkpoint TEXT NOT NULL DEFAULT '',
