@@ -72,8 +72,8 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
 	return a.exitCode(ctx, a.run(ctx, args))
 }
 
-func newParser(line *commandLine, stdout, stderr io.Writer) *kong.Kong {
-	return kong.Must(line,
+func newParser(grammar any, stdout, stderr io.Writer) *kong.Kong {
+	return kong.Must(grammar,
 		kong.Name("hmem-import"),
 		kong.Description(description),
 		kong.Writers(stdout, stderr),
@@ -89,8 +89,8 @@ func (a *app) run(ctx context.Context, args []string) error {
 	if args[0] == "help" {
 		args = append(args[1:], "--help")
 	}
-	var line commandLine
-	parser := newParser(&line, a.stdout, a.stderr)
+	grammar, flags := grammarFor(args)
+	parser := newParser(grammar, a.stdout, a.stderr)
 	if args[0] == completeCommand {
 		complete(a.stdout, parser.Model.Node, args[1:])
 		return nil
@@ -99,7 +99,7 @@ func (a *app) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return usageError{err}
 	}
-	a.globalFlags = line.globalFlags
+	a.globalFlags = *flags
 	command.BindTo(ctx, (*context.Context)(nil))
 	return command.Run(a)
 }

@@ -26,6 +26,7 @@ type history struct {
 	home      string
 	store     string // the agent's folder
 	megabytes float64
+	files     int
 }
 
 var stores = map[transcripts.Agent]string{
@@ -82,6 +83,7 @@ func (b *bench) history(name string, agent transcripts.Agent, fill func(*history
 	}
 	return h, eachFile(h.store, func(_ string, size int64) error {
 		h.megabytes += float64(size) / megabyte
+		h.files++
 		return nil
 	})
 }

@@ -29,13 +29,14 @@ type bench struct {
 	from, dir         string
 	product, ccusage  string
 	table             *tabwriter.Writer
+	missed            int
 	// unasked is the server that dry runs name.
 	unasked *hindsighttest.Server
 }
 
 var works = map[string]func(*bench) error{
 	"pi": (*bench).againstPeers, "agents": (*bench).otherAgents, "cores": (*bench).twoCores,
-	"rerun": (*bench).rerun, "scale": (*bench).tenTimes, "distill": (*bench).distill,
+	"rerun": (*bench).rerun, "scale": (*bench).tenTimes, "import": (*bench).largeImport, "distill": (*bench).distill,
 }
 
 func main() {
@@ -59,7 +60,7 @@ func run() error {
 	flag.Uint64Var(&b.seed, "seed", 1, "seed of the generated histories")
 	flag.StringVar(&b.dir, "keep", "", "`folder` in which to keep the histories, and to find them next time")
 	flag.StringVar(&b.ccusage, "ccusage", "", "ccusage's native `program` (default: install "+ccusageVersion+" from npm)")
-	only := flag.String("only", "pi,agents,cores,rerun,scale,distill", "what to measure")
+	only := flag.String("only", "pi,agents,cores,rerun,scale,import,distill", "what to measure")
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "Usage: bench [flags] [folder of Pi sessions to copy, in place of generated ones]")
 		flag.PrintDefaults()
@@ -95,6 +96,9 @@ func run() error {
 		if err = work(b); err != nil {
 			break
 		}
+	}
+	if err == nil && b.missed > 0 {
+		err = fmt.Errorf("targets missed: %d; on a busy machine, trust only CPU time and memory", b.missed)
 	}
 	return errors.Join(err, b.table.Flush())
 }

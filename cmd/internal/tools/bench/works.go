@@ -16,7 +16,11 @@ import (
 
 // row prints a figure beside its target.
 func (b *bench) row(work, measured, target string, met bool) {
-	verdict := map[bool]string{true: "met", false: "MISSED"}[met]
+	verdict := "met"
+	if !met {
+		verdict = "MISSED"
+		b.missed++
+	}
 	fmt.Fprintf(b.table, "%s\t%s\t%s\t%s\n", work, measured, target, verdict)
 }
 
@@ -32,6 +36,13 @@ func (b *bench) importJob(h *history, server *hindsighttest.Server, flags ...str
 	return job{history: h, args: append([]string{b.product, "project-sessions", "--json", "--server", server.URL}, flags...)}
 }
 
+// realImport keeps its manifest in the scratch folder, so that a kept history stays new.
+func (b *bench) realImport(h *history, server *hindsighttest.Server) job {
+	j := b.importJob(h, server)
+	j.env = []string{"HMEM_HOME=" + filepath.Join(filepath.Dir(b.product), "state-"+filepath.Base(h.home))}
+	return j
+}
+
 func (b *bench) dryRun(h *history, env ...string) job {
 	j := b.importJob(h, b.unasked, "--dry-run")
 	j.env = env
@@ -45,24 +56,34 @@ func (b *bench) compareDryRuns(jobs ...job) ([]cost, error) {
 		return nil, err
 	}
 	for i, j := range jobs {
-		if j.args[0] != b.product {
-			continue
-		}
-		var plan struct {
-			Documents []struct{} `json:"documents"`
-			Skipped   []struct{} `json:"skipped"`
-		}
-		if err := json.Unmarshal(costs[i].Output, &plan); err != nil {
-			return nil, err
-		}
-		if len(plan.Documents) <= len(plan.Skipped) {
-			return nil, fmt.Errorf("%s: planned %d documents and skipped %d sessions", j.history.home, len(plan.Documents), len(plan.Skipped))
+		if j.args[0] == b.product {
+			if err := checkPlan(costs[i].Output); err != nil {
+				return nil, fmt.Errorf("%s: %w", j.history.home, err)
+			}
 		}
 	}
 	if len(b.unasked.TakeRequests()) > 0 {
 		return nil, errors.New("a dry run made a request")
 	}
 	return costs, nil
+}
+
+// checkPlan refuses a run that was spared work: a skipped session, or a message taken for a fork's copy.
+func checkPlan(report []byte) error {
+	var plan struct {
+		Documents []struct{}     `json:"documents"`
+		Skipped   []struct{}     `json:"skipped"`
+		LeftOut   map[string]int `json:"left_out"`
+	}
+	if err := json.Unmarshal(report, &plan); err != nil {
+		return err
+	}
+	copied := plan.LeftOut["copies of another session's messages"]
+	if len(plan.Documents) == 0 || len(plan.Skipped)+copied > 0 {
+		return fmt.Errorf("planned %d documents, skipped %d sessions and took %d messages for copies: give sessions that have messages, and no forks",
+			len(plan.Documents), len(plan.Skipped), copied)
+	}
+	return nil
 }
 
 func (b *bench) againstPeers() error {
@@ -83,10 +104,10 @@ func (b *bench) againstPeers() error {
 		return err
 	}
 	ours, theirs, scan := costs[0], costs[1], costs[2]
-	if !bytes.Contains(theirs.Output, []byte(`"sessionId"`)) {
-		return errors.New("ccusage found no session")
+	if found := bytes.Count(theirs.Output, []byte(`"sessionId"`)); found != h.files {
+		return fmt.Errorf("ccusage found %d of %d sessions", found, h.files)
 	}
-	b.note(fmt.Sprintf("First dry run, Pi, %.0f MB", h.megabytes), "%v", ours)
+	b.note(fmt.Sprintf("First dry run, Pi, %.0f MB, %d sessions", h.megabytes, h.files), "%v", ours)
 	b.note("  ccusage", "%v", theirs)
 	b.note("  newline scan", "%v", scan)
 	b.note("  CPU against the scan", "%.1f", ours.CPU/scan.CPU)
@@ -112,6 +133,7 @@ func (b *bench) otherAgents() error {
 	for i := 1; i < len(agents); i++ {
 		ratio := perMegabyte(i) / perMegabyte(0)
 		b.note(fmt.Sprintf("First dry run, %s, %.0f MB generated", agents[i], jobs[i].history.megabytes), "%v", costs[i])
+		b.note("  CPU against the same talk in Pi", "%.2f", costs[i].CPU/costs[0].CPU)
 		b.row("  CPU per MB against Pi", fmt.Sprintf("%.2f", ratio), "at most 1.5", ratio <= 1.5)
 	}
 	return nil
@@ -141,22 +163,21 @@ func (b *bench) rerun() error {
 	}
 	server := hindsighttest.New()
 	defer server.Close()
-	again := b.importJob(h, server)
-	again.env = []string{"HMEM_HOME=" + filepath.Join(filepath.Dir(b.product), "state")}
+	again := b.realImport(h, server)
 	if _, err := again.run(); err != nil {
 		return err
 	}
-	first := server.Stats().Operations
-	if first == 0 {
+	if len(server.TakeRequests()) == 0 {
 		return errors.New("the first import sent nothing")
 	}
 	costs, err := b.compare(again)
 	if err != nil {
 		return err
 	}
-	sent := server.Stats().Operations - first
-	b.row(fmt.Sprintf("Rerun over %d unchanged sessions", b.megabytes*megabyte/sessionBytes),
-		fmt.Sprintf("%v, %d sent", costs[0], sent), "0.050 s, 0 sent", costs[0].Wall <= 0.05 && sent == 0)
+	spent, requests := costs[0], len(server.TakeRequests())
+	b.row(fmt.Sprintf("Rerun over %d unchanged sessions", h.files), spent.String(), "0.050 s wall", spent.Wall <= 0.05)
+	b.row("  requests", fmt.Sprint(requests), "0", requests == 0)
+	b.row("  read, with the manifest", fmt.Sprintf("%.1f of %.0f MB", spent.ReadMB, h.megabytes), "under a tenth", spent.ReadMB < h.megabytes/10)
 	return nil
 }
 
@@ -170,9 +191,31 @@ func (b *bench) tenTimes() error {
 	if err != nil {
 		return err
 	}
-	ratio := costs[1].CPU / costs[0].CPU
-	b.note(fmt.Sprintf("First dry run, Pi, %.0f MB", large.megabytes), "%v", costs[1])
-	b.row("  CPU against a tenth of it", fmt.Sprintf("%.1f", ratio), "at most 11", ratio <= 11)
+	cpu, wall := costs[1].CPU/costs[0].CPU, costs[1].Wall/costs[0].Wall
+	b.note(fmt.Sprintf("First dry run, Pi, %.0f MB, %d sessions", large.megabytes, large.files), "%v", costs[1])
+	b.row("  time against a tenth of it", fmt.Sprintf("%.1f CPU, %.1f wall", cpu, wall), "at most 11", max(cpu, wall) <= 11)
 	b.row("  memory", fmt.Sprintf("%.0f MB", costs[1].PeakMB), "under 150 MB", costs[1].PeakMB < 150)
+	return nil
+}
+
+// largeImport runs once, against a fake server: it is about our memory, not the server's speed.
+func (b *bench) largeImport() error {
+	h, err := b.piHistory(10 * b.megabytes)
+	if err != nil {
+		return err
+	}
+	server := hindsighttest.New()
+	defer server.Close()
+	importing := b.realImport(h, server)
+	for _, work := range []string{"First import", "Rerun"} {
+		spent, err := importing.run()
+		if err != nil {
+			return err
+		}
+		if err := checkPlan(spent.Output); err != nil {
+			return fmt.Errorf("%s: %w", h.home, err)
+		}
+		b.row(fmt.Sprintf("%s, %.0f MB, %d documents", work, h.megabytes, server.Stats().Operations), spent.String(), "under 150 MB", spent.PeakMB < 150)
+	}
 	return nil
 }
