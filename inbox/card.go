@@ -24,8 +24,8 @@ type Card struct {
 // Quote returns a paragraph of a card's body that quotes foreign text.
 func Quote(text string) string { return "> " + markdown.Escape(text) }
 
-// Prints identify paragraphs by their letters and digits, which no formatter
-// changes. They tell what the program wrote from what the user added.
+// Prints identify paragraphs by their letters, digits, emoji, "?" and "!", which
+// no formatter changes. They tell what the program wrote from what the user added.
 type Prints []uint32
 
 // Prints returns the prints of the card's body and of its boxes' details.
@@ -52,7 +52,7 @@ func (p Prints) has(text string) bool { return slices.Contains(p, fingerprint(te
 func fingerprint(text string) uint32 {
 	hash := fnv.New32a()
 	letters := strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '?' || r == '!' || (r > unicode.MaxASCII && unicode.IsSymbol(r)) {
 			return r
 		}
 		return -1

@@ -64,7 +64,7 @@ func (f *File) updateBox(found foundBox, wanted Box, ours Prints) {
 	case note == "" && wanted.Detail != "" && fingerprint(detail) != fingerprint(wanted.Detail):
 		f.clear(found.from, found.to)
 		f.edited[found.to-1] = strings.TrimRight(line[:found.mark], `\[`) + f.native(wanted.render()+"\n")
-	case found.ticked != wanted.Ticked:
+	case found.ticked != wanted.Ticked || found.unclear:
 		f.edited[found.from] = line[:found.mark] + mark(wanted.Ticked) + line[found.markEnd:]
 	}
 }
@@ -132,9 +132,11 @@ func (f *File) clearParagraph(p span) {
 	}
 }
 
-// Remove takes an entry out. What the user added to it stays, under a heading
-// with the text notesTitle.
-func (f *File) Remove(e *Entry, ours Prints, notesTitle string) {
+const notesTitle = "Notes on "
+
+// Remove takes an entry out. What the user added to it stays, under the heading
+// "Notes on" subject.
+func (f *File) Remove(e *Entry, ours Prints, subject string) {
 	for _, paragraph := range f.ourParagraphs(e, ours) {
 		f.clearParagraph(paragraph)
 	}
@@ -151,7 +153,7 @@ func (f *File) Remove(e *Entry, ours Prints, notesTitle string) {
 	}
 	f.clear(e.heading.From, e.heading.To)
 	if f.tidy(e.heading.To, e.end) {
-		f.edited[e.heading.From] = f.native("## " + markdown.Escape(notesTitle) + "\n\n")
+		f.edited[e.heading.From] = f.native("## " + markdown.Escape(notesTitle+subject) + "\n\n")
 	}
 }
 

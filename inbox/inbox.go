@@ -97,6 +97,11 @@ func (e *Entry) Ticks() []Choice {
 	return ticks
 }
 
+// HasBoxes reports whether the entry has a box that stands for a choice.
+func (e *Entry) HasBoxes() bool {
+	return slices.ContainsFunc(e.boxes, func(b foundBox) bool { return b.choice != "" })
+}
+
 // Problem is something in the file that only its owner can settle.
 type Problem struct {
 	Line int `json:"line"`

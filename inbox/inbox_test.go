@@ -106,6 +106,11 @@ func TestProblemsNameTheLine(t *testing.T) {
 		"box twice":         {one + "- [ ] Reject\n- [x] Reject\n" + two, "also on line 6", 7, false},
 		"replace alone":     {one + "- [x] Replace the old rule\n" + two, "tick a destination too", 6, false},
 		"misspelt box":      {one + "- [x] Hindsite\n" + two, "not one that hmem-import knows", 6, false},
+		"tick beside a box": {one + "- [ ]x Hindsight\n" + two, "between square brackets", 6, false},
+		"tick before a box": {one + "- x [ ] Reject\n" + two, "between square brackets", 6, false},
+		"round brackets":    {one + "- (X) AGENTS.md\n" + two, "between square brackets", 6, false},
+		"unspaced heading":  {one + "##Mine\n- [x] Hindsight\n" + two, "put a space after", 6, false},
+		"wrapped heading":   {"## Never push\nunless asked.\n<!-- hmem c-1 -->\n- [x] Hindsight\n", "part of the rule", 2, false},
 		"empty heading":     {"## \n<!-- hmem c-1 -->\n", "heading is empty", 1, false},
 		"tick of no entry":  {"# Global\n\n- [x] Reject\n", "belongs to no entry", 3, false},
 		"duplicated id":     {one + "## Copy\n<!-- hmem c-1 -->\n", "c-1 is also on line 4", 7, true},
@@ -132,6 +137,34 @@ func TestOnlyRealBoxesAreTicks(t *testing.T) {
 		"\n> - [x] Reject\n\n```\n- [x] Reject\n```\n## Notes\n\nMine.\n\n- [x] milk\n")
 	if got, want := summary(f), "c-1|One|[hindsight]|{true  }\nbatch 0, problems []"; got != want {
 		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestAHandWrittenRuleIsNotTakenByHalves(t *testing.T) {
+	for text, broken := range map[string]bool{
+		"## Never push\nunless asked.\n- [x] Hindsight\n":  true,
+		"## Never push\n\nask Ana why\n- [x] Hindsight\n":  false,
+		"## Never push.\nask Ana why\n- [x] Hindsight\n":   false,
+		"## Never push\nIt broke main.\n- [x] Hindsight\n": false,
+		"## Never push\nunless asked.\n- [x] Reject\n":     false,
+	} {
+		if f := parse(t, text); f.Entries[0].Broken != broken {
+			t.Errorf("%q: problems %v", text, f.Problems)
+		}
+	}
+}
+
+func TestASubheadingAboveTheBoxesIsNoEntry(t *testing.T) {
+	f := parse(t, "# Global\n## One\n<!-- hmem c-1 -->\n### My thoughts\nHm.\n\n- [x] Hindsight\n")
+	if got, want := summary(f), "c-1|One|[hindsight]|{true  }\nbatch 0, problems []"; got != want {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestAnEntryHoldsNoWordsThatOnlyAModelSees(t *testing.T) {
+	f := parse(t, written(t, card("c-1", "Use\u200b pnpm\U000e0072\U000e006d 👩\u200d💻")))
+	if got := f.Entries[0].Text; got != "Use pnpm 👩\u200d💻" {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -96,11 +96,18 @@ func (p *parser) readChunk(blocks []markdown.Block, end int) {
 		p.readIDs(entry, block)
 		entry.boxes = append(entry.boxes, findBoxes(block)...)
 	}
+	p.checkSlips(entry, blocks)
+	// Boxes that a subheading has parted from their entry are still that entry's.
+	parted := p.open != nil && p.open.ID != "" && !p.open.HasBoxes() && entry.heading.Level > p.open.heading.Level
 	switch level := entry.heading.Level; {
-	case entry.ID != "" || (level >= 2 && p.looksHandWritten(entry, blocks)):
+	case entry.ID != "" || (level >= 2 && !parted && p.looksHandWritten(entry, blocks)):
+		p.checkWrapped(entry, blocks)
 		p.addEntry(entry)
 	case level > 2 && p.open != nil:
 		p.open.end, p.open.Broken = end, p.open.Broken || entry.Broken
+		if parted {
+			p.open.boxes = append(p.open.boxes, entry.boxes...)
+		}
 	default:
 		p.addOther(entry)
 	}
@@ -120,7 +127,7 @@ func headingText(heading markdown.Block) string {
 // looksHandWritten tells a person's entry, which has a box or is only a
 // heading, from a heading over their notes.
 func (p *parser) looksHandWritten(entry *Entry, blocks []markdown.Block) bool {
-	if slices.ContainsFunc(entry.boxes, func(b foundBox) bool { return b.choice != "" }) {
+	if entry.HasBoxes() {
 		return true
 	}
 	bare := !slices.ContainsFunc(blocks[1:], func(b markdown.Block) bool { return !p.isMarker(b.From) })
@@ -128,7 +135,7 @@ func (p *parser) looksHandWritten(entry *Entry, blocks []markdown.Block) bool {
 	if entry.end < len(p.source.Lines) {
 		next = p.source.Lines[entry.end]
 	}
-	return bare && entry.Text != "" && entry.Place != Place{} &&
+	return bare && entry.Text != "" && !strings.HasPrefix(entry.Text, notesTitle) && entry.Place != Place{} &&
 		strings.HasPrefix(p.source.Lines[entry.heading.From], "## ") && !strings.HasPrefix(next, "###")
 }
 

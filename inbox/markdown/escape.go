@@ -159,14 +159,21 @@ func backticksAt(text string, i int) int {
 	return len(text[i:]) - len(strings.TrimLeft(text[i:], "`"))
 }
 
+// invisible are the zero-width spaces, and the tags and selectors that can encode
+// any text. The joiners are not among them: scripts and emoji need those.
+var invisible = &unicode.RangeTable{
+	R16: []unicode.Range16{{Lo: 0x200b, Hi: 0x200b, Stride: 1}, {Lo: 0x2060, Hi: 0x2064, Stride: 1}, {Lo: 0xfeff, Hi: 0xfeff, Stride: 1}},
+	R32: []unicode.Range32{{Lo: 0xe0000, Hi: 0xe01ef, Stride: 1}},
+}
+
 // Printable returns text as one line, without the characters that steer a
-// terminal or reverse the direction of writing.
+// terminal, reverse the direction of writing, or spell words that only a model sees.
 func Printable(text string) string {
 	if isPlainLine(text) {
 		return text
 	}
 	return OneLine(strings.Map(func(r rune) rune {
-		if !unicode.IsSpace(r) && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if !unicode.IsSpace(r) && (unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, invisible)) {
 			return -1
 		}
 		return r
