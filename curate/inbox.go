@@ -54,7 +54,8 @@ type PromoteSettings struct {
 // makes its own change, and writes first the manifest and then the file.
 type Inbox struct {
 	InboxOptions
-	now func() time.Time
+	now     func() time.Time
+	looking bool
 	// betweenWrites is where tests kill the process, or save the file as an editor would.
 	betweenWrites func()
 }
@@ -126,9 +127,20 @@ func concerns(c *Candidate, root string) bool {
 // a stale save dropped, and writes new evidence into its entries.
 func (b *Inbox) Sync(ctx context.Context) (*Listing, error) { return b.Add(ctx) }
 
+// Look returns what [Inbox.Sync] would, and changes nothing. It is for the times
+// when the user may be typing in the file.
+func (b *Inbox) Look(ctx context.Context) (*Listing, error) {
+	onlooker := *b
+	onlooker.looking = true
+	return onlooker.Sync(ctx)
+}
+
 // Add is [Inbox.Sync] that also lists stored candidates, in the order given.
 // One that was rejected, promoted or undone is passed over.
 func (b *Inbox) Add(ctx context.Context, ids ...string) (*Listing, error) {
+	if len(ids) == 0 && b.checkWritable() != nil {
+		return b.Look(ctx)
+	}
 	return b.rewrite(ctx, func(v *visit) error {
 		if err := v.load(ctx, ids...); err != nil {
 			return err

@@ -39,7 +39,8 @@ func (v *visit) card(t *tracked) inbox.Card {
 		}
 		card.Boxes[i].Ticked = true
 	}
-	card.Body = slices.Concat(v.summary(t), v.relations(t), v.quotes(&t.Candidate))
+	// The summary keeps a quoted rule apart from the quoted evidence.
+	card.Body = slices.Concat(v.relations(t), v.summary(t), v.quotes(&t.Candidate))
 	return card
 }
 

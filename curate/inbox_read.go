@@ -34,6 +34,11 @@ func (b *Inbox) open(ctx context.Context, appendOnly bool) (*visit, error) {
 		return nil, err
 	}
 	v.batch, v.problems = max(v.batch, v.file.Batch), slices.Clone(v.file.Problems)
+	for _, record := range v.records {
+		for _, edit := range record.Edits {
+			v.batch = max(v.batch, edit.Batch)
+		}
+	}
 	ids := make([]string, len(v.file.Entries))
 	for i, entry := range v.file.Entries {
 		ids[i] = entry.ID
@@ -47,6 +52,12 @@ func (b *Inbox) open(ctx context.Context, appendOnly bool) (*visit, error) {
 		}
 	}
 	v.explainMissing()
+	if len(v.replayed) > 0 {
+		v.noticef("The inbox was saved from an older copy. Ticks and wordings that you gave since are kept in %s.", someOf(v.replayed))
+	}
+	for _, t := range v.all {
+		t.readText, t.readTicks = t.Text, slices.Clone(t.ticks)
+	}
 	return v, nil
 }
 
@@ -124,26 +135,37 @@ func (v *visit) readEntry(ctx context.Context, entry *inbox.Entry) error {
 	}
 	t.entry, t.ticks = entry, entry.Ticks()
 	if entry.Broken {
+		// A command may still put its ticks right, and must then keep its wording.
+		if t.State == manifest.CandidateListed && entry.Text != "" {
+			v.setHeading(t, entry.Text)
+		}
 		return nil
 	}
-	if entry.ID != "" && decided(t.State) && !v.isWantedAgain(t) {
+	heading := v.replayEdits(t, entry.Text)
+	// With no id, in a copy that has seen the id given, it has been typed anew.
+	retyped := entry.ID == "" && t.record.Batch <= v.file.Batch
+	if decided(t.State) && !retyped && !v.isWantedAgain(t, heading) {
 		return nil
 	}
-	if entry.ID == "" {
+	if retyped {
 		v.list(t)
 	}
 	t.State = manifest.CandidateListed
-	if entry.Text != t.heading {
-		t.heading = entry.Text
-		v.setText(t, entry.Text)
-	}
+	v.setHeading(t, heading)
 	return nil
+}
+
+func (v *visit) setHeading(t *tracked, heading string) {
+	if heading != t.heading {
+		t.heading = heading
+		v.setText(t, heading)
+	}
 }
 
 // isWantedAgain judges an entry that had left the inbox and is back, usually
 // because an editor saved an old copy. Unless it asks for something new, it
 // leaves again.
-func (v *visit) isWantedAgain(t *tracked) bool {
+func (v *visit) isWantedAgain(t *tracked, heading string) bool {
 	wordings := []string{t.heading, t.FirstText.String()}
 	answered := []inbox.Choice{inbox.Replace, inbox.Retire}
 	for _, p := range v.journal {
@@ -154,12 +176,12 @@ func (v *visit) isWantedAgain(t *tracked) bool {
 	if t.State != manifest.CandidatePromoted {
 		answered = append(answered, inbox.Reject)
 	}
-	reworded := !slices.Contains(wordings, t.entry.Text)
+	reworded := !slices.Contains(wordings, heading)
 	asks := reworded || slices.ContainsFunc(t.ticks, func(c inbox.Choice) bool { return !slices.Contains(answered, c) })
 	switch {
 	case !asks || (t.State == manifest.CandidateRejected && slices.Contains(t.ticks, inbox.Reject)):
 		t.leaving = true
-		v.noticef("%s was already %s, so its entry has been taken out again.", t.ID, t.State)
+		v.noticef("%s was already %s, so its entry has been taken out again. `hmem-import %s` reopens it.", t.ID, t.State, reopening(t))
 	case t.State == manifest.CandidateRejected:
 		v.refuse(t.entry, "%s was rejected, but has been changed here; `hmem-import undo %s` opens it again", t.ID, t.ID)
 	case !reworded:
@@ -169,6 +191,13 @@ func (v *visit) isWantedAgain(t *tracked) bool {
 		return true
 	}
 	return false
+}
+
+func reopening(t *tracked) string {
+	if t.State == manifest.CandidateRejected {
+		return "undo " + t.ID
+	}
+	return "inbox approve " + t.ID + " --to DEST"
 }
 
 func (v *visit) refuse(entry *inbox.Entry, format string, args ...any) {
@@ -186,6 +215,9 @@ func (v *visit) adopt(ctx context.Context, entry *inbox.Entry) (*tracked, error)
 		return nil, err
 	}
 	root, scope := v.locate(entry)
+	if scope == "" && entry.ID == "" && !entry.HasBoxes() {
+		return nil, nil // a bare heading among the user's own notes
+	}
 	if scope == "" {
 		v.refuse(entry, "which project is this entry for? Put it under a first-level heading such as \"# %s\", or under \"# Global\"",
 			agentsmd.ShortPath(v.Here.Root))
@@ -259,6 +291,7 @@ func (v *visit) explainMissing() {
 		switch {
 		case t.State != manifest.CandidateListed || t.entry != nil || v.file.Mentions(t.ID):
 		case t.record.Batch == 0 || t.record.Batch > v.file.Batch:
+			v.setHeading(t, v.replayEdits(t, t.heading))
 			v.list(t)
 			lost = append(lost, t.ID)
 		case v.file.Doubtful:

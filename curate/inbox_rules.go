@@ -78,3 +78,18 @@ func (s *ruleSet) sentences(rule agentsmd.Rule) []relate.Rule {
 	}
 	return parsed
 }
+
+// contradicted returns the sentences of a rule that the first of the wordings to
+// contradict any of them does.
+func contradicted(rule agentsmd.Rule, wordings ...string) []string {
+	for _, wording := range wordings {
+		candidate := relate.Parse(wording)
+		opposed := slices.DeleteFunc(rule.Sentences(), func(sentence string) bool {
+			return relate.Compare(relate.Parse(sentence), candidate) != relate.Verdict{Relation: relate.Conflict}
+		})
+		if len(opposed) > 0 {
+			return opposed
+		}
+	}
+	return nil
+}

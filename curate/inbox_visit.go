@@ -22,7 +22,8 @@ type visit struct {
 	all     []*tracked
 	byID    map[string]*tracked
 	records map[string]manifest.InboxEntry
-	batch   int // the highest so far
+	batch   int  // the highest so far
+	batched bool // batch is this visit's own
 	queue   []*tracked
 	journal []*manifest.Promotion
 	homes   map[string]*home
@@ -31,6 +32,7 @@ type visit struct {
 	wordings     map[redact.Text][]manifest.Wording
 	taken, roots map[string]bool
 
+	replayed []string // ids of the entries whose edits were made again
 	notices  []string
 	problems []inbox.Problem
 }
@@ -46,12 +48,15 @@ type tracked struct {
 	heading string
 	ticks   []inbox.Choice
 	boxes   []inbox.Box
+	// readText and readTicks are what the command found.
+	readText  redact.Text
+	readTicks []inbox.Choice
 
 	touched, moved, leaving, queued, related bool
 }
 
 func (v *visit) track(c Candidate, stored bool) *tracked {
-	t := &tracked{Candidate: c, record: v.records[c.ID], heading: markdown.Printable(c.Text.String())}
+	t := &tracked{Candidate: c, record: v.records[c.ID], heading: markdown.Printable(c.Text.String()), readText: c.Text}
 	if t.record.Candidate = c.ID; stored {
 		t.stored = c
 	}

@@ -23,14 +23,22 @@ const PreviousInbox = "inbox.previous.md"
 // rewriteAttempts bounds the retries when an editor saves at the same moment.
 const rewriteAttempts = 3
 
-func (b *Inbox) isReal() bool { return b.Manifest.Mode() == manifest.ReadWrite }
+func (b *Inbox) isReal() bool { return b.Manifest.Mode() == manifest.ReadWrite && !b.looking }
+
+// checkWritable is asked first, since a rename would go through all the same.
+func (b *Inbox) checkWritable() error {
+	if info, err := os.Stat(b.Path); b.isReal() && err == nil && info.Mode().Perm()&0o200 == 0 {
+		return fmt.Errorf("%s is read-only; make it writable (chmod u+w) and run this again", b.Path)
+	}
+	return nil
+}
 
 func (b *Inbox) stateFile(name string) string {
 	return filepath.Join(filepath.Dir(b.Manifest.Path()), name)
 }
 
 func (b *Inbox) lock(ctx context.Context) (unlock func(), err error) {
-	if !b.isReal() {
+	if b.Manifest.Mode() != manifest.ReadWrite {
 		return func() {}, nil
 	}
 	return safefile.Lock(ctx, b.stateFile("inbox.lock"))
@@ -39,6 +47,9 @@ func (b *Inbox) lock(ctx context.Context) (unlock func(), err error) {
 // rewrite makes a visit that may change any line of ours. change must be safe
 // to repeat.
 func (b *Inbox) rewrite(ctx context.Context, change func(*visit) error) (*Listing, error) {
+	if err := b.checkWritable(); err != nil {
+		return nil, err
+	}
 	unlock, err := b.lock(ctx)
 	if err != nil {
 		return nil, err
@@ -63,12 +74,17 @@ func (b *Inbox) rewrite(ctx context.Context, change func(*visit) error) (*Listin
 
 func (v *visit) write(ctx context.Context) error {
 	for _, t := range v.all {
+		if t.touched && t.State == manifest.CandidateListed {
+			t.noteEdit()
+		}
 		v.updateEntry(t)
 	}
 	for _, card := range v.newCards() {
 		v.file.Insert(card)
 	}
-	if err := v.save(ctx); err != nil || !v.file.Changed() {
+	v.numberEdits(v.ownBatch)
+	// What is not written is not read again, so that line numbers fit the file on disk.
+	if err := v.save(ctx); err != nil || !v.isReal() || (!v.file.Changed() && !v.batched) {
 		return err
 	}
 	v.file.SetBatch(v.batch)
@@ -79,15 +95,23 @@ func (v *visit) write(ctx context.Context) error {
 	return v.reread(data)
 }
 
+// ownBatch returns the number of all that this visit adds.
+func (v *visit) ownBatch() int {
+	if !v.batched {
+		v.batch, v.batched = v.batch+1, true
+	}
+	return v.batch
+}
+
 // updateEntry edits the lines of an entry that is in the file.
 func (v *visit) updateEntry(t *tracked) {
 	switch {
 	case t.entry == nil:
 	case t.leaving:
-		v.file.Remove(t.entry, t.record.Prints, v.notesTitle(t))
+		v.file.Remove(t.entry, t.record.Prints, notesSubject(t))
 	case t.State != manifest.CandidateListed:
 	case t.moved:
-		v.file.Remove(t.entry, t.record.Prints, "Notes on an entry that has moved")
+		v.file.Remove(t.entry, t.record.Prints, notesSubject(t))
 		v.queue = append(v.queue, t)
 	case t.entry.Broken && !t.touched:
 		t.boxes = v.card(t).Boxes
@@ -98,18 +122,19 @@ func (v *visit) updateEntry(t *tracked) {
 		if t.touched || outdated || t.entry.ID != t.ID {
 			v.file.Update(t.entry, card, t.record.Prints)
 		}
-		if t.record.Batch == 0 {
-			t.record.Batch = v.file.Batch + 1 // hand-written: this rewrite is the first to vouch for it
-			v.batch = max(v.batch, t.record.Batch)
+		if t.record.Batch == 0 || t.entry.ID == "" {
+			t.record.Batch = v.ownBatch() // hand-written: this rewrite is the first to vouch for it
 		}
 	}
 }
 
-func (v *visit) notesTitle(t *tracked) string {
-	if rows := v.inForce(t.ID); len(rows) > 0 {
-		return "Notes on promotion " + rows[0].Receipt()
+// notesSubject says what the notes that outlive an entry were about.
+func notesSubject(t *tracked) string {
+	fate := string(t.State)
+	if !t.leaving {
+		fate = "moved"
 	}
-	return "Notes on an entry that was " + string(t.State)
+	return fmt.Sprintf("%s (%s): %s", t.ID, fate, t.Text.Truncate(cardAfterLength))
 }
 
 // newCards returns the cards of the entries to add, as one new batch.
@@ -119,12 +144,9 @@ func (v *visit) newCards() []inbox.Card {
 		if t.State != manifest.CandidateListed {
 			continue
 		}
-		if cards == nil {
-			v.batch++
-		}
 		card := v.card(t)
 		v.remember(t, card)
-		cards, t.record.Batch = append(cards, card), v.batch
+		cards, t.record.Batch = append(cards, card), v.ownBatch()
 	}
 	return cards
 }
@@ -138,7 +160,7 @@ func (v *visit) remember(t *tracked, card inbox.Card) {
 }
 
 func (v *visit) save(ctx context.Context) error {
-	if v.Manifest.Mode() == manifest.ReadOnly {
+	if v.Manifest.Mode() == manifest.ReadOnly || v.looking {
 		return nil
 	}
 	var changes manifest.InboxChanges
@@ -166,12 +188,6 @@ func sameRecord(a, b manifest.InboxEntry) bool {
 }
 
 func (v *visit) replaceFile(data []byte) error {
-	if !v.isReal() {
-		return nil
-	}
-	if info, err := os.Stat(v.Path); err == nil && info.Mode().Perm()&0o200 == 0 {
-		return fmt.Errorf("%s is read-only; make it writable (chmod u+w) and run this again", v.Path)
-	}
 	if len(v.data) > 0 {
 		if err := safefile.Replace(v.stateFile(PreviousInbox), v.data, safefile.PrivateFile); err != nil {
 			return err
@@ -203,7 +219,7 @@ func (v *visit) reread(data []byte) error {
 	ours := v.problems[len(before.Problems):]
 	v.problems = slices.Clone(v.file.Problems)
 	for _, t := range v.all {
-		t.entry = nil
+		t.entry, t.queued = nil, false
 	}
 	refused := map[[2]string]string{}
 	for _, entry := range before.Entries {
@@ -226,6 +242,8 @@ func (v *visit) reread(data []byte) error {
 // appendNew is write for hooks.
 func (v *visit) appendNew(ctx context.Context) error {
 	cards := v.newCards()
+	// An append cannot make edits again, so its batch must not vouch for them.
+	v.numberEdits(func() int { return v.batch + 1 })
 	if err := v.save(ctx); err != nil || len(cards) == 0 {
 		return err
 	}
@@ -251,10 +269,10 @@ func (v *visit) listing() *Listing {
 	for i, t := range open {
 		item := Item{
 			Candidate: t.Candidate, Boxes: t.boxes, OldRules: v.oldRules(t),
-			Proposal: ProposalKind(t.record.Proposal), Why: t.record.Why, Broken: t.entry == nil || t.entry.Broken,
+			Proposal: ProposalKind(t.record.Proposal), Why: t.record.Why, Broken: !t.queued,
 		}
 		if t.entry != nil {
-			item.Line = t.entry.Line
+			item.Line, item.Broken = t.entry.Line, t.entry.Broken
 		}
 		listing.Items[i] = item
 	}

@@ -92,7 +92,7 @@ func (r *run) promoteAll(ctx context.Context, approved *Plan) (*Plan, error) {
 		}
 		i := slices.IndexFunc(approved.Entries, func(e PlannedEntry) bool { return e.ID == t.ID })
 		switch {
-		case !r.apply || (i >= 0 && approved.Entries[i].Text == t.Text && slices.Equal(approved.Entries[i].Ticks, t.ticks)):
+		case !r.apply || (i >= 0 && approved.Entries[i].Text == t.Text && slices.Equal(tickNames(approved.Entries[i].Ticks), tickNames(t.ticks))):
 			result.Entries = append(result.Entries, r.promote(ctx, t))
 		case i >= 0:
 			entry := PlannedEntry{ID: t.ID, Text: t.Text, Ticks: t.ticks}

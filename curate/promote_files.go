@@ -156,7 +156,7 @@ func (p *filePlan) merge(row *manifest.Promotion, rule agentsmd.Rule) {
 // lastIn returns the candidate's latest promotion into a file.
 func (p *filePlan) lastIn(file string) *manifest.Promotion {
 	for _, row := range slices.Backward(p.earlier) {
-		if row.Place == file && row.Action != manifest.RemoveRule {
+		if row.Place == file && !row.TakesOut() {
 			return row
 		}
 	}
@@ -183,7 +183,7 @@ func (p *filePlan) makesWay(draft *agentsmd.Draft, own *manifest.Promotion) (age
 		}
 	}
 	for i, old := range p.old {
-		if rule, ok := draft.Find(old.Text, old.Line); ok && agentsmd.RealPath(old.File) == draft.Real {
+		if rule, ok := draft.Find(old.Text, old.Line); ok && agentsmd.RealPath(old.File) == draft.Real && p.fitsInPlaceOf(rule) {
 			p.old = slices.Delete(p.old, i, i+1)
 			return rule, true
 		}
@@ -191,12 +191,23 @@ func (p *filePlan) makesWay(draft *agentsmd.Draft, own *manifest.Promotion) (age
 	// A rule that was promoted to every agent's global file is replaced in each.
 	if slices.Contains(p.t.ticks, inbox.Replace) {
 		for _, old := range p.oldRules(p.t) {
-			if rule, ok := draft.Find(old.Text, old.Line); ok {
+			if rule, ok := draft.Find(old.Text, old.Line); ok && p.fitsInPlaceOf(rule) {
 				return rule, true
 			}
 		}
 	}
 	return agentsmd.Rule{}, false
+}
+
+// fitsInPlaceOf reports whether the new wording can stand where an old rule does.
+// A proposal is about the whole of its rule, whatever that is.
+func (p *filePlan) fitsInPlaceOf(rule agentsmd.Rule) bool {
+	return p.t.record.Proposal != "" || !(rule.IsTableRow() || isParagraph(rule))
+}
+
+// isParagraph reports whether a rule is prose that may say several things.
+func isParagraph(rule agentsmd.Rule) bool {
+	return !rule.Bullet && !rule.IsTableRow() && len(rule.Sentences()) > 1
 }
 
 func (p *filePlan) remove(ctx context.Context, old OldRule) error {
@@ -226,11 +237,30 @@ func (p *filePlan) remove(ctx context.Context, old OldRule) error {
 	}
 	row.Action, row.Line, row.Text = manifest.RemoveRule, rule.Line, p.h.settings.Redactor.Redact("")
 	row.Replaced = p.h.settings.Redactor.Redact(old.Text)
-	if row.OldLines, err = draft.Remove(rule, gapKey(row)); err != nil {
+	if err := p.takeOut(draft, rule, row); err != nil {
 		return err
 	}
 	p.keep(row, draft)
 	return nil
+}
+
+// takeOut removes a rule or, from a paragraph, only what the entry contradicts.
+func (p *filePlan) takeOut(draft *agentsmd.Draft, rule agentsmd.Rule, row *manifest.Promotion) (err error) {
+	if p.t.record.Proposal == "" && isParagraph(rule) {
+		opposed := contradicted(rule, p.t.heading, p.t.FirstText.String())
+		if len(opposed) == 0 {
+			return fmt.Errorf("%s:%d says several things, and it is not clear which this replaces; change it yourself, and untick %s",
+				agentsmd.ShortPath(rule.File), rule.Line, inbox.Replace.Label())
+		}
+		if len(opposed) < len(rule.Sentences()) {
+			var kept string
+			row.OldLines, kept, err = draft.Trim(rule, opposed)
+			row.Action, row.Kept = manifest.TrimRule, p.h.settings.Redactor.Redact(kept)
+			return err
+		}
+	}
+	row.OldLines, err = draft.Remove(rule, gapKey(row))
+	return err
 }
 
 // gapKey names the place of a removed rule in its file's ledger.

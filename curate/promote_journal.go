@@ -185,7 +185,7 @@ func (r *run) settleIntent(ctx context.Context, p *manifest.Promotion) error {
 	}
 	// If the user has edited the file since, only the wording can tell.
 	promoted := agentsmd.HasRule(data, p.Text.String())
-	if p.Action == manifest.RemoveRule {
+	if p.TakesOut() {
 		promoted = !agentsmd.HasRule(data, p.Replaced.String())
 	}
 	if ledger.Describes(data) || promoted == (p.State == manifest.Promoting) {

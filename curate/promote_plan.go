@@ -63,13 +63,17 @@ type Step struct {
 	Line     int         `json:"line,omitzero"`
 	Document string      `json:"document,omitempty"`
 	Replaced redact.Text `json:"replaced,omitzero"`
+	// Kept is what a trim left of Replaced.
+	Kept redact.Text `json:"kept,omitzero"`
 	// Queued says that the server has not answered yet; `retry` goes on.
 	Queued bool `json:"queued,omitzero"`
 }
 
 // StepOf describes a row of the journal.
 func StepOf(p *manifest.Promotion) Step {
-	step := Step{Destination: p.Destination, Action: p.Action, Place: p.Place, Line: p.Line, Document: p.Document, Replaced: p.Replaced}
+	step := Step{
+		Destination: p.Destination, Action: p.Action, Place: p.Place, Line: p.Line, Document: p.Document, Replaced: p.Replaced, Kept: p.Kept,
+	}
 	if p.ID > 0 {
 		step.Receipt = p.Receipt()
 	}

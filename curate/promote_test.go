@@ -203,6 +203,23 @@ func TestPromoteReplacesOnlyWhenAsked(t *testing.T) {
 	d.expect("server/"+pnpm, noFile)
 }
 
+func TestPromoteReplacesOnlyTheContradictedPartOfProseOrATable(t *testing.T) {
+	for original, left := range map[string]string{
+		"This is a shop. Use npm for packages. Prices are in cents.\n":      "This is a shop. Prices are in cents.\n",
+		"Use npm for packages.  Prices are\nin cents.\n":                    "Prices are\nin cents.\n",
+		"> Prices are in cents. Use npm\n> for packages.\n":                 "> Prices are in cents.\n",
+		"This is\na shop. Use npm for\npackages. Émile sets\nthe prices.\n": "This is\na shop. Émile sets\nthe prices.\n",
+		"| Rule |\n|---|\n| Use npm for packages. |\n| Be brief. |\n":       "| Rule |\n|---|\n| Be brief. |\n",
+	} {
+		d := newDesk(t)
+		d.write("shop/AGENTS.md", original)
+		id := d.promoted("Use pnpm, not npm.", DestAgentsMD, inbox.Replace)
+		d.expect("shop/AGENTS.md", left+"\n## Rules\n\n- Use pnpm, not npm.\n")
+		d.undone(id)
+		d.expect("shop/AGENTS.md", original)
+	}
+}
+
 func TestPromoteCarriesOutProposals(t *testing.T) {
 	const agents, claude = "- Lint.\n- Be brief.\n- Lint.\n- Run seed.sh.\n", "- Use pnpm.\n"
 	for name, test := range map[string]struct {

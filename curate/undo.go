@@ -41,13 +41,18 @@ func (r *run) undo(ctx context.Context, name string, from inbox.Choice) (*Plan, 
 	if err := r.settleIntents(ctx); err != nil {
 		return nil, err
 	}
-	if digits, isReceipt := strings.CutPrefix(name, "p-"); isReceipt {
+	if digits, isReceipt := strings.CutPrefix(strings.ToLower(strings.TrimSpace(name)), "p-"); isReceipt {
 		id, _ := strconv.ParseInt(digits, 10, 64)
 		i := slices.IndexFunc(r.journal, func(p *manifest.Promotion) bool { return p.ID == id })
 		if i < 0 {
 			return nil, fmt.Errorf("there is no receipt %s; `hmem-import promotions` lists them", name)
 		}
-		name, from = r.journal[i].Candidate, inbox.Choice(r.journal[i].Destination)
+		row := r.journal[i]
+		if later := r.standing(row.Candidate, inbox.Choice(row.Destination)); row.State == manifest.PromotionUndone &&
+			len(later) > 0 && later[0].ID > row.ID && !later[0].Created.Before(row.Undone) {
+			return nil, fmt.Errorf("%s has been undone already; %s has since been promoted again, as %s", row.Receipt(), row.Candidate, later[0].Receipt())
+		}
+		name, from = row.Candidate, inbox.Choice(row.Destination)
 	}
 	found, err := r.find(ctx, []string{name})
 	if err != nil {
@@ -84,8 +89,7 @@ func (r *run) standing(id string, from inbox.Choice) []*manifest.Promotion {
 func (r *run) restore(t *tracked) {
 	t.ticks = slices.DeleteFunc(t.ticks, func(c inbox.Choice) bool { return c == inbox.Reject })
 	if t.touched = true; t.entry != nil {
-		t.heading = t.entry.Text
-		r.setText(t, t.heading)
+		r.setHeading(t, t.entry.Text)
 	}
 	r.list(t)
 }
@@ -104,7 +108,7 @@ func (r *run) undoRows(ctx context.Context, t *tracked, rows []*manifest.Promoti
 	// Where the new wording has to stay, the rule that it displaced stays out too.
 	stuck := map[string]bool{}
 	for _, row := range rows {
-		if row.Action != manifest.RemoveRule && row.Action != manifest.StoreNote && r.isLatestInFile(row, rows) {
+		if !row.TakesOut() && row.Action != manifest.StoreNote && r.isLatestInFile(row, rows) {
 			if _, err := r.revert(ctx, row); err != nil {
 				stuck[row.Destination] = true
 			}
@@ -112,7 +116,7 @@ func (r *run) undoRows(ctx context.Context, t *tracked, rows []*manifest.Promoti
 	}
 	failed := map[string]bool{}
 	for _, row := range rows {
-		if failed[row.Place] || (row.Action == manifest.RemoveRule && stuck[row.Destination]) {
+		if failed[row.Place] || (row.TakesOut() && stuck[row.Destination]) {
 			continue
 		}
 		step, err := r.undoRow(ctx, row)
@@ -134,7 +138,7 @@ func (r *run) undoRows(ctx context.Context, t *tracked, rows []*manifest.Promoti
 
 func (r *run) isLatestInFile(row *manifest.Promotion, rows []*manifest.Promotion) bool {
 	return !slices.ContainsFunc(rows, func(p *manifest.Promotion) bool {
-		return p.Place == row.Place && p.ID > row.ID && p.Action != manifest.RemoveRule
+		return p.Place == row.Place && p.ID > row.ID && !p.TakesOut()
 	})
 }
 
@@ -163,26 +167,34 @@ func (r *run) revert(ctx context.Context, row *manifest.Promotion) (*agentsmd.Dr
 		return draft, err
 	}
 	if row.Action == manifest.RemoveRule {
-		draft.Restore(gapKey(row), row.OldLines)
+		draft.Restore(gapKey(row), row.Replaced.String(), row.OldLines)
 		return draft, nil
 	}
 	for _, later := range r.journal {
-		displaced := later.Action == manifest.ReplaceRule || later.Action == manifest.RemoveRule
+		displaced := later.Action == manifest.ReplaceRule || later.TakesOut()
 		if displaced && later.ID > row.ID && later.InForce() && later.Place == row.Place && later.Candidate != row.Candidate &&
-			(agentsmd.Rule{Text: later.Replaced.String()}).Says(row.Text.String()) {
+			(agentsmd.Rule{Text: later.Replaced.String()}).Says(leftBy(row)) {
 			return nil, replacedSince(later)
 		}
 	}
-	rule, ok := draft.Find(row.Text.String(), row.Line)
+	rule, ok := draft.Find(leftBy(row), row.Line)
 	if !ok {
 		return nil, fmt.Errorf("%s no longer has the line as it was promoted: it has been reworded or deleted since, so the file is left as it is",
 			agentsmd.ShortPath(row.Place))
 	}
-	if row.Action == manifest.ReplaceRule {
+	if row.Action != manifest.AddRule {
 		draft.Revert(rule, row.OldLines)
 		return draft, nil
 	}
 	return draft, draft.Withdraw(rule)
+}
+
+// leftBy returns the wording that a promotion left in its file.
+func leftBy(row *manifest.Promotion) string {
+	if row.Action == manifest.TrimRule {
+		return row.Kept.String()
+	}
+	return row.Text.String()
 }
 
 func replacedSince(later *manifest.Promotion) error {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"hmem-import/curate/agentsmd"
+	"hmem-import/inbox"
 	"hmem-import/manifest"
 )
 
@@ -46,6 +47,33 @@ func TestUndoLeavesBothEndsOfAMoveThatWasReworded(t *testing.T) {
 	d.edit("shop/AGENTS.md", "pnpm", "pnpm 9")
 	d.expectText(d.takeBack(ids[0]), "reworded")
 	d.expect("shop/CLAUDE.md", "")
+}
+
+func TestUndoDoesNotDoubleARuleThatIsBackAlready(t *testing.T) {
+	d := newDesk(t)
+	const original = "- Use pnpm.\n- Be brief.\n"
+	d.write("shop/AGENTS.md", original)
+	old := OldRule{File: d.path("shop/AGENTS.md"), Line: 1, Text: "Use pnpm."}
+	ids, err := d.Propose(d.ctx, Proposal{Kind: ProposeRetire, Project: d.Here.Root, Remove: []OldRule{old}})
+	d.check(err)
+	d.approve(ids[0], inbox.Retire)
+	d.promoteTicks()
+	d.expect("shop/AGENTS.md", "- Be brief.\n")
+	d.write("shop/AGENTS.md", original) // as git restore would
+	d.undone(ids[0])
+	d.expect("shop/AGENTS.md", original)
+}
+
+func TestUndoOfASpentReceiptLeavesALaterPromotion(t *testing.T) {
+	d := newDesk(t)
+	id := d.promoted("Use pnpm.", DestAgentsMD)
+	d.undone("P-0001")
+	d.approve(id, DestAgentsMD)
+	d.promoteTicks()
+	if _, err := d.Undo(d.ctx, "p-0001", ""); err == nil || !strings.Contains(err.Error(), "p-0002") {
+		t.Errorf("got %v", err)
+	}
+	d.expect("shop/AGENTS.md", "## Rules\n\n- Use pnpm.\n")
 }
 
 // The splicing has a wider property test of its own. This one goes through the

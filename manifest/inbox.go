@@ -27,6 +27,18 @@ type InboxEntry struct {
 	Why              redact.Text
 	// OldRules are the rules that it would replace or remove.
 	OldRules []OldRule
+	// Edits are the latest changes that commands made to it, oldest first.
+	Edits []InboxEdit
+}
+
+// InboxEdit is a change to an entry's redacted wording or its sorted ticks. A
+// copy of the file with a lower batch has not seen it.
+type InboxEdit struct {
+	Batch    int      `json:"batch"`
+	OldText  string   `json:"old_text"`
+	Text     string   `json:"text"`
+	OldTicks []string `json:"old_ticks,omitempty"`
+	Ticks    []string `json:"ticks,omitempty"`
 }
 
 // OldRule is a rule in an instruction file. It is found again by its text,
@@ -40,11 +52,11 @@ type OldRule struct {
 func (e *InboxEntry) fields() []any {
 	return []any{
 		&e.Candidate, &e.Batch, &e.Since, asJSON{&e.Prints}, asJSON{&e.Latest}, &e.Rejecting,
-		&e.Proposal, &e.Target, &e.Why, asJSON{&e.OldRules},
+		&e.Proposal, &e.Target, &e.Why, asJSON{&e.OldRules}, asJSON{&e.Edits},
 	}
 }
 
-const inboxEntryColumns = `candidate, batch, since, prints, latest, rejecting, proposal, target, why, old_rules`
+const inboxEntryColumns = `candidate, batch, since, prints, latest, rejecting, proposal, target, why, old_rules, edits`
 
 // InboxEntries returns the entry of every candidate that was ever listed.
 func (m *Manifest) InboxEntries(ctx context.Context) ([]InboxEntry, error) {
@@ -82,7 +94,7 @@ func (m *Manifest) SaveInbox(ctx context.Context, changes InboxChanges) error {
 		if err != nil {
 			return err
 		}
-		return execEach(ctx, tx, `INSERT OR REPLACE INTO inbox_entries (`+inboxEntryColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		return execEach(ctx, tx, `INSERT OR REPLACE INTO inbox_entries (`+inboxEntryColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			changes.Entries, func(e InboxEntry) []any { return e.fields() })
 	})
 }

@@ -29,6 +29,7 @@ const (
 	AddRule     PromotionAction = "add"
 	ReplaceRule PromotionAction = "replace"
 	RemoveRule  PromotionAction = "remove"
+	TrimRule    PromotionAction = "trim"  // a sentence was cut from a paragraph
 	MergeRule   PromotionAction = "merge" // the file said so already, and was left alone
 	StoreNote   PromotionAction = "store"
 )
@@ -53,7 +54,9 @@ type Promotion struct {
 	Replaced   redact.Text
 	OldLines   []byte
 	Supersedes int64
-	State      PromotionState
+	// Kept is what a trim left of the rule.
+	Kept  redact.Text
+	State PromotionState
 	// Ledger is the file's ledger as it will be once the intent is carried out.
 	Ledger          string
 	Created, Undone time.Time
@@ -65,13 +68,16 @@ func (p *Promotion) Receipt() string { return fmt.Sprintf("p-%04d", p.ID) }
 // InForce reports whether the promotion has been made and not taken back.
 func (p *Promotion) InForce() bool { return p.State == PromotionDone || p.State == Undoing }
 
+// TakesOut reports whether the row only took an old rule, or part of one, out of a file.
+func (p *Promotion) TakesOut() bool { return p.Action == RemoveRule || p.Action == TrimRule }
+
 const promotionColumns = `candidate, project, global, destination, action, place, line, document, text,
-	replaced, old_lines, supersedes, state, ledger, created, undone`
+	replaced, old_lines, supersedes, kept, state, ledger, created, undone`
 
 func (p *Promotion) fields() []any {
 	return []any{
 		&p.Candidate, &p.Project, &p.Global, &p.Destination, &p.Action, &p.Place, &p.Line, &p.Document, &p.Text,
-		&p.Replaced, &p.OldLines, &p.Supersedes, &p.State, &p.Ledger, millis{&p.Created}, millis{&p.Undone}, &p.ID,
+		&p.Replaced, &p.OldLines, &p.Supersedes, &p.Kept, &p.State, &p.Ledger, millis{&p.Created}, millis{&p.Undone}, &p.ID,
 	}
 }
 
@@ -92,7 +98,7 @@ func (m *Manifest) SavePromotions(ctx context.Context, rows ...*Promotion) error
 				p.Ledger = ""
 			}
 			err := tx.QueryRowContext(ctx, `INSERT OR REPLACE INTO promotions (`+promotionColumns+`, id)
-				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0)) RETURNING id`, p.fields()...).Scan(&p.ID)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0)) RETURNING id`, p.fields()...).Scan(&p.ID)
 			if err != nil {
 				return err
 			}

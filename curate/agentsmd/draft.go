@@ -7,8 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"hmem-import/inbox/markdown"
 	"hmem-import/manifest/safefile"
@@ -192,7 +194,29 @@ func (d *Draft) Reword(rule Rule, text string) (old []byte) {
 	return old
 }
 
-// Revert puts back the lines that [Draft.Reword] replaced with rule.
+// Trim cuts some of its sentences from a rule, and leaves the others as they are
+// wrapped. It returns the lines that the rule had, for [Draft.Revert], and its new text.
+func (d *Draft) Trim(rule Rule, sentences []string) (old []byte, kept string, err error) {
+	text := strings.Join(d.source.Lines[rule.Line-1:rule.EndLine], "")
+	old = []byte(text)
+	for _, sentence := range sentences {
+		words := strings.ReplaceAll(regexp.QuoteMeta(sentence), " ", `[\s>]+`)
+		if at := regexp.MustCompile(words + `[ \t]+\S`).FindStringIndex(text); at != nil {
+			_, size := utf8.DecodeLastRuneInString(text[:at[1]])
+			text = text[:at[0]] + text[at[1]-size:]
+		} else if at := regexp.MustCompile(`[ \t]+` + words).FindStringIndex(text); at != nil {
+			text = text[:at[0]] + text[at[1]:]
+		}
+	}
+	d.splice(rule.Line-1, rule.EndLine, markdown.SplitLines(text)...)
+	kept = strings.Join(slices.DeleteFunc(rule.Sentences(), func(s string) bool { return slices.Contains(sentences, s) }), " ")
+	if left, ok := d.Find(kept, rule.Line); !ok || left.Line != rule.Line {
+		return nil, "", fmt.Errorf("%s:%d: the old rule cannot be cut out cleanly; remove it by hand", ShortPath(d.Path), rule.Line)
+	}
+	return old, kept, nil
+}
+
+// Revert puts back the lines that [Draft.Reword] or [Draft.Trim] replaced with rule.
 func (d *Draft) Revert(rule Rule, old []byte) {
 	lines := markdown.SplitLines(string(old))
 	if ending := markdown.Ending(d.source.Lines[rule.EndLine-1]); ending != markdown.Ending(string(old)) {
@@ -226,11 +250,15 @@ func (d *Draft) checkRemovable(rule Rule) error {
 	return nil
 }
 
-// Restore puts back, where they were, the lines that [Draft.Remove] took out.
-func (d *Draft) Restore(key string, old []byte) {
+// Restore puts back, where they were, the lines that [Draft.Remove] took out,
+// unless somebody else has put the rule's text back already.
+func (d *Draft) Restore(key, text string, old []byte) {
 	lines := markdown.SplitLines(string(old))
 	if d.ledger.Foreign {
 		lines = withEnding(lines, d.source.EOL())
+		if _, back := d.Find(text, 0); back {
+			lines = nil
+		}
 	}
 	d.closeGap(key, lines)
 	d.exists = true

@@ -87,7 +87,7 @@ func TestRestoreFollowsOtherPeoplesEdits(t *testing.T) {
 		t.Fatal(err)
 	}
 	d = open(t, "New top.\r\n\r\n# A\r\n\r\n- zero\r\n- one\r\n- three, reworded\r\n", d.Ledger())
-	d.Restore("key", old)
+	d.Restore("key", "two", old)
 	if got := string(d.Bytes()); got != "New top.\r\n\r\n# A\r\n\r\n- zero\r\n- one\r\n- two\r\n- three, reworded\r\n" {
 		t.Errorf("got %q", got)
 	}
@@ -186,7 +186,7 @@ func apply(t *rapid.T, d *Draft, step int) (change, bool) {
 
 func undo(t *rapid.T, d *Draft, c change) {
 	if c.text == "" {
-		d.Restore(c.key, c.old)
+		d.Restore(c.key, "", c.old)
 		return
 	}
 	rule, found := d.Find(c.text, 0)

@@ -144,6 +144,9 @@ func (r Rule) Sentences() []string {
 	return sentences
 }
 
+// IsTableRow reports whether the rule is a row of a table.
+func (r Rule) IsTableRow() bool { return strings.HasPrefix(r.Text, "|") }
+
 // Says reports whether the rule has this wording, apart from white space and
 // the escapes that a formatter adds.
 func (r Rule) Says(text string) bool {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,7 +13,6 @@ import (
 	"strings"
 
 	"hmem-import/curate"
-	"hmem-import/manifest"
 )
 
 type inboxEditCmd struct {
@@ -74,14 +74,10 @@ func (c *inboxEditCmd) openEditor(ctx context.Context, a *app, box *curate.Inbox
 		command := editorCommand(cmp.Or(editor, "vi"), box.Path, line)
 		command.Stdin, command.Stdout, command.Stderr = a.stdin, a.stdout, a.stderr
 		if err := command.Run(); err != nil {
-			return fmt.Errorf("run the editor %q: %w; set $EDITOR to one that is installed", cmp.Or(editor, "vi"), err)
+			return editorError(cmp.Or(editor, "vi"), err)
 		}
 		// Only a check: some editors return at once, with the file still open.
-		box.Manifest, err = a.manifest(ctx, manifest.ReadOnly)
-		if err != nil {
-			return err
-		}
-		if listing, err = box.Sync(ctx); err != nil {
+		if listing, err = box.Look(ctx); err != nil {
 			return err
 		}
 	}
@@ -106,4 +102,12 @@ func editorCommand(editor, path string, line int) *exec.Cmd {
 		args = append(args, fmt.Sprintf("+%d", line))
 	}
 	return exec.Command("sh", append(args, path)...)
+}
+
+func editorError(editor string, err error) error {
+	const notExecutable = 126 // and 127, not found, are the shell's own
+	if exit, ran := errors.AsType[*exec.ExitError](err); ran && exit.ExitCode() < notExecutable {
+		return fmt.Errorf("the editor %q ended with %w; whatever it saved is in the inbox", editor, err)
+	}
+	return fmt.Errorf("run the editor %q: %w; set $EDITOR to one that is installed", editor, err)
 }

@@ -108,7 +108,9 @@ func describeStep(step curate.Step, undoing bool) string {
 		text = place + " stays as it is: its line is not this promotion's alone"
 	case step.Action == manifest.MergeRule:
 		text = place + " has it already: " + old
-	case step.Action == manifest.RemoveRule && undoing:
+	case step.Action == manifest.TrimRule && !undoing:
+		text = fmt.Sprintf("cut from %s, which keeps %q", place, step.Kept.Truncate(60))
+	case (step.Action == manifest.RemoveRule || step.Action == manifest.TrimRule) && undoing:
 		text = "back in " + place + ": " + old
 	case step.Action == manifest.RemoveRule:
 		text = "out of " + place + ": " + old

@@ -28,7 +28,9 @@ Example:
 
 func (c *reviewCmd) Run(ctx context.Context, a *app) error {
 	if a.JSON || c.DryRun || !isTerminal(a.stdin) || !isTerminal(a.stdout) {
-		a.hintf("The review screen needs a terminal, so this is only the list. `hmem-import inbox approve` and `inbox reject` decide without one.")
+		if !a.JSON && !c.DryRun {
+			a.hintf("The review screen needs a terminal, so this is only the list. `hmem-import inbox approve` and `inbox reject` decide without one.")
+		}
 		return (&inboxListCmd{AllProjects: c.AllProjects, dryRunFlag: c.dryRunFlag}).Run(ctx, a)
 	}
 	box, err := a.routedInbox(ctx, manifest.ReadWrite, c.routeFlags)
@@ -38,18 +40,24 @@ func (c *reviewCmd) Run(ctx context.Context, a *app) error {
 	// Warnings about other sessions would be drawn over the screen.
 	reader := &conversations{app: &app{console: console{globalFlags: a.globalFlags, stdout: io.Discard, stderr: io.Discard}}}
 	outcome, err := review.Run(ctx, review.Options{Inbox: box, AllProjects: c.AllProjects, Conversation: reader.around}, a.stdin, a.stdout)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case outcome.Promote:
+	}
+	if outcome.Promote {
 		plan, err := box.Plan(ctx, curate.PromoteRequest{AllProjects: c.AllProjects})
 		if err != nil {
 			return err
 		}
 		return a.carryOut(ctx, box, plan, c.dryRunFlag)
+	}
+	a.warnOfInbox(box.Path, outcome.Problems, nil)
+	switch {
 	case outcome.Ticked > 0:
 		a.hintf("%s ticked, %d left for later. Next: hmem-import promote", count(outcome.Ticked, "entry"), outcome.Open)
-	case outcome.Open == 0:
+	case outcome.Open > 0 || len(outcome.Problems) > 0:
+	case outcome.Elsewhere > 0:
+		a.hintf("Nothing waits in this project. Others have %s: add --all-projects.", count(outcome.Elsewhere, "entry"))
+	default:
 		a.hintf("Nothing waits for review. `hmem-import distill` looks for candidates in this project's history.")
 	}
 	return nil

@@ -53,10 +53,19 @@ func (m *model) details(width int) []string {
 		return []string{"The inbox is empty. Press q to leave."}
 	}
 	p := &page{width: width, roomy: m.height >= 32}
+	wording := item.Text.String()
+	if m.editing {
+		wording = m.editor.Value() // of which the editor's one line may show only a part
+	}
 	if rivals := rivalsOf(item); len(rivals) > 0 {
-		p.sideBySide(item, rivals)
+		p.sideBySide(item, wording, rivals)
 	} else {
-		p.add("", item.Text.String(), strong, 0)
+		p.add("", wording, strong, 0)
+	}
+	for _, problem := range m.problems {
+		if problem.ID == item.ID {
+			p.add(fmt.Sprintf("inbox line %d: ", problem.Line), problem.Message, warning, 0)
+		}
 	}
 	p.add("", summaryOf(item), faint, 0)
 	p.boxes(item, m.approval(item))
@@ -76,11 +85,11 @@ func rivalsOf(item *curate.Item) []curate.OldRule {
 	return []curate.OldRule{{File: related.File, Line: related.Line, Text: related.Text.String()}}
 }
 
-func (p *page) sideBySide(item *curate.Item, rivals []curate.OldRule) {
+func (p *page) sideBySide(item *curate.Item, wording string, rivals []curate.OldRule) {
 	half := (p.width - 3) / 2
 	left, right := &page{width: half}, &page{width: half}
 	left.add("", "Proposed", accent, 1)
-	left.add("", item.Text.String(), strong, 0)
+	left.add("", wording, strong, 0)
 	verb := map[manifest.Relation]string{manifest.Conflict: "Contradicts", manifest.Duplicate: "Repeats"}[item.Relation]
 	for _, rival := range rivals {
 		place := item.Related.Candidate
@@ -103,6 +112,8 @@ func summaryOf(item *curate.Item) string {
 	}
 	summary := "Added by hand."
 	switch tally := item.Tally(); {
+	case tally.Sessions > 1 && day(tally.First) == day(tally.Last):
+		summary = fmt.Sprintf("Said in %d sessions, %s.", tally.Sessions, day(tally.Last))
 	case tally.Sessions > 1:
 		summary = fmt.Sprintf("Said in %d sessions, %s to %s.", tally.Sessions, day(tally.First), day(tally.Last))
 	case len(item.Evidence) > 0:

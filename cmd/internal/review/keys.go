@@ -51,6 +51,14 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 	if cmd, handled := m.navigate(name); handled {
 		return cmd
 	}
+	// A key must not decide on a wording that was not shown, nor overwrite unseen ticks.
+	shown := *m.selected()
+	if m.follow() {
+		if now := m.selected(); now == nil || now.Text != shown.Text || !slices.Equal(now.Ticks(), shown.Ticks()) {
+			m.message = "An editor has just changed this entry, so that key did nothing."
+			return m.refresh()
+		}
+	}
 	return m.decide(name, m.selected())
 }
 

@@ -28,8 +28,9 @@ type model struct {
 	// ctx is held because Bubble Tea's methods take none.
 	ctx context.Context
 
-	items    []curate.Item
-	problems []inbox.Problem
+	items     []curate.Item
+	problems  []inbox.Problem
+	elsewhere int
 	// saved identifies the version of the file that items came from.
 	saved  string
 	cursor int
@@ -96,10 +97,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.width, m.height = msg.Width, msg.Height
 		m.editor.SetWidth(max(1, m.width-len(m.editor.Prompt)-1))
 	case watchMsg:
-		if m.editing || m.version() == m.saved {
+		if m.editing || !m.follow() {
 			return m, watch()
 		}
-		m.accept(m.Inbox.Sync(m.ctx))
 		return m, tea.Batch(watch(), m.refresh())
 	case settledMsg:
 		if msg.epoch == m.epoch {
@@ -123,6 +123,18 @@ func (m *model) version() string {
 		return ""
 	}
 	return fmt.Sprint(info.Size(), info.ModTime())
+}
+
+// follow shows what an editor has saved, and reports whether one has. It must
+// not write: with autosave, the user is in the middle of a word.
+func (m *model) follow() bool {
+	version := m.version()
+	if version == m.saved {
+		return false
+	}
+	m.accept(m.Inbox.Look(m.ctx))
+	m.saved = version // a save during the look is still to be seen
+	return true
 }
 
 // accept takes the result of an edit, and reports whether it succeeded.
@@ -153,6 +165,7 @@ func (m *model) take(listing *curate.Listing) {
 		}
 	}
 	m.items, m.problems, m.saved = items, listing.Problems, m.version()
+	m.elsewhere = len(listing.Items) - len(items)
 	m.cursor = max(0, min(m.cursor, len(items)-1))
 	if len(listing.Notices) > 0 {
 		m.message = listing.Notices[0]

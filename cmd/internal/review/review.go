@@ -12,6 +12,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"hmem-import/curate"
+	"hmem-import/inbox"
 	"hmem-import/transcripts"
 )
 
@@ -31,18 +32,24 @@ type Outcome struct {
 	Promote bool
 	// Ticked and Open count the entries with and without a decision.
 	Ticked, Open int
+	// Elsewhere counts the entries of other projects, which were not shown.
+	Elsewhere int
+	// Problems are those that the inbox still has.
+	Problems []inbox.Problem
 }
 
 // Run shows the screen until the user leaves it. An empty inbox returns at once.
 func Run(ctx context.Context, options Options, in io.Reader, out io.Writer) (Outcome, error) {
 	m, err := newModel(ctx, options)
-	if err != nil || len(m.items) == 0 {
+	if err != nil {
 		return Outcome{}, err
 	}
-	_, err = tea.NewProgram(m, tea.WithContext(ctx), tea.WithInput(in), tea.WithOutput(out), tea.WithoutSignalHandler()).Run()
+	if len(m.items) > 0 {
+		_, err = tea.NewProgram(m, tea.WithContext(ctx), tea.WithInput(in), tea.WithOutput(out), tea.WithoutSignalHandler()).Run()
+	}
 	if errors.Is(err, tea.ErrInterrupted) {
 		err = context.Canceled
 	}
 	ticked := m.ticked()
-	return Outcome{Promote: m.promote, Ticked: ticked, Open: len(m.items) - ticked}, err
+	return Outcome{Promote: m.promote, Ticked: ticked, Open: len(m.items) - ticked, Elsewhere: m.elsewhere, Problems: m.problems}, err
 }

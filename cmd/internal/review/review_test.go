@@ -151,6 +151,34 @@ func TestTheScreenFollowsAnEditor(t *testing.T) {
 	s.expectShown("Two, reworded.", "1 ticked")
 }
 
+func TestTheScreenNeverWritesUnderAnEditorThatAutosaves(t *testing.T) {
+	s := open(t, newInbox(t, "One."))
+	typing := s.file() + "\n## Half a ru"
+	check(t, os.WriteFile(s.Inbox.Path, []byte(typing), 0o600))
+	s.Update(watchMsg{})
+	if s.expectShown("Half a ru"); s.file() != typing {
+		t.Errorf("the file became\n%s", s.file())
+	}
+	s.keys("sa")
+	s.expectFile("One. Half a ru [AGENTS.md]")
+}
+
+func TestAKeyDecidesOnlyOnWhatWasShown(t *testing.T) {
+	s := open(t, newInbox(t, "One."))
+	check(t, os.WriteFile(s.Inbox.Path, []byte(strings.Replace(s.file(), "[ ] Global instructions", "[x] Global", 1)), 0o600))
+	s.keys("a")
+	s.expectFile("One. [Global]")
+	s.expectShown("that key did nothing")
+}
+
+func TestAProblemAndALongRewordingAreShownWhole(t *testing.T) {
+	s := open(t, newInbox(t, "Start "+strings.Repeat("and more ", 12)))
+	check(t, os.WriteFile(s.Inbox.Path, []byte(strings.ReplaceAll(s.file(), "[ ]", "[x]")), 0o600))
+	s.Update(watchMsg{})
+	s.keys("eEnd")
+	s.expectShown("untick one", "\nStart and", "more End\n")
+}
+
 func TestEverySizeOfWindowIsFilledExactly(t *testing.T) {
 	s := open(t, newInbox(t, "Use pnpm "+strings.Repeat("日本語 and a long tail ", 40), strings.Repeat("x", 500), "Short."))
 	for _, size := range [][2]int{{40, 12}, {80, 24}, {119, 50}, {120, 12}, {250, 70}} {

@@ -96,7 +96,7 @@ func (m *model) title() string {
 	}
 	title := strong.Render("Review: "+plain(name)) + fmt.Sprintf("   %d of %d, %d ticked", min(m.cursor+1, len(m.items)), len(m.items), m.ticked())
 	if len(m.problems) > 0 {
-		title += "   " + warning.Render(fmt.Sprintf("inbox line %d: %s", m.problems[0].Line, plain(m.problems[0].Message)))
+		title += "   " + warning.Render(fmt.Sprintf("a problem on line %d of the inbox", m.problems[0].Line))
 	}
 	return title
 }

@@ -15,7 +15,9 @@ CREATE TABLE inbox_entries (
   target    TEXT NOT NULL,
   why       TEXT NOT NULL,
   -- JSON: the rules that it would replace or remove.
-  old_rules TEXT NOT NULL
+  old_rules TEXT NOT NULL,
+  -- JSON: the latest changes that commands made to its wording and ticks, each with its batch.
+  edits     TEXT NOT NULL
 ) STRICT;
 
 -- The journal: one row for each line or note that a promotion wrote or removed.
@@ -26,7 +28,7 @@ CREATE TABLE promotions (
   global      INTEGER NOT NULL,
   -- agents-md, global, hindsight or memini.
   destination TEXT NOT NULL,
-  -- add, replace, remove, merge (the rule was there already) or store.
+  -- add, replace, remove, trim (a sentence of a paragraph), merge (the rule was there already) or store.
   action      TEXT NOT NULL,
   -- A file with its links resolved, a bank or a namespace; and the line or document there.
   place       TEXT NOT NULL,
@@ -37,6 +39,8 @@ CREATE TABLE promotions (
   replaced    TEXT NOT NULL,
   old_lines   BLOB,
   supersedes  INTEGER NOT NULL,
+  -- What a trim left of that rule.
+  kept        TEXT NOT NULL,
   -- promoting, done, undoing or undone.
   state       TEXT NOT NULL,
   -- While promoting or undoing: the file's ledger as it will be afterwards.

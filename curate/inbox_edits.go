@@ -1,0 +1,91 @@
+package curate
+
+import (
+	"slices"
+
+	"hmem-import/inbox"
+	"hmem-import/inbox/markdown"
+	"hmem-import/manifest"
+)
+
+// An editor that saves an old copy drops the ticks and wordings that commands
+// have written since. So each such edit is recorded with a batch, and made again
+// in a copy that has not seen that batch, unless the user has changed the same thing there.
+
+// keptEdits bounds the edits that are remembered for one entry.
+const keptEdits = 16
+
+// tickNames returns ticks in a form that does not depend on the order of their lines.
+func tickNames(ticks []inbox.Choice) []string {
+	var names []string
+	for _, tick := range ticks {
+		names = append(names, string(tick))
+	}
+	slices.Sort(names)
+	return names
+}
+
+// replayEdits applies the edits that the file has missed to t's ticks and to
+// its heading, which it returns.
+func (v *visit) replayEdits(t *tracked, heading string) string {
+	// A file with no batch comment may be of any age.
+	missed := func(e manifest.InboxEdit) bool { return v.file.Batch > 0 && e.Batch > v.file.Batch }
+	if !slices.ContainsFunc(t.record.Edits, missed) {
+		return heading
+	}
+	var kept []manifest.InboxEdit
+	overruled := ""
+	for _, edit := range t.record.Edits {
+		if !missed(edit) {
+			kept = append(kept, edit)
+			continue
+		}
+		rewords := edit.Text != edit.OldText && heading == edit.OldText
+		reticks := !slices.Equal(edit.Ticks, edit.OldTicks) && slices.Equal(tickNames(t.ticks), edit.OldTicks)
+		if rewords {
+			heading = edit.Text
+		} else if edit.Text != edit.OldText {
+			overruled = edit.Text
+		}
+		if reticks {
+			t.ticks = nil
+			for _, name := range edit.Ticks {
+				t.ticks = append(t.ticks, inbox.Choice(name))
+			}
+		}
+		if rewords || reticks {
+			edit.Batch = 0
+			kept, t.touched = append(kept, edit), true
+		}
+	}
+	if t.record.Edits = kept; t.touched && t.State == manifest.CandidateListed {
+		v.replayed = append(v.replayed, t.ID)
+	}
+	if overruled != "" && overruled != heading && t.entry != nil {
+		v.noticef("%s was reworded in two places at once. The file's wording stands; the other was %q.", t.ID, overruled)
+	}
+	return heading
+}
+
+// noteEdit records what the command has changed in an entry.
+func (t *tracked) noteEdit() {
+	edit := manifest.InboxEdit{
+		OldText: markdown.Printable(t.readText.String()), OldTicks: tickNames(t.readTicks),
+		Text: markdown.Printable(t.Text.String()), Ticks: tickNames(t.ticks),
+	}
+	if edit.OldText != edit.Text || !slices.Equal(edit.OldTicks, edit.Ticks) {
+		earlier := t.record.Edits[max(0, len(t.record.Edits)-keptEdits+1):]
+		t.record.Edits = append(slices.Clip(earlier), edit)
+	}
+}
+
+// numberEdits gives a batch to the edits that this visit has made or replayed.
+func (v *visit) numberEdits(batch func() int) {
+	for _, t := range v.all {
+		for i := range t.record.Edits {
+			if edit := &t.record.Edits[i]; edit.Batch == 0 {
+				edit.Batch = batch()
+			}
+		}
+	}
+}
