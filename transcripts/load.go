@@ -64,19 +64,32 @@ func (l Loader) Each(ctx context.Context, sessions []Placed) iter.Seq[Loaded] {
 		defer workers.Wait()
 		defer cancel()
 
-		ahead := 2 * runtime.GOMAXPROCS(0)
-		results := make([]chan Loaded, ahead) // a ring: session i has place i%ahead
-		started := 0
+		// Looking well ahead keeps the cores busy while one of them is on a long session.
+		cores := runtime.GOMAXPROCS(0)
+		results := make([]chan Loaded, min(2*cores+12, len(sessions))) // a ring: session i has place i%len
+		work := make(chan int, len(results))
+		defer close(work)
+		for i := range results {
+			results[i] = make(chan Loaded, 1)
+			work <- i
+		}
+		for range min(cores, len(sessions)) {
+			workers.Go(func() {
+				for i := range work {
+					loaded := Loaded{Placed: sessions[i], Err: ctx.Err()}
+					if loaded.Err == nil {
+						loaded.Session, loaded.Err = l.Load(ctx, sessions[i])
+					}
+					results[i%len(results)] <- loaded
+				}
+			})
+		}
 		for i := range sessions {
-			for ; started < len(sessions) && started < i+ahead; started++ {
-				placed, result := sessions[started], make(chan Loaded, 1)
-				results[started%ahead] = result
-				workers.Go(func() {
-					session, err := l.Load(ctx, placed)
-					result <- Loaded{Placed: placed, Session: session, Err: err}
-				})
+			loaded := <-results[i%len(results)]
+			if next := i + len(results); next < len(sessions) {
+				work <- next
 			}
-			if loaded := <-results[i%ahead]; ctx.Err() != nil || !yield(loaded) {
+			if ctx.Err() != nil || !yield(loaded) {
 				return
 			}
 		}

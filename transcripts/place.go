@@ -42,42 +42,62 @@ func (p *Placed) Paths() []string {
 // Place joins the copies of each session and assigns it to its projects. The
 // result is oldest first, which puts a parent before its forks.
 func Place(refs []Ref, projects *project.Resolver) []Placed {
-	refs = slices.Clone(refs)
-	slices.SortStableFunc(refs, func(a, b Ref) int {
-		return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.Agent, b.Agent),
-			strings.Compare(a.ID, b.ID), strings.Compare(a.Path, b.Path))
-	})
+	sorted := oldestFirst(refs)
 	// A deleted worktree is recognised only once its repository has been seen.
-	for i := range refs {
-		projects.Learn(refs[i].Dir, refs[i].Repository)
-		projects.Resolve(refs[i].Dir)
+	for _, ref := range sorted {
+		projects.Learn(ref.Dir, ref.Repository)
+		projects.Resolve(ref.Dir)
 	}
-	placed := make([]Placed, 0, len(refs))
-	for _, session := range joinCopies(refs) {
-		start := len(placed)
-		for _, dir := range append([]string{session.Dir}, session.MovedTo...) {
-			share := session
-			share.Dir, share.Project = dir, projects.Resolve(dir)
-			if !slices.ContainsFunc(placed[start:], func(p Placed) bool { return p.Project.Root == share.Project.Root }) {
-				placed = append(placed, share)
-			}
-		}
+	sessions := joinCopies(sorted)
+	for i := 0; i < len(sessions); {
+		sessions[i].Project = projects.Resolve(sessions[i].Dir)
+		others := sessions[i].sharesElsewhere(projects)
+		sessions = slices.Insert(sessions, i+1, others...)
+		i += 1 + len(others)
 	}
-	return placed
+	return sessions
 }
 
-func joinCopies(refs []Ref) []Placed {
+func oldestFirst(refs []Ref) []*Ref {
+	sorted := make([]*Ref, len(refs))
+	for i := range refs {
+		sorted[i] = &refs[i]
+	}
+	slices.SortStableFunc(sorted, func(a, b *Ref) int {
+		if order := a.Started.Compare(b.Started); order != 0 {
+			return order
+		}
+		return cmp.Or(cmp.Compare(a.Agent, b.Agent), strings.Compare(a.ID, b.ID), strings.Compare(a.Path, b.Path))
+	})
+	return sorted
+}
+
+// sharesElsewhere places the session in each other project that it moved to.
+func (p *Placed) sharesElsewhere(projects *project.Resolver) []Placed {
+	var shares []Placed
+	for _, dir := range p.MovedTo {
+		share := *p
+		share.Dir, share.Project = dir, projects.Resolve(dir)
+		isThere := func(other Placed) bool { return other.Project.Root == share.Project.Root }
+		if !isThere(*p) && !slices.ContainsFunc(shares, isThere) {
+			shares = append(shares, share)
+		}
+	}
+	return shares
+}
+
+func joinCopies(refs []*Ref) []Placed {
 	sessions := make([]Placed, 0, len(refs))
 	position := make(map[Identity]int, len(refs))
 	for _, ref := range refs {
-		session := Placed{Ref: ref, StartDir: ref.Dir}
+		session := Placed{Ref: *ref, StartDir: ref.Dir}
 		at, known := position[session.Identity()]
 		if !known {
 			position[session.Identity()] = len(sessions)
 			sessions = append(sessions, session)
 			continue
 		}
-		sessions[at].addCopy(ref)
+		sessions[at].addCopy(*ref)
 	}
 	return sessions
 }

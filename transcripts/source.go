@@ -12,6 +12,8 @@ import (
 	"context"
 	"io"
 	"os"
+	"slices"
+	"syscall"
 	"time"
 )
 
@@ -58,6 +60,10 @@ func (in Input) Open() (io.ReadCloser, error) {
 	if in.Data != nil {
 		return io.NopCloser(bytes.NewReader(in.Data)), nil
 	}
+	// os.Open offers each file to the poller, which doubles the system calls of a listing.
+	if descriptor, err := syscall.Open(in.Path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0); err == nil {
+		return os.NewFile(uintptr(descriptor), in.Path), nil
+	}
 	return os.Open(in.Path)
 }
 
@@ -71,9 +77,13 @@ type Listing struct {
 	Errors []error
 }
 
-// Add appends another listing.
+// Add appends another listing, whose Refs it may take over.
 func (l *Listing) Add(other Listing) {
-	l.Refs = append(l.Refs, other.Refs...)
+	if l.Refs == nil {
+		l.Refs = slices.Clip(other.Refs)
+	} else {
+		l.Refs = append(l.Refs, other.Refs...)
+	}
 	l.Places = append(l.Places, other.Places...)
 	l.Warnings = append(l.Warnings, other.Warnings...)
 	l.Errors = append(l.Errors, other.Errors...)
