@@ -65,7 +65,7 @@ func (sc *score) add(r rule, want string) {
 }
 
 func TestPlantedOutcomes(t *testing.T) {
-	for _, set := range []string{"tuning", "heldout"} {
+	for _, set := range []string{"tuning", "heldout", "fresh"} {
 		var sc score
 		for seed := range *histories {
 			s := NewScene(t)
