@@ -2,6 +2,11 @@ package manifest
 
 import (
 	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/hex"
+	"maps"
+	"slices"
 	"time"
 
 	"hmem-import/transcripts"
@@ -46,4 +51,41 @@ func (m *Manifest) SightingTexts(ctx context.Context, project string) ([]Sightin
 func (m *Manifest) EvidenceByID(ctx context.Context, ids []int64) ([]Evidence, error) {
 	return queryAll(ctx, m, (*Evidence).fields,
 		`SELECT `+evidenceColumns+` FROM evidence e WHERE e.id IN (SELECT value FROM json_each(?))`, asJSON{&ids})
+}
+
+// FirstSeen returns, for each of the rules that a file held when it was saved, the
+// earliest such time on record. Unless the manifest is read-only it records them,
+// and forgets the file's other rules.
+func (m *Manifest) FirstSeen(ctx context.Context, file string, rules []redact.Text, saved time.Time) ([]time.Time, error) {
+	type row struct {
+		rule string
+		seen int64
+	}
+	rows, err := queryAll(ctx, m, func(r *row) []any { return []any{&r.rule, &r.seen} }, `SELECT rule, seen FROM rules_seen WHERE file = ?`, file)
+	if err != nil {
+		return nil, err
+	}
+	before, now := map[string]int64{}, map[string]int64{}
+	for _, r := range rows {
+		before[r.rule] = r.seen
+	}
+	times := make([]time.Time, len(rules))
+	for i, rule := range rules {
+		sum := sha256.Sum256([]byte(rule.String()))
+		key, seen := hex.EncodeToString(sum[:12]), saved.UnixMilli()
+		if earlier, known := before[key]; known {
+			seen = min(seen, earlier)
+		}
+		now[key], times[i] = seen, time.UnixMilli(seen)
+	}
+	if m.mode == ReadOnly || maps.Equal(before, now) {
+		return times, nil
+	}
+	return times, m.write(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, `DELETE FROM rules_seen WHERE file = ?`, file); err != nil {
+			return err
+		}
+		return execEach(ctx, tx, `INSERT INTO rules_seen (file, rule, seen) VALUES (?, ?, ?)`,
+			slices.Collect(maps.Keys(now)), func(key string) []any { return []any{file, key, now[key]} })
+	})
 }

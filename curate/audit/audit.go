@@ -2,7 +2,7 @@
 //
 // [Auditor.Audit] reads every rule that an agent would load and holds it against
 // the repository, the other rules, and what the user has said in their sessions,
-// as the manifest records it. It calls no model and writes nothing.
+// as the manifest records it. It calls no model and changes no file of the user's.
 // [Report.Proposals] turns the findings into changes for a person to review,
 // [Report.WriteHTML] draws them, and [Auditor.Why] tells one rule's story.
 //
@@ -15,6 +15,7 @@ import (
 	"context"
 	"slices"
 
+	"hmem-import/curate/agentsmd"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
@@ -50,32 +51,31 @@ func (a *Auditor) audit(ctx context.Context) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	run.date(ctx, run.report.Rules)
 	run.findUnseen()
-	run.findRepeats()
 	run.findStale(ctx)
-	run.findClashes()
-	run.findReversals()
-	return run, ctx.Err()
-}
-
-// Failing returns the rules that are not working, and looks for nothing else.
-func (a *Auditor) Failing(ctx context.Context) ([]*Rule, error) {
-	run, err := a.start(ctx)
-	if err != nil {
+	if err := run.date(ctx); err != nil {
 		return nil, err
 	}
-	rules := slices.DeleteFunc(slices.Clone(run.report.Rules), func(r *Rule) bool { return len(r.Quotes) < leastRepeats })
-	run.date(ctx, rules)
-	run.findBlind(rules)
 	run.findRepeats()
-	return slices.DeleteFunc(rules, func(r *Rule) bool { return r.Verdict != NotWorking }), ctx.Err()
+	run.findClashes()
+	if err := run.findReversals(ctx); err != nil {
+		return nil, err
+	}
+	for _, rule := range run.report.Rules {
+		if rule.Ignored {
+			rule.Findings = nil
+		}
+	}
+	return run, ctx.Err()
 }
 
 // run is one audit in progress.
 type run struct {
 	*Auditor
-	report    *Report
+	report *Report
+	// files are the instruction files that bear on the directory.
+	files     []agentsmd.File
+	layouts   map[string]layout
 	sentences sentenceIndex
 	journal   []manifest.Promotion
 	// sessions are this project's, and everywhere those that count for global rules.
@@ -84,7 +84,7 @@ type run struct {
 
 // start reads the rules and gives each what the user has said about it.
 func (a *Auditor) start(ctx context.Context) (*run, error) {
-	r := &run{Auditor: a, report: &Report{Project: a.Project.Root, top: cmp.Or(a.Project.Checkout, a.Project.Dir)}}
+	r := &run{Auditor: a, layouts: map[string]layout{}, report: &Report{Project: a.Project.Root, top: cmp.Or(a.Project.Checkout, a.Project.Dir)}}
 	r.readRules()
 	if a.Manifest == nil {
 		return r, nil

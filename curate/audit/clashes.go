@@ -15,10 +15,11 @@ func (r *run) findClashes() {
 	agents := r.agentsToServe()
 	type pair struct{ a, b *Rule }
 	found := map[pair]bool{}
-	for i, later := range r.sentences.all {
+	for _, later := range r.sentences.all {
 		for _, earlier := range r.sentences.near(later.parsed) {
 			p := pair{earlier.rule, later.rule}
-			if p.a == p.b || found[p] || slices.Index(r.sentences.all, earlier) > i || !sharesAgent(p.a, p.b, agents) || !sameCircumstances(earlier, later) {
+			if p.a == p.b || found[p] || earlier.id > later.id || p.a.Ignored || p.b.Ignored ||
+				!sharesAgent(p.a, p.b, agents) || !sameCircumstances(earlier, later) {
 				continue
 			}
 			switch {
@@ -26,6 +27,8 @@ func (r *run) findClashes() {
 				r.reportPair(Conflict, "contradicts", p.a, p.b, dropOlder(p.a, p.b))
 			case len(r.sessions) == 0 && p.a.File != p.b.File && filepath.Dir(p.a.File) == filepath.Dir(p.b.File):
 				continue // CLAUDE.md beside AGENTS.md is for another agent, until one is seen to load both
+			case !mayDuplicate(earlier, later):
+				continue
 			case covers(p.a, p.b):
 				r.reportPair(Duplicate, "overlaps with", p.a, p.b, merge(p.a, p.b))
 			case covers(p.b, p.a):
@@ -62,6 +65,20 @@ var (
 
 func (s *sentence) instructs() bool {
 	return !s.parsed.Empty() && !introducesList.MatchString(s.text) && !reference.MatchString(s.text)
+}
+
+// mayDuplicate reports whether one of two sentences that are alike could be dropped. Under
+// different headings, a step belongs to its own procedure, and a mere phrase to its own subject.
+func mayDuplicate(a, b *sentence) bool {
+	return a.rule.leadIn == b.rule.leadIn || !a.rule.step && !b.rule.step && a.standsAlone() && b.standsAlone()
+}
+
+// wholeSentence matches an order, or a statement with one of the verbs that rules are made with.
+var wholeSentence = regexp.MustCompile(`^\W*(Add|Ask|Call|Check|Commit|Document|Ensure|Follow|Format|Handle|Include|Indent|Keep|Make|Name|Place|Prefer|Put|Read|Return|Run|Sign|Store|Update|Use|Validate|Write) ` +
+	`|(?i:\b(must|should|always|never|only|don'?t|do not|avoid|is|are)\b)`)
+
+func (s *sentence) standsAlone() bool {
+	return s.spoken.Insists() || wholeSentence.MatchString(s.spoken.Text())
 }
 
 func conditionOf(text string) string { return strings.ToLower(condition.FindString(text)) }

@@ -3,53 +3,56 @@ package audit
 import (
 	"context"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
 	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/audit/internal/git"
+	"hmem-import/transcripts/redact"
 )
 
-// date finds when each of the rules was written. The files are looked up side
-// by side, since git may have a long history to walk for each.
-func (r *run) date(ctx context.Context, rules []*Rule) {
+// date finds when each rule that was not promoted was written. The files are
+// looked up side by side, since git may have a long history to walk for each.
+func (r *run) date(ctx context.Context) error {
 	byFile := map[string][]*Rule{}
-	for _, rule := range rules {
+	for _, rule := range r.report.Rules {
 		if rule.DatedBy == "" {
 			byFile[rule.File] = append(byFile[rule.File], rule)
 		}
 	}
 	var group sync.WaitGroup
 	for file, undated := range byFile {
-		group.Go(func() { dateFromFile(ctx, agentsmd.RealPath(file), undated) })
+		lines := r.layoutOf(file)
+		group.Go(func() { dateFromGit(git.Blame(ctx, agentsmd.RealPath(file)), lines, undated) })
 	}
 	group.Wait()
+	for file, rules := range byFile {
+		if err := r.dateFromSaves(ctx, agentsmd.RealPath(file), rules); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func dateFromFile(ctx context.Context, path string, rules []*Rule) {
-	saved := time.Now()
-	if info, err := os.Stat(path); err == nil {
-		saved = info.ModTime()
-	}
-	content, _ := os.ReadFile(path) // without it, no line is found in the history
-	lines, commits := strings.Split(string(content), "\n"), git.Blame(ctx, path)
+func dateFromGit(commits map[string]git.Commit, lines layout, rules []*Rule) {
 	for _, rule := range rules {
-		rule.Written, rule.DatedBy = saved.UTC(), ByFile
-		if len(commits) == 0 || rule.source.EndLine > len(lines) {
-			continue
-		}
-		rule.DatedBy = ByEdit
-		if last, committed := lastCommit(lines[rule.Line-1:rule.source.EndLine], commits); committed {
+		switch last, committed := lastCommit(rule, lines, commits); {
+		case len(commits) == 0:
+			rule.DatedBy = ByFile
+		case !committed:
+			rule.DatedBy = ByEdit
+		case last.Shallow:
+			rule.Written, rule.DatedBy = last.Time, ByFile
+		default:
 			rule.Written, rule.DatedBy, rule.Commit = last.Time, ByGit, last.ID
 		}
 	}
 }
 
-// lastCommit returns the latest commit among some lines, if all of them are committed.
-func lastCommit(lines []string, commits map[string]git.Commit) (last git.Commit, committed bool) {
-	for _, line := range lines {
-		commit, found := commits[strings.TrimSpace(line)]
+// lastCommit returns the latest commit among a rule's lines, if all of them are committed.
+func lastCommit(rule *Rule, lines layout, commits map[string]git.Commit) (last git.Commit, committed bool) {
+	for n := rule.Line; n <= rule.source.EndLine; n++ {
+		commit, found := commits[lines.line(n)]
 		if !found {
 			return git.Commit{}, false
 		}
@@ -58,4 +61,28 @@ func lastCommit(lines []string, commits map[string]git.Commit) (last git.Commit,
 		}
 	}
 	return last, true
+}
+
+// dateFromSaves gives the rules that git could not date the earliest save of their file that is known to have held them.
+func (r *run) dateFromSaves(ctx context.Context, file string, rules []*Rule) error {
+	saved := time.Now()
+	if info, err := os.Stat(file); err == nil {
+		saved = info.ModTime()
+	}
+	var undated []*Rule
+	var texts []redact.Text
+	for _, rule := range rules {
+		if rule.Written.IsZero() {
+			rule.Written = saved.UTC()
+			undated, texts = append(undated, rule), append(texts, rule.Text)
+		}
+	}
+	if r.Manifest == nil {
+		return nil
+	}
+	seen, err := r.Manifest.FirstSeen(ctx, file, texts, saved)
+	for i := range seen {
+		undated[i].Written = seen[i].UTC()
+	}
+	return err
 }

@@ -20,6 +20,7 @@ func (r *Report) WriteHTML(w io.Writer, now time.Time) error {
 		"day":      Day,
 		"spans":    codeSpans,
 		"sessions": sessionCount,
+		"latest":   latestRepeats,
 		"class":    func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), " ", "-") },
 		"kB":       func(bytes int) string { return fmt.Sprintf("%.1f kB", float64(bytes)/1000) },
 		"timeline": func(rule *Rule) timeline { return r.timeline(rule, now) },
@@ -32,9 +33,9 @@ func (r *Report) WriteHTML(w io.Writer, now time.Time) error {
 	for _, rule := range r.Rules {
 		switch {
 		case rule.Verdict != "":
-		case len(rule.Findings) > 0 || rule.DatedBy == ByPromotion:
+		case slices.ContainsFunc(rule.Findings, func(f Finding) bool { return !f.Echoes(rule) }) || rule.DatedBy == ByPromotion:
 			shown = append(shown, rule)
-		default:
+		case healthy(rule):
 			quiet = append(quiet, rule)
 		}
 	}
@@ -43,6 +44,15 @@ func (r *Report) WriteHTML(w io.Writer, now time.Time) error {
 	return page.Execute(w, map[string]any{
 		"Report": r, "Name": filepath.Base(r.Project), "Now": now, "Method": Method, "Shown": shown, "Quiet": quiet, "Totals": r.totals(),
 	})
+}
+
+// latestRepeats are the quotes that a rule which is not working shows unfolded.
+func latestRepeats(rule *Rule) []Quote {
+	if !rule.Has(Repeated) {
+		return nil
+	}
+	quotes := rule.Findings[0].Quotes
+	return quotes[max(0, len(quotes)-3):]
 }
 
 func healthy(rule *Rule) bool { return len(rule.Findings) == 0 }

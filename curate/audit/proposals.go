@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -48,12 +49,24 @@ func (r *Report) Proposals() []Proposal {
 					taken[changed] = true
 				}
 				proposal := *p
-				proposal.Why = strings.ToUpper(string(finding.Kind[:1])) + string(finding.Kind[1:]) + ": " + finding.Detail + "."
+				proposal.Why = finding.sentence()
 				proposals = append(proposals, proposal)
 			}
 		}
 	}
 	return proposals
+}
+
+// sentence words a finding to stand by itself.
+func (f Finding) sentence() string {
+	text := f.Detail
+	if f.Kind != Repeated { // its detail starts with the verdict
+		text = string(f.Kind) + ": " + text
+	}
+	if !strings.HasSuffix(text, "”") {
+		text += "."
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
 }
 
 func retire(rule *Rule) *Proposal { return &Proposal{Action: Retire, Rules: []*Rule{rule}} }
@@ -122,6 +135,8 @@ func mend(rule *Rule, missing []stale.Missing) *Proposal {
 
 const emphasis = "IMPORTANT: "
 
+var givesReason = regexp.MustCompile(`(?i)\b(because|otherwise|so that)\b|[,;:] (it|they)('s|'re| \w+) \w`)
+
 // sharpen rewords a rule that agents read and ignore. The user's own latest words are
 // best if they say all that it does and more, such as why; else it can only be stressed.
 func sharpen(rule *Rule, repeats []Quote) *Proposal {
@@ -130,7 +145,8 @@ func sharpen(rule *Rule, repeats []Quote) *Proposal {
 	for _, q := range slices.Backward(repeats) {
 		said := relate.Parse(q.wording.String())
 		says, adds := relate.Compare(said, written).Relation == relate.Duplicate, relate.Compare(written, said).Relation == relate.Distinct
-		if q.firm && says && adds {
+		explains := givesReason.MatchString(said.Text()) && !givesReason.MatchString(text)
+		if q.firm && says && (adds || explains) {
 			return reword(rule, q.wording.String())
 		}
 	}

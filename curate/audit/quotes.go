@@ -119,7 +119,7 @@ func (s *sentence) offersCommand() bool { return !s.parsed.Insists() && len(comm
 func quoteOf(e *manifest.Evidence) Quote {
 	return Quote{
 		Agent: string(e.Session.Agent), Session: e.Session.ID, Time: e.Time,
-		Text: e.Quote.OneLine(), After: e.After, wording: e.Wording, key: e.Key, firm: e.Authority() >= detect.Strong,
+		Text: e.Quote.OneLine(), After: e.After, wording: e.Wording, key: e.Key, sighting: e.ID, firm: e.Authority() >= detect.Strong,
 	}
 }
 

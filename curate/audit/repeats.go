@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,17 +11,38 @@ import (
 	"hmem-import/manifest"
 )
 
-// findRepeats gives each dated rule its record and verdict.
+// lately is how far back from the last session the user's words still speak for today.
+const lately = 90 * 24 * time.Hour
+
+// findRepeats gives each rule its record and verdict.
 func (r *run) findRepeats() {
 	for _, rule := range r.report.Rules {
-		if rule.DatedBy == "" {
+		if rule.aside {
 			continue
 		}
-		rule.tally(r.sessionsFor(rule))
-		rule.Verdict = rule.verdict(rule.DatedBy != ByFile)
+		sessions := r.sessionsFor(rule)
+		rule.tally(sessions)
+		if rule.Verdict = rule.verdict(rule.DatedBy != ByFile); rule.Verdict == NotWorking {
+			rule.forgiveOldRepeats(sessions)
+		}
 		if rule.Verdict == NotWorking {
 			rule.Findings = slices.Insert(rule.Findings, 0, r.repeated(rule))
 		}
+	}
+}
+
+// forgiveOldRepeats keeps a bad first month from marking a rule for ever.
+func (r *Rule) forgiveOldRepeats(sessions []manifest.Activity) {
+	last := len(sessions) - 1
+	for !r.later[sessionID{string(sessions[last].Agent), sessions[last].Session}] {
+		last--
+	}
+	said, quiet := r.Quotes[len(r.Quotes)-1].Time, len(sessions)-1-last
+	if sessions[len(sessions)-1].Last.Sub(said) < lately {
+		return
+	}
+	if r.Verdict = r.afterRepeats(quiet); r.Verdict != NotWorking {
+		r.Cause = fmt.Sprintf("last said on %s, and not in the %s after that", Day(said), sessionCount(quiet))
 	}
 }
 
@@ -83,6 +105,10 @@ func (r *run) repeated(rule *Rule) Finding {
 			share = "all " + share
 		}
 		rule.Cause = fmt.Sprintf("%s in %s, which %s load %s", share, list(agents), doNot(agents), r.report.Place(rule.File))
+	} else if rule.pastBudget {
+		rule.Cause = "it lies past the size budget, which may be why"
+	}
+	if rule.Cause != "" {
 		finding.Detail += "; " + rule.Cause
 	}
 	if rule.Since.Said-blindly >= leastRepeats {
@@ -91,13 +117,17 @@ func (r *run) repeated(rule *Rule) Finding {
 	return finding
 }
 
-// lately is how far back from the last session an objection to an undated rule counts.
-const lately = 90 * 24 * time.Hour
-
 // findReversals reports the rules whose opposite the user has been saying, and not gone back on.
-func (r *run) findReversals() {
+func (r *run) findReversals(ctx context.Context) error {
+	candidateOf, err := r.judgedSightings(ctx)
+	if err != nil {
+		return err
+	}
 	for _, rule := range r.report.Rules {
-		objections := r.standingObjections(rule)
+		// To reject the new rule in the inbox is to stand by the old one.
+		objections := slices.DeleteFunc(r.standingObjections(rule), func(o objection) bool {
+			return candidateOf[o.sighting].State == manifest.CandidateRejected
+		})
 		quotes := make([]Quote, len(objections))
 		best := 0
 		for i, o := range objections {
@@ -111,11 +141,30 @@ func (r *run) findReversals() {
 			continue
 		}
 		last := quotes[len(quotes)-1]
-		rule.Findings = append(rule.Findings, Finding{
-			Kind: Conflict, Quotes: quotes, remedy: reverse(rule, objections[best]),
-			Detail: fmt.Sprintf("you have said otherwise in %s, last on %s: “%s”", sessionCount(sessions), Day(last.Time), last.Text.Truncate(120)),
-		})
+		finding := rule.report(Conflict, fmt.Sprintf("you have said otherwise in %s, last on %s: “%s”", sessionCount(sessions), Day(last.Time), last.Text.Truncate(120)))
+		finding.Quotes = quotes
+		if c := candidateOf[objections[best].sighting]; c.State == manifest.CandidateListed {
+			finding.Detail += "; that is in the inbox as " + c.ID
+		} else {
+			finding.remedy = reverse(rule, objections[best])
+		}
 	}
+	return nil
+}
+
+// judgedSightings maps sightings to the listed or rejected candidate that they are evidence for.
+func (r *run) judgedSightings(ctx context.Context) (map[int64]manifest.Candidate, error) {
+	if !slices.ContainsFunc(r.report.Rules, func(rule *Rule) bool { return len(rule.objections) > 0 }) {
+		return nil, nil
+	}
+	candidates, err := r.Manifest.Candidates(ctx, manifest.CandidateListed, manifest.CandidateRejected)
+	candidateOf := map[int64]manifest.Candidate{}
+	for _, c := range candidates {
+		for i := range c.Evidence {
+			candidateOf[c.Evidence[i].ID] = c
+		}
+	}
+	return candidateOf, err
 }
 
 func (r *run) standingObjections(rule *Rule) []objection {

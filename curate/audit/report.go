@@ -50,6 +50,8 @@ type Rule struct {
 	// LoadedBy lists the agents that load the file.
 	LoadedBy []string  `json:"loaded_by"`
 	Findings []Finding `json:"findings"`
+	// Ignored is set if it carries the [IgnoreMark], and so has no findings.
+	Ignored bool `json:"ignored,omitzero"`
 
 	Written time.Time `json:"written,omitzero"`
 	DatedBy Dating    `json:"dated_by,omitempty"`
@@ -57,7 +59,7 @@ type Rule struct {
 
 	// Verdict is empty for a rule that the user has never said.
 	Verdict Verdict `json:"verdict,omitempty"`
-	// Cause explains the repeats, if agents that do not load the file account for any.
+	// Cause explains the verdict, where the counts do not: an agent does not load the file, or the repeats have stopped.
 	Cause string `json:"cause,omitempty"`
 	Record
 	// ByAgent splits the record, if the rule was ever said.
@@ -69,6 +71,12 @@ type Rule struct {
 	source    agentsmd.Rule
 	leadIn    string
 	sentences []*sentence
+	// step is set for an item of a numbered list or a checklist.
+	step bool
+	// An aside is only checked for stale names, and shell says that it is a line of a shell block.
+	aside, shell bool
+	// pastBudget is set if a size limit would cut it off.
+	pastBudget bool
 	// candidates are the ids of those that it came from.
 	candidates []string
 	// objections are the times that the user said the opposite, oldest first.
@@ -90,9 +98,9 @@ type Dating string
 const (
 	ByPromotion Dating = "promotion"
 	ByGit       Dating = "git"
-	// ByEdit is the file's time, for a line that is not committed yet.
+	// ByEdit is the first known save of the file with a line that is not committed yet.
 	ByEdit Dating = "uncommitted"
-	// ByFile is the file's time, for want of anything better. The rule may be far older.
+	// ByFile is the first known copy of the file that holds the rule, which may be far older.
 	ByFile Dating = "file"
 )
 
@@ -119,8 +127,9 @@ type Quote struct {
 	// After is what the agent had just done.
 	After redact.Text `json:"after,omitzero"`
 
-	wording redact.Text
-	key     transcripts.Key
+	wording  redact.Text
+	key      transcripts.Key
+	sighting int64
 	// firm is set if it would be listed as a rule by itself.
 	firm bool
 }
@@ -148,6 +157,12 @@ type Finding struct {
 	OtherLine int    `json:"other_line,omitzero"`
 
 	remedy *Proposal
+}
+
+// Echoes reports whether the finding is about two rules and the rule is the earlier,
+// so that a list can show each pair once.
+func (f Finding) Echoes(rule *Rule) bool {
+	return f.OtherFile > rule.File || f.OtherFile == rule.File && f.OtherLine > rule.Line
 }
 
 // Has reports whether the rule has a finding of any of the kinds.

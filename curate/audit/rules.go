@@ -13,6 +13,8 @@ import (
 
 // sentence is the unit of comparison: one rule may hold several instructions.
 type sentence struct {
+	// id is its place in the index.
+	id   int
 	rule *Rule
 	text string
 	// spoken is parsed without its label, as a user would say it.
@@ -26,7 +28,7 @@ type sentenceIndex struct {
 }
 
 func (ix *sentenceIndex) add(s *sentence) {
-	ix.index.Add(s.parsed)
+	s.id = ix.index.Add(s.parsed)
 	ix.all = append(ix.all, s)
 }
 
@@ -43,8 +45,20 @@ func (ix *sentenceIndex) near(text relate.Rule) []*sentence {
 func (r *run) sources() []agentsmd.Rule {
 	rules, err := agentsmd.InForce(r.Project.Dir)
 	r.noteProblem(err)
+	isNew := func(file agentsmd.File) bool {
+		if slices.ContainsFunc(r.files, func(known agentsmd.File) bool { return agentsmd.SameFile(known.Path, file.Path) }) {
+			return false
+		}
+		r.files = append(r.files, file)
+		return true
+	}
+	for _, agent := range agentsmd.Agents {
+		for _, file := range agentsmd.Chain(agent, r.Project.Dir) {
+			isNew(file)
+		}
+	}
 	include := func(file agentsmd.File, loadedBy []string) {
-		if slices.ContainsFunc(rules, func(rule agentsmd.Rule) bool { return agentsmd.SameFile(rule.File, file.Path) }) {
+		if !isNew(file) {
 			return
 		}
 		more, err := agentsmd.ReadRules(file.Path)
@@ -66,19 +80,29 @@ func (r *run) sources() []agentsmd.Rule {
 }
 
 func (r *run) readRules() {
-	rules := r.sources()
+	r.report.Rules = r.parseRules(r.sources())
+	for _, rule := range r.report.Rules {
+		for _, s := range rule.sentences {
+			r.sentences.add(s)
+		}
+	}
+}
+
+func (r *run) parseRules(sources []agentsmd.Rule) []*Rule {
+	var rules []*Rule
 	leadIn := ""
-	for i, source := range rules {
-		if i == 0 || !source.Bullet || source.Section != rules[i-1].Section || source.File != rules[i-1].File {
+	for i, source := range sources {
+		if i == 0 || !source.Bullet || source.Section != sources[i-1].Section || source.File != sources[i-1].File {
 			leadIn = source.Section
 		}
 		if !includesFile.MatchString(source.Text) {
-			r.addRule(source, leadIn)
+			rules = append(rules, r.parseRule(source, leadIn))
 		}
 		if introducesList.MatchString(source.Text) {
 			leadIn = r.Redactor.Redact(source.Text).String()
 		}
 	}
+	return rules
 }
 
 func (r *run) noteProblem(err error) {
@@ -99,10 +123,12 @@ var (
 	label = regexp.MustCompile(`^(\*\*[^*]{1,40}(:\*\*|\*\*\s*[:–—-])|(?i:important|note|critical):)\s+`)
 )
 
-func (r *run) addRule(source agentsmd.Rule, leadIn string) {
+func (r *run) parseRule(source agentsmd.Rule, leadIn string) *Rule {
+	lines, unmarked := r.layoutOf(source.File), ignoreMark.ReplaceAllString(source.Text, "")
 	rule := &Rule{
-		Text: r.Redactor.Redact(source.Text), File: source.File, Line: source.Line, Global: source.Global,
-		LoadedBy: source.Agents, source: source, leadIn: leadIn,
+		Text: r.Redactor.Redact(unmarked), File: source.File, Line: source.Line, Global: source.Global, LoadedBy: source.Agents,
+		Ignored: unmarked != source.Text || ignoreMark.MatchString(lines.line(source.EndLine)) || lines.ignoredFrom(source.Line),
+		source:  source, leadIn: leadIn, step: lines.isStep(source.Line),
 	}
 	forbidden := source.Bullet && forbidsList.MatchString(leadIn) || crossedOut.MatchString(source.Text)
 	for _, text := range (agentsmd.Rule{Text: rule.Text.String()}).Sentences() {
@@ -112,10 +138,7 @@ func (r *run) addRule(source agentsmd.Rule, leadIn string) {
 		}
 		rule.addSentence(text, meaning)
 	}
-	for _, s := range rule.sentences {
-		r.sentences.add(s)
-	}
-	r.report.Rules = append(r.report.Rules, rule)
+	return rule
 }
 
 func (r *Rule) addSentence(text, meaning string) {

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 )
@@ -30,6 +31,7 @@ type dot struct {
 type tick struct {
 	X     float64
 	Label string
+	at    time.Time
 }
 
 const (
@@ -38,6 +40,7 @@ const (
 	barsHeight   = 14
 	mostStacked  = 4
 	dotPitch     = 9
+	dotWidth     = 1.6 // per cent
 )
 
 // timeline lays a rule out on the axis that all the rules share: from the first session to the last event.
@@ -47,7 +50,7 @@ func (r *Report) timeline(rule *Rule, now time.Time) timeline {
 	bin := func(t time.Time) int { return min(int(at(t)*timelineBins/100), timelineBins-1) }
 	line := timeline{Written: at(rule.Written), Early: rule.Written.Before(from), Late: at(rule.Written) > 70}
 
-	var sessions, stacked [timelineBins]int
+	var sessions [timelineBins]int
 	for _, session := range r.activity {
 		if rule.Global || session.Project == r.Project {
 			sessions[bin(session.First)]++
@@ -60,9 +63,12 @@ func (r *Report) timeline(rule *Rule, now time.Time) timeline {
 		}
 	}
 	plot := func(q Quote, class string) {
-		level := stacked[bin(q.Time)] % mostStacked
-		stacked[bin(q.Time)]++
-		line.Dots = append(line.Dots, dot{X: at(q.Time), Y: baseline - barsHeight - 6 - level*dotPitch, Class: class, Quote: q})
+		d := dot{X: at(q.Time), Y: baseline - barsHeight - 6, Class: class, Quote: q}
+		overlaps := func(other dot) bool { return other.Y == d.Y && math.Abs(other.X-d.X) < dotWidth }
+		for level := 1; level < mostStacked && slices.ContainsFunc(line.Dots, overlaps); level++ {
+			d.Y -= dotPitch
+		}
+		line.Dots = append(line.Dots, d)
 	}
 	for _, q := range rule.Quotes {
 		plot(q, fmt.Sprint("since-", rule.IsRepeat(q)))
@@ -74,11 +80,37 @@ func (r *Report) timeline(rule *Rule, now time.Time) timeline {
 			}
 		}
 	}
-	for _, share := range []time.Duration{1, 3, 5, 7} {
-		t := from.Add(to.Sub(from) / 8 * share)
-		line.Ticks = append(line.Ticks, tick{at(t), t.Local().Format("2 Jan 06")})
+	for _, t := range ticksBetween(from, to) {
+		if t.X = at(t.at); t.X > 4 && t.X < 96 { // nearer an edge, its label would stick out
+			line.Ticks = append(line.Ticks, t)
+		}
 	}
 	return line
+}
+
+// mostTicks is how many labels fit on a phone.
+const mostTicks = 5
+
+// ticksBetween marks the starts of days, months or years, as the period allows.
+func ticksBetween(from, to time.Time) []tick {
+	var ticks []tick
+	year, month, _ := from.Local().Date()
+	for _, step := range []struct{ months, days int }{{0, 1}, {0, 2}, {0, 7}, {0, 14}, {1, 0}, {2, 0}, {3, 0}, {6, 0}, {12, 0}, {60, 0}} {
+		start, format := time.Date(year, time.January, 1, 0, 0, 0, 0, time.Local), "Jan 2006"
+		if step.days > 0 {
+			start, format = start.AddDate(0, int(month)-1, 0), "2 Jan"
+		}
+		ticks = nil
+		for t := start; t.Before(to) && len(ticks) <= mostTicks; t = t.AddDate(0, step.months, step.days) {
+			if t.After(from) {
+				ticks = append(ticks, tick{at: t, Label: t.Format(format)})
+			}
+		}
+		if len(ticks) <= mostTicks {
+			break
+		}
+	}
+	return ticks
 }
 
 // period spans the sessions and the promotions, with a margin.

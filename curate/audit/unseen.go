@@ -2,9 +2,7 @@ package audit
 
 import (
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 
 	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/internal/relate"
@@ -32,7 +30,7 @@ func (r *run) agentsToServe() []string {
 
 // findUnseen measures each agent's chain, and reports the rules that an agent never reads.
 func (r *run) findUnseen() {
-	r.findBlind(r.report.Rules)
+	r.findBlind()
 	agents := r.agentsToServe()
 	for _, rule := range r.report.Rules {
 		place := r.report.Place(rule.File)
@@ -50,9 +48,9 @@ func (r *run) findUnseen() {
 }
 
 // findBlind notes for each rule which of the agents in use do not load its file.
-func (r *run) findBlind(rules []*Rule) {
+func (r *run) findBlind() {
 	for _, agent := range r.agentsInUse() {
-		for _, rule := range rules {
+		for _, rule := range r.report.Rules {
 			switch {
 			case slices.Contains(rule.LoadedBy, agent):
 			case r.sees(agent, rule):
@@ -99,10 +97,15 @@ func (r *run) measureChain(agent string) {
 
 // cutOff reports the rules that end after the first room bytes of a file.
 func (r *run) cutOff(agent string, file agentsmd.File, room int) {
-	content, _ := os.ReadFile(file.Path) // an unreadable file has no rules to report
-	wholeLines := strings.Count(string(content[:min(max(room, 0), len(content))]), "\n")
+	wholeLines := 0
+	for _, line := range r.layoutOf(file.Path).Lines {
+		if room -= len(line); room >= 0 {
+			wholeLines++
+		}
+	}
 	for _, rule := range r.report.Rules {
 		if rule.source.EndLine > wholeLines && !rule.Has(Unseen) && agentsmd.SameFile(rule.File, file.Path) {
+			rule.pastBudget = true
 			rule.report(Unseen, fmt.Sprintf("lies past the budget of %d bytes in the files that %s loads, where a size limit would cut it off", r.Budget, agent))
 		}
 	}

@@ -22,8 +22,8 @@ const (
 )
 
 // Method states the statistical rule, for the reports.
-const Method = `"Not working": said in 2 or more sessions since it was written, at a tenth of the earlier rate or more. ` +
-	`"Looks fixed": said in 2 or more before, and so much less since that chance would do it under 1 time in 20 (Fisher's exact test).`
+const Method = `"Not working": said in 2 or more sessions since it was written, at a tenth of the earlier rate or more, unless the repeats have long stopped. ` +
+	`"Looks fixed": said in 2 or more, and so much less since it was written, or since the repeats stopped, that chance would do it under 1 time in 20 (Fisher's exact test).`
 
 // verdict applies [Method]. Without a true date, "before" may hold sessions in which
 // the rule already stood, so no drop can be credited to it.
@@ -34,6 +34,19 @@ func (r Record) verdict(dated bool) Verdict {
 	case r.Since.Said >= leastRepeats && r.Since.Said*r.Before.Sessions*clearDrop >= r.Before.Said*r.Since.Sessions:
 		return NotWorking
 	case dated && r.Before.Said >= leastRepeats && r.chanceOfDrop() < significance:
+		return LooksFixed
+	}
+	return TooEarly
+}
+
+// afterRepeats is the verdict on a rule that was not working, and has not been said in the
+// last quiet of its sessions since. It is not cleared before two more repeats were due.
+func (r Record) afterRepeats(quiet int) Verdict {
+	troubled := r.Since.Sessions - quiet
+	switch {
+	case quiet*r.Since.Said < leastRepeats*troubled:
+		return NotWorking
+	case Record{Before: Count{r.Since.Said, troubled}, Since: Count{0, quiet}}.chanceOfDrop() < significance:
 		return LooksFixed
 	}
 	return TooEarly

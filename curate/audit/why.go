@@ -2,9 +2,12 @@ package audit
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
+	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/internal/relate"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/redact"
@@ -46,8 +49,8 @@ func (a *Auditor) Why(ctx context.Context, query string) (*Story, error) {
 	story := &Story{report: run.report}
 	for _, matches := range matchers(query) {
 		for _, rule := range run.report.Rules {
-			names := slices.Concat(rule.candidates, receipts(rule.Promotions), []string{run.report.Where(rule)})
-			if slices.Contains(names, query) || matches(rule.Text.String()) {
+			names := slices.Concat(rule.candidates, receipts(rule.Promotions))
+			if slices.Contains(names, query) || run.liesAt(rule, query) || matches(rule.Text.String()) {
 				story.Rules = append(story.Rules, rule)
 			}
 		}
@@ -65,6 +68,18 @@ func (a *Auditor) Why(ctx context.Context, query string) (*Story, error) {
 		return len(y.Quotes) + len(y.Promotions) - len(x.Quotes) - len(x.Promotions)
 	})
 	return story, nil
+}
+
+// liesAt reports whether a place such as "AGENTS.md:12" is one of the rule's lines.
+func (r *run) liesAt(rule *Rule, place string) bool {
+	colon := strings.LastIndex(place, ":")
+	line, err := strconv.Atoi(place[colon+1:])
+	if colon < 0 || err != nil || line < rule.Line || line > rule.source.EndLine {
+		return false
+	}
+	file := place[:colon]
+	return file == r.report.Place(rule.File) || agentsmd.SameFile(file, rule.File) && filepath.IsAbs(file) ||
+		agentsmd.SameFile(filepath.Join(r.Project.Dir, file), rule.File)
 }
 
 // matchers are ever looser tests of whether a text is what query asks about.

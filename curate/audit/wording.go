@@ -28,9 +28,9 @@ func (r *Rule) Origin() string {
 	case ByGit:
 		return "written on " + Day(r.Written) + ", in commit " + r.Commit
 	case ByEdit:
-		return "not committed yet; the file was last saved on " + Day(r.Written)
+		return "not committed yet, and there since " + Day(r.Written)
 	}
-	return "of unknown age; the file was last saved on " + Day(r.Written)
+	return "there since " + Day(r.Written) + " or earlier"
 }
 
 // Day writes a date as the reports do.

@@ -34,7 +34,7 @@ type auditScopeFlags struct {
 }
 
 func (*auditCmd) Help() string {
-	return `Holds every rule in this project's and your global instruction files against the repository, the other rules, and what you have typed since it was written. No model is used, and no instruction file is changed.
+	return `Holds every rule in this project's and your global instruction files against the repository, the other rules, and what you have typed since it was written. No model is used, and no instruction file is changed. A rule that ends with ` + audit.IgnoreMark + ` has no findings.
 
 ` + audit.Method + `
 
@@ -122,23 +122,13 @@ func (a *app) attachHistory(ctx context.Context, auditor *audit.Auditor, flags a
 	return h, err
 }
 
-// failingRules returns this project's rules that are not working, by the sessions
-// that m has recorded. It reads no session.
-func (a *app) failingRules(ctx context.Context, m *manifest.Manifest) ([]*audit.Rule, error) {
-	if current, err := a.project(); err != nil || current.Gone {
-		return nil, err
-	}
-	auditor, err := a.auditor(auditScopeFlags{})
-	if err != nil {
-		return nil, err
-	}
-	auditor.Manifest = m
-	return auditor.Failing(ctx)
-}
-
 // writePage returns the path of the page. It holds the user's words, so it is private to them.
 func (c *auditCmd) writePage(a *app, report *audit.Report) (string, error) {
-	path := realPath(a.resolvePaths([]string{c.HTML})[0])
+	path, err := filepath.Abs(a.resolvePaths([]string{c.HTML})[0])
+	if err != nil {
+		return "", err
+	}
+	path = realPath(path)
 	// A slip such as "--html AGENTS.md" must not cost the user a file.
 	if old, err := os.ReadFile(path); err == nil && len(old) > 0 && !bytes.Contains(bytes.ToLower(old[:min(len(old), 512)]), []byte("<html")) {
 		return "", usageErrorf("--html %s would overwrite a file that is no web page: choose another name", c.HTML)
@@ -158,7 +148,7 @@ func (c *auditCmd) outcome(a *app, report *audit.Report) error {
 		a.hintf("error: %s", problem)
 	}
 	if failed := len(report.With(audit.Stale, audit.Conflict)); c.Check && failed > 0 {
-		return fmt.Errorf("the check failed: %s stale or in conflict", count(failed, "rule"))
+		return fmt.Errorf("the check failed: %s stale or in conflict. If one is right as it stands, put %s after it or on the line above", count(failed, "rule"), audit.IgnoreMark)
 	}
 	if len(report.Problems) > 0 {
 		return partialErrorf("%s could not be read: see above", count(len(report.Problems), "instruction file"))

@@ -36,6 +36,9 @@ func (c *auditCmd) write(w io.Writer, result auditJSON) {
 	if flagged > 0 {
 		verdict = thousands(flagged) + " to look at"
 	}
+	if ignored := slices.DeleteFunc(slices.Clone(report.Rules), func(rule *audit.Rule) bool { return !rule.Ignored }); len(ignored) > 0 {
+		verdict += ", " + thousands(len(ignored)) + " marked to be ignored"
+	}
 	fmt.Fprintf(w, "%s checked%s: %s.\n", count(len(report.Rules), "rule"), against, verdict)
 	c.writeProposed(w, result)
 }
@@ -57,7 +60,7 @@ func (c *auditCmd) writeVerdicts(w io.Writer, report *audit.Report) {
 	fmt.Fprintln(w, strings.TrimSpace(fmt.Sprintf(row, "Sessions in which you had to say it", "before", "since", "")))
 	for _, rule := range rules {
 		verdict := string(rule.Verdict)
-		if rule.Verdict == audit.NotWorking {
+		if rule.Has(audit.Repeated) {
 			verdict = strings.ToUpper(verdict)
 		}
 		fmt.Fprintf(w, row+"\n", "  "+rule.Text.Truncate(42).String(), rule.Before, rule.Since, verdict)
@@ -87,7 +90,7 @@ func (c *auditCmd) writeFindings(w io.Writer, report *audit.Report, kind audit.K
 	// A finding about two rules is on both, and is shown once.
 	shown := func(rule *audit.Rule) []audit.Finding {
 		return slices.DeleteFunc(slices.Clone(rule.Findings), func(f audit.Finding) bool {
-			return f.Kind != kind || f.OtherFile > rule.File || f.OtherFile == rule.File && f.OtherLine > rule.Line
+			return f.Kind != kind || f.Echoes(rule)
 		})
 	}
 	rules, rest := c.firstRows(slices.DeleteFunc(report.With(kind), func(rule *audit.Rule) bool { return len(shown(rule)) == 0 }))

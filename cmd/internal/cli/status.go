@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"hmem-import/cmd/internal/hooks"
@@ -33,6 +34,8 @@ type statusReport struct {
 	Inbox    inboxCounts   `json:"inbox"`
 	// RulesNotWorking are those that the user has had to repeat since they were written.
 	RulesNotWorking []*audit.Rule  `json:"rules_not_working"`
+	RulesStale      []*audit.Rule  `json:"rules_stale"`
+	RulesInConflict []*audit.Rule  `json:"rules_in_conflict"`
 	Banks           []*bankCounts  `json:"banks"`
 	Backlog         []backlogEntry `json:"backlog"`
 	Hook            hooks.Health   `json:"hook"`
@@ -42,6 +45,7 @@ type statusReport struct {
 
 	// importsHere says that the user imports this project at all.
 	importsHere bool
+	audited     *audit.Report
 }
 
 // sessionCounts take a session that has grown for a new one.
@@ -88,11 +92,10 @@ func (c *statusCmd) Run(ctx context.Context, a *app) error {
 	}
 	report := &statusReport{Project: current.Root, Manifest: m.Path()}
 	// One part that cannot be read must not hide the others.
-	var rulesErr, hookErr error
-	report.RulesNotWorking, rulesErr = a.failingRules(ctx, m)
+	var hookErr error
 	report.Hook, hookErr = a.hookHealth()
-	unread := errors.Join(rulesErr, hookErr, report.countSessions(ctx, a, m, h), report.countInbox(ctx, a), report.countDocuments(ctx, m))
-	report.Next = report.nextStep()
+	unread := errors.Join(report.checkRules(ctx, a, m, c), hookErr, report.countSessions(ctx, a, m, h), report.countInbox(ctx, a), report.countDocuments(ctx, m))
+	report.Next = report.nextStep(c.scope())
 	if err := a.report(report, report.write); err != nil {
 		return err
 	}
@@ -101,6 +104,38 @@ func (c *statusCmd) Run(ctx context.Context, a *app) error {
 		return partialError{unread}
 	}
 	return h.outcome()
+}
+
+// scope is the flags that make another command look at the same sessions.
+func (c *statusCmd) scope() string {
+	flags := ""
+	for _, agent := range c.Agents {
+		flags += " --agent " + string(agent)
+	}
+	if c.AllProjects {
+		flags += " --all-projects"
+	}
+	return flags
+}
+
+// checkRules audits this project against the sessions that m has recorded. It reads no session.
+func (r *statusReport) checkRules(ctx context.Context, a *app, m *manifest.Manifest, c *statusCmd) error {
+	if current, err := a.project(); err != nil || current.Gone {
+		return err
+	}
+	auditor, err := a.auditor(auditScopeFlags{agentFlag: c.agentFlag, AllProjects: c.AllProjects})
+	if err != nil {
+		return err
+	}
+	auditor.Manifest = m
+	if r.audited, err = auditor.Audit(ctx); err != nil {
+		return err
+	}
+	r.RulesNotWorking, r.RulesStale, r.RulesInConflict = r.audited.With(audit.Repeated), r.audited.With(audit.Stale), r.audited.With(audit.Conflict)
+	if len(r.audited.Problems) > 0 {
+		return errors.New(strings.Join(r.audited.Problems, "\n"))
+	}
+	return nil
 }
 
 func (r *statusReport) countSessions(ctx context.Context, a *app, m *manifest.Manifest, h *history) error {
@@ -133,7 +168,7 @@ func (r *statusReport) countSessions(ctx context.Context, a *app, m *manifest.Ma
 			continue
 		}
 		r.Sessions.Total++
-		if fingerprints[placed.Identity()] != placed.Fingerprint {
+		if last, known := fingerprints[placed.Identity()]; !known || last != placed.Fingerprint {
 			r.Sessions.New++
 		}
 		if !imported[reading{placed.Identity(), placed.Fingerprint}] {
@@ -187,7 +222,8 @@ func (r *statusReport) countDocuments(ctx context.Context, m *manifest.Manifest)
 }
 
 // nextStep names the most pressing command: first what is stuck, then what waits.
-func (r *statusReport) nextStep() string {
+// Entries that were left for later come after what would add to them.
+func (r *statusReport) nextStep(scope string) string {
 	switch {
 	case len(r.Backlog) > 0 || slices.ContainsFunc(r.Banks, func(b *bankCounts) bool { return b.ConsolidationHeld }):
 		return "hmem-import retry"
@@ -195,14 +231,14 @@ func (r *statusReport) nextStep() string {
 		return "hmem-import doctor"
 	case r.Inbox.Ticked > 0:
 		return "hmem-import promote"
+	case r.Sessions.New > 0:
+		return "hmem-import distill" + scope
 	case r.Inbox.Waiting > 0:
 		return "hmem-import review"
-	case r.Sessions.New > 0:
-		return "hmem-import distill"
-	case len(r.RulesNotWorking) > 0:
-		return "hmem-import audit"
+	case len(r.RulesNotWorking)+len(r.RulesStale)+len(r.RulesInConflict) > 0:
+		return "hmem-import audit --propose" + scope
 	case r.importsHere && r.Sessions.NotImported > 0:
-		return "hmem-import project-sessions"
+		return "hmem-import project-sessions" + scope
 	}
 	return ""
 }

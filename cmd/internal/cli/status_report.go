@@ -3,12 +3,17 @@ package cli
 import (
 	"fmt"
 	"io"
+	"slices"
 
+	"hmem-import/curate/audit"
 	"hmem-import/manifest"
 )
 
-// mostStuck is how many stuck documents status names.
-const mostStuck = 5
+// How many stuck documents status names, and how many rules of each kind.
+const (
+	mostStuck       = 5
+	mostStatusRules = 3
+)
 
 func (r *statusReport) write(w io.Writer) {
 	if r.Next == "" && r.Hook.Quiet() {
@@ -21,12 +26,9 @@ func (r *statusReport) write(w io.Writer) {
 		fmt.Fprintf(w, ", %s not yet imported", thousands(r.Sessions.NotImported))
 	}
 	fmt.Fprintf(w, "\nInbox:      %s waiting, %s ticked\n", count(r.Inbox.Waiting, "candidate"), thousands(r.Inbox.Ticked))
-	for _, rule := range r.RulesNotWorking {
-		fmt.Fprintf(w, "Not working: %q, said in %s sessions before and %s since\n", rule.Text.Truncate(70), rule.Before, rule.Since)
-		if rule.Cause != "" {
-			fmt.Fprintf(w, "            %s\n", rule.Cause)
-		}
-	}
+	r.writeRules(w, "Repeated:", audit.Repeated, r.RulesNotWorking)
+	r.writeRules(w, "Stale:", audit.Stale, r.RulesStale)
+	r.writeRules(w, "Conflict:", audit.Conflict, r.RulesInConflict)
 	r.writeBanks(w)
 	fmt.Fprintf(w, "Hook:       %s\n", r.Hook.Summary())
 	for _, problem := range r.Hook.Problems {
@@ -39,6 +41,24 @@ func (r *statusReport) write(w io.Writer) {
 	}
 	if r.Next != "" {
 		fmt.Fprintf(w, "\nNext: %s\n", r.Next)
+	}
+}
+
+// writeRules names the first few rules with a kind of finding, and a pair only once.
+func (r *statusReport) writeRules(w io.Writer, heading string, kind audit.Kind, rules []*audit.Rule) {
+	listed := 0
+	for _, rule := range rules {
+		i := slices.IndexFunc(rule.Findings, func(f audit.Finding) bool { return f.Kind == kind && !f.Echoes(rule) })
+		if i < 0 {
+			continue
+		}
+		if listed++; listed <= mostStatusRules {
+			fmt.Fprintf(w, "%-12s%s: %s\n%14s%s\n", heading, r.audited.Where(rule), rule.Text.Truncate(70), "", rule.Findings[i].Detail)
+			heading = ""
+		}
+	}
+	if listed > mostStatusRules {
+		fmt.Fprintf(w, "%12sand %s more\n", "", thousands(listed-mostStatusRules))
 	}
 }
 

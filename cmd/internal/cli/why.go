@@ -68,7 +68,7 @@ func writeStory(w io.Writer, story *audit.Story) {
 	for _, rule := range story.Rules {
 		fmt.Fprintf(w, "%s%s\n  %s, %s.\n", gap, rule.Text, report.Where(rule), rule.Origin())
 		writeRecord(w, rule)
-		writeEvents(w, report, rule.Quotes, rule.Promotions)
+		writeEvents(w, report, allQuotes(rule), rule.Promotions)
 		gap = "\n"
 	}
 	for _, c := range story.Candidates {
@@ -76,6 +76,18 @@ func writeStory(w io.Writer, story *audit.Story) {
 		writeEvents(w, report, c.Quotes, c.Promotions)
 		gap = "\n"
 	}
+}
+
+// allQuotes adds what was said against a rule, and what was taken back, to what was said for it.
+func allQuotes(rule *audit.Rule) []audit.Quote {
+	quotes := slices.Clone(rule.Quotes)
+	for _, finding := range rule.Findings {
+		if finding.Kind != audit.Repeated {
+			quotes = append(quotes, finding.Quotes...)
+		}
+	}
+	slices.SortStableFunc(quotes, func(a, b audit.Quote) int { return a.Time.Compare(b.Time) })
+	return quotes
 }
 
 var candidateFates = map[manifest.CandidateState]string{
@@ -88,10 +100,13 @@ var candidateFates = map[manifest.CandidateState]string{
 }
 
 func writeRecord(w io.Writer, rule *audit.Rule) {
-	if rule.Verdict == "" {
-		fmt.Fprintf(w, "  You have not said it in %s.\n", count(rule.Before.Sessions+rule.Since.Sessions, "session"))
-	} else {
+	if sessions := rule.Before.Sessions + rule.Since.Sessions; rule.Verdict != "" {
 		fmt.Fprintf(w, "  Said in %s sessions before and in %s since: %s.\n", rule.Before, rule.Since, rule.Verdict)
+	} else if sessions > 0 {
+		fmt.Fprintf(w, "  You have not had to say it in %s.\n", count(sessions, "session"))
+	}
+	if rule.Cause != "" {
+		fmt.Fprintf(w, "    %s\n", rule.Cause)
 	}
 	if len(rule.ByAgent) > 1 {
 		for _, agent := range slices.Sorted(maps.Keys(rule.ByAgent)) {

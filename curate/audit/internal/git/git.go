@@ -20,13 +20,18 @@ import (
 type Commit struct {
 	ID   string
 	Time time.Time
+	// Shallow marks the oldest commit of a shallow clone, which seems to have written every older line.
+	Shallow bool
 }
+
+const idLength = 10
 
 // Blame returns the commit that last changed each line of a file as committed,
 // under the line's text without the white space around it.
 func Blame(ctx context.Context, path string) map[string]Commit {
 	out := run(ctx, filepath.Dir(path), "",
-		"blame", "--line-porcelain", "-w", "-M", "--no-textconv", "--no-ignore-revs-file", "HEAD", "--", filepath.Base(path))
+		"-c", "blame.showRoot=false", "blame", "--line-porcelain", "-w", "-M", "--no-textconv", "--no-ignore-revs-file", "HEAD", "--", filepath.Base(path))
+	shallow := out != "" && run(ctx, filepath.Dir(path), "", "rev-parse", "--is-shallow-repository") == "true\n"
 	lines := map[string]Commit{}
 	var commit Commit
 	for line := range strings.Lines(out) {
@@ -39,9 +44,11 @@ func Blame(ctx context.Context, path string) map[string]Commit {
 			}
 			commit = Commit{}
 		case commit.ID == "":
-			commit.ID = field[:min(len(field), 10)]
+			commit.ID = field[:min(len(field), idLength)]
 		case field == "author-time":
 			commit.Time = unix(value)
+		case field == "boundary":
+			commit.Shallow = shallow
 		}
 	}
 	return lines
@@ -49,8 +56,10 @@ func Blame(ctx context.Context, path string) map[string]Commit {
 
 // Deleted returns the files that were once deleted from a checkout at or below
 // any of the paths, wherever in the tree those lie, each with its latest deletion.
+// It looks 5,000 commits back, so that a long history costs no more than a short wait.
 func Deleted(ctx context.Context, checkout string, paths []string) map[string]Commit {
-	args := []string{"log", "--diff-filter=D", "--no-renames", "--no-show-signature", "--name-only", "--format=%x01%h %at", "HEAD", "--"}
+	args := []string{"log", "--diff-filter=D", "--no-renames", "--no-show-signature", "--name-only", "--format=%x01%H %at",
+		"--ignore-missing", "HEAD", "^HEAD~5000", "--"}
 	for _, path := range paths {
 		args = append(args, ":(glob)**/"+path, ":(glob)**/"+path+"/**")
 	}
@@ -60,7 +69,7 @@ func Deleted(ctx context.Context, checkout string, paths []string) map[string]Co
 		line = strings.TrimSuffix(line, "\n")
 		if header, ok := strings.CutPrefix(line, "\x01"); ok {
 			id, at, _ := strings.Cut(header, " ")
-			commit = Commit{ID: id, Time: unix(at)}
+			commit = Commit{ID: id[:min(len(id), idLength)], Time: unix(at)}
 		} else if _, seen := deleted[line]; !seen && line != "" {
 			deleted[line] = commit
 		}
@@ -68,10 +77,10 @@ func Deleted(ctx context.Context, checkout string, paths []string) map[string]Co
 	return deleted
 }
 
-// Files lists a checkout's tracked files and those that are new and not ignored.
-// Some may since have been deleted.
-func Files(ctx context.Context, checkout string) []string {
-	return fields(run(ctx, checkout, "", "ls-files", "-z", "--cached", "--others", "--exclude-standard"))
+// Files lists the files below dir that are tracked, or new and not ignored: all, or those
+// that the patterns match. Some may since have been deleted.
+func Files(ctx context.Context, dir string, patterns ...string) []string {
+	return fields(run(ctx, dir, "", append([]string{"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"}, patterns...)...))
 }
 
 // Ignored returns those of the paths that the checkout's ignore rules match.

@@ -20,6 +20,8 @@ type mention struct {
 	quoted, certain bool
 	// made says that the sentence may be telling the agent to create it.
 	made bool
+	// run says that it is a script that is run.
+	run bool
 }
 
 var (
@@ -91,6 +93,7 @@ func codeMentions(code string) []mention {
 			words = words[1:]
 		}
 		if m, ok := commandMention(words); ok {
+			m.quoted = true
 			found = append(found, m)
 			continue
 		}
@@ -100,7 +103,8 @@ func codeMentions(code string) []mention {
 			continue
 		}
 		if m, ok := pathMention(words[script]); ok && (len(words) == 1 || script > 0 || isScript(words[0])) {
-			m.quoted, m.certain = true, m.certain || script > 0 && isFileName(m.name)
+			m.run = isFileName(m.name) && (script > 0 || isScript(words[0]))
+			m.quoted, m.certain = true, m.certain || m.run
 			found = append(found, m)
 		}
 	}

@@ -23,6 +23,8 @@ type Rule struct {
 	// LeadIn is the heading or the sentence that introduces the rule.
 	LeadIn    string
 	Sentences []string
+	// Shell says that it is a line of a shell block, where only what is run counts.
+	Shell bool
 }
 
 // Missing is something that a rule names in vain.
@@ -31,7 +33,8 @@ type Missing struct {
 	Name string
 	// Reason completes a sentence that starts with the name.
 	Reason string
-	// MovedTo is the one file of the same name elsewhere, if there is just one.
+	// MovedTo is the one file or folder of the same name elsewhere, if there is just one.
+	// It is relative to Dir where it lies below it.
 	MovedTo string
 }
 
@@ -42,11 +45,14 @@ func Check(ctx context.Context, checkout string, rules []Rule) [][]Missing {
 	var suspects []suspect
 	for i, rule := range rules {
 		for _, m := range mentions(rule) {
+			if rule.Shell && !m.quoted {
+				continue // from a comment
+			}
 			if m.runner != nil {
 				if reason := t.lacks(m); reason != "" {
 					missing[i] = append(missing[i], Missing{Name: m.text, Reason: reason})
 				}
-			} else if !t.has(rule.Dir, m.name) {
+			} else if (!rule.Shell || m.run) && !t.has(rule.Dir, m.name) {
 				suspects = append(suspects, suspect{m, i})
 			}
 		}
@@ -62,7 +68,11 @@ func Check(ctx context.Context, checkout string, rules []Rule) [][]Missing {
 	deleted := git.Deleted(ctx, checkout, names)
 	for _, s := range suspects {
 		if reason := s.convict(t, deleted); reason != "" {
-			missing[s.rule] = append(missing[s.rule], Missing{Name: s.text, Reason: reason, MovedTo: t.namesake(s.name)})
+			movedTo := strings.TrimPrefix(t.namesake(s.name), rules[s.rule].Dir+"/")
+			if movedTo != "" && strings.HasSuffix(s.text, "/") {
+				movedTo += "/"
+			}
+			missing[s.rule] = append(missing[s.rule], Missing{Name: s.text, Reason: reason, MovedTo: movedTo})
 		}
 	}
 	return missing

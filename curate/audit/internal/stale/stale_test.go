@@ -86,13 +86,27 @@ func TestCheck(t *testing.T) {
 	}
 }
 
-func TestAFileThatMovedIsFollowed(t *testing.T) {
+func TestWhatMovedIsFollowed(t *testing.T) {
 	root := checkout(t)
-	if err := os.Rename(filepath.Join(root, "docs/guide.md"), filepath.Join(root, "src/guide.md")); err != nil {
+	for _, c := range []struct{ dir, name, want string }{
+		{".", "notes/old/guide.md", "docs/guide.md"},
+		{"docs", "old/guide.md", "guide.md"},
+		{".", "docs/app/", "src/app/"},
+		{".", "web/main.ts", ""}, // any folder may have one
+	} {
+		got := Check(t.Context(), root, []Rule{{Dir: c.dir, Sentences: []string{"Read `" + c.name + "`."}}})[0]
+		if len(got) != 1 || got[0].MovedTo != c.want {
+			t.Errorf("%s: got %+v, want a move to %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestADeletionThatIsNotCommittedCounts(t *testing.T) {
+	root := checkout(t)
+	if err := os.Remove(filepath.Join(root, "docs/guide.md")); err != nil {
 		t.Fatal(err)
 	}
-	got := Check(t.Context(), root, []Rule{{Sentences: []string{"Read `docs/guide.md`."}}})[0]
-	if len(got) != 1 || got[0].MovedTo != "src/guide.md" {
+	if got := Check(t.Context(), root, []Rule{{Sentences: []string{"Read `guide.md`."}}})[0]; len(got) != 1 {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -47,18 +48,26 @@ func (t *tree) tracks(name string) bool {
 	return slices.ContainsFunc(t.files(), func(file string) bool { return strings.Contains(file, name) && holds(file, name) })
 }
 
-// namesake returns the only file with the same last element as name.
+// commonName matches what any folder may hold, so that one elsewhere is no sign of a move.
+var commonName = regexp.MustCompile(`(?i)^(index|main|mod|lib|src|readme|agents|__init__|package|types?|utils?|config|tests?|docs?|page|route|layout)(\.|$)`)
+
+// namesake returns the only file or folder with the same last element as name.
 func (t *tree) namesake(name string) string {
-	var found []string
-	for _, file := range t.files() {
-		if path.Base(file) == path.Base(name) && t.exists(file) {
-			found = append(found, file)
-		}
-	}
-	if len(found) != 1 {
+	base, found := path.Base(name), ""
+	if commonName.MatchString(base) {
 		return ""
 	}
-	return found[0]
+	for _, file := range t.files() {
+		at := strings.Index("/"+file+"/", "/"+base+"/")
+		if at < 0 || file[:at+len(base)] == found || !t.exists(file) {
+			continue
+		}
+		if found != "" {
+			return ""
+		}
+		found = file[:at+len(base)]
+	}
+	return found
 }
 
 func (t *tree) exists(name string) bool {

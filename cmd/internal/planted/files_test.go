@@ -1,0 +1,102 @@
+package planted
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// wantFlagged checks which rules have findings, each given as "place kind". In the files, ' stands for a backtick.
+func wantFlagged(t *testing.T, files map[string]string, want ...string) {
+	t.Helper()
+	s := NewScene(t)
+	for name, content := range files {
+		s.Write(name, strings.ReplaceAll(content, "'", "`"))
+	}
+	var got []string
+	for _, r := range audit(s) {
+		for _, kind := range r.kinds() {
+			file, _ := filepath.Rel(s.Repo, r.File)
+			got = append(got, fmt.Sprintf("%s:%d %s", file, r.Line, kind))
+		}
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("flagged %q, want %q", got, want)
+	}
+}
+
+func TestCommandsInShellBlocksGoStale(t *testing.T) {
+	wantFlagged(t, map[string]string{"Makefile": "test:\n", "tools/ok.sh": "", "AGENTS.md": `## Commands
+'''sh
+make test
+make seed  # fills the database
+./tools/ok.sh > logs/ok.txt
+bash tools/gone.sh
+./server --port 80
+# Wrong:
+make tests
+'''
+- Run 'make docs' last.
+'''console
+$ make test
+make finished
+'''
+'''bash
+git clone https://example.invalid/tool && cd tool
+make install
+'''
+'''
+make sure of it
+'''
+For example:
+'''sh
+make widget
+'''
+`}, "AGENTS.md:4 stale", "AGENTS.md:6 stale", "AGENTS.md:11 stale")
+}
+
+func TestASubfoldersOwnFileGoesStaleAndMayOverride(t *testing.T) {
+	wantFlagged(t, map[string]string{
+		"AGENTS.md":               "- Indent with tabs.\n",
+		"web/AGENTS.md":           "- Indent with spaces.\n- Start in 'app/main.ts'.\n- Read 'app/gone.ts'.\n",
+		"web/app/main.ts":         "",
+		"templates/new/AGENTS.md": "- Read 'app/theirs.ts'.\n",
+	}, "web/AGENTS.md:3 stale")
+}
+
+func TestTheIgnoreMarkSilencesOneRule(t *testing.T) {
+	wantFlagged(t, map[string]string{"AGENTS.md": `- Run 'make one'. <!-- hmem ignore -->
+- Run 'make two'.
+- Indent with tabs. <!--hmem: ignore, it is for Go-->
+- Indent with spaces.
+
+<!-- hmem ignore -->
+
+'''sh
+make three
+'''
+
+<!-- hmem ignore -->
+See [the guide](docs/guide.md).
+`}, "AGENTS.md:2 stale")
+}
+
+func TestOnlyWhatCouldBeDroppedIsADuplicate(t *testing.T) {
+	wantFlagged(t, map[string]string{"AGENTS.md": `## Topics
+- database backups
+- Never commit secrets.
+## Habits
+- Database backups must remain consistent
+- Do not check in credentials.
+## The mailer
+- **Retries**: three attempts with backoff
+## The uploader
+- **Retries**: three attempts with backoff
+## Adding a page
+1. Run the tests.
+## Releasing
+1. Run the tests.
+`}, "AGENTS.md:3 duplicate", "AGENTS.md:6 duplicate")
+}
