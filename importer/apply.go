@@ -70,6 +70,9 @@ func (i *Importer) record(ctx context.Context, t *target, documents []*Document)
 	if err := i.Manifest.SaveTarget(ctx, &t.Target); err != nil {
 		return err
 	}
+	if t.reread {
+		batch.Reread = t.ID
+	}
 	for _, document := range batch.Documents {
 		document.TargetID = t.ID
 	}

@@ -20,75 +20,171 @@ type ForgetOptions struct {
 // Forget plans to delete documents for good: their records stay, and go on
 // owning their messages, so that no import sends them again.
 func (i *Importer) Forget(ctx context.Context, selection Selection, options ForgetOptions) (*Plan, error) {
-	p := i.newPlanner(selection, Options{})
-	if err := p.planForgetting(ctx, options); err != nil {
-		p.plan.Close()
-		return nil, err
-	}
-	p.plan.describeBanks()
-	return p.plan, nil
+	f := &forgetter{planner: i.newPlanner(selection, Options{}), ForgetOptions: options}
+	return f.run(ctx, f.route, f.addTargets, f.openTargets, f.askServers, f.barSessions, f.forgetDocuments, f.cleanseForks)
 }
 
-func (p *planner) planForgetting(ctx context.Context, options ForgetOptions) error {
-	if err := p.route(ctx); err != nil {
-		return err
-	}
-	recorded, err := p.recordedTargets(ctx, func(t manifest.Target, d *manifest.Document) bool {
-		return !d.IsNote() && d.State != manifest.DocumentDeleted && options.Wanted(Address{Server: t.Server, Bank: t.Bank}, d)
+type forgetter struct {
+	*planner
+	ForgetOptions
+	// sessions are the selected ones. They are no jobs, since nothing of them is cut.
+	sessions []*job
+}
+
+func (f *forgetter) addTargets(ctx context.Context) error {
+	f.sessions, f.jobs = f.jobs, nil
+	return f.addRecordedTargets(ctx, func(t manifest.Target, d *manifest.Document) bool {
+		return !d.IsNote() && d.State != manifest.DocumentDeleted && f.Wanted(addressOf(t), d)
 	})
-	if err != nil {
-		return err
-	}
-	for _, t := range recorded {
-		if !slices.ContainsFunc(p.plan.targets, func(routed *target) bool { return routed.address() == t.address() }) {
-			p.plan.targets = append(p.plan.targets, t)
-		}
-	}
-	if err := p.open(ctx, p.plan.targets); err != nil {
-		return err
-	}
-	for _, t := range p.plan.targets {
-		// The server may hold documents that this manifest has never seen.
-		if t.inUse = true; p.Contact != Never && t.route.Server != "" {
-			if err := p.surveyBank(ctx, t); err != nil {
-				return err
-			}
-		}
-	}
-	p.claimAdopted()
-	for _, t := range p.plan.targets {
-		p.forgetDocuments(t, options)
-	}
-	if !options.WholeSessions {
-		return nil
-	}
-	for _, j := range p.jobs {
-		j.cause = manifest.Forgotten
-	}
-	return p.barMessagesOf(ctx, p.jobs)
 }
 
-// claimAdopted ties documents found on the server to the selected sessions.
-func (p *planner) claimAdopted() {
-	for _, j := range p.jobs {
+// askServers finds the documents that this manifest has never seen. With a server
+// that is down the wish is still recorded, and a retry carries it out.
+func (f *forgetter) askServers(ctx context.Context) error {
+	for _, t := range f.plan.targets {
+		if t.inUse = true; f.Contact != Never {
+			t.unreachable = f.surveyBank(ctx, t)
+		}
+		if t.unreachable != nil {
+			f.plan.fail(t.unreachable)
+		}
+	}
+	f.claimAdopted()
+	return ctx.Err()
+}
+
+// claimAdopted ties documents found on the server to the selected sessions, or else
+// to the project after which their bank is named.
+func (f *forgetter) claimAdopted() {
+	for _, j := range f.sessions {
 		for _, record := range j.target.ledger.DocumentsOf(j.placed.Identity()) {
 			record.Session, record.Project = j.placed.Identity(), j.placed.Project.Root
 		}
 	}
-}
-
-func (p *planner) forgetDocuments(t *target, options ForgetOptions) {
-	for _, record := range t.documents {
-		if record.State == manifest.DocumentDeleted || !options.Wanted(t.address(), record) {
-			continue
-		}
-		d := describe(t, record)
-		record.Forgotten = true
-		d.queue(true)
-		d.Status, d.Detail, d.cost = Status(manifest.DocumentPending), "", Estimate{}
-		p.plan.add(d)
-		if options.WholeSessions {
-			t.extendExclusion(transcripts.Placed{Ref: transcripts.Ref{Agent: record.Session.Agent, ID: record.Session.ID, Dir: record.Session.Dir}}, manifest.Forgotten, nil)
+	for _, t := range f.plan.targets {
+		for _, record := range t.documents {
+			if record.Project == "" && t.route.NamedAfterProject {
+				record.Project = f.projectAt(t.origin.Dir).Root
+			}
 		}
 	}
+}
+
+func (f *forgetter) barSessions(ctx context.Context) error {
+	if !f.WholeSessions {
+		return nil
+	}
+	for _, j := range f.sessions {
+		j.cause = manifest.Forgotten
+	}
+	return f.barMessagesOf(ctx, f.sessions)
+}
+
+func (f *forgetter) forgetDocuments(ctx context.Context) error {
+	for _, t := range f.plan.targets {
+		for _, record := range t.documents {
+			if record.State == manifest.DocumentDeleted || !f.Wanted(t.address(), record) {
+				continue
+			}
+			d := describe(t, record)
+			record.Forgotten = true
+			d.queue(true)
+			d.Status, d.Detail, d.cost = StatusChanged, "to be deleted", Estimate{}
+			f.loose = append(f.loose, d)
+			if f.WholeSessions {
+				placed, _ := f.sessionOf(record)
+				placed.Fingerprint = t.exclusions[exclusionKey{placed.Identity(), manifest.Forgotten}].Fingerprint
+				t.extendExclusion(placed, manifest.Forgotten, nil)
+			}
+		}
+	}
+	if !f.WholeSessions {
+		return nil
+	}
+	return f.releaseCopies(ctx)
+}
+
+// releaseCopies gives back the messages that a forgotten fork had sent for a parent
+// that is still there, so that the parent's next import sends them.
+func (f *forgetter) releaseCopies(ctx context.Context) error {
+	isCopy := func(d *Document, turn manifest.Turn) bool { return !d.target.ledger.Bars(d.record, turn, nil) }
+	if !slices.ContainsFunc(f.loose, func(d *Document) bool {
+		return slices.ContainsFunc(d.record.Turns, func(turn manifest.Turn) bool { return isCopy(d, turn) })
+	}) {
+		return nil
+	}
+	forgotten := map[transcripts.Identity]bool{}
+	for _, d := range f.loose {
+		forgotten[d.record.Session] = true
+	}
+	survivors := slices.DeleteFunc(slices.Clone(f.Relatives), func(p transcripts.Placed) bool { return forgotten[p.Identity()] })
+	theirs := map[transcripts.Key]bool{}
+	for loaded := range f.Loader.Each(ctx, survivors) {
+		if loaded.Err == nil {
+			for _, key := range loaded.Session.OwnKeys() {
+				theirs[key] = true
+			}
+		}
+	}
+	for _, d := range f.loose {
+		kept := slices.DeleteFunc(slices.Clone(d.record.Turns), func(turn manifest.Turn) bool { return theirs[turn.Key] && isCopy(d, turn) })
+		d.target.reread = d.target.reread || len(kept) < len(d.record.Turns)
+		d.record.Turns = kept
+	}
+	return ctx.Err()
+}
+
+// cleanseForks takes the forgotten messages out of the documents of other sessions.
+func (f *forgetter) cleanseForks(ctx context.Context) error {
+	for _, t := range f.plan.targets {
+		for _, record := range t.documents {
+			if !t.ledger.MustScrub(record, nil) {
+				continue
+			}
+			d, err := f.cleanse(ctx, t, record)
+			if err != nil {
+				return err
+			}
+			if d != nil {
+				f.loose = append(f.loose, d)
+			}
+		}
+	}
+	return nil
+}
+
+// Lift takes back the forgetting of the sessions that wanted chooses, so that the
+// next import sends them. With a manifest that is not writable it only lists them.
+func (i *Importer) Lift(ctx context.Context, wanted func(Address, transcripts.Identity) bool) ([]Lifted, error) {
+	forgotten, err := i.Manifest.ForgottenSessions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var lifted []Lifted
+	for _, f := range forgotten {
+		t := &target{Target: manifest.Target{ID: f.TargetID, Server: f.Server, Bank: f.Bank}}
+		if !wanted(t.address(), f.Session) {
+			continue
+		}
+		if err := i.unforget(ctx, t, f.Session); err != nil {
+			return nil, err
+		}
+		lifted = append(lifted, Lifted{Agent: f.Session.Agent, Session: f.Session.ID, Address: t.address()})
+	}
+	return lifted, nil
+}
+
+// Lifted is a session that may be imported into a bank again.
+type Lifted struct {
+	Agent   transcripts.Agent `json:"agent"`
+	Session string            `json:"session"`
+	Address
+}
+
+func (i *Importer) unforget(ctx context.Context, t *target, session transcripts.Identity) error {
+	if err := i.lock(ctx, t); err != nil || !i.writable() {
+		return err
+	}
+	defer t.release()
+	return i.Manifest.Unforget(ctx, t.ID, session)
 }

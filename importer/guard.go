@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"hmem-import/manifest"
+	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
 )
 
@@ -19,7 +20,28 @@ func (p *planner) guard(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return p.guardMoves(known)
+	if err := p.guardMoves(known); err != nil {
+		return err
+	}
+	return p.warnOfForgotten(ctx)
+}
+
+// warnOfForgotten notes sessions that were forgotten in one bank and are new to
+// another. They are sent, since that is also how a project is moved.
+func (p *planner) warnOfForgotten(ctx context.Context) error {
+	forgotten, err := p.Manifest.ForgottenSessions(ctx)
+	places := map[transcripts.Identity]Address{}
+	for _, f := range forgotten {
+		places[f.Session] = Address{Server: f.Server, Bank: f.Bank}
+	}
+	for _, j := range p.active() {
+		_, imported := p.recorded(j)
+		_, forgottenHere := j.target.exclusions[exclusionKey{j.placed.Identity(), manifest.Forgotten}]
+		if place, found := places[j.placed.Identity()]; found && place != j.target.address() && !imported && !forgottenHere {
+			p.Warn(fmt.Sprintf("some of these sessions were forgotten in %s, which does not keep them out of %s: exclude.sessions does", place, j.target.address()))
+		}
+	}
+	return err
 }
 
 // share is a project's part in one target.
@@ -51,7 +73,7 @@ func (p *planner) guardNamesakes() {
 	p.dropShares(func(j *job) error {
 		t, own := j.target, j.placed.Project
 		switch {
-		case t.Project == "" || t.Project == own.Root && !own.Gone:
+		case t.Project == "" || !own.Gone && (t.Project == own.Root || p.projectAt(t.Project).Root == own.Root):
 			t.Project, t.ProjectIdentity = own.Root, own.Identity()
 		case j.route.NamedAfterProject && t.Project != own.Root && !own.Matches(t.ProjectIdentity):
 			return namesakeError(t, own, t.Project)
@@ -102,7 +124,7 @@ func (p *planner) guardMoves(known []manifest.Target) error {
 			continue
 		}
 		from := known[slices.IndexFunc(known, func(t manifest.Target) bool { return t.ID == earlier[0].TargetID })]
-		moves[j.share()] = Move{Project: j.placed.Project.Root, From: Address{Server: from.Server, Bank: from.Bank}, To: j.target.address()}
+		moves[j.share()] = Move{Project: j.placed.Project.Root, From: addressOf(from), To: j.target.address()}
 	}
 	var failure error
 	p.dropShares(func(j *job) error {

@@ -79,19 +79,13 @@ func (p *planner) barMessagesOf(ctx context.Context, jobs []*job) error {
 	return ctx.Err()
 }
 
-// extendExclusion adds to what is barred for a session. It never takes away, so
-// a rewind or half a file cannot free a message.
+// extendExclusion adds to what is barred for a session, and has Apply record it.
 func (t *target) extendExclusion(placed transcripts.Placed, cause manifest.Cause, keys []transcripts.Key) {
-	exclusion := t.exclusions[exclusionKey{placed.Identity(), cause}]
-	exclusion.Session, exclusion.Cause, exclusion.Fingerprint = placed.Identity(), cause, placed.Fingerprint
-	known := make(map[transcripts.Key]bool, len(exclusion.Keys))
-	for _, key := range exclusion.Keys {
-		known[key] = true
-	}
-	for _, key := range keys {
-		if !known[key] {
-			exclusion.Keys = append(exclusion.Keys, key)
-		}
-	}
-	t.exclude(exclusion)
+	key := exclusionKey{placed.Identity(), cause}
+	exclusion := t.exclusions[key]
+	exclusion.Cause = cause
+	exclusion.Extend(placed, keys)
+	t.exclusions[key] = exclusion
+	t.ledger.Exclude(exclusion)
+	t.batch.Exclusions = append(t.batch.Exclusions, exclusion)
 }

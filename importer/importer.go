@@ -49,13 +49,16 @@ const (
 type Selection struct {
 	// Sessions are oldest first.
 	Sessions []transcripts.Placed
-	// Relatives are those that Sessions may have been forked from. What a plugin
-	// stored of them, or the user had forgotten, stays out of the forks.
+	// Relatives are all sessions of their projects, and their parents elsewhere. What
+	// a plugin stored of them, or the user had removed, stays out of the forks.
 	Relatives []transcripts.Placed
 	Window    transcripts.Window
 	Loader    transcripts.Loader
 	Route     func(transcripts.Placed) (bank.Route, error)
-	Contact   Contact
+	// OptOut says why a session must not be sent, or "". It is asked about those
+	// that are known from the manifest and are not among Sessions.
+	OptOut  func(transcripts.Placed) string
+	Contact Contact
 	// Damaged is told of the lines that a session lost.
 	Damaged func([]transcripts.Problem)
 }
@@ -63,7 +66,7 @@ type Selection struct {
 // Options shape an import.
 type Options struct {
 	AllLeaves bool
-	// Force deletes and sends again what is already stored.
+	// Force deletes and sends again what is already stored, even with less redaction.
 	Force bool
 	// ShowContent fills in [Document.Content].
 	ShowContent bool

@@ -283,3 +283,40 @@ func TestTheEstimateFollowsTheBanksChunkSize(t *testing.T) {
 		t.Errorf("estimated %d calls, want 2", calls)
 	}
 }
+
+func TestAForkSendsWhatACappedParentNeverDid(t *testing.T) {
+	w := newWorld(t)
+	w.start("0", "first")
+	w.fork(w.start("a", "one", "two"), "b", 1)
+	w.run(importer.Options{MaxDocuments: 1})
+	w.sessions = slices.Delete(w.sessions, 1, 2)
+	w.importAll()
+	w.expectStored("first", "one|two")
+}
+
+func TestAFailingDocumentDoesNotUseUpEveryCap(t *testing.T) {
+	w := newWorld(t)
+	w.start("a", "never")
+	w.start("b", "fine")
+	w.server.SetHooks(hindsighttest.Hooks{Outcome: func(id string) hindsighttest.Outcome {
+		if strings.HasPrefix(id, "hmem:pi:a:") {
+			return hindsighttest.Fails
+		}
+		return hindsighttest.Stores
+	}})
+	for range 2 {
+		w.run(importer.Options{MaxDocuments: 1})
+	}
+	w.expectStored("fine")
+}
+
+func TestStockPhrasesWithoutTimesAreNoCopies(t *testing.T) {
+	w := newWorld(t)
+	w.reroute = func(_ transcripts.Placed, r *bank.Route) { r.Content.OmitTimestamps = true }
+	w.start("a", "yes")
+	w.importAll()
+	w.loseManifest()
+	w.start("b", "yes")
+	w.importAll("b")
+	w.expectStored("yes", "yes")
+}

@@ -114,6 +114,17 @@ func (p *Plan) Queued() int {
 	return n
 }
 
+// Deletions counts the documents that are forgotten.
+func (p *Plan) Deletions() int {
+	n := 0
+	for _, d := range p.Documents {
+		if d.record.Forgotten {
+			n++
+		}
+	}
+	return n
+}
+
 // Close releases the plan's banks.
 func (p *Plan) Close() {
 	p.shelf.Close()

@@ -1,8 +1,8 @@
 package importer
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -29,7 +29,9 @@ type job struct {
 	held  string
 	cause manifest.Cause
 	// dropped is why it is not planned at all.
-	dropped   string
+	dropped string
+	// behind says that it has messages that no document held before this run.
+	behind    bool
 	documents []*Document
 }
 
@@ -41,6 +43,10 @@ type planner struct {
 	plan    *Plan
 	jobs    []*job
 	imports map[transcripts.Identity][]manifest.Import
+	// loose are the documents that are planned without their session.
+	loose []*Document
+	// relatives is an index, built on first use.
+	relatives map[transcripts.Identity]*transcripts.Placed
 	// examine, if set, makes this a check of known documents: nothing new is
 	// added, and it says why a document must be sent afresh, or "".
 	examine func(context.Context, *job, *transcripts.Session, *cut.Draft) (string, error)
@@ -48,7 +54,8 @@ type planner struct {
 
 // Plan works out what importing the selection would send.
 func (i *Importer) Plan(ctx context.Context, selection Selection, options Options) (*Plan, error) {
-	return i.newPlanner(selection, options).run(ctx)
+	p := i.newPlanner(selection, options)
+	return p.run(ctx, p.route, p.openTargets, p.guard, p.chooseReading, p.askServers, p.holdBack, p.learnRelativesEdits, p.readSessions, p.cleanseStrays)
 }
 
 func (i *Importer) newPlanner(selection Selection, options Options) *planner {
@@ -58,8 +65,8 @@ func (i *Importer) newPlanner(selection Selection, options Options) *planner {
 	}
 }
 
-func (p *planner) run(ctx context.Context) (*Plan, error) {
-	for _, step := range []func(context.Context) error{p.route, p.openTargets, p.guard, p.chooseReading, p.askServers, p.holdBack, p.readSessions} {
+func (p *planner) run(ctx context.Context, steps ...func(context.Context) error) (*Plan, error) {
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			p.plan.Close()
 			return nil, err
@@ -133,7 +140,7 @@ func (p *planner) chooseReading(context.Context) error {
 		j.checkpoint = manifest.Import{Session: identity, Project: j.placed.Project.Root, Fingerprint: j.placed.Fingerprint, Options: options}
 		last, _ := p.recorded(j)
 		j.read = readAll || last.Fingerprint == "" || last.Fingerprint != j.placed.Fingerprint || last.Options != options ||
-			j.target.ledger.MustScrub(identity, p.Loader.Barred)
+			j.target.mustScrub(identity, p.Loader.Barred)
 		if !j.read {
 			j.checkpoint.Remark = last.Remark
 		}
@@ -151,19 +158,28 @@ func (p *planner) reads(t *target) bool {
 	return slices.ContainsFunc(p.jobs, func(j *job) bool { return j.target == t && j.read && j.dropped == "" })
 }
 
+// hasWork reports whether anything may be sent to the target.
+func (p *planner) hasWork(t *target) bool {
+	return p.reads(t) || len(p.strays(t)) > 0 || slices.ContainsFunc(p.active(), func(j *job) bool {
+		return j.target == t && slices.ContainsFunc(t.ledger.DocumentsOf(j.placed.Identity()), (*manifest.Document).Unfinished)
+	})
+}
+
 func (p *planner) askServers(ctx context.Context) error {
+	routed := slices.DeleteFunc(slices.Clone(p.plan.targets), func(t *target) bool { return !t.isRouted() })
 	failed := 0
-	for _, t := range p.plan.targets {
-		if p.Contact == Never || (p.Contact == WhenChanged && !p.reads(t)) {
+	for _, t := range routed {
+		if p.Contact == Never || (p.Contact == WhenChanged && !p.hasWork(t)) {
 			continue
 		}
 		err := p.surveyBank(ctx, t)
 		if err == nil {
 			p.guardOnServer(t)
+			p.takeSurvey(t)
 			continue
 		}
 		// One server that is down does not stop those of the other agents.
-		if failed++; ctx.Err() != nil || failed == len(p.plan.targets) {
+		if failed++; ctx.Err() != nil || failed == len(routed) {
 			return err
 		}
 		for _, j := range p.active() {
@@ -175,6 +191,16 @@ func (p *planner) askServers(ctx context.Context) error {
 	return nil
 }
 
+// takeSurvey acts on how the bank has changed behind the manifest's back.
+func (p *planner) takeSurvey(t *target) {
+	for _, j := range p.jobs {
+		j.read = j.read || (j.target == t && t.reread)
+	}
+	if p.examine == nil && slices.ContainsFunc(t.documents, t.survey.lacks) {
+		p.Warn(fmt.Sprintf("%s no longer has all that was imported into it: `hmem-import verify` says what is missing", t.address()))
+	}
+}
+
 func (p *planner) readSessions(ctx context.Context) error {
 	pending := slices.DeleteFunc(p.active(), func(j *job) bool { return !j.read })
 	if err := p.read(ctx, pending); err != nil || len(pending) == 0 {
@@ -182,7 +208,7 @@ func (p *planner) readSessions(ctx context.Context) error {
 	}
 	// What was just read may have withdrawn text that an unchanged fork had sent.
 	return p.read(ctx, slices.DeleteFunc(p.active(), func(j *job) bool {
-		return j.read || !j.target.ledger.MustScrub(j.placed.Identity(), p.Loader.Barred)
+		return j.read || !j.target.mustScrub(j.placed.Identity(), p.Loader.Barred)
 	}))
 }
 
@@ -208,74 +234,19 @@ func (p *planner) load(ctx context.Context, jobs []*job) iter.Seq2[*job, transcr
 func (p *planner) read(ctx context.Context, jobs []*job) error {
 	for j, loaded := range p.load(ctx, jobs) {
 		j.read = true
-		switch {
-		case loaded.Err != nil:
+		if loaded.Err != nil {
 			p.drop(j, loaded.Err)
-		case !p.Window.Admits(loaded.Session):
+			continue
+		}
+		j.target.barEdited(loaded.Session)
+		if !p.Window.Admits(loaded.Session) {
 			j.dropped = "not active between --since and --until"
-		default:
-			p.Damaged(loaded.Session.Problems)
-			if err := p.planSession(ctx, j, loaded.Session); err != nil {
-				return err
-			}
+			continue
+		}
+		p.Damaged(loaded.Session.Problems)
+		if err := p.planSession(ctx, j, loaded.Session); err != nil {
+			return err
 		}
 	}
 	return ctx.Err()
-}
-
-// assemble lists the documents in the order of their sessions, up to the caps.
-func (p *planner) assemble() {
-	budget := budget{documents: p.MaxDocuments, tokens: p.MaxTokens}
-	for _, j := range p.jobs {
-		if j.dropped != "" {
-			p.plan.skip(j.placed.Identity(), j.dropped)
-			continue
-		}
-		j.target.inUse = true
-		if !j.read {
-			j.documents = j.knownDocuments()
-			j.checkpoint.Remark = cmp.Or(j.checkpoint.Remark, remarkOn(cut.Result{}, j.documents))
-		}
-		postponed := 0
-		for _, d := range j.documents {
-			if d.queued && !budget.admits(d) {
-				postponed++
-			} else if !d.record.Forgotten || d.queued {
-				p.plan.add(d)
-			}
-		}
-		p.plan.Remaining += postponed
-		switch {
-		case postponed > 0:
-			p.plan.skip(j.placed.Identity(), "wholly or partly left for a later run by --max-documents or --max-tokens")
-			j.checkpoint.Fingerprint = ""
-		case j.checkpoint.Remark != "":
-			p.plan.skip(j.placed.Identity(), j.checkpoint.Remark)
-		}
-		if j.read && p.examine == nil {
-			j.target.batch.Imports = append(j.target.batch.Imports, j.checkpoint)
-		}
-	}
-	p.plan.describeBanks()
-}
-
-func (j *job) knownDocuments() []*Document {
-	var documents []*Document
-	for _, record := range j.target.ledger.DocumentsOf(j.placed.Identity()) {
-		documents = append(documents, describe(j.target, record))
-	}
-	return documents
-}
-
-// budget ends a plan at the first document that does not fit. Taking a later,
-// smaller one could give a fork the messages of its parent.
-type budget struct {
-	documents, tokens           int
-	spentDocuments, spentTokens int
-}
-
-func (b *budget) admits(d *Document) bool {
-	b.spentDocuments++
-	b.spentTokens += d.cost.InputTokens
-	return (b.documents == 0 || b.spentDocuments <= b.documents) && (b.tokens == 0 || b.spentTokens <= b.tokens)
 }

@@ -107,11 +107,15 @@ func TestASessionThatAPluginHoldsStaysOutOfItsForks(t *testing.T) {
 	w.expectStored("three", "four")
 }
 
-func (w *world) forget(options importer.ForgetOptions, ids ...string) *importer.Plan {
-	w.t.Helper()
-	plan, err := w.try(importer.ApplyOptions{}, func(ctx context.Context, i *importer.Importer) (*importer.Plan, error) {
+func (w *world) tryForget(options importer.ForgetOptions, ids ...string) (*importer.Plan, error) {
+	return w.try(importer.ApplyOptions{}, func(ctx context.Context, i *importer.Importer) (*importer.Plan, error) {
 		return i.Forget(ctx, w.selection(ids...), options)
 	})
+}
+
+func (w *world) forget(options importer.ForgetOptions, ids ...string) *importer.Plan {
+	w.t.Helper()
+	plan, err := w.tryForget(options, ids...)
 	w.must(err)
 	return plan
 }

@@ -2,11 +2,11 @@ package importer
 
 import (
 	"context"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
 	"hmem-import/importer/hindsight"
-	"hmem-import/importer/internal/turns"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 )
@@ -17,107 +17,101 @@ type Filter func(in Address, document *manifest.Document) bool
 // RetryOptions narrow a retry.
 type RetryOptions struct {
 	Wanted Filter
-	// OptOut says why a session must no longer be sent, or "".
-	OptOut func(transcripts.Identity) string
+	// MaxDocuments, if above zero, ends the plan early.
+	MaxDocuments int
 }
 
-// Retry plans to send again what is pending, failed or empty, from the outbox.
-// It reads no history, so it also works when a session's file has gone.
-func (i *Importer) Retry(ctx context.Context, options RetryOptions) (*Plan, error) {
+// Retry plans to send again what is pending, failed or empty, from the outbox, so it
+// also works when a session's file has gone. Of the selection it reads only
+// relatives that have changed, to learn what the user has edited out.
+func (i *Importer) Retry(ctx context.Context, selection Selection, options RetryOptions) (*Plan, error) {
+	p := i.newPlanner(selection, Options{MaxDocuments: options.MaxDocuments})
+	p.plan.replaceStuck = true
 	needsRetry := func(in Address, d *manifest.Document) bool {
 		return (d.Unfinished() || d.State == manifest.DocumentEmpty) && options.Wanted(in, d)
 	}
-	targets, err := i.recordedTargets(ctx, func(t manifest.Target, d *manifest.Document) bool {
-		return needsRetry(Address{Server: t.Server, Bank: t.Bank}, d) || (t.Deferred != "" && !d.IsNote())
+	return p.run(ctx, func(ctx context.Context) error {
+		return p.addRecordedTargets(ctx, func(t manifest.Target, d *manifest.Document) bool {
+			return needsRetry(addressOf(t), d) || (t.Deferred != "" && !d.IsNote())
+		})
+	}, p.openTargets, func(ctx context.Context) error {
+		for _, t := range p.plan.targets {
+			if err := p.retryTarget(ctx, t, needsRetry); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	plan := &Plan{targets: targets, replaceStuck: true}
-	if err := i.open(ctx, targets); err != nil {
-		plan.Close()
-		return nil, err
-	}
-	for _, t := range targets {
-		for _, record := range t.documents {
-			if !needsRetry(t.address(), record) {
-				continue
-			}
-			if err := i.planRetry(ctx, plan, describe(t, record), options); err != nil {
-				plan.Close()
-				return nil, err
-			}
-		}
-	}
-	plan.describeBanks()
-	return plan, nil
 }
 
-// recordedTargets returns, unopened, the targets that have a matching document.
-func (i *Importer) recordedTargets(ctx context.Context, matches func(manifest.Target, *manifest.Document) bool) ([]*target, error) {
-	known, err := i.Manifest.Targets(ctx)
-	if err != nil {
-		return nil, err
+func (p *planner) retryTarget(ctx context.Context, t *target, needsRetry Filter) error {
+	waiting := func() []*manifest.Document {
+		return slices.DeleteFunc(slices.Clone(t.documents), func(d *manifest.Document) bool { return !needsRetry(t.address(), d) })
 	}
-	var targets []*target
-	for _, record := range known {
-		documents, err := i.Manifest.Documents(ctx, record.ID)
-		if err != nil {
-			return nil, err
+	if !t.notesOnly {
+		// Another machine may since have stored more under the same id.
+		if p.Contact != Never {
+			t.unreachable = p.surveyBank(ctx, t)
 		}
-		listed := map[bool]bool{}
-		for n := range documents {
-			if d := &documents[n]; !listed[d.IsNote()] && matches(record, d) {
-				listed[d.IsNote()] = true
-				targets = append(targets, &target{Target: record, notesOnly: d.IsNote(), origin: originOf(d), inUse: true})
+		var paths []string
+		for _, record := range waiting() {
+			if placed, exists := p.sessionOf(record); exists {
+				paths = append(paths, placed.Path)
 			}
 		}
-	}
-	return targets, nil
-}
-
-func (i *Importer) planRetry(ctx context.Context, plan *Plan, d *Document, options RetryOptions) error {
-	record := d.record
-	if record.ContentHash == "" {
-		plan.add(d)
-		return nil
-	}
-	if !record.IsNote() {
-		if reason := options.OptOut(record.Session); reason != "" {
-			plan.skip(record.Session, reason)
-			return nil
+		if err := p.learnEdits(ctx, t, paths, func(transcripts.Identity) bool { return false }); err != nil {
+			return err
 		}
 	}
-	request, err := i.Manifest.Request(ctx, record)
-	if err != nil {
-		return err
-	}
-	if request == nil {
-		plan.skip(record.Session, "an empty document that was found on the server: `hmem-import verify --fix` sends it again")
-		return nil
-	}
-	if err := i.refreshRequest(d, request); err != nil {
-		return err
-	}
-	plan.add(d)
-	return nil
-}
-
-// refreshRequest applies the redaction of today to a request that has waited,
-// and has an empty document extracted anew.
-func (i *Importer) refreshRequest(d *Document, request *manifest.Request) error {
-	record := d.record
-	redactor, err := i.Redactor(originOf(record).Dir)
-	if err != nil {
-		return err
-	}
-	content := redactor.Redact(request.Content.String())
-	if !record.IsNote() {
-		list, err := turns.Parse(request.Content.String(), redactor)
+	for _, record := range waiting() {
+		d, err := p.retryDocument(ctx, t, record)
 		if err != nil {
 			return err
 		}
-		content = turns.Join(list)
+		if d != nil {
+			p.loose = append(p.loose, d)
+		}
+	}
+	return nil
+}
+
+// retryDocument returns nil for a document that it skips.
+func (p *planner) retryDocument(ctx context.Context, t *target, record *manifest.Document) (*Document, error) {
+	if record.ContentHash == "" {
+		return describe(t, record), nil
+	}
+	if !record.IsNote() {
+		placed, _ := p.sessionOf(record)
+		if reason := p.OptOut(placed); reason != "" {
+			p.plan.skip(record.Session, reason)
+			return nil, nil
+		}
+		if d, err := p.cleanse(ctx, t, record); d != nil || err != nil {
+			return d, err
+		}
+	}
+	request, err := p.Manifest.Request(ctx, record)
+	if err != nil {
+		return nil, err
+	}
+	if request == nil {
+		p.plan.skip(record.Session, "an empty document that was found on the server: `hmem-import verify --fix` sends it again")
+		return nil, nil
+	}
+	d := describe(t, record)
+	return d, p.refreshRequest(d, request)
+}
+
+// refreshRequest applies the redaction of today to a note that has waited, and has
+// an empty document extracted anew.
+func (p *planner) refreshRequest(d *Document, request *manifest.Request) error {
+	record, content := d.record, request.Content
+	redactor, err := p.redactorOf(record)
+	if err != nil {
+		return err
+	}
+	if record.IsNote() {
+		content = redactor.Redact(content.String())
 	}
 	if content == request.Content && record.State != manifest.DocumentEmpty {
 		return nil

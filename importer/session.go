@@ -7,23 +7,12 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
-	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"hmem-import/importer/bank"
-	"hmem-import/importer/hindsight"
 	"hmem-import/importer/internal/cut"
 	"hmem-import/importer/internal/turns"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
-	"hmem-import/transcripts/redact"
-)
-
-// Metadata is repeated in the prompt of every chunk, so there is little of it.
-const (
-	sessionField    = "session"
-	repositoryField = "repository"
 )
 
 // optionsHash covers all but the history that decides a session's documents.
@@ -40,14 +29,15 @@ func (p *planner) optionsHash(j *job) (string, error) {
 
 func (p *planner) planSession(ctx context.Context, j *job, session *transcripts.Session) error {
 	t := j.target
-	if edited := editedKeys(session); len(edited) > 0 {
-		t.extendExclusion(*j.placed, manifest.EditedByUser, edited)
-	}
 	adds := j.held == "" && p.examine == nil
 	result := t.ledger.Cut(session, cut.Rules{
-		Keeps:    func(e *transcripts.Entry) bool { return keeps(j.route.Content, e) },
-		Selects:  func(e *transcripts.Entry) bool { return adds && (p.AllLeaves || !e.Abandoned) },
-		OmitTime: j.route.Content.OmitTimestamps,
+		Keeps: func(e *transcripts.Entry) bool { return keeps(j.route.Content, e) },
+		Selects: func(e *transcripts.Entry) bool {
+			wanted := j.held == "" && (p.AllLeaves || !e.Abandoned)
+			j.behind = j.behind || (wanted && e.IsProse() && !e.Subagent)
+			return wanted && adds
+		},
+		OmitTime: j.route.Content.OmitTimestamps, Unmask: p.Force && adds,
 	})
 	for _, draft := range result.Drafts {
 		afresh, err := p.reasonToSendAfresh(ctx, j, session, draft)
@@ -65,16 +55,6 @@ func (p *planner) planSession(ctx context.Context, j *job, session *transcripts.
 		p.countLeftOut(session, result)
 	}
 	return nil
-}
-
-func editedKeys(session *transcripts.Session) []transcripts.Key {
-	var keys []transcripts.Key
-	for i := range session.Entries {
-		if session.Entries[i].Edited {
-			keys = append(keys, session.Entries[i].Key)
-		}
-	}
-	return keys
 }
 
 func keeps(content bank.Content, entry *transcripts.Entry) bool {
@@ -113,6 +93,7 @@ func (p *planner) countLeftOut(session *transcripts.Session, result cut.Result) 
 		"copies of another session's messages": result.Copied,
 		"messages that a plugin has stored":    result.Withheld,
 		"messages on abandoned branches":       result.Unselected,
+		"messages of roles that are not sent":  result.Unwanted,
 	} {
 		if n > 0 {
 			p.plan.LeftOut[reason] += n
@@ -128,10 +109,18 @@ func (p *planner) reasonToSendAfresh(ctx context.Context, j *job, session *trans
 		return "", nil
 	case p.examine != nil:
 		return p.examine(ctx, j, session, draft)
-	case draft.Scrubbed:
-		return "text was redacted or removed: deleted and sent again", nil
-	case p.Force && !draft.Frozen && j.held == "":
+	case p.Force && !draft.Frozen() && j.held == "":
 		return "forced: deleted and sent again at the full price", nil
+	case len(draft.Masked) > 0:
+		p.Warn("some stored documents hide text that today's rules would send: they stay as they are, unless you give --force")
+	}
+	if draft.Scrubbed || p.isOutdated(j.target, draft.Known) {
+		if _, err := p.restore(ctx, j.target, draft, slices.Concat(draft.Withdrawn, draft.Masked)); err != nil {
+			return "", err
+		}
+	}
+	if draft.Scrubbed {
+		return scrubbedReason, nil
 	}
 	return "", nil
 }
@@ -139,7 +128,7 @@ func (p *planner) reasonToSendAfresh(ctx context.Context, j *job, session *trans
 // planDocument compares a draft with what is on record, and commits it to the ledger.
 func (p *planner) planDocument(j *job, draft *cut.Draft, afresh string) (*Document, error) {
 	t, known := j.target, draft.Known
-	if known != nil && afresh == "" && (known.Forgotten || draft.Frozen || draft.Scrubbed) {
+	if known != nil && afresh == "" && (known.Forgotten || draft.Frozen() || draft.Scrubbed || p.mayHoldMore(draft)) {
 		d := describe(t, known)
 		d.modified = known.Session.Dir == ""
 		known.Session, known.Project = j.placed.Identity(), j.placed.Project.Root
@@ -147,11 +136,15 @@ func (p *planner) planDocument(j *job, draft *cut.Draft, afresh string) (*Docume
 	}
 	change, firstChanged := changeOf(draft, j.route.Tags)
 	learnedKeys := known != nil && (len(known.Turns) == 0 || slices.ContainsFunc(known.Turns, func(t manifest.Turn) bool { return t.TurnID == manifest.TurnID{} }))
-	record := t.ledger.Commit(draft)
+	redactor, err := p.Loader.Redactor(j.placed.Project)
+	if err != nil {
+		return nil, err
+	}
+	passedRules := known != nil && known.Rules != redactor.Version()
+	record := t.commit(draft, redactor)
 	record.Session, record.Project = j.placed.Identity(), j.placed.Project.Root
-	record.Messages, record.Bytes = countMessages(draft.Turns), turns.Size(draft.Turns)
 	d := describe(t, record)
-	d.modified = learnedKeys
+	d.modified = learnedKeys || passedRules
 	if p.ShowContent {
 		d.Content = turns.Join(draft.Turns)
 	}
@@ -168,10 +161,25 @@ func (p *planner) planDocument(j *job, draft *cut.Draft, afresh string) (*Docume
 	record.Tags, d.Tags = j.route.Tags, j.route.Tags
 	d.cost, record.Chunks = t.pricing(j.route.Strategy).forTurns(draft.Turns, firstChanged)
 	d.queue(afresh != "")
-	if !p.writable() {
+	if !p.writable() || len(draft.Turns) == 0 {
 		return d, nil
 	}
-	return d, p.fillRequest(d, j, draft.Turns)
+	return d, p.fillRequest(d, sessionEnvelope(j.placed, j.route, redactor, draft.Turns[0].Time()), draft.Turns)
+}
+
+// mayHoldMore reports whether a document on a server that keeps no text is other
+// than the start of its draft. Replacing it could then lose another machine's turns.
+func (p *planner) mayHoldMore(draft *cut.Draft) bool {
+	if len(draft.Known.Turns) > 0 || draft.Known.ServerHash == "" {
+		return false
+	}
+	for n := len(draft.Turns); n > 0; n-- {
+		if turns.Hash(turns.Join(draft.Turns[:n])) == draft.Known.ServerHash {
+			return false
+		}
+	}
+	p.Warn(fmt.Sprintf("%s differs from this history, and the server keeps no text to compare: it stays as it is, unless you give --force", draft.ID))
+	return true
 }
 
 // changeOf says how a known document differs from its draft, or "".
@@ -192,49 +200,4 @@ func changeOf(draft *cut.Draft, tags []string) (change string, firstChanged int)
 		return "it has new tags", firstChanged
 	}
 	return "", firstChanged
-}
-
-// queue marks the document for delivery. Without a request it is only deleted.
-func (d *Document) queue(deleteFirst bool) {
-	record := d.record
-	record.State, record.OperationCurrent, record.ContentHash = manifest.DocumentPending, false, ""
-	record.DeleteFirst = record.DeleteFirst || deleteFirst
-	record.Failures, record.Error, record.ChangedAt = 0, "", time.Now()
-	d.queued, d.modified = true, true
-}
-
-func (p *planner) fillRequest(d *Document, j *job, list []turns.Turn) error {
-	if len(list) == 0 {
-		d.Bytes = 0
-		return nil
-	}
-	redactor, err := p.Loader.Redactor(j.placed.Project)
-	if err != nil {
-		return err
-	}
-	own := j.placed.Project
-	envelope := envelopeFor(j.route, list[0].Time)
-	envelope.Context = redactor.Redact(fmt.Sprintf("A developer's session with the coding agent %s in the project %s", j.placed.Agent, own.Name)).String()
-	envelope.Metadata = map[string]string{sessionField: redactor.Redact(j.placed.ID).String()}
-	if own.Remote != "" {
-		envelope.Metadata[repositoryField] = redactor.Redact(own.Remote).String()
-	}
-	if err := d.setRequest(envelope, turns.Join(list)); err != nil {
-		return err
-	}
-	return p.plan.shelf.Put(d.request)
-}
-
-func envelopeFor(route bank.Route, said time.Time) hindsight.Envelope {
-	return hindsight.Envelope{
-		Context: route.Context, Timestamp: said.UTC(), Tags: route.Tags,
-		Entities: route.Entities, Scopes: route.Scopes, Strategy: route.Strategy,
-	}
-}
-
-func (d *Document) setRequest(envelope hindsight.Envelope, content redact.Text) error {
-	encoded, err := json.Marshal(envelope, json.Deterministic(true))
-	d.request = &manifest.Request{Envelope: string(encoded), Content: content}
-	d.record.ContentHash = turns.Hash(content)
-	return err
 }

@@ -65,7 +65,7 @@ func (i *Importer) adopt(ctx context.Context, t *target, remote hindsight.Bank) 
 		if !strings.HasPrefix(id, cut.IDPrefix) || strings.HasPrefix(id, notePrefix) || strings.Count(id, ":") != 3 {
 			continue
 		}
-		if known == nil || (!known.Unfinished() && !known.Forgotten && listed.Hash != "" && listed.Hash != known.ServerHash) {
+		if known == nil || isReplaced(known, listed) {
 			strangers = append(strangers, listed)
 		}
 	}
@@ -83,15 +83,36 @@ func (i *Importer) adopt(ctx context.Context, t *target, remote hindsight.Bank) 
 	}
 	for _, document := range adopted {
 		if known := t.ledger.Document(document.ID); known != nil {
+			if known.Unfinished() && !continues(document, known) {
+				continue
+			}
 			document.Session, document.Project = known.Session, known.Project
 			*known = *document
-			document = known
+			document, t.reread = known, true
 		}
 		t.add(document)
-		// A copy: planning may change the record in ways that a cap then leaves unsaved.
-		t.batch.Documents = append(t.batch.Documents, new(*document))
+		t.save(document)
 	}
 	return nil
+}
+
+// isReplaced reports whether the server's copy is none that this manifest sent.
+func isReplaced(known *manifest.Document, listed hindsight.Document) bool {
+	return !known.Forgotten && !known.DeleteFirst && listed.Hash != "" && listed.Hash != known.ServerHash &&
+		(!known.Unfinished() || listed.Hash != known.ContentHash)
+}
+
+// continues reports whether a document has all the turns of another, and more.
+func continues(longer, shorter *manifest.Document) bool {
+	return len(longer.Turns) > len(shorter.Turns) && !slices.ContainsFunc(shorter.Turns, func(turn manifest.Turn) bool {
+		return !slices.ContainsFunc(longer.Turns, func(other manifest.Turn) bool { return other.Stamp == turn.Stamp || other.Digest == turn.Digest })
+	})
+}
+
+// lacks reports whether the server has lost a document that it had stored.
+func (s *survey) lacks(document *manifest.Document) bool {
+	_, found := s.documents[document.ID]
+	return !found && document.State == manifest.DocumentStored
 }
 
 // recordOf rebuilds a document's record from the server's copy.
@@ -117,11 +138,8 @@ func (i *Importer) recordOf(ctx context.Context, t *target, remote hindsight.Ban
 		record.State = manifest.DocumentEmpty
 	}
 	// Where the server keeps no text, the document is recognised by its id alone.
-	list, _ := turns.Parse(fetched.Text, redactor)
-	for _, turn := range list {
-		record.Turns = append(record.Turns, turn.Turn)
-	}
-	record.Messages = countMessages(list)
+	given, list, _ := turns.Parse(fetched.Text, redactor)
+	record.Turns, record.Messages = given, countMessages(list)
 	_, record.Chunks = t.pricing("").forTurns(list, 0)
 	return record, nil
 }

@@ -12,9 +12,11 @@ import (
 	"hmem-import/importer/bank"
 	"hmem-import/importer/hindsight"
 	"hmem-import/importer/internal/cut"
+	"hmem-import/importer/internal/turns"
 	"hmem-import/manifest"
 	"hmem-import/manifest/safefile"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/redact"
 )
 
 // target is one bank, with all that the manifest and the server say of it.
@@ -39,8 +41,12 @@ type target struct {
 	// inUse says that the plan concerns it.
 	inUse bool
 	// batch is what Apply must record besides the plan's documents.
-	batch  manifest.ImportBatch
-	unlock func()
+	batch manifest.ImportBatch
+	// reread says that a turn may have lost its owner, so that no checkpoint holds.
+	reread bool
+	// unreachable is why the server could not be asked, in a plan that goes on without it.
+	unreachable error
+	unlock      func()
 }
 
 type exclusionKey struct {
@@ -48,7 +54,12 @@ type exclusionKey struct {
 	cause   manifest.Cause
 }
 
-func (t *target) address() Address { return Address{Server: t.Server, Bank: t.Bank} }
+func (t *target) address() Address { return addressOf(t.Target) }
+
+func addressOf(t manifest.Target) Address { return Address{Server: t.Server, Bank: t.Bank} }
+
+// isRouted tells a bank that sessions go to today from one known only from the manifest.
+func (t *target) isRouted() bool { return t.route.Server != "" }
 
 func (t *target) release() {
 	if t.unlock != nil {
@@ -64,11 +75,26 @@ func (t *target) add(document *manifest.Document) {
 	t.ledger.Add(document)
 }
 
-// exclude bars messages from now on, and has Apply record it.
-func (t *target) exclude(exclusion manifest.Exclusion) {
-	t.exclusions[exclusionKey{exclusion.Session, exclusion.Cause}] = exclusion
-	t.ledger.Exclude(exclusion)
-	t.batch.Exclusions = append(t.batch.Exclusions, exclusion)
+// save has Apply record a document as it stands now: planning may go on to change
+// it in ways that a cap then leaves unsaved.
+func (t *target) save(document *manifest.Document) {
+	t.batch.Documents = append(t.batch.Documents, new(*document))
+}
+
+// commit makes a draft, which has passed the redactor, its document's content.
+func (t *target) commit(draft *cut.Draft, redactor *redact.Redactor) *manifest.Document {
+	t.reread = t.reread || (draft.Frozen() && len(draft.Turns) < len(draft.Known.Turns))
+	record := t.ledger.Commit(draft)
+	record.Rules, record.Messages, record.Bytes = redactor.Version(), countMessages(draft.Turns), 0
+	if len(draft.Turns) > 0 {
+		record.Bytes = turns.Size(draft.Turns)
+	}
+	return record
+}
+
+// mustScrub reports whether a document of the session holds a message that is now barred.
+func (t *target) mustScrub(session transcripts.Identity, optedOut map[transcripts.Key]bool) bool {
+	return slices.ContainsFunc(t.ledger.DocumentsOf(session), func(d *manifest.Document) bool { return t.ledger.MustScrub(d, optedOut) })
 }
 
 func (i *Importer) writable() bool { return i.Manifest.Mode() == manifest.ReadWrite }
@@ -140,13 +166,16 @@ func (i *Importer) readRecords(ctx context.Context, t *target) error {
 
 // connect returns the target's bank. No request is made yet.
 func (i *Importer) connect(t *target) (hindsight.Bank, error) {
+	if t.unreachable != nil {
+		return hindsight.Bank{}, t.unreachable
+	}
 	if t.client == nil {
 		redactor, err := i.Redactor(t.origin.Dir)
 		if err != nil {
 			return hindsight.Bank{}, err
 		}
 		key := t.route.Key
-		if t.route.Server == "" {
+		if !t.isRouted() {
 			if key, err = i.Key(t.Server, t.origin.Agent, t.origin.Dir); err != nil {
 				return hindsight.Bank{}, err
 			}
@@ -163,4 +192,27 @@ func originOf(document *manifest.Document) transcripts.Identity {
 		origin.Dir = document.Project
 	}
 	return origin
+}
+
+// addRecordedTargets adds to the plan, unopened, the targets that have a matching document.
+func (p *planner) addRecordedTargets(ctx context.Context, matches func(manifest.Target, *manifest.Document) bool) error {
+	known, err := p.Manifest.Targets(ctx)
+	if err != nil {
+		return err
+	}
+	for _, record := range known {
+		documents, err := p.Manifest.Documents(ctx, record.ID)
+		if err != nil {
+			return err
+		}
+		isRouted := slices.ContainsFunc(p.plan.targets, func(t *target) bool { return t.address() == addressOf(record) })
+		listed := map[bool]bool{false: isRouted} // by whether it is for notes
+		for n := range documents {
+			if d := &documents[n]; !listed[d.IsNote()] && matches(record, d) {
+				listed[d.IsNote()] = true
+				p.plan.targets = append(p.plan.targets, &target{Target: record, notesOnly: d.IsNote(), origin: originOf(d), inUse: true})
+			}
+		}
+	}
+	return nil
 }

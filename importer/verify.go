@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"hmem-import/importer/hindsight"
 	"hmem-import/importer/internal/cut"
@@ -14,7 +15,7 @@ import (
 // FindingKind is a way in which manifest, history and server can disagree.
 type FindingKind string
 
-// The kinds of finding. The last two are only reported.
+// The kinds of finding. The last three are only reported.
 const (
 	FindingMissing    FindingKind = "missing"
 	FindingPartial    FindingKind = "partial"
@@ -24,7 +25,10 @@ const (
 	FindingRedaction  FindingKind = "redaction"
 	FindingSourceGone FindingKind = "source-gone"
 	FindingPluginCopy FindingKind = "plugin-copy"
+	FindingExcluded   FindingKind = "excluded"
 )
+
+const redactionDetail = "it holds text that today's rules redact, or that the user has removed"
 
 // Finding is one disagreement about one document.
 type Finding struct {
@@ -44,36 +48,52 @@ type Verification struct {
 	Findings []Finding
 	// Checked counts the documents that were compared.
 	Checked int
+	// Behind counts the sessions that have messages yet to be imported.
+	Behind int
 }
 
 // VerifyOptions say which documents without a session in the selection to check.
 type VerifyOptions struct {
 	Wanted Filter
-	// Exists reports whether a session is still in some history.
-	Exists func(transcripts.Identity) bool
+	// MaxDocuments, if above zero, limits the repairs.
+	MaxDocuments int
 }
 
 type verifier struct {
 	*planner
-	result Verification
+	wanted   Filter
+	result   Verification
+	examined map[*manifest.Document]bool
 }
 
 // Verify compares the manifest, the selected sessions and the server.
 func (i *Importer) Verify(ctx context.Context, selection Selection, options VerifyOptions) (*Verification, error) {
 	// All that an earlier import may have sent must be read, or it would look withdrawn.
-	selection.Contact, selection.Loader.Subagents, selection.Loader.ToolOutput = Always, true, true
-	v := &verifier{planner: i.newPlanner(selection, Options{})}
+	selection.Loader.Subagents, selection.Loader.ToolOutput = true, true
+	v := &verifier{
+		planner: i.newPlanner(selection, Options{MaxDocuments: options.MaxDocuments}),
+		wanted:  options.Wanted, examined: map[*manifest.Document]bool{},
+	}
 	v.planner.examine = v.examineDocument
-	plan, err := v.run(ctx)
+	plan, err := v.run(ctx, v.route, v.addTargets, v.openTargets, v.guard, v.chooseReading, v.askServers, v.holdBack, v.learnRelativesEdits, v.readSessions, v.examineRest)
 	if err != nil {
 		return nil, err
 	}
 	v.result.Plan = plan
-	if err := v.reportGoneSources(ctx, options); err != nil {
-		plan.Close()
-		return nil, err
+	for _, j := range v.active() {
+		if j.behind {
+			v.result.Behind++
+		}
 	}
 	return &v.result, nil
+}
+
+func (v *verifier) concerns(in Address, d *manifest.Document) bool {
+	return !d.IsNote() && !d.Forgotten && v.wanted(in, d)
+}
+
+func (v *verifier) addTargets(ctx context.Context) error {
+	return v.addRecordedTargets(ctx, func(t manifest.Target, d *manifest.Document) bool { return v.concerns(addressOf(t), d) })
 }
 
 func (v *verifier) report(t Address, record *manifest.Document, kind FindingKind, fixable bool, detail string) {
@@ -86,19 +106,28 @@ func (v *verifier) report(t Address, record *manifest.Document, kind FindingKind
 func (v *verifier) examineDocument(ctx context.Context, j *job, session *transcripts.Session, draft *cut.Draft) (string, error) {
 	t, record := j.target, draft.Known
 	v.result.Checked++
+	v.examined[record] = true
 	if j.cause == manifest.HeldByPlugin {
 		v.report(t.address(), record, FindingPluginCopy, false, j.held+". To keep only the plugin's, run `hmem-import forget --session "+j.placed.ID+"`")
 	}
+	// The server's copy of a damaged session's turns may be the only one left.
+	damaged := len(draft.Withdrawn) > 0 && len(session.Problems) > 0
+	kept := draft.Masked
+	if damaged {
+		kept = slices.Concat(kept, draft.Withdrawn)
+	}
+	if _, err := v.restore(ctx, t, draft, kept); err != nil {
+		return "", err
+	}
 	switch {
 	case draft.Scrubbed:
-		v.report(t.address(), record, FindingRedaction, true, "it holds text that today's rules redact, or that the user has removed")
+		v.report(t.address(), record, FindingRedaction, true, redactionDetail)
 		return "redacted anew", nil
-	case draft.Frozen && len(session.Problems) > 0:
-		// The server's copy may be the only one left.
+	case damaged:
 		v.report(t.address(), record, FindingSourceGone, false, "some of its turns are no longer readable in the damaged history")
 		return "", nil
-	case draft.Frozen:
-		v.report(t.address(), record, FindingWithdrawn, true, fmt.Sprintf("%d of its %d turns were rewound or reverted", len(record.Turns)-len(draft.Turns), len(record.Turns)))
+	case len(draft.Withdrawn) > 0:
+		v.report(t.address(), record, FindingWithdrawn, true, fmt.Sprintf("%d of its %d turns were rewound or reverted", len(draft.Withdrawn), len(record.Turns)))
 		return "withdrawn turns removed", nil
 	case record.Unfinished():
 		v.report(t.address(), record, FindingUnfinished, true, fmt.Sprintf("its delivery is %s", record.State))
@@ -118,6 +147,9 @@ func (v *verifier) examineDocument(ctx context.Context, j *job, session *transcr
 }
 
 func (v *verifier) compareWithServer(ctx context.Context, t *target, record *manifest.Document) (FindingKind, string, error) {
+	if t.survey == nil {
+		return "", "", nil
+	}
 	stored, found := t.survey.documents[record.ID]
 	if !found {
 		return FindingMissing, "the server does not have it", nil
@@ -132,23 +164,57 @@ func (v *verifier) compareWithServer(ctx context.Context, t *target, record *man
 	return FindingPartial, fmt.Sprintf("the server has %d of its %d chunks", chunks, record.Chunks), err
 }
 
-func (v *verifier) reportGoneSources(ctx context.Context, options VerifyOptions) error {
-	targets, err := v.Manifest.Targets(ctx)
-	if err != nil {
-		return err
+// examineRest checks the documents that no session has led to: because it is gone,
+// is excluded, or goes to another bank today.
+func (v *verifier) examineRest(ctx context.Context) error {
+	routes := map[transcripts.Identity]*target{}
+	for _, j := range v.active() {
+		routes[j.placed.Identity()] = j.target
 	}
-	for _, t := range targets {
-		address := Address{Server: t.Server, Bank: t.Bank}
-		documents, err := v.Manifest.Documents(ctx, t.ID)
-		if err != nil {
-			return err
+	for _, t := range v.plan.targets {
+		if !t.isRouted() && v.Contact != Never {
+			if t.unreachable = v.surveyBank(ctx, t); t.unreachable != nil {
+				v.Warn(fmt.Sprintf("%s, which earlier imports went to, was not asked: %v", t.address(), t.unreachable))
+			}
 		}
-		for n := range documents {
-			if d := &documents[n]; !d.IsNote() && !d.Forgotten && options.Wanted(address, d) && !options.Exists(d.Session) {
-				v.result.Checked++
-				v.report(address, d, FindingSourceGone, false, "its session is in no history that we search; the document is left as it is")
+		for _, record := range t.documents {
+			if !v.examined[record] && v.concerns(t.address(), record) {
+				if err := v.examineRecord(ctx, t, record, routes[record.Session]); err != nil {
+					return err
+				}
 			}
 		}
 	}
+	return ctx.Err()
+}
+
+// examineRecord checks a document of t. today is where its session goes now, or nil.
+func (v *verifier) examineRecord(ctx context.Context, t *target, record *manifest.Document, today *target) error {
+	placed, exists := v.sessionOf(record)
+	switch reason := v.OptOut(placed); {
+	case reason != "":
+		v.report(t.address(), record, FindingExcluded, false, fmt.Sprintf("its session is now left out (%s). To delete it, run `hmem-import forget --session %s`", reason, placed.ID))
+	case !exists:
+		v.report(t.address(), record, FindingSourceGone, false, "its session is in no history that we search, so the server's copy may be the only one")
+		d, err := v.cleanse(ctx, t, record)
+		if err != nil {
+			return err
+		}
+		if d != nil {
+			v.report(t.address(), record, FindingRedaction, true, redactionDetail)
+			v.loose = append(v.loose, d)
+		}
+	case today != nil && today != t && !record.Unfinished():
+		kind, detail, err := v.compareWithServer(ctx, t, record)
+		if err != nil {
+			return err
+		}
+		if kind != "" {
+			v.report(t.address(), record, kind, false, fmt.Sprintf("%s. To repair it, add --server %s --bank %q", detail, t.Server, t.Bank))
+		}
+	default:
+		return nil
+	}
+	v.result.Checked++
 	return nil
 }

@@ -18,9 +18,7 @@ func (w *world) verifyAndFix() string {
 	w.t.Helper()
 	var findings []string
 	_, err := w.try(importer.ApplyOptions{}, func(ctx context.Context, i *importer.Importer) (*importer.Plan, error) {
-		result, err := i.Verify(ctx, w.selection(), importer.VerifyOptions{Wanted: everything, Exists: func(id transcripts.Identity) bool {
-			return slices.ContainsFunc(w.sessions, func(s *session) bool { return s.id == id.ID })
-		}})
+		result, err := i.Verify(ctx, w.selection(), importer.VerifyOptions{Wanted: everything})
 		w.must(err)
 		for _, finding := range result.Findings {
 			findings = append(findings, finding.Session+":"+string(finding.Kind))
@@ -78,4 +76,67 @@ func TestVerifyFindsAndRepairs(t *testing.T) {
 		t.Errorf("then found %q, want %q", got, onlyReported)
 	}
 	w.expectChanges("")
+}
+
+func TestVerifyChecksTheBankThatEarlierImportsWentTo(t *testing.T) {
+	w := newWorld(t)
+	w.start("a", "one")
+	w.importAll()
+	for _, document := range w.server.Documents(testBank) {
+		document.Facts = 0
+		w.server.Put(testBank, document)
+	}
+	w.reroute = func(_ transcripts.Placed, r *bank.Route) { r.Bank = "other" }
+	w.expectFindings("a:empty")
+}
+
+func TestVerifyNamesWhatIsStoredButExcluded(t *testing.T) {
+	w := newWorld(t)
+	w.start("a", "one")
+	w.importAll()
+	w.sessions, w.optOut = nil, "excluded"
+	w.expectFindings("a:excluded")
+	w.expectStored("one")
+}
+
+func TestVerifyRedactsADocumentWhoseSourceIsGone(t *testing.T) {
+	w := newWorld(t)
+	w.start("a", "zebra-42", "noted")
+	w.importAll()
+	w.sessions, w.patterns = nil, []string{`zebra-\d+`}
+	w.expectFindings("a:source-gone a:redaction")
+	w.expectStored("[REDACTED]|noted")
+	w.expectFindings("a:source-gone")
+}
+
+func TestAForkSendsWhatWasWithdrawnFromItsParent(t *testing.T) {
+	w := newWorld(t)
+	parent := w.start("a", "one", "two")
+	w.say(w.fork(parent, "b", 1), "three")
+	w.importAll()
+	parent.rewind(1)
+	w.importAll()
+	w.expectFindings("a:withdrawn")
+	w.importAll()
+	w.expectMessages("one", "three", "two")
+}
+
+func TestAnImportNoticesAnEmptiedBank(t *testing.T) {
+	w := newWorld(t)
+	w.start("a", "one")
+	w.importAll()
+	for _, document := range w.server.Documents(testBank) {
+		document.Text = ""
+		w.server.Put(testBank, document)
+	}
+	w.start("b", "two")
+	w.importAll()
+	expectMention(t, w.warnings, "hmem-import verify")
+}
+
+func (w *world) expectFindings(want string) {
+	w.t.Helper()
+	if got := w.verifyAndFix(); got != want {
+		w.t.Fatalf("found %q, want %q", got, want)
+	}
 }

@@ -43,6 +43,8 @@ type world struct {
 	clock    time.Time
 	patterns []string
 	wait     time.Duration
+	// optOut is said of every session that is known only from the manifest.
+	optOut string
 	// reroute, if set, changes each route.
 	reroute  func(transcripts.Placed, *bank.Route)
 	warnings []string
@@ -50,8 +52,9 @@ type world struct {
 }
 
 type session struct {
-	id, dir string
-	started time.Time
+	id, dir    string
+	forkedFrom string
+	started    time.Time
 	transcripts.Transcript
 }
 
@@ -106,6 +109,7 @@ func (w *world) fork(parent *session, id string, upTo int) *session {
 		path = append(path, parent.Records[at])
 	}
 	child := w.start(id)
+	child.forkedFrom = "/history/" + parent.id
 	for _, record := range slices.Backward(path) {
 		child.Append(record)
 	}
@@ -138,7 +142,7 @@ func (w *world) selection(ids ...string) importer.Selection {
 	var refs []transcripts.Ref
 	for _, s := range w.sessions {
 		refs = append(refs, transcripts.Ref{
-			Agent: transcripts.Pi, ID: s.id, Dir: s.dir, Path: "/history/" + s.id, Started: s.started,
+			Agent: transcripts.Pi, ID: s.id, Dir: s.dir, Path: "/history/" + s.id, Started: s.started, ForkedFrom: s.forkedFrom,
 			Fingerprint: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, s.Transcript))),
 			Read: func(context.Context, transcripts.ReadOptions) (*transcripts.Transcript, error) {
 				w.reads.Add(1)
@@ -152,6 +156,7 @@ func (w *world) selection(ids ...string) importer.Selection {
 	return importer.Selection{
 		Sessions:  slices.DeleteFunc(slices.Clone(all), func(p transcripts.Placed) bool { return len(ids) > 0 && !slices.Contains(ids, p.ID) }),
 		Relatives: all, Route: w.route, Contact: importer.WhenChanged, Damaged: func([]transcripts.Problem) {},
+		OptOut: func(transcripts.Placed) string { return w.optOut },
 		Loader: transcripts.Loader{Redactor: func(project.Project) (*redact.Redactor, error) { return redactor, nil }},
 	}
 }
@@ -207,7 +212,7 @@ func everything(importer.Address, *manifest.Document) bool { return true }
 func (w *world) retry() *importer.Plan {
 	w.t.Helper()
 	plan, err := w.try(importer.ApplyOptions{}, func(ctx context.Context, i *importer.Importer) (*importer.Plan, error) {
-		return i.Retry(ctx, importer.RetryOptions{Wanted: everything, OptOut: func(transcripts.Identity) string { return "" }})
+		return i.Retry(ctx, w.selection(), importer.RetryOptions{Wanted: everything})
 	})
 	w.must(err)
 	return plan
@@ -242,6 +247,14 @@ func (w *world) expectStored(want ...string) {
 		got = append(got, strings.Join(texts, "|"))
 	}
 	if !slices.Equal(got, want) {
+		w.t.Fatalf("the server holds %q, want %q", got, want)
+	}
+}
+
+// expectMessages takes the turns of all documents, sorted.
+func (w *world) expectMessages(want ...string) {
+	w.t.Helper()
+	if got := slices.Sorted(slices.Values(slices.Concat(w.stored()...))); !slices.Equal(got, want) {
 		w.t.Fatalf("the server holds %q, want %q", got, want)
 	}
 }

@@ -36,6 +36,8 @@ type Document struct {
 	Project string
 	Turns   []Turn
 	Tags    []string
+	// Rules is the version of the redaction rules that its text last passed.
+	Rules string
 	// ContentHash is empty for a document that is only to be deleted.
 	ContentHash             string
 	Messages, Bytes, Chunks int
@@ -65,7 +67,7 @@ type Delivery struct {
 
 const (
 	deliveryColumns = `state, delete_first, operation_id, operation_open, operation_current, failures, error, facts, server_hash, changed_at`
-	documentColumns = `target_id, id, agent, session, dir, project, turns, tags, content_hash, messages, bytes, chunks, forgotten, ` + deliveryColumns
+	documentColumns = `target_id, id, agent, session, dir, project, turns, tags, rules, content_hash, messages, bytes, chunks, forgotten, ` + deliveryColumns
 )
 
 func (d *Delivery) fields() []any {
@@ -75,7 +77,7 @@ func (d *Delivery) fields() []any {
 func (d *Document) fields() []any {
 	return append([]any{
 		&d.TargetID, &d.ID, &d.Session.Agent, &d.Session.ID, &d.Session.Dir, &d.Project, turnList{&d.Turns}, asJSON{&d.Tags},
-		&d.ContentHash, &d.Messages, &d.Bytes, &d.Chunks, &d.Forgotten,
+		&d.Rules, &d.ContentHash, &d.Messages, &d.Bytes, &d.Chunks, &d.Forgotten,
 	}, d.Delivery.fields()...)
 }
 
@@ -120,6 +122,9 @@ func (m *Manifest) Request(ctx context.Context, d *Document) (*Request, error) {
 
 // ImportBatch is changes to one target that hold together or not at all.
 type ImportBatch struct {
+	// Reread, if set, is a target whose earlier checkpoints no longer hold, because
+	// a turn has lost its owner and some fork may now have to send it.
+	Reread    int64
 	Documents []*Document
 	// Requests go into the outbox, by document id.
 	Requests   map[string]Request
@@ -130,6 +135,11 @@ type ImportBatch struct {
 // SaveImportBatch writes a batch in one transaction.
 func (m *Manifest) SaveImportBatch(ctx context.Context, batch ImportBatch) error {
 	return m.write(ctx, func(tx *sql.Tx) error {
+		if batch.Reread != 0 {
+			if err := dropCheckpoints(ctx, tx, batch.Reread); err != nil {
+				return err
+			}
+		}
 		for _, d := range batch.Documents {
 			if err := saveDocument(ctx, tx, d, batch.Requests); err != nil {
 				return err

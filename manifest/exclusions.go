@@ -33,6 +33,21 @@ type Exclusion struct {
 	Keys        []transcripts.Key
 }
 
+// Extend adds keys, for the session as it is now. It never takes away, so a rewind
+// or half a file cannot free a message.
+func (e *Exclusion) Extend(session transcripts.Placed, keys []transcripts.Key) {
+	e.Session, e.Fingerprint = session.Identity(), session.Fingerprint
+	known := make(map[transcripts.Key]bool, len(e.Keys))
+	for _, key := range e.Keys {
+		known[key] = true
+	}
+	for _, key := range keys {
+		if !known[key] {
+			e.Keys = append(e.Keys, key)
+		}
+	}
+}
+
 func (e *Exclusion) fields() []any {
 	return []any{&e.TargetID, &e.Cause, &e.Session.Agent, &e.Session.ID, &e.Session.Dir, &e.Fingerprint, keyList{&e.Keys}}
 }

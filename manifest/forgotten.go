@@ -37,7 +37,6 @@ func (m *Manifest) Unforget(ctx context.Context, targetID int64, session transcr
 			}
 		}
 		// Forks of it have to be cut again too.
-		_, err := tx.ExecContext(ctx, `UPDATE imports SET fingerprint = '' WHERE target_id = ?`, targetID)
-		return err
+		return dropCheckpoints(ctx, tx, targetID)
 	})
 }

@@ -62,3 +62,14 @@ func (i *Import) fields() []any {
 func (m *Manifest) Imports(ctx context.Context) ([]Import, error) {
 	return queryAll(ctx, m, (*Import).fields, `SELECT `+importColumns+` FROM imports`)
 }
+
+// ImportedSessionIDs lists the ids of the sessions that have a checkpoint or a document.
+func (m *Manifest) ImportedSessionIDs(ctx context.Context) ([]string, error) {
+	return queryAll(ctx, m, func(id *string) []any { return []any{id} },
+		`SELECT session FROM imports UNION SELECT session FROM documents WHERE session != ''`)
+}
+
+func dropCheckpoints(ctx context.Context, tx *sql.Tx, targetID int64) error {
+	_, err := tx.ExecContext(ctx, `UPDATE imports SET fingerprint = '' WHERE target_id = ?`, targetID)
+	return err
+}

@@ -21,16 +21,18 @@ type Turn struct {
 	TurnID
 	// Edited says that the user had replaced the message's text.
 	Edited bool
+	// Masks counts its redactions, up to 255, so that weaker rules are noticed.
+	Masks uint8
 	// Digest is a hash of the turn as it is sent, and Stamp one of its time and
 	// role alone. They recognise a turn on the server, where there are no keys.
 	Digest, Stamp uint64
 }
 
 // turnList stores turns end to end: key, piece, digest and stamp, big-endian,
-// then a byte that is 1 for an edited turn.
+// then a byte that is 1 for an edited turn, and one for its masks.
 type turnList struct{ turns *[]Turn }
 
-const packedTurnSize = keySize + 4 + 8 + 8 + 1
+const packedTurnSize = keySize + 4 + 8 + 8 + 1 + 1
 
 func (l turnList) Value() (driver.Value, error) {
 	packed := make([]byte, 0, len(*l.turns)*packedTurnSize)
@@ -43,7 +45,7 @@ func (l turnList) Value() (driver.Value, error) {
 		if turn.Edited {
 			edited = 1
 		}
-		packed = append(packed, edited)
+		packed = append(packed, edited, turn.Masks)
 	}
 	return packed, nil
 }
@@ -61,6 +63,7 @@ func (l turnList) Scan(column any) error {
 			Digest: binary.BigEndian.Uint64(rest[4:]),
 			Stamp:  binary.BigEndian.Uint64(rest[12:]),
 			Edited: rest[20] == 1,
+			Masks:  rest[21],
 		})
 	}
 	return nil

@@ -3,7 +3,6 @@ package bank
 import (
 	"iter"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -24,11 +23,6 @@ type Copies struct {
 // names are what [sessionIn] can give for a copy of the session.
 func (c Copies) names() []string {
 	return distinct([]string{c.session}, prefixed(piLiveDocument, c.piFiles))
-}
-
-// Has reports whether documentID is a plugin's copy of the session.
-func (c Copies) Has(documentID string) bool {
-	return slices.Contains(c.names(), documentID) || slices.Contains(c.names(), sessionIn(documentID))
 }
 
 // partSuffix is the time in milliseconds that ends the id of a partial copy.

@@ -205,14 +205,14 @@ func TestCopies(t *testing.T) {
 		id: true, id + "-1772442900000": true, "conversation:" + id: true, "chat:" + id: true, "pi-import:" + id + ":leaf:1": true,
 		id + "0": false, id[:8]: false, id + "-notes": false, "hmem:copilot:" + id + ":1": false, "pi-session:" + piSessionHash: false, "": false,
 	} {
-		equal(t, documentID, copies.Has(documentID), want)
+		equal(t, documentID, isCopy(documentID, copies), want)
 		found := IndexCopies(slices.Values([]string{"other", documentID})).Find(copies)
 		equal(t, "indexed "+documentID, found != "", want)
 	}
 
 	saved := piSession
 	saved.Path = "/backup/2026-03-02T09-15-00-000Z_" + saved.ID + ".jsonl"
-	equal(t, "a copy of Pi's file", s.route(saved).Copies.Has("pi-session:"+piSessionHash), true)
+	equal(t, "a copy of Pi's file", isCopy("pi-session:"+piSessionHash, s.route(saved).Copies), true)
 }
 
 func TestAnotherSystemsDirectory(t *testing.T) {
@@ -242,4 +242,8 @@ func BenchmarkRoute(b *testing.B) {
 			}
 		}
 	}
+}
+
+func isCopy(documentID string, session Copies) bool {
+	return IndexCopies(slices.Values([]string{documentID})).Find(session) != ""
 }

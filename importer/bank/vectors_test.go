@@ -87,7 +87,7 @@ func (v vector) check(t *testing.T) {
 		equal(t, "scopes", route.Scopes, want.ObservationScopes)
 	}
 	for _, id := range distinct([]string{want.DocumentID, want.ImportDocumentID}) {
-		equal(t, "is "+id+" a copy", route.Copies.Has(id), true)
+		equal(t, "is "+id+" a copy", isCopy(id, route.Copies), true)
 	}
 	if want.UserBankID != "" {
 		note, err := s.router().Note(session.Project, session.Agent, true)

@@ -21,8 +21,8 @@ type app struct {
 
 	// mutex guards the caches, which the loader's goroutines read.
 	mutex          sync.Mutex
-	settingsByRoot map[string]*config.Settings
-	redactors      map[string]*redact.Redactor
+	settingsByRoot map[checkouts]*config.Settings
+	redactors      map[checkouts]*redact.Redactor
 
 	// assigned maps recorded paths, and ids of sessions that have none, to directories.
 	assigned  map[string]string
@@ -85,16 +85,20 @@ func (a *app) settings() (*config.Settings, error) {
 
 // settingsFor returns a project's settings; for the zero project, the user's.
 func (a *app) settingsFor(p project.Project) (*config.Settings, error) {
-	return cached(&a.mutex, &a.settingsByRoot, settingsRoot(p), config.Load)
+	return cached(&a.mutex, &a.settingsByRoot, checkoutsOf(p), func(in checkouts) (*config.Settings, error) {
+		return config.Load(in.main, in.own)
+	})
 }
 
-// settingsRoot is where a project's settings file is. A bare repository has no
-// files of its own, so there it is the worktree.
-func settingsRoot(p project.Project) string {
+// checkouts are where a project's settings files are. A linked worktree's branch
+// may have an exclusion or a pattern that the main checkout lacks.
+type checkouts struct{ main, own string }
+
+func checkoutsOf(p project.Project) checkouts {
 	if p.Checkout != "" && filepath.Base(p.CommonDir) != ".git" {
-		return p.Checkout
+		return checkouts{own: p.Checkout} // a bare repository has no files of its own
 	}
-	return p.Root
+	return checkouts{main: p.Root, own: p.Checkout}
 }
 
 // redactorFor returns the built-in rules with the user's and the project's patterns.
@@ -103,7 +107,7 @@ func (a *app) redactorFor(p project.Project) (*redact.Redactor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return cached(&a.mutex, &a.redactors, settingsRoot(p), func(string) (*redact.Redactor, error) {
+	return cached(&a.mutex, &a.redactors, checkoutsOf(p), func(checkouts) (*redact.Redactor, error) {
 		return redact.New(config.Strings(settings.Redact.Patterns))
 	})
 }

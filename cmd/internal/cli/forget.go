@@ -67,7 +67,7 @@ func (c *forgetCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	if c.Lift {
-		return c.lift(ctx, a, imp.Manifest, filter)
+		return c.lift(ctx, a, imp, filter)
 	}
 	plan, err := c.plan(ctx, a, imp, h, filter)
 	if err != nil {
@@ -83,7 +83,7 @@ func (c *forgetCmd) Run(ctx context.Context, a *app) error {
 		if a.interactive() && !a.Yes {
 			writeDocuments(inert{a.stderr}, plan.Documents)
 		}
-		if agreed, err := a.confirmLoss(ctx, fmt.Sprintf("Delete %s from the server, for good?", count(len(plan.Documents), "document"))); !agreed {
+		if agreed, err := a.confirmLoss(ctx, fmt.Sprintf("Delete %s from the server, for good?", count(plan.Deletions(), "document"))); !agreed {
 			return err
 		}
 	}
@@ -91,6 +91,9 @@ func (c *forgetCmd) Run(ctx context.Context, a *app) error {
 	stopped := a.apply(ctx, imp, report, importer.ApplyOptions{})
 	if err := a.report(report, func(w io.Writer) { c.write(w, report) }); err != nil {
 		return err
+	}
+	if report.Summary[importer.StatusPending] > 0 {
+		a.hintf("The wish is on record, and `hmem-import retry` deletes the rest.")
 	}
 	return cmp.Or(report.outcome(stopped), h.outcome())
 }
@@ -101,11 +104,11 @@ func (c *forgetCmd) plan(ctx context.Context, a *app, imp *importer.Importer, h 
 		return nil, err
 	}
 	// Opt-outs do not apply: what a user opts out of is what they would forget.
-	selection := importer.Selection{Sessions: h.sessions, Loader: a.loader(), Route: router.Route, Contact: importer.Always}
-	selection.Loader.Subagents, selection.Loader.ToolOutput = true, true
-	if c.DryRun && !c.CheckServer {
-		selection.Contact = importer.Never
+	selection := importer.Selection{
+		Sessions: h.sessions, Relatives: h.relatives(), Loader: a.loader(), Route: router.Route,
+		Contact: contactFor(c.DryRun, c.CheckServer, importer.Always),
 	}
+	selection.Loader.Subagents, selection.Loader.ToolOutput = true, true
 	if len(c.Documents) == 0 {
 		return imp.Forget(ctx, selection, importer.ForgetOptions{Wanted: filter.admits, WholeSessions: true})
 	}
@@ -121,7 +124,7 @@ func (c *forgetCmd) write(w io.Writer, report *importReport) {
 		writeDocuments(w, slices.DeleteFunc(slices.Clone(report.Documents), func(d *importer.Document) bool { return d.Address != b.Address }))
 	}
 	if c.DryRun {
-		fmt.Fprintf(w, "Dry run: %s would be deleted.\n", count(len(report.Documents), "document"))
+		fmt.Fprintf(w, "Dry run: %s would be deleted.\n", count(report.Deletions(), "document"))
 		return
 	}
 	fmt.Fprintf(w, "Deleted %s. Later imports leave what was forgotten out; `hmem-import forget --lift` allows it again.\n",
@@ -129,29 +132,12 @@ func (c *forgetCmd) write(w io.Writer, report *importReport) {
 }
 
 // lift takes back the forgetting of sessions, so that the next import sends them.
-func (c *forgetCmd) lift(ctx context.Context, a *app, m *manifest.Manifest, filter recordFilter) error {
-	forgotten, err := m.ForgottenSessions(ctx)
+func (c *forgetCmd) lift(ctx context.Context, a *app, imp *importer.Importer, filter recordFilter) error {
+	lifted, err := imp.Lift(ctx, func(in importer.Address, session transcripts.Identity) bool {
+		return filter.admits(in, &manifest.Document{Session: session, Project: a.resolver.Resolve(session.Dir).Root})
+	})
 	if err != nil {
 		return err
-	}
-	type liftedSession struct {
-		Agent   transcripts.Agent `json:"agent"`
-		Session string            `json:"session"`
-		importer.Address
-	}
-	var lifted []liftedSession
-	for _, f := range forgotten {
-		in := importer.Address{Server: f.Server, Bank: f.Bank}
-		if !filter.admits(in, &manifest.Document{Session: f.Session, Project: a.resolver.Resolve(f.Session.Dir).Root}) {
-			continue
-		}
-		lifted = append(lifted, liftedSession{Agent: f.Session.Agent, Session: f.Session.ID, Address: in})
-		if c.DryRun {
-			continue
-		}
-		if err := m.Unforget(ctx, f.TargetID, f.Session); err != nil {
-			return err
-		}
 	}
 	return a.report(map[string]any{"lifted": lifted, "dry_run": c.DryRun}, func(w io.Writer) {
 		if c.DryRun {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"hmem-import/importer"
@@ -82,6 +83,9 @@ func (a *app) selection(ctx context.Context, h *history, m *manifest.Manifest, f
 	return importer.Selection{
 		Sessions: allowed.sessions, Relatives: h.relatives(), Window: h.window,
 		Loader: allowed.loader, Route: router.Route, Damaged: a.warnOfDamage,
+		OptOut: func(session transcripts.Placed) string {
+			return cmp.Or(router.OptOut(session), allowed.lasting(session))
+		},
 	}, allowed.skipped, nil
 }
 
@@ -100,7 +104,7 @@ func (a *app) importHistory(ctx context.Context, h *history, flags importFlags) 
 	if err != nil {
 		return err
 	}
-	selection.Contact = flags.contact()
+	selection.Contact = contactFor(flags.DryRun, flags.CheckServer, importer.WhenChanged)
 	plan, err := imp.Plan(ctx, selection, importer.Options{
 		AllLeaves: flags.AllLeaves || settings.Import.AllLeaves, Force: flags.Force, ShowContent: flags.ShowContent,
 		MaxDocuments: int(flags.MaxDocuments), MaxTokens: int(flags.MaxTokens),
@@ -121,6 +125,7 @@ func (a *app) importHistory(ctx context.Context, h *history, flags importFlags) 
 			return err
 		}
 	}
+	report.forced = flags.Force
 	err = a.applyAndReport(ctx, imp, report, importer.ApplyOptions{DeferConsolidation: flags.DeferConsolidation})
 	return cmp.Or(err, h.outcome())
 }
@@ -162,7 +167,8 @@ func (a *app) apply(ctx context.Context, imp *importer.Importer, report *importR
 
 // outcome is the error with which the command ends.
 func (r *importReport) outcome(stopped error) error {
-	problems := errors.Join(append(r.Errors, stopped)...)
+	// A server that is down stops both planning and delivery, and is named once.
+	problems := errors.Join(append(slices.DeleteFunc(slices.Clone(r.Errors), func(err error) bool { return errors.Is(stopped, err) }), stopped)...)
 	unfinished := r.Summary[importer.StatusFailed] + r.Summary[importer.StatusPending]
 	done := r.Summary[importer.StatusStored] + r.Summary[importer.StatusEmpty] + r.Summary[importer.StatusDeleted]
 	switch {

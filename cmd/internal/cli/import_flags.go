@@ -30,14 +30,15 @@ type waitFlag struct {
 	Wait config.Duration `aliases:"timeout" placeholder:"SPAN" help:"How long to wait for one document before leaving it pending, such as 30s or 10m."`
 }
 
-func (f importFlags) contact() importer.Contact {
+// contactFor says when a command may ask the server. usual is for a run that is no preview.
+func contactFor(dryRun, checkServer bool, usual importer.Contact) importer.Contact {
 	switch {
-	case f.CheckServer:
+	case checkServer:
 		return importer.Always
-	case f.DryRun:
+	case dryRun:
 		return importer.Never
 	}
-	return importer.WhenChanged
+	return usual
 }
 
 // quantity is a count that may end in k or M.

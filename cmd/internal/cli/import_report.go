@@ -23,6 +23,8 @@ type importReport struct {
 	Price    *price                  `json:"price,omitzero"`
 	Summary  map[importer.Status]int `json:"summary"`
 	Manifest string                  `json:"manifest"`
+
+	forced bool
 }
 
 type price struct {
@@ -231,6 +233,8 @@ func (r *importReport) hint(a *app) {
 	case r.DryRun:
 	case r.Remaining > 0 && r.Queued() == 0:
 		a.hintf("The next document alone would pass --max-tokens: raise it.")
+	case r.Remaining > 0 && r.forced:
+		a.hintf("--force starts from the first document each time: choose the rest with --session, --since or --until.")
 	case r.Remaining > 0:
 		a.hintf("Run the same command to go on.")
 	case slices.ContainsFunc(r.Documents, func(d *importer.Document) bool { return d.Queued() && d.Status == importer.StatusEmpty }):

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -21,6 +22,17 @@ type admitted struct {
 	skipped  []skippedSession
 	// loader leaves out what forks copied from sessions that are opted out.
 	loader transcripts.Loader
+	// optedOut is the record of earlier runs, brought up to date.
+	optedOut map[transcripts.Identity]manifest.Exclusion
+}
+
+// lasting says why an opt-out still holds although nothing states it any more, or "".
+// The file that did may have been deleted with the checkout.
+func (a *admitted) lasting(session transcripts.Placed) string {
+	if _, recorded := a.optedOut[session.Identity()]; recorded && session.Project.Gone {
+		return "it was opted out, and its directory has gone (--assign OLD=DIR applies the settings of another)"
+	}
+	return ""
 }
 
 // loader reads sessions for display: redacted, but with no opt-out applied.
@@ -31,7 +43,19 @@ func (a *app) loader() transcripts.Loader {
 // admit sets aside the sessions that are opted out, have no directory, or are
 // subagents' when those are not wanted. optOut gives a reason or "".
 func (a *app) admit(ctx context.Context, h *history, m *manifest.Manifest, optOut func(transcripts.Placed) string, subagents bool) (*admitted, error) {
-	result := &admitted{loader: a.loader(), sessions: make([]transcripts.Placed, 0, len(h.sessions))}
+	recorded, err := m.Exclusions(ctx, manifest.EveryTarget)
+	if err != nil {
+		return nil, err
+	}
+	result := &admitted{
+		loader: a.loader(), sessions: make([]transcripts.Placed, 0, len(h.sessions)),
+		optedOut: map[transcripts.Identity]manifest.Exclusion{},
+	}
+	for _, exclusion := range recorded {
+		if exclusion.Cause == manifest.OptedOut {
+			result.optedOut[exclusion.Session] = exclusion
+		}
+	}
 	result.loader.Subagents = subagents
 	skip := func(p transcripts.Placed, reason string) {
 		result.skipped = append(result.skipped, skippedSession{Agent: p.Agent, Session: p.ID, Reason: reason})
@@ -40,18 +64,18 @@ func (a *app) admit(ctx context.Context, h *history, m *manifest.Manifest, optOu
 		skip(placed, "it recorded no directory, so its project is unknown (--assign ID=DIR gives it one)")
 	}
 	var optedOut []transcripts.Placed
-	allowed := make(map[transcripts.Identity]bool, len(h.sessions))
+	reasons := map[transcripts.Identity]string{}
 	for _, placed := range h.relatives() {
-		if optOut(placed) == "" {
-			allowed[placed.Identity()] = true
-		} else {
-			optedOut = append(optedOut, placed)
+		if reason := cmp.Or(optOut(placed), result.lasting(placed)); reason != "" {
+			optedOut, reasons[placed.Identity()] = append(optedOut, placed), reason
+		} else if err := result.lift(ctx, m, placed.Identity()); err != nil {
+			return nil, err
 		}
 	}
 	for _, placed := range h.sessions {
-		switch {
-		case !allowed[placed.Identity()]:
-			skip(placed, optOut(placed))
+		switch reason := reasons[placed.Identity()]; {
+		case reason != "":
+			skip(placed, reason)
 		case placed.SubagentOf != "" && !subagents:
 			skip(placed, "a subagent's session")
 		default:
@@ -61,9 +85,18 @@ func (a *app) admit(ctx context.Context, h *history, m *manifest.Manifest, optOu
 	if len(result.sessions) == len(h.sessions) {
 		result.sessions = h.sessions // a large history is not held twice
 	}
-	var err error
-	result.loader.Barred, err = a.barredKeys(ctx, m, optedOut, allowed)
+	result.loader.Barred, err = a.barredKeys(ctx, m, optedOut, result.optedOut)
 	return result, err
+}
+
+// lift drops the record of an opt-out that the user has taken back.
+func (a *admitted) lift(ctx context.Context, m *manifest.Manifest, session transcripts.Identity) error {
+	exclusion, recorded := a.optedOut[session]
+	delete(a.optedOut, session)
+	if !recorded || m.Mode() == manifest.ReadOnly {
+		return nil
+	}
+	return m.LiftExclusion(ctx, exclusion)
 }
 
 // relatives are the selected sessions and all that they may have been forked
@@ -89,24 +122,7 @@ func (h *history) relatives() []transcripts.Placed {
 }
 
 // barredKeys brings the record of opted-out messages up to date, and returns it.
-func (a *app) barredKeys(ctx context.Context, m *manifest.Manifest, optedOut []transcripts.Placed, allowed map[transcripts.Identity]bool) (map[transcripts.Key]bool, error) {
-	recorded, err := m.Exclusions(ctx, manifest.EveryTarget)
-	if err != nil {
-		return nil, err
-	}
-	writable := m.Mode() != manifest.ReadOnly
-	exclusions := map[transcripts.Identity]manifest.Exclusion{}
-	for _, exclusion := range recorded {
-		switch {
-		case exclusion.Cause != manifest.OptedOut:
-		case !allowed[exclusion.Session]:
-			exclusions[exclusion.Session] = exclusion
-		case writable:
-			if err := m.LiftExclusion(ctx, exclusion); err != nil {
-				return nil, err
-			}
-		}
-	}
+func (a *app) barredKeys(ctx context.Context, m *manifest.Manifest, optedOut []transcripts.Placed, exclusions map[transcripts.Identity]manifest.Exclusion) (map[transcripts.Key]bool, error) {
 	changed := slices.DeleteFunc(optedOut, func(p transcripts.Placed) bool {
 		return p.Fingerprint != "" && exclusions[p.Identity()].Fingerprint == p.Fingerprint
 	})
@@ -116,12 +132,11 @@ func (a *app) barredKeys(ctx context.Context, m *manifest.Manifest, optedOut []t
 			a.warnf("%v; a fork of this opted-out session cannot be recognised", loaded.Err)
 			continue
 		}
-		exclusion := manifest.Exclusion{
-			Session: loaded.Placed.Identity(), Cause: manifest.OptedOut,
-			Fingerprint: loaded.Placed.Fingerprint, Keys: loaded.Session.OwnKeys(),
-		}
+		exclusion := exclusions[loaded.Placed.Identity()]
+		exclusion.Cause = manifest.OptedOut
+		exclusion.Extend(loaded.Placed, loaded.Session.OwnKeys())
 		exclusions[exclusion.Session] = exclusion
-		if writable {
+		if m.Mode() != manifest.ReadOnly {
 			if err := m.Exclude(ctx, exclusion); err != nil {
 				return nil, err
 			}

@@ -36,17 +36,14 @@ func wholeIDs(ctx context.Context, m *manifest.Manifest, sessions []transcripts.
 	if len(parts) == 0 {
 		return nil, nil
 	}
-	imports, err := m.Imports(ctx)
+	known, err := m.ImportedSessionIDs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var known, whole []string
 	for i := range sessions {
 		known = append(known, sessions[i].ID)
 	}
-	for _, checkpoint := range imports {
-		known = append(known, checkpoint.Session.ID)
-	}
+	var whole []string
 	for _, part := range parts {
 		id, err := matchAmong(known, part)
 		if err != nil {

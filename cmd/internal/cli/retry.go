@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"hmem-import/importer"
-	"hmem-import/transcripts"
 )
 
 type retryCmd struct {
@@ -14,6 +13,7 @@ type retryCmd struct {
 	Sessions    []string `name:"session" placeholder:"ID" help:"Only these sessions: an id, or a unique part of one."`
 	Server      string   `placeholder:"URL" help:"Only what waits for this server."`
 	Bank        string   `placeholder:"ID" help:"Only what waits for this bank."`
+	Limit       quantity `aliases:"max-documents" placeholder:"N" help:"Take up at most N documents. 0 is no limit."`
 	AllProjects bool     `hidden:"" help:"Retry takes every project anyway."`
 }
 
@@ -31,10 +31,6 @@ func (c *retryCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	place := routeFlags{Server: c.Server, Bank: c.Bank}
-	router, err := a.router(place)
-	if err != nil {
-		return err
-	}
 	imp, err := a.importer(ctx, c.DryRun, c.waitFlag)
 	if err != nil {
 		return err
@@ -43,29 +39,15 @@ func (c *retryCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	known := h.byIdentity()
-	plan, err := imp.Retry(ctx, importer.RetryOptions{
-		Wanted: filter.admits,
-		OptOut: func(session transcripts.Identity) string {
-			placed, found := known[session]
-			if !found {
-				placed.Ref = transcripts.Ref{Agent: session.Agent, ID: session.ID, Dir: session.Dir}
-				placed.Project = a.resolver.Resolve(session.Dir)
-			}
-			return router.OptOut(placed)
-		},
-	})
+	selection, _, err := a.selection(ctx, h, imp.Manifest, place, true)
+	if err != nil {
+		return err
+	}
+	selection.Contact = contactFor(c.DryRun, false, importer.Always)
+	plan, err := imp.Retry(ctx, selection, importer.RetryOptions{Wanted: filter.admits, MaxDocuments: int(c.Limit)})
 	if err != nil {
 		return err
 	}
 	defer plan.Close()
 	return a.applyAndReport(ctx, imp, newImportReport(plan, imp.Manifest, settings.Import, c.DryRun), importer.ApplyOptions{})
-}
-
-func (h *history) byIdentity() map[transcripts.Identity]transcripts.Placed {
-	known := make(map[transcripts.Identity]transcripts.Placed, len(h.known))
-	for _, placed := range h.known {
-		known[placed.Identity()] = placed
-	}
-	return known
 }

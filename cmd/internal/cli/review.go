@@ -104,7 +104,10 @@ func (c *conversations) find(ctx context.Context, evidence curate.Evidence) (tra
 		if err != nil {
 			return transcripts.Placed{}, err
 		}
-		c.known = h.byIdentity()
+		c.known = make(map[transcripts.Identity]transcripts.Placed, len(h.known))
+		for _, placed := range h.known {
+			c.known[placed.Identity()] = placed
+		}
 	}
 	if placed, ok := c.known[evidence.Session]; ok {
 		return placed, nil

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"hmem-import/importer"
-	"hmem-import/transcripts"
 )
 
 type verifyCmd struct {
@@ -16,12 +15,13 @@ type verifyCmd struct {
 	selectionFlags
 	routeFlags
 	waitFlag
-	Fix         bool `help:"Repair what is missing, partial, empty, withdrawn, or redacted by older rules."`
-	CheckServer bool `hidden:"" help:"Verify always asks the server."`
+	Fix         bool     `help:"Repair what is missing, partial, empty, withdrawn, or redacted by older rules."`
+	Limit       quantity `aliases:"max-documents" placeholder:"N" help:"Repair at most N documents. 0 is no limit."`
+	CheckServer bool     `help:"Ask the server what it holds, even in a dry run."`
 }
 
 func (*verifyCmd) Help() string {
-	return `Always asks the server, and without --fix changes nothing. The exit code is 3 while something can be repaired. A session whose file has gone, and one that a plugin has since stored too, are only reported.
+	return `Without --fix it changes nothing, and shows what the repairs would cost. The exit code is 3 while something can be repaired. A session whose file has gone, one that is now excluded, and one that a plugin has since stored too are only reported.
 
 Example:
 
@@ -32,6 +32,8 @@ Example:
 type verifyReport struct {
 	Checked  int                `json:"checked"`
 	Findings []importer.Finding `json:"findings"`
+	// NotImported counts the sessions that have messages yet to be imported.
+	NotImported int `json:"not_imported"`
 	// The documents are those that --fix sends, or would send.
 	*importReport
 }
@@ -54,16 +56,13 @@ func (c *verifyCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	known := h.byIdentity()
-	result, err := imp.Verify(ctx, selection, importer.VerifyOptions{
-		Wanted: filter.admits,
-		Exists: func(session transcripts.Identity) bool { _, found := known[session]; return found },
-	})
+	selection.Contact = contactFor(c.DryRun, c.CheckServer, importer.Always)
+	result, err := imp.Verify(ctx, selection, importer.VerifyOptions{Wanted: filter.admits, MaxDocuments: int(c.Limit)})
 	if err != nil {
 		return err
 	}
 	defer result.Close()
-	report := verifyReport{Checked: result.Checked, Findings: result.Findings, importReport: newImportReport(result.Plan, imp.Manifest, settings.Import, preview)}
+	report := verifyReport{Checked: result.Checked, Findings: result.Findings, NotImported: result.Behind, importReport: newImportReport(result.Plan, imp.Manifest, settings.Import, preview)}
 	stopped := a.apply(ctx, imp, report.importReport, importer.ApplyOptions{})
 	if err := a.report(report, report.write); err != nil {
 		return err
@@ -80,9 +79,16 @@ func (r verifyReport) write(w io.Writer) {
 		fmt.Fprintf(w, "%s: %s\n  %s\n", finding.Kind, finding.Document, finding.Detail)
 	}
 	for _, b := range r.Banks {
-		fmt.Fprintf(w, "Asked %s.\n", b.Address)
+		if b.Asked {
+			fmt.Fprintf(w, "Asked %s.\n", b.Address)
+		} else {
+			fmt.Fprintf(w, "Did not ask %s; a dry run does so only with --check-server.\n", b.Address)
+		}
 	}
 	fmt.Fprintf(w, "Checked %s: %s.\n", count(r.Checked, "document"), count(len(r.Findings), "finding"))
+	if r.NotImported > 0 {
+		fmt.Fprintf(w, "Not imported yet: messages of %s. `hmem-import project-sessions` sends them.\n", count(r.NotImported, "session"))
+	}
 	repairs := slices.DeleteFunc(slices.Clone(r.Documents), func(d *importer.Document) bool { return !d.Queued() })
 	switch {
 	case len(repairs) == 0:

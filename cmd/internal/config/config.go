@@ -20,6 +20,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/textfile"
@@ -44,9 +45,9 @@ type Settings struct {
 // Origin returns the file and line that set a dotted key, or "" for a default.
 func (s *Settings) Origin(key string) string { return s.origins[key] }
 
-// Load reads the settings for the project at root, or without a root only the
-// user's.
-func Load(root string) (*Settings, error) {
+// Load reads the user's settings, then those in each of a project's checkouts. An
+// empty name is passed over.
+func Load(checkouts ...string) (*Settings, error) {
 	settings := &Settings{
 		Server: defaultServer(), Import: defaultImport(), Distill: defaultDistill(),
 		Promotion: defaultPromotion(), Hook: defaultHook(), origins: map[string]string{},
@@ -58,11 +59,13 @@ func Load(root string) (*Settings, error) {
 	if err := settings.apply(filepath.Join(dir, "config"), ""); err != nil {
 		return nil, err
 	}
-	if root == "" {
-		return settings, nil
-	}
-	if err := settings.apply(filepath.Join(root, ".hmem"), root); err != nil {
-		return nil, err
+	for _, root := range slices.Compact(checkouts) {
+		if root == "" {
+			continue
+		}
+		if err := settings.apply(filepath.Join(root, ".hmem"), root); err != nil {
+			return nil, err
+		}
 	}
 	return settings, nil
 }

@@ -81,11 +81,25 @@ func (l layer) applySetting(value hujson.Value, setting field) error {
 		return err
 	}
 	if access == "add" {
-		parsed.Elem().Set(reflect.AppendSlice(setting.value, parsed.Elem()))
+		parsed.Elem().Set(union(setting.value, parsed.Elem()))
 	}
 	setting.value.Set(parsed.Elem())
 	l.settings.origins[setting.key] = l.place(value)
 	return nil
+}
+
+// union adds to a list the items that it lacks. A worktree's file usually repeats the main checkout's.
+func union(list, more reflect.Value) reflect.Value {
+	for _, item := range more.Seq2() {
+		isKnown := false
+		for _, known := range list.Seq2() {
+			isKnown = isKnown || reflect.DeepEqual(known.Interface(), item.Interface())
+		}
+		if !isKnown {
+			list = reflect.Append(list, item)
+		}
+	}
+	return list
 }
 
 func (l layer) place(value hujson.Value) string {

@@ -25,6 +25,8 @@ type Rules struct {
 	// Selects reports whether an entry that nobody owns is added in this run.
 	Selects  func(*transcripts.Entry) bool
 	OmitTime bool
+	// Unmask lets the history replace turns that were sent with more redaction.
+	Unmask bool
 }
 
 // Draft is what one document should hold now.
@@ -33,9 +35,9 @@ type Draft struct {
 	// Known is the ledger's record; nil for a new document.
 	Known *manifest.Document
 	Turns []turns.Turn
-	// Frozen means that some of its turns have left the history. It cannot be
-	// rebuilt without losing them, and Turns holds only the rest.
-	Frozen bool
+	// Withdrawn and Masked are indexes in Known.Turns: of turns that have left the
+	// history, and of those that it would now give with less redaction. Turns has neither.
+	Withdrawn, Masked []int
 	// Scrubbed means that it holds text that may no longer be there.
 	Scrubbed bool
 
@@ -44,12 +46,25 @@ type Draft struct {
 	size      int
 }
 
+// Frozen reports whether the document cannot be rebuilt from the history alone.
+// New turns then start another.
+func (d *Draft) Frozen() bool { return len(d.Withdrawn)+len(d.Masked) > 0 }
+
+// Orphan returns the draft of a document whose session is not at hand.
+func Orphan(document *manifest.Document) *Draft {
+	draft := &Draft{ID: document.ID, Known: document}
+	for i := range document.Turns {
+		draft.Withdrawn = append(draft.Withdrawn, i)
+	}
+	return draft
+}
+
 // Result is a session cut into documents.
 type Result struct {
 	Drafts []*Draft
-	// Copied, Withheld and Unselected count the messages that other sessions'
-	// documents own, that are excluded, and that Rules.Selects passed over.
-	Copied, Withheld, Unselected int
+	// Copied, Withheld, Unselected and Unwanted count the messages that other sessions'
+	// documents own, that are excluded, and that Rules.Selects and Rules.Keeps passed over.
+	Copied, Withheld, Unselected, Unwanted int
 }
 
 // cutter cuts one session.
@@ -70,10 +85,7 @@ func (l *Ledger) Cut(session *transcripts.Session, rules Rules) Result {
 	c := cutter{ledger: l, session: session, rules: rules, rendered: l.render(session, rules)}
 	c.holders = make([]*Draft, len(c.rendered.turns))
 	if known := l.DocumentsOf(session.Identity()); len(known) > 0 {
-		matcher := newMatcher(session, &c.rendered)
-		for _, document := range known {
-			c.reopen(document, matcher)
-		}
+		c.reopen(known)
 	}
 	c.assignNewTurns()
 	for _, draft := range c.Drafts {
@@ -84,32 +96,6 @@ func (l *Ledger) Cut(session *transcripts.Session, rules Rules) Result {
 		}
 	}
 	return c.Result
-}
-
-// reopen finds a known document's turns in the session as it is now.
-func (c *cutter) reopen(document *manifest.Document, matcher *matcher) {
-	if isOpaque(document) {
-		return
-	}
-	draft := &Draft{ID: document.ID, Known: document, size: 1}
-	for _, claim := range document.Turns {
-		position, found := matcher.find(claim, c.holders)
-		switch {
-		case found:
-			c.hold(draft, position)
-			draft.Scrubbed = draft.Scrubbed || c.rendered.turns[position].Digest != claim.Digest
-		case matcher.knows(claim):
-			draft.Scrubbed = true
-		default:
-			draft.Frozen = true
-		}
-	}
-	// A document from the server does not say its directory. With no turn of
-	// this session it may be a namesake's, or this session's in another project.
-	certain := document.Session.Dir == c.session.Dir || len(draft.positions) > 0
-	if certain || (draft.Scrubbed && len(c.session.MovedTo) == 0) {
-		c.Drafts = append(c.Drafts, draft)
-	}
 }
 
 func (c *cutter) hold(draft *Draft, position int) {
@@ -139,15 +125,18 @@ func (c *cutter) assignNewTurns() {
 // next turn of the chain may join.
 func (c *cutter) assign(entry *transcripts.Entry, position int, open *Draft) *Draft {
 	if holder := c.holders[position]; holder != nil {
-		if holder.Frozen || holder.Known.Forgotten {
+		if holder.Frozen() || holder.Known.Forgotten {
 			return nil
 		}
 		return holder
 	}
+	turn := &c.rendered.turns[position]
 	if !c.rules.Keeps(entry) {
+		if turn.Message {
+			c.Unwanted++
+		}
 		return open
 	}
-	turn := &c.rendered.turns[position]
 	if counter := c.reasonToPass(entry, turn); counter != nil {
 		if turn.Message {
 			*counter++
@@ -155,7 +144,7 @@ func (c *cutter) assign(entry *transcripts.Entry, position int, open *Draft) *Dr
 		return nil
 	}
 	if open == nil || (turn.Prompt && open.size >= softLimit) || open.size+turn.JSON.Len()+1 > hardLimit {
-		id := c.ledger.freeID(c.session.Identity(), turn.Time, func(id string) bool {
+		id := c.ledger.freeID(c.session.Identity(), turn.Time(), func(id string) bool {
 			return slices.ContainsFunc(c.Drafts, func(d *Draft) bool { return d.ID == id })
 		})
 		open = &Draft{ID: id, Known: c.ledger.documents[id], size: 1}
@@ -168,7 +157,7 @@ func (c *cutter) assign(entry *transcripts.Entry, position int, open *Draft) *Dr
 // reasonToPass returns the counter of the reason why a turn is not added, or nil.
 func (c *cutter) reasonToPass(entry *transcripts.Entry, turn *turns.Turn) *int {
 	switch {
-	case c.ledger.owners.has(turn.Turn):
+	case c.isOwned(entry, turn):
 		return &c.Copied
 	case c.ledger.verdictOn(entry.Key, entry.Edited, c.session.Identity()) == withhold:
 		return &c.Withheld
@@ -178,10 +167,19 @@ func (c *cutter) reasonToPass(entry *transcripts.Entry, turn *turns.Turn) *int {
 	return nil
 }
 
+func (c *cutter) isOwned(entry *transcripts.Entry, turn *turns.Turn) bool {
+	// Without its time, a "yes" on the server looks like one in any other session.
+	const longestStockPhrase = 200
+	isStock := c.rules.OmitTime && turn.JSON.Len() <= longestStockPhrase && !entry.Time.Before(c.session.Started)
+	return c.ledger.owners.hasID(turn.TurnID) || (!isStock && c.ledger.owners.hasDigest(turn.Digest))
+}
+
 // Commit makes a draft the owner of its turns, and returns its record.
 func (l *Ledger) Commit(draft *Draft) *manifest.Document {
 	document := cmp.Or(draft.Known, &manifest.Document{ID: draft.ID})
-	l.owners.release(document)
+	if l.owners != nil {
+		l.owners.release(document)
+	}
 	document.Turns = make([]manifest.Turn, len(draft.Turns))
 	for i := range draft.Turns {
 		document.Turns[i] = draft.Turns[i].Turn

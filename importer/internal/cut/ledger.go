@@ -10,6 +10,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -81,20 +82,15 @@ func (l *Ledger) DocumentsOf(session transcripts.Identity) []*manifest.Document 
 	return own
 }
 
-// MustScrub reports whether a document of the session holds a message that has
-// since been edited, forgotten or opted out in another session.
-func (l *Ledger) MustScrub(session transcripts.Identity, optedOut map[transcripts.Key]bool) bool {
-	if len(l.bars)+len(optedOut) == 0 {
-		return false
-	}
-	for _, document := range l.DocumentsOf(session) {
-		for _, turn := range document.Turns {
-			if !document.Forgotten && (optedOut[turn.Key] || l.verdictOn(turn.Key, turn.Edited, session) == erase) {
-				return true
-			}
-		}
-	}
-	return false
+// Bars reports whether a document's turn has since been edited, forgotten or opted out.
+func (l *Ledger) Bars(document *manifest.Document, turn manifest.Turn, optedOut map[transcripts.Key]bool) bool {
+	return optedOut[turn.Key] || l.verdictOn(turn.Key, turn.Edited, document.Session) >= ignore
+}
+
+// MustScrub reports whether the document holds a turn that [Ledger.Bars].
+func (l *Ledger) MustScrub(document *manifest.Document, optedOut map[transcripts.Key]bool) bool {
+	return len(l.bars)+len(optedOut) > 0 && !document.Forgotten &&
+		slices.ContainsFunc(document.Turns, func(turn manifest.Turn) bool { return l.Bars(document, turn, optedOut) })
 }
 
 // verdict is what the exclusions say of a message in a session.

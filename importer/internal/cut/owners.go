@@ -27,9 +27,9 @@ func newOwners() *owners {
 	return &owners{byID: map[shortID]int32{}, byDigest: map[uint64]int32{}, numbers: map[*manifest.Document]int32{}}
 }
 
-func (o *owners) has(turn manifest.Turn) bool {
-	return o.byID[shorten(turn.TurnID)] != 0 || o.byDigest[turn.Digest] != 0
-}
+func (o *owners) hasID(id manifest.TurnID) bool { return o.byID[shorten(id)] != 0 }
+
+func (o *owners) hasDigest(digest uint64) bool { return o.byDigest[digest] != 0 }
 
 func (o *owners) claim(document *manifest.Document) {
 	number := o.numbers[document]

@@ -2,7 +2,6 @@ package cut
 
 import (
 	"hmem-import/importer/internal/turns"
-	"hmem-import/manifest"
 	"hmem-import/transcripts"
 )
 
@@ -41,52 +40,4 @@ func (l *Ledger) render(session *transcripts.Session, rules Rules) rendering {
 		r.starts[i+1] = len(r.turns)
 	}
 	return r
-}
-
-// matcher finds the turns that documents claim among those of a session.
-type matcher struct {
-	byID     map[manifest.TurnID]int
-	byDigest map[uint64][]int
-	keys     map[transcripts.Key]bool
-	stamps   map[uint64]bool
-}
-
-func newMatcher(session *transcripts.Session, r *rendering) *matcher {
-	m := &matcher{
-		byID: make(map[manifest.TurnID]int, len(r.turns)), byDigest: make(map[uint64][]int, len(r.turns)),
-		keys: make(map[transcripts.Key]bool, len(session.Entries)), stamps: make(map[uint64]bool, len(session.Entries)),
-	}
-	for position := range r.turns {
-		turn := &r.turns[position]
-		m.byID[turn.TurnID] = position
-		m.byDigest[turn.Digest] = append(m.byDigest[turn.Digest], position)
-	}
-	for i := range session.Entries {
-		if entry := &session.Entries[i]; !r.ignored[i] {
-			m.keys[entry.Key] = true
-			m.stamps[turns.Stamp(entry.Role(), entry.Time)] = true
-		}
-	}
-	return m
-}
-
-// find returns the position of the claimed turn, unless another draft holds it.
-func (m *matcher) find(claim manifest.Turn, holders []*Draft) (position int, found bool) {
-	if position, found = m.byID[claim.TurnID]; found {
-		return position, holders[position] == nil
-	}
-	for _, position := range m.byDigest[claim.Digest] {
-		if holders[position] == nil {
-			return position, true
-		}
-	}
-	return 0, false
-}
-
-// knows reports whether the claimed turn's message is still in the history.
-func (m *matcher) knows(claim manifest.Turn) bool {
-	if claim.TurnID == (manifest.TurnID{}) {
-		return m.stamps[claim.Stamp]
-	}
-	return m.keys[claim.Key]
 }

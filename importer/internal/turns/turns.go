@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"math"
 	"strings"
 	"time"
 
@@ -22,11 +23,13 @@ import (
 // speaker, so a long message is sent as several turns.
 const maxPiece = 2850
 
+// mask is what the redactor leaves in a secret's place.
+const mask = "[REDACTED]"
+
 // Turn is one element of a document.
 type Turn struct {
 	manifest.Turn
 	JSON redact.Text
-	Time time.Time
 	// Message is set on the first piece of prose, and Prompt if the user said it.
 	Message, Prompt bool
 }
@@ -45,11 +48,8 @@ func (w *Writer) Append(list []Turn, entry *transcripts.Entry) []Turn {
 	rest := contentOf(entry)
 	for piece := uint32(0); !rest.IsEmpty(); piece++ {
 		end := pieceEnd(rest.String())
-		turn := Turn{Time: entry.Time, JSON: w.write(entry.Role(), entry.Time, rest.Slice(0, end))}
-		turn.Turn = manifest.Turn{
-			TurnID: manifest.TurnID{Key: entry.Key, Piece: piece}, Edited: entry.Edited,
-			Digest: w.digest(turn.JSON.String()), Stamp: Stamp(entry.Role(), entry.Time),
-		}
+		turn := w.turn(entry.Role(), entry.Time, rest.Slice(0, end))
+		turn.TurnID, turn.Edited = manifest.TurnID{Key: entry.Key, Piece: piece}, entry.Edited
 		turn.Message = piece == 0 && entry.IsProse()
 		turn.Prompt = piece == 0 && entry.Kind == transcripts.User
 		list = append(list, turn)
@@ -60,6 +60,20 @@ func (w *Writer) Append(list []Turn, entry *transcripts.Entry) []Turn {
 
 // Grow makes room for about n bytes of turns.
 func (w *Writer) Grow(n int) { w.out.Grow(n) }
+
+func (w *Writer) turn(role string, at time.Time, content redact.Text) Turn {
+	encoded := w.write(role, at, content)
+	return Turn{Turn: w.claim(role, at, encoded.String()), JSON: encoded}
+}
+
+func (w *Writer) claim(role string, at time.Time, encoded string) manifest.Turn {
+	w.scratch = append(w.scratch[:0], encoded...)
+	sum := sha256.Sum256(w.scratch)
+	return manifest.Turn{
+		Digest: binary.BigEndian.Uint64(sum[:]), Stamp: Stamp(role, at),
+		Masks: uint8(min(strings.Count(encoded, mask), math.MaxUint8)),
+	}
+}
 
 func (w *Writer) write(role string, at time.Time, content redact.Text) redact.Text {
 	start := w.out.Len()
@@ -126,12 +140,6 @@ func pieceEnd(text string) int {
 	return len(text)
 }
 
-func (w *Writer) digest(turn string) uint64 {
-	w.scratch = append(w.scratch[:0], turn...)
-	sum := sha256.Sum256(w.scratch)
-	return binary.BigEndian.Uint64(sum[:])
-}
-
 // Stamp identifies a turn by when and by whom it was said, whatever its text.
 // The first two letters tell our roles apart.
 func Stamp(role string, at time.Time) uint64 {
@@ -139,6 +147,9 @@ func Stamp(role string, at time.Time) uint64 {
 	copy(speaker[:], role)
 	return uint64(at.UnixMilli())<<16 | uint64(binary.BigEndian.Uint16(speaker[:]))
 }
+
+// Time returns when the turn was said, to the millisecond.
+func (t Turn) Time() time.Time { return time.UnixMilli(int64(t.Stamp) >> 16).UTC() }
 
 // Size returns the length of the document that holds the turns.
 func Size(list []Turn) int {
@@ -170,29 +181,26 @@ func Hash(content redact.Text) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// Parse reads a document back, redacting it anew. The turns have no keys, and
-// their digests are those of the text as it was given.
-func Parse(content string, redactor *redact.Redactor) ([]Turn, error) {
+// Parse reads a document back. given describes its turns as they stand in it, and
+// list holds them redacted anew. Neither has keys.
+func Parse(content string, redactor *redact.Redactor) (given []manifest.Turn, list []Turn, err error) {
 	var elements []jsontext.Value
 	if err := json.Unmarshal([]byte(content), &elements); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var w Writer
-	list := make([]Turn, len(elements))
-	for i, element := range elements {
+	for _, element := range elements {
 		var parsed struct {
 			Role      string    `json:"role"`
 			Timestamp time.Time `json:"timestamp"`
 			Content   string    `json:"content"`
 		}
 		if err := json.Unmarshal(element, &parsed); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		list[i] = Turn{
-			Turn: manifest.Turn{Digest: w.digest(string(element)), Stamp: Stamp(parsed.Role, parsed.Timestamp)},
-			JSON: w.write(parsed.Role, parsed.Timestamp, redactor.Redact(parsed.Content)),
-			Time: parsed.Timestamp, Message: parsed.Role != "action" && parsed.Role != "tool",
-		}
+		turn := w.turn(parsed.Role, parsed.Timestamp, redactor.Redact(parsed.Content))
+		turn.Message = parsed.Role != "action" && parsed.Role != "tool"
+		given, list = append(given, w.claim(parsed.Role, parsed.Timestamp, string(element))), append(list, turn)
 	}
-	return list, nil
+	return given, list, nil
 }

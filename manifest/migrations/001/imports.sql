@@ -18,7 +18,7 @@ CREATE TABLE imports (
   session     TEXT NOT NULL,
   dir         TEXT NOT NULL,
   project     TEXT NOT NULL,
-  -- Empty when part of the session still waits for a later run.
+  -- Empty when the session must be read again, changed or not.
   fingerprint TEXT NOT NULL,
   options     TEXT NOT NULL,
   -- Why it has no document, if it has none.
@@ -39,6 +39,8 @@ CREATE TABLE documents (
   -- The turns that it owns, in order; see manifest.Turn.
   turns          BLOB NOT NULL,
   tags           TEXT NOT NULL,
+  -- The version of the redaction rules that its text last passed.
+  rules          TEXT NOT NULL,
   content_hash   TEXT NOT NULL,
   messages       INTEGER NOT NULL,
   bytes          INTEGER NOT NULL,

@@ -1,0 +1,152 @@
+package cut
+
+import (
+	"slices"
+
+	"hmem-import/importer/internal/turns"
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+)
+
+// reopen finds the turns of known documents in the session as it is now.
+func (c *cutter) reopen(known []*manifest.Document) {
+	m := newMatcher(c.session, &c.rendered)
+	var drafts []*Draft
+	unmatched := map[*Draft][]int{}
+	for _, document := range known {
+		if isOpaque(document) {
+			continue
+		}
+		draft := &Draft{ID: document.ID, Known: document, size: 1}
+		drafts = append(drafts, draft)
+		for i, claim := range document.Turns {
+			if position, found := m.find(claim, c.holders); found {
+				c.hold(draft, position)
+			} else {
+				unmatched[draft] = append(unmatched[draft], i)
+			}
+		}
+	}
+	for _, draft := range drafts {
+		byMessage := map[message][]int{}
+		for _, i := range unmatched[draft] {
+			said := messageOf(draft.Known.Turns[i])
+			byMessage[said] = append(byMessage[said], i)
+		}
+		for said, claims := range byMessage {
+			c.settle(draft, claims, m.entriesOf(said))
+		}
+		// A document from the server does not say its directory. With no turn of
+		// this session it may be a namesake's, or this session's in another project.
+		certain := draft.Known.Session.Dir == c.session.Dir || len(draft.positions)+len(draft.Masked) > 0
+		if certain || (draft.Scrubbed && len(c.session.MovedTo) == 0) {
+			c.Drafts = append(c.Drafts, draft)
+		}
+	}
+}
+
+// settle decides between a document's version of a message, which is its turns at
+// the indexes in claims, and the different one in the session's entries.
+func (c *cutter) settle(draft *Draft, claims, entries []int) {
+	if len(entries) == 0 {
+		draft.Withdrawn = append(draft.Withdrawn, claims...)
+		return
+	}
+	claimed, masksGained := map[manifest.TurnID]bool{}, 0
+	for _, i := range claims {
+		claimed[draft.Known.Turns[i].TurnID] = true
+		masksGained -= int(draft.Known.Turns[i].Masks)
+	}
+	var successors []int
+	edited := false
+	for _, i := range entries {
+		entry := &c.session.Entries[i]
+		for position := c.rendered.starts[i]; position < c.rendered.starts[i+1]; position++ {
+			turn := &c.rendered.turns[position]
+			if c.holders[position] == nil && (claimed[turn.TurnID] || (c.rules.Keeps(entry) && !c.isOwned(entry, turn))) {
+				successors = append(successors, position)
+				masksGained += int(turn.Masks)
+				edited = edited || entry.Edited
+			}
+		}
+	}
+	// What another machine sent may follow an edit that this copy of the history lacks.
+	fromElsewhere := claimed[manifest.TurnID{}]
+	exposes := masksGained < 0 || (masksGained == 0 && fromElsewhere)
+	if len(successors) > 0 && exposes && !edited && !c.rules.Unmask {
+		draft.Masked = append(draft.Masked, claims...)
+		for _, position := range successors {
+			c.holders[position] = draft
+		}
+		return
+	}
+	draft.Scrubbed = true
+	for _, position := range successors {
+		c.hold(draft, position)
+	}
+}
+
+// message names what a turn was made from: by key or, for a turn known only from
+// the server, by stamp.
+type message struct {
+	key   transcripts.Key
+	stamp uint64
+}
+
+func messageOf(claim manifest.Turn) message {
+	if claim.TurnID == (manifest.TurnID{}) {
+		return message{stamp: claim.Stamp}
+	}
+	return message{key: claim.Key}
+}
+
+// matcher finds the turns that documents claim among those of a session.
+type matcher struct {
+	session  *transcripts.Session
+	rendered *rendering
+	byID     map[manifest.TurnID]int
+	byDigest map[uint64][]int
+	// entries is built on first use; most sessions have only grown.
+	entries map[message][]int
+}
+
+func newMatcher(session *transcripts.Session, r *rendering) *matcher {
+	m := &matcher{
+		session: session, rendered: r,
+		byID: make(map[manifest.TurnID]int, len(r.turns)), byDigest: make(map[uint64][]int, len(r.turns)),
+	}
+	for position := range r.turns {
+		turn := &r.turns[position]
+		m.byID[turn.TurnID] = position
+		m.byDigest[turn.Digest] = append(m.byDigest[turn.Digest], position)
+	}
+	return m
+}
+
+// find returns the position of the claimed turn, if it is as it was sent and no
+// other draft holds it.
+func (m *matcher) find(claim manifest.Turn, holders []*Draft) (position int, found bool) {
+	if position, found = m.byID[claim.TurnID]; found {
+		return position, holders[position] == nil && m.rendered.turns[position].Digest == claim.Digest
+	}
+	alike := m.byDigest[claim.Digest]
+	if at := slices.IndexFunc(alike, func(position int) bool { return holders[position] == nil }); at >= 0 {
+		return alike[at], true
+	}
+	return 0, false
+}
+
+// entriesOf returns the indexes of the entries that may be the message.
+func (m *matcher) entriesOf(said message) []int {
+	if m.entries == nil {
+		m.entries = map[message][]int{}
+		for i := range m.session.Entries {
+			if entry := &m.session.Entries[i]; !m.rendered.ignored[i] {
+				for _, name := range []message{{key: entry.Key}, {stamp: turns.Stamp(entry.Role(), entry.Time)}} {
+					m.entries[name] = append(m.entries[name], i)
+				}
+			}
+		}
+	}
+	return m.entries[said]
+}
