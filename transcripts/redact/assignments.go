@@ -9,7 +9,7 @@ func assignmentRules() []rule {
 	for _, keyword := range []string{"pw=", "pw:"} {
 		rules = append(rules, rule{keyword, func(s string, at span) span { return findAssignment(s, span{at.from, at.to - 1}) }})
 	}
-	for _, keyword := range []string{"pass", "pwd", "secret", "token", "key", "credential", "auth"} {
+	for _, keyword := range []string{"pass", "pwd", "secret", "token", "key", "credential", "auth", "psk"} {
 		rules = append(rules, rule{keyword, findAssignment})
 	}
 	return rules
@@ -27,47 +27,111 @@ const (
 
 func findAssignment(s string, at span) span {
 	n := nameAround(s, at)
-	v, how := valueOf(s, n)
-	if v.text == "" || how == adjacent && !v.quoted && letter.all(v.text) && len(v.text) < 16 && !isNetrc(s, n) {
+	if n.sensitivity = n.rate(s); n.sensitivity == harmless {
 		return span{}
 	}
-	if n.sensitivity = n.rate(s); n.sensitivity == harmless || !isSecret(s, n, v, how) {
-		return span{}
+	v, how := valueOf(s, n)
+	if v.text == "" || !isSecret(s, n, v, how) {
+		v, how = valueBefore(s, n), adjacent
+		if v.text == "" || !isSecret(s, n, v, how) {
+			return span{}
+		}
 	}
 	return v.whole(s)
 }
 
 // valueOf reads what may be the value of n.
 func valueOf(s string, n name) (value, form) {
-	from, sep := readSeparator(s, n.to)
-	switch {
-	case sep == "=" && from == n.to+1:
-		return readValue(s, from, settingChars(s, n, from)), setting
-	case sep == ",", strings.HasSuffix(sep, "=="), sep == "!=":
-		return readQuoted(s, from), adjacent
-	case sep != "":
-		return readValue(s, skipToLiteral(s, n, from), bareChar), field
-	case byteAt(s, n.from-1) == '<' && byteAt(s, n.to) == '>':
+	if v := literalFor(s, n); v.text != "" {
+		return v, setting
+	}
+	if v := attributeText(s, n); v.text != "" {
+		return v, field
+	}
+	from, sep := readSeparator(s, skipType(s, n.to))
+	if opensEntry := byteAt(s, from) == '{' || byteAt(s, from) == '\n'; sep == "" || sep == "," || opensEntry {
+		if v, how := pairedValue(s, n); v.text != "" {
+			return v, how
+		}
+	}
+	if v, how := nextCell(s, n); v.text != "" {
+		return v, how
+	}
+	if sep != "" {
+		return assignedValue(s, n, from, sep)
+	}
+	if byteAt(s, n.from-1) == '<' && byteAt(s, n.to) == '>' {
 		return elementText(s, n.to+1), setting
 	}
+	return followingValue(s, n)
+}
+
+// assignedValue reads the value at s[from], after the separator sep.
+func assignedValue(s string, n name, from int, sep string) (value, form) {
+	if sep == "," || sep == "!=" || strings.HasSuffix(sep, "==") {
+		return readQuoted(s, from), adjacent
+	}
+	how, chars := field, bareChar
+	if sep == "=" && from == n.to+1 {
+		how, chars = setting, settingChars(s, n, from)
+	}
+	from = skipToLiteral(s, n, from, how)
+	if sep == "=" && quoting[byteAt(s, from)] && isInEnvironment(s, n) {
+		how = setting
+	}
+	if v := literalIn(s, quoting.skipAtMost(s, from, 1)); v.text != "" && (!quoting[s[from]] || s[from+1] == '$') {
+		return v, setting
+	}
+	return readValue(s, from, chars), how
+}
+
+// isInEnvironment recognises $env:NAME, process.env.NAME and os.environ["NAME"].
+func isInEnvironment(s string, n name) bool {
+	before := strings.TrimRight(s[max(n.from-16, 0):n.from], `:.["'`)
+	return hasPrefixFold(before[letter.skipBack(before, len(before), 16):], "env")
+}
+
+// followingValue reads a value that only spaces or words tie to the name.
+func followingValue(s string, n name) (value, form) {
 	if strings.HasPrefix(s[n.to:], "'s ") { // the password's hunter2, but not the password's length
 		if v := readValue(s, n.to+len("'s "), bareChar); digit.any(v.text) {
 			return v, sentence
 		}
 	}
-	if from, ok := valueField(s, n); ok {
-		return readValue(s, from, bareChar), field
-	}
-	if from = blank.skipAtMost(s, n.to, maxIndent); from == n.to {
+	closed := nameClosers.skipAtMost(s, n.to, 2)
+	from := blank.skipAtMost(s, closed, maxIndent)
+	if from == closed {
 		return value{}, adjacent
 	}
-	if n.isFlag() && byteAt(s, from) != '-' {
+	if closed == n.to && n.isFlag() && byteAt(s, from) != '-' {
 		return readValue(s, from, bareChar), sentence
 	}
 	if from, ok := skipVerb(s, from); ok {
 		return readValue(s, from, bareChar), sentence
 	}
-	return readValue(s, from, bareChar), adjacent
+	v := readValue(s, from, bareChar)
+	switch {
+	case isDeclared(s, n) && !strings.HasPrefix(v.text, "-") && (v.quoted || !letter.all(v.text) || endsCommand(s, v.to)):
+		return v, setting
+	case closed > n.to, !v.quoted && letter.all(v.text) && len(v.text) < 16 && !isNetrc(s, n):
+		return value{}, adjacent
+	case v.quoted && byteAt(s, n.from-1) == ':': // a keyword of Clojure's
+		return v, field
+	}
+	return v, adjacent
+}
+
+// skipType moves past a type that stands between a name and "=", as in Go, C and Visual Basic.
+func skipType(s string, i int) int {
+	if end := digit.skipAtMost(s, i+1, 4); byteAt(s, i) == '[' && byteAt(s, end) == ']' {
+		return end + 1
+	}
+	for _, declared := range []string{" string =", " As String =", " text :="} {
+		if hasPrefixFold(s[i:], declared) {
+			return i + strings.LastIndexByte(declared, ' ')
+		}
+	}
+	return i
 }
 
 var nameClosers = newCharset("\"'`\\]*")
@@ -77,10 +141,10 @@ var nameClosers = newCharset("\"'`\\]*")
 func readSeparator(s string, i int) (int, string) {
 	closed := nameClosers.skipAtMost(s, i, 4)
 	at := blank.skipAtMost(s, closed, maxIndent)
-	if strings.IndexByte("=:!?,\xef", byteAt(s, at)) < 0 {
+	if strings.IndexByte("=:!?,<\xef", byteAt(s, at)) < 0 {
 		return i, ""
 	}
-	for _, sep := range []string{"===", "!==", "==", "!=", ":=", "?=", "=>", "=", ":", "：", ","} {
+	for _, sep := range []string{"===", "!==", "==", "!=", ":=", "?=", "=>", "<- ", "=", ":", "：", ","} {
 		if !strings.HasPrefix(s[at:], sep) || sep == "," && closed == i {
 			continue
 		}
@@ -111,12 +175,15 @@ var typeChar = newCharset("a-z", "A-Z", "&'<>[]|? ")
 
 // skipToLiteral moves past a type (name: string = "x"), the prefix of a string
 // (b"x"), or the line break before a value that stands on a line of its own.
-func skipToLiteral(s string, n name, from int) int {
-	if end := typeChar.skipAtMost(s, from, 32); end > from && strings.HasPrefix(s[end:], "= ") && quoting[byteAt(s, end+2)] {
-		return end + 2
-	}
-	if strings.IndexByte("bru@", byteAt(s, from)) >= 0 && quoting[byteAt(s, from+1)] {
+func skipToLiteral(s string, n name, from int, how form) int {
+	if strings.IndexByte("bruL@", byteAt(s, from)) >= 0 && quoting[byteAt(s, from+1)] {
 		return from + 1
+	}
+	if how == setting {
+		return from
+	}
+	if end := typeChar.skipAtMost(s, from, 32); end > from && strings.HasPrefix(s[end:], "= ") && (quoting[byteAt(s, end+2)] || literalIn(s, end+2).text != "") {
+		return end + 2
 	}
 	if end := blockScalar.skipAtMost(s, from, 2); byteAt(s, end) == '\n' {
 		next := space.skipAtMost(s, end, maxIndent)
@@ -139,49 +206,35 @@ func elementText(s string, from int) value {
 	return value{span: span{from, from + len(text)}, text: text, quoted: true}
 }
 
-var fieldGap = newCharset(" \t\n\"',")
-
-// valueField finds the value in a pair such as name: DB_PASSWORD, value: x.
-func valueField(s string, n name) (int, bool) {
-	at := fieldGap.skipAtMost(s, n.to, maxIndent)
-	if !hasPrefixFold(s[at:], "value") {
-		return 0, false
-	}
-	from, sep := readSeparator(s, at+len("value"))
-	return from, sep == ":" || sep == "="
-}
-
 const (
-	prepositions wordList = " for of on to "
-	fillers      wordList = " now just still set changed to be currently actually "
+	// declarers take a name and then its value: Dockerfiles, csh, cmd, Apache and nginx, C.
+	declarers wordList = " setenv setx define fastcgi_param proxy_set_header "
+	// stores are what a program's "set" or "add" may write to.
+	stores wordList = " config configure secret secrets user-secrets env variable variables "
 )
 
-// skipVerb moves past "is", "for the staging database is", "was changed to" and the like.
-func skipVerb(s string, from int) (int, bool) {
-	next := func(i int) (string, int) {
-		end := bareChar.skipAtMost(s, i, maxName)
-		return strings.TrimSuffix(s[i:end], ":"), blank.skipAtMost(s, end, 4)
+// isDeclared reports whether the words before a name make the next one its
+// value: ENV NAME x, set -gx NAME x, npm config set name x.
+func isDeclared(s string, n name) bool {
+	at, hasFlags := quoting.skipBack(s, pathChar.skipBack(s, n.from, maxName), 1), false
+	previous := func() string {
+		end := blank.skipBack(s, at, 4)
+		at = base64URL.skipBack(s, end, 24)
+		return s[at:end]
 	}
-	w, end := next(from)
-	if prepositions.has(w) {
-		for i, words := end, 0; words < 6; words++ {
-			later, after := next(i)
-			if later == "is" || later == "was" || byteAt(s, i+len(later)) == ':' {
-				w, end = "is", after
-				break
-			}
-			i = after
-		}
+	verb := previous()
+	for flags := 0; flags < 3 && len(verb) > 1 && verb[0] == '-'; flags++ {
+		verb, hasFlags = previous(), true
 	}
-	if w != "is" && w != "was" && w != "to" {
-		return 0, false
+	switch verb {
+	case "ENV":
+		return startsLine(s, at) || !letter[byteAt(s, at-2)]
+	case "set", "add":
+		return hasFlags && verb == "set" || stores.has(previous())
+	case "config":
+		return previous() == "git"
 	}
-	for range 3 {
-		if filler, after := next(end); fillers.has(filler) {
-			end = after
-		}
-	}
-	return end, true
+	return declarers.has(verb) && (verb != "define" || byteAt(s, at-1) == '#')
 }
 
 // isNetrc recognises "machine host login me password x".

@@ -28,6 +28,7 @@ func BenchmarkHostile(b *testing.B) {
 	for _, unit := range []string{
 		"sk-", "eyJ", "key", "password=", "password: \"", "password is ", "://a:", "curl ", "cookie:a=", "`<private>`", "<private ",
 		"<system-reminder>", "-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----", "\x1b]", "a\r",
+		"name: password ", "| password ", "|password|\n|--|\n", "echo a ", "login(", "password=${", "<<<", "set -x PASSWORD ",
 	} {
 		for _, size := range []int{1 << 16, 1 << 20} {
 			b.Run(fmt.Sprintf("%q/%d", unit, size), func(b *testing.B) { benchmark(b, strings.Repeat(unit, size/len(unit))) })

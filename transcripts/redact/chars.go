@@ -19,6 +19,7 @@ var (
 	base64Any = newCharset("a-z", "A-Z", "0-9", "+/=_-")
 	dotted    = newCharset("a-z", "A-Z", "0-9", "._-")
 	blank     = newCharset(" \t")
+	lineChar  = allBut("\n")
 	space     = newCharset(" \t\n\r")
 )
 

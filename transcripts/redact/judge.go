@@ -16,6 +16,9 @@ func isSecret(s string, n name, v value, how form) bool {
 	if byteAt(s, n.from-1) == ':' && byteAt(s, n.to) == ':' {
 		return false // a segment of a path, as in an ARN
 	}
+	if n.sensitivity < evenIfWords && how == field && !v.quoted && isTypeName(v.text) {
+		return false
+	}
 	switch random := len(v.text) >= 16 && headerToken.all(v.text) && looksRandom(v.text); {
 	case n.sensitivity == ifMixed:
 		return random && len(v.text) >= 24 && isMixedCase(v.text) && digit.any(v.text) && longestRun(alnum, v.text) >= 16
@@ -32,7 +35,14 @@ func isSecret(s string, n name, v value, how form) bool {
 	return isPassword(s, n, v, how)
 }
 
-func isHashOrUUID(text string) bool { return hex.all(strings.ReplaceAll(text, "-", "")) }
+func isHashOrUUID(text string) bool {
+	return len(text) >= 6 && hex.all(text) || len(text) >= 32 && hex.all(strings.ReplaceAll(text, "-", ""))
+}
+
+// isTypeName recognises OAuth2Token, whose digit would make it look random.
+func isTypeName(text string) bool {
+	return upper[text[0]] && lower[text[len(text)-1]] && alnum.all(text) && namesCredential(text)
+}
 
 func namesCredential(text string) bool {
 	return slices.ContainsFunc(splitWords(text), credentialWords.has)
@@ -55,6 +65,12 @@ func isLiteralKey(n name, v value, how form) bool {
 	return digit.any(v.text) && letter.any(v.text) && (how != field || !word.all(v.text) || !namesCredential(v.text))
 }
 
+// looksChosen recognises a password where little else says that it is one.
+func looksChosen(text string) bool {
+	const algorithms wordList = " sha256 sha512 argon2 argon2id pbkdf2 base64 oauth2 aes256 "
+	return len(text) >= 6 && digit.any(text) && letter.any(text) && !strings.ContainsAny(text, "/(=-") && !algorithms.has(text)
+}
+
 // isPassword judges the value of a password, which may be any word at all.
 func isPassword(s string, n name, v value, how form) bool {
 	text := v.text
@@ -67,7 +83,7 @@ func isPassword(s string, n name, v value, how form) bool {
 	case how == adjacent && v.quoted: // PASSWORD 'x' in SQL, but not ["password", "email"]
 		return !strings.Contains(text, " ") && (!isWord || n.text == "PASSWORD" && s[n.to] == ' ')
 	case how == adjacent:
-		return len(text) >= 6 && digit.any(text) && letter.any(text) && !strings.ContainsAny(text, "/(=-")
+		return looksChosen(text)
 	case v.quoted: // but not a label, such as password: "Enter your password"
 		return !strings.EqualFold(text, n.text) && !commonWords.has(text) && (!strings.Contains(text, " ") || !namesCredential(text))
 	case how == setting && n.isVariable():
@@ -108,6 +124,6 @@ func isWordPassword(s string, n name, v value, how form) bool {
 		return true
 	}
 	next, _, _ := strings.Cut(strings.TrimLeft(rest, " "), " ")
-	endsClause := next == "" || strings.IndexByte(`.,;#"'-\`+"`", next[0]) >= 0 || conjunctions.has(next)
-	return endsClause && (how == field || !strings.EqualFold(n.text, "secret")) && !strings.Contains(s[n.to:v.from], ":=")
+	endsClause := next == "" || strings.IndexByte(`.,;#"'-|\`+"`", next[0]) >= 0 || next == "│" || conjunctions.has(next)
+	return endsClause && (how == field || !strings.EqualFold(n.text, "secret")) && !strings.HasSuffix(s[:v.from], ":= ")
 }

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"math"
 	"slices"
 	"sync"
 )
@@ -16,7 +17,8 @@ type rule struct {
 }
 
 var builtinRules = sync.OnceValue(func() *ruleIndex {
-	return newRuleIndex(slices.Concat(tokenRules(), unprefixedRules(), blockRules(), webRules(), assignmentRules(), commandRules()))
+	return newRuleIndex(slices.Concat(tokenRules(), unprefixedRules(), blockRules(), webRules(),
+		assignmentRules(), sentenceRules(), loginRules(), commandRules()))
 })
 
 const (
@@ -40,6 +42,9 @@ func newRuleIndex(rules []rule) *ruleIndex {
 	for _, r := range rules {
 		gram := roll(roll(roll(0, r.keyword[0]), r.keyword[1]), r.keyword[2])
 		if index.bucketOf[gram] == 0 {
+			if len(index.buckets) > math.MaxUint8 {
+				panic("redact: too many keywords for a bucket's number to fit in a byte")
+			}
 			index.bucketOf[gram] = uint8(len(index.buckets))
 			index.buckets = append(index.buckets, nil)
 		}

@@ -16,7 +16,9 @@ const (
 )
 
 const (
-	passwordWords   wordList = " password passwd passwort passphrase passcode "
+	passwordWords wordList = " password passwd passwort passphrase passcode "
+	// passwordNames are what particular programs call a password.
+	passwordNames   wordList = " sshpass storepass keypass dbpass psk "
 	credentialWords wordList = " password passwd passphrase pass pwd secret secrets token tokens key keys apikey credential credentials auth "
 	// secretQualifiers make a key or a token a credential.
 	secretQualifiers wordList = " api access secret private auth client master account signing encryption license licence " +
@@ -82,7 +84,7 @@ func rateWord(before, w string, inVariable bool) sensitivity {
 		}
 	}
 	switch {
-	case passwordWords.has(w), w == "secret", w == "sshpass":
+	case passwordWords.has(w), w == "secret", passwordNames.has(w):
 		return evenIfWords
 	case w == "pass", w == "pwd", w == "pw":
 		if inVariable || passwordOwners.has(before) {

@@ -84,7 +84,7 @@ func (r *Redactor) Redact(s string) Text {
 }
 
 func (r *Redactor) findSecrets(s string) []span {
-	return append(builtinRules().findAll(s), findPatterns(r.patterns, s)...)
+	return slices.Concat(builtinRules().findAll(s), findInColumns(s), findPatterns(r.patterns, s))
 }
 
 // A span is a range of bytes. The zero span means that nothing was found.

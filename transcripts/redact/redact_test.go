@@ -1,6 +1,7 @@
 package redact_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 	"unicode"
@@ -63,7 +64,19 @@ func TestSecretsSplitByInvisibleCharacters(t *testing.T) {
 	}
 }
 
-// In each case «» marks exactly what must go.
+var markedSecret = regexp.MustCompile(`(?s)«.*?»`)
+
+func unmarked(marked string) string { return strings.NewReplacer("«", "", "»", "").Replace(marked) }
+
+// checkMarked takes a text in which «» marks exactly what must go.
+func checkMarked(t *testing.T, marked string) {
+	t.Helper()
+	got := redacted(unmarked(marked))
+	if got != markedSecret.ReplaceAllString(marked, "[REDACTED]") {
+		t.Errorf("%q became %q", marked, got)
+	}
+}
+
 func TestWhatIsReplaced(t *testing.T) {
 	for _, marked := range []string{
 		"DB_PASSWORD=«hunter2» npm start",
@@ -125,15 +138,7 @@ func TestWhatIsReplaced(t *testing.T) {
 		"https://bob:«hunter2»@registry/@scope/name",
 		"«-----BEGIN EC PRIVATE KEY-----\nshort\n-----END EC PRIVATE KEY-----» then",
 	} {
-		before, rest, _ := strings.Cut(marked, "«")
-		want := before
-		for part := range strings.SplitSeq(rest, "«") {
-			_, after, _ := strings.Cut(part, "»")
-			want += "[REDACTED]" + after
-		}
-		if got := redacted(strings.NewReplacer("«", "", "»", "").Replace(marked)); got != want {
-			t.Errorf("%q became %q", marked, got)
-		}
+		checkMarked(t, marked)
 	}
 }
 
@@ -235,6 +240,9 @@ func TestUserPatterns(t *testing.T) {
 func FuzzRedact(f *testing.F) {
 	for _, secret := range redacttest.Secrets(4) {
 		f.Add(secret.Text)
+	}
+	for _, form := range forms(f) {
+		f.Add(unmarked(filled(form, "hunter2")))
 	}
 	f.Add("<system-reminder>\na</system-reminder> \x1b[1m password for x is: 'y'")
 	f.Fuzz(func(t *testing.T, text string) {

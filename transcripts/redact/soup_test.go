@@ -13,6 +13,7 @@ func TestAnyMixOfPiecesSettles(t *testing.T) {
 	pieces := append(strings.Fields(`password DB_PASS api_key token pw secret --password Authorization Cookie value is to for
 		= : := == , ; . ' " \" \ \n ** % $ { } ( ) [ ] < > </ @ / & ? - -- | ' 's é “ ： 0x 7 x hunter2 Zx81Kq0pLm92Vb73Nc64Xd55
 		:// @tcp( Bearer Basic curl -u mysql -p sk- ghp_ eyJ AKIA sig= <private> </private> [REDACTED]
+		|| ?? or getenv( auth=( ${ :- name default ENV set -x echo sudo -S <<< login |-- │ 密码 --from-literal= secrets htpasswd -b .fill(
 		<system-reminder> </system-reminder> <INSTRUCTIONS> </INSTRUCTIONS> <file`),
 		" ", " ", " ", "\n", "\r", "`", "\x1b", "\x1b[", "\u200d", "-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----", "# AGENTS.md instructions")
 	random := rand.New(rand.NewPCG(1, 2))

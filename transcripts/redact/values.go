@@ -34,6 +34,16 @@ func (v value) whole(s string) span {
 	return v.span
 }
 
+// after returns the part of the value that follows separator, if it has one.
+func (v value) after(separator string) value {
+	before, text, found := strings.Cut(v.text, separator)
+	if !found {
+		return value{}
+	}
+	v.from, v.text = v.from+len(before)+len(separator), text
+	return v
+}
+
 func readValue(s string, from int, chars *charset) value {
 	if v := readQuoted(s, from); v.quoted {
 		return v
@@ -135,11 +145,14 @@ func isCode(s string, v value) bool {
 	if head == "" || digit[head[0]] {
 		return false
 	}
+	rest := restOfLine(s, v.to-len(text)+len(head), maxValue)
+	if strings.HasPrefix(rest, ")[") || strings.HasPrefix(rest, "(") && strings.Contains(head, ".") {
+		return true
+	}
 	parts := strings.FieldsFunc(head, func(r rune) bool { return !identifier[r] })
 	if slices.ContainsFunc(parts, func(part string) bool { return len(part) >= 8 && digit.any(part) && looksRandom(part) }) {
 		return false
 	}
-	rest := restOfLine(s, v.to-len(text)+len(head), maxValue)
 	if bracket := strings.IndexByte("([<{", byteAt(rest, 0)); bracket >= 0 {
 		return len(rest) == 1 || strings.Contains(head, ".") || strings.ContainsAny(rest, ")]>}"[bracket:bracket+1]+" ")
 	}
@@ -165,7 +178,7 @@ const commonWords wordList = " string str text uint8 uint16 uint32 uint64 int32 
 	"safe unsafe secure insecure public private random unique old stale current default mandatory necessary present absent " +
 	"gone lost forgotten broken stolen null clear simple easy hard complex enough temporary important irrelevant ready done " +
 	"one two something nothing anything everything whatever mine yours ours login continue proceed use work match " +
-	"header headers scheme authentication "
+	"header headers scheme authentication missing required optional success failure "
 
 // isOrdinaryWord reports whether w is more likely English or code than a password.
 func isOrdinaryWord(w string) bool {
