@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -104,7 +105,13 @@ func (w *hookWorld) run(args ...string) string {
 // hook prepares Pi's call on quit.
 func (w *hookWorld) hook(payload string) *exec.Cmd {
 	cmd := w.command("hook", "run", "--agent", "pi")
-	cmd.Stdin = strings.NewReader(payload)
+	// The pipe is filled first, since the hook gives up on a caller that is slow to speak.
+	input, caller, err := os.Pipe()
+	w.check(err)
+	w.t.Cleanup(func() { input.Close() })
+	_, err = caller.WriteString(payload)
+	w.check(errors.Join(err, caller.Close()))
+	cmd.Stdin = input
 	return cmd
 }
 

@@ -7,12 +7,18 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"hmem-import/transcripts"
 )
+
+func TestMain(m *testing.M) {
+	payloadWait = time.Hour // No test may depend on the machine's speed.
+	m.Run()
+}
 
 // newState gives the test a home of its own, with no agent in it or on PATH.
 func newState(t *testing.T) (state State, home string) {
@@ -122,18 +128,34 @@ func TestBadPayloadIsReportedWithoutItsText(t *testing.T) {
 	}
 }
 
-func TestAcceptDoesNotWaitForThePipeToClose(t *testing.T) {
-	state, _ := newState(t)
-	open, unused := io.Pipe()
-	defer unused.Close()
-	whole := `{"reason": "quit", "sessions": [{"id": "s-1"}]}`
-	if due, err := state.Accept(transcripts.Pi, io.MultiReader(strings.NewReader(whole), open)); !due || err != nil {
-		t.Errorf("a whole payload: due %t, error %v", due, err)
-	}
-	defer func(wait time.Duration) { payloadWait = wait }(payloadWait)
-	payloadWait = time.Millisecond
-	if _, err := state.Accept(transcripts.Pi, open); err == nil || !strings.Contains(err.Error(), "no whole payload") {
-		t.Errorf("no payload: error %v", err)
+func TestAcceptWaitsOnlyWhileTheCallerSpeaks(t *testing.T) {
+	const start, end = `{"reason": "quit", `, `"sessions": [{"id": "s-1"}]}`
+	for name, c := range map[string]struct {
+		parts []string
+		due   bool
+		took  time.Duration
+	}{
+		"whole":   {[]string{start + end}, true, 0},
+		"slow":    {[]string{start, " ", " ", end}, true, 3 * payloadWait / 2},
+		"halting": {[]string{start}, false, payloadWait},
+		"silent":  {nil, false, payloadWait},
+	} {
+		state, _ := newState(t)
+		synctest.Test(t, func(t *testing.T) {
+			input, caller := io.Pipe()
+			defer caller.Close() // The pipe stays open until Accept is done.
+			go func() {
+				for i, part := range c.parts {
+					time.Sleep(time.Duration(min(i, 1)) * payloadWait / 2)
+					fmt.Fprint(caller, part)
+				}
+			}()
+			began := time.Now()
+			due, err := state.Accept(transcripts.Pi, input)
+			if took := time.Since(began); due != c.due || took != c.took || due == strings.Contains(fmt.Sprint(err), "incomplete") {
+				t.Errorf("%s: due %t after %s, error %v", name, due, took, err)
+			}
+		})
 	}
 }
 

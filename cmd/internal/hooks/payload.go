@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -25,8 +26,10 @@ const (
 	maxIDBytes = 150
 )
 
-// payloadWait bounds the wait for a caller that never finishes its payload.
+// payloadWait is how long a caller may be silent before its payload is whole.
 var payloadWait = 2 * time.Second
+
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // The reasons that our own plugins give. Any other, such as Pi's reload, means nothing.
 const (
@@ -56,42 +59,48 @@ type payloadSession struct {
 	Leaf string `json:"leaf"`
 }
 
+// readPayload stops at the end of a JSON value, in case the caller keeps the pipe open.
 func readPayload(input io.Reader) (payload, error) {
-	type result struct {
-		data []byte
-		err  error
+	var data bytes.Buffer
+	source := io.TeeReader(io.LimitReader(&impatientReader{input: input}, maxPayloadBytes+1), &data)
+	err := jsontext.NewDecoder(source, lenient).SkipValue()
+	if err != nil {
+		// It may be in another encoding, whose end only the caller can show.
+		_, err = io.Copy(io.Discard, source)
 	}
-	read := make(chan result, 1)
-	go func() {
-		data, err := readValue(input)
-		read <- result{data, err}
-	}()
-	select {
-	case r := <-read:
-		if r.err != nil {
-			return payload{}, r.err
-		}
-		return parsePayload(r.data)
-	case <-time.After(payloadWait):
-		return payload{}, fmt.Errorf("no whole payload arrived within %s", payloadWait)
+	switch {
+	case data.Len() > maxPayloadBytes:
+		return payload{}, fmt.Errorf("the payload is larger than %d MB", maxPayloadBytes>>20)
+	case err != nil:
+		return payload{}, fmt.Errorf("read the payload: %w", err)
 	}
+	return parsePayload(data.Bytes())
 }
 
-// readValue stops at the end of a JSON value, in case the caller keeps the pipe open.
-func readValue(input io.Reader) ([]byte, error) {
-	var data []byte
-	block := make([]byte, 64<<10)
-	for {
-		n, err := input.Read(block)
-		data = append(data, block[:n]...)
-		switch {
-		case len(data) > maxPayloadBytes:
-			return nil, fmt.Errorf("the payload is larger than %d MB", maxPayloadBytes>>20)
-		case errors.Is(err, io.EOF) || jsontext.Value(data).IsValid():
-			return data, nil
-		case err != nil:
-			return nil, fmt.Errorf("read the payload: %w", err)
-		}
+// impatientReader gives up on a caller that has fallen silent. Our own work is not
+// timed, so a busy machine costs no job.
+type impatientReader struct {
+	input io.Reader
+	err   error
+}
+
+func (r *impatientReader) Read(p []byte) (int, error) {
+	if r.err != nil {
+		return 0, r.err
+	}
+	// A read that is given up goes on, and must not write into p.
+	block, done := make([]byte, len(p)), make(chan error, 1)
+	go func() {
+		n, err := r.input.Read(block)
+		block = block[:n]
+		done <- err
+	}()
+	select {
+	case r.err = <-done:
+		return copy(p, block), r.err
+	case <-time.After(payloadWait):
+		r.err = fmt.Errorf("it is incomplete, and nothing more came for %s", payloadWait)
+		return 0, r.err
 	}
 }
 
@@ -101,7 +110,7 @@ func parsePayload(data []byte) (payload, error) {
 		return payload{}, errors.New("the payload is empty")
 	}
 	var p payload
-	if json.Unmarshal(text, &p, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) != nil {
+	if json.Unmarshal(text, &p, lenient) != nil {
 		return payload{}, errors.New("the payload is not the JSON object that a hook is given")
 	}
 	if p.SessionID != "" {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"hmem-import/transcripts"
@@ -156,19 +157,21 @@ func TestCopilotsTranscriptSettles(t *testing.T) {
 
 func TestLateWritesAreDistilledToo(t *testing.T) {
 	state, home := newState(t)
-	job := Job{Agent: transcripts.Copilot, Session: "s-1", Path: filepath.Join(home, "events.jsonl"), Queued: time.Now().Add(-copilotQuiet)}
-	write(t, job.Path, "{}\n")
-	must(t, state.enqueue(job))
-	calls := 0
-	must(t, state.Work(t.Context(), func(ctx context.Context, job Job) (Result, error) {
-		if calls++; calls == 1 {
-			write(t, job.Path, "{}\n"+`{"type":"session.shutdown"}`)
+	synctest.Test(t, func(t *testing.T) {
+		job := Job{Agent: transcripts.Copilot, Session: "s-1", Path: filepath.Join(home, "events.jsonl"), Queued: time.Now()}
+		write(t, job.Path, "{}\n")
+		must(t, state.enqueue(job))
+		calls := 0
+		must(t, state.Work(t.Context(), func(ctx context.Context, job Job) (Result, error) {
+			if calls++; calls == 1 {
+				write(t, job.Path, "{}\n"+`{"type":"session.shutdown"}`)
+			}
+			return succeed(ctx, job)
+		}))
+		if calls != 2 || len(jobsOf(t, state)) != 0 {
+			t.Errorf("%d calls, jobs left %+v", calls, jobsOf(t, state))
 		}
-		return succeed(ctx, job)
-	}))
-	if calls != 2 || len(jobsOf(t, state)) != 0 {
-		t.Errorf("%d calls, jobs left %+v", calls, jobsOf(t, state))
-	}
+	})
 }
 
 type modelFunc func() (string, error)
@@ -179,24 +182,29 @@ func (f modelFunc) Ask(context.Context, string, redact.Text) (string, error) { r
 
 func TestBudgetHoldsAcrossWorkersAndEndsWithTheDay(t *testing.T) {
 	state, _ := newState(t)
-	calls := 0
-	failing := modelFunc(func() (string, error) { calls++; return "", errors.New("timed out") })
-	hundredTokens := strings.Repeat("word", 100)
-	var err error
-	for range 5 {
-		_, err = state.Budget(250).Meter(failing).Ask(t.Context(), hundredTokens, redact.Text{})
-	}
-	if calls != 2 || !errors.Is(err, ErrOverBudget) {
-		t.Errorf("%d calls under a cap of two and a half, then %v", calls, err)
-	}
+	// The bubble's clock stands still, so midnight cannot fall between two calls.
+	synctest.Test(t, func(t *testing.T) {
+		calls := 0
+		failing := modelFunc(func() (string, error) { calls++; return "", errors.New("timed out") })
+		hundredTokens := strings.Repeat("word", 100)
+		var err error
+		for range 5 {
+			_, err = state.Budget(250).Meter(failing).Ask(t.Context(), hundredTokens, redact.Text{})
+		}
+		if calls != 2 || !errors.Is(err, ErrOverBudget) {
+			t.Errorf("%d calls under a cap of two and a half, then %v", calls, err)
+		}
 
-	budget := state.Budget(250)
-	write(t, budget.file, `{"day": "2020-01-01", "tokens": 250}`)
-	_, err = budget.Meter(modelFunc(func() (string, error) { return hundredTokens, nil })).Ask(t.Context(), hundredTokens, redact.Text{})
-	if err != nil || budget.Left() != 50 {
-		t.Errorf("on a new day: error %v, %d tokens left", err, budget.Left())
-	}
-	if write(t, budget.file, `{"day`); budget.Left() != 0 {
-		t.Error("a damaged ledger lifts the cap")
-	}
+		budget := state.Budget(250)
+		write(t, budget.file, `{"day": "2020-01-01", "tokens": 250}`)
+		_, err = budget.Meter(modelFunc(func() (string, error) { return hundredTokens, nil })).Ask(t.Context(), hundredTokens, redact.Text{})
+		if err != nil || budget.Left() != 50 {
+			t.Errorf("on a new day: error %v, %d tokens left", err, budget.Left())
+		}
+		write(t, budget.file, `{"day`)
+		must(t, os.Chtimes(budget.file, time.Now(), time.Now()))
+		if budget.Left() != 0 {
+			t.Error("a damaged ledger lifts the cap")
+		}
+	})
 }
