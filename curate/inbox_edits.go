@@ -80,11 +80,15 @@ func (t *tracked) noteEdit() {
 }
 
 // numberEdits gives a batch to the edits that this visit has made or replayed.
-func (v *visit) numberEdits(batch func() int) {
+func (v *visit) numberEdits() {
 	for _, t := range v.all {
 		for i := range t.record.Edits {
-			if edit := &t.record.Edits[i]; edit.Batch == 0 {
-				edit.Batch = batch()
+			switch edit := &t.record.Edits[i]; {
+			case edit.Batch > 0:
+			case v.appendOnly && !t.queued:
+				edit.Batch = v.batch + 1 // an append changes no entry, so its batch must not vouch for this
+			default:
+				edit.Batch = v.ownBatch()
 			}
 		}
 	}

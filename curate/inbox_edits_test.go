@@ -51,6 +51,20 @@ func TestAStaleSaveLosesNoEditThatACommandMade(t *testing.T) {
 	}
 }
 
+func TestATickThatAHookListedAgainCanBeTakenAway(t *testing.T) {
+	d := newDesk(t)
+	d.listed("Run the linter.")
+	buffer := d.read("inbox.md")
+	id := d.listed("Use pnpm.")[0]
+	d.approve(id, DestAgentsMD)
+	d.write("inbox.md", buffer)
+	_, err := d.Append(d.ctx)
+	d.check(err)
+	d.editEntry(id, "[x] AGENTS.md", "[ ] AGENTS.md")
+	d.promoteTicks()
+	d.expect("shop/AGENTS.md", noFile)
+}
+
 func TestTheEditorWinsWhereBothChangedAnEntry(t *testing.T) {
 	d := newDesk(t)
 	id := d.listed("Use pnpm.")[0]

@@ -82,7 +82,7 @@ func (v *visit) write(ctx context.Context) error {
 	for _, card := range v.newCards() {
 		v.file.Insert(card)
 	}
-	v.numberEdits(v.ownBatch)
+	v.numberEdits()
 	// What is not written is not read again, so that line numbers fit the file on disk.
 	if err := v.save(ctx); err != nil || !v.isReal() || (!v.file.Changed() && !v.batched) {
 		return err
@@ -242,8 +242,7 @@ func (v *visit) reread(data []byte) error {
 // appendNew is write for hooks.
 func (v *visit) appendNew(ctx context.Context) error {
 	cards := v.newCards()
-	// An append cannot make edits again, so its batch must not vouch for them.
-	v.numberEdits(func() int { return v.batch + 1 })
+	v.numberEdits()
 	if err := v.save(ctx); err != nil || len(cards) == 0 {
 		return err
 	}
