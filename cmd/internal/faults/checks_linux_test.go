@@ -21,7 +21,7 @@ func TestTheSoaksChecksCanFail(t *testing.T) {
 	approved, open := entries[0], entries[1]
 	approved.rule.fate, approved.rule.toFile = ticked, true
 	s.inboxNotes = []string{"My note."}
-	s.write(s.inbox(), strings.Replace(inbox, "- [ ] AGENTS.md", "- [x] AGENTS.md", 1)+"\nMy note.\n")
+	s.write(s.inbox(), tick(inbox, "AGENTS.md")+"\nMy note.\n")
 	s.rerun()
 	if problems := s.check(); len(problems) > 0 {
 		t.Fatal(problems)

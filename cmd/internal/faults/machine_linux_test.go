@@ -43,6 +43,8 @@ type machine struct {
 	program           string
 	home, shop, state string
 	server            *hindsighttest.Server
+	// env holds more variables for each process.
+	env []string
 	// diary lists what has been done, for the report of a failure.
 	diary []string
 }
@@ -113,6 +115,8 @@ type process struct {
 	machine *machine
 	args    []string
 	output  bytes.Buffer
+	// calls are those on files that a trap has seen so far.
+	calls []string
 }
 
 // result is how a process ended. The code is -1 after a kill.
@@ -127,6 +131,7 @@ func (m *machine) command(args ...string) *process {
 	p := &process{Cmd: exec.CommandContext(ctx, m.program, args...), machine: m, args: args}
 	p.Dir, p.Stdout, p.Stderr = m.shop, &p.output, &p.output
 	p.Env = []string{"HOME=" + m.home, "HINDSIGHT_API_URL=" + m.server.URL, "TZ=UTC", actAsProgram + "=1", "GORACE=atexit_sleep_ms=0"}
+	p.Env = append(p.Env, m.env...)
 	return p
 }
 

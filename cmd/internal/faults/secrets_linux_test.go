@@ -3,8 +3,10 @@ package faults
 import (
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,6 +17,7 @@ import (
 	"testing"
 
 	"hmem-import/importer/hindsight/hindsighttest"
+	"hmem-import/importer/memini/meminitest"
 	"hmem-import/transcripts/opencode/opencodetest"
 	"hmem-import/transcripts/redact/redacttest"
 )
@@ -23,25 +26,48 @@ const testdata = "../../../testdata"
 
 var (
 	secrets     = redacttest.Secrets(11)
-	stringField = regexp.MustCompile(`"(\w+)":\s*"|(?m)^(name|summary|branch): `)
-	// These fields say what a record is and where it belongs. A secret there would only make it unreadable.
+	stringField = regexp.MustCompile(`"(\w+)":\s*(?:\[\s*)?"(?:/|ses_)?|(?m)^(name|summary|branch): `)
+	// These fields say what a record is and where it belongs. A secret there can make it unreadable.
 	structural = regexp.MustCompile(`^(type|role|status|source|agent|timestamp|startTime|cwd|directory|worktree|repository|gitRoot|parentSession|branchedFrom|id|.*I[dD])$`)
 )
 
-// planter puts the next kind of secret at the start of every field of a real history.
-type planter struct{ planted int }
+// planter puts secrets at the start of the fields of a real history.
+type planter struct {
+	// inStructure chooses the structural fields, of which it spoils some, in place of all the others.
+	inStructure bool
+	met         map[string]int
+	planted     int
+}
+
+// next gives a field every kind the first two times that its name is met, and then one kind after another.
+func (p *planter) next(name string) string {
+	p.planted++
+	turned := slices.Concat(secrets[p.planted%len(secrets):], secrets[:p.planted%len(secrets)])
+	if p.met[name]++; p.met[name] > 2 {
+		turned = turned[:1]
+	}
+	return redacttest.Paragraph(turned) + "\n"
+}
 
 func (p *planter) plant(text string) string {
-	return stringField.ReplaceAllStringFunc(text, func(start string) string {
-		if structural.MatchString(stringField.FindStringSubmatch(start)[1]) {
-			return start
+	return stringField.ReplaceAllStringFunc(text, func(match string) string {
+		names := stringField.FindStringSubmatch(match)
+		name := names[1] + names[2]
+		if structural.MatchString(name) != p.inStructure {
+			return match
 		}
-		p.planted++
-		quoted := strconv.Quote(secrets[p.planted%len(secrets)].Text + "\n\n")
-		if !strings.HasPrefix(start, `"`) {
-			return start + quoted + " # " // YAML
+		if names[2] != "" {
+			return match + strconv.Quote(p.next(name)) + " # " // YAML
 		}
-		return start + strings.ReplaceAll(quoted[1:len(quoted)-1], "'", `\u0027`) // It may be inside SQL.
+		start := match[:strings.LastIndex(match, `"`)+1]
+		if p.inStructure {
+			// A session is listed under its directory and its id, as they are.
+			if p.met[""]++; start != match || name == "sessionId" || p.met[""]%7 != 0 {
+				return match
+			}
+		}
+		quoted := strconv.Quote(p.next(name))
+		return start + strings.ReplaceAll(quoted[1:len(quoted)-1], "'", `\u0027`) + match[len(start):] // It may be inside SQL.
 	})
 }
 
@@ -68,6 +94,16 @@ func newWitness(t *testing.T) *witness {
 	}))
 	t.Cleanup(model.Close)
 	w.model = model.URL
+	fake := meminitest.New()
+	t.Cleanup(fake.Close)
+	memini := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
+		request, _ := httputil.DumpRequest(r, true)
+		w.saw("memini", string(request))
+		fake.Config.Handler.ServeHTTP(reply, r)
+	}))
+	t.Cleanup(memini.Close)
+	w.env = []string{"MEMINI_BASE_URL=" + memini.URL, "MEMINI_API_KEY=" + meminitest.Key, "TMPDIR=" + w.path("tmp")}
+	w.must(os.Mkdir(w.path("tmp"), 0o700))
 	w.useModel("sound")
 	return w
 }
@@ -99,9 +135,16 @@ func (w *witness) watch(args ...string) {
 
 // expectNoLeak also wants redactions in the places named, to show that the secrets got that far.
 func (w *witness) expectNoLeak(reached ...string) {
-	for _, dir := range []string{w.state, w.shop} {
+	for _, dir := range []string{w.state, w.shop, w.path("tmp")} {
 		for path, content := range w.files(dir) {
-			w.saw(filepath.Base(path), path+content)
+			if !strings.Contains(path, "/.git/") {
+				w.saw(filepath.Base(path), path+content)
+			}
+		}
+	}
+	for _, path := range append(slices.Collect(maps.Keys(w.files(w.state))), w.state) {
+		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o077 != 0 {
+			w.t.Errorf("%s is open to others: %v", path, info.Mode())
 		}
 	}
 	for where, text := range w.seen {
@@ -119,23 +162,31 @@ func (w *witness) expectNoLeak(reached ...string) {
 func TestSecretsInEveryFieldOfEveryFormat(t *testing.T) {
 	t.Parallel()
 	for name, patterns := range map[string][]string{
-		"Pi":               {"pi/sessions/*/*.jsonl"},
-		"Copilot":          {"copilot/session-state/*/events.jsonl", "copilot/session-state/*/workspace.yaml"},
-		"early Copilot":    {"copilot/handmade/*/*"},
-		"OpenCode files":   {"opencode/legacy-*/storage.txtar"},
-		"OpenCode 1":       openCodeScenarios("sqlite-1.19.5"),
-		"OpenCode 2":       openCodeScenarios("sqlite-2.2.5"),
-		"OpenCode exports": {"opencode/*/*.export.json"},
+		"Pi":              {"pi/sessions/*/*.jsonl"},
+		"Copilot":         {"copilot/session-state/*/events.jsonl", "copilot/session-state/*/workspace.yaml"},
+		"early Copilot":   {"copilot/handmade/*/*"},
+		"OpenCode files":  {"opencode/legacy-*/storage.txtar"},
+		"OpenCode 1":      openCodeScenarios("sqlite-1.19.5"),
+		"OpenCode 2":      openCodeScenarios("sqlite-2.2.5"),
+		"OpenCode output": {"opencode/*/*.export.json", "opencode/*/*.run.jsonl"},
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			w := newWitness(t)
-			history := w.plantIn(patterns)
-			w.watch("file", history, "--all-leaves", "--subagents", "--bank", "all", "--show-content", "--json")
-			w.watch(slices.Concat([]string{"distill", history}, w.assignments(history))...)
-			w.watch("inbox", "list", "--all-projects", "--json")
-			w.expectNoLeak("the server", "the model", "the output of file", "SQLite's log")
-		})
+		for fields, inStructure := range map[string]bool{"text": false, "structure": true} {
+			t.Run(name+"/"+fields, func(t *testing.T) {
+				t.Parallel()
+				w := newWitness(t)
+				history := w.plantIn(patterns, &planter{inStructure: inStructure, met: map[string]int{}})
+				w.watch("file", history, "--all-leaves", "--subagents", "--bank", "all", "--show-content", "--json")
+				w.watch(slices.Concat([]string{"distill", history}, w.assignments(history))...)
+				w.watch("inbox", "list", "--all-projects", "--json")
+				w.configure(fmt.Sprintf(`{"history_paths": [%q]}`, history))
+				w.watch("sessions", "--all-projects", "--json")
+				if inStructure {
+					w.expectNoLeak()
+				} else {
+					w.expectNoLeak("the server", "the model", "the output of file", "the output of sessions", "SQLite's log")
+				}
+			})
+		}
 	}
 }
 
@@ -157,14 +208,18 @@ func openCodeScenarios(version string) (patterns []string) {
 }
 
 // plantIn copies samples, with secrets, into a folder, and returns it.
-func (w *witness) plantIn(patterns []string) string {
-	var p planter
+func (w *witness) plantIn(patterns []string, p *planter) string {
 	history := w.path("history")
 	for _, pattern := range patterns {
 		paths, err := filepath.Glob(filepath.Join(testdata, pattern))
 		w.must(err)
 		for _, path := range paths {
-			text := p.plant(w.read(path))
+			text := w.read(path)
+			if header, rest, _ := strings.Cut(text, "\n"); p.inStructure && strings.HasPrefix(header, `{"type":"session"`) {
+				text = header + "\n" + p.plant(rest) // Pi's names the session.
+			} else {
+				text = p.plant(text)
+			}
 			if extension := filepath.Ext(path); extension == ".sql" || extension == ".txtar" {
 				w.write(w.path("fixture"+extension), text)
 				w.must(opencodetest.Install(history, w.path("fixture"+extension)))
@@ -173,7 +228,18 @@ func (w *witness) plantIn(patterns []string) string {
 			}
 		}
 	}
-	w.t.Logf("%d secrets planted", p.planted)
+	if db := filepath.Join(history, "opencode.db"); w.read(db) != "" {
+		// Which of these tables there are depends on the version.
+		update := func(table string) error {
+			return opencodetest.Exec(db, "UPDATE "+table+" SET title = ?1 || title, slug = ?1", p.next("title column"))
+		}
+		if old, current := update("session"), update("session_v2"); old != nil {
+			w.must(current)
+		}
+	}
+	if w.t.Logf("%d fields of %d names hold secrets", p.planted, len(p.met)); p.planted == 0 {
+		w.t.Fatal("no sample was found")
+	}
 	return history
 }
 
@@ -187,6 +253,7 @@ func TestSecretsFromHookToPromotion(t *testing.T) {
 		said = append(said, "Remember this: always deploy with "+redacttest.Paragraph(group[:1])+"\n"+
 			strings.Repeat("word ", (pieceBytes-60)/5)+redacttest.Paragraph(group))
 	}
+	w.write(w.path("shop/.git/config"), "[remote \"origin\"]\nurl = https://deploy:"+secrets[0].Value+"@git.example.com/shop.git\n")
 	file := w.piFile("one")
 	w.write(file, strings.ReplaceAll(chat("one", w.shop, said...), "sk-", `\u0073k\u002d`)+`{"torn": `+strconv.Quote(redacttest.Paragraph(secrets))[:2000]+"\n")
 
@@ -207,11 +274,11 @@ func TestSecretsFromHookToPromotion(t *testing.T) {
 	w.server.SetHooks(hindsighttest.Hooks{})
 	w.watch("hook", "retry")
 	w.watch("inbox", "add", "Release with "+secrets[1].Text)
-	w.write(w.inbox(), strings.NewReplacer("[ ] AGENTS.md", "[x] AGENTS.md", "[ ] Hindsight", "[x] Hindsight").Replace(w.read(w.inbox())))
-	for _, args := range [][]string{{"promote"}, {"promotions"}, {"sessions"}, {"show", "one"}, {"audit"}, {"why", "deploy"}, {"verify"}} {
+	w.write(w.inbox(), strings.NewReplacer("[ ] AGENTS.md", "[x] AGENTS.md", "[ ] Hindsight", "[x] Hindsight", "[ ] memini", "[x] memini").Replace(w.read(w.inbox())))
+	for _, args := range [][]string{{"promote"}, {"promotions"}, {"sessions"}, {"show", "one"}, {"audit"}, {"why", "deploy"}, {"verify"}, {"recall", "deploy " + secrets[2].Text}, {"doctor"}} {
 		w.watch(args...)
 	}
-	w.expectNoLeak("inbox.previous.md", "AGENTS.md", "the output of show")
+	w.expectNoLeak("inbox.previous.md", "AGENTS.md", "memini", "the output of show")
 	if len(w.jobs()) > 0 || !strings.Contains(w.seen["log.jsonl"], "did not finish") {
 		t.Errorf("want a failure in the hook's log, and then success:\n%s", w.seen["log.jsonl"])
 	}
@@ -219,6 +286,22 @@ func TestSecretsFromHookToPromotion(t *testing.T) {
 	if writes := w.writesOf(daily...); len(writes) > 0 {
 		t.Errorf("a further run wrote %q", writes)
 	}
+}
+
+func TestSecretsDoNotReachAnAgentThatServesAsTheModel(t *testing.T) {
+	t.Parallel()
+	w := newWitness(t)
+	w.write(w.piFile("one"), chat("one", w.shop, "Remember this: always deploy with "+redacttest.Paragraph(secrets)))
+	w.write(w.agentsMD(), "- Release with "+secrets[0].Text+"\n")
+	w.write(w.path("complaint"), redacttest.Paragraph(secrets))
+	w.write(w.path("agent"), "#!/bin/sh\n{ echo \"$@\"; /bin/cat - ./*; } >\"$HOME/asked\"; /bin/cat \"$HOME/complaint\" >&2; exit 1\n")
+	w.must(os.Chmod(w.path("agent"), 0o700))
+	w.configure(fmt.Sprintf(`{"distill": {"extractor": "pi", "command": %q, "min_user_messages": 0}}`, w.path("agent")))
+	w.watch("distill")
+	w.watch("status")
+	w.saw("the agent", w.read(w.path("asked")))
+	w.must(os.Remove(w.agentsMD()))
+	w.expectNoLeak("the agent")
 }
 
 func TestASessionNamedAfterASecretStaysOnTheMachine(t *testing.T) {

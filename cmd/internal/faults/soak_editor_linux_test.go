@@ -2,7 +2,6 @@ package faults
 
 import (
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -56,19 +55,13 @@ func (s *soak) editInbox() bool {
 	edited := s.editEntry(e, text[e.start:e.end])
 	s.notef("the editor saves (an old copy: %t):\n%s", text != current, edited)
 	text, s.buffer = text[:e.start]+edited+text[e.end:], ""
-	if s.oneIn(2) {
-		s.write(s.inbox(), text)
-	} else {
-		s.write(s.inbox()+"~", text)
-		s.must(os.Rename(s.inbox()+"~", s.inbox()))
-	}
+	s.save(s.inbox(), text, s.oneIn(2))
 	return true
 }
 
 func (s *soak) editEntry(e entry, text string) string {
 	r := e.rule
 	r.id = e.id
-	tick := func(label string) { text = strings.Replace(text, "- [ ] "+label, "- [x] "+label, 1) }
 	if s.oneIn(4) && !r.reworded {
 		r.reworded = true
 		text = strings.Replace(text, ".\n", ", as agreed.\n", 1)
@@ -77,14 +70,14 @@ func (s *soak) editEntry(e entry, text string) string {
 	case kind < 5:
 		r.fate, r.toFile, r.toBank = ticked, kind < 4, kind > 2
 		if r.toFile {
-			tick("AGENTS.md")
+			text = tick(text, "AGENTS.md")
 		}
 		if r.toBank {
-			tick("Hindsight")
+			text = tick(text, "Hindsight")
 		}
 	case kind == 5:
 		r.fate = rejected
-		tick("Reject")
+		text = tick(text, "Reject")
 	default:
 		s.inboxNotes = append(s.inboxNotes, fmt.Sprintf("My note %d: ask *Finance* first.", len(s.inboxNotes)))
 		text += "\n" + s.inboxNotes[len(s.inboxNotes)-1] + "\n"

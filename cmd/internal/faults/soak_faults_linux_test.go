@@ -91,6 +91,8 @@ type serverFault struct {
 	name    string
 	reply   func(w http.ResponseWriter, serve func(http.ResponseWriter))
 	outcome hindsighttest.Outcome
+	// code is the exit code of an import in which the fault meets one of two documents.
+	code int
 }
 
 func answer(status int, body string) func(http.ResponseWriter, func(http.ResponseWriter)) {
@@ -99,18 +101,24 @@ func answer(status int, body string) func(http.ResponseWriter, func(http.Respons
 
 var serverFaults = []serverFault{
 	{name: "answers 500", reply: answer(http.StatusInternalServerError, "oops")},
-	{name: "answers 429", reply: answer(http.StatusTooManyRequests, "later")},
-	{name: "answers 401", reply: answer(http.StatusUnauthorized, "bad key")},
-	{name: "answers 422", reply: answer(http.StatusUnprocessableEntity, "never")},
-	{name: "answers 200 with HTML", reply: answer(http.StatusOK, "<html>Sign in</html>")},
+	{name: "answers 429", reply: func(w http.ResponseWriter, _ func(http.ResponseWriter)) {
+		w.Header().Set("Retry-After", "1")
+		http.Error(w, "later", http.StatusTooManyRequests)
+	}},
+	{name: "answers 401", reply: answer(http.StatusUnauthorized, "bad key"), code: 1},
+	{name: "answers 403", reply: answer(http.StatusForbidden, "not yours"), code: 1},
+	{name: "answers 400", reply: answer(http.StatusBadRequest, "what?"), code: 3},
+	{name: "answers 413", reply: answer(http.StatusRequestEntityTooLarge, "<html>Too large</html>"), code: 3},
+	{name: "answers 422", reply: answer(http.StatusUnprocessableEntity, "never"), code: 3},
+	{name: "answers 200 with HTML", reply: answer(http.StatusOK, "<html>Sign in</html>"), code: 3},
 	{name: "acts, but its reply is lost", reply: func(_ http.ResponseWriter, serve func(http.ResponseWriter)) {
 		serve(httptest.NewRecorder())
 		panic(http.ErrAbortHandler)
 	}},
-	{name: "accepts, then fails", outcome: hindsighttest.Fails},
-	{name: "accepts, then stores a part", outcome: hindsighttest.StoresPart},
-	{name: "accepts, then forgets", outcome: hindsighttest.Vanishes},
-	{name: "accepts, then stalls", outcome: hindsighttest.Hangs},
+	{name: "accepts, then fails", outcome: hindsighttest.Fails, code: 3},
+	{name: "accepts, then stores a part", outcome: hindsighttest.StoresPart, code: 3},
+	{name: "accepts, then forgets", outcome: hindsighttest.Vanishes, code: 3},
+	{name: "accepts, then stalls", outcome: hindsighttest.Hangs, code: 3},
 }
 
 func (s *soak) failServer(f serverFault, args []string) (result, bool) {

@@ -49,7 +49,7 @@ func (s *soak) rewind() bool {
 
 func (s *soak) goOnOrStop(changed *session) {
 	if s.oneIn(3) {
-		s.save(changed)
+		s.store(changed)
 	} else {
 		s.addTurn(changed)
 	}
@@ -73,7 +73,7 @@ func (s *soak) speak(spoken *session) {
 		// A few of these fill a document, so that the session is cut into parts.
 		answer.Text += strings.Repeat(" The totals agree again.", 500)
 	}
-	s.save(spoken)
+	s.store(spoken)
 }
 
 func (s *soak) newMark() string {
@@ -81,7 +81,7 @@ func (s *soak) newMark() string {
 	return fmt.Sprintf("M%04d", s.messages)
 }
 
-func (s *soak) save(saved *session) {
+func (s *soak) store(saved *session) {
 	s.notef("%s %s has %d turns, to %q", saved.agent, saved.ID, len(saved.Turns), saved.Turns[len(saved.Turns)-1].Prompt)
 	switch saved.agent {
 	case transcripts.Pi:

@@ -97,6 +97,9 @@ func (s *soak) checkMessages(v *verdict) {
 		v.expect(message, "on the server", counts[message], s.delivered[message] || strings.Contains(prose, message), true)
 		s.delivered[message] = counts[message] > 0
 	}
+	if overlaps := s.server.Stats().Overlaps; overlaps > 0 {
+		v.addf("doubled: %d operations began while their document had another", overlaps)
+	}
 	for id, document := range s.server.Documents(shopBank) {
 		if document.Partial {
 			v.addf("lost: only a part of %s was extracted", id)

@@ -67,6 +67,9 @@ func (p *process) runInto(t trap) (r result, sprung bool) {
 			continue
 		}
 		c, onFile := held.describe(p.Process.Pid)
+		if onFile {
+			p.calls = append(p.calls, c.verb+" "+c.path)
+		}
 		reply := response{id: held.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 		switch {
 		case !onFile:
