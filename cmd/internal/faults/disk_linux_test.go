@@ -2,8 +2,10 @@ package faults
 
 import (
 	"fmt"
+	"os"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -36,12 +38,12 @@ func TestAFullDiskDuringTheFirstRuns(t *testing.T) {
 	m, _, _ := oneSession(t)
 	for _, command := range []string{"project-sessions", "distill"} {
 		failures := 0
-		for nth := 1; ; nth += 1 + nth/3 {
-			r, sprung := m.command(command).runInto(fillDiskAt("", nth, 0))
+		for blocks := 0; ; blocks += 8 + blocks/4 {
+			r := m.command(command).withRoom(blocks).run()
 			if r.code == 0 {
 				break
 			}
-			if failures++; !sprung || !strings.Contains(r.output, m.state) {
+			if failures++; blocks > 100_000 || !strings.Contains(r.output, m.state) {
 				t.Fatalf("want an error that names the file:\n%s", r.output)
 			}
 		}
@@ -55,60 +57,73 @@ func TestAFullDiskDuringTheFirstRuns(t *testing.T) {
 	}
 }
 
+// The inbox is made longer than the manifest, so that it alone meets the limit.
 func TestAHooksAppendIsTorn(t *testing.T) {
 	t.Parallel()
+	const blocks = 2048
 	want := undisturbed(t)
-	for _, room := range []int{40, 215, 260, 500} {
+	for _, room := range []int{10, 40, 215, 260, 400} {
 		t.Run(fmt.Sprint("at byte ", room), func(t *testing.T) {
 			t.Parallel()
 			m, file, _ := oneSession(t)
+			notes := strings.Repeat("x", blocks*blockSize-room-1) + "\n"
+			m.write(m.inbox(), notes)
 			m.spool(quitPayload(m.shop, "one", file))
-			m.command("hook", "work").runInto(fillDiskAt(`/inbox\.md$`, 1, room))
-			if size := len(m.read(m.inbox())); size != room {
-				t.Fatalf("the inbox has %d bytes", size)
+			m.command("hook", "work").withRoom(blocks).run()
+			if appended := len(m.read(m.inbox())) - len(notes); appended != room {
+				t.Fatalf("%d bytes were appended", appended)
 			}
 			m.run("hook", "retry")
 			m.expectAfterRerun(want)
+			if !strings.Contains(m.read(m.inbox()), notes) {
+				t.Error("the user's notes have changed")
+			}
 		})
 	}
 }
 
-// A kill leaves the kernel's cache intact. What a power cut would leave depends on the order of syncs.
-func TestAPromotionSyncsEachStepBeforeTheNext(t *testing.T) {
+func TestAPromotionRecordsEachStepBeforeTheNext(t *testing.T) {
 	t.Parallel()
 	m, _, _ := oneSession(t)
 	m.runDaily()
 	m.write(m.inbox(), tick(m.read(m.inbox()), "AGENTS.md"))
 	p := m.command("promote")
 	p.runInto(trap{})
-	const record = `write \S+-wal\nsync \S+-wal\n(.*\n)*`
-	replace := func(name, folder string) string {
-		return fmt.Sprintf(`write \S+/\.%[1]s\S+\nsync \S+/\.%[1]s\S+\nrename \nsync %s\n(.*\n)*`, name, regexp.QuoteMeta(folder))
+	const record = `write \S+-wal\n(.*\n)*`
+	replace := func(name string) string {
+		return fmt.Sprintf(`write \S+/\.%[1]s\S+\nrename to \S+/%[1]s\n(.*\n)*`, name)
 	}
-	order := record + replace("AGENTS.md", m.shop) + record + replace("inbox.md", m.state)
-	if calls := strings.Join(p.calls, "\n") + "\n"; !regexp.MustCompile(order).MatchString(calls) {
-		t.Errorf("want the intent, AGENTS.md, the result and the inbox, each synced in turn:\n%s", calls)
+	order := record + replace("AGENTS.md") + record + replace("inbox.md")
+	if changes := strings.Join(p.changes, "\n") + "\n"; !regexp.MustCompile(order).MatchString(changes) {
+		t.Errorf("want the intent, AGENTS.md, the result and the inbox, in turn:\n%s", changes)
 	}
 }
 
 func TestSixteenCommandsOutliveTheOneThatCreatesTheManifest(t *testing.T) {
 	t.Parallel()
 	want := undisturbed(t)
-	m, _, _ := oneSession(t)
-	var others []*process
-	kill := killAt(`^sync .*manifest`, 1)
-	_, sprung := m.command("distill").runInto(trap{pattern: kill.pattern, nth: 1, act: func(holder call) error {
-		for n := range 16 {
-			others = append(others, m.command(daily[n%len(daily)]...))
-			m.must(others[n].Start())
+	// A trap can come too late.
+	for range 20 {
+		m, _, _ := oneSession(t)
+		var others []*process
+		_, killed := m.command("distill").runInto(trap{`manifest\.db`, 1, func(holder *os.Process) error {
+			m.must(holder.Signal(syscall.SIGSTOP))
+			for n := range 16 {
+				others = append(others, m.command(daily[n%len(daily)]...))
+				m.must(others[n].Start())
+			}
+			return holder.Kill()
+		}})
+		for _, p := range others {
+			m.expect(p.wait(), 0)
 		}
-		return kill.act(holder)
-	}})
-	for _, p := range others {
-		m.expect(p.wait(), 0)
+		m.expectAfterRerun(want)
+		if operations := m.server.Stats().Operations; operations != 1 {
+			t.Errorf("%d operations, want one", operations)
+		}
+		if killed {
+			return
+		}
 	}
-	m.expectAfterRerun(want)
-	if operations := m.server.Stats().Operations; !sprung || operations != 1 {
-		t.Errorf("%d operations; the holder was killed: %t", operations, sprung)
-	}
+	t.Error("the first command was never killed")
 }

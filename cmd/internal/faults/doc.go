@@ -2,7 +2,7 @@
 // things go wrong: kills, a full disk, a failing server, planted secrets and input
 // past each limit. They need Linux.
 //
-// A machine is a scratch home with a server of its own, and a trap stops a process at
-// an exact write. The soak mixes all kinds of step and fault, and compares the outcome
+// A machine is a scratch home with a server of its own, and a trap strikes a process
+// after a chosen write. The soak mixes all kinds of step and fault, and compares the outcome
 // with a model; `make soak` runs it at length.
 package faults

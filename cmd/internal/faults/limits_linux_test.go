@@ -49,10 +49,12 @@ func (m *machine) capped(memoryMiB int, stdin io.Reader, args ...string) result 
 	return r
 }
 
-// endless is a stream of spaces.
-type endless struct{}
+// flood is a stream of spaces that is longer than any limit.
+func flood() io.Reader { return io.LimitReader(spaces{}, 4096*mib) }
 
-func (endless) Read(buffer []byte) (int, error) {
+type spaces struct{}
+
+func (spaces) Read(buffer []byte) (int, error) {
 	return copy(buffer, bytes.Repeat([]byte{' '}, len(buffer))), nil
 }
 
@@ -171,7 +173,7 @@ var otherLimits = map[string]func(*machine){
 		m.expect(m.capped(usualMiB, nil, "show", "one", "--json"), 0, "99900 more lines", "M0000")
 	},
 	"standard input": func(m *machine) {
-		m.expect(m.capped(3072, endless{}, "file", "-"), 1, "1 GiB")
+		m.expect(m.capped(3072, flood(), "file", "-"), 1, "1 GiB")
 	},
 	"scrub": func(m *machine) {
 		m.writeHollow(m.piFile("one"), 1024*mib+1)
@@ -186,10 +188,10 @@ var otherLimits = map[string]func(*machine){
 		m.expect(m.capped(usualMiB, nil, "distill"), 1, ".hmem.json:1", "200 levels")
 	},
 	"a hook's payload": func(m *machine) {
-		m.expect(m.capped(usualMiB, endless{}, "hook", "run", "--agent", "pi"), 0, "payload is larger than 1 M")
+		m.expect(m.capped(usualMiB, flood(), "hook", "run", "--agent", "pi"), 0, "payload is larger than 1 M")
 	},
 	"a rule": func(m *machine) {
-		m.expect(m.capped(usualMiB, endless{}, "inbox", "add", "-"), 2, "longer than 8")
+		m.expect(m.capped(usualMiB, flood(), "inbox", "add", "-"), 2, "longer than 8")
 	},
 	"the budget of instruction files": func(m *machine) {
 		m.write(m.agentsMD(), strings.Repeat("Some words of our own.\n\n", 1400))
@@ -202,7 +204,7 @@ var otherLimits = map[string]func(*machine){
 		m.server.SetHooks(hindsighttest.Hooks{Intercept: func(w http.ResponseWriter, r hindsighttest.Request, serve func(http.ResponseWriter)) {
 			if serve(w); r.IsRetain() {
 				_, _ = io.WriteString(w, "[")
-				_, _ = io.Copy(w, endless{})
+				_, _ = io.Copy(w, flood())
 			}
 		}})
 		m.expect(m.capped(usualMiB, nil, "project-sessions"), 3, "64 MiB")
@@ -212,19 +214,19 @@ var otherLimits = map[string]func(*machine){
 	},
 	"a reply of a model": func(m *machine) {
 		m.write(m.piFile("one"), chat("one", m.shop, laterRule))
-		m.configure(fmt.Sprintf(`{"distill": {"extractor": "openai", "base_url": %q, "model": "m", "min_user_messages": 0}}`, m.endlessServer()))
+		m.configure(fmt.Sprintf(`{"distill": {"extractor": "openai", "base_url": %q, "model": "m", "min_user_messages": 0}}`, m.floodingServer()))
 		m.expect(m.capped(usualMiB, nil, "distill"), 3, "4 MiB")
 	},
 	"a reply of memini": func(m *machine) {
-		m.env = []string{"MEMINI_BASE_URL=" + m.endlessServer()}
+		m.env = []string{"MEMINI_BASE_URL=" + m.floodingServer()}
 		m.run("inbox", "add", laterRule)
 		m.write(m.inbox(), tick(m.read(m.inbox()), "memini"))
 		m.expect(m.capped(usualMiB, nil, "promote"), 1, "1 MiB")
 	},
 }
 
-func (m *machine) endlessServer() (url string) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.Copy(w, endless{}) }))
+func (m *machine) floodingServer() (url string) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.Copy(w, flood()) }))
 	m.t.Cleanup(server.Close)
 	return server.URL
 }

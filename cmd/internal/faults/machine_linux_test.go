@@ -115,8 +115,8 @@ type process struct {
 	machine *machine
 	args    []string
 	output  bytes.Buffer
-	// calls are those on files that a trap has seen so far.
-	calls []string
+	// changes are those to files that a trap has seen.
+	changes []string
 }
 
 // result is how a process ended. The code is -1 after a kill.

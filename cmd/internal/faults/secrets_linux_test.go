@@ -121,10 +121,11 @@ func (w *witness) saw(where, text string) {
 
 // watch runs a command, whatever its exit code, and takes in all that it has put out.
 func (w *witness) watch(args ...string) {
-	p := w.command(args...)
 	// SQLite deletes its log at exit, so a second name keeps it.
-	kept := w.path("kept-wal")
-	r, _ := p.runInto(trap{pattern: "^write .*-wal$", nth: 1, act: func(c call) error { return os.Link(c.path, kept) }})
+	log, kept := w.manifest()+"-wal", w.path("kept-wal")
+	w.write(log, w.read(log))
+	w.must(os.Link(log, kept))
+	r := w.command(args...).run()
 	w.saw("the output of "+args[0], r.output)
 	w.saw("SQLite's log", w.read(kept))
 	w.must(os.RemoveAll(kept))

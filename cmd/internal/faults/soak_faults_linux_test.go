@@ -22,11 +22,15 @@ func (s *soak) attempt(usesServer bool, args ...string) bool {
 		s.run(args...)
 		return true
 	case kind < 3:
-		fault = "SIGKILL at a write"
-		r, struck = s.command(args...).runInto(killAt(s.point(`\.md|rename`)))
-	case kind < 5:
-		fault = "full disk"
-		pattern, nth := s.point(`\.md`)
+		fault = "SIGKILL after a write"
+		r, struck = s.command(args...).runInto(killAt(s.point()))
+	case kind == 3:
+		fault = "full disk from the start"
+		r = s.command(args...).withRoom(s.random.IntN(200)).run()
+		struck = r.code != 0
+	case kind == 4:
+		fault = "full disk after a write"
+		pattern, nth := s.point()
 		r, struck = s.command(args...).runInto(fillDiskAt(pattern, nth, s.random.IntN(2)*s.random.IntN(300)))
 	case kind == 5:
 		fault = "SIGKILL at a request"
@@ -44,15 +48,15 @@ func (s *soak) attempt(usesServer bool, args ...string) bool {
 	return r.code == 0
 }
 
-// point picks a call. Most are SQLite's, so those that concern Markdown get a share of their own.
-func (s *soak) point(markdown string) (pattern string, nth int) {
+// point picks a change. Most are SQLite's, so those that concern Markdown get a share of their own.
+func (s *soak) point() (pattern string, nth int) {
 	switch s.random.IntN(3) {
 	case 0:
-		return markdown, 1 + s.random.IntN(pick(s, []int{2, 9}))
+		return `\.md`, 1 + s.random.IntN(3)
 	case 1:
-		return "-wal$", 1 + s.random.IntN(pick(s, []int{12, 60}))
+		return "-wal$", 1 + s.random.IntN(pick(s, []int{4, 20}))
 	}
-	return "", 1 + s.random.IntN(pick(s, []int{30, 120}))
+	return "", 1 + s.random.IntN(pick(s, []int{10, 40}))
 }
 
 // atRequest has the server treat the nth request from now in another way.

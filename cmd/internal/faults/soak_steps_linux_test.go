@@ -58,7 +58,10 @@ func (s *soak) quit() bool {
 		s.attempt(false, "hook", "work")
 		return true
 	}
-	if _, torn := s.command("hook", "work").runInto(fillDiskAt(`/inbox\.md$`, 1, s.random.IntN(400))); torn {
+	// The worker records what it will append, and then meets the limit.
+	limit := len(s.read(s.inbox())) + 1 + s.random.IntN(400)
+	s.command("hook", "work").runInto(fillDiskAt("-wal$", 1+s.random.IntN(12), limit))
+	if len(s.read(s.inbox())) == limit {
 		s.tally.add("fault: full disk in the middle of a hook's append")
 	}
 	return true
