@@ -24,6 +24,8 @@ type classes struct {
 	chatter     cues.Set // opens a clause that is about the moment
 	preamble    cues.Set // can go from the start of a rule
 	tool        cues.Set
+	denial      cues.Set
+	qualifier   cues.Set // says when or how, which makes more of an order than a chore
 }
 
 var cue = sync.OnceValue(func() *classes {
@@ -46,5 +48,8 @@ var cue = sync.OnceValue(func() *classes {
 		chatter:     cues.Named("praise", "order", "why", "ask", "rebuke"),
 		preamble:    cues.Named("filler", "swear"),
 		tool:        cues.Named("tool"),
+		denial:      cues.Named("not", "dont", "never", "no", "stop", "contrast"),
+		qualifier: cues.Named("future", "always", "never", "habit", "whenever", "workflow", "consent", "place", "personal", "everywhere",
+			"norm", "style", "only", "use", "not", "contrast", "otherwise", "chat"),
 	}
 })

@@ -93,8 +93,19 @@ func TestPassingTalkIsNotListed(t *testing.T) {
 
 func TestRoutineOrdersStayFaint(t *testing.T) {
 	// However often these are repeated, they must not add up to a candidate.
-	for _, text := range []string{"run the tests", "commit and push", "continue", "fix the lint errors", "try again", "update the docs", "stop", "check the logs", "run the build again"} {
+	for _, text := range []string{
+		"run the tests", "commit and push", "continue", "fix the lint errors", "try again", "update the docs", "stop", "check the logs", "run the build again",
+		"run tests", "please run all specs and fix failures!", "write unit tests", "commit all changes", "follow the roadmap", "run ruff and mypy",
+	} {
 		if got := best(Message{Text: text, AfterTool: true, Interrupted: true}); got.Score >= Strong/2.5 {
+			t.Errorf("%q: found %+v", text, got)
+		}
+	}
+}
+
+func TestAnOrderWithAnOccasionIsNoChore(t *testing.T) {
+	for _, text := range []string{"run tests before committing", "write tests first", "commit messages are lowercase", "run scripts with uv"} {
+		if got := best(Message{Text: text}); got.Score < Weak {
 			t.Errorf("%q: found %+v", text, got)
 		}
 	}

@@ -97,6 +97,10 @@ func (p passage) explains(before passage) bool {
 	if before.odds < max(p.odds, weakOdds) || p.Classes.Has(cue().demand) {
 		return false
 	}
+	// "It never locks" is a reason, and "never lock it" an order.
+	if first := p.Words[0].Text; first == "always" || first == "never" {
+		return false
+	}
 	return slices.ContainsFunc(p.Spans, func(span cues.Span) bool {
 		word := p.Words[span.From].Text
 		return slices.Contains(harms, word) ||
@@ -165,6 +169,33 @@ const maxVague = 7
 // isVague reports whether the passage names nothing, as "always do that" does.
 func (p passage) isVague() bool {
 	return len(p.Words) <= maxVague && p.Classes.Has(cue().pronoun) && !p.Classes.Has(cue().subject)
+}
+
+// maxChore is in words.
+const maxChore = 8
+
+var (
+	choreVerbs = []string{
+		"run", "rerun", "commit", "push", "pull", "merge", "rebase", "deploy", "release", "build", "test", "lint", "format", "check",
+		"verify", "read", "review", "write", "add", "fix", "update", "follow", "continue", "restart", "clean",
+	}
+	// linkWords bring in a manner or an occasion. With a verb, the first word is a noun: "commit titles are short".
+	linkWords = []string{
+		"with", "without", "via", "through", "from", "in", "as", "before", "after", "first", "when", "if", "every", "each", "often",
+		"is", "are", "must", "should", "need", "needs", "go", "get",
+	}
+)
+
+// isChore reports whether the passage is a bare order such as "run tests". Those
+// are said daily, so the least doubt would add up to the head of the inbox.
+func (p passage) isChore() bool {
+	first := firstSpan(p.Sentence, cue().preamble)
+	if first == len(p.Spans) || p.Classes.Has(cue().qualifier) {
+		return false
+	}
+	words := p.Words[p.Spans[first].From:]
+	return len(words) <= maxChore && slices.Contains(choreVerbs, words[0].Text) &&
+		!slices.ContainsFunc(words, func(w prose.Word) bool { return slices.Contains(linkWords, w.Text) })
 }
 
 // isFragment reports whether the passage is a single word or mostly a list of names.

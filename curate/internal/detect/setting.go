@@ -19,8 +19,10 @@ const (
 
 // What the setting adds to the log-odds of a passage.
 const (
-	interruptedOdds = 0.6  // the user stopped the agent to say it
-	correctingOdds  = 0.3  // it refuses what the agent has just run
+	interruptedOdds = 0.6 // the user stopped the agent to say it
+	pushbackOdds    = 0.3 // it opens with a refusal
+	correctingOdds  = 0.2 // and the agent has just run something
+	exclaimedOdds   = 0.3
 	rebukeOdds      = 0.5  // people lose their temper over what they have said before
 	answerOdds      = -0.7 // it answers the agent's question, so it is about this task
 	limitOdds       = -0.5 // another sentence limits the message to this turn
@@ -29,7 +31,11 @@ const (
 	templateOdds    = -4   // its orders are for the role that it assigns
 	introducedOdds  = 2    // an item under "our conventions:"
 	vagueOdds       = -1.5 // what it is about was said elsewhere
-	fragmentOdds    = -3   // a word, a heading or a list of names
+	denyingOdds     = 0.3  // people state a rule when it has been broken
+	itemOdds        = -0.5 // most lists are of things to do
+	detailOdds      = -0.4 // for each of a figure, a bracket and a quotation: they belong to one task
+	choreOdds       = -3
+	fragmentOdds    = -3 // a word, a heading or a list of names
 )
 
 // usualPassages is the size past which a message gets too many chances to look like a rule.
@@ -62,7 +68,9 @@ func newSetting(m Message, passages []passage) setting {
 		odds  float64
 	}{
 		{m.Interrupted, interruptedOdds},
+		{pushesBack, pushbackOdds},
 		{m.AfterTool && pushesBack, correctingOdds},
+		{strings.Contains(m.Text, "!"), exclaimedOdds},
 		{all.Has(cue().rebuke), rebukeOdds},
 		{strings.HasSuffix(strings.TrimSpace(m.PrevAssistant), "?") && !pushesBack, answerOdds},
 		{all.Has(cue().once), limitOdds},
@@ -94,6 +102,19 @@ func (s setting) score(p passage) float64 {
 		odds += introducedOdds
 	case p.at.Document:
 		odds += documentOdds
+	case p.at.Item:
+		odds += itemOdds
+	}
+	if p.point.Classes.Has(cue().denial) {
+		odds += denyingOdds
+	}
+	for _, marks := range []string{"0123456789", "(", `"`} {
+		if strings.ContainsAny(p.Text, marks) {
+			odds += detailOdds
+		}
+	}
+	if !p.introduced && p.isChore() {
+		odds += choreOdds
 	}
 	if p.isVague() {
 		odds += vagueOdds

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,7 +14,8 @@ import (
 )
 
 // data holds invented, model-labelled messages, one a line, under the label that
-// they share. "\n" stands for a line break, and "#" starts a comment.
+// they share. "\n" stands for a line break, and "#" starts a comment. Under
+// [session], a sentence lasts only if it is marked {+ so +}, or {* so *} if global.
 //
 //go:embed data/*.txt
 var data embed.FS
@@ -24,6 +26,7 @@ const (
 	passing label = "[no]"
 	project label = "[project]"
 	global  label = "[global]"
+	session label = "[session]"
 )
 
 type example struct {
@@ -46,10 +49,12 @@ func readExamples(files fs.FS) ([]example, error) {
 		for i, line := range strings.Split(string(text), "\n") {
 			switch line = strings.TrimSpace(line); {
 			case line == "" || line[0] == '#':
-			case slices.Contains([]label{passing, project, global}, label(line)):
+			case slices.Contains([]label{passing, project, global, session}, label(line)):
 				current = label(line)
 			case current == "":
 				return nil, fmt.Errorf("%s:%d: put %s, %s or %s before the first message", name, i+1, passing, project, global)
+			case current == session:
+				examples = append(examples, markedSentences(strings.ReplaceAll(line, `\n`, "\n"))...)
 			default:
 				examples = append(examples, sentencesOf(strings.ReplaceAll(line, `\n`, "\n"), current)...)
 			}
@@ -71,4 +76,19 @@ func sentencesOf(message string, l label) []example {
 	return []example{slices.MaxFunc(all, func(a, b example) int {
 		return cmp.Compare(model.RuleOdds(a.Sentence), model.RuleOdds(b.Sentence))
 	})}
+}
+
+var mark = regexp.MustCompile(`\{([+*]) (.+?) [+*]\}`)
+
+// markedSentences labels each part of a message by its mark.
+func markedSentences(message string) []example {
+	all := sentencesOf(mark.ReplaceAllString(message, "\n"), passing)
+	for _, marked := range mark.FindAllStringSubmatch(message, -1) {
+		l := project
+		if marked[1] == "*" {
+			l = global
+		}
+		all = append(all, sentencesOf(marked[2], l)...)
+	}
+	return all
 }

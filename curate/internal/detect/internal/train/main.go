@@ -37,7 +37,7 @@ func run(dir string) error {
 
 // train returns the weights by file name.
 func train(examples []example) map[string]model.Weights {
-	lasting := regression{size: 1 << 18, penalty: 3, caution: 4}
+	lasting := regression{size: 1 << 19, penalty: 2, caution: 12}
 	personal := regression{size: 1 << 15, penalty: 2, caution: 1}
 	for _, e := range examples {
 		lasting.add(e.Sentence, model.RuleOdds(e.Sentence), e.label != passing)

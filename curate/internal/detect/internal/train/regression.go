@@ -42,9 +42,10 @@ const (
 // order of the examples does not matter.
 func (r *regression) fit() model.Weights {
 	weights, velocity, gradient := make([]float64, r.size), make([]float64, r.size), make([]float64, r.size)
-	curvature := r.curvature()
+	penalties := r.penalties()
+	curvature := r.curvature(penalties)
 	for range rounds {
-		r.gradient(weights, gradient)
+		r.gradient(penalties, weights, gradient)
 		for i := range weights {
 			velocity[i] = momentum*velocity[i] - gradient[i]/curvature[i]
 			weights[i] += velocity[i]
@@ -57,11 +58,31 @@ func (r *regression) fit() model.Weights {
 	return model.Weights(stored)
 }
 
+// penalties makes a weight cheaper the better its feature tells the labels apart
+// by itself, as naive Bayes would judge it.
+func (r *regression) penalties() []float64 {
+	var rows [2]float64
+	counts := make([][2]float64, r.size)
+	for _, row := range r.rows {
+		rows[int(row.target)]++
+		for _, f := range row.features {
+			counts[f.Hash][int(row.target)]++
+		}
+	}
+	penalties := make([]float64, r.size)
+	for i, count := range counts {
+		const least, most = 0.2, 3
+		telling := min(most, max(least, math.Abs(math.Log((count[1]+1)/rows[1]/((count[0]+1)/rows[0])))))
+		penalties[i] = r.penalty / (telling * telling)
+	}
+	return penalties
+}
+
 // curvature bounds the second derivative for each weight, which sizes its steps.
-func (r *regression) curvature() []float64 {
+func (r *regression) curvature(penalties []float64) []float64 {
 	bounds := make([]float64, r.size)
 	for i := range bounds {
-		bounds[i] = r.penalty * r.caution
+		bounds[i] = penalties[i] * r.caution
 	}
 	for _, row := range r.rows {
 		total := 0.0
@@ -75,9 +96,9 @@ func (r *regression) curvature() []float64 {
 	return bounds
 }
 
-func (r *regression) gradient(weights, gradient []float64) {
+func (r *regression) gradient(penalties, weights, gradient []float64) {
 	for i, w := range weights {
-		gradient[i] = r.penalty * (min(w, 0) + r.caution*max(w, 0))
+		gradient[i] = penalties[i] * (min(w, 0) + r.caution*max(w, 0))
 	}
 	for _, row := range r.rows {
 		odds := row.offset

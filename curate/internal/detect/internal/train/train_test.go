@@ -40,3 +40,16 @@ func TestMessageWithoutLabelIsRefused(t *testing.T) {
 		t.Errorf("error %v does not name the line", err)
 	}
 }
+
+func TestSessionIsLabelledByItsMarks(t *testing.T) {
+	got := markedSentences("Fix it. {+ We use tabs. +} Thanks. {* Be brief. *}")
+	want := map[string]label{"Fix it.": passing, "Thanks.": passing, "We use tabs.": project, "Be brief.": global}
+	if len(got) != len(want) {
+		t.Fatalf("got %d sentences, want %d", len(got), len(want))
+	}
+	for _, e := range got {
+		if e.label != want[e.Text] {
+			t.Errorf("%q is %s, want %s", e.Text, e.label, want[e.Text])
+		}
+	}
+}
