@@ -75,12 +75,15 @@ func (o *openAI) ask(ctx context.Context, instructions, input string) (string, e
 		return "", fmt.Errorf("%w: %w; is the server running?", curate.ErrModelUnusable, err)
 	}
 	defer response.Body.Close()
-	reply, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
+	reply, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes+1))
 	if err != nil {
 		return "", fmt.Errorf("read the answer: %w", err)
 	}
 	if response.StatusCode != http.StatusOK {
 		return "", o.refusal(response, reply)
+	}
+	if len(reply) > maxAnswerBytes {
+		return "", errLongAnswer
 	}
 	return o.content(reply)
 }

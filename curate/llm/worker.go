@@ -20,6 +20,8 @@ import (
 // maxAnswerBytes bounds what a runaway model can make us hold in memory.
 const maxAnswerBytes = 4 << 20
 
+var errLongAnswer = fmt.Errorf("the answer is longer than %d MiB", maxAnswerBytes>>20)
+
 // A worker is one run of an agent's program.
 type worker struct {
 	program string
@@ -76,7 +78,7 @@ func (w worker) run(ctx context.Context) (string, error) {
 	case err != nil:
 		return stdout.kept.String(), fmt.Errorf("%w: %s", err, lastLines(stderr.kept.String()))
 	case stdout.overflowed:
-		return "", fmt.Errorf("the answer is longer than %d MB", maxAnswerBytes>>20)
+		return "", errLongAnswer
 	}
 	return stdout.kept.String(), nil
 }

@@ -70,12 +70,15 @@ func (c *Client) call(ctx context.Context, method, path string, body, reply any)
 		return c.transportError(ctx, err)
 	}
 	defer response.Body.Close()
-	data, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+	data, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
 	if err != nil {
 		return c.transportError(ctx, err)
 	}
 	if response.StatusCode/100 != 2 {
 		return c.statusError(response, data)
+	}
+	if len(data) > maxReplyBytes {
+		return fmt.Errorf("a reply is larger than %d MiB: %w", maxReplyBytes>>20, c.unexpectedReply())
 	}
 	if reply == nil {
 		return nil

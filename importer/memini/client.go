@@ -111,12 +111,14 @@ func (c *Client) call(ctx context.Context, method, path, namespace string, body,
 		return fmt.Errorf("%w; start the server, or correct MEMINI_BASE_URL", err)
 	}
 	defer response.Body.Close()
-	data, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+	data, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
 	switch {
 	case err != nil:
 		return fmt.Errorf("read the reply of %s: %w", c.server, err)
 	case response.StatusCode/100 != 2:
 		return c.statusError(response.StatusCode, data)
+	case len(data) > maxReplyBytes:
+		return fmt.Errorf("a reply is larger than %d MiB: %w", maxReplyBytes>>20, c.unexpectedReply())
 	case reply != nil && json.Unmarshal(data, reply, jsontext.AllowInvalidUTF8(true)) != nil:
 		return c.unexpectedReply()
 	case reply == nil && strings.Contains(response.Header.Get("Content-Type"), "html"):

@@ -56,8 +56,8 @@ func (found *inventory) addOutput(ctx context.Context, input transcripts.Input) 
 	case hasRecord && isHeader(file.Record()) && isDir(filepath.Join(legacySession(input.Path).storage(), "message")):
 		found.addLegacySession(input.Path)
 	case startsLikeExport(input):
-		found.fail(fmt.Errorf("%s: this OpenCode export is cut short, damaged or over %d MiB: export the session again, straight into a file and not through a pipe, or give the database",
-			input.Path, maxRecord>>20))
+		found.fail(fmt.Errorf("%s: this OpenCode export is cut short, damaged or past a limit (%s): export the session again, straight into a file and not through a pipe, or give the database",
+			input.Path, jsonl.Limits()))
 	default:
 		return false
 	}

@@ -197,7 +197,7 @@ var otherLimits = map[string]func(*machine){
 		m.write(m.agentsMD(), strings.Repeat("Some words of our own.\n\n", 1400))
 		m.run("inbox", "add", laterRule)
 		m.write(m.inbox(), tick(m.read(m.inbox()), "AGENTS.md"))
-		m.expect(m.capped(usualMiB, nil, "promote"), 1, "AGENTS.md", "32,768")
+		m.expect(m.capped(usualMiB, nil, "promote"), 1, "AGENTS.md", "budget of 32768")
 	},
 	"a reply of Hindsight": func(m *machine) {
 		m.write(m.piFile("one"), chat("one", m.shop, "M0000"))
@@ -215,7 +215,7 @@ var otherLimits = map[string]func(*machine){
 	"a reply of a model": func(m *machine) {
 		m.write(m.piFile("one"), chat("one", m.shop, laterRule))
 		m.configure(fmt.Sprintf(`{"distill": {"extractor": "openai", "base_url": %q, "model": "m", "min_user_messages": 0}}`, m.floodingServer()))
-		m.expect(m.capped(usualMiB, nil, "distill"), 3, "4 MiB")
+		m.expect(m.capped(usualMiB, nil, "distill"), 1, "4 MiB")
 	},
 	"a reply of memini": func(m *machine) {
 		m.env = []string{"MEMINI_BASE_URL=" + m.floodingServer()}

@@ -110,7 +110,7 @@ func (s *soak) checkMessages(v *verdict) {
 func (s *soak) checkRules(v *verdict) {
 	prose, inbox, agentsMD, stored := s.prose(), s.read(s.inbox()), s.read(s.agentsMD()), s.stored()
 	for _, r := range s.rules {
-		listed, written, noted := linesWith(inbox, "## ", r.keyword), linesWith(agentsMD, "", r.keyword), linesWith(stored, "hmem:note:", r.keyword)
+		listed, written, noted := r.headingsIn(inbox), linesWith(agentsMD, "", r.keyword), linesWith(stored, "hmem:note:", r.keyword)
 		open, done := r.fate == undecided, r.fate == promoted
 		v.expect(r.text, "in the inbox", len(listed), open && (r.listed || strings.Contains(prose, r.text)), open || (r.unrecorded && len(written) == 0))
 		v.expect(r.text, "in AGENTS.md", len(written), done && r.toFile, false)
@@ -122,6 +122,11 @@ func (s *soak) checkRules(v *verdict) {
 		}
 		r.listed, r.verified = len(listed) > 0, r.fate
 	}
+}
+
+// headingsIn leaves out the heading under which the user's notes on a finished entry stay.
+func (r *rule) headingsIn(inbox string) []string {
+	return slices.DeleteFunc(linesWith(inbox, "## ", r.keyword), func(line string) bool { return strings.HasPrefix(line, "## Notes on c-") })
 }
 
 func linesWith(text, prefix, part string) []string {

@@ -164,7 +164,7 @@ func (s *soak) forgetEverything() bool {
 	s.loseManifest()
 	for _, r := range s.rules {
 		r.unrecorded = r.unrecorded || r.fate != undecided
-		r.listed = r.listed && len(linesWith(s.read(s.inbox()), "## ", r.keyword)) > 0
+		r.listed = r.listed && len(r.headingsIn(s.read(s.inbox()))) > 0
 	}
 	return true
 }

@@ -23,6 +23,11 @@ var (
 	errTooDeep  = fmt.Errorf("the record is nested deeper than the limit of %d levels", maxDepth)
 )
 
+// Limits names the limits on one record, for a message.
+func Limits() string {
+	return fmt.Sprintf("%d MiB, %d values, %d levels", maxRecordBytes>>20, maxValues, maxDepth)
+}
+
 // A node says where one value lies in the text. Nodes are kept in the order of
 // the text, so those inside a container come straight after it.
 type node struct {
