@@ -1,0 +1,61 @@
+package manifest
+
+import (
+	"database/sql"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"testing"
+)
+
+// rowsOf returns a query's rows as text.
+func rowsOf(t *testing.T, db *sql.DB, query string) (all []string) {
+	t.Helper()
+	rows, err := db.QueryContext(t.Context(), query)
+	succeed(t, err)
+	defer rows.Close()
+	for rows.Next() {
+		var row string
+		succeed(t, rows.Scan(&row))
+		all = append(all, row)
+	}
+	succeed(t, rows.Err())
+	return all
+}
+
+func count[T any](items []T, err error) string {
+	if err != nil {
+		return err.Error()
+	}
+	return fmt.Sprint(len(items))
+}
+
+// Each sample was written by the program at its format version, and is never changed.
+func TestEveryStoredFormatOpensWhole(t *testing.T) {
+	const schema = `SELECT sql FROM sqlite_schema WHERE sql IS NOT NULL ORDER BY name`
+	want := rowsOf(t, mustOpen(t, filepath.Join(t.TempDir(), "new.db"), ReadWrite).db, schema)
+	for version := 1; version <= currentVersion(); version++ {
+		sample, err := os.ReadFile(fmt.Sprintf("../testdata/formats/v%d/manifest.db", version))
+		path := filepath.Join(t.TempDir(), "manifest.db")
+		succeed(t, err, os.WriteFile(path, sample, 0o600))
+		m, ctx := mustOpen(t, path, ReadWrite), t.Context()
+		if !reflect.DeepEqual(rowsOf(t, m.db, schema), want) {
+			t.Errorf("version %d ends with another schema than a new manifest: add a migration, and edit none", version)
+		}
+		got := map[string]string{
+			"targets": count(m.Targets(ctx)), "documents": count(m.Documents(ctx, 1)), "backlog": count(m.Backlog(ctx)),
+			"exclusions": count(m.Exclusions(ctx, 1)), "distilled sessions": count(m.DistilledSessions(ctx)),
+			"candidates": count(m.BareCandidates(ctx)), "evidence": count(m.EvidenceInPlay(ctx)),
+			"inbox entries": count(m.InboxEntries(ctx)), "promotions": count(m.Promotions(ctx)),
+		}
+		if !reflect.DeepEqual(got, sampleContents) {
+			t.Errorf("version %d holds %q, want %q", version, got, sampleContents)
+		}
+	}
+}
+
+var sampleContents = map[string]string{
+	"targets": "1", "documents": "5", "backlog": "1", "exclusions": "1", "distilled sessions": "3",
+	"candidates": "5", "evidence": "6", "inbox entries": "5", "promotions": "3",
+}
