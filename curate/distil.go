@@ -17,6 +17,9 @@ import (
 // such as a missing program or a refused key.
 var ErrModelUnusable = errors.New("the extractor cannot run")
 
+// ErrCallTooLarge marks a [Model] failure that a shorter input may not repeat.
+var ErrCallTooLarge = errors.New("the call is too large for the model")
+
 // Distiller finds candidates in sessions. It writes only to the manifest, so on
 // a rehearsal manifest it writes nothing, and calls no model.
 type Distiller struct {
@@ -49,7 +52,7 @@ type ModelOptions struct {
 	// MinUserMessages is the least for which a session that is taken alone, and
 	// has no compaction summary, is worth a call.
 	MinUserMessages int
-	// CallTokens is the size of one call's input.
+	// CallTokens is the size of one call's input. A run lowers it if the model takes less.
 	CallTokens int
 	// MaxTokens caps a run's input and output together; 0 is no cap.
 	MaxTokens int

@@ -3,6 +3,7 @@ package curate
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"hmem-import/curate/internal/gather"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
 
@@ -19,6 +21,8 @@ const (
 	answerReserve = 200
 	// mostFailuresInARow stops a broken model from being paid for a whole history.
 	mostFailuresInARow = 3
+	// leastCallTokens is the size below which calls are not halved again.
+	leastCallTokens = 500
 	// mostPairs bounds the one call in which doubtful pairs are settled.
 	mostPairs = 40
 )
@@ -28,8 +32,10 @@ type caller struct {
 	model     Model
 	use       *ModelUse
 	maxTokens int
-	failures  int // in a row
-	stopped   bool
+	// callTokens is the size of a call's input, as far as the model has been seen to take it.
+	callTokens int
+	failures   int // in a row
+	stopped    bool
 }
 
 // room returns the tokens that are left under the cap.
@@ -54,33 +60,57 @@ func (c *caller) count(instructions, input string) {
 	c.use.InputTokens += agentsmd.Tokens(prompt)
 }
 
+// ask makes one call and has its answer checked.
 func (c *caller) ask(ctx context.Context, instructions string, input redact.Text, check func(answer string) error) error {
 	answer, err := c.model.Ask(ctx, instructions, input)
-	unusable := errors.Is(err, ErrModelUnusable)
-	if !unusable {
+	if !errors.Is(err, ErrModelUnusable) {
 		c.count(instructions, input.String())
 	}
-	if err == nil {
-		c.use.OutputTokens += agentsmd.Tokens(answer)
-		err = check(answer)
+	if err != nil {
+		return err
 	}
-	if err == nil {
+	c.use.OutputTokens += agentsmd.Tokens(answer)
+	if err = check(answer); err == nil {
 		c.failures = 0
-		return nil
 	}
+	return err
+}
+
+// shrink halves the calls to come after one that was too large, and reports whether it could.
+func (c *caller) shrink(failure error, batch *extract.Batch) bool {
+	half := min(c.callTokens, agentsmd.Tokens(batch.Input)) / 2
+	if !errors.Is(failure, ErrCallTooLarge) || len(batch.Items) == 1 || half < leastCallTokens {
+		return false
+	}
+	c.callTokens = half
+	return true
+}
+
+// giveUp counts a failed call, and words the failure with its remedy.
+func (c *caller) giveUp(failure error) error {
 	c.use.Failed++
 	c.failures++
-	c.stopped = unusable || c.failures >= mostFailuresInARow
-	return err
+	c.stopped = errors.Is(failure, ErrModelUnusable) || c.failures >= mostFailuresInARow
+	switch {
+	case errors.Is(failure, extract.ErrMalformed):
+		return fmt.Errorf("%s: %w; try again, or choose a stronger model", c.use.Name, failure)
+	case errors.Is(failure, ErrCallTooLarge):
+		return fmt.Errorf("%w; give it a larger context, or choose another model", failure)
+	}
+	return failure
 }
 
 // settle asks about the close calls, and reports whether any was settled. Its
 // failure is only a warning, since the rules' own verdicts stand.
 func (p *modelPass) settle(ctx context.Context, doubts []gather.Pair) (bool, error) {
-	doubts = doubts[:min(len(doubts), mostPairs)]
 	var input strings.Builder
 	for i, pair := range doubts {
-		input.WriteString(extract.PairText(i, pair.Existing, pair.Candidate))
+		text := extract.PairText(i, pair.Existing, pair.Candidate)
+		if i == mostPairs || i > 0 && agentsmd.Tokens(input.String()+text) > p.callTokens {
+			doubts = doubts[:i]
+			break
+		}
+		input.WriteString(text)
 	}
 	// The pairs quote instruction files, which the user may have chosen not to show.
 	allowed := p.ModelOptions.ProjectContext && !p.rehearsing() && p.use.Failed == 0
@@ -89,11 +119,12 @@ func (p *modelPass) settle(ctx context.Context, doubts []gather.Pair) (bool, err
 	}
 	var verdicts map[int]Relation
 	failures := len(p.report.Failures)
-	ok, err := p.call(ctx, extract.SettleInstructions, input.String(), func(answer string) (err error) {
+	err := p.call(ctx, extract.SettleInstructions, input.String(), func(answer string) (err error) {
 		verdicts, err = extract.CheckVerdicts(answer, len(doubts))
 		return err
 	})
-	if !ok {
+	if err != nil {
+		err = p.callFailed(ctx, err)
 		p.report.Warnings = append(p.report.Warnings, p.report.Failures[failures:]...)
 		p.report.Failures = p.report.Failures[:failures]
 		return false, err
@@ -103,4 +134,22 @@ func (p *modelPass) settle(ctx context.Context, doubts []gather.Pair) (bool, err
 		settled[doubts[i].Key()] = relation
 	}
 	return true, p.Manifest.SettlePairs(ctx, settled)
+}
+
+// call asks the model and has the answer checked.
+func (p *modelPass) call(ctx context.Context, instructions, input string, check func(answer string) error) error {
+	// Each part has been through its own project's rules. These are the user's.
+	redactor, err := p.Loader.Redactor(project.Project{})
+	if err != nil {
+		return err
+	}
+	return p.ask(ctx, instructions, redactor.Redact(input), check)
+}
+
+// callFailed records a failure in the report. What it returns ends the run.
+func (p *modelPass) callFailed(ctx context.Context, failure error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return p.fail(project.Project{}, p.giveUp(failure))
 }

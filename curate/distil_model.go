@@ -3,7 +3,6 @@ package curate
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -12,7 +11,6 @@ import (
 	"hmem-import/curate/internal/extract"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
-	"hmem-import/transcripts/project"
 )
 
 // A model's find is convincing alone, and ranks higher in the user's own words.
@@ -51,7 +49,7 @@ func newModelPass(ctx context.Context, run *distilRun) (*modelPass, error) {
 	run.report.Model = &ModelUse{Name: run.Model.Name()}
 	pass := &modelPass{
 		distilRun:    run,
-		caller:       caller{model: run.Model, use: run.report.Model, maxTokens: run.ModelOptions.MaxTokens},
+		caller:       caller{model: run.Model, use: run.report.Model, maxTokens: run.ModelOptions.MaxTokens, callTokens: run.ModelOptions.CallTokens},
 		instructions: extract.Instructions(run.ModelOptions.Prompt),
 		// Our own prompt is not in it: a new release must not spend a history's worth again.
 		options: digest(run.Model.Name(), run.ModelOptions.Prompt),
@@ -146,14 +144,17 @@ func (p *modelPass) extract(ctx context.Context) error {
 	overhead := agentsmd.Tokens(p.instructions) + answerReserve
 	for len(packer.Queue) > 0 && !p.stopped {
 		p.progress(StepAsking, total-len(packer.Queue), total)
-		batch := packer.Next(min(p.ModelOptions.CallTokens, p.room()-overhead))
+		batch := packer.Next(min(p.callTokens, p.room()-overhead))
 		if !p.affords(p.instructions, batch.Input) {
 			break
 		}
-		packer.Done(batch)
-		if err := p.extractBatch(ctx, batch, packer.Known); err != nil {
+		if err := p.extractBatch(ctx, packer, batch); err != nil {
 			return err
 		}
+	}
+	if p.callTokens < p.ModelOptions.CallTokens && p.use.Messages > 0 {
+		p.report.Warnings = append(p.report.Warnings,
+			fmt.Errorf("%s took only smaller calls: set distill.call_tokens to %d to start with those", p.use.Name, p.callTokens))
 	}
 	p.use.Left = total - p.use.Messages
 	var finished []manifest.DistilledSession
@@ -223,21 +224,28 @@ func stillBacked(c *Candidate) bool {
 		slices.ContainsFunc(c.Evidence, func(e Evidence) bool { return e.Wording == c.FirstText || !c.State.Unseen() })
 }
 
-func (p *modelPass) extractBatch(ctx context.Context, batch *extract.Batch, known map[string]extract.Known) error {
+// extractBatch takes a batch off the queue, unless its messages are to be packed into smaller calls.
+func (p *modelPass) extractBatch(ctx context.Context, packer *extract.Packer, batch *extract.Batch) error {
 	if p.rehearsing() {
+		packer.Done(batch)
 		p.count(p.instructions, batch.Input)
 		p.use.Messages += len(batch.Items)
 		return nil
 	}
 	var findings []extract.Finding
 	var dropped int
-	ok, err := p.call(ctx, p.instructions, batch.Input, func(answer string) (err error) {
+	err := p.call(ctx, p.instructions, batch.Input, func(answer string) (err error) {
 		findings, dropped, err = batch.Check(answer)
 		return err
 	})
-	if !ok {
-		return err
+	if p.shrink(err, batch) {
+		return nil
 	}
+	packer.Done(batch)
+	if err != nil {
+		return p.callFailed(ctx, err)
+	}
+	known := packer.Known
 	answer := manifest.ModelAnswer{Options: p.options, Read: batch.Keys()}
 	for _, finding := range findings {
 		evidence, err := p.evidenceOf(finding)
@@ -272,24 +280,4 @@ func (p *modelPass) evidenceOf(finding extract.Finding) (Evidence, error) {
 		e.Score = agentFindScore
 	}
 	return e, nil
-}
-
-// call asks the model and has the answer checked. A failure of either is
-// recorded in the report; an error ends the run.
-func (p *modelPass) call(ctx context.Context, instructions, input string, check func(answer string) error) (ok bool, err error) {
-	// Each part has been through its own project's rules. These are the user's.
-	redactor, err := p.Loader.Redactor(project.Project{})
-	if err != nil {
-		return false, err
-	}
-	failure := p.ask(ctx, instructions, redactor.Redact(input), check)
-	switch {
-	case failure == nil:
-		return true, nil
-	case ctx.Err() != nil:
-		return false, ctx.Err()
-	case errors.Is(failure, extract.ErrMalformed):
-		failure = fmt.Errorf("%s: %w; try again, or choose a stronger model", p.use.Name, failure)
-	}
-	return false, p.fail(project.Project{}, failure)
 }

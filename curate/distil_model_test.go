@@ -93,6 +93,31 @@ func TestABrokenModelIsNotCalledForAWholeHistory(t *testing.T) {
 	}
 }
 
+func TestCallsShrinkToWhatTheModelTakes(t *testing.T) {
+	for mostBytes, fits := range map[int]bool{4000: true, 10: false} {
+		w := newDistilWorld(t)
+		w.session(transcripts.Pi, "shop", distilAside)
+		w.routine(100)
+		taken := 0
+		model := w.useModel(func(input string) (string, error) {
+			if len(input) > mostBytes {
+				return "", ErrCallTooLarge
+			}
+			taken += strings.Count(input, "USER:")
+			return distilFinds("Keep money in cents.", "money is cents")(input)
+		})
+		report := w.distil()
+		switch {
+		case len(model.prompts) > 12:
+			t.Errorf("%d calls to a model that takes %d bytes", len(model.prompts), mostBytes)
+		case fits && (taken != 301 || len(report.Ready) != 1 || len(report.Failures) > 0 || len(report.Warnings) != 1):
+			t.Errorf("%d of 301 messages were taken: %+v", taken, report)
+		case !fits && (len(report.Failures) != mostFailuresInARow || report.Model.Left != 301):
+			t.Errorf("failures %v, use %+v", report.Failures, report.Model)
+		}
+	}
+}
+
 func TestADryRunPricesTheRealCallsAndMakesNone(t *testing.T) {
 	w := newDistilWorld(t)
 	w.routine(30)

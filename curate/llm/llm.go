@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -24,6 +25,11 @@ const DefaultTimeout = 120 * time.Second
 
 // ErrTimeout marks a call that outlasted its time limit.
 var ErrTimeout = errors.New("timed out")
+
+// overflow matches how servers, and the agents that relay them, refuse a prompt for its size.
+// They share no error code for it.
+var overflow = regexp.MustCompile(`(?i)context[ _](size|length|window|limit)|(prompt|input|request|payload|entity) (is )?too (long|large)|` +
+	`too many (input )?tokens|(prompt|input) token count.* exceeds|maximum (prompt|model) length`)
 
 // Options choose a model. Only Extractor is always required.
 type Options struct {
@@ -92,6 +98,8 @@ func (c *Client) Ask(ctx context.Context, instructions string, input redact.Text
 		return "", ctx.Err()
 	case limited.Err() != nil:
 		return "", fmt.Errorf("%w: %s gave no answer within %s; raise distill.timeout or choose a faster model", ErrTimeout, c.name, c.timeout)
+	case err != nil && !errors.Is(err, curate.ErrModelUnusable) && overflow.MatchString(err.Error()):
+		return "", fmt.Errorf("%s: %w: %w", c.name, curate.ErrCallTooLarge, err)
 	case err != nil:
 		return "", fmt.Errorf("%s: %w", c.name, err)
 	}

@@ -173,6 +173,28 @@ func TestOpenAIReplies(t *testing.T) {
 	}
 }
 
+func TestARefusalOfTheSizeIsToldFromOthers(t *testing.T) {
+	for body, tooLarge := range map[string]bool{
+		`{"error": {"message": "request (13876 tokens) exceeds the available context size (8192 tokens)"}}`: true,
+		`{"error": {"message": "This model's maximum context length is 4096 tokens."}}`:                     true,
+		`{"error": "prompt is too long: 9000 tokens > 8000 maximum"}`:                                       true,
+		`{"choices": [{"message": {"content": "{"}, "finish_reason": "length"}]}`:                           true,
+		`{"error": {"message": "unknown field reasoning_effort"}}`:                                          false,
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			if strings.Contains(body, "error") {
+				w.WriteHeader(http.StatusBadRequest)
+			}
+			_, _ = io.WriteString(w, body)
+		}))
+		_, err := ask(t.Context(), t, Options{Extractor: "openai", BaseURL: server.URL})
+		server.Close()
+		if err == nil || errors.Is(err, curate.ErrCallTooLarge) != tooLarge {
+			t.Errorf("%s: got %v", body, err)
+		}
+	}
+}
+
 func TestOpenAINeedsAnAddress(t *testing.T) {
 	for _, address := range []string{"", "models.example/v1", "ftp://models.example"} {
 		if _, err := New(Options{Extractor: "openai", BaseURL: address}); err == nil {
