@@ -3,7 +3,6 @@ package audit
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -49,47 +48,13 @@ func (r *run) reportPair(kind Kind, verb string, a, b *Rule, remedy *Proposal) {
 	}
 }
 
-// sameCircumstances reports whether two sentences are instructions for the same circumstances.
-func sameCircumstances(a, b *sentence) bool {
-	if !a.instructs() || !b.instructs() || conditionOf(a.text) != conditionOf(b.text) {
-		return false
-	}
-	return a.rule.leadIn == b.rule.leadIn || !relate.Elsewhere(relate.Parse(a.rule.leadIn), relate.Parse(b.rule.leadIn))
-}
-
-var (
-	// reference matches a table row, a lone link, or a name with a note on what it is.
-	reference = regexp.MustCompile(`^(\||([*_]*(\x60[^\x60]+\x60|\[[^]]+\]\([^)]*\))[*_]*[ /,]*)+([:–—-]|\W*$)|\*\*[^*\s]+\*\* [–—-])`)
-	condition = regexp.MustCompile(`(?i)^(if|when|unless|otherwise)\b[^,]*`)
-)
-
-func (s *sentence) instructs() bool {
-	return !s.parsed.Empty() && !introducesList.MatchString(s.text) && !reference.MatchString(s.text)
-}
-
-// mayDuplicate reports whether one of two sentences that are alike could be dropped. Under
-// different headings, a step belongs to its own procedure, and a mere phrase to its own subject.
-func mayDuplicate(a, b *sentence) bool {
-	return a.rule.leadIn == b.rule.leadIn || !a.rule.step && !b.rule.step && a.standsAlone() && b.standsAlone()
-}
-
-// wholeSentence matches an order, or a statement with one of the verbs that rules are made with.
-var wholeSentence = regexp.MustCompile(`^\W*(Add|Ask|Call|Check|Commit|Document|Ensure|Follow|Format|Handle|Include|Indent|Keep|Make|Name|Place|Prefer|Put|Read|Return|Run|Sign|Store|Update|Use|Validate|Write) ` +
-	`|(?i:\b(must|should|always|never|only|don'?t|do not|avoid|is|are)\b)`)
-
-func (s *sentence) standsAlone() bool {
-	return s.spoken.Insists() || wholeSentence.MatchString(s.spoken.Text())
-}
-
-func conditionOf(text string) string { return strings.ToLower(condition.FindString(text)) }
-
 func contradict(a, b *sentence) bool {
 	// In "There is a cache. Never use it.", the first sentence does not mean what it seems to.
 	takesBack := func(s *sentence) bool { return s.parsed.Empty() && s.parsed.Insists() }
 	if slices.ContainsFunc(a.rule.sentences, takesBack) || slices.ContainsFunc(b.rule.sentences, takesBack) {
 		return false
 	}
-	return surely(relate.Conflict, a, b) && surely(relate.Conflict, b, a) &&
+	return surely(relate.Conflict, a, b) && surely(relate.Conflict, b, a) && mayContradict(a, b) &&
 		!bansOtherCommand(a, b) && !bansOtherCommand(b, a) && !agreesWith(a.rule, b) && !agreesWith(b.rule, a)
 }
 

@@ -98,7 +98,7 @@ func (r *run) parseRules(sources []agentsmd.Rule) []*Rule {
 		if !includesFile.MatchString(source.Text) {
 			rules = append(rules, r.parseRule(source, leadIn))
 		}
-		if introducesList.MatchString(source.Text) {
+		if introducesList.MatchString(source.Text) || !source.Bullet && boldHeading.MatchString(source.Text) {
 			leadIn = r.Redactor.Redact(source.Text).String()
 		}
 	}
@@ -114,6 +114,7 @@ func (r *run) noteProblem(err error) {
 var (
 	includesFile   = regexp.MustCompile(`^@\S+$`)
 	introducesList = regexp.MustCompile(`:[*_]*$`)
+	boldHeading    = regexp.MustCompile(`^\*\*[^*]*[^*.!]\*\*$`)
 	// forbidsList matches a heading under which "Use npm" means the opposite.
 	forbidsList = regexp.MustCompile(`(?i)^\W*((what|things) )?(you )?(must |should |to )?(never|don'?ts?|do not|not|avoid|forbidden|prohibited|anti-?patterns?|bad|common (mistakes|pitfalls))` +
 		`( to)?( do)?( any of)?( this| these| the following)?\W*$`)

@@ -54,15 +54,13 @@ func Blame(ctx context.Context, path string) map[string]Commit {
 	return lines
 }
 
-// Deleted returns the files that were once deleted from a checkout at or below
-// any of the paths, wherever in the tree those lie, each with its latest deletion.
-// It looks 5,000 commits back, so that a long history costs no more than a short wait.
-func Deleted(ctx context.Context, checkout string, paths []string) map[string]Commit {
+// Deleted returns the files that were once deleted from a checkout and hold any of the
+// names in their paths, each with its latest deletion. It looks 5,000 commits back, so
+// that a long history costs no more than a short wait.
+func Deleted(ctx context.Context, checkout string, names []string) map[string]Commit {
+	// Git is not given the names: with patterns to match, it takes ten times as long.
 	args := []string{"log", "--diff-filter=D", "--no-renames", "--no-show-signature", "--name-only", "--format=%x01%H %at",
 		"--ignore-missing", "HEAD", "^HEAD~5000", "--"}
-	for _, path := range paths {
-		args = append(args, ":(glob)**/"+path, ":(glob)**/"+path+"/**")
-	}
 	deleted := map[string]Commit{}
 	var commit Commit
 	for line := range strings.Lines(run(ctx, checkout, "", args...)) {
@@ -70,7 +68,7 @@ func Deleted(ctx context.Context, checkout string, paths []string) map[string]Co
 		if header, ok := strings.CutPrefix(line, "\x01"); ok {
 			id, at, _ := strings.Cut(header, " ")
 			commit = Commit{ID: id[:min(len(id), idLength)], Time: unix(at)}
-		} else if _, seen := deleted[line]; !seen && line != "" {
+		} else if _, seen := deleted[line]; !seen && slices.ContainsFunc(names, func(name string) bool { return strings.Contains(line, name) }) {
 			deleted[line] = commit
 		}
 	}

@@ -18,7 +18,7 @@ type mention struct {
 	// quoted says that it is written as code, and certain that it can only be a
 	// path of this repository: a link, a script that is run, a folder with its slash.
 	quoted, certain bool
-	// made says that the sentence may be telling the agent to create it.
+	// made says that the sentence may be telling the agent to create it, or the like of it.
 	made bool
 	// run says that it is a script that is run.
 	run bool
@@ -34,6 +34,10 @@ var (
 	// excuses come before a mention and make it an example, or something to do without.
 	excuses = regexp.MustCompile(`(?i)\b(e\.g\b|eg\b|for (example|instance)\b|examples?\b|such as\b|(?:named|something|paths?|files?|names?) like\b|` +
 		`(instead of|rather than|not|no|never)\W*$|(never|not|n't|avoid|no)\b[^.;]{0,30}?\b(creat|add|commit|check|us|run|introduc|recreat|put|stag|generat)(e|ing|ning|ting)?\b[^;]*$)`)
+	// condemned comes after a mention and makes it a mistake to avoid.
+	condemned = regexp.MustCompile(`(?i)^\W*((is|are|would be) (an? )?(code )?(wrong|bad|incorrect|invalid|forbidden|not allowed|smell|mistake|anti-?pattern)\b|❌|✗)`)
+	// contrasted comes between two paths that show a right and a wrong form.
+	contrasted  = regexp.MustCompile("(?i)^\\W*(and |but )?(not|never|instead of|rather than)\\W*`[^` ]*/")
 	making      = regexp.MustCompile(`(?i)\b(creat|generat|writ|output|produc|sav|emit|add|scaffold|put|plac|stor|record|log|download|install|cop)(e|es|ed|s|ing|ten|y|ies|ied)?\b|\bnew\b`)
 	pathForm    = regexp.MustCompile(`^[\pL\pN_.][\pL\pN_./+-]*$`)
 	placeholder = regexp.MustCompile(`(?i)(^|[/_.-])(foo|bar|baz|xyz|xxx+|your|my|some|name|example|sample|yyyy\w*|nnn+|[xn])($|[/_.-])|path/to|\.\.|^[a-z0-9-]+(\.[a-z0-9-]+)*\.(com|org|net|io|dev|ai|land|in|sh|app)/`)
@@ -63,7 +67,7 @@ func mentions(rule Rule) []mention {
 func mentionsIn(sentence string) []mention {
 	var found []mention
 	for _, at := range pieces.FindAllStringSubmatchIndex(sentence, -1) {
-		before := sentence[:at[0]]
+		before, after := sentence[:at[0]], sentence[at[1]:]
 		var here []mention
 		switch {
 		case at[2] >= 0:
@@ -73,11 +77,11 @@ func mentionsIn(sentence string) []mention {
 		default:
 			here = proseMentions(before, sentence[at[0]:])
 		}
-		if len(here) == 0 || excuses.MatchString(before) {
+		if len(here) == 0 || excuses.MatchString(before) || condemned.MatchString(after) {
 			continue
 		}
 		for _, m := range here {
-			m.made = m.made || !m.certain && making.MatchString(before)
+			m.made = m.made || !m.certain && (making.MatchString(before) || contrasted.MatchString(after))
 			found = append(found, m)
 		}
 	}

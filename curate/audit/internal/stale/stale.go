@@ -9,7 +9,7 @@ package stale
 
 import (
 	"context"
-	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -95,7 +95,7 @@ func dropIgnored(ctx context.Context, checkout string, suspects []suspect) []sus
 	}
 	ignored := git.Ignored(ctx, checkout, paths)
 	return slices.DeleteFunc(suspects, func(s suspect) bool {
-		return slices.Contains(ignored, s.name) || path.Ext(s.name) == "" && slices.Contains(ignored, s.name+"/")
+		return slices.Contains(ignored, s.name) || !isFileName(s.name) && slices.Contains(ignored, s.name+"/")
 	})
 }
 
@@ -116,11 +116,16 @@ func (s suspect) convict(t *tree, deleted map[string]git.Commit) string {
 		return "has been deleted from the working tree"
 	case s.made, strings.HasPrefix(top, ".") && !t.isDir(top): // a hidden folder is mostly some tool's own
 		return ""
+	case placeName.MatchString(top) && !t.isDir(top):
+		return ""
 	case s.certain, nested && isFileName(s.name), nested && s.quoted && t.isDir(top) && !slices.Contains(branchPrefixes, top):
 		return "is not in the repository"
 	}
 	return ""
 }
+
+// placeName matches a variable that stands for a folder elsewhere, such as userData or XDG_DATA_HOME.
+var placeName = regexp.MustCompile(`^([a-z]+([A-Z][a-z]+)*(Data|Dir|Home|Root|Path|Folder)|[A-Z_]*(DATA|DIR|HOME|ROOT|PATH))$`)
 
 // branchPrefixes start the names of branches as often as those of folders.
 var branchPrefixes = []string{"docs", "test", "ci", "release", "feature", "fix", "refactor", "perf"}

@@ -15,7 +15,7 @@ func checkout(t *testing.T) string {
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("XDG_CONFIG_HOME", "")
 	for name, content := range map[string]string{
-		".gitignore": "/local/\n*.secret.yaml\n", "src/app/main.ts": "", "src/util.ts": "", "docs/guide.md": "", "old.json": "", "legacy/a.go": "", "gen/api.ts": "",
+		".gitignore": "/local/\n*.secret.yaml\n.scratch/\n", ".scratch/a.md": "", "src/app/main.ts": "", "src/util.ts": "", "docs/guide.md": "", "old.json": "", "legacy/a.go": "", "gen/api.ts": "",
 		"Makefile":         "\uFEFFbuild lint: deps\r\n\ttrue\r\ntest-%:\n\ttrue\n$(BIN): x\nseed := no\n",
 		"justfile":         "fmt:\n  true\n",
 		"web/package.json": `{"scripts": {"dev": "vite"}, "devDependencies": {"eslint": "9"}}`,
@@ -28,7 +28,7 @@ func checkout(t *testing.T) string {
 			t.Fatal(err)
 		}
 	}
-	for _, command := range []string{"init", "add -A", "commit -m one", "rm -r old.json legacy gen", "commit -m two"} {
+	for _, command := range []string{"init", "add -Af", "commit -m one", "rm -r old.json legacy gen .scratch", "commit -m two"} {
 		git := exec.Command("git", strings.Fields("-c user.name=test -c user.email=test@example.invalid "+command)...)
 		git.Dir = root
 		if out, err := git.CombinedOutput(); err != nil {
@@ -54,6 +54,7 @@ func TestCheck(t *testing.T) {
 		{"Use `cd web && CI=1 npm run e2e`.", "npm run e2e"},
 		{"Use `pnpm typecheck`.", "pnpm typecheck"},
 		{"Run `just release`.", "just release"},
+		{"Import `gen/api.ts`, not `src/util.ts`.", "gen/api.ts"},
 
 		{"Start in `src/app/main.ts:12`, or `app/main.ts`, `src/util` or `./util.js`.", ""},
 		{"Run `make build`, `make lint`, `make test-unit`, `just fmt` and `npm run dev`.", ""},
@@ -69,6 +70,10 @@ func TestCheck(t *testing.T) {
 		{"Read `docs/local.md` if it exists.", ""},
 		{"Use `net/http`, `github.com/a/b/c.go`, `application/json` and `os.path`.", ""},
 		{"See ~/notes/a.md, /etc/app/conf.yaml, ../other/a.md and https://example.com/a/b.md.", ""},
+		{"Drafts are kept in `.scratch/`.", ""},
+		{"Tokens are in `appData/shop/auth.json` or `XDG_DATA_HOME/shop/auth.json`.", ""},
+		{"Keep layers apart: `src/app/order.sql.ts` is wrong.", ""},
+		{"A view is one file: `views/cart.ts`, not `views/cart/index.ts`.", ""},
 		{"Each plugin has a `plugin.json`.", ""},
 	}
 	rules := make([]Rule, len(cases))

@@ -1,0 +1,86 @@
+package audit
+
+import (
+	"regexp"
+	"strings"
+
+	"hmem-import/curate/internal/relate"
+)
+
+// Instruction files describe far more than they order, and a description leans on what
+// surrounds it. This file tells which sentences can be held against one another.
+
+const orderVerbs = `Add|Ask|Call|Check|Commit|Document|Ensure|Follow|Format|Handle|Include|Indent|Keep|Make|Name|Place|Prefer|Put|Read|Return|Run|Sign|Store|Update|Use|Validate|Write`
+
+var (
+	// reference matches a table row, a link or a pointer to one, or a name with a note on what or where it is.
+	reference = regexp.MustCompile(`^(\||([*_]*(\x60[^\x60]+\x60|\[[^]]+\]\([^)]*\))[*_]*[ /,]*)+([:–—-]|\W*$)|\*\*[^*\s]+\*\* [–—-]|` +
+		`(See|Refer to) [\x60[]|\*\*[^*]+\*\* \(\x60[^\x60]+\x60\)$)`)
+	// runInHeading matches the likes of "**Error handling.**" at the start of a paragraph.
+	runInHeading = regexp.MustCompile(`^[*_]+[^*_]+\.[*_]+$`)
+	condition    = regexp.MustCompile(`(?i)^(if|when|unless|otherwise)\b[^,]*`)
+	// pointsBack matches a subject that is only named in an earlier sentence or heading.
+	pointsBack = regexp.MustCompile(`(?i)^\W*(it|they|(this|that|these|those)(['’]s| is| are| was| were| will| can| does| do| has| have))\b`)
+	order      = regexp.MustCompile(`^\W*(` + orderVerbs + `) |(?i:\b(must|should|always|never|only|don['’]?t|do not|avoid)\b)`)
+	copula     = regexp.MustCompile(`(?i)\b(is|are)\b`)
+	doing      = regexp.MustCompile(`^(\x60[^\x60]+\x60 \w+s|Allows|Contains|Creates|Enables|Ensures|Handles|Keeps|Makes|Prevents|Provides|Reduces|Returns|Supports) `)
+	// field matches the likes of "Timeout: 5 minutes".
+	field = regexp.MustCompile(`^[^:.,]{1,48}:[*_]* `)
+)
+
+func (s *sentence) instructs() bool {
+	heads := boldHeading.MatchString(s.text) && !s.rule.source.Bullet || runInHeading.MatchString(s.text) && len(s.rule.sentences) > 1
+	if heads && !s.standsAlone() {
+		return false
+	}
+	return !s.parsed.Empty() && !introducesList.MatchString(s.text) && !reference.MatchString(s.text) && !pointsBack.MatchString(s.text)
+}
+
+func (s *sentence) orders() bool { return order.MatchString(s.spoken.Text()) }
+
+// standsAlone reports whether it is a whole sentence, and no phrase under a heading.
+func (s *sentence) standsAlone() bool {
+	return s.spoken.Insists() || s.orders() || copula.MatchString(s.spoken.Text())
+}
+
+// explains reports whether it only adds a remark to its rule's first sentence.
+func (s *sentence) explains() bool { return s != s.rule.sentences[0] && !s.orders() }
+
+func (s *sentence) isField() bool {
+	return field.MatchString(s.text) && !order.MatchString(field.ReplaceAllString(s.text, "")) && !order.MatchString(s.text)
+}
+
+func conditionOf(text string) string { return strings.ToLower(condition.FindString(text)) }
+
+// sameCircumstances reports whether two sentences are instructions for the same circumstances.
+func sameCircumstances(a, b *sentence) bool {
+	if !a.instructs() || !b.instructs() || conditionOf(a.text) != conditionOf(b.text) {
+		return false
+	}
+	return a.rule.leadIn == b.rule.leadIn || !relate.Elsewhere(relate.Parse(a.rule.leadIn), relate.Parse(b.rule.leadIn))
+}
+
+// mayContradict reports whether two sentences that clash speak of one thing.
+func mayContradict(a, b *sentence) bool {
+	switch {
+	case a.describesAThing() || b.describesAThing():
+		return false
+	case relate.Rivals(a.parsed, b.parsed):
+		return true
+	case a.explains() || b.explains():
+		return false
+	case a.isField() && b.isField() && a.rule.File == b.rule.File:
+		return a.rule.leadIn == b.rule.leadIn // each section has its own value
+	}
+	return true
+}
+
+// describesAThing reports whether it says what something does, and so neither asks for anything
+// nor rules it out: "`main` answers every message", or in a list of merits, "Prevents races".
+func (s *sentence) describesAThing() bool { return doing.MatchString(s.text) && !s.standsAlone() }
+
+// mayDuplicate reports whether one of two sentences that are alike could be dropped. Under
+// different headings, a step belongs to its own procedure, and a mere phrase to its own subject.
+func mayDuplicate(a, b *sentence) bool {
+	return a.rule.leadIn == b.rule.leadIn || !a.rule.step && !b.rule.step && a.standsAlone() && b.standsAlone()
+}
