@@ -202,7 +202,7 @@ func (p *filePlan) makesWay(draft *agentsmd.Draft, own *manifest.Promotion) (age
 // fitsInPlaceOf reports whether the new wording can stand where an old rule does.
 // A proposal is about the whole of its rule, whatever that is.
 func (p *filePlan) fitsInPlaceOf(rule agentsmd.Rule) bool {
-	return p.t.record.Proposal != "" || !(rule.IsTableRow() || isParagraph(rule))
+	return p.t.record.Proposal != "" || !rule.IsTableRow() && !isParagraph(rule)
 }
 
 // isParagraph reports whether a rule is prose that may say several things.

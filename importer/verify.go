@@ -74,7 +74,7 @@ func (i *Importer) Verify(ctx context.Context, selection Selection, options Veri
 		planner: i.newPlanner(selection, Options{MaxDocuments: options.MaxDocuments}),
 		wanted:  options.Wanted, examined: map[*manifest.Document]bool{},
 	}
-	v.planner.examine = v.examineDocument
+	v.examine = v.examineDocument
 	plan, err := v.run(ctx, v.route, v.addTargets, v.openTargets, v.guard, v.chooseReading, v.askServers, v.holdBack, v.learnRelativesEdits, v.readSessions, v.examineRest)
 	if err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ func mustOpen(t *testing.T, path string, mode Mode) *Manifest {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { m.Close() })
+	t.Cleanup(func() { _ = m.Close() })
 	return m
 }
 

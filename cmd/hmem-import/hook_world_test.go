@@ -108,7 +108,7 @@ func (w *hookWorld) hook(payload string) *exec.Cmd {
 	// The pipe is filled first, since the hook gives up on a caller that is slow to speak.
 	input, caller, err := os.Pipe()
 	w.check(err)
-	w.t.Cleanup(func() { input.Close() })
+	w.t.Cleanup(func() { _ = input.Close() })
 	_, err = caller.WriteString(payload)
 	w.check(errors.Join(err, caller.Close()))
 	cmd.Stdin = input

@@ -35,7 +35,7 @@ func (l layout) line(n int) string {
 	return strings.TrimSpace(l.Lines[n-1])
 }
 
-// IgnoreMark, at the end of a rule or on the line before it, keeps the rule out of the findings.
+// IgnoreMark keeps a rule out of the findings. It goes at the end of the rule or on the line before it.
 const IgnoreMark = "<!-- hmem ignore -->"
 
 var (

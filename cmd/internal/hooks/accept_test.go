@@ -143,7 +143,7 @@ func TestAcceptWaitsOnlyWhileTheCallerSpeaks(t *testing.T) {
 		state, _ := newState(t)
 		synctest.Test(t, func(t *testing.T) {
 			input, caller := io.Pipe()
-			defer caller.Close() // The pipe stays open until Accept is done.
+			defer func() { _ = caller.Close() }() // The pipe stays open until Accept is done.
 			go func() {
 				for i, part := range c.parts {
 					time.Sleep(time.Duration(min(i, 1)) * payloadWait / 2)

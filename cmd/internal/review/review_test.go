@@ -44,7 +44,7 @@ func newInbox(t testing.TB, rules ...string) Options {
 	redactor, redactorErr := redact.New(nil)
 	m, err := manifest.Open(ctx, filepath.Join(home, "manifest.db"), manifest.ReadWrite)
 	check(t, redactorErr, err)
-	t.Cleanup(func() { m.Close() })
+	t.Cleanup(func() { _ = m.Close() })
 	box := curate.NewInbox(curate.InboxOptions{
 		Path: filepath.Join(home, "inbox.md"), Manifest: m, Here: projects.Resolve(root), Projects: projects,
 		Settings: func(project.Project) (curate.PromoteSettings, error) {
