@@ -214,9 +214,10 @@ func (r *run) send(ctx context.Context, t *tracked, entry *PlannedEntry) error {
 		entry.Steps = append(entry.Steps, StepOf(e.row))
 	}
 	var errs []error
-	for _, choice := range t.ticks {
-		if choice == DestHindsight || choice == DestMemini {
-			errs = append(errs, r.storeNote(ctx, t, choice, entry))
+	for _, server := range []inbox.Choice{DestHindsight, DestMemini} {
+		r.warnOfRival(t, server, entry)
+		if slices.Contains(t.ticks, server) {
+			errs = append(errs, r.storeNote(ctx, t, server, entry))
 		}
 	}
 	return errors.Join(errs...)

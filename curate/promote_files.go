@@ -33,10 +33,10 @@ func (r *run) planFiles(ctx context.Context, t *tracked, entry *PlannedEntry) ([
 	}
 	if t.record.Proposal != "" || slices.Contains(t.ticks, inbox.Replace) {
 		for _, old := range r.oldRules(t) {
-			if old.File = p.h.inCheckout(old.File); !p.wasRemoved(old) {
-				p.old = append(p.old, old)
-			}
+			old.File = p.h.inCheckout(old.File)
+			p.old = append(append(p.old, old), p.copiesOf(old)...)
 		}
+		p.old = slices.DeleteFunc(p.old, p.wasRemoved)
 	}
 	for _, choice := range t.ticks {
 		if isFile(choice) {
@@ -51,6 +51,25 @@ func (r *run) planFiles(ctx context.Context, t *tracked, entry *PlannedEntry) ([
 		}
 	}
 	return p.edits, p.checkBudget()
+}
+
+// copiesOf finds a replaced rule in the other agents' files: the global ones if
+// it is global, and else the project's. A proposal names all that it removes.
+func (p *filePlan) copiesOf(old OldRule) []OldRule {
+	var copies []OldRule
+	global := p.isGlobal(old)
+	for _, rule := range p.h.rules().rules {
+		alike := rule.Global == global && (global || project.Within(rule.File, p.h.top))
+		if alike && p.t.record.Proposal == "" && rule.Says(old.Text) && !agentsmd.SameFile(rule.File, old.File) {
+			copies = append(copies, OldRule{File: rule.File, Line: rule.Line, Text: old.Text})
+		}
+	}
+	return copies
+}
+
+func (p *filePlan) isGlobal(old OldRule) bool {
+	return slices.ContainsFunc(p.h.rules().rules, func(rule agentsmd.Rule) bool { return rule.Global && rule.File == old.File }) ||
+		slices.ContainsFunc(p.h.files(DestGlobal), func(target agentsmd.Target) bool { return agentsmd.SameFile(target.Path, old.File) })
 }
 
 // answers reports whether a promotion was made for the entry as it is now listed.
@@ -167,9 +186,8 @@ func (p *filePlan) lastIn(file string) *manifest.Promotion {
 // file, unless the entry is there to remove its twin.
 func (p *filePlan) keepOld(draft *agentsmd.Draft, present agentsmd.Rule) {
 	isKept := func(old OldRule) bool { return agentsmd.RealPath(old.File) == draft.Real && present.Says(old.Text) }
-	copies := slices.DeleteFunc(draft.Rules(), func(rule agentsmd.Rule) bool { return !rule.Says(present.Text) })
 	named := slices.DeleteFunc(slices.Clone(p.old), func(old OldRule) bool { return !isKept(old) })
-	if i := slices.IndexFunc(p.old, isKept); i >= 0 && len(named) >= len(copies) {
+	if i := slices.IndexFunc(p.old, isKept); i >= 0 && len(named) >= len(draft.Copies(present.Text)) {
 		p.old = slices.Delete(p.old, i, i+1)
 	}
 }
@@ -188,7 +206,7 @@ func (p *filePlan) makesWay(draft *agentsmd.Draft, own *manifest.Promotion) (age
 			return rule, true
 		}
 	}
-	// A rule that was promoted to every agent's global file is replaced in each.
+	// The old rule may stand both in the project and globally.
 	if slices.Contains(p.t.ticks, inbox.Replace) {
 		for _, old := range p.oldRules(p.t) {
 			if rule, ok := draft.Find(old.Text, old.Line); ok && p.fitsInPlaceOf(rule) {
@@ -239,6 +257,9 @@ func (p *filePlan) remove(ctx context.Context, old OldRule) error {
 	row.Replaced = p.h.settings.Redactor.Redact(old.Text)
 	if err := p.takeOut(draft, rule, row); err != nil {
 		return err
+	}
+	if p.t.record.Proposal == "" && p.isGlobal(old) && !slices.Contains(p.t.ticks, DestGlobal) {
+		p.entry.warnf("the old rule is a global one, so it goes for every project")
 	}
 	p.keep(row, draft)
 	return nil

@@ -83,11 +83,23 @@ func (v *visit) rivalNote(t *tracked, server inbox.Choice) *manifest.Promotion {
 	}
 	for _, p := range slices.Backward(v.journal) {
 		isRival := p.Candidate == t.Related.Candidate || (p.Text == t.Related.Text && (p.Project == t.Project || p.Global))
-		if isRival && p.Action == manifest.StoreNote && p.InForce() && p.Candidate != t.ID && (server == "" || p.Destination == string(server)) {
+		if !isRival || p.Action != manifest.StoreNote || !p.InForce() || p.Candidate == t.ID || (server != "" && p.Destination != string(server)) {
+			continue
+		}
+		if later := v.displacerOf(p); later == nil || later.Candidate == t.ID {
 			return p
 		}
 	}
 	return nil
+}
+
+// warnOfRival names a contradicted note that the entry's ticks leave on a server.
+func (r *run) warnOfRival(t *tracked, server inbox.Choice, entry *PlannedEntry) {
+	replaces := slices.Contains(t.ticks, server) && slices.Contains(t.ticks, inbox.Replace)
+	if rival := r.rivalNote(t, server); rival != nil && !replaces {
+		entry.warnf("this contradicts %q, which stays in %s; `hmem-import undo %s --from %s` takes that out",
+			rival.Text.Truncate(60), server.Label(), rival.Candidate, server)
+	}
 }
 
 func (r *run) server(choice inbox.Choice) (Destination, error) {
@@ -174,8 +186,8 @@ func (r *run) deliver(ctx context.Context, server Destination, row *manifest.Pro
 
 // withdrawNote undoes a note, and stores again the one that it replaced.
 func (r *run) withdrawNote(ctx context.Context, row *manifest.Promotion) (queued bool, err error) {
-	if i := slices.IndexFunc(r.journal, func(p *manifest.Promotion) bool { return p.Supersedes == row.ID && p.InForce() }); i >= 0 {
-		return false, replacedSince(r.journal[i])
+	if later := r.displacerOf(row); later != nil {
+		return false, replacedSince(later)
 	}
 	server, err := r.server(inbox.Choice(row.Destination))
 	if err != nil || !r.apply {

@@ -203,6 +203,43 @@ func TestPromoteReplacesOnlyWhenAsked(t *testing.T) {
 	d.expect("server/"+pnpm, noFile)
 }
 
+func TestPromoteReplacesEveryAgentsCopyOfTheOldRule(t *testing.T) {
+	const old, other = "- Use npm for packages.\n", "- Be brief.\n"
+	globals, ours := []string{".pi/agent/AGENTS.md", ".copilot/copilot-instructions.md"}, []string{"shop/AGENTS.md", "shop/CLAUDE.md"}
+	for _, c := range []struct {
+		files   []string
+		to      inbox.Choice
+		warning string
+	}{{globals, DestAgentsMD, "every project"}, {globals, DestGlobal, ""}, {ours, DestAgentsMD, ""}, {ours, DestHindsight, ""}} {
+		d := newDesk(t)
+		for _, file := range c.files {
+			d.write(file, old+other)
+		}
+		entry := d.attempt("Use pnpm, not npm.", c.to, inbox.Replace)
+		if warnings := strings.Join(entry.Warnings, ""); !strings.Contains(warnings, c.warning) || (c.warning == "") != (warnings == "") {
+			t.Errorf("to %s: warnings %q, want %q", c.to, warnings, c.warning)
+		}
+		for _, file := range c.files {
+			if got := d.read(file); strings.Contains(got, old) || !strings.Contains(got, other) {
+				t.Errorf("to %s: %s holds %q", c.to, file, got)
+			}
+		}
+		d.undone(entry.ID)
+		for _, file := range c.files {
+			d.expect(file, old+other)
+		}
+	}
+}
+
+func TestPromoteSaysWhereAContradictedNoteStays(t *testing.T) {
+	for _, ticks := range [][]inbox.Choice{{DestAgentsMD, inbox.Replace}, {DestHindsight}} {
+		d := newDesk(t)
+		old := d.promoted("Use npm for packages.", DestAgentsMD, DestHindsight)
+		d.expectText(strings.Join(d.attempt("Use pnpm, not npm.", ticks...).Warnings, ""), "undo "+old+" --from hindsight")
+		d.expect("server/"+old, "Use npm for packages.")
+	}
+}
+
 func TestPromoteReplacesOnlyTheContradictedPartOfProseOrATable(t *testing.T) {
 	for original, left := range map[string]string{
 		"This is a shop. Use npm for packages. Prices are in cents.\n":      "This is a shop. Prices are in cents.\n",

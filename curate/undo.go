@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"hmem-import/curate/agentsmd"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
 )
@@ -119,7 +118,7 @@ func (r *run) undoRows(ctx context.Context, t *tracked, rows []*manifest.Promoti
 		if failed[row.Place] || (row.TakesOut() && stuck[row.Destination]) {
 			continue
 		}
-		step, err := r.undoRow(ctx, row)
+		step, err := r.undoRow(ctx, row, entry)
 		if err != nil {
 			entry.fail(err)
 			failed[row.Place] = true
@@ -142,7 +141,7 @@ func (r *run) isLatestInFile(row *manifest.Promotion, rows []*manifest.Promotion
 	})
 }
 
-func (r *run) undoRow(ctx context.Context, row *manifest.Promotion) (Step, error) {
+func (r *run) undoRow(ctx context.Context, row *manifest.Promotion, entry *PlannedEntry) (Step, error) {
 	step := StepOf(row)
 	if row.Action == manifest.StoreNote {
 		var err error
@@ -151,6 +150,7 @@ func (r *run) undoRow(ctx context.Context, row *manifest.Promotion) (Step, error
 	}
 	if heir := r.heirOf(row); heir != nil {
 		step.Action, step.Replaced = manifest.MergeRule, row.Text
+		entry.warnf("the line stays for %s, which says the same; `hmem-import undo %s` takes it out", heir.Candidate, heir.Candidate)
 		return step, r.handOver(ctx, row, heir)
 	}
 	draft, err := r.revert(ctx, row)
@@ -158,68 +158,4 @@ func (r *run) undoRow(ctx context.Context, row *manifest.Promotion) (Step, error
 		return step, err
 	}
 	return step, r.commit(ctx, fileEdit{row, draft})
-}
-
-// revert returns the file as it would be without one promotion.
-func (r *run) revert(ctx context.Context, row *manifest.Promotion) (*agentsmd.Draft, error) {
-	draft, err := r.draft(ctx, r.home(row.Project), row.Place, "")
-	if err != nil || row.Action == manifest.MergeRule {
-		return draft, err
-	}
-	if row.Action == manifest.RemoveRule {
-		draft.Restore(gapKey(row), row.Replaced.String(), row.OldLines)
-		return draft, nil
-	}
-	for _, later := range r.journal {
-		displaced := later.Action == manifest.ReplaceRule || later.TakesOut()
-		if displaced && later.ID > row.ID && later.InForce() && later.Place == row.Place && later.Candidate != row.Candidate &&
-			(agentsmd.Rule{Text: later.Replaced.String()}).Says(leftBy(row)) {
-			return nil, replacedSince(later)
-		}
-	}
-	rule, ok := draft.Find(leftBy(row), row.Line)
-	if !ok {
-		return nil, fmt.Errorf("%s no longer has the line as it was promoted: it has been reworded or deleted since, so the file is left as it is",
-			agentsmd.ShortPath(row.Place))
-	}
-	if row.Action != manifest.AddRule {
-		draft.Revert(rule, row.OldLines)
-		return draft, nil
-	}
-	return draft, draft.Withdraw(rule)
-}
-
-// leftBy returns the wording that a promotion left in its file.
-func leftBy(row *manifest.Promotion) string {
-	if row.Action == manifest.TrimRule {
-		return row.Kept.String()
-	}
-	return row.Text.String()
-}
-
-func replacedSince(later *manifest.Promotion) error {
-	return fmt.Errorf("in %s it has since been replaced by %s, so it is left as it is; `hmem-import undo %s` comes first",
-		agentsmd.ShortPath(later.Place), later.Candidate, later.Candidate)
-}
-
-// heirOf returns a later promotion that was merged into the line that row added.
-func (r *run) heirOf(row *manifest.Promotion) *manifest.Promotion {
-	for _, p := range r.journal {
-		if row.Action == manifest.AddRule && p.Action == manifest.MergeRule && p.InForce() && p.Place == row.Place &&
-			p.Candidate != row.Candidate && p.ID > row.ID && (agentsmd.Rule{Text: p.Replaced.String()}).Says(row.Text.String()) {
-			return p
-		}
-	}
-	return nil
-}
-
-// handOver leaves a line in its file for the promotion that still needs it.
-func (r *run) handOver(ctx context.Context, row, heir *manifest.Promotion) error {
-	if !r.apply {
-		return nil
-	}
-	heir.Action, heir.Text, heir.Replaced = manifest.AddRule, row.Text, row.Replaced
-	row.Action, row.Replaced = manifest.MergeRule, row.Text
-	row.State, row.Undone = manifest.PromotionUndone, r.now()
-	return r.Manifest.SavePromotions(ctx, heir, row)
 }

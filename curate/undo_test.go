@@ -3,6 +3,8 @@ package curate
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -76,6 +78,60 @@ func TestUndoOfASpentReceiptLeavesALaterPromotion(t *testing.T) {
 	d.expect("shop/AGENTS.md", "## Rules\n\n- Use pnpm.\n")
 }
 
+func TestUndoOfAReplacementLeavesTheLineThatAnotherWasMergedInto(t *testing.T) {
+	d := newDesk(t)
+	const original = "* Use npm for packages.\n"
+	d.write("shop/AGENTS.md", original)
+	first, second := d.promoted("Use pnpm, not npm.", DestAgentsMD, inbox.Replace), d.promoted("Always use pnpm, not npm.", DestAgentsMD)
+	plan, err := d.Undo(d.ctx, first, "")
+	d.check(err)
+	d.expectText(strings.Join(plan.Entries[0].Warnings, ""), "undo "+second)
+	d.expect("shop/AGENTS.md", "* Use pnpm, not npm.\n")
+	d.undone(second)
+	d.expect("shop/AGENTS.md", original)
+}
+
+func TestUndoOfADeletedLineLeavesItsLaterTwin(t *testing.T) {
+	d := newDesk(t)
+	first := d.promoted("Use pnpm.", DestAgentsMD)
+	d.write("shop/AGENTS.md", "")
+	d.approve(d.listed("Use pnpm.")[0], DestAgentsMD)
+	d.promoteTicks()
+	d.expectText(d.takeBack(first), "reworded or deleted")
+	d.expect("shop/AGENTS.md", "## Rules\n\n- Use pnpm.\n")
+}
+
+func TestUndoPutsNeighbouringRulesBackInOrder(t *testing.T) {
+	d := newDesk(t)
+	const original = "- Lint.\n- Run the linter.\n- Always lint.\n"
+	file := d.path("shop/AGENTS.md")
+	d.write("shop/AGENTS.md", original)
+	twins := []OldRule{{File: file, Line: 2, Text: "Run the linter."}, {File: file, Line: 3, Text: "Always lint."}}
+	ids, err := d.Propose(d.ctx, Proposal{Kind: ProposeRetire, Project: d.Here.Root, Remove: twins})
+	d.check(err)
+	d.approve(ids[0], inbox.Retire)
+	d.promoteTicks()
+	d.expect("shop/AGENTS.md", "- Lint.\n")
+	d.undone(ids[0])
+	d.expect("shop/AGENTS.md", original)
+}
+
+func TestUndoTakesAwayEachHeadingThatWasAdded(t *testing.T) {
+	for _, order := range [][2]int{{0, 1}, {1, 0}} {
+		for _, original := range []string{noFile, "Ours.\n"} {
+			d := newDesk(t)
+			if original != noFile {
+				d.write("shop/AGENTS.md", original)
+			}
+			ids := []string{d.promoted("Use pnpm.", DestAgentsMD)}
+			d.settings.Heading = "Habits"
+			ids = append(ids, d.promoted("Be brief.", DestAgentsMD))
+			d.undone(ids[order[0]], ids[order[1]])
+			d.expect("shop/AGENTS.md", original)
+		}
+	}
+}
+
 // The splicing has a wider property test of its own. This one goes through the
 // inbox, the journal and the disk.
 func TestUndoInAnyAllowedOrderRestoresTheFile(t *testing.T) {
@@ -128,4 +184,58 @@ func (d *desk) promoteAtRandom(random *rand.Rand, step int) string {
 		d.Fatal(plan.Entries[0].Error)
 	}
 	return ids[0]
+}
+
+// These rules repeat and contradict each other, so they merge, replace and trim, in several files and on a server.
+func TestUndoOfRivalRulesRestoresEveryPlace(t *testing.T) {
+	rules := []string{
+		"Use pnpm, not npm.", "Always use pnpm, not npm.", "Use yarn, not pnpm.", "Use npm, not yarn.", "Use npm for packages.",
+		"Indent with tabs, not spaces.", "Indent with spaces, not tabs.", "Always indent with tabs, not spaces.",
+	}
+	originals := []string{noFile, "- Use npm for packages.\n- Indent with spaces.", "A shop. Use npm for packages. Indent with spaces.\r\n"}
+	files := []string{"shop/AGENTS.md", ".pi/agent/AGENTS.md", ".copilot/copilot-instructions.md"}
+	for seed := range uint64(10) {
+		random, d, before := rand.New(rand.NewPCG(seed, 1)), newDesk(t), map[string]string{}
+		for _, file := range files {
+			d.check(os.MkdirAll(filepath.Dir(d.path(file)), 0o755))
+			if before[file] = originals[random.IntN(len(originals))]; before[file] != noFile {
+				d.write(file, before[file])
+			}
+		}
+		var standing []string
+		tryUndo := func() {
+			i := random.IntN(len(standing))
+			if problem := d.takeBack(standing[i]); problem == "" {
+				standing = slices.Delete(standing, i, i+1)
+			} else if !strings.Contains(problem, "replaced by") {
+				t.Fatalf("seed %d: %s", seed, problem)
+			}
+		}
+		for _, i := range random.Perm(len(rules)) {
+			id := d.hand(rules[i])
+			ticks := []inbox.Choice{DestAgentsMD, DestGlobal, DestHindsight}
+			random.Shuffle(len(ticks), func(a, b int) { ticks[a], ticks[b] = ticks[b], ticks[a] })
+			if ticks = ticks[:1+random.IntN(2)]; strings.Contains(d.entry(id), inbox.Replace.Label()) && random.IntN(4) > 0 {
+				ticks = append(ticks, inbox.Replace)
+			}
+			d.approve(id, ticks...)
+			if plan := d.promoteTicks(); plan.Failed() > 0 {
+				t.Fatalf("seed %d: %s", seed, plan.Entries[0].Error)
+			}
+			if standing = append(standing, id); random.IntN(4) == 0 {
+				tryUndo()
+			}
+		}
+		for tries := 0; len(standing) > 0 && tries < 200; tries++ {
+			tryUndo()
+		}
+		for file, want := range before {
+			if got := d.read(file); got != want {
+				t.Errorf("seed %d: %s was %q, and is %q", seed, file, want, got)
+			}
+		}
+		if notes, _ := os.ReadDir(d.path("server")); len(notes)+len(standing) > 0 {
+			t.Errorf("seed %d: the server has %v, and %v cannot be undone", seed, notes, standing)
+		}
+	}
 }

@@ -102,7 +102,10 @@ func (d *Draft) Text() string { return markdown.Readable(d.source.String()) }
 func (d *Draft) Rules() []Rule { return rulesOf(d.Path, d.source.Blocks()) }
 
 // Find returns the rule with this wording that is nearest to a line.
-func (d *Draft) Find(text string, line int) (Rule, bool) {
+func (d *Draft) Find(text string, line int) (Rule, bool) { return Nearest(d.Copies(text), line) }
+
+// Copies returns every rule with this wording.
+func (d *Draft) Copies(text string) []Rule {
 	blocks := d.source.Blocks()
 	rules := rulesOf(d.Path, blocks)
 	for _, block := range blocks {
@@ -113,6 +116,12 @@ func (d *Draft) Find(text string, line int) (Rule, bool) {
 		}
 	}
 	rules = slices.DeleteFunc(rules, func(r Rule) bool { return !r.Says(text) })
+	slices.SortStableFunc(rules, func(a, b Rule) int { return a.Line - b.Line })
+	return slices.CompactFunc(rules, func(a, b Rule) bool { return a.Line == b.Line })
+}
+
+// Nearest returns the rule that is nearest to a line.
+func Nearest(rules []Rule, line int) (Rule, bool) {
 	if len(rules) == 0 {
 		return Rule{}, false
 	}
@@ -135,6 +144,9 @@ func HasRule(data []byte, text string) bool {
 func (d *Draft) Add(text, heading string) (int, error) {
 	eol, blocks := d.source.EOL(), d.source.Blocks()
 	at, bullet := d.endOfList(blocks, heading)
+	if slices.ContainsFunc(d.ledger.Scaffolds, func(s []string) bool { from := d.indexOf(s); return from >= 0 && from+len(s) == at+1 }) {
+		at++ // an added heading that has been emptied keeps its blank line
+	}
 	if at < 0 {
 		if n := len(blocks); n > 0 && blocks[n-1].Unclosed {
 			return 0, fmt.Errorf("%s:%d: a code block or comment opens here and would swallow the rule; close it",
@@ -144,8 +156,9 @@ func (d *Draft) Add(text, heading string) (int, error) {
 		if n := len(d.source.Lines); n > 0 && !markdown.IsBlank(d.source.Lines[n-1]) {
 			scaffold = slices.Insert(scaffold, 0, eol)
 		}
+		others := slices.DeleteFunc(slices.Clone(d.ledger.Scaffolds), func(s []string) bool { return d.indexOf(s) < 0 })
+		d.ledger.Scaffolds, d.ledger.Created = append(others, scaffold), !d.exists || (d.ledger.Created && len(others) > 0)
 		d.splice(len(d.source.Lines), len(d.source.Lines), scaffold...)
-		d.ledger.Scaffold, d.ledger.Created = scaffold, !d.exists
 		at = len(d.source.Lines)
 	}
 	d.splice(at, at, bullet+markdown.EscapeStart(markdown.OneLine(text))+eol)
@@ -271,28 +284,43 @@ func (d *Draft) Withdraw(rule Rule) error {
 		return err
 	}
 	d.splice(rule.Line-1, rule.EndLine)
-	d.removeScaffold()
+	for _, scaffold := range slices.Backward(d.ledger.Scaffolds) {
+		d.removeScaffold(scaffold)
+	}
 	return nil
 }
 
-func (d *Draft) removeScaffold() {
-	lines, scaffold := d.source.Lines, d.ledger.Scaffold
-	for from := len(lines) - len(scaffold); from >= 0 && len(scaffold) > 0; from-- {
-		to := from + len(scaffold)
-		if !slices.EqualFunc(lines[from:to], scaffold, func(a, b string) bool { return markdown.Content(a) == markdown.Content(b) }) {
-			continue
-		}
-		next := slices.IndexFunc(lines[to:], func(line string) bool { return !markdown.IsBlank(line) })
-		used := next >= 0 && !strings.HasPrefix(lines[to+next], "## ") && !strings.HasPrefix(lines[to+next], "# ")
-		if used || slices.ContainsFunc(d.ledger.Gaps, func(g Gap) bool { return g.Line >= to-1 && g.Line <= to }) {
-			return
-		}
-		if next == 0 && len(scaffold) > 2 {
-			to-- // one blank line stays before the heading that follows
-		}
-		d.splice(from, to)
-		d.exists = len(d.source.Lines) > 0 || !d.ledger.Created
-		d.ledger.Scaffold, d.ledger.Created = nil, false
+// indexOf returns where a run of lines last occurs, whatever their endings, or -1.
+func (d *Draft) indexOf(run []string) int {
+	same := func(a, b string) bool { return markdown.Content(a) == markdown.Content(b) }
+	from := len(d.source.Lines) - len(run)
+	for from >= 0 && !slices.EqualFunc(d.source.Lines[from:from+len(run)], run, same) {
+		from--
+	}
+	return max(from, -1)
+}
+
+// removeScaffold takes out an added heading, unless something stands or has stood under it.
+func (d *Draft) removeScaffold(scaffold []string) {
+	lines, from := d.source.Lines, d.indexOf(scaffold)
+	if from < 0 {
 		return
 	}
+	to := from + len(scaffold)
+	next := slices.IndexFunc(lines[to:], func(line string) bool { return !markdown.IsBlank(line) })
+	used := next >= 0 && !strings.HasPrefix(lines[to+next], "## ") && !strings.HasPrefix(lines[to+next], "# ")
+	if used || slices.ContainsFunc(d.ledger.Gaps, func(g Gap) bool { return g.Line >= to-1 && g.Line <= to }) {
+		return
+	}
+	others := slices.DeleteFunc(slices.Clone(d.ledger.Scaffolds), func(s []string) bool { return slices.Equal(s, scaffold) })
+	if next == 0 && len(scaffold) > 2 {
+		// One blank line stays before the heading that follows, and goes with it if that is ours.
+		if i := slices.IndexFunc(others, func(s []string) bool { return d.indexOf(s) == to }); i >= 0 {
+			others[i] = slices.Concat(lines[to-1:to], others[i])
+		}
+		to--
+	}
+	d.splice(from, to)
+	d.exists = len(d.source.Lines) > 0 || !d.ledger.Created
+	d.ledger.Scaffolds, d.ledger.Created = others, d.ledger.Created && len(others) > 0
 }

@@ -171,7 +171,7 @@ func apply(t *rapid.T, d *Draft, step int) (change, bool) {
 	trial := d.Clone()
 	var err error
 	if kind, rules := rapid.IntRange(0, 2).Draw(t, "kind"), d.Rules(); kind == 0 || len(rules) == 0 {
-		_, err = trial.Add(c.text, "Rules")
+		_, err = trial.Add(c.text, rapid.SampledFrom([]string{"Rules", "Rules", "Habits"}).Draw(t, "heading"))
 	} else if rule := rapid.SampledFrom(rules).Draw(t, "rule"); kind == 1 {
 		c.old, c.blocks = trial.Reword(rule, c.text), rule.Text
 	} else {

@@ -19,10 +19,10 @@ type Ledger struct {
 	Sum string `json:"sum,omitempty"`
 	// Cut is the line ending that the file lacks at its end.
 	Cut string `json:"cut,omitempty"`
-	// Scaffold is the heading that was added, with its blank lines, and Created
-	// says that the file was made for it.
-	Scaffold []string `json:"scaffold,omitempty"`
-	Created  bool     `json:"created,omitzero"`
+	// Scaffolds are the headings that were added, each with its blank lines, and
+	// Created says that the file was made for them.
+	Scaffolds [][]string `json:"scaffolds,omitempty"`
+	Created   bool       `json:"created,omitzero"`
 	// Gaps are where removed rules stood, in order. Lines holds a hash of each
 	// line, to carry the gaps across other people's edits, and Foreign says that
 	// there have been some.
@@ -120,7 +120,11 @@ func (d *Draft) openGap(key string, from, to int) {
 
 // closeGap fills a gap, or with none on record appends to the file.
 func (d *Draft) closeGap(key string, lines []string) {
-	i := slices.IndexFunc(d.ledger.Gaps, func(g Gap) bool { return g.Key == key })
+	// Neighbours that were removed in turn may share a key, and come back last first.
+	i := len(d.ledger.Gaps) - 1
+	for i >= 0 && d.ledger.Gaps[i].Key != key {
+		i--
+	}
 	if i < 0 {
 		d.splice(len(d.source.Lines), len(d.source.Lines), lines...)
 		return

@@ -105,7 +105,7 @@ func describeStep(step curate.Step, undoing bool) string {
 	var text string
 	switch {
 	case step.Action == manifest.MergeRule && undoing:
-		text = place + " stays as it is: its line is not this promotion's alone"
+		text = place + " keeps " + old + ", which does not come from this promotion alone"
 	case step.Action == manifest.MergeRule:
 		text = place + " has it already: " + old
 	case step.Action == manifest.TrimRule && !undoing:

@@ -30,7 +30,7 @@ type receiptJSON struct {
 	Candidate string      `json:"candidate"`
 	Text      redact.Text `json:"text"`
 	Project   string      `json:"project"`
-	// Status is done, undone or unfinished; for a note also queued or given up.
+	// Status is done, replaced, undone or unfinished; for a note also queued or given up.
 	Status   string    `json:"status"`
 	Promoted time.Time `json:"promoted"`
 	Undone   time.Time `json:"undone,omitzero"`
@@ -55,6 +55,9 @@ func (c *promotionsCmd) Run(ctx context.Context, a *app) error {
 			receipt, err := receiptOf(ctx, m, &p)
 			if err != nil {
 				return err
+			}
+			if p.InForce() && slices.ContainsFunc(journal, func(later manifest.Promotion) bool { return curate.Displaces(&later, &p) }) {
+				receipt.Status = "replaced"
 			}
 			receipts = append(receipts, receipt)
 		}
@@ -97,7 +100,7 @@ func writeReceipts(w io.Writer, receipts []receiptJSON) {
 		if text.IsEmpty() {
 			text = r.Step.Replaced
 		}
-		fmt.Fprintf(w, "%s  %s  %s  %-6s  %s\n        %s\n", r.Step.Receipt, r.Promoted.Local().Format(time.DateOnly), r.Candidate,
+		fmt.Fprintf(w, "%s  %s  %s  %-8s  %s\n        %s\n", r.Step.Receipt, r.Promoted.Local().Format(time.DateOnly), r.Candidate,
 			r.Status, text, describeStep(r.Step, false))
 	}
 }

@@ -39,5 +39,8 @@ func (c *undoCmd) Run(ctx context.Context, a *app) error {
 	if err := a.reportPlan(report); err != nil || plan.Failed() == 0 {
 		return err
 	}
-	return report.partly(errors.New("not all of it was taken back: see above"))
+	if len(plan.Entries[0].Steps) == 0 {
+		return errors.New("nothing was taken back")
+	}
+	return partialError{errors.New("not all of it was taken back: see above")}
 }
