@@ -50,7 +50,8 @@ type File struct {
 func Chain(agent, dir string) []File { return disk{}.chain(agent, dir) }
 
 // Unloaded returns the instruction files that lie where some agent would look
-// for them, and that no agent loads when started in dir.
+// for them, and that no agent loads when started in dir. A CONTEXT.md is not
+// among them: beside another instruction file, it is a document of some other kind.
 func Unloaded(dir string) []File {
 	loaded := map[string]bool{}
 	for _, agent := range Agents {
@@ -58,13 +59,12 @@ func Unloaded(dir string) []File {
 			loaded[file.Real] = true
 		}
 	}
-	names := append(slices.Clone(piNames), "CONTEXT.md")
 	var global, local []string
 	for _, agent := range Agents {
 		global = append(global, join(home(agent), piNames...)...)
 	}
 	for _, ancestor := range ancestors(dir, gitRoot(dir)) {
-		local = append(local, join(ancestor, names...)...)
+		local = append(local, join(ancestor, piNames...)...)
 	}
 	return slices.DeleteFunc(disk{}.files(global, local), func(f File) bool { return loaded[f.Real] })
 }

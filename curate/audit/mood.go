@@ -10,12 +10,22 @@ import (
 // Instruction files describe far more than they order, and a description leans on what
 // surrounds it. This file tells which sentences can be held against one another.
 
-const orderVerbs = `Add|Ask|Call|Check|Commit|Document|Ensure|Follow|Format|Handle|Include|Indent|Keep|Make|Name|Place|Prefer|Put|Read|Return|Run|Sign|Store|Update|Use|Validate|Write`
+const (
+	code       = `\x60[^\x60]+\x60`
+	bold       = `\*\*[^*]+\*\*`
+	orderVerbs = `Add|Ask|Call|Check|Commit|Document|Ensure|Follow|Format|Handle|Include|Indent|Keep|Make|Name|Place|Prefer|Put|Read|Return|Run|Sign|Store|Update|Use|Validate|Write`
+)
 
 var (
 	// reference matches a table row, a link or a pointer to one, or a name with a note on what or where it is.
-	reference = regexp.MustCompile(`^(\||([*_]*(\x60[^\x60]+\x60|\[[^]]+\]\([^)]*\))[*_]*[ /,]*)+([:–—-]|\W*$)|\*\*[^*\s]+\*\* [–—-]|` +
-		`(See|Refer to) [\x60[]|\*\*[^*]+\*\* \(\x60[^\x60]+\x60\)$)`)
+	reference = regexp.MustCompile(`^(` + strings.Join([]string{
+		`\|`,
+		`(See|Refer to) [\x60[]`,
+		`([*_]*(` + code + `|\[[^]]+\]\([^)]*\))[*_]*( or |[ /,]*))+([:–—-]|\W*$)`,
+		`\*\*[^*\s]+\*\* [–—-]`,
+		bold + `:? ` + code + ` [–—-]`,
+		bold + ` \(` + code + `\)$`,
+	}, "|") + `)`)
 	// runInHeading matches the likes of "**Error handling.**" at the start of a paragraph.
 	runInHeading = regexp.MustCompile(`^[*_]+[^*_]+\.[*_]+$`)
 	condition    = regexp.MustCompile(`(?i)^(if|when|unless|otherwise)\b[^,]*`)
@@ -23,7 +33,7 @@ var (
 	pointsBack = regexp.MustCompile(`(?i)^\W*(it|they|(this|that|these|those)(['’]s| is| are| was| were| will| can| does| do| has| have))\b`)
 	order      = regexp.MustCompile(`^\W*(` + orderVerbs + `) |(?i:\b(must|should|always|never|only|don['’]?t|do not|avoid)\b)`)
 	copula     = regexp.MustCompile(`(?i)\b(is|are)\b`)
-	doing      = regexp.MustCompile(`^(\x60[^\x60]+\x60 \w+s|Allows|Contains|Creates|Enables|Ensures|Handles|Keeps|Makes|Prevents|Provides|Reduces|Returns|Supports) `)
+	doing      = regexp.MustCompile(`^(` + code + ` \w+s|Allows|Contains|Creates|Enables|Ensures|Handles|Keeps|Makes|Prevents|Provides|Reduces|Returns|Supports) `)
 	// field matches the likes of "Timeout: 5 minutes".
 	field = regexp.MustCompile(`^[^:.,]{1,48}:[*_]* `)
 )
@@ -63,16 +73,37 @@ func sameCircumstances(a, b *sentence) bool {
 // mayContradict reports whether two sentences that clash speak of one thing.
 func mayContradict(a, b *sentence) bool {
 	switch {
-	case a.describesAThing() || b.describesAThing():
+	case a.describesAThing() || b.describesAThing(), bansOnlyAManner(a, b) || bansOnlyAManner(b, a):
 		return false
 	case relate.Rivals(a.parsed, b.parsed):
-		return true
+		return !forOtherCases(a.text, b.text)
 	case a.explains() || b.explains():
 		return false
 	case a.isField() && b.isField() && a.rule.File == b.rule.File:
 		return a.rule.leadIn == b.rule.leadIn // each section has its own value
 	}
 	return true
+}
+
+var (
+	manner    = regexp.MustCompile(`(?i)\b(directly|straight|manually|by hand)\b`)
+	properWay = regexp.MustCompile(`(?i)[,;:–—-] (always |instead,? )?(use|go through)\b`)
+	qualifier = regexp.MustCompile(`(?i) (when|if|for) (.*)`)
+)
+
+// bansOnlyAManner reports whether a is the likes of "Never run it directly; use the task", and b does it in no such way.
+func bansOnlyAManner(a, b *sentence) bool {
+	return prohibits.MatchString(a.text) && manner.MatchString(a.text) && properWay.MatchString(a.text) && !manner.MatchString(b.text)
+}
+
+// forOtherCases reports whether two choices each name their own case: "Use X when…" and "Use Y for…".
+func forOtherCases(a, b string) bool {
+	first, second := qualifier.FindStringSubmatch(a), qualifier.FindStringSubmatch(b)
+	if first == nil || second == nil || strings.EqualFold(first[1], "for") && strings.EqualFold(second[1], "for") {
+		return false
+	}
+	one, other := relate.Parse(first[2]), relate.Parse(second[2])
+	return !one.Empty() && !other.Empty() && !relate.SameIdea(one, other)
 }
 
 // describesAThing reports whether it says what something does, and so neither asks for anything

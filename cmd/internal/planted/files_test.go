@@ -101,24 +101,31 @@ func TestOnlyWhatCouldBeDroppedIsADuplicate(t *testing.T) {
 `}, "AGENTS.md:3 duplicate", "AGENTS.md:6 duplicate")
 }
 
-func TestDescriptionsContradictOnlyWhenTheyShareASubject(t *testing.T) {
+func TestOnlyWhatSpeaksOfOneThingClashes(t *testing.T) {
 	for content, want := range map[string][]string{
-		"## Bundled\n- These are editor plugins.\n## Samples\n- These are not editor plugins.":                     nil,
-		"- Edits load at once. No rebuild needed.\n## Releasing\n- Rebuild the image when finished":                nil,
-		"- Never pass 'strict'. Strict is the default in v4.\n- Never pass 'lazy'. Lazy is the default in v5.":     nil,
-		"## Small jobs\n- Timeout: 5 minutes\n## Large jobs\n- Timeout: 30 minutes":                                nil,
-		"- 'main' responds to every ping.\n- Work on feature branches, never on 'main'.":                           nil,
-		"**Small jobs**\n- Timeout: 5 minutes\n\n**Large jobs**\n- Timeout: 30 minutes":                            nil,
-		"## Pass\n- ✅ Failed retries: 0\n## Fail\n- ❌ Failed retries: >0":                                          nil,
-		"## Why a queue\n- Prevents duplicate jobs and confusion\n## Rules\n- Do NOT duplicate jobs":               nil,
-		"- See [setup](setup.md) for full instructions.\n- See [setup](setup.md) for full development guidelines.": nil,
-		"- _Snapshot tests._ They live beside each view.\n- Never add snapshot tests.":                             nil,
-		"- **Pages** ('app/')\n- **Page templates** ('app/')":                                                      nil,
-		"## Jobs\n- Timeout: 5 minutes\n- Timeout: 30 minutes":                                                     {"AGENTS.md:2 conflict", "AGENTS.md:3 conflict"},
-		"## Setup\n- Package manager: pnpm\n## Notes\n- Package manager: yarn":                                     {"AGENTS.md:2 conflict", "AGENTS.md:4 conflict"},
-		"- The dev server runs on port 3000.\n## Notes\n- The dev server runs on port 8080.":                       {"AGENTS.md:1 conflict", "AGENTS.md:3 conflict"},
-		"- History matters here. Never squash commits.\n## Merging\n- This project squashes commits when merging.": {"AGENTS.md:1 conflict", "AGENTS.md:3 conflict"},
+		"## Bundled\n- These are editor plugins.\n## Samples\n- These are not editor plugins.":                                nil,
+		"- Edits load at once. No rebuild needed.\n## Releasing\n- Rebuild the image when finished":                           nil,
+		"- Never pass 'strict'. Strict is the default in v4.\n- Never pass 'lazy'. Lazy is the default in v5.":                nil,
+		"## Small jobs\n- Timeout: 5 minutes\n## Large jobs\n- Timeout: 30 minutes":                                           nil,
+		"- 'main' responds to every ping.\n- Work on feature branches, never on 'main'.":                                      nil,
+		"**Small jobs**\n- Timeout: 5 minutes\n\n**Large jobs**\n- Timeout: 30 minutes":                                       nil,
+		"## Pass\n- ✅ Failed retries: 0\n## Fail\n- ❌ Failed retries: >0":                                                     nil,
+		"## Why a queue\n- Prevents duplicate jobs and confusion\n## Rules\n- Do NOT duplicate jobs":                          nil,
+		"- See [setup](setup.md) for full instructions.\n- See [setup](setup.md) for full development guidelines.":            nil,
+		"- _Snapshot tests._ They live beside each view.\n- Never add snapshot tests.":                                        nil,
+		"- **Pages** ('app/')\n- **Page templates** ('app/')":                                                                 nil,
+		"- Use Jest when a package still ships CommonJS.\n- Use Vitest for browser packages.":                                 nil,
+		"- Use 'task migrate' for running migrations\n- Never run migrations directly — always use the task":                  nil,
+		"- **Unit**: 'task test:unit' - Runs unit tests\n- **Integration**: 'task test:integration' - Runs integration tests": nil,
+		"- Use pnpm when installing dependencies.\n- Use yarn for installing dependencies.":                                   {"AGENTS.md:1 conflict", "AGENTS.md:2 conflict"},
+		"- Never commit directly to main; use a branch.\n- Commit directly to main.":                                          {"AGENTS.md:1 conflict", "AGENTS.md:2 conflict"},
+		"## Jobs\n- Timeout: 5 minutes\n- Timeout: 30 minutes":                                                                {"AGENTS.md:2 conflict", "AGENTS.md:3 conflict"},
+		"## Setup\n- Package manager: pnpm\n## Notes\n- Package manager: yarn":                                                {"AGENTS.md:2 conflict", "AGENTS.md:4 conflict"},
+		"- The dev server runs on port 3000.\n## Notes\n- The dev server runs on port 8080.":                                  {"AGENTS.md:1 conflict", "AGENTS.md:3 conflict"},
+		"- History matters here. Never squash commits.\n## Merging\n- This project squashes commits when merging.":            {"AGENTS.md:1 conflict", "AGENTS.md:3 conflict"},
 	} {
-		t.Run(content, func(t *testing.T) { wantFlagged(t, map[string]string{"AGENTS.md": content, "setup.md": ""}, want...) })
+		t.Run(content, func(t *testing.T) {
+			wantFlagged(t, map[string]string{"AGENTS.md": content, "setup.md": "", "CONTEXT.md": "An order is a paid cart."}, want...)
+		})
 	}
 }

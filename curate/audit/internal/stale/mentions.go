@@ -30,7 +30,7 @@ var (
 	// hypothetical sentences name things that need not be there.
 	hypothetical = regexp.MustCompile(`(?i)\b(no longer|removed|deleted|renamed|moved from|formerly|used to|replaced|deprecated|obsolete|` +
 		`if (it |one |they |there |the \w+ )?(is |are )?(exists?|present|available|missing|absent)|when present|optional(ly)?|(does|do|did)(n't| not) (yet )?exist|` +
-		`there (is|are) no|(is|are) (generated|created|produced) (by|at|on|when|during)|planned|not yet|upstream|(other|another|separate|sibling|their|user's|users'|consumer|downstream) (repo|project)\w*)\b`)
+		`there (is|are) no|(is|are) (generated|created|produced) (by|at|on|when|during)|planned|not yet|upstream|(that|other|another|separate|sibling|their|user's|users'|consumer|downstream) (repo|project)\w*)\b`)
 	// excuses come before a mention and make it an example, or something to do without.
 	excuses = regexp.MustCompile(`(?i)\b(e\.g\b|eg\b|for (example|instance)\b|examples?\b|such as\b|(?:named|something|paths?|files?|names?) like\b|` +
 		`(instead of|rather than|not|no|never)\W*$|(never|not|n't|avoid|no)\b[^.;]{0,30}?\b(creat|add|commit|check|us|run|introduc|recreat|put|stag|generat)(e|ing|ning|ting)?\b[^;]*$)`)

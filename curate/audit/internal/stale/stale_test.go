@@ -74,6 +74,7 @@ func TestCheck(t *testing.T) {
 		{"Tokens are in `appData/shop/auth.json` or `XDG_DATA_HOME/shop/auth.json`.", ""},
 		{"Keep layers apart: `src/app/order.sql.ts` is wrong.", ""},
 		{"A view is one file: `views/cart.ts`, not `views/cart/index.ts`.", ""},
+		{"The SDK has its own style guide (`docs/style.md` in that repo).", ""},
 		{"Each plugin has a `plugin.json`.", ""},
 	}
 	rules := make([]Rule, len(cases))

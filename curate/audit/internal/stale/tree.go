@@ -49,7 +49,7 @@ func (t *tree) tracks(name string) bool {
 }
 
 // commonName matches what any folder may hold, so that one elsewhere is no sign of a move.
-var commonName = regexp.MustCompile(`(?i)^(index|main|mod|lib|src|readme|agents|__init__|package|types?|utils?|config|tests?|docs?|page|route|layout)(\.|$)`)
+var commonName = regexp.MustCompile(`(?i)^(index|main|mod|lib|src|readme|agents|__init__|package|types?|utils?|config|tests?|docs?|pages?|routes?|layout|services?|components?|models?|api|hooks|scripts)(\.|$)`)
 
 // namesake returns the only file or folder with the same last element as name.
 func (t *tree) namesake(name string) string {
