@@ -24,7 +24,7 @@ func (r *run) findClashes() {
 			switch {
 			case contradict(earlier, later):
 				r.reportPair(Conflict, "contradicts", p.a, p.b, dropOlder(p.a, p.b))
-			case len(r.sessions) == 0 && p.a.File != p.b.File && filepath.Dir(p.a.File) == filepath.Dir(p.b.File):
+			case len(r.sessions) == 0 && p.a.File != p.b.File && folderServed(p.a.File) == folderServed(p.b.File):
 				continue // CLAUDE.md beside AGENTS.md is for another agent, until one is seen to load both
 			case !mayDuplicate(earlier, later):
 				continue
@@ -38,6 +38,15 @@ func (r *run) findClashes() {
 			found[p] = true
 		}
 	}
+}
+
+// folderServed is the folder that an instruction file speaks for: Copilot's lies one below it.
+func folderServed(file string) string {
+	dir := filepath.Dir(file)
+	if filepath.Base(dir) == ".github" {
+		return filepath.Dir(dir)
+	}
+	return dir
 }
 
 func (r *run) reportPair(kind Kind, verb string, a, b *Rule, remedy *Proposal) {

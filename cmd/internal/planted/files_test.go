@@ -129,3 +129,12 @@ func TestOnlyWhatSpeaksOfOneThingClashes(t *testing.T) {
 		})
 	}
 }
+
+func TestAnotherAgentsCopyIsNoDuplicateButMayConflict(t *testing.T) {
+	for _, name := range []string{"CLAUDE.md", ".github/copilot-instructions.md"} {
+		wantFlagged(t, map[string]string{
+			"AGENTS.md": "- Never commit secrets.\n- Indent with tabs.\n",
+			name:        "- Never commit secrets.\n- Indent with spaces.\n",
+		}, "AGENTS.md:2 conflict", name+":2 conflict")
+	}
+}

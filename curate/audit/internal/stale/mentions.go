@@ -36,6 +36,8 @@ var (
 		`(instead of|rather than|not|no|never)\W*$|(never|not|n't|avoid|no)\b[^.;]{0,30}?\b(creat|add|commit|check|us|run|introduc|recreat|put|stag|generat)(e|ing|ning|ting)?\b[^;]*$)`)
 	// condemned comes after a mention and makes it a mistake to avoid.
 	condemned = regexp.MustCompile(`(?i)^\W*((is|are|would be) (an? )?(code )?(wrong|bad|incorrect|invalid|forbidden|not allowed|smell|mistake|anti-?pattern)\b|❌|✗)`)
+	// namingStyle comes before a path that shows how to spell names.
+	namingStyle = regexp.MustCompile(`(?i)\b(lower|upper|kebab|snake|camel|pascal)[ _-]?case\b|\bnaming\b`)
 	// contrasted comes between two paths that show a right and a wrong form.
 	contrasted  = regexp.MustCompile("(?i)^\\W*(and |but )?(not|never|instead of|rather than)\\W*`[^` ]*/")
 	making      = regexp.MustCompile(`(?i)\b(creat|generat|writ|output|produc|sav|emit|add|scaffold|put|plac|stor|record|log|download|install|cop)(e|es|ed|s|ing|ten|y|ies|ied)?\b|\bnew\b`)
@@ -81,7 +83,7 @@ func mentionsIn(sentence string) []mention {
 			continue
 		}
 		for _, m := range here {
-			m.made = m.made || !m.certain && (making.MatchString(before) || contrasted.MatchString(after))
+			m.made = m.made || !m.certain && (making.MatchString(before) || contrasted.MatchString(after)) || namingStyle.MatchString(before)
 			found = append(found, m)
 		}
 	}

@@ -75,6 +75,7 @@ func TestCheck(t *testing.T) {
 		{"Keep layers apart: `src/app/order.sql.ts` is wrong.", ""},
 		{"A view is one file: `views/cart.ts`, not `views/cart/index.ts`.", ""},
 		{"The SDK has its own style guide (`docs/style.md` in that repo).", ""},
+		{"Folders are kebab-case (`src/order-list/`).", ""},
 		{"Each plugin has a `plugin.json`.", ""},
 	}
 	rules := make([]Rule, len(cases))
