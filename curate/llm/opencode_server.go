@@ -79,6 +79,21 @@ func (o *opencode) requestText(ctx context.Context, server, password, prompt str
 	if err != nil {
 		return "", err
 	}
+	for range startupWaits - 1 {
+		if text, err := postForText(ctx, server, password, body); !errors.Is(err, errStillStarting) {
+			return text, err
+		}
+	}
+	return postForText(ctx, server, password, body)
+}
+
+// The server waits five seconds for its plugins and then refuses, before any model is asked.
+// On a busy machine they take longer.
+const startupWaits = 12
+
+var errStillStarting = errors.New("its plugins did not finish loading: check that `opencode run --standalone hello` works")
+
+func postForText(ctx context.Context, server, password string, body []byte) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, server+"/api/experimental/generate/text", bytes.NewReader(body))
 	if err != nil {
 		return "", err
@@ -93,11 +108,15 @@ func (o *opencode) requestText(ctx context.Context, server, password, prompt str
 	defer response.Body.Close()
 	var reply struct {
 		Message string `json:"message"`
+		Service string `json:"service"`
 		Data    struct {
 			Text string `json:"text"`
 		} `json:"data"`
 	}
 	err = json.UnmarshalRead(io.LimitReader(response.Body, maxAnswerBytes), &reply)
+	if response.StatusCode == http.StatusServiceUnavailable && reply.Service == "plugin" {
+		return "", errStillStarting
+	}
 	if response.StatusCode != http.StatusOK {
 		return "", errors.New(lastLines(cmp.Or(reply.Message, response.Status)))
 	}
