@@ -68,6 +68,19 @@ func TestHookHandlesOnlyItsOwnSession(t *testing.T) {
 	}
 }
 
+func TestHookSaysWhatALimitHeldBack(t *testing.T) {
+	t.Parallel()
+	w := newHookWorld(t)
+	w.configure(`"limit": 1`, "")
+	w.quit(w.session("s", hookRule, "Never mock the database in tests."))
+	w.awaitSpool()
+	if status := w.run("status"); !strings.Contains(status, "1 candidate added; 1 held back") {
+		t.Errorf("status says:\n%s", status)
+	}
+	w.run("distill")
+	w.wantEntries("pnpm", "mock")
+}
+
 func TestHookDoesNotPayTwiceForOneSession(t *testing.T) {
 	t.Parallel()
 	w := newHookWorld(t)

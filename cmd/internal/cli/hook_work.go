@@ -56,6 +56,8 @@ type hookJob struct {
 	budget   *hooks.Budget
 	// notes say what was done, for the log.
 	notes []string
+	// held counts the candidates for which the inbox had no room.
+	held int
 }
 
 func (j *hookJob) notef(format string, args ...any) {
@@ -138,10 +140,13 @@ func (j *hookJob) distill(ctx context.Context, h *history) error {
 		if len(result.Failures) > 0 {
 			return result.Failures[0]
 		}
-		added += len(result.Ready)
+		added, j.held = added+len(result.Ready), result.Held.OverLimit
 		for _, skipped := range result.skipped {
 			j.notef("not distilled: %s", skipped.Reason)
 		}
+	}
+	if j.held > 0 {
+		j.notef("%d held back by a limit, which `hmem-import distill` lists", j.held)
 	}
 	j.notes = slices.Insert(j.notes, 0, count(added, "candidate")+" added")
 	return modelErr
@@ -167,6 +172,7 @@ func (j *hookJob) distillWithModel(ctx context.Context, h *history, options dist
 	if err != nil {
 		return 0, false, err
 	}
+	j.held = result.Held.OverLimit
 	failure := errors.Join(result.Failures...)
 	switch {
 	case result.Model.Capped || errors.Is(failure, hooks.ErrOverBudget):

@@ -19,6 +19,10 @@ func (s State) Preview(agent transcripts.Agent, input io.Reader) ([]Job, error) 
 	if err != nil {
 		return nil, err
 	}
+	// Copilot CLI's other events have no reason, and mean nothing.
+	if p.Reason == "" && agent != transcripts.Copilot {
+		return nil, errors.New(`the payload gives no "reason"`)
+	}
 	var jobs []Job
 	var failures []error
 	for _, session := range p.Sessions {

@@ -98,12 +98,20 @@ func TestAcceptReadsEachAgentsPayload(t *testing.T) {
 
 func TestOnlyARealQuitQueuesWork(t *testing.T) {
 	state, _ := newState(t)
-	for _, reason := range []string{"reload", "new", "resume", "fork", ""} {
+	for _, reason := range []string{"reload", "new", "resume", "fork"} {
 		accept(t, state, transcripts.Pi, `{"reason": "`+reason+`", "sessions": [{"id": "s-1"}]}`)
 	}
 	accept(t, state, transcripts.Copilot, `{"sessionId": "s-1", "stopReason": "end_turn"}`)
 	if exists(state.dir) {
 		t.Errorf("something was written: %+v", jobsOf(t, state))
+	}
+}
+
+func TestAPayloadWithoutAReasonIsReported(t *testing.T) {
+	state, _ := newState(t)
+	due, err := state.Accept(transcripts.Pi, strings.NewReader(`{"sessions": [{"id": "s-1"}]}`))
+	if problems := strings.Join(state.Health("", 0).Problems, ""); due || err == nil || !strings.Contains(problems, `no "reason"`) {
+		t.Errorf("due %t, error %v, problems %q", due, err, problems)
 	}
 }
 
