@@ -23,7 +23,7 @@ var keyHelp = [][2]string{
 	{"d, tab", "change the destination"},
 	{"1 to 9", "tick or untick a box, for several destinations"},
 	{"x", "also remove the rule that it contradicts"},
-	{"g", "switch between this project and all projects"},
+	{"g", "make the rule global, or this project's again"},
 	{"c", "show the next time that you said it"},
 	{"space, pgdown, pgup", "scroll the details"},
 	{"home, end", "go to the first or the last entry"},
@@ -114,6 +114,8 @@ func (m *model) decide(key string, item *curate.Item) tea.Cmd {
 		if item.Scope == scope {
 			scope = manifest.ScopeProject
 		}
+		// In many programs this key only moves, so say what it has done here.
+		m.message = fmt.Sprintf("This is now a %s rule. g changes it back.", scope)
 		m.accept(m.Inbox.Reword(m.ctx, item.ID, "", scope))
 	case "e":
 		m.editing = true
