@@ -58,7 +58,7 @@ func (h *home) files(choice inbox.Choice) []agentsmd.Target {
 	case choice == DestGlobal:
 		targets = agentsmd.GlobalTargets()
 	case h.settings.File != "":
-		targets = []agentsmd.Target{{Path: h.inCheckout(h.settings.File)}}
+		targets = []agentsmd.Target{agentsmd.ChosenTarget(h.inCheckout(h.settings.File), h.dir)}
 	case h.top != "":
 		targets = agentsmd.ProjectTargets(h.top, h.dir)
 	}

@@ -52,6 +52,9 @@ func (b *Inbox) open(ctx context.Context, appendOnly bool) (*visit, error) {
 		}
 	}
 	v.explainMissing()
+	if !appendOnly {
+		v.followEditedRules()
+	}
 	if len(v.replayed) > 0 {
 		v.noticef("The inbox was saved from an older copy. Ticks and wordings that you gave since are kept in %s.", someOf(v.replayed))
 	}

@@ -142,6 +142,9 @@ func (v *visit) tick(t *tracked, choices []inbox.Choice) error {
 	if err := v.reopen(t); err != nil {
 		return err
 	}
+	if slices.Contains(choices, inbox.Replace) && t.followsRules() && len(v.oldRules(t)) == 0 {
+		v.relateIfInForce(t) // the old rule may have been written by hand since
+	}
 	t.ticks = nil
 	for _, choice := range choices {
 		if t.record.Proposal == string(ProposeRetire) && isFile(choice) {
@@ -186,18 +189,12 @@ func (v *visit) claim(t *tracked) {
 
 // setText records a wording, and works out again how it bears on the rules in force.
 func (v *visit) setText(t *tracked, text string) {
-	h := v.home(t.Project)
-	redacted := h.settings.Redactor.Redact(markdown.Printable(text))
+	redacted := v.home(t.Project).settings.Redactor.Redact(markdown.Printable(text))
 	if redacted == t.Text {
 		return
 	}
-	if t.Text = redacted; t.record.Proposal != "" || slices.Contains(t.ticks, inbox.Replace) {
-		return
-	}
-	relation, rule := h.rules().relate(redacted.String())
-	if relation != manifest.Distinct || t.Related.Candidate == "" {
-		t.Relation, t.related = relation, true
-		t.Related = manifest.Related{Text: h.settings.Redactor.Redact(rule.Text), File: rule.File, Line: rule.Line}
+	if t.Text = redacted; t.followsRules() {
+		v.relate(t)
 	}
 }
 

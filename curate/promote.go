@@ -100,6 +100,7 @@ func (r *run) promoteAll(ctx context.Context, approved *Plan) (*Plan, error) {
 			result.Entries = append(result.Entries, entry)
 		}
 	}
+	r.followWrittenRules()
 	result.Files = r.fileChanges()
 	return result, nil
 }

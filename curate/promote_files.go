@@ -105,6 +105,10 @@ func (p *filePlan) addTo(ctx context.Context, choice inbox.Choice) error {
 		if err != nil {
 			return err
 		}
+		if target.Hides != "" {
+			return fmt.Errorf("a new %s would hide %s from an agent; choose that file instead, or rename it first",
+				agentsmd.ShortPath(target.Path), agentsmd.ShortPath(target.Hides))
+		}
 		row := p.newRow(p.t, choice, draft.Real)
 		if err := p.write(draft, row); err != nil {
 			return err

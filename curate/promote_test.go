@@ -66,6 +66,26 @@ func TestPromoteNeverHidesClaudeMD(t *testing.T) {
 	d.expect("shop/AGENTS.md", noFile)
 }
 
+func TestAChosenFileHidesNothingAndIsKnownToBeLoaded(t *testing.T) {
+	for _, c := range []struct{ present, chosen, refusal, warning string }{
+		{"CLAUDE.md", "AGENTS.md", "would hide ~/shop/CLAUDE.md", ""},
+		{"api/CLAUDE.md", "api/AGENTS.md", "would hide ~/shop/api/CLAUDE.md", ""},
+		{"AGENTS.md", "AGENTS.override.md", "would hide ~/shop/AGENTS.md", ""},
+		{"AGENTS.md", "docs/rules.md", "", "no agent loads"},
+		{"AGENTS.md", "api/AGENTS.md", "", ""},
+		{"AGENTS.md", ".github/instructions/api.instructions.md", "", ""},
+	} {
+		d := newDesk(t)
+		d.write("shop/"+c.present, "Ours.\n")
+		d.settings.File = d.path("shop/" + c.chosen)
+		entry := d.attempt("Use pnpm.", DestAgentsMD)
+		warnings, refused := strings.Join(entry.Warnings, ""), d.read("shop/"+c.chosen) == noFile
+		if refused != (c.refusal != "") || !strings.Contains(entry.Error, c.refusal) || (warnings == "") != (c.warning == "") || !strings.Contains(warnings, c.warning) {
+			t.Errorf("%s beside %s: error %q, warnings %q", c.chosen, c.present, entry.Error, warnings)
+		}
+	}
+}
+
 func TestPromoteWritesToTheWorktreeInUse(t *testing.T) {
 	d := newDesk(t)
 	d.write("shop/AGENTS.md", "- Use npm for packages.\n")

@@ -70,8 +70,21 @@ func (r *run) undo(ctx context.Context, name string, from inbox.Choice) (*Plan, 
 		return nil, r.nothingToUndo(t, from)
 	default:
 		r.undoRows(ctx, t, rows, &entry)
+		if t.entry != nil && len(entry.Steps) > 0 {
+			t.untick(from)
+		}
+		r.followWrittenRules()
 	}
 	return &Plan{Entries: []PlannedEntry{entry}, Files: r.fileChanges()}, nil
+}
+
+// untick keeps an entry that is still in the inbox from being promoted straight
+// back: to one destination, or with from empty to any.
+func (t *tracked) untick(from inbox.Choice) {
+	t.ticks, t.touched = slices.DeleteFunc(t.ticks, func(c inbox.Choice) bool { return c == from || (from == "" && c != inbox.Reject) }), true
+	if slices.Equal(t.ticks, []inbox.Choice{inbox.Replace}) {
+		t.ticks = nil
+	}
 }
 
 // standing returns the rows that an undo has to deal with, the latest first.
@@ -107,7 +120,7 @@ func (r *run) undoRows(ctx context.Context, t *tracked, rows []*manifest.Promoti
 	// Where the new wording has to stay, the rule that it displaced stays out too.
 	stuck := map[string]bool{}
 	for _, row := range rows {
-		if !row.TakesOut() && row.Action != manifest.StoreNote && r.isLatestInFile(row, rows) {
+		if !row.TakesOut() && row.Action != manifest.StoreNote && r.isLatestInFile(row, rows) && r.heirOf(row) == nil {
 			if _, err := r.revert(ctx, row); err != nil {
 				stuck[row.Destination] = true
 			}
@@ -125,10 +138,6 @@ func (r *run) undoRows(ctx context.Context, t *tracked, rows []*manifest.Promoti
 			continue
 		}
 		entry.Steps = append(entry.Steps, step)
-		if t.entry != nil {
-			// The entry is still in the inbox, and must not be promoted straight back.
-			t.ticks, t.touched = slices.DeleteFunc(t.ticks, func(c inbox.Choice) bool { return string(c) == row.Destination }), true
-		}
 	}
 	if t.State == manifest.CandidatePromoted && len(r.standing(t.ID, "")) == 0 {
 		t.State = manifest.CandidateUndone

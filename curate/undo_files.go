@@ -47,12 +47,19 @@ func (r *run) lineOf(row *manifest.Promotion, draft *agentsmd.Draft) (agentsmd.R
 		return agentsmd.Rule{}, false
 	}
 	// An undo may since have put the user's own copy back, elsewhere in the file.
-	heading := r.home(row.Project).settings.Heading
-	added := slices.DeleteFunc(slices.Clone(copies), func(rule agentsmd.Rule) bool { return !strings.EqualFold(rule.Section, heading) })
-	if row.Action == manifest.AddRule && len(added) > 0 {
-		copies = added
+	heading, added := r.home(row.Project).settings.Heading, r.isOnAddedLine(row)
+	misplaced := func(rule agentsmd.Rule) bool { return strings.EqualFold(rule.Section, heading) != added }
+	if likely := slices.DeleteFunc(slices.Clone(copies), misplaced); len(likely) > 0 {
+		copies = likely
 	}
 	return agentsmd.Nearest(copies, row.Line)
+}
+
+// isOnAddedLine reports whether a promotion added its line, or reworded one that another had added.
+func (r *run) isOnAddedLine(row *manifest.Promotion) bool {
+	return row.Action == manifest.AddRule || slices.ContainsFunc(r.journal, func(earlier *manifest.Promotion) bool {
+		return earlier.InForce() && Displaces(row, earlier) && r.isOnAddedLine(earlier)
+	})
 }
 
 func writesLine(p *manifest.Promotion) bool {

@@ -1,6 +1,7 @@
 package curate
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -89,6 +90,19 @@ func TestUndoOfAReplacementLeavesTheLineThatAnotherWasMergedInto(t *testing.T) {
 	d.expect("shop/AGENTS.md", "* Use pnpm, not npm.\n")
 	d.undone(second)
 	d.expect("shop/AGENTS.md", original)
+}
+
+func TestUndoOfAPartialPromotionLeavesNoTickToRedoIt(t *testing.T) {
+	d := newDesk(t)
+	d.write("shop/AGENTS.md", "- Use npm for packages.\n")
+	d.server.fault = NotStored(errors.New("down"))
+	id := d.attempt("Use pnpm, not npm.", DestAgentsMD, DestHindsight, inbox.Replace).ID
+	d.undone(id)
+	d.server.fault = nil
+	if plan := d.promoteTicks(); len(plan.Entries)+plan.Blocked > 0 {
+		t.Errorf("still ticked:\n%s", d.entry(id))
+	}
+	d.expect("shop/AGENTS.md", "- Use npm for packages.\n")
 }
 
 func TestUndoOfADeletedLineLeavesItsLaterTwin(t *testing.T) {
@@ -194,7 +208,8 @@ func TestUndoOfRivalRulesRestoresEveryPlace(t *testing.T) {
 	}
 	originals := []string{noFile, "- Use npm for packages.\n- Indent with spaces.", "A shop. Use npm for packages. Indent with spaces.\r\n"}
 	files := []string{"shop/AGENTS.md", ".pi/agent/AGENTS.md", ".copilot/copilot-instructions.md"}
-	for seed := range uint64(10) {
+	// The last ones undo a replaced line that has an heir, and a line whose twin an undo has put back.
+	for _, seed := range []uint64{0, 1, 2, 3, 4, 5, 6, 7, 96, 109} {
 		random, d, before := rand.New(rand.NewPCG(seed, 1)), newDesk(t), map[string]string{}
 		for _, file := range files {
 			d.check(os.MkdirAll(filepath.Dir(d.path(file)), 0o755))

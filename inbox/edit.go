@@ -32,6 +32,9 @@ func (f *File) updateBoxes(e *Entry, card Card, ours Prints, last int) int {
 		wanted := Box{Choice: found.choice}
 		if i := slices.IndexFunc(card.Boxes, func(b Box) bool { return b.Choice == found.choice }); i >= 0 {
 			wanted = card.Boxes[i]
+		} else if _, note := found.split(ours); found.choice == Replace && note == "" && len(e.boxes) > 1 {
+			f.clear(found.from, found.to) // the old rule has gone
+			continue
 		}
 		f.updateBox(found, wanted, ours)
 		if typed := strings.TrimRight(f.source.Lines[found.from][:found.mark], `\[`); strings.HasSuffix(typed, " ") {

@@ -15,6 +15,7 @@ import (
 	"cmp"
 	"context"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -80,7 +81,7 @@ func (d disk) chain(agent, dir string) []File {
 	case Pi:
 		return d.files(d.first(join(home(Pi), piNames...)), d.piProject(dir))
 	case Copilot:
-		return d.files(copilotGlobal(), copilotProject(dir))
+		return d.files(d.copilotGlobal(), d.copilotProject(dir))
 	case OpenCode:
 		return d.openCode(dir)
 	}
@@ -101,19 +102,19 @@ func (d disk) piProject(dir string) []string {
 	return paths
 }
 
-func copilotGlobal() []string {
+func (d disk) copilotGlobal() []string {
 	paths := join(home(Copilot), "copilot-instructions.md")
-	paths = append(paths, filesBelow(filepath.Join(home(Copilot), "instructions"), ".instructions.md")...)
+	paths = append(paths, d.filesBelow(filepath.Join(home(Copilot), "instructions"), ".instructions.md")...)
 	for dir := range strings.SplitSeq(os.Getenv("COPILOT_CUSTOM_INSTRUCTIONS_DIRS"), ",") {
 		if dir = strings.TrimSpace(dir); dir != "" {
 			paths = append(paths, filepath.Join(dir, "AGENTS.md"))
-			paths = append(paths, filesBelow(filepath.Join(dir, ".github", "instructions"), ".instructions.md")...)
+			paths = append(paths, d.filesBelow(filepath.Join(dir, ".github", "instructions"), ".instructions.md")...)
 		}
 	}
 	return paths
 }
 
-func copilotProject(dir string) []string {
+func (d disk) copilotProject(dir string) []string {
 	if dir == "" {
 		return nil
 	}
@@ -123,8 +124,8 @@ func copilotProject(dir string) []string {
 	}
 	paths := join(root, ".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md")
 	paths = append(paths, filepath.Join(dir, "AGENTS.md"))
-	paths = append(paths, filesBelow(filepath.Join(root, ".github", "instructions"), ".instructions.md")...)
-	return append(paths, filesBelow(filepath.Join(root, ".claude", "rules"), ".md")...)
+	paths = append(paths, d.filesBelow(filepath.Join(root, ".github", "instructions"), ".instructions.md")...)
+	return append(paths, d.filesBelow(filepath.Join(root, ".claude", "rules"), ".md")...)
 }
 
 // openCode asks for the version only where the two would load different files.
@@ -198,7 +199,7 @@ func (d disk) file(path string) (File, bool) {
 	return File{Path: path, Real: RealPath(path), Size: int(info.Size())}, info.Mode().IsRegular()
 }
 
-func filesBelow(dir, suffix string) []string {
+func (d disk) filesBelow(dir, suffix string) []string {
 	var paths []string
 	// A folder that cannot be read holds nothing for the agent either.
 	_ = filepath.WalkDir(dir+string(filepath.Separator), func(path string, _ fs.DirEntry, err error) error {
@@ -207,5 +208,10 @@ func filesBelow(dir, suffix string) []string {
 		}
 		return nil
 	})
+	for _, path := range slices.Sorted(maps.Keys(d)) {
+		if strings.HasSuffix(path, suffix) && project.Within(path, RealPath(dir)) {
+			paths = append(paths, path)
+		}
+	}
 	return paths
 }

@@ -56,6 +56,9 @@ func (d *Draft) check(within string) error {
 		return fmt.Errorf("is a link to %s, which does not exist; create that file, or remove the link", target)
 	}
 	if within != "" && !project.Within(d.Real, RealPath(within)) {
+		if d.Real == d.Path {
+			return errors.New("is outside the project; choose a file inside it")
+		}
 		return fmt.Errorf("leads to %s, outside the project; add the rule there yourself, or make it a plain file", ShortPath(d.Real))
 	}
 	if slices.Contains(strings.Split(filepath.ToSlash(d.Real), "/"), ".git") {

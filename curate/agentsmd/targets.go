@@ -15,6 +15,18 @@ type Target struct {
 	Agents []string
 	// Note tells the user why it is not the file that they might expect.
 	Note string
+	// Hides is a file that an agent would stop loading if this one were created.
+	Hides string
+}
+
+// ChosenTarget describes a file that the user has named for a project's rules.
+// dir is where the user works.
+func ChosenTarget(path, dir string) Target {
+	target := Target{Path: path, Hides: cmp.Or(hiddenBy(path, filepath.Dir(path)), hiddenBy(path, dir))}
+	if !slices.ContainsFunc(Agents, func(agent string) bool { return loads(agent, path, filepath.Dir(path)) || loads(agent, path, dir) }) {
+		target.Note = "no agent loads this file by itself, so point to it from one that is loaded"
+	}
+	return target
 }
 
 // ProjectTargets returns the fewest files in root through which every agent in
