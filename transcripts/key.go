@@ -13,12 +13,11 @@ type Key [16]byte
 
 func (k Key) String() string { return hex.EncodeToString(k[:]) }
 
-// Derive returns the nth key that belongs to k, such as that of a repeat.
-// Different purposes give different keys.
-func (k Key) Derive(purpose byte, n int) Key {
+// repeat returns the key of the nth further message with the same time and text.
+func (k Key) repeat(n int) Key {
 	var input [len(k) + 1 + 8]byte
 	copy(input[:], k[:])
-	input[len(k)] = purpose
+	input[len(k)] = 'r'
 	binary.BigEndian.PutUint64(input[len(k)+1:], uint64(n))
 	sum := sha256.Sum256(input[:])
 	return Key(sum[:len(k)])
@@ -49,7 +48,7 @@ func (m *keyMaker) keyOf(record *Record) Key {
 	repeats := m.seen[key]
 	m.seen[key]++
 	if repeats > 0 {
-		return key.Derive('r', repeats)
+		return key.repeat(repeats)
 	}
 	return key
 }

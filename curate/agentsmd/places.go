@@ -55,15 +55,7 @@ func ShortPath(path string) string {
 }
 
 // RealPath resolves the symlinks in as much of path as exists.
-func RealPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if dir := filepath.Dir(path); dir != path {
-		return filepath.Join(RealPath(dir), filepath.Base(path))
-	}
-	return path
-}
+func RealPath(path string) string { return project.RealPath(path) }
 
 // SameFile reports whether two paths name one file, through links or on a
 // file system that ignores case.

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"path/filepath"
 	"time"
+
+	"hmem-import/transcripts/copilot"
 )
 
-// copilot is hindsight-copilot-cli.
-type copilot struct {
+// copilotCLI is hindsight-copilot-cli.
+type copilotCLI struct {
 	dir      string
 	endpoint endpoint
 	bank     dynamicBank
@@ -39,11 +41,11 @@ func perAgentRoute(settings *layers) Route {
 
 func loadCopilot(at site) (plugin, error) {
 	var settings layers
-	settings.add(layer{doc: at.disk.read(filepath.Join(copilotHome(), copilotName, "settings.json"))})
+	settings.add(layer{doc: at.disk.read(filepath.Join(copilot.Home(), copilotName, "settings.json"))})
 	settings.add(layer{doc: at.disk.read(inHome(".hindsight", "copilot-cli.json"))})
 	settings.add(layer{variables: perAgentVariables()})
 
-	c := &copilot{
+	c := &copilotCLI{
 		dir:      at.project.Dir,
 		endpoint: settings.endpoint("hindsightApiUrl", "hindsightApiToken", daemonServer(get(&settings, "apiPort", daemonPort))),
 		bank:     readDynamicBank(&settings, "copilot-cli"),
@@ -58,9 +60,9 @@ func loadCopilot(at site) (plugin, error) {
 	return c, settings.err
 }
 
-func (c *copilot) optOut(subject) optOut { return optOut{} }
+func (c *copilotCLI) optOut(subject) optOut { return optOut{} }
 
-func (c *copilot) draft(what subject) (draft, error) {
+func (c *copilotCLI) draft(what subject) (draft, error) {
 	d := draft{Route: c.base, endpoint: &c.endpoint}
 	c.bank.name(&d, map[string]string{"project": folderName(c.dir), "session": what.session})
 	d.finish = func(route *Route) {

@@ -9,6 +9,9 @@ import (
 	"strings"
 
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/copilot"
+	"hmem-import/transcripts/opencode"
+	"hmem-import/transcripts/pi"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/textfile"
 )
@@ -44,12 +47,10 @@ func inCheckout(dir string, elements ...string) string {
 	return filepath.Join(append([]string{dir}, elements...)...)
 }
 
-func piAgentDir() string { return envDir("PI_CODING_AGENT_DIR", inHome(".pi", "agent")) }
-
 func findPiPlugins(at site) ([]trace, error) {
 	var traces []trace
 	var broken error
-	for _, dir := range distinct([]string{inCheckout(at.project.Dir, ".pi"), piAgentDir()}) {
+	for _, dir := range distinct([]string{inCheckout(at.project.Dir, ".pi"), pi.AgentDir()}) {
 		settings := at.disk.read(filepath.Join(dir, "settings.json"))
 		broken = cmp.Or(broken, at.disk.relevantError(settings))
 		for _, entry := range slices.Concat(settings.at("packages").elements(), settings.at("extensions").elements()) {
@@ -105,13 +106,11 @@ func isCodingAgents(source string) bool {
 	return namesPackage(source, codingAgentsName) || (namesPackage(source, "coding-agents") && strings.Contains(source, "hindsight"))
 }
 
-func copilotHome() string { return envDir("COPILOT_HOME", inHome(".copilot")) }
-
 func findCopilotPlugins(at site) []trace {
 	var traces []trace
 	for _, name := range []string{copilotName, codingAgentsName} {
 		hooks := at.disk.firstExisting(
-			filepath.Join(copilotHome(), "hooks", name+".json"),
+			filepath.Join(copilot.Home(), "hooks", name+".json"),
 			inHome(".copilot", "hooks", name+".json"), // the unified installer ignores $COPILOT_HOME
 			inCheckout(at.project.Checkout, ".github", "hooks", name+".json"),
 			inCheckout(at.project.Dir, ".github", "hooks", name+".json"),
@@ -163,7 +162,7 @@ func openCodeSettings(at site) []layer {
 	}
 	addFolder(inHome(".opencode"), false)
 	found = append(found, layer{doc: at.disk.read(envDir("OPENCODE_CONFIG", ""))})
-	userDir := filepath.Join(envDir("XDG_CONFIG_HOME", inHome(".config")), "opencode")
+	userDir := opencode.ConfigDir()
 	addFolder(userDir, false)
 	return append(found, layer{doc: at.disk.read(filepath.Join(userDir, "config.json"))})
 }

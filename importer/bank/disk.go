@@ -93,7 +93,7 @@ func (d *disk) readStart(path string) ([]byte, error) {
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, 1<<20))
-	text, _ := textfile.Decode(data)
+	text := textfile.Decode(data)
 	return text, err
 }
 

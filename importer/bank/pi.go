@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"hmem-import/transcripts/pi"
 )
 
 // piHindsight is pi-hindsight. This file reads its settings; pi_names.go derives
@@ -46,7 +48,7 @@ const (
 func piUserFile(d *disk) string {
 	return d.firstExisting(
 		inHome(".pi", "agent", "hindsight.json"), inHome(".pi", "agent", "hindsight.jsonc"),
-		filepath.Join(piAgentDir(), "hindsight.json"), filepath.Join(piAgentDir(), "hindsight.jsonc"))
+		filepath.Join(pi.AgentDir(), "hindsight.json"), filepath.Join(pi.AgentDir(), "hindsight.jsonc"))
 }
 
 func piProjectFile(d *disk, dir string) string {

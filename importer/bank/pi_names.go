@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/pi"
 	"hmem-import/transcripts/project"
 )
 
@@ -210,7 +211,7 @@ func piFileHashes(session transcripts.Placed) []string {
 	folder := "--" + piFolderEscapes.Replace(strings.TrimLeft(session.StartDir, `/\`)) + "--"
 	paths := session.Paths()
 	if name := filepath.Base(session.Path); strings.Contains(name, session.ID) && filepath.Base(filepath.Dir(session.Path)) != folder {
-		paths = append(paths, filepath.Join(piAgentDir(), "sessions", folder, name))
+		paths = append(paths, filepath.Join(pi.AgentDir(), "sessions", folder, name))
 	}
 	for i, path := range paths {
 		paths[i] = digest(path, 16)

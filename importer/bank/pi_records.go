@@ -154,7 +154,7 @@ func asUTF8(file io.Reader) io.Reader {
 		return reader
 	}
 	data, _ := io.ReadAll(reader) // a failed read leaves a cut line, which is reported
-	text, _ := textfile.Decode(data)
+	text := textfile.Decode(data)
 	return bytes.NewReader(text)
 }
 

@@ -69,14 +69,14 @@ type Operation struct {
 // The statuses after which an operation does nothing more.
 const (
 	Completed = "completed"
-	Failed    = "failed"
-	Cancelled = "cancelled"
+	failed    = "failed"
+	cancelled = "cancelled"
 	Unknown   = "not_found"
 )
 
 // Ended reports whether the operation can no longer write to its document.
 func (o Operation) Ended() bool {
-	return o.Status == Completed || o.Status == Failed || o.Status == Cancelled || o.Status == Unknown
+	return o.Status == Completed || o.Status == failed || o.Status == cancelled || o.Status == Unknown
 }
 
 // Operation asks how an operation stands.

@@ -34,7 +34,7 @@ func readWorkspace(log transcripts.Input) workspace {
 	}
 	defer file.Close()
 	data, _ := io.ReadAll(io.LimitReader(file, maxWorkspaceBytes)) // the log alone is enough
-	data, _ = textfile.Decode(data)
+	data = textfile.Decode(data)
 	return workspace("\n" + string(data))
 }
 

@@ -71,7 +71,7 @@ func startsLikeExport(input transcripts.Input) bool {
 	}
 	defer file.Close()
 	head, _ := io.ReadAll(io.LimitReader(file, 512)) // what cannot be read is no export
-	text, _ := textfile.Decode(head)
+	text := textfile.Decode(head)
 	return strings.Contains(strings.Join(strings.Fields(string(text)), ""), `{"info":{"id":"`+sessionPrefix)
 }
 

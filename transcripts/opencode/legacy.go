@@ -192,6 +192,6 @@ func readJSON(path string) (jsonl.Value, error) {
 	if err != nil {
 		return jsonl.Value{}, histfile.WithRemedy(err)
 	}
-	text, _ := textfile.Decode(data)
+	text := textfile.Decode(data)
 	return jsonl.Parse(text)
 }

@@ -11,6 +11,7 @@ import (
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/histfile"
 	"hmem-import/transcripts/internal/jsonl"
+	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/textfile"
 )
 
@@ -62,7 +63,7 @@ func (f *finder) searchProject(ctx context.Context, dir string, wants func(strin
 }
 
 func (f *finder) searchCustom(ctx context.Context, custom, cwd string) {
-	if custom = histfile.ExpandHome(custom); custom == "" {
+	if custom = project.ExpandHome(custom); custom == "" {
 		return
 	}
 	if !filepath.IsAbs(custom) {
@@ -112,7 +113,7 @@ func (f *finder) sessionDirIn(dir string) string {
 	var settings jsonl.Value
 	data, err := os.ReadFile(path)
 	if err == nil {
-		data, _ = textfile.Decode(data)
+		data = textfile.Decode(data)
 		settings, err = jsonl.Parse(data)
 	}
 	if err != nil {

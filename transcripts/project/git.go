@@ -30,7 +30,7 @@ func commonDirAt(dir string) string {
 		return ""
 	}
 	if common := firstLine(filepath.Join(gitDir, "commondir")); common != "" {
-		return realPath(relativeTo(gitDir, common))
+		return RealPath(relativeTo(gitDir, common))
 	}
 	// A pruned worktree still names the place where it was listed.
 	if list := filepath.Dir(gitDir); filepath.Base(list) == "worktrees" && !exists(gitDir) {
@@ -48,10 +48,10 @@ func gitDirAt(dir string) string {
 			return dir
 		}
 	case info.IsDir():
-		return realPath(entry)
+		return RealPath(entry)
 	default:
 		if target, ok := strings.CutPrefix(firstLine(entry), "gitdir:"); ok {
-			return realPath(relativeTo(dir, strings.TrimSpace(target)))
+			return RealPath(relativeTo(dir, strings.TrimSpace(target)))
 		}
 	}
 	return ""
@@ -66,7 +66,7 @@ func isGitDir(dir string) bool {
 func mainRoot(checkout, common string, config gitConfig) string {
 	parent, name := filepath.Dir(common), filepath.Base(common)
 	if worktree := config.get("core.worktree"); worktree != "" { // a submodule
-		return realPath(relativeTo(common, worktree))
+		return RealPath(relativeTo(common, worktree))
 	}
 	bare := config.get("core.bare") == "true"
 	switch {
@@ -86,7 +86,7 @@ func linkedWorktrees(common string) []string {
 	for _, entry := range entries {
 		gitDir := filepath.Join(list, entry.Name())
 		if link := firstLine(filepath.Join(gitDir, "gitdir")); link != "" {
-			worktrees = append(worktrees, realPath(filepath.Dir(relativeTo(gitDir, link))))
+			worktrees = append(worktrees, RealPath(filepath.Dir(relativeTo(gitDir, link))))
 		}
 	}
 	return worktrees

@@ -77,7 +77,7 @@ func includes(key, gitDir string) bool {
 	if !ok || !isPath || gitDir == "" {
 		return false
 	}
-	return Within(gitDir, realPath(ExpandHome(strings.TrimSuffix(folder, "**"))))
+	return Within(gitDir, RealPath(ExpandHome(strings.TrimSuffix(folder, "**"))))
 }
 
 // unquote removes a value's quotes, escapes and trailing comment.

@@ -1,11 +1,9 @@
 package project
 
 import (
-	"cmp"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -19,14 +17,21 @@ func Within(dir, parent string) bool {
 
 // ExpandHome replaces a leading "~" with the user's home directory.
 func ExpandHome(dir string) string {
-	if dir != "~" && !strings.HasPrefix(dir, "~/") {
+	rest, found := strings.CutPrefix(dir, "~")
+	if !found || (rest != "" && !os.IsPathSeparator(rest[0])) {
 		return dir
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
 		return dir
 	}
-	return filepath.Join(home, dir[1:])
+	return filepath.Join(home, rest)
+}
+
+// RealPath resolves the symlinks in as much of path as exists.
+func RealPath(path string) string {
+	_, whole := resolveExisting(filepath.Clean(path))
+	return whole
 }
 
 // below returns the part of dir that follows parent.
@@ -67,35 +72,22 @@ func cleanForeign(dir string) string {
 
 func baseName(dir string) string { return path.Base(cleanForeign(dir)) }
 
-// assignments rewrite recorded directories, longest prefix first.
-type assignments []assignment
-
-type assignment struct{ from, to string }
-
-func newAssignments(assigned map[string]string) assignments {
-	var list assignments
-	for from, to := range assigned {
-		to = ExpandHome(to)
-		if absolute, err := filepath.Abs(to); err == nil {
-			to = absolute
+// resolveExisting resolves the symlinks in as much of path as still exists.
+// It returns that part, and the whole path.
+func resolveExisting(path string) (present, whole string) {
+	for prefix := path; ; prefix = filepath.Dir(prefix) {
+		resolved, err := filepath.EvalSymlinks(prefix)
+		if err == nil {
+			rest, _ := filepath.Rel(prefix, path) // prefix is a part of path
+			return resolved, filepath.Join(resolved, rest)
 		}
-		list = append(list, assignment{cleanForeign(ExpandHome(from)), to})
+		if prefix == filepath.Dir(prefix) {
+			return prefix, path
+		}
 	}
-	slices.SortFunc(list, func(a, b assignment) int {
-		return cmp.Or(len(b.from)-len(a.from), strings.Compare(a.from, b.from), strings.Compare(a.to, b.to))
-	})
-	return list
 }
 
-func (list assignments) apply(dir string) string {
-	for _, a := range list {
-		// A checkout moved into a subfolder of its old place must not move again.
-		if Within(a.to, a.from) && Within(dir, a.to) {
-			return dir
-		}
-		if rest, ok := below(dir, a.from); ok {
-			return filepath.Join(a.to, filepath.FromSlash(rest))
-		}
-	}
-	return dir
+func isHome(dir string) bool {
+	home, err := os.UserHomeDir()
+	return err == nil && dir == RealPath(home)
 }

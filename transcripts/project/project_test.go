@@ -240,3 +240,15 @@ func TestResolveConcurrently(t *testing.T) {
 	}
 	group.Wait()
 }
+
+func TestRealPathKeepsWhatDoesNotExist(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.Symlink(".", "link"); err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range []string{"absent/file", "link/absent/file"} {
+		if got := project.RealPath(path); got != filepath.Join("absent", "file") {
+			t.Errorf("RealPath(%q) = %q", path, got)
+		}
+	}
+}

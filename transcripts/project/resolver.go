@@ -1,7 +1,6 @@
 package project
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -134,70 +133,4 @@ func (r *Resolver) repository(checkout, common string) Project {
 	r.repos[common] = p
 	r.unlisted = append(r.unlisted, common)
 	return p
-}
-
-// findDeletedWorktree returns the listed worktree that held dir, if any.
-// Worktrees usually lie beside their repository or in a folder beside it.
-func (r *Resolver) findDeletedWorktree(present, dir string) string {
-	for range 3 {
-		r.searchChildren(present)
-		present = filepath.Dir(present)
-	}
-	for _, common := range r.unlisted {
-		for _, worktree := range linkedWorktrees(common) {
-			r.worktrees[worktree] = common
-		}
-	}
-	r.unlisted = nil
-	return r.listed(dir)
-}
-
-func (r *Resolver) listed(dir string) string {
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, ok := r.worktrees[dir]; ok {
-			return dir
-		}
-	}
-	return ""
-}
-
-func (r *Resolver) searchChildren(folder string) {
-	// The root's children are system folders and mounts, which may be slow to wake.
-	if r.searched[folder] || folder == filepath.Dir(folder) {
-		return
-	}
-	r.searched[folder] = true
-	children, _ := os.ReadDir(folder) // an unreadable folder lists no worktree
-	for _, child := range children {
-		if !child.IsDir() {
-			continue
-		}
-		if common := commonDirAt(filepath.Join(folder, child.Name())); common != "" {
-			r.unlisted = append(r.unlisted, common)
-		}
-	}
-}
-
-// resolveExisting resolves the symlinks in as much of path as still exists.
-// It returns that part, and the whole path.
-func resolveExisting(path string) (present, whole string) {
-	for prefix := path; ; prefix = filepath.Dir(prefix) {
-		resolved, err := filepath.EvalSymlinks(prefix)
-		if err == nil {
-			return resolved, filepath.Join(resolved, path[len(prefix):])
-		}
-		if prefix == filepath.Dir(prefix) {
-			return prefix, path
-		}
-	}
-}
-
-func realPath(path string) string {
-	_, whole := resolveExisting(filepath.Clean(path))
-	return whole
-}
-
-func isHome(dir string) bool {
-	home, err := os.UserHomeDir()
-	return err == nil && dir == realPath(home)
 }

@@ -48,7 +48,7 @@ func ReadJSONC(path string) (*JSONC, error) {
 
 // ParseJSONC is [ReadJSONC] for content that is already in memory.
 func ParseJSONC(path string, data []byte) (*JSONC, error) {
-	text, _ := Decode(data)
+	text := Decode(data)
 	if !bytes.Contains(text, []byte("\n")) {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}

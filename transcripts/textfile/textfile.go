@@ -9,63 +9,47 @@ import (
 	"unicode/utf16"
 )
 
-// Encoding is how a file's text was stored. The zero value is plain UTF-8.
-type Encoding struct {
+// encoding is how a file's text was stored. The zero value is plain UTF-8.
+type encoding struct {
 	mark string
 	// order is nil for UTF-8.
-	order interface {
-		binary.ByteOrder
-		binary.AppendByteOrder
-	}
+	order binary.ByteOrder
 }
 
-// Decode returns a file's text as UTF-8 without a byte-order mark, and how to
-// store it the same way again. Line endings are left alone.
-func Decode(data []byte) ([]byte, Encoding) {
-	encoding := detect(data)
-	data = data[len(encoding.mark):]
-	if encoding.order == nil {
-		return data, encoding
+// Decode returns a file's text as UTF-8 without a byte-order mark. Line endings are left alone.
+func Decode(data []byte) []byte {
+	stored := detect(data)
+	data = data[len(stored.mark):]
+	if stored.order == nil {
+		return data
 	}
 	units := make([]uint16, len(data)/2)
 	for i := range units {
-		units[i] = encoding.order.Uint16(data[2*i:])
+		units[i] = stored.order.Uint16(data[2*i:])
 	}
-	return []byte(string(utf16.Decode(units))), encoding
+	return []byte(string(utf16.Decode(units)))
 }
 
-// Encode is the inverse of [Decode].
-func (e Encoding) Encode(text []byte) []byte {
-	data := []byte(e.mark)
-	if e.order == nil {
-		return append(data, text...)
-	}
-	for _, unit := range utf16.Encode(bytes.Runes(text)) {
-		data = e.order.AppendUint16(data, unit)
-	}
-	return data
-}
-
-func detect(data []byte) Encoding {
-	for _, encoding := range []Encoding{
+func detect(data []byte) encoding {
+	for _, stored := range []encoding{
 		{mark: "\xef\xbb\xbf"},
 		{mark: "\xff\xfe", order: binary.LittleEndian},
 		{mark: "\xfe\xff", order: binary.BigEndian},
 	} {
-		if bytes.HasPrefix(data, []byte(encoding.mark)) {
-			return encoding
+		if bytes.HasPrefix(data, []byte(stored.mark)) {
+			return stored
 		}
 	}
 	// Our files start with ASCII, so unmarked UTF-16 shows in its zero bytes.
 	if len(data) >= 4 && len(data)%2 == 0 {
 		switch [4]bool{data[0] == 0, data[1] == 0, data[2] == 0, data[3] == 0} {
 		case [4]bool{false, true, false, true}:
-			return Encoding{order: binary.LittleEndian}
+			return encoding{order: binary.LittleEndian}
 		case [4]bool{true, false, true, false}:
-			return Encoding{order: binary.BigEndian}
+			return encoding{order: binary.BigEndian}
 		}
 	}
-	return Encoding{}
+	return encoding{}
 }
 
 // LineAt returns the 1-based line that holds the byte at offset.

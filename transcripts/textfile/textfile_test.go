@@ -5,16 +5,15 @@ import (
 	"testing"
 )
 
-func TestEncodingsRoundTrip(t *testing.T) {
+func TestEachEncodingReadsAlike(t *testing.T) {
 	const text = "a:é\r\n😀"
 	for _, stored := range []string{
 		text, "\xef\xbb\xbf" + text,
 		"\xff\xfea\x00:\x00\xe9\x00\r\x00\n\x00\x3d\xd8\x00\xde", "a\x00:\x00\xe9\x00\r\x00\n\x00\x3d\xd8\x00\xde",
 		"\xfe\xff\x00a\x00:\x00\xe9\x00\r\x00\n\xd8\x3d\xde\x00",
 	} {
-		decoded, encoding := Decode([]byte(stored))
-		if string(decoded) != text || string(encoding.Encode(decoded)) != stored {
-			t.Errorf("%q reads as %q and is written as %q", stored, decoded, encoding.Encode(decoded))
+		if decoded := Decode([]byte(stored)); string(decoded) != text {
+			t.Errorf("%q reads as %q", stored, decoded)
 		}
 	}
 }

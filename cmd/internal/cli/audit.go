@@ -14,6 +14,7 @@ import (
 	"hmem-import/curate/audit"
 	"hmem-import/manifest"
 	"hmem-import/manifest/safefile"
+	"hmem-import/transcripts/project"
 )
 
 type auditCmd struct {
@@ -128,7 +129,7 @@ func (c *auditCmd) writePage(a *app, report *audit.Report) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	path = realPath(path)
+	path = project.RealPath(path)
 	// A slip such as "--html AGENTS.md" must not cost the user a file.
 	if old, err := os.ReadFile(path); err == nil && len(old) > 0 && !bytes.Contains(bytes.ToLower(old[:min(len(old), 512)]), []byte("<html")) {
 		return "", usageErrorf("--html %s would overwrite a file that is no web page: choose another name", c.HTML)

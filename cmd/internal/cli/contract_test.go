@@ -18,6 +18,7 @@ import (
 
 	"hmem-import/cmd/internal/config"
 	"hmem-import/importer/hindsight/hindsighttest"
+	"hmem-import/transcripts/project"
 )
 
 // These tests pin what scripts rely on. After adding to it, run them with -update.
@@ -38,7 +39,7 @@ func contractHome(t *testing.T) string {
 			t.Setenv(name, "")
 		}
 	}
-	home := realPath(t.TempDir())
+	home := project.RealPath(t.TempDir())
 	t.Setenv("HOME", home)
 	t.Setenv("COLUMNS", "100")
 	return home

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
+
+	"hmem-import/curate/agentsmd"
 )
 
 // count writes a number with its noun: "1 session", "1,240 sessions".
@@ -54,13 +54,7 @@ func tally(counts map[string]int) string {
 }
 
 // tilde shortens a path under the home directory, for people rather than scripts.
-func tilde(path string) string {
-	home, err := os.UserHomeDir()
-	if rest, ok := strings.CutPrefix(path, home+string(filepath.Separator)); ok && err == nil {
-		return filepath.Join("~", rest)
-	}
-	return path
-}
+func tilde(path string) string { return agentsmd.ShortPath(path) }
 
 // table aligns the tab-separated columns that rows writes.
 func table(w io.Writer, rows func(w io.Writer)) {

@@ -81,19 +81,12 @@ func (a *app) findHistory(ctx context.Context, flags selectionFlags, paths []str
 func scopeOf(flags selectionFlags, current project.Project, namedPaths bool) func(project.Project) bool {
 	switch {
 	case flags.ExactCwd:
-		here := realPath(current.Dir)
-		return func(p project.Project) bool { return p.Root == current.Root && realPath(p.Dir) == here }
+		here := project.RealPath(current.Dir)
+		return func(p project.Project) bool { return p.Root == current.Root && project.RealPath(p.Dir) == here }
 	case flags.AllProjects || namedPaths:
 		return func(project.Project) bool { return true }
 	}
 	return func(p project.Project) bool { return p.Root == current.Root }
-}
-
-func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
 }
 
 func (a *app) list(ctx context.Context, agents agentFlag, paths []string, settings *config.Settings, search transcripts.Search) transcripts.Listing {

@@ -14,6 +14,7 @@ import (
 	"hmem-import/curate"
 	"hmem-import/curate/llm"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/project"
 )
 
 type hookWorkCmd struct{}
@@ -124,7 +125,7 @@ func (j *hookJob) isOther(session transcripts.Placed) bool {
 		return session.ID != j.Session
 	}
 	// Pi lets the user choose an id, which may then recur in another project.
-	return !slices.ContainsFunc(session.Paths(), func(path string) bool { return realPath(path) == realPath(j.Path) })
+	return !slices.ContainsFunc(session.Paths(), func(path string) bool { return project.RealPath(path) == project.RealPath(j.Path) })
 }
 
 // distill falls back on the rules wherever the model cannot finish, so that a session

@@ -76,7 +76,7 @@ func (c *inboxAddCmd) text(stdin io.Reader) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("read standard input: %w", err)
 		}
-		decoded, _ := textfile.Decode(piped)
+		decoded := textfile.Decode(piped)
 		text = string(decoded)
 	}
 	if len(text) > maxFiledBytes {

@@ -32,23 +32,11 @@ func (l layer) resolvePaths(value reflect.Value) error {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(l.file.Path), path)
 	}
-	if l.projectRoot != "" && !project.Within(followLinks(path), followLinks(l.projectRoot)) {
+	if l.projectRoot != "" && !project.Within(project.RealPath(path), project.RealPath(l.projectRoot)) {
 		return fmt.Errorf("leads out of the project: choose a path inside it, or move the setting to %s", UserFile())
 	}
 	value.SetString(filepath.Clean(path))
 	return nil
-}
-
-// followLinks resolves the links in the part of path that exists.
-func followLinks(path string) string {
-	path = filepath.Clean(path)
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(followLinks(parent), filepath.Base(path))
-	}
-	return path
 }
 
 // Duration is a positive span of time, written like "90s" or "10m".

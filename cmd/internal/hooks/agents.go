@@ -94,7 +94,7 @@ func PiMemoriesActive(repo string) bool {
 func loadsPiMemories(folder string) bool {
 	const name = "pi-memories"
 	data, _ := os.ReadFile(filepath.Join(folder, "settings.json"))
-	settings, _ := textfile.Decode(data)
+	settings := textfile.Decode(data)
 	extensions, _ := os.ReadDir(filepath.Join(folder, "extensions"))
 	return strings.Contains(string(settings), name) ||
 		slices.ContainsFunc(extensions, func(entry os.DirEntry) bool { return strings.HasPrefix(entry.Name(), name) })

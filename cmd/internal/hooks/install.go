@@ -84,7 +84,7 @@ func (s Site) inspect(path, want string) (action Action, reason string) {
 		return Refused, err.Error()
 	}
 	// Git or an editor may have changed the line endings.
-	decoded, _ := textfile.Decode(data)
+	decoded := textfile.Decode(data)
 	switch text := strings.ReplaceAll(string(decoded), "\r\n", "\n"); {
 	case text == want:
 		return Unchanged, ""

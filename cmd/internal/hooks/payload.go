@@ -105,7 +105,7 @@ func (r *impatientReader) Read(p []byte) (int, error) {
 }
 
 func parsePayload(data []byte) (payload, error) {
-	text, _ := textfile.Decode(data)
+	text := textfile.Decode(data)
 	if strings.TrimSpace(string(text)) == "" {
 		return payload{}, errors.New("the payload is empty")
 	}

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/project"
 )
 
 // Folder is what a folder holds, as sorted paths. A link counts as what it points to.
@@ -91,22 +92,9 @@ func Warning(path, message string) transcripts.Listing {
 	return transcripts.Listing{Warnings: []transcripts.Problem{{Path: path, Message: message}}}
 }
 
-// ExpandHome replaces a leading ~ with the user's home folder.
-func ExpandHome(path string) string {
-	rest, found := strings.CutPrefix(path, "~")
-	if !found || (rest != "" && !os.IsPathSeparator(rest[0])) {
-		return path
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return path
-	}
-	return filepath.Join(home, rest)
-}
-
-// Absolute is [ExpandHome] and then [filepath.Abs], as far as that works.
+// Absolute is [project.ExpandHome] and then [filepath.Abs], as far as that works.
 func Absolute(path string) string {
-	path = ExpandHome(path)
+	path = project.ExpandHome(path)
 	if absolute, err := filepath.Abs(path); err == nil {
 		return absolute
 	}

@@ -1,7 +1,7 @@
 // Package jsonl reads files of JSON records quickly, in bounded memory, and
 // whatever has happened to them.
 //
-// Start with [Open] or [NewReader], call [Reader.Next] until it returns false,
+// Start with [NewReader], call [Reader.Next] until it returns false,
 // and take each record apart with the methods of [Value]. [Parse] does the same
 // for one document in memory.
 //

@@ -67,8 +67,8 @@ func compare(t *testing.T, v Value, dec *jsontext.Decoder) {
 	case '{', '[':
 		for inner := range v.All() {
 			if kind == '{' {
-				if name, _ := dec.ReadToken(); inner.Name() != name.String() || !v.Get(name.String()).Exists() {
-					t.Fatalf("member %q, want %q", inner.Name(), name.String())
+				if name, _ := dec.ReadToken(); nameOf(inner) != name.String() || !v.Get(name.String()).Exists() {
+					t.Fatalf("member %q, want %q", nameOf(inner), name.String())
 				}
 			}
 			compare(t, inner, dec)
@@ -105,4 +105,10 @@ func FuzzReader(f *testing.F) {
 			t.Fatalf("the last record read is %q", last)
 		}
 	})
+}
+
+// nameOf returns the name that a value has in its object.
+func nameOf(v Value) string {
+	n := &v.s.nodes[v.index]
+	return unquote(v.s.text[n.name:n.nameEnd])
 }

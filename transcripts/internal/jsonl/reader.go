@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"os"
 )
 
 // A Reader yields the whole JSON objects of a stream. They are usually one to a
@@ -15,7 +14,6 @@ type Reader struct {
 	window
 	scanner  scanner
 	isRecord func(Value) bool
-	file     *os.File // to close, if Open opened it
 	plain    bool
 
 	recordLine   int
@@ -25,17 +23,6 @@ type Reader struct {
 	lineEnded bool  // a line break is at lineEnd
 	inArray   bool
 	damage    damage
-}
-
-// Open reads the file at path; see [NewReader].
-func Open(path string, isRecord func(Value) bool) (*Reader, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	r := NewReader(file, isRecord)
-	r.file = file
-	return r, nil
 }
 
 // NewReader reads records from src. Inside a damaged line, isRecord tells a
@@ -48,13 +35,8 @@ func NewReader(src io.Reader, isRecord func(Value) bool) *Reader {
 	return r
 }
 
-// Close releases the reader's memory, and the file if Open opened it.
-func (r *Reader) Close() {
-	r.release()
-	if r.file != nil {
-		_ = r.file.Close() // nothing was written, so nothing can be lost
-	}
-}
+// Close releases the reader's memory.
+func (r *Reader) Close() { r.release() }
 
 // Record returns the record that Next found. It is valid until Next or Close is called.
 func (r *Reader) Record() Value { return Value{s: &r.scanner} }

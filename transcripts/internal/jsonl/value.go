@@ -115,15 +115,6 @@ func (v Value) All() iter.Seq[Value] {
 	}
 }
 
-// Name returns the name that the value has in its object.
-func (v Value) Name() string {
-	if v.s == nil {
-		return ""
-	}
-	n := &v.s.nodes[v.index]
-	return unquote(v.s.text[n.name:n.nameEnd])
-}
-
 // Str returns a string's decoded text, as valid UTF-8.
 func (v Value) Str() string { return unquote(v.inside()) }
 

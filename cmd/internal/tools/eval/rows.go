@@ -46,7 +46,7 @@ func readRows(path string) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, _ := textfile.Decode(data)
+	text := textfile.Decode(data)
 	var rows []row
 	for i, line := range strings.Split(string(text), "\n") {
 		if strings.TrimSpace(line) == "" {

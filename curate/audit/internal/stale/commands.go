@@ -137,7 +137,7 @@ func generatesMakefile(file string) bool {
 
 func readText(name string) (string, error) {
 	data, err := os.ReadFile(name)
-	text, _ := textfile.Decode(data)
+	text := textfile.Decode(data)
 	return string(text), err
 }
 
