@@ -10,7 +10,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
@@ -147,45 +146,3 @@ func connect(path, options string) *sql.DB {
 }
 
 func connectToMemory() *sql.DB { return openDatabase("file::memory:?mode=memory") }
-
-// write runs change in one immediate transaction.
-func (m *Manifest) write(ctx context.Context, change func(*sql.Tx) error) error {
-	return m.explain(transact(ctx, m.db, change))
-}
-
-func transact(ctx context.Context, db *sql.DB, change func(*sql.Tx) error) error {
-	tx, err := db.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	if err := change(tx); err != nil {
-		// SQLite has often rolled back already, and the first error says why.
-		_ = tx.Rollback()
-		return err
-	}
-	return tx.Commit()
-}
-
-// exec runs one statement.
-func (m *Manifest) exec(ctx context.Context, statement string, args ...any) error {
-	_, err := m.db.ExecContext(ctx, statement, args...)
-	return m.explain(err)
-}
-
-// queryAll returns one T for each row. fields lists where its columns go.
-func queryAll[T any](ctx context.Context, m *Manifest, fields func(*T) []any, query string, args ...any) ([]T, error) {
-	rows, err := m.db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, m.explain(err)
-	}
-	defer rows.Close()
-	var all []T
-	for rows.Next() {
-		var item T
-		if err := rows.Scan(fields(&item)...); err != nil {
-			return nil, m.explain(fmt.Errorf("read a row: %w", err))
-		}
-		all = append(all, item)
-	}
-	return all, m.explain(rows.Err())
-}

@@ -201,21 +201,3 @@ func deleteUnheldSightings(ctx context.Context, tx *sql.Tx) error {
 	_, err := tx.ExecContext(ctx, `DELETE FROM sightings WHERE NOT EXISTS (SELECT 1 FROM distilled_messages WHERE key = message_key)`)
 	return err
 }
-
-// queryIn is [queryAll] inside a transaction.
-func queryIn[T any](ctx context.Context, tx *sql.Tx, fields func(*T) []any, query string, args ...any) ([]T, error) {
-	rows, err := tx.QueryContext(context.WithoutCancel(ctx), query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var all []T
-	for rows.Next() {
-		var item T
-		if err := rows.Scan(fields(&item)...); err != nil {
-			return nil, err
-		}
-		all = append(all, item)
-	}
-	return all, rows.Err()
-}

@@ -10,6 +10,7 @@ import (
 
 	"hmem-import/cmd/internal/config"
 	"hmem-import/manifest"
+	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
@@ -155,4 +156,9 @@ func cached[K comparable, V any](mutex *sync.Mutex, cache *map[K]V, key K, build
 	}
 	(*cache)[key] = value
 	return value, nil
+}
+
+// loader reads sessions for display: redacted, but with no opt-out applied.
+func (a *app) loader() transcripts.Loader {
+	return transcripts.Loader{Redactor: a.redactorFor, Projects: a.resolver}
 }

@@ -8,8 +8,6 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -18,36 +16,9 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-// Exit codes.
-const (
-	exitDone        = 0
-	exitFailed      = 1
-	exitUsage       = 2
-	exitPartial     = 3
-	exitInterrupted = 130
-)
-
 const description = `Gets decisions and corrections back out of your coding agents' histories (Pi, Copilot CLI, OpenCode): into AGENTS.md, and into a Hindsight memory server.
 
 Start in a project with "hmem-import distill", or preview an import with "hmem-import project-sessions --dry-run".`
-
-// commandLine is the whole grammar. Each group of commands is declared in a
-// commands_*.go file.
-type commandLine struct {
-	globalFlags
-	Version versionFlag `help:"Print the version and commit."`
-
-	lookCommands    `group:"Look"`
-	doctorCommands  `group:"Look"`
-	importCommands  `group:"Import"`
-	scrubCommands   `group:"Import"`
-	distillCommands `group:"Curate"`
-	curateCommands  `group:"Curate"`
-	auditCommands   `group:"Curate"`
-	hookCommands    `group:"Hooks"`
-
-	Completion completionCmd `cmd:"" group:"Shell" help:"Print the completion script for a shell."`
-}
 
 // exitRequest unwinds from kong, which would otherwise end the process itself.
 type exitRequest int
@@ -102,36 +73,4 @@ func (a *app) run(ctx context.Context, args []string) error {
 	a.globalFlags = *flags
 	command.BindTo(ctx, (*context.Context)(nil))
 	return command.Run(a)
-}
-
-// usageError is a mistake in the command line.
-type usageError struct{ error }
-
-func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
-// partialError means that some sessions, documents or entries failed while the
-// rest were done.
-type partialError struct{ error }
-
-func partialErrorf(format string, args ...any) error {
-	return partialError{fmt.Errorf(format, args...)}
-}
-
-func (a *app) exitCode(ctx context.Context, err error) int {
-	if err == nil {
-		return exitDone
-	}
-	if ctx.Err() != nil || errors.Is(err, context.Canceled) {
-		a.hintf("Interrupted. Nothing is lost: run the same command to continue.")
-		return exitInterrupted
-	}
-	a.hintf("hmem-import: %v", err)
-	if _, ok := errors.AsType[usageError](err); ok {
-		a.hintf("Add --help to see the usage.")
-		return exitUsage
-	}
-	if _, ok := errors.AsType[partialError](err); ok {
-		return exitPartial
-	}
-	return exitFailed
 }

@@ -2,12 +2,9 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"hmem-import/cmd/internal/config"
 	"hmem-import/transcripts"
@@ -113,52 +110,6 @@ func (a *app) resolvePaths(paths []string) []string {
 	return resolved
 }
 
-// narrowTo keeps the sessions that the user named, if any.
-func (h *history) narrowTo(ids []string) error {
-	if len(ids) == 0 {
-		return nil
-	}
-	named := map[string]bool{}
-	for _, part := range ids {
-		id, err := matchID(slices.Concat(h.sessions, h.unplaced), part)
-		if err != nil {
-			return err
-		}
-		named[id] = true
-	}
-	unnamed := func(p transcripts.Placed) bool { return !named[p.ID] }
-	h.sessions, h.unplaced = slices.DeleteFunc(h.sessions, unnamed), slices.DeleteFunc(h.unplaced, unnamed)
-	return nil
-}
-
-var errNoSuchSession = errors.New("no session")
-
-// matchID returns the session id that equals part, or else the only one that contains it.
-func matchID(sessions []transcripts.Placed, part string) (string, error) {
-	ids := make([]string, len(sessions))
-	for i := range sessions {
-		ids[i] = sessions[i].ID
-	}
-	return matchAmong(ids, part)
-}
-
-func matchAmong(ids []string, part string) (string, error) {
-	if slices.Contains(ids, part) {
-		return part, nil
-	}
-	matches := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !strings.Contains(id, part) })
-	slices.Sort(matches)
-	matches = slices.Compact(matches)
-	switch len(matches) {
-	case 0:
-		return "", fmt.Errorf("%w has %q in its id: `hmem-import sessions` lists this project's, and --all-projects takes in the others", errNoSuchSession, part)
-	case 1:
-		return matches[0], nil
-	}
-	return "", usageErrorf("%q is in %s: give more of the id, such as\n  %s",
-		part, count(len(matches), "session id"), strings.Join(matches[:min(len(matches), 8)], "\n  "))
-}
-
 // fail reports a store or a session that could not be read, and carries on.
 func (a *app) fail(h *history, err error) {
 	h.failures = append(h.failures, err)
@@ -188,25 +139,24 @@ func (h *history) outcome() error {
 	return partialError{err}
 }
 
-// explainEmpty says where we looked, when nothing was found.
-func (a *app) explainEmpty(h *history) {
-	if len(h.sessions) > 0 || len(h.places) == 0 {
-		return
+// relatives are the selected sessions and all that they may have been forked
+// from: those of the same projects, and recorded parents elsewhere.
+func (h *history) relatives() []transcripts.Placed {
+	roots, parents := map[string]bool{}, map[string]bool{}
+	for i := range h.sessions {
+		roots[h.sessions[i].Project.Root] = true
 	}
-	current, _ := a.project()
-	a.hintf("No sessions found for %s. Looked in:", current.Root)
-	writePlaces(inert{a.stderr}, h.places)
-	a.hintf("--all-projects takes every project's sessions, and --assign OLD=DIR those of a checkout that has moved.")
-}
-
-func writePlaces(w io.Writer, places []transcripts.Location) {
-	table(w, func(w io.Writer) {
-		for _, place := range places {
-			note := ""
-			if !place.Exists {
-				note = " (not there)"
-			}
-			fmt.Fprintf(w, "  %s\t%s%s\n", place.Agent, place.Path, note)
+	relatives := make([]transcripts.Placed, 0, len(h.sessions))
+	// Newest first, so that a chain of forks is followed to its end.
+	for _, placed := range slices.Backward(h.known) {
+		if roots[placed.Project.Root] || parents[placed.Path] {
+			relatives = append(relatives, placed)
+			parents[placed.ForkedFrom] = true
 		}
-	})
+	}
+	if len(relatives) == len(h.known) {
+		return h.known
+	}
+	slices.Reverse(relatives)
+	return relatives
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"hmem-import/importer"
-	"hmem-import/importer/bank"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
@@ -44,30 +43,6 @@ func (a *app) importer(ctx context.Context, dryRun bool, wait waitFlag) (*import
 			}
 		},
 	}, nil
-}
-
-// keyFor finds the key for a server on record: that of a plugin or setting which
-// names this server today, or else what --server would send.
-func (a *app) keyFor(server string, agent transcripts.Agent, dir string) (bank.Key, error) {
-	own := a.resolver.Resolve(dir)
-	router, err := a.router(routeFlags{})
-	if err != nil {
-		return bank.Key{}, err
-	}
-	agents := []transcripts.Agent{agent}
-	for _, source := range sources() {
-		agents = append(agents, source.Agent())
-	}
-	for _, candidate := range agents {
-		if route, err := router.Note(own, candidate, false); err == nil && route.Server == server {
-			return route.Key, nil
-		}
-	}
-	if router, err = a.router(routeFlags{Server: server, Bank: "any"}); err != nil {
-		return bank.Key{}, err
-	}
-	route, err := router.Note(own, agent, false)
-	return route.Key, err
 }
 
 // selection applies the opt-outs to a history and readies it for the importer.

@@ -35,11 +35,6 @@ func (a *admitted) lasting(session transcripts.Placed) string {
 	return ""
 }
 
-// loader reads sessions for display: redacted, but with no opt-out applied.
-func (a *app) loader() transcripts.Loader {
-	return transcripts.Loader{Redactor: a.redactorFor, Projects: a.resolver}
-}
-
 // admit sets aside the sessions that are opted out, have no directory, or are
 // subagents' when those are not wanted. optOut gives a reason or "".
 func (a *app) admit(ctx context.Context, h *history, m *manifest.Manifest, optOut func(transcripts.Placed) string, subagents bool) (*admitted, error) {
@@ -97,28 +92,6 @@ func (a *admitted) lift(ctx context.Context, m *manifest.Manifest, session trans
 		return nil
 	}
 	return m.LiftExclusion(ctx, exclusion)
-}
-
-// relatives are the selected sessions and all that they may have been forked
-// from: those of the same projects, and recorded parents elsewhere.
-func (h *history) relatives() []transcripts.Placed {
-	roots, parents := map[string]bool{}, map[string]bool{}
-	for i := range h.sessions {
-		roots[h.sessions[i].Project.Root] = true
-	}
-	relatives := make([]transcripts.Placed, 0, len(h.sessions))
-	// Newest first, so that a chain of forks is followed to its end.
-	for _, placed := range slices.Backward(h.known) {
-		if roots[placed.Project.Root] || parents[placed.Path] {
-			relatives = append(relatives, placed)
-			parents[placed.ForkedFrom] = true
-		}
-	}
-	if len(relatives) == len(h.known) {
-		return h.known
-	}
-	slices.Reverse(relatives)
-	return relatives
 }
 
 // barredKeys brings the record of opted-out messages up to date, and returns it.

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
+
+	"hmem-import/curate"
 )
 
 // progress is a bar on a terminal, and nothing elsewhere. Its methods ignore
@@ -36,3 +38,25 @@ func (p progress) finish() {
 		_ = p.bar.Finish()
 	}
 }
+
+// stepBar shows one bar for each step of a distilling run.
+type stepBar struct {
+	console *console
+	step    curate.DistilStep
+	bar     progress
+	done    int
+}
+
+func (a *app) newStepBar() *stepBar { return &stepBar{console: &a.console} }
+
+func (s *stepBar) show(step curate.DistilStep, done, total int) {
+	if step != s.step {
+		s.close()
+		s.step, s.bar, s.done = step, s.console.progress(string(step), total), 0
+	}
+	for ; s.done < done; s.done++ {
+		s.bar.step()
+	}
+}
+
+func (s *stepBar) close() { s.bar.finish() }

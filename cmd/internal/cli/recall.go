@@ -11,8 +11,6 @@ import (
 
 	"hmem-import/importer/bank"
 	"hmem-import/importer/hindsight"
-	"hmem-import/transcripts"
-	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
 
@@ -133,41 +131,6 @@ func (c *recallCmd) searches(ctx context.Context, a *app) (searches []search, fa
 		}
 	}
 	return searches, failures
-}
-
-// isChosen is false of our default server, which may well not exist.
-func isChosen(route bank.Route) bool {
-	return route.Plugin != "" || route.ServerSource != bank.DefaultSource
-}
-
-func (a *app) warnOfRoute(route bank.Route) {
-	for _, warning := range route.Warnings {
-		a.warnf("%s", warning)
-	}
-}
-
-// agentsInUse returns the agents that the user named or, failing that, those with
-// a plugin or with sessions here. Others' default server was never asked for.
-func (a *app) agentsInUse(ctx context.Context, router *bank.Router, p project.Project, named agentFlag) []transcripts.Agent {
-	var all, served []transcripts.Agent
-	for _, agent := range bank.Agents() {
-		if plugins, err := router.Plugins(p, agent); named.admits(agent) {
-			all = append(all, agent)
-			if err != nil || len(plugins) > 0 {
-				served = append(served, agent)
-			}
-		}
-	}
-	if len(named.Agents) > 0 || len(served) == 0 || len(served) == len(all) {
-		return all
-	}
-	h, err := a.findHistory(ctx, selectionFlags{}, nil)
-	if err != nil {
-		return served
-	}
-	return slices.DeleteFunc(all, func(agent transcripts.Agent) bool {
-		return !slices.Contains(served, agent) && !slices.ContainsFunc(h.sessions, func(s transcripts.Placed) bool { return s.Agent == agent })
-	})
 }
 
 func (c *recallCmd) search(ctx context.Context, a *app, where search, query redact.Text, redactor *redact.Redactor) (searchedBank, error) {

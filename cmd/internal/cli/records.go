@@ -30,30 +30,6 @@ func (f recordFilter) admits(in importer.Address, d *manifest.Document) bool {
 		(len(f.sessions) == 0 || slices.Contains(f.sessions, d.Session.ID))
 }
 
-// wholeIDs completes parts of session ids from the sessions given and from the
-// manifest, which also knows those whose file has gone.
-func wholeIDs(ctx context.Context, m *manifest.Manifest, sessions []transcripts.Placed, parts []string) ([]string, error) {
-	if len(parts) == 0 {
-		return nil, nil
-	}
-	known, err := m.ImportedSessionIDs(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for i := range sessions {
-		known = append(known, sessions[i].ID)
-	}
-	var whole []string
-	for _, part := range parts {
-		id, err := matchAmong(known, part)
-		if err != nil {
-			return nil, err
-		}
-		whole = append(whole, id)
-	}
-	return whole, nil
-}
-
 // historyOnRecord is findHistory for commands that also concern sessions whose
 // file has gone. The filter chooses the same sessions' documents.
 func (a *app) historyOnRecord(ctx context.Context, m *manifest.Manifest, flags selectionFlags, place routeFlags) (*history, recordFilter, error) {

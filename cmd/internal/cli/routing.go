@@ -2,8 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
+	"slices"
 
 	"hmem-import/cmd/internal/config"
 	"hmem-import/importer/bank"
@@ -101,4 +103,63 @@ func (a *app) clientFor(route bank.Route) (*hindsight.Client, error) {
 		return nil, err
 	}
 	return hindsight.NewClient(route.Server, route.Key.Reveal(), redactor), nil
+}
+
+// isChosen is false of our default server, which may well not exist.
+func isChosen(route bank.Route) bool {
+	return route.Plugin != "" || route.ServerSource != bank.DefaultSource
+}
+
+func (a *app) warnOfRoute(route bank.Route) {
+	for _, warning := range route.Warnings {
+		a.warnf("%s", warning)
+	}
+}
+
+// agentsInUse returns the agents that the user named or, failing that, those with
+// a plugin or with sessions here. Others' default server was never asked for.
+func (a *app) agentsInUse(ctx context.Context, router *bank.Router, p project.Project, named agentFlag) []transcripts.Agent {
+	var all, served []transcripts.Agent
+	for _, agent := range bank.Agents() {
+		if plugins, err := router.Plugins(p, agent); named.admits(agent) {
+			all = append(all, agent)
+			if err != nil || len(plugins) > 0 {
+				served = append(served, agent)
+			}
+		}
+	}
+	if len(named.Agents) > 0 || len(served) == 0 || len(served) == len(all) {
+		return all
+	}
+	h, err := a.findHistory(ctx, selectionFlags{}, nil)
+	if err != nil {
+		return served
+	}
+	return slices.DeleteFunc(all, func(agent transcripts.Agent) bool {
+		return !slices.Contains(served, agent) && !slices.ContainsFunc(h.sessions, func(s transcripts.Placed) bool { return s.Agent == agent })
+	})
+}
+
+// keyFor finds the key for a server on record: that of a plugin or setting which
+// names this server today, or else what --server would send.
+func (a *app) keyFor(server string, agent transcripts.Agent, dir string) (bank.Key, error) {
+	own := a.resolver.Resolve(dir)
+	router, err := a.router(routeFlags{})
+	if err != nil {
+		return bank.Key{}, err
+	}
+	agents := []transcripts.Agent{agent}
+	for _, source := range sources() {
+		agents = append(agents, source.Agent())
+	}
+	for _, candidate := range agents {
+		if route, err := router.Note(own, candidate, false); err == nil && route.Server == server {
+			return route.Key, nil
+		}
+	}
+	if router, err = a.router(routeFlags{Server: server, Bank: "any"}); err != nil {
+		return bank.Key{}, err
+	}
+	route, err := router.Note(own, agent, false)
+	return route.Key, err
 }

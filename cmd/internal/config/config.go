@@ -49,7 +49,7 @@ func (s *Settings) Origin(key string) string { return s.origins[key] }
 // empty name is passed over.
 func Load(checkouts ...string) (*Settings, error) {
 	settings := &Settings{
-		Server: defaultServer(), Import: defaultImport(), Distill: defaultDistill(),
+		Import: defaultImport(), Distill: defaultDistill(),
 		Promotion: defaultPromotion(), Hook: defaultHook(), origins: map[string]string{},
 	}
 	dir, err := userDir()

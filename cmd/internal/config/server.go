@@ -47,8 +47,6 @@ type Exclude struct {
 	Sessions []string `json:"sessions" project:"add" help:"Sessions that are neither imported nor distilled: ids, or parts of six or more characters."`
 }
 
-func defaultServer() Server { return Server{} }
-
 // Address is a server's URL, normalised.
 type Address string
 
