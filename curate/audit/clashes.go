@@ -64,13 +64,13 @@ func contradict(a, b *sentence) bool {
 		return false
 	}
 	return surely(relate.Conflict, a, b) && surely(relate.Conflict, b, a) && mayContradict(a, b) &&
-		!bansOtherCommand(a, b) && !bansOtherCommand(b, a) && !agreesWith(a.rule, b) && !agreesWith(b.rule, a)
+		!bansOtherCommand(a, b) && !bansOtherCommand(b, a) && !takesSideOf(a, b) && !takesSideOf(b, a)
 }
 
-// agreesWith reports whether a rule also says s. What in it seems to contradict s is then an explanation.
-func agreesWith(rule *Rule, s *sentence) bool {
-	return slices.ContainsFunc(rule.sentences, func(own *sentence) bool {
-		return relate.Compare(own.parsed, s.parsed).Relation == relate.Duplicate || relate.SameIdea(own.parsed, s.parsed)
+// takesSideOf reports whether another sentence of a's rule says b. Then a is only an explanation.
+func takesSideOf(a, b *sentence) bool {
+	return slices.ContainsFunc(a.rule.sentences, func(own *sentence) bool {
+		return own != a && (relate.Compare(own.parsed, b.parsed).Relation == relate.Duplicate || relate.SameIdea(own.parsed, b.parsed))
 	})
 }
 

@@ -73,11 +73,11 @@ func sameCircumstances(a, b *sentence) bool {
 // mayContradict reports whether two sentences that clash speak of one thing.
 func mayContradict(a, b *sentence) bool {
 	switch {
-	case a.describesAThing() || b.describesAThing(), bansOnlyAManner(a, b) || bansOnlyAManner(b, a):
+	case a.describesAThing() || b.describesAThing(), bansOnlyAManner(a, b) || bansOnlyAManner(b, a), onOneMenu(a, b):
 		return false
 	case relate.Rivals(a.parsed, b.parsed):
 		return !forOtherCases(a.text, b.text)
-	case a.explains() || b.explains():
+	case a.explains() || b.explains(), subjectsDiffer(a, b):
 		return false
 	case a.isField() && b.isField() && a.rule.File == b.rule.File:
 		return a.rule.leadIn == b.rule.leadIn // each section has its own value
@@ -88,12 +88,34 @@ func mayContradict(a, b *sentence) bool {
 var (
 	manner    = regexp.MustCompile(`(?i)\b(directly|straight|manually|by hand)\b`)
 	properWay = regexp.MustCompile(`(?i)[,;:–—-] (always |instead,? )?(use|go through)\b`)
+	// subject splits the subject of a statement before its last word.
+	subject   = regexp.MustCompile(`^((?:\S+ ){1,3}?)(\S+) (?:is|are|live|go|belong) `)
 	qualifier = regexp.MustCompile(`(?i) (when|if|for) (.*)`)
 )
 
 // bansOnlyAManner reports whether a is the likes of "Never run it directly; use the task", and b does it in no such way.
 func bansOnlyAManner(a, b *sentence) bool {
 	return prohibits.MatchString(a.text) && manner.MatchString(a.text) && properWay.MatchString(a.text) && !manner.MatchString(b.text)
+}
+
+// onOneMenu reports whether two sentences offer different tasks of one program, as a list of commands does.
+func onOneMenu(a, b *sentence) bool {
+	if !a.offersCommand() || !b.offersCommand() {
+		return false
+	}
+	first, second := commandsIn(a.text)[0], commandsIn(b.text)[0]
+	program, _, _ := strings.Cut(first, " ")
+	return first != second && strings.HasPrefix(second, program+" ")
+}
+
+// subjectsDiffer reports whether two statements are about things of one family, as "API tools" and "API prompts" are.
+func subjectsDiffer(a, b *sentence) bool {
+	first, second := subject.FindStringSubmatch(a.text), subject.FindStringSubmatch(b.text)
+	if first == nil || second == nil || !strings.EqualFold(first[1], second[1]) {
+		return false
+	}
+	one, other := relate.Parse(first[2]), relate.Parse(second[2])
+	return !strings.EqualFold(first[2], second[2]) && !relate.SameIdea(one, other)
 }
 
 // forOtherCases reports whether two choices each name their own case: "Use X when…" and "Use Y for…".

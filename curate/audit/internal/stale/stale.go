@@ -9,6 +9,7 @@ package stale
 
 import (
 	"context"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,7 +54,7 @@ func Check(ctx context.Context, checkout string, rules []Rule) [][]Missing {
 					missing[i] = append(missing[i], Missing{Name: m.text, Reason: reason})
 				}
 			} else if (!rule.Shell || m.run) && !t.has(rule.Dir, m.name) {
-				suspects = append(suspects, suspect{m, i})
+				suspects = append(suspects, suspect{m, i, rule.Dir})
 			}
 		}
 	}
@@ -82,6 +83,8 @@ func Check(ctx context.Context, checkout string, rules []Rule) [][]Missing {
 type suspect struct {
 	mention
 	rule int
+	// dir is the folder of the rule's file.
+	dir string
 }
 
 // dropIgnored leaves out what git ignores, which a fresh clone is expected to lack.
@@ -91,19 +94,30 @@ func dropIgnored(ctx context.Context, checkout string, suspects []suspect) []sus
 	}
 	var paths []string
 	for _, s := range suspects {
-		paths = append(paths, s.name, s.name+"/")
+		paths = append(paths, s.spellings()...)
 	}
 	ignored := git.Ignored(ctx, checkout, paths)
 	return slices.DeleteFunc(suspects, func(s suspect) bool {
-		return slices.Contains(ignored, s.name) || !isFileName(s.name) && slices.Contains(ignored, s.name+"/")
+		return slices.ContainsFunc(s.spellings(), func(name string) bool { return slices.Contains(ignored, name) })
 	})
+}
+
+// spellings are what the suspect may be called from the top of the checkout.
+func (s suspect) spellings() []string {
+	names := []string{s.name, path.Join(s.dir, s.name)}
+	if !isFileName(s.name) {
+		names = append(names, names[0]+"/", names[1]+"/")
+	}
+	return names
 }
 
 // convict says why a suspect is stale, or nothing if it may be innocent.
 func (s suspect) convict(t *tree, deleted map[string]git.Commit) string {
 	var last git.Commit
 	for file, commit := range deleted {
-		if holds(file, s.name) && commit.Time.After(last.Time) {
+		// A bare name in a subfolder's file is not that of some other folder's file.
+		near := strings.Contains(s.text, "/") || path.Clean(s.dir) == "." || strings.HasPrefix(file, s.dir+"/")
+		if near && holds(file, s.name) && commit.Time.After(last.Time) {
 			last = commit
 		}
 	}

@@ -117,3 +117,16 @@ func TestADeletionThatIsNotCommittedCounts(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestASubfoldersRuleIsReadFromItsFolder(t *testing.T) {
+	root := checkout(t)
+	if err := os.WriteFile(filepath.Join(root, "web/.gitignore"), []byte("/reports/runs/\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, sentence := range []string{"Runs are under `reports/runs/`.", "Each run has an `old.json`."} {
+		got := Check(t.Context(), root, []Rule{{Dir: "web", Sentences: []string{sentence}}, {Dir: ".", Sentences: []string{sentence}}})
+		if len(got[0]) != 0 || len(got[1]) != 1 {
+			t.Errorf("%s: got %+v, want it stale only from the top", sentence, got)
+		}
+	}
+}
