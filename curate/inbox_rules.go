@@ -50,9 +50,9 @@ func (s *ruleSet) relate(text string) (Relation, agentsmd.Rule) {
 	return relation, found
 }
 
-// surelyRepeats asks more of a duplicate than [relate.Compare] does: that
-// it has no word of its own, or that each rule repeats the other. A rule that is
-// wrongly merged is lost, while one that is wrongly added costs a line.
+// surelyRepeats asks more of a duplicate than [relate.Compare] does: that it has
+// no word of its own, or that it shares most of its words and each rule repeats the
+// other. A rule that is wrongly merged is lost, while one that is wrongly added costs a line.
 func surelyRepeats(existing, candidate relate.Rule) bool {
 	const leastShared = 2
 	words := func(rule relate.Rule) []string {
@@ -62,7 +62,7 @@ func surelyRepeats(existing, candidate relate.Rule) bool {
 	}
 	theirs := words(existing)
 	shared := slices.DeleteFunc(words(candidate), func(word string) bool { return !slices.Contains(theirs, word) })
-	if len(shared) < leastShared {
+	if len(shared) < leastShared || 2*len(shared) <= len(words(candidate)) {
 		return false
 	}
 	return len(shared) == len(words(candidate)) || relate.Compare(candidate, existing) == relate.Verdict{Relation: relate.Duplicate}

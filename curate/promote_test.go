@@ -193,6 +193,7 @@ func TestPromoteMergesNothingThatSaysMore(t *testing.T) {
 		"Rule 1", "Rule 2", "Rule A", "Rule B", "First rule.", "Second rule.", "Use Node 20.", "Use Node 22.", "Never edit src/gen.", "Never edit src/api.",
 		"Run make test before a commit.", "Run make lint before a commit.", "Keep lines under 80 characters.", "Keep functions under 80 lines.",
 		"Always run check one.", "Always run check two.", "Use pnpm.", "Use pnpm in CI too.", "Write tests.", "Write docs.",
+		"Prices are in cents.", "Never use floats for money in this repo, amounts are always integer cents.",
 	} {
 		d.promoted(text, DestAgentsMD)
 		if !strings.Contains(d.read("shop/AGENTS.md"), "- "+text+"\n") {
