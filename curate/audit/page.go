@@ -30,9 +30,12 @@ func (r *Report) WriteHTML(w io.Writer, now time.Time) error {
 	}
 	shown := r.Said()
 	var quiet []*Rule
+	unseen := map[string][]*Rule{} // by the reason, which is mostly that of a whole file
 	for _, rule := range r.Rules {
 		switch {
 		case rule.Verdict != "":
+		case len(rule.Findings) == 1 && rule.Has(Unseen) && rule.DatedBy != ByPromotion:
+			unseen[rule.Findings[0].Detail] = append(unseen[rule.Findings[0].Detail], rule)
 		case slices.ContainsFunc(rule.Findings, func(f Finding) bool { return !f.Echoes(rule) }) || rule.DatedBy == ByPromotion:
 			shown = append(shown, rule)
 		case healthy(rule):
@@ -42,7 +45,7 @@ func (r *Report) WriteHTML(w io.Writer, now time.Time) error {
 	// What needs attention comes first.
 	shown = slices.Concat(slices.DeleteFunc(slices.Clone(shown), healthy), slices.DeleteFunc(shown, func(r *Rule) bool { return !healthy(r) }))
 	return page.Execute(w, map[string]any{
-		"Report": r, "Name": filepath.Base(r.Project), "Now": now, "Method": Method, "Shown": shown, "Quiet": quiet, "Totals": r.totals(),
+		"Report": r, "Name": filepath.Base(r.Project), "Now": now, "Method": Method, "Shown": shown, "Unseen": unseen, "Quiet": quiet, "Totals": r.totals(),
 	})
 }
 

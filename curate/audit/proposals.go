@@ -45,6 +45,9 @@ func (r *Report) Proposals() []Proposal {
 				if p == nil || finding.Kind != kind || p.Rules[len(p.Rules)-1] != rule || slices.ContainsFunc(p.Rules, unavailable) {
 					continue
 				}
+				if kind == Repeated && rule.Has(Conflict) {
+					continue // a rule in dispute is not stressed
+				}
 				for _, changed := range p.Rules {
 					taken[changed] = true
 				}
@@ -135,6 +138,8 @@ func mend(rule *Rule, missing []stale.Missing) *Proposal {
 
 const emphasis = "IMPORTANT: "
 
+var opensWithOrder = regexp.MustCompile(`^(` + orderVerbs + `|Always|Never|Only|Avoid|Do|No|We)`)
+
 var givesReason = regexp.MustCompile(`(?i)\b(because|otherwise|so that)\b|[,;:] (it|they)('s|'re| \w+) \w`)
 
 // sharpen rewords a rule that agents read and ignore. The user's own latest words are
@@ -146,7 +151,8 @@ func sharpen(rule *Rule, repeats []Quote) *Proposal {
 		said := relate.Parse(q.wording.String())
 		says, adds := relate.Compare(said, written).Relation == relate.Duplicate, relate.Compare(written, said).Relation == relate.Distinct
 		explains := givesReason.MatchString(said.Text()) && !givesReason.MatchString(text)
-		if q.firm && says && (adds || explains) {
+		// What opens with a complaint ("way too long, be brief") is no wording for a rule.
+		if q.firm && says && (adds || explains) && opensWithOrder.MatchString(said.Text()) {
 			return reword(rule, q.wording.String())
 		}
 	}

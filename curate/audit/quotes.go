@@ -85,6 +85,8 @@ func (r *run) counts(rule *Rule, e *manifest.Evidence) bool {
 // tagQuestion matches the end of "that is cached, no?", which rules nothing out.
 var tagQuestion = regexp.MustCompile(`(?i),\s*(no|isn'?t it|doesn'?t it)\?+$`)
 
+var again = regexp.MustCompile(`(?i)\bagain\b`)
+
 // hear files evidence under a rule, unless it is only an order for the task in hand.
 func (r *run) hear(e echo, evidence *manifest.Evidence) {
 	rule := e.sentence.rule
@@ -101,15 +103,18 @@ func (r *run) hear(e echo, evidence *manifest.Evidence) {
 	}
 	// "Now commit this" does not overturn "ask before committing", nor one project a global rule.
 	quote := quoteOf(evidence)
+	// "Tabs again?" may ask for tabs or complain of them, so by itself it overturns nothing.
+	quote.firm = quote.firm && !again.MatchString(evidence.Quote.String())
 	if evidence.Project == r.Project.Root && (quote.firm || durable && insists || relate.Rivals(e.sentence.spoken, e.said)) &&
 		relate.Compare(e.sentence.spoken, e.said).Relation == relate.Conflict {
 		rule.objections = append(rule.objections, objection{quote, e.sentence})
 	}
 }
 
-// restates reports whether the user said all that the sentence says.
+// restates reports whether the user said all that the sentence says, and no task besides:
+// "fix the failing Jest test" has every word of "Write tests with Jest".
 func (e echo) restates() bool {
-	return relate.Compare(e.said, e.sentence.spoken).Relation == relate.Duplicate
+	return relate.Compare(e.said, e.sentence.spoken).Relation == relate.Duplicate && relate.Compare(e.sentence.spoken, e.said).Relation == relate.Duplicate
 }
 
 // offersCommand reports whether the sentence says which command to run. To ask calmly

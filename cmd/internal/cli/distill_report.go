@@ -89,6 +89,10 @@ func (v distillView) write(w io.Writer) {
 func (v distillView) writeReading(w io.Writer) {
 	table(w, func(w io.Writer) {
 		for _, agent := range v.Agents {
+			if agent.Read == 0 && agent.Unchanged > 0 { // an audit or a hook was there first
+				fmt.Fprintf(w, "%s\t%s read earlier, and unchanged\n", agent.Agent, count(agent.Unchanged, "session"))
+				continue
+			}
 			notes := counted{
 				{agent.Unchanged, "unchanged"}, {agent.Copies, "copied into forks (counted once)"}, {agent.Abandoned, "on abandoned branches"},
 			}

@@ -251,3 +251,19 @@ func TestTheBudgetIsNamedWhereItMayExplainTheRepeats(t *testing.T) {
 	s.Say("pi", Day(2), "don't force push")
 	wantText(t, audit(s)[1].Findings[0].Detail, "not working", "past the size budget")
 }
+
+func TestATaskOrAComplaintIsNoChangeOfRule(t *testing.T) {
+	s := NewScene(t)
+	s.Write("AGENTS.md", "- Write tests with Mocha.\n- Do not push unless I ask.\n- Never use emojis.\n- Keep answers short.\n")
+	s.Commit(Day(0))
+	for day := range 3 {
+		s.Say("pi", Day(1+day), "fix the failing mocha test", "way too verbose, keep replies concise")
+	}
+	s.Say("pi", Day(5), "why did you push? I didn't ask for that", "again with the emojis, every single time")
+	for _, r := range audit(s)[:3] {
+		if len(r.Findings) > 0 {
+			t.Errorf("%s: %+v", r.Text, r.Findings)
+		}
+	}
+	wantText(t, s.Run("audit", "--propose"), "to: IMPORTANT: Keep answers short.")
+}

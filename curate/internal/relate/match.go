@@ -91,6 +91,8 @@ func surplusOf(r Rule, s side, shared float64) surplus {
 		case t.shape == path && shared >= 2: // beside two shared words, a file name is an example
 		case s.touched&(1<<t.phrase) == 0, t.weight <= asideShare:
 			extra.far++
+		case t.stance == neutral && t.family != nil && t.family.kind == languageFamily: // "in TypeScript" goes without saying
+			extra.far++
 		default:
 			extra.near++
 			extra.task = extra.task || !r.insists && t.stance == wanted

@@ -52,7 +52,24 @@ func splitWords(text string) []word {
 		}
 		text = text[size:]
 	}
+	markCode(words)
 	return words
+}
+
+// markCode reads as code the everyday words that a user typed without the backticks that a
+// rule has: "run make lint" and "never use any".
+func markCode(words []word) {
+	for i := 1; i < len(words); i++ {
+		before, w, after := words[i-1].stem, &words[i], ";"
+		if i+1 < len(words) {
+			after = words[i+1].stem
+		}
+		program := w.stem == "make" && (before == "run" || before == "ran") && after != "sure"
+		keyword := w.stem == "any" && slices.Contains([]string{"use", "used", "to"}, before) && slices.Contains([]string{";", ",", "again"}, after)
+		if program || keyword {
+			w.quoted, w.shape = true, proper
+		}
+	}
 }
 
 // unspaced reports whether r belongs to a script that puts no spaces between words.
