@@ -5,7 +5,7 @@ GOLANGCI_LINT ?= $(HMEM_TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-li
 PREFIX ?= $(HOME)/.local
 
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || echo 0.1.0)
-COMMIT := $(shell git rev-parse --short=12 HEAD 2>/dev/null)
+COMMIT := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)
 LDFLAGS := -X hmem-import/cmd/internal/cli.version=$(VERSION) -X hmem-import/cmd/internal/cli.commit=$(COMMIT)
 
 .PHONY: build install dist demo test lint e2e eval bench soak
