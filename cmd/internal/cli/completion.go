@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"embed"
 	"fmt"
 	"io"
@@ -22,9 +23,13 @@ type completionCmd struct {
 }
 
 func (*completionCmd) Help() string {
-	return `Example:
+	return `Put your shell's line in ~/.bashrc, in ~/.zshrc after compinit, or in ~/.config/fish/config.fish.
 
-  hmem-import completion bash > ~/.local/share/bash-completion/completions/hmem-import`
+Examples:
+
+  eval "$(hmem-import completion bash)"
+  eval "$(hmem-import completion zsh)"
+  hmem-import completion fish | source`
 }
 
 func (c *completionCmd) Run(a *app) error {
@@ -47,28 +52,55 @@ func complete(w io.Writer, root *kong.Node, words []string) {
 		return
 	}
 	node, typed, previous := root, words[len(words)-1], ""
-	for _, previous = range words[:len(words)-1] {
-		if at := slices.IndexFunc(node.Children, func(child *kong.Node) bool { return child.Name == previous }); at >= 0 {
+	for _, word := range words[:len(words)-1] {
+		at := slices.IndexFunc(node.Children, func(child *kong.Node) bool { return child.Name == word })
+		if at >= 0 && flagAwaitingValue(node, previous) == nil {
 			node = node.Children[at]
 		}
+		if word != "=" { // bash makes three words of --agent=pi
+			previous = word
+		}
+	}
+	// settled is the start of the word, which stays as it is: "--agent=pi,".
+	settled := ""
+	if flag, _, joined := strings.Cut(typed, "="); joined && flag == "" {
+		typed = ""
+	} else if joined {
+		settled, previous = flag+"=", flag
+	}
+	if comma := strings.LastIndex(typed, ","); comma >= 0 {
+		settled = typed[:comma+1]
 	}
 	for _, candidate := range candidatesAt(node, previous, typed) {
-		if candidate != "" && strings.HasPrefix(candidate, typed) {
-			fmt.Fprintln(w, candidate)
+		if candidate != "" && strings.HasPrefix(settled+candidate, typed) {
+			fmt.Fprintln(w, settled+candidate)
 		}
 	}
 }
 
-func candidatesAt(node *kong.Node, previous, typed string) []string {
-	var flags, words []string
-	for _, flag := range slices.Concat(node.AllFlags(true)...) {
-		if !flag.IsBool() && (previous == "--"+flag.Name || previous == "-"+string(flag.Short)) {
-			return valuesOf(flag.Value)
+// flagsAt includes the flags of a group's default command, as `inbox --limit 5` may.
+func flagsAt(node *kong.Node) []*kong.Flag {
+	return slices.Concat(cmp.Or(node.DefaultCmd, node).AllFlags(true)...)
+}
+
+func flagAwaitingValue(node *kong.Node, word string) *kong.Flag {
+	for _, flag := range flagsAt(node) {
+		if !flag.IsBool() && (word == "--"+flag.Name || word == "-"+string(flag.Short)) {
+			return flag
 		}
-		flags = append(flags, "--"+flag.Name)
+	}
+	return nil
+}
+
+func candidatesAt(node *kong.Node, previous, typed string) (words []string) {
+	if flag := flagAwaitingValue(node, previous); flag != nil {
+		return valuesOf(flag.Value)
 	}
 	if strings.HasPrefix(typed, "-") {
-		return flags
+		for _, flag := range flagsAt(node) {
+			words = append(words, "--"+flag.Name)
+		}
+		return words
 	}
 	for _, child := range node.Children {
 		if !child.Hidden {
@@ -82,16 +114,14 @@ func candidatesAt(node *kong.Node, previous, typed string) []string {
 }
 
 func valuesOf(value *kong.Value) []string {
-	var values []string
 	switch value.Target.Interface().(type) {
 	case agentName, []agentName:
-		for _, source := range sources() {
-			values = append(values, string(source.Agent()))
-		}
+		return agentNames()
 	case destinationName, []destinationName:
-		values = []string{string(curate.DestAgentsMD), string(curate.DestGlobal), string(curate.DestHindsight), string(curate.DestMemini)}
-	default:
-		values = value.EnumSlice()
+		return []string{string(curate.DestAgentsMD), string(curate.DestGlobal), string(curate.DestHindsight), string(curate.DestMemini)}
 	}
-	return values
+	if value.Name == "extractor" {
+		return extractorNames
+	}
+	return value.EnumSlice()
 }

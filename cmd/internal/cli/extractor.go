@@ -21,6 +21,8 @@ const (
 	ollamaCallTokens = 2500
 )
 
+var extractorNames = []string{"pi", "copilot", "opencode", "openai", "none"}
+
 // extractorFlags choose a model. What they leave out comes from the settings.
 type extractorFlags struct {
 	Extractor string `placeholder:"NAME" help:"Find candidates with a model: pi, copilot, opencode or openai. The default is none."`
@@ -39,8 +41,8 @@ func (a *app) model(flags extractorFlags) (curate.Model, curate.ModelOptions, er
 	}
 	extractor := cmp.Or(flags.Extractor, settings.Distill.Extractor)
 	switch {
-	case !slices.Contains([]string{"none", "pi", "copilot", "opencode", "openai"}, extractor):
-		return nil, none, usageErrorf("--extractor cannot be %q: choose from pi, copilot, opencode, openai, none", extractor)
+	case !slices.Contains(extractorNames, extractor):
+		return nil, none, usageErrorf("--extractor cannot be %q: choose from %s", extractor, strings.Join(extractorNames, ", "))
 	case flags.BaseURL != "" && extractor != "openai" && extractor != "copilot":
 		return nil, none, usageErrorf("--base-url needs --extractor openai or copilot")
 	case extractor == "none" && flags.Model+flags.Thinking != "":

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
@@ -42,12 +43,8 @@ type agentName transcripts.Agent
 
 // UnmarshalText accepts the agents that have a reader.
 func (n *agentName) UnmarshalText(text []byte) error {
-	var known []transcripts.Agent
-	for _, source := range sources() {
-		known = append(known, source.Agent())
-	}
-	if !slices.Contains(known, transcripts.Agent(text)) {
-		return fmt.Errorf("unknown agent %q: choose from %v", text, known)
+	if !slices.Contains(agentNames(), string(text)) {
+		return fmt.Errorf("unknown agent %q: choose from %s", text, strings.Join(agentNames(), ", "))
 	}
 	*n = agentName(text)
 	return nil

@@ -11,3 +11,11 @@ import (
 func sources() []transcripts.Source {
 	return []transcripts.Source{pi.New(), copilot.New(), opencode.New()}
 }
+
+func agentNames() []string {
+	var names []string
+	for _, source := range sources() {
+		names = append(names, string(source.Agent()))
+	}
+	return names
+}
