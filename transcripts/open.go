@@ -32,9 +32,13 @@ func Open(ctx context.Context, sources []Source, paths []string, stdin io.Reader
 			recognized = len(listing.Refs)+len(listing.Errors) > 0
 		}
 		if !recognized {
+			problem := "is not a transcript"
+			if input.IsDir {
+				problem = "holds no transcript"
+			}
 			listing.Errors = append(listing.Errors, fmt.Errorf(
-				"%s is not a transcript: give a session file, export, database or history folder of Pi, Copilot CLI or OpenCode (`hmem-import sessions` shows where they are kept)",
-				input.Path))
+				"%s %s: give a session file, export, database or history folder of Pi, Copilot CLI or OpenCode (`hmem-import sessions` shows where they are kept)",
+				input.Path, problem))
 		}
 		all.Add(listing)
 	}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/alecthomas/kong"
+
 	"hmem-import/cmd/internal/config"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
@@ -19,6 +21,8 @@ import (
 // hook pays for nothing it does not need.
 type app struct {
 	console
+	// command is the one that runs; nil until the line names one.
+	command *kong.Node
 
 	// mutex guards the caches, which the loader's goroutines read.
 	mutex          sync.Mutex

@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"reflect"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -49,6 +50,7 @@ func newParser(grammar any, stdout, stderr io.Writer) *kong.Kong {
 		kong.Description(description),
 		kong.Writers(stdout, stderr),
 		kong.Exit(func(code int) { panic(exitRequest(code)) }),
+		kong.KindMapper(reflect.Uint, kong.MapperFunc(decodeCount)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 100}),
 	)
 }
@@ -57,8 +59,11 @@ func (a *app) run(ctx context.Context, args []string) error {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
-	if args[0] == "help" {
+	switch args[0] {
+	case "help":
 		args = append(args[1:], "--help")
+	case "version":
+		args = []string{"--version"}
 	}
 	grammar, flags := grammarFor(args)
 	parser := newParser(grammar, a.stdout, a.stderr)
@@ -68,9 +73,10 @@ func (a *app) run(ctx context.Context, args []string) error {
 	}
 	command, err := parser.Parse(args)
 	if err != nil {
+		a.command, err = explainParseError(err)
 		return usageError{err}
 	}
-	a.globalFlags = *flags
+	a.command, a.globalFlags = command.Selected(), *flags
 	command.BindTo(ctx, (*context.Context)(nil))
 	return command.Run(a)
 }

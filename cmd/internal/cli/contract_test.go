@@ -49,12 +49,6 @@ func visibleCommands() []*kong.Node {
 	return newParser(&commandLine{}, nil, nil).Model.Leaves(true)
 }
 
-// nameOf leaves out the command's aliases.
-func nameOf(command *kong.Node) string {
-	name, _, _ := strings.Cut(command.Path(), " (")
-	return name
-}
-
 func TestHelp(t *testing.T) {
 	contractHome(t)
 	golden := goldie.New(t, goldie.WithFixtureDir("testdata/help"))
@@ -63,7 +57,23 @@ func TestHelp(t *testing.T) {
 		words := strings.Fields(nameOf(command))
 		help := contractRun(t, append(words, "--help")...)
 		golden.Assert(t, strings.Join(words, "-"), []byte(help))
-		if _, examples, _ := strings.Cut(help, "Example"); !strings.Contains(examples, "hmem-import "+words[0]) {
+	}
+}
+
+func TestEachCommandHasExamplesThatParse(t *testing.T) {
+	example, word := regexp.MustCompile(`hmem-import ((?:"[^"\n]*"|[^"|)\n])*)`), regexp.MustCompile(`"[^"]*"|\S+`)
+	for _, command := range visibleCommands() {
+		_, examples, _ := strings.Cut(command.Detail, "Example")
+		own := 0
+		for _, line := range example.FindAllStringSubmatch(examples, -1) {
+			parsed, err := newParser(&commandLine{}, nil, nil).Parse(word.FindAllString(line[1], -1))
+			if err != nil {
+				t.Errorf("%s: %v", line[0], err)
+			} else if nameOf(parsed.Selected()) == nameOf(command) {
+				own++
+			}
+		}
+		if own == 0 {
 			t.Errorf("the help of %s has no example", nameOf(command))
 		}
 	}

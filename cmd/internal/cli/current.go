@@ -41,7 +41,7 @@ func (c *currentCmd) Run(ctx context.Context, a *app) error {
 	h.sessions = slices.DeleteFunc(h.sessions, func(p transcripts.Placed) bool {
 		return latest == nil || (p.Identity() != latest.Identity() && p.SubagentOf != latest.ID)
 	})
-	a.explainEmpty(h)
+	a.explainEmpty(ctx, h)
 	if latest != nil {
 		a.hintf("The current session is %s %s, last active %s: %s", latest.Agent, latest.ID, latestTime.Local().Format("2006-01-02 15:04"), rowOf(latest).Title.Truncate(60))
 	}

@@ -58,7 +58,7 @@ func (c *distillCmd) Run(ctx context.Context, a *app) error {
 	if err := a.reportDistilled(result, c); err != nil {
 		return err
 	}
-	a.explainEmpty(h)
+	a.explainEmpty(ctx, h)
 	return errors.Join(result.outcome(), h.outcome())
 }
 

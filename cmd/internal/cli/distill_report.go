@@ -68,7 +68,11 @@ func (v distillView) write(w io.Writer) {
 		read, unchanged = read+agent.Read, unchanged+agent.Unchanged
 	}
 	if read == 0 && len(v.Ready)+len(v.Failures)+len(v.Unlisted) == 0 {
-		fmt.Fprintf(w, "Nothing new in %s.%s\n", count(unchanged, "session"), v.skippedNote(" "))
+		nothing := "Nothing new in " + count(unchanged, "session")
+		if unchanged == 0 {
+			nothing = "No session was read"
+		}
+		fmt.Fprintf(w, "%s.%s\n", nothing, v.skippedNote(" "))
 		return
 	}
 	v.writeReading(w)

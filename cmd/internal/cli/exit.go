@@ -38,7 +38,11 @@ func (a *app) exitCode(ctx context.Context, err error) int {
 	}
 	a.hintf("hmem-import: %v", err)
 	if _, ok := errors.AsType[usageError](err); ok {
-		a.hintf("Add --help to see the usage.")
+		if a.command == nil {
+			a.hintf("`hmem-import --help` lists the commands.")
+		} else {
+			a.hintf("`hmem-import %s --help` shows the usage.", nameOf(a.command))
+		}
 		return exitUsage
 	}
 	if _, ok := errors.AsType[partialError](err); ok {

@@ -44,12 +44,12 @@ func (c *forgetCmd) checkChoice() error {
 		}
 	}
 	switch whole := len(c.Sessions) > 0 || c.Project || c.AllProjects; {
+	case c.Lift && (!whole || len(c.Documents) > 0):
+		return usageErrorf("--lift takes --session ID or --project, and covers their documents")
 	case len(c.Documents) == 0 && !whole:
 		return usageErrorf("say what to forget: --document ID, --session ID or --project")
 	case len(c.Documents) > 0 && (len(c.Sessions) > 0 || c.Project):
 		return usageErrorf("forget documents and whole sessions in separate commands")
-	case len(c.Documents) > 0 && c.Lift:
-		return usageErrorf("--lift takes --session or --project, and covers their documents")
 	}
 	return nil
 }
@@ -127,7 +127,7 @@ func (c *forgetCmd) write(w io.Writer, report *importReport) {
 		fmt.Fprintf(w, "Dry run: %s would be deleted.\n", count(report.Deletions(), "document"))
 		return
 	}
-	fmt.Fprintf(w, "Deleted %s. Later imports leave what was forgotten out; `hmem-import forget --lift` allows it again.\n",
+	fmt.Fprintf(w, "Deleted %s. Later imports leave what was forgotten out; `hmem-import forget --lift --session ID` allows a session again.\n",
 		count(report.Summary[importer.StatusDeleted], "document"))
 }
 

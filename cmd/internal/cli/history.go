@@ -13,6 +13,7 @@ import (
 
 // history is the sessions that a command is about.
 type history struct {
+	flags selectionFlags
 	// sessions are oldest first. Opt-outs are still among them: see admit.
 	sessions []transcripts.Placed
 	// window must be applied to each session once it is loaded.
@@ -55,7 +56,7 @@ func (a *app) findHistory(ctx context.Context, flags selectionFlags, paths []str
 			ref.Dir = project.ExpandHome(a.assigned[ref.ID])
 		}
 	}
-	h := &history{window: window, known: transcripts.Place(listing.Refs, a.resolver), places: listing.Places}
+	h := &history{flags: flags, window: window, known: transcripts.Place(listing.Refs, a.resolver), places: listing.Places}
 	for _, warning := range listing.Warnings {
 		a.warnf("%s", warning)
 	}

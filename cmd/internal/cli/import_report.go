@@ -73,7 +73,7 @@ func (r *importReport) write(w io.Writer) {
 	if r.Remaining > 0 {
 		fmt.Fprintf(w, "The cap leaves %s for a later run.\n", count(r.Remaining, "document"))
 	}
-	if r.DryRun || r.Estimate.LLMCalls > 0 {
+	if (r.DryRun && r.Queued() > 0) || r.Estimate.LLMCalls > 0 {
 		fmt.Fprintln(w, r.price())
 	}
 	fmt.Fprintf(w, "Manifest: %s\n", r.Manifest)

@@ -18,6 +18,6 @@ func (c *projectSessionsCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	a.explainEmpty(h)
+	a.explainEmpty(ctx, h)
 	return a.importHistory(ctx, h, c.importFlags)
 }

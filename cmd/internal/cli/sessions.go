@@ -73,8 +73,10 @@ func (c *sessionsCmd) Run(ctx context.Context, a *app) error {
 	if err := a.report(report, func(w io.Writer) { report.write(w, c.AllProjects) }); err != nil {
 		return err
 	}
-	if len(report.Sessions) == 0 && !c.AllProjects {
-		a.hintf("--all-projects lists every project's sessions, and --assign OLD=DIR takes in those of a checkout that has moved.")
+	if len(listed) == 0 {
+		a.pointElsewhere(ctx, h)
+	} else if len(report.Sessions) == 0 && len(h.failures) == 0 {
+		a.hintf("--since and --until leave out %s.", count(len(listed), "session"))
 	}
 	return h.outcome()
 }

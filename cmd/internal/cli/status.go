@@ -21,7 +21,7 @@ type statusCmd struct {
 }
 
 func (*statusCmd) Help() string {
-	return `The weekly glance. Sessions, candidates and rules are this project's; stuck documents and hook failures are those of every project. It reads no conversation, writes nothing and asks no server.
+	return `The weekly glance. Sessions, candidates, rules and banks are this project's; stuck documents and hook failures are those of every project. It reads no conversation, writes nothing and asks no server.
 
 Example:
 
@@ -45,7 +45,9 @@ type statusReport struct {
 
 	// importsHere says that the user imports this project at all.
 	importsHere bool
-	audited     *audit.Report
+	// elsewhere marks the targets to which only other projects have been imported.
+	elsewhere map[int64]bool
+	audited   *audit.Report
 }
 
 // sessionCounts take a session that has grown for a new one.
@@ -65,6 +67,8 @@ type bankCounts struct {
 	Documents map[manifest.DocumentState]int `json:"documents"`
 	// ConsolidationHeld is left set by an import with --defer-consolidation that was killed.
 	ConsolidationHeld bool `json:"consolidation_held"`
+
+	elsewhere bool
 }
 
 type backlogEntry struct {
@@ -90,7 +94,7 @@ func (c *statusCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	report := &statusReport{Project: current.Root, Manifest: m.Path()}
+	report := &statusReport{Project: current.Root, Manifest: m.Path(), elsewhere: map[int64]bool{}}
 	// One part that cannot be read must not hide the others.
 	var hookErr error
 	report.Hook, hookErr = a.hookHealth()
@@ -99,7 +103,7 @@ func (c *statusCmd) Run(ctx context.Context, a *app) error {
 	if err := a.report(report, report.write); err != nil {
 		return err
 	}
-	a.explainEmpty(h)
+	a.explainEmpty(ctx, h)
 	if unread != nil {
 		return partialError{unread}
 	}
@@ -161,7 +165,11 @@ func (r *statusReport) countSessions(ctx context.Context, a *app, m *manifest.Ma
 	}
 	for _, checkpoint := range imports {
 		imported[reading{checkpoint.Session, checkpoint.Fingerprint}] = true
-		r.importsHere = r.importsHere || checkpoint.Project == r.Project
+		here := checkpoint.Project == r.Project
+		r.importsHere = r.importsHere || here
+		if _, met := r.elsewhere[checkpoint.TargetID]; here || !met {
+			r.elsewhere[checkpoint.TargetID] = !here && !h.flags.AllProjects
+		}
 	}
 	for _, placed := range h.sessions {
 		if placed.SubagentOf != "" || router.OptOut(placed) != "" {
@@ -200,7 +208,7 @@ func (r *statusReport) countDocuments(ctx context.Context, m *manifest.Manifest)
 	banks := map[int64]*bankCounts{}
 	for _, t := range targets {
 		banks[t.ID] = &bankCounts{
-			Address: importer.Address{Server: t.Server, Bank: t.Bank}, ConsolidationHeld: t.Deferred != "",
+			Address: importer.Address{Server: t.Server, Bank: t.Bank}, ConsolidationHeld: t.Deferred != "", elsewhere: r.elsewhere[t.ID],
 			Documents: map[manifest.DocumentState]int{manifest.DocumentStored: 0, manifest.DocumentEmpty: 0, manifest.DocumentPending: 0, manifest.DocumentFailed: 0},
 		}
 		r.Banks = append(r.Banks, banks[t.ID])

@@ -17,6 +17,10 @@ const (
 
 func (r *statusReport) write(w io.Writer) {
 	if r.Next == "" && r.Hook.Quiet() {
+		if r.Sessions.Total == 0 {
+			fmt.Fprintf(w, "No sessions%s.\n", r.serverTotals())
+			return
+		}
 		fmt.Fprintf(w, "Nothing new in %s%s.\n", count(r.Sessions.Total, "session"), r.serverTotals())
 		return
 	}
@@ -62,10 +66,17 @@ func (r *statusReport) writeRules(w io.Writer, heading string, kind audit.Kind, 
 	}
 }
 
+// shownBanks leaves out other projects' banks, unless something is stuck there.
+func (r *statusReport) shownBanks() []*bankCounts {
+	return slices.DeleteFunc(slices.Clone(r.Banks), func(b *bankCounts) bool {
+		return b.elsewhere && !b.ConsolidationHeld && b.Documents[manifest.DocumentPending]+b.Documents[manifest.DocumentFailed] == 0
+	})
+}
+
 // serverTotals continues the line of a quiet week.
 func (r *statusReport) serverTotals() string {
 	stored, empty := 0, 0
-	for _, b := range r.Banks {
+	for _, b := range r.shownBanks() {
 		stored, empty = stored+b.Documents[manifest.DocumentStored], empty+b.Documents[manifest.DocumentEmpty]
 	}
 	switch {
@@ -78,7 +89,7 @@ func (r *statusReport) serverTotals() string {
 }
 
 func (r *statusReport) writeBanks(w io.Writer) {
-	for _, b := range r.Banks {
+	for _, b := range r.shownBanks() {
 		fmt.Fprintf(w, "Hindsight:  %s: %d stored, %d empty, %d pending, %d failed\n", b.Address,
 			b.Documents[manifest.DocumentStored], b.Documents[manifest.DocumentEmpty], b.Documents[manifest.DocumentPending], b.Documents[manifest.DocumentFailed])
 		if b.ConsolidationHeld {
