@@ -35,7 +35,7 @@ func (l Loader) Load(ctx context.Context, placed Placed) (*Session, error) {
 		return nil, err
 	}
 	var copies []*Transcript
-	for _, ref := range append([]Ref{placed.Ref}, placed.Copies...) {
+	for _, ref := range append([]Ref{placed.Ref}, placed.copies...) {
 		transcript, err := ref.Read(ctx, ReadOptions{ToolOutput: l.ToolOutput, Leaf: placed.Leaf})
 		if err != nil {
 			return nil, fmt.Errorf("read %s session %s: %w", placed.Agent, placed.ID, err)

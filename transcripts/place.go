@@ -21,8 +21,8 @@ type Placed struct {
 	Ref
 	// Project has an empty Root when the session has no directory.
 	Project project.Project
-	// Copies are the further files that hold this session.
-	Copies []Ref
+	// copies are the further files that hold this session.
+	copies []Ref
 	// StartDir is where the whole session began.
 	StartDir string
 }
@@ -33,7 +33,7 @@ func (p *Placed) Identity() Identity { return Identity{Agent: p.Agent, ID: p.ID,
 // Paths lists every file that holds the session.
 func (p *Placed) Paths() []string {
 	paths := []string{p.Path}
-	for _, other := range p.Copies {
+	for _, other := range p.copies {
 		paths = append(paths, other.Path)
 	}
 	return paths
@@ -106,7 +106,7 @@ func (p *Placed) addCopy(ref Ref) {
 	if slices.Contains(p.Paths(), ref.Path) {
 		return
 	}
-	p.Copies = append(p.Copies, ref)
+	p.copies = append(p.copies, ref)
 	p.MovedTo = slices.Concat(p.MovedTo, ref.MovedTo)
 	p.Leaf = cmp.Or(p.Leaf, ref.Leaf)
 	if p.Fingerprint == "" || ref.Fingerprint == "" {
