@@ -187,7 +187,7 @@ func (d disk) files(global, local []string) []File {
 }
 
 func (d disk) file(path string) (File, bool) {
-	if len(d) > 0 {
+	if d.mayPlan(path) {
 		if size, planned := d[RealPath(path)]; planned {
 			return File{Path: path, Real: RealPath(path), Size: size}, true
 		}
@@ -197,6 +197,20 @@ func (d disk) file(path string) (File, bool) {
 		return File{}, false
 	}
 	return File{Path: path, Real: RealPath(path), Size: int(info.Size())}, info.Mode().IsRegular()
+}
+
+// mayPlan spares resolving most paths: only a link leads to a file of another name.
+func (d disk) mayPlan(path string) bool {
+	if len(d) == 0 {
+		return false
+	}
+	for planned := range d {
+		if filepath.Base(planned) == filepath.Base(path) {
+			return true
+		}
+	}
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 func (d disk) filesBelow(dir, suffix string) []string {

@@ -35,8 +35,10 @@ func ChosenTarget(path, dir string) Target {
 func ProjectTargets(root, dir string) []Target {
 	var targets []Target
 	for _, agent := range inUse() {
-		path := projectFile(agent, root, dir)
-		note := projectNote(path, dir)
+		path, note := projectFile(agent, root, dir), ""
+		if !slices.ContainsFunc(targets, func(t Target) bool { return t.Path == path }) {
+			note = projectNote(path, dir)
+		}
 		if !loads(agent, path, root) {
 			note = fmt.Sprintf("a new AGENTS.md would hide this file from Pi, but %s does not load it; "+
 				"`ln -s %s AGENTS.md` lets every agent read it", agent, filepath.Base(path))
@@ -75,9 +77,16 @@ func loads(agent, path, dir string) bool {
 // hiddenBy returns a file that an agent would stop loading in dir if path were
 // created. Pi is always asked, since a colleague may use it.
 func hiddenBy(path, dir string) string {
-	for _, agent := range append([]string{Pi}, inUse()...) {
+	if _, exists := (disk{}).file(path); exists {
+		return ""
+	}
+	for _, agent := range slices.Compact(append([]string{Pi}, inUse()...)) {
+		before := Chain(agent, dir)
+		if len(before) == 0 {
+			continue
+		}
 		after := withFile(path).chain(agent, dir)
-		for _, file := range Chain(agent, dir) {
+		for _, file := range before {
 			if !slices.ContainsFunc(after, func(f File) bool { return f.Real == file.Real }) {
 				return file.Path
 			}
