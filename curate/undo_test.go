@@ -227,17 +227,7 @@ func TestUndoOfRivalRulesRestoresEveryPlace(t *testing.T) {
 			}
 		}
 		for _, i := range random.Perm(len(rules)) {
-			id := d.hand(rules[i])
-			ticks := []inbox.Choice{DestAgentsMD, DestGlobal, DestHindsight}
-			random.Shuffle(len(ticks), func(a, b int) { ticks[a], ticks[b] = ticks[b], ticks[a] })
-			if ticks = ticks[:1+random.IntN(2)]; strings.Contains(d.entry(id), inbox.Replace.Label()) && random.IntN(4) > 0 {
-				ticks = append(ticks, inbox.Replace)
-			}
-			d.approve(id, ticks...)
-			if plan := d.promoteTicks(); plan.Failed() > 0 {
-				t.Fatalf("seed %d: %s", seed, plan.Entries[0].Error)
-			}
-			if standing = append(standing, id); random.IntN(4) == 0 {
+			if standing = append(standing, d.promoteAnywhere(random, rules[i])); random.IntN(4) == 0 {
 				tryUndo()
 			}
 		}
@@ -253,4 +243,19 @@ func TestUndoOfRivalRulesRestoresEveryPlace(t *testing.T) {
 			t.Errorf("seed %d: the server has %v, and %v cannot be undone", seed, notes, standing)
 		}
 	}
+}
+
+// promoteAnywhere sends a rule to one or two destinations, mostly in place of what it contradicts.
+func (d *desk) promoteAnywhere(random *rand.Rand, rule string) string {
+	id := d.hand(rule)
+	ticks := []inbox.Choice{DestAgentsMD, DestGlobal, DestHindsight}
+	random.Shuffle(len(ticks), func(a, b int) { ticks[a], ticks[b] = ticks[b], ticks[a] })
+	if ticks = ticks[:1+random.IntN(2)]; strings.Contains(d.entry(id), inbox.Replace.Label()) && random.IntN(4) > 0 {
+		ticks = append(ticks, inbox.Replace)
+	}
+	d.approve(id, ticks...)
+	if plan := d.promoteTicks(); plan.Failed() > 0 {
+		d.Fatalf("%s: %s", rule, plan.Entries[0].Error)
+	}
+	return id
 }

@@ -23,7 +23,7 @@ type inboxAddCmd struct {
 }
 
 func (*inboxAddCmd) Help() string {
-	return `The text is kept word for word, and compared with the rules in force and the other entries. With --dry-run it only reports the scope and that relation.
+	return `The text is kept word for word, and compared with the rules in force. If an open entry says the same, that is shown instead. With --dry-run it only reports the scope and that relation.
 
 Example:
 
@@ -66,7 +66,11 @@ func (c *inboxAddCmd) Run(ctx context.Context, a *app) error {
 	}
 	a.warnOfInbox(box.Path, listing.problems, nil)
 	report := inboxAddReport{candidateJSON: candidateJSONOf(&filed.Candidate), Added: filed.State != manifest.CandidateListed, DryRun: c.DryRun}
-	return a.report(report, func(w io.Writer) { report.write(w, filed) })
+	err = a.report(report, func(w io.Writer) { report.write(w, filed) })
+	if !report.Added && filed.Text.String() != strings.Join(strings.Fields(text), " ") {
+		a.hintf("Your wording was not kept. If it says more: hmem-import inbox edit %s --text TEXT", filed.ID)
+	}
+	return err
 }
 
 func (c *inboxAddCmd) text(stdin io.Reader) (string, error) {
