@@ -6,7 +6,10 @@ function __hmem_import_complete
     if set -q found[1]
         printf '%s\n' $found
     else
-        __fish_complete_path "$typed"
+        set -l flag (string match -r -- '^--[^=]*=' "$typed")
+        for path in (__fish_complete_path (string replace -r -- '^--[^=]*=' '' "$typed"))
+            printf '%s%s\n' "$flag" $path
+        end
     end
 end
 complete -c hmem-import -f -a '(__hmem_import_complete)'
