@@ -62,6 +62,8 @@ CREATE TABLE documents (
   PRIMARY KEY (target_id, id)
 ) STRICT;
 
+CREATE INDEX forgotten_documents ON documents (target_id, agent, session, dir) WHERE forgotten;
+
 -- The redacted request for each document that is not yet stored.
 CREATE TABLE outbox (
   target_id   INTEGER NOT NULL,
