@@ -39,7 +39,8 @@ func (b *Batch) Check(answer string) (findings []Finding, dropped int, err error
 	wellFormed := 0
 	for _, value := range list {
 		p := proposalOf(value)
-		if p.rule != "" {
+		// A weak model may hand back the format's own "...", and that is not "nothing durable".
+		if strings.ContainsFunc(p.rule, unicode.IsLetter) {
 			wellFormed++
 		}
 		verified := b.verify(p)
@@ -56,7 +57,7 @@ func (b *Batch) Check(answer string) (findings []Finding, dropped int, err error
 
 func (b *Batch) verify(p proposal) []Finding {
 	rule := strings.Join(strings.Fields(strings.TrimLeft(p.rule, "-* ")), " ")
-	if !strings.ContainsFunc(rule, unicode.IsLetter) || utf8.RuneCountInString(rule) > maxRule {
+	if !isSentence(rule) || utf8.RuneCountInString(rule) > maxRule {
 		return nil
 	}
 	if !slices.Contains([]string{"preference", "convention", "correction", "decision", "fact"}, p.kind) {
@@ -75,6 +76,12 @@ func (b *Batch) verify(p proposal) []Finding {
 		return nil
 	}
 	return findings
+}
+
+// isSentence tells a rule from a bare name or a run of debris, which has no spaces though its script does.
+func isSentence(rule string) bool {
+	spaced := strings.Contains(rule, " ")
+	return strings.ContainsFunc(rule, func(r rune) bool { return unicode.IsLetter(r) && (spaced || !unicode.Is(unicode.Latin, r)) })
 }
 
 func (b *Batch) supported(f Finding) bool {

@@ -55,6 +55,7 @@ func TestSloppyAnswersAreRead(t *testing.T) {
 func TestAnAnswerThatSaysNeitherIsAnError(t *testing.T) {
 	whole := `{"memories": [` + goodMemory + `, {"rule": "x", "evidence": []}]}`
 	answers := []string{"The user likes pnpm.", "{}", `{"error": "overloaded"}`, `{"memories": "none"}`, `{"memories": [1, 2]}`, "<html>[]</html>"}
+	answers = append(answers, format) // its example, copied
 	for cut := range len(whole) {
 		answers = append(answers, whole[:cut])
 	}
@@ -94,7 +95,7 @@ func TestAQuoteMustBearOutItsRule(t *testing.T) {
 		{"Always use MongoDB.", "m1", "always use pnpm", -1},
 		{"Deploy on Friday.", "m1", "deploy on Friday", -1},
 		{"用中文写提交信息。", "m4", "必须用中文", 3},
-		{"...", "m1", "always use pnpm", -1},
+		{"pnpm:pnpm:use:pnpm-pnpm", "m1", "always use pnpm", -1},
 		{strings.Repeat("Use pnpm. ", 50), "m1", "always use pnpm", -1},
 	} {
 		findings, dropped, err := batch.Check(fmt.Sprintf(`{"memories": [{"rule": %q, "evidence": [{"id": %q, "quote": %q}]}]}`, c.rule, c.id, c.quote))
