@@ -114,6 +114,9 @@ func TestEachSessionGoesToItsOwnBankOnEachServer(t *testing.T) {
 	}
 	m.run("project-sessions", "--all-projects")
 	m.expectEachOnce(4)
+	if other := fmt.Sprint(m.server.Documents(shopBank + "-old")); !strings.Contains(other, "M0004") || strings.Count(other, "M000") != 1 {
+		t.Errorf("the neighbour's bank holds %s", other)
+	}
 
 	m.server = hindsighttest.New()
 	t.Cleanup(m.server.Close)

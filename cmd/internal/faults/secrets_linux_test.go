@@ -182,7 +182,9 @@ func TestSecretsInEveryFieldOfEveryFormat(t *testing.T) {
 				w.configure(fmt.Sprintf(`{"history_paths": [%q]}`, history))
 				w.watch("sessions", "--all-projects", "--json")
 				if inStructure {
-					w.expectNoLeak()
+					if w.expectNoLeak(); !strings.Contains(w.seen["the server"], "role") {
+						t.Error("no message reached the server, so the test shows nothing")
+					}
 				} else {
 					w.expectNoLeak("the server", "the model", "the output of file", "the output of sessions", "SQLite's log")
 				}

@@ -3,10 +3,13 @@ package faults
 import (
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"sync/atomic"
 
 	"hmem-import/importer/hindsight/hindsighttest"
 )
+
+var noRoom = regexp.MustCompile(`file too large|disk I/O error|disk is full`)
 
 // attempt runs a command, most often into a fault, and reports whether it succeeded.
 func (s *soak) attempt(usesServer bool, args ...string) bool {
@@ -27,7 +30,7 @@ func (s *soak) attempt(usesServer bool, args ...string) bool {
 	case kind == 3:
 		fault = "full disk from the start"
 		r = s.command(args...).withRoom(s.random.IntN(200)).run()
-		struck = r.code != 0
+		struck = r.code != 0 && noRoom.MatchString(r.output)
 	case kind == 4:
 		fault = "full disk after a write"
 		pattern, nth := s.point()

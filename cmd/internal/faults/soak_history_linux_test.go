@@ -71,7 +71,9 @@ func (s *soak) speak(spoken *session) {
 	answer.Text = fmt.Sprintf("That closes %s.", s.newMark())
 	if s.oneIn(6) {
 		// A few of these fill a document, so that the session is cut into parts.
-		answer.Text += strings.Repeat(" The totals agree again.", 500)
+		for range 5 {
+			answer.Text += strings.Repeat(" The totals agree again.", 100) + " So does " + s.newMark() + "."
+		}
 	}
 	s.store(spoken)
 }

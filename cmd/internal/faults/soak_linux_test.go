@@ -27,7 +27,12 @@ const (
 func TestSoak(t *testing.T) {
 	t.Parallel()
 	total := &tally{}
-	t.Cleanup(func() { t.Log(total) })
+	t.Cleanup(func() {
+		// The usual count is two or three a round.
+		if t.Log(total); total.faults() < *rounds/2 {
+			t.Errorf("only %d faults struck", total.faults())
+		}
+	})
 	for done := 0; done < *rounds; done += roundsPerSeed {
 		seed := *firstSeed + uint64(done/roundsPerSeed)
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
@@ -50,9 +55,10 @@ func TestSoak(t *testing.T) {
 // soak is a machine together with the model of what it must hold.
 type soak struct {
 	*machine
-	random    *rand.Rand
-	tally     *tally
-	generator *histgen.Generator
+	random      *rand.Rand
+	tally       *tally
+	generator   *histgen.Generator
+	hookImports bool
 
 	sessions []*session
 	// messages counts those written so far. Each has its number in its text.
@@ -73,7 +79,8 @@ func newSoak(t *testing.T, seed uint64, total *tally) *soak {
 		machine: newMachine(t), random: rand.New(rand.NewPCG(seed, 0)), tally: total,
 		generator: histgen.New(seed), delivered: map[string]bool{}, rules: newRules(), ownLines: []string{"# Shop"},
 	}
-	s.configure(fmt.Sprintf(`{"distill": {"limit": 0}, "hook": {"import": %t}}`, seed%2 == 0))
+	s.hookImports = seed%2 == 0
+	s.configure(fmt.Sprintf(`{"distill": {"limit": 0}, "hook": {"import": %t}}`, s.hookImports))
 	s.write(s.agentsMD(), "# Shop\n")
 	s.startSession()
 	return s
@@ -136,6 +143,15 @@ func (t *tally) add(kind string) {
 		t.counts = map[string]int{"rounds failed": 0}
 	}
 	t.counts[kind]++
+}
+
+func (t *tally) faults() (n int) {
+	for kind, count := range t.counts {
+		if strings.HasPrefix(kind, "fault: ") {
+			n += count
+		}
+	}
+	return n
 }
 
 func (t *tally) String() string {

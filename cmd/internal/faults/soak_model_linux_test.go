@@ -83,6 +83,18 @@ func (s *soak) check() verdict {
 	return v
 }
 
+// checkHook comes straight after a hook, since the clean rerun would make up for one that did nothing.
+func (s *soak) checkHook(prompt string) {
+	if s.hookImports && !strings.Contains(s.stored(), mark.FindString(prompt)) {
+		s.t.Fatalf("the hook did not import %q", prompt)
+	}
+	for _, r := range s.rulesThatAre(undecided) {
+		if strings.Contains(prompt, r.text) && len(r.headingsIn(s.read(s.inbox()))) == 0 {
+			s.t.Fatalf("the hook did not list %q", r.text)
+		}
+	}
+}
+
 var mark = regexp.MustCompile(`\bM\d{4}\b`)
 
 func (s *soak) checkMessages(v *verdict) {

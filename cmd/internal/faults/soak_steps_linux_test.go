@@ -51,6 +51,7 @@ func (s *soak) quit() bool {
 	payload := quitPayload(s.shop, ended.ID, histgen.PiPath(s.piDir(), ended.Session))
 	if s.oneIn(4) {
 		s.hook(payload)
+		s.checkHook(ended.Turns[len(ended.Turns)-1].Prompt)
 		return true
 	}
 	s.spool(payload)

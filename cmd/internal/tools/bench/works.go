@@ -86,6 +86,20 @@ func checkPlan(report []byte) error {
 	return nil
 }
 
+// plannedMessages takes a report that has passed checkPlan.
+func plannedMessages(report []byte) (messages int) {
+	var plan struct {
+		Documents []struct {
+			Messages int `json:"messages"`
+		} `json:"documents"`
+	}
+	_ = json.Unmarshal(report, &plan)
+	for _, document := range plan.Documents {
+		messages += document.Messages
+	}
+	return messages
+}
+
 func (b *bench) againstPeers() error {
 	h, err := b.piHistory(b.megabytes)
 	if err != nil {
@@ -131,6 +145,9 @@ func (b *bench) otherAgents() error {
 	}
 	perMegabyte := func(i int) float64 { return costs[i].CPU / jobs[i].history.megabytes }
 	for i := 1; i < len(agents); i++ {
+		if got, want := plannedMessages(costs[i].Output), plannedMessages(costs[0].Output); got != want || got == 0 {
+			return fmt.Errorf("the same talk gave %d messages in %s and %d in Pi", got, agents[i], want)
+		}
 		ratio := perMegabyte(i) / perMegabyte(0)
 		b.note(fmt.Sprintf("First dry run, %s, %.0f MB generated", agents[i], jobs[i].history.megabytes), "%v", costs[i])
 		b.note("  CPU against the same talk in Pi", "%.2f", costs[i].CPU/costs[0].CPU)
@@ -177,7 +194,7 @@ func (b *bench) rerun() error {
 	spent, requests := costs[0], len(server.TakeRequests())
 	b.row(fmt.Sprintf("Rerun over %d unchanged sessions", h.files), spent.String(), "0.050 s wall", spent.Wall <= 0.05)
 	b.row("  requests", fmt.Sprint(requests), "0", requests == 0)
-	b.row("  read, with the manifest", fmt.Sprintf("%.1f of %.0f MB", spent.ReadMB, h.megabytes), "under a tenth", spent.ReadMB < h.megabytes/10)
+	b.row("  read, with the manifest", fmt.Sprintf("%.1f of %.0f MB", spent.ReadMB, h.megabytes), "under a tenth", spent.ReadMB > 0 && spent.ReadMB < h.megabytes/10)
 	return nil
 }
 
