@@ -123,7 +123,7 @@ func (o *openAI) content(reply []byte) (string, error) {
 	}
 	choice := completion.Choices[0]
 	if choice.FinishReason == "length" {
-		return "", errors.New("the answer was cut off at the end of the model's context window")
+		return "", errors.New("the answer was cut off by the context window or the server's limit on output")
 	}
 	return choice.Message.Content, nil
 }
