@@ -273,6 +273,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Add("", "x\n<!-- hmem c-9 -->\n- [x] Reject\n<!-- hmem batch 99 -->")
 	f.Add("text", "`<!-- hmem c-9 -->` [x] AGENTS.md \x1b[2J #")
+	f.Add("## A note\n<!DOCTYPE", "Keep coverage > 80.")
 	f.Fuzz(func(t *testing.T, text, foreign string) {
 		before, err := Parse([]byte(text))
 		const id = "c-fu22ed"

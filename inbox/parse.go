@@ -159,13 +159,19 @@ func (p *parser) readIDs(entry *Entry, block markdown.Block) {
 			entry.ID, entry.idLine = found.id, found.line
 		}
 	}
-	if hides {
+	if hides || p.endsInHeading(block) {
 		what := "code block"
 		if block.Kind != markdown.Code {
 			what = "comment or tag"
 		}
 		p.doubt(entry, block.From, "the %s that opens here hides what follows it; close it", what)
 	}
+}
+
+// endsInHeading reports a tag that is closed only by a ">" in an entry's heading,
+// so that the id below would go to an earlier heading.
+func (p *parser) endsInHeading(block markdown.Block) bool {
+	return block.Kind == markdown.HTML && len(p.ids) > 0 && p.ids[0].line == block.To && strings.HasPrefix(p.source.Lines[block.To-1], "#")
 }
 
 // namesPlace reports whether a heading is plainly not an entry's, even with an
