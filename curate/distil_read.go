@@ -17,7 +17,7 @@ import (
 	"hmem-import/transcripts/redact"
 )
 
-// messagesPerCommit bounds both memory and what an interruption costs.
+// messagesPerCommit bounds both memory and what an interruption costs. A long run goes up to four times it.
 const messagesPerCommit = 25_000
 
 // projectReader holds what reading depends on in one project.
@@ -104,7 +104,7 @@ func (r *distilRun) changed(stored []manifest.DistilledSession, readers map[stri
 
 func (r *distilRun) readAll(ctx context.Context, sessions []transcripts.Placed, readers map[string]*projectReader) error {
 	var batch []manifest.Reading
-	done, pending := 0, 0
+	done, pending, saved := 0, 0, 0
 	seen := map[transcripts.Key]bool{}
 	for loaded := range r.Loader.Each(ctx, sessions) {
 		done++
@@ -120,11 +120,12 @@ func (r *distilRun) readAll(ctx context.Context, sessions []transcripts.Placed, 
 		}
 		reading := r.readSession(loaded.Session, readers[loaded.Placed.Project.Root], seen)
 		batch = append(batch, reading)
-		if pending += len(reading.Messages) + 1; pending >= messagesPerCommit {
+		// A commit rewrites pages all over the indexes, so commits grow with those.
+		if pending += len(reading.Messages) + 1; pending >= min(max(messagesPerCommit, saved/4), 4*messagesPerCommit) {
 			if err := r.Manifest.SaveReadings(ctx, batch); err != nil {
 				return err
 			}
-			batch, pending = nil, 0
+			batch, pending, saved = nil, 0, saved+pending
 		}
 	}
 	if err := ctx.Err(); err != nil || len(batch) == 0 {

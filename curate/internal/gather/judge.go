@@ -94,13 +94,25 @@ func (b *Board) mergeTwins(s *shelf, idea *Idea) {
 			continue
 		}
 		if !twin.open() || twin.head != nil || twin.support.best > idea.support.best {
-			idea.join(twin)
-			b.weigh(twin)
+			b.merge(idea, twin)
 			return
 		}
-		twin.join(idea)
-		b.weigh(idea)
+		b.merge(twin, idea)
 	}
+}
+
+// wellSupported is the number of sessions from which one more twin hardly moves an idea.
+const wellSupported = 32
+
+// merge joins a part to its head. To count a large head's votes again for each part would
+// take quadratic time, so it only gets the part's best score until [Board.Judge] weighs it.
+func (b *Board) merge(part, head *Idea) {
+	part.join(head)
+	if head.support.sessions < wellSupported {
+		b.weigh(head)
+		return
+	}
+	head.support.best = max(head.support.best, part.support.best)
 }
 
 // same reports whether the idea adds nothing to one that exists.
