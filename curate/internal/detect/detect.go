@@ -87,7 +87,7 @@ func New(patterns []string) (*Detector, error) {
 
 // Version changes whenever the same message could give other sightings, so it
 // belongs in a checkpoint, beside the user's patterns.
-func Version() string { return "7" }
+func Version() string { return "8" }
 
 // Find is [Detector.Find] with no patterns of the user's.
 func Find(m Message) []Sighting { return new(Detector).Find(m) }

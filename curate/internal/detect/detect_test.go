@@ -225,6 +225,17 @@ func TestInstructionsIncludeTheFaint(t *testing.T) {
 	}
 }
 
+func TestALapseIsAnInstruction(t *testing.T) {
+	for text, want := range map[string]int{
+		"you forgot to run make lint again": 1, "you didn't update the changelog": 1, "you haven't added a test": 1,
+		"I forgot to send it": 0, "you forgot": 0,
+	} {
+		if got := new(Detector).Instructions(Message{Text: text}); len(got) != want {
+			t.Errorf("%q gave %+v", text, got)
+		}
+	}
+}
+
 var fragments = []string{
 	"remember", "that", "this", "always", "never", "use", "no", "dont", "please", "can you", "read", "in full", "with", "it", "ok", "fucking", "save this",
 	"a.go", "--x", "`", "```", `"`, "“", "”", "<a>", "</a>", "- ", "1. ", "# ", ",", ".", "...", ":", "?", "!", "(", ")", "*", "_", "'", "\n", "\r\n", " ", "\t", "记住", "。", "\xff", "İ", "\ufeff",

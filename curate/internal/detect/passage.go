@@ -160,7 +160,13 @@ func (p passage) instructs() bool {
 	if p.Asks() || p.Spans[first].Classes.Has(cue().question) {
 		return p.Classes.Has(cue().rebuke|cue().pushback) && p.Classes.Has(cue().directive|cue().tool)
 	}
-	return p.Classes.Has(cue().directive | cue().tool)
+	return p.Classes.Has(cue().directive|cue().tool) || p.namesALapse()
+}
+
+// namesALapse reports whether the passage says what the agent has left undone, as "you forgot the changelog" does.
+func (p passage) namesALapse() bool {
+	you := slices.IndexFunc(p.Words, func(w prose.Word) bool { return w.Text == "you" })
+	return you >= 0 && you < len(p.Words)-2 && slices.Contains([]string{"forgot", "didnt", "havent", "skipped"}, p.Words[you+1].Text)
 }
 
 // maxVague is the most words in which a pronoun is likely to be the whole subject matter.
