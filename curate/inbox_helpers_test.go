@@ -33,7 +33,7 @@ type desk struct {
 }
 
 func newDesk(t testing.TB) *desk {
-	d := openDesk(t, agentsmd.RealPath(t.TempDir()))
+	d := openDesk(t, project.RealPath(t.TempDir()))
 	d.write("shop/.git/HEAD", "ref: refs/heads/main\n")
 	d.enter("shop")
 	return d

@@ -38,7 +38,7 @@ func (v *visit) home(root string) *home {
 		h.project = v.Here
 		if v.Here.Checkout != "" {
 			// In a linked worktree, agents load that worktree's files.
-			h.top, h.dir = agentsmd.RealPath(v.Here.Checkout), agentsmd.RealPath(v.Here.Dir)
+			h.top, h.dir = project.RealPath(v.Here.Checkout), project.RealPath(v.Here.Dir)
 		}
 	} else if root != "" {
 		h.project = v.Projects.Resolve(root)

@@ -16,9 +16,9 @@ import (
 	"hmem-import/manifest/safefile"
 )
 
-// PreviousInbox is the file, beside the manifest, that holds the inbox as it
+// previousInbox is the file, beside the manifest, that holds the inbox as it
 // was before the last rewrite.
-const PreviousInbox = "inbox.previous.md"
+const previousInbox = "inbox.previous.md"
 
 // rewriteAttempts bounds the retries when an editor saves at the same moment.
 const rewriteAttempts = 3
@@ -189,7 +189,7 @@ func sameRecord(a, b manifest.InboxEntry) bool {
 
 func (v *visit) replaceFile(data []byte) error {
 	if len(v.data) > 0 {
-		if err := safefile.Replace(v.stateFile(PreviousInbox), v.data, safefile.PrivateFile); err != nil {
+		if err := safefile.Replace(v.stateFile(previousInbox), v.data, safefile.PrivateFile); err != nil {
 			return err
 		}
 	}

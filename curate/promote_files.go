@@ -77,7 +77,7 @@ func (p *filePlan) answers(row *manifest.Promotion) bool { return row.ID > p.t.r
 
 func (p *filePlan) wasRemoved(old OldRule) bool {
 	return slices.ContainsFunc(p.earlier, func(row *manifest.Promotion) bool {
-		return p.answers(row) && row.Place == agentsmd.RealPath(old.File) && row.Replaced.String() == old.Text
+		return p.answers(row) && row.Place == project.RealPath(old.File) && row.Replaced.String() == old.Text
 	})
 }
 
@@ -189,7 +189,7 @@ func (p *filePlan) lastIn(file string) *manifest.Promotion {
 // keepOld spares an old rule that already has the new wording, in the right
 // file, unless the entry is there to remove its twin.
 func (p *filePlan) keepOld(draft *agentsmd.Draft, present agentsmd.Rule) {
-	isKept := func(old OldRule) bool { return agentsmd.RealPath(old.File) == draft.Real && present.Says(old.Text) }
+	isKept := func(old OldRule) bool { return project.RealPath(old.File) == draft.Real && present.Says(old.Text) }
 	named := slices.DeleteFunc(slices.Clone(p.old), func(old OldRule) bool { return !isKept(old) })
 	if i := slices.IndexFunc(p.old, isKept); i >= 0 && len(named) >= len(draft.Copies(present.Text)) {
 		p.old = slices.Delete(p.old, i, i+1)
@@ -205,7 +205,7 @@ func (p *filePlan) makesWay(draft *agentsmd.Draft, own *manifest.Promotion) (age
 		}
 	}
 	for i, old := range p.old {
-		if rule, ok := draft.Find(old.Text, old.Line); ok && agentsmd.RealPath(old.File) == draft.Real && p.fitsInPlaceOf(rule) {
+		if rule, ok := draft.Find(old.Text, old.Line); ok && project.RealPath(old.File) == draft.Real && p.fitsInPlaceOf(rule) {
 			p.old = slices.Delete(p.old, i, i+1)
 			return rule, true
 		}

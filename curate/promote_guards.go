@@ -32,7 +32,7 @@ func (p *filePlan) checkShareable() error {
 		return nil
 	}
 	remedy := "reword it with a path relative to the project"
-	if rel, err := filepath.Rel(p.h.top, agentsmd.RealPath(project.ExpandHome(path))); err == nil && filepath.IsLocal(rel) {
+	if rel, err := filepath.Rel(p.h.top, project.RealPath(project.ExpandHome(path))); err == nil && filepath.IsLocal(rel) {
 		remedy = fmt.Sprintf("reword it with the relative path %s", rel)
 	}
 	return fmt.Errorf("%s is in a home directory, and a project's instructions are shared; %s, "+

@@ -15,6 +15,7 @@ import (
 	"hmem-import/curate/agentsmd"
 	"hmem-import/manifest"
 	"hmem-import/manifest/safefile"
+	"hmem-import/transcripts/project"
 )
 
 // run is one promotion or undo. A plan is the same run with apply unset: its
@@ -44,7 +45,7 @@ type fileEdit struct {
 
 // draft returns a copy of an instruction file as the run has left it.
 func (r *run) draft(ctx context.Context, h *home, path, within string) (*agentsmd.Draft, error) {
-	resolved := agentsmd.RealPath(path)
+	resolved := project.RealPath(path)
 	stored, err := r.Manifest.InstructionLedger(ctx, resolved)
 	if err != nil {
 		return nil, err

@@ -9,12 +9,13 @@ import (
 	"testing"
 
 	"hmem-import/transcripts/opencode/opencodetest"
+	"hmem-import/transcripts/project"
 )
 
 // newHome makes a home directory with files, folders ("dir/") and links ("name -> target").
 func newHome(t *testing.T, paths ...string) string {
 	t.Helper()
-	home := RealPath(t.TempDir())
+	home := project.RealPath(t.TempDir())
 	t.Setenv("HOME", home)
 	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "COPILOT_HOME", "PI_CODING_AGENT_DIR", "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"} {
 		t.Setenv(name, "")

@@ -1,6 +1,10 @@
 package agentsmd
 
-import "slices"
+import (
+	"slices"
+
+	"hmem-import/transcripts/project"
+)
 
 // DefaultBudget is the most bytes that one agent's chain of files should hold.
 // Some agents cut longer instructions off, and new rules are at the end.
@@ -22,7 +26,7 @@ func Size(chain []File) int {
 // the agents in use load in any of dirs. sizes gives, by real path, the sizes
 // of files whose changes are not yet written.
 func LargestChain(path string, sizes map[string]int, dirs ...string) (agent string, chain []File) {
-	resolved := RealPath(path)
+	resolved := project.RealPath(path)
 	chain = []File{{Path: path, Real: resolved, Size: sizes[resolved]}}
 	for _, a := range inUse() {
 		for _, dir := range dirs {

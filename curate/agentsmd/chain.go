@@ -74,7 +74,7 @@ func Unloaded(dir string) []File {
 // were written with these sizes.
 type disk map[string]int
 
-func withFile(path string) disk { return disk{RealPath(path): 0} }
+func withFile(path string) disk { return disk{project.RealPath(path): 0} }
 
 func (d disk) chain(agent, dir string) []File {
 	switch agent {
@@ -135,8 +135,8 @@ func (d disk) openCode(dir string) []File {
 
 	// Version 2 knows no other name, and climbs past the git root to the home directory.
 	top := cmp.Or(gitRoot(dir), dir)
-	if project.Within(dir, RealPath(userHome())) {
-		top = RealPath(userHome())
+	if project.Within(dir, project.RealPath(userHome())) {
+		top = project.RealPath(userHome())
 	}
 	version2 := d.files([]string{global}, named("AGENTS.md", ancestors(dir, top)))
 	if !slices.Equal(version1, version2) && opencode.HasRunVersion2(context.Background()) {
@@ -188,15 +188,15 @@ func (d disk) files(global, local []string) []File {
 
 func (d disk) file(path string) (File, bool) {
 	if d.mayPlan(path) {
-		if size, planned := d[RealPath(path)]; planned {
-			return File{Path: path, Real: RealPath(path), Size: size}, true
+		if size, planned := d[project.RealPath(path)]; planned {
+			return File{Path: path, Real: project.RealPath(path), Size: size}, true
 		}
 	}
 	info, err := os.Stat(path)
 	if err != nil {
 		return File{}, false
 	}
-	return File{Path: path, Real: RealPath(path), Size: int(info.Size())}, info.Mode().IsRegular()
+	return File{Path: path, Real: project.RealPath(path), Size: int(info.Size())}, info.Mode().IsRegular()
 }
 
 // mayPlan spares resolving most paths: only a link leads to a file of another name.
@@ -223,7 +223,7 @@ func (d disk) filesBelow(dir, suffix string) []string {
 		return nil
 	})
 	for _, path := range slices.Sorted(maps.Keys(d)) {
-		if strings.HasSuffix(path, suffix) && project.Within(path, RealPath(dir)) {
+		if strings.HasSuffix(path, suffix) && project.Within(path, project.RealPath(dir)) {
 			paths = append(paths, path)
 		}
 	}

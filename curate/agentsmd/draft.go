@@ -35,7 +35,7 @@ type Draft struct {
 // read-only file, and, if within is given, a file outside that directory.
 // ledger is what [Draft.Ledger] last returned for this file.
 func Open(path, within string, ledger Ledger) (*Draft, error) {
-	d := &Draft{Path: path, Real: RealPath(path)}
+	d := &Draft{Path: path, Real: project.RealPath(path)}
 	if err := d.check(within); err != nil {
 		return nil, fmt.Errorf("%s %w", ShortPath(path), err)
 	}
@@ -55,7 +55,7 @@ func (d *Draft) check(within string) error {
 		target, _ := os.Readlink(d.Path)
 		return fmt.Errorf("is a link to %s, which does not exist; create that file, or remove the link", target)
 	}
-	if within != "" && !project.Within(d.Real, RealPath(within)) {
+	if within != "" && !project.Within(d.Real, project.RealPath(within)) {
 		if d.Real == d.Path {
 			return errors.New("is outside the project; choose a file inside it")
 		}

@@ -1,18 +1,19 @@
 package agentsmd
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"hmem-import/transcripts/copilot"
 	"hmem-import/transcripts/opencode"
+	"hmem-import/transcripts/pi"
 	"hmem-import/transcripts/project"
 )
 
-// Installed returns the agents that have a folder of their own on this machine.
-func Installed() []string {
+// installedAgents returns the agents that have a folder of their own on this machine.
+func installedAgents() []string {
 	return slices.DeleteFunc(slices.Clone(Agents), func(agent string) bool {
 		return !isDir(home(agent)) && (agent != OpenCode || !isDir(opencode.DataDir()))
 	})
@@ -20,7 +21,7 @@ func Installed() []string {
 
 // inUse returns the installed agents. With none, any of them may come.
 func inUse() []string {
-	if installed := Installed(); len(installed) > 0 {
+	if installed := installedAgents(); len(installed) > 0 {
 		return installed
 	}
 	return Agents
@@ -30,9 +31,9 @@ func inUse() []string {
 func home(agent string) string {
 	switch agent {
 	case Pi:
-		return cmp.Or(project.ExpandHome(os.Getenv("PI_CODING_AGENT_DIR")), filepath.Join(userHome(), ".pi", "agent"))
+		return pi.AgentDir()
 	case Copilot:
-		return cmp.Or(os.Getenv("COPILOT_HOME"), filepath.Join(userHome(), ".copilot"))
+		return copilot.Home()
 	default:
 		return opencode.ConfigDir()
 	}
@@ -53,9 +54,6 @@ func ShortPath(path string) string {
 	}
 	return path
 }
-
-// RealPath resolves the symlinks in as much of path as exists.
-func RealPath(path string) string { return project.RealPath(path) }
 
 // SameFile reports whether two paths name one file, through links or on a
 // file system that ignores case.
@@ -108,7 +106,7 @@ func enclosingCheckout(worktree string) string {
 	if worktree == "" || isDir(filepath.Join(worktree, ".git")) {
 		return ""
 	}
-	if root := project.NewResolver(nil).Resolve(worktree).Root; root != RealPath(worktree) {
+	if root := project.NewResolver(nil).Resolve(worktree).Root; root != project.RealPath(worktree) {
 		return root
 	}
 	return ""

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"hmem-import/transcripts/project"
 )
 
 // Target is a file that a new rule must be written to. It may not exist yet.
@@ -71,7 +73,7 @@ func projectFile(agent, root, dir string) string {
 
 // loads reports whether agent would load path in dir, if it existed.
 func loads(agent, path, dir string) bool {
-	return slices.ContainsFunc(withFile(path).chain(agent, dir), func(f File) bool { return SameFile(f.Real, RealPath(path)) })
+	return slices.ContainsFunc(withFile(path).chain(agent, dir), func(f File) bool { return SameFile(f.Real, project.RealPath(path)) })
 }
 
 // hiddenBy returns a file that an agent would stop loading in dir if path were
@@ -115,7 +117,7 @@ func projectNote(path, dir string) string {
 // once where several are linked.
 func GlobalTargets() []Target {
 	var targets []Target
-	for _, agent := range Installed() {
+	for _, agent := range installedAgents() {
 		targets = addTarget(targets, agent, globalTarget(agent))
 	}
 	return targets

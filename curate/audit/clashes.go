@@ -78,7 +78,7 @@ func takesSideOf(a, b *sentence) bool {
 // To ban `uv pip install` is not to ban uv.
 func bansOtherCommand(a, b *sentence) bool {
 	banned := commandsIn(a.text)
-	return len(banned) > 0 && prohibits.MatchString(a.parsed.Text()) &&
+	return len(banned) > 0 && prohibits().MatchString(a.parsed.Text()) &&
 		!slices.ContainsFunc(banned, func(command string) bool { return strings.Contains(b.text, command) })
 }
 

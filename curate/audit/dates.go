@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/audit/internal/git"
+	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
 
@@ -23,11 +23,11 @@ func (r *run) date(ctx context.Context) error {
 	var group sync.WaitGroup
 	for file, undated := range byFile {
 		lines := r.layoutOf(file)
-		group.Go(func() { dateFromGit(git.Blame(ctx, agentsmd.RealPath(file)), lines, undated) })
+		group.Go(func() { dateFromGit(git.Blame(ctx, project.RealPath(file)), lines, undated) })
 	}
 	group.Wait()
 	for file, rules := range byFile {
-		if err := r.dateFromSaves(ctx, agentsmd.RealPath(file), rules); err != nil {
+		if err := r.dateFromSaves(ctx, project.RealPath(file), rules); err != nil {
 			return err
 		}
 	}

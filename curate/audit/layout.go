@@ -2,11 +2,11 @@ package audit
 
 import (
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hmem-import/curate/agentsmd"
+	"hmem-import/curate/audit/internal/lazy"
 	"hmem-import/inbox/markdown"
 )
 
@@ -39,8 +39,8 @@ func (l layout) line(n int) string {
 const IgnoreMark = "<!-- hmem ignore -->"
 
 var (
-	ignoreMark = regexp.MustCompile(`(?i)\s*<!--\s*hmem(-import)?[\s:-]*ignore\b.*?-->`)
-	stepMarker = regexp.MustCompile(`^(\d+[.)]|[-*+]\s+\[[ xX]\])\s`)
+	ignoreMark = lazy.Regexp(`(?i)\s*<!--\s*hmem(-import)?[\s:-]*ignore\b.*?-->`)
+	stepMarker = lazy.Regexp(`^(\d+[.)]|[-*+]\s+\[[ xX]\])\s`)
 )
 
 // ignoredFrom reports whether the mark stands by itself above a line.
@@ -49,11 +49,11 @@ func (l layout) ignoredFrom(n int) bool {
 	if above == "" { // a formatter puts a blank line after a comment
 		above = l.line(n - 2)
 	}
-	return above != "" && ignoreMark.ReplaceAllString(above, "") == ""
+	return above != "" && ignoreMark().ReplaceAllString(above, "") == ""
 }
 
 // isStep reports whether a line starts a numbered step or an item of a checklist.
-func (l layout) isStep(n int) bool { return stepMarker.MatchString(l.line(n)) }
+func (l layout) isStep(n int) bool { return stepMarker().MatchString(l.line(n)) }
 
 // shellLine is a command in a fenced block.
 type shellLine struct {
@@ -64,10 +64,10 @@ type shellLine struct {
 }
 
 var (
-	shellFence = regexp.MustCompile("(?i)^(```+|~~~+)\\s*(sh|bash|zsh|fish|shell|console|powershell|pwsh)\\b")
+	shellFence = lazy.Regexp("(?i)^(```+|~~~+)\\s*(sh|bash|zsh|fish|shell|console|powershell|pwsh)\\b")
 	// leavesRepository matches what makes the rest of a block no command of this repository.
-	leavesRepository = regexp.MustCompile(`<<|\bclone\b|\bssh\b|\b(cd|pushd) +["']?([/~$<]|\.\./\w)|\b(init|create|new)\b.*&& *cd\b`)
-	shellComment     = regexp.MustCompile(`(^|\s)#.*`)
+	leavesRepository = lazy.Regexp(`<<|\bclone\b|\bssh\b|\b(cd|pushd) +["']?([/~$<]|\.\./\w)|\b(init|create|new)\b.*&& *cd\b`)
+	shellComment     = lazy.Regexp(`(^|\s)#.*`)
 )
 
 // shellLines lists the commands in the blocks that are marked as shell.
@@ -80,15 +80,15 @@ func (l layout) shellLines(file string) []shellLine {
 			continue
 		}
 		fence := l.line(block.From + 1)
-		if !shellFence.MatchString(fence) {
+		if !shellFence().MatchString(fence) {
 			continue
 		}
 		// Where some lines have a prompt, the others are output.
 		prompted := slices.ContainsFunc(l.Lines[block.From:block.To], func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "$ ") })
 		comment := ""
-		for n := block.From + 2; n <= block.To && !leavesRepository.MatchString(l.line(n)); n++ {
+		for n := block.From + 2; n <= block.To && !leavesRepository().MatchString(l.line(n)); n++ {
 			text, hasPrompt := strings.CutPrefix(markdown.OneLine(l.line(n)), "$ ")
-			command, own := shellComment.ReplaceAllString(text, ""), shellComment.FindString(text)
+			command, own := shellComment().ReplaceAllString(text, ""), shellComment().FindString(text)
 			switch {
 			case command == "":
 				comment = own

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/internal/relate"
 	"hmem-import/manifest"
+	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
 
@@ -49,7 +49,7 @@ func (r *run) readPromotions(ctx context.Context) error {
 	}
 	byRealPath := map[string][]*Rule{}
 	for file, rules := range inFile {
-		byRealPath[agentsmd.RealPath(file)] = rules
+		byRealPath[project.RealPath(file)] = rules
 	}
 	rulesOf := map[string][]*Rule{}
 	var ids []string

@@ -1,10 +1,10 @@
 package audit
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"hmem-import/curate/audit/internal/lazy"
 	"hmem-import/curate/audit/internal/stale"
 	"hmem-import/curate/internal/relate"
 )
@@ -84,7 +84,7 @@ func reword(rule *Rule, text string) *Proposal {
 // move is for whole instructions: a lead-in or a table row means nothing elsewhere.
 func move(rule *Rule) *Proposal {
 	text := rule.Text.String()
-	if introducesList.MatchString(text) || strings.HasPrefix(text, "|") || forbidsList.MatchString(rule.leadIn) {
+	if introducesList().MatchString(text) || strings.HasPrefix(text, "|") || forbidsList().MatchString(rule.leadIn) {
 		return nil
 	}
 	return &Proposal{Action: Move, Text: text, Rules: []*Rule{rule}}
@@ -138,9 +138,9 @@ func mend(rule *Rule, missing []stale.Missing) *Proposal {
 
 const emphasis = "IMPORTANT: "
 
-var opensWithOrder = regexp.MustCompile(`^(` + orderVerbs + `|Always|Never|Only|Avoid|Do|No|We)`)
+var opensWithOrder = lazy.Regexp(`^(` + orderVerbs + `|Always|Never|Only|Avoid|Do|No|We)`)
 
-var givesReason = regexp.MustCompile(`(?i)\b(because|otherwise|so that)\b|[,;:] (it|they)('s|'re| \w+) \w`)
+var givesReason = lazy.Regexp(`(?i)\b(because|otherwise|so that)\b|[,;:] (it|they)('s|'re| \w+) \w`)
 
 // sharpen rewords a rule that agents read and ignore. The user's own latest words are
 // best if they say all that it does and more, such as why; else it can only be stressed.
@@ -150,13 +150,13 @@ func sharpen(rule *Rule, repeats []Quote) *Proposal {
 	for _, q := range slices.Backward(repeats) {
 		said := relate.Parse(q.wording.String())
 		says, adds := relate.Compare(said, written).Relation == relate.Duplicate, relate.Compare(written, said).Relation == relate.Distinct
-		explains := givesReason.MatchString(said.Text()) && !givesReason.MatchString(text)
+		explains := givesReason().MatchString(said.Text()) && !givesReason().MatchString(text)
 		// What opens with a complaint ("way too long, be brief") is no wording for a rule.
-		if q.firm && says && (adds || explains) && opensWithOrder.MatchString(said.Text()) {
+		if q.firm && says && (adds || explains) && opensWithOrder().MatchString(said.Text()) {
 			return reword(rule, q.wording.String())
 		}
 	}
-	if label.MatchString(text) || strings.HasPrefix(text, "|") {
+	if label().MatchString(text) || strings.HasPrefix(text, "|") {
 		return nil
 	}
 	return reword(rule, emphasis+text)

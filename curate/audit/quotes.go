@@ -3,9 +3,9 @@ package audit
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 
+	"hmem-import/curate/audit/internal/lazy"
 	"hmem-import/curate/internal/detect"
 	"hmem-import/curate/internal/relate"
 	"hmem-import/manifest"
@@ -83,9 +83,9 @@ func (r *run) counts(rule *Rule, e *manifest.Evidence) bool {
 }
 
 // tagQuestion matches the end of "that is cached, no?", which rules nothing out.
-var tagQuestion = regexp.MustCompile(`(?i),\s*(no|isn'?t it|doesn'?t it)\?+$`)
+var tagQuestion = lazy.Regexp(`(?i),\s*(no|isn'?t it|doesn'?t it)\?+$`)
 
-var again = regexp.MustCompile(`(?i)\bagain\b`)
+var again = lazy.Regexp(`(?i)\bagain\b`)
 
 // hear files evidence under a rule, unless it is only an order for the task in hand.
 func (r *run) hear(e echo, evidence *manifest.Evidence) {
@@ -94,7 +94,7 @@ func (r *run) hear(e echo, evidence *manifest.Evidence) {
 		return
 	}
 	durable := evidence.Authority() >= detect.Weak
-	insists := evidence.Interrupted || relate.Parse(tagQuestion.ReplaceAllString(evidence.Quote.String(), "")).Insists()
+	insists := evidence.Interrupted || relate.Parse(tagQuestion().ReplaceAllString(evidence.Quote.String(), "")).Insists()
 	if e.relation == relate.Duplicate {
 		if insists || !e.sentence.offersCommand() && (durable || e.restates()) {
 			rule.Quotes = append(rule.Quotes, quoteOf(evidence))
@@ -104,7 +104,7 @@ func (r *run) hear(e echo, evidence *manifest.Evidence) {
 	// "Now commit this" does not overturn "ask before committing", nor one project a global rule.
 	quote := quoteOf(evidence)
 	// "Tabs again?" may ask for tabs or complain of them, so by itself it overturns nothing.
-	quote.firm = quote.firm && !again.MatchString(evidence.Quote.String())
+	quote.firm = quote.firm && !again().MatchString(evidence.Quote.String())
 	if evidence.Project == r.Project.Root && (quote.firm || durable && insists || relate.Rivals(e.sentence.spoken, e.said)) &&
 		relate.Compare(e.sentence.spoken, e.said).Relation == relate.Conflict {
 		rule.objections = append(rule.objections, objection{quote, e.sentence})

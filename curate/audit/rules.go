@@ -3,11 +3,11 @@ package audit
 import (
 	"errors"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hmem-import/curate/agentsmd"
+	"hmem-import/curate/audit/internal/lazy"
 	"hmem-import/curate/internal/relate"
 )
 
@@ -95,10 +95,10 @@ func (r *run) parseRules(sources []agentsmd.Rule) []*Rule {
 		if i == 0 || !source.Bullet || source.Section != sources[i-1].Section || source.File != sources[i-1].File {
 			leadIn = source.Section
 		}
-		if !includesFile.MatchString(source.Text) {
+		if !includesFile().MatchString(source.Text) {
 			rules = append(rules, r.parseRule(source, leadIn))
 		}
-		if introducesList.MatchString(source.Text) || !source.Bullet && boldHeading.MatchString(source.Text) {
+		if introducesList().MatchString(source.Text) || !source.Bullet && boldHeading().MatchString(source.Text) {
 			leadIn = r.Redactor.Redact(source.Text).String()
 		}
 	}
@@ -112,30 +112,30 @@ func (r *run) noteProblem(err error) {
 }
 
 var (
-	includesFile   = regexp.MustCompile(`^@\S+$`)
-	introducesList = regexp.MustCompile(`:[*_]*$`)
-	boldHeading    = regexp.MustCompile(`^\*\*[^*]*[^*.!]\*\*$`)
+	includesFile   = lazy.Regexp(`^@\S+$`)
+	introducesList = lazy.Regexp(`:[*_]*$`)
+	boldHeading    = lazy.Regexp(`^\*\*[^*]*[^*.!]\*\*$`)
 	// forbidsList matches a heading under which "Use npm" means the opposite.
-	forbidsList = regexp.MustCompile(`(?i)^\W*((what|things) )?(you )?(must |should |to )?(never|don'?ts?|do not|not|avoid|forbidden|prohibited|anti-?patterns?|bad|common (mistakes|pitfalls))` +
+	forbidsList = lazy.Regexp(`(?i)^\W*((what|things) )?(you )?(must |should |to )?(never|don'?ts?|do not|not|avoid|forbidden|prohibited|anti-?patterns?|bad|common (mistakes|pitfalls))` +
 		`( to)?( do)?( any of)?( this| these| the following)?\W*$`)
-	crossedOut = regexp.MustCompile(`^[*_]*(❌|🚫|✗|⛔|(?i:bad|wrong)[*_]*:)`)
-	prohibits  = regexp.MustCompile(`(?i)\b(never|not|no|don'?t|avoid|forbidden|banned)\b`)
+	crossedOut = lazy.Regexp(`^[*_]*(❌|🚫|✗|⛔|(?i:bad|wrong)[*_]*:)`)
+	prohibits  = lazy.Regexp(`(?i)\b(never|not|no|don'?t|avoid|forbidden|banned)\b`)
 	// label is the likes of "**Testing**:" and "Important:" before the rule proper.
-	label = regexp.MustCompile(`^(\*\*[^*]{1,40}(:\*\*|\*\*\s*[:–—-])|(?i:important|note|critical):)\s+`)
+	label = lazy.Regexp(`^(\*\*[^*]{1,40}(:\*\*|\*\*\s*[:–—-])|(?i:important|note|critical):)\s+`)
 )
 
 func (r *run) parseRule(source agentsmd.Rule, leadIn string) *Rule {
-	lines, unmarked := r.layoutOf(source.File), ignoreMark.ReplaceAllString(source.Text, "")
+	lines, unmarked := r.layoutOf(source.File), ignoreMark().ReplaceAllString(source.Text, "")
 	rule := &Rule{
 		Text: r.Redactor.Redact(unmarked), File: source.File, Line: source.Line, Global: source.Global, LoadedBy: source.Agents,
-		Ignored: unmarked != source.Text || ignoreMark.MatchString(lines.line(source.EndLine)) || lines.ignoredFrom(source.Line),
+		Ignored: unmarked != source.Text || ignoreMark().MatchString(lines.line(source.EndLine)) || lines.ignoredFrom(source.Line),
 		source:  source, leadIn: leadIn, step: lines.isStep(source.Line),
 	}
-	forbidden := source.Bullet && forbidsList.MatchString(leadIn) || crossedOut.MatchString(source.Text)
+	forbidden := source.Bullet && forbidsList().MatchString(leadIn) || crossedOut().MatchString(source.Text)
 	for _, text := range (agentsmd.Rule{Text: rule.Text.String()}).Sentences() {
 		meaning := text
-		if forbidden && len(rule.sentences) == 0 && !prohibits.MatchString(text) {
-			meaning = "Never " + crossedOut.ReplaceAllString(text, "")
+		if forbidden && len(rule.sentences) == 0 && !prohibits().MatchString(text) {
+			meaning = "Never " + crossedOut().ReplaceAllString(text, "")
 		}
 		rule.addSentence(text, meaning)
 	}
@@ -145,7 +145,7 @@ func (r *run) parseRule(source agentsmd.Rule, leadIn string) *Rule {
 func (r *Rule) addSentence(text, meaning string) {
 	s := &sentence{rule: r, text: text, parsed: relate.Parse(meaning)}
 	s.spoken = s.parsed
-	if rest := label.ReplaceAllString(meaning, ""); rest != meaning {
+	if rest := label().ReplaceAllString(meaning, ""); rest != meaning {
 		s.spoken = relate.Parse(rest)
 	}
 	r.sentences = append(r.sentences, s)

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/audit/internal/git"
+	"hmem-import/curate/audit/internal/lazy"
 	"hmem-import/curate/audit/internal/stale"
 )
 
@@ -65,7 +65,7 @@ func (r *run) asides(ctx context.Context) []*Rule {
 	}
 	for _, file := range files {
 		for _, line := range r.layoutOf(file.Path).shellLines(file.Path) {
-			if advisesAgainst.MatchString(line.comment) || forbidsList.MatchString(line.leadIn) || crossedOut.MatchString(line.leadIn) {
+			if advisesAgainst().MatchString(line.comment) || forbidsList().MatchString(line.leadIn) || crossedOut().MatchString(line.leadIn) {
 				continue
 			}
 			rule := &Rule{
@@ -83,9 +83,9 @@ func (r *run) asides(ctx context.Context) []*Rule {
 }
 
 var (
-	advisesAgainst = regexp.MustCompile(`(?i)❌|🚫|✗|⛔|\b(wrong|bad|never|don'?t|do not|avoid|incorrect)\b`)
+	advisesAgainst = lazy.Regexp(`(?i)❌|🚫|✗|⛔|\b(wrong|bad|never|don'?t|do not|avoid|incorrect)\b`)
 	// foreignFolder holds instructions that were written for another repository.
-	foreignFolder = regexp.MustCompile(`(?i)(^|/)(\.[^/]*|vendor|third[_-]?party|external|node_modules|testdata|_*fixtures?_*|[^/]*templates?|examples?|samples?|skills|archived?)/`)
+	foreignFolder = lazy.Regexp(`(?i)(^|/)(\.[^/]*|vendor|third[_-]?party|external|node_modules|testdata|_*fixtures?_*|[^/]*templates?|examples?|samples?|skills|archived?)/`)
 )
 
 // filesBelow lists the AGENTS.md files in the working directory's subfolders.
@@ -94,7 +94,7 @@ func (r *run) filesBelow(ctx context.Context) []string {
 	for _, name := range git.Files(ctx, r.Project.Dir, ":(glob)**/AGENTS.md") {
 		file := filepath.Join(r.Project.Dir, name)
 		known := slices.ContainsFunc(r.files, func(f agentsmd.File) bool { return agentsmd.SameFile(f.Path, file) })
-		if path.Dir(name) != "." && !foreignFolder.MatchString(name) && !known && len(r.layoutOf(file).Lines) > 0 {
+		if path.Dir(name) != "." && !foreignFolder().MatchString(name) && !known && len(r.layoutOf(file).Lines) > 0 {
 			files = append(files, file)
 		}
 	}

@@ -15,6 +15,8 @@ import (
 	"github.com/tailscale/hujson"
 
 	"hmem-import/curate"
+
+	copilotcli "hmem-import/transcripts/copilot"
 )
 
 // copilot has no flag to skip saving a session or firing hooks, so it runs in
@@ -71,14 +73,7 @@ func prepareCopilotHome(home string) error {
 	if err := os.Mkdir(home, 0o700); err != nil {
 		return err
 	}
-	source := os.Getenv("COPILOT_HOME")
-	if source == "" {
-		userHome, err := os.UserHomeDir()
-		if err != nil {
-			return err
-		}
-		source = filepath.Join(userHome, ".copilot")
-	}
+	source := copilotcli.Home()
 	for _, name := range []string{"config.json", "settings.json"} {
 		if err := copyLogin(filepath.Join(source, name), filepath.Join(home, name)); err != nil {
 			return fmt.Errorf("%w: read Copilot's %s: %w", curate.ErrModelUnusable, filepath.Join(source, name), err)

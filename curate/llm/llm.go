@@ -20,8 +20,8 @@ import (
 	"hmem-import/transcripts/redact"
 )
 
-// DefaultTimeout bounds one call unless [Options.Timeout] says otherwise.
-const DefaultTimeout = 120 * time.Second
+// defaultTimeout bounds one call unless [Options.Timeout] says otherwise.
+const defaultTimeout = 120 * time.Second
 
 // ErrTimeout marks a call that outlasted its time limit.
 var ErrTimeout = errors.New("timed out")
@@ -60,7 +60,7 @@ var _ curate.Model = (*Client)(nil)
 func New(opts Options) (*Client, error) {
 	client := &Client{name: strings.TrimSpace(opts.Extractor + " " + opts.Model), timeout: opts.Timeout}
 	if client.timeout <= 0 {
-		client.timeout = DefaultTimeout
+		client.timeout = defaultTimeout
 	}
 	var err error
 	switch opts.Extractor {

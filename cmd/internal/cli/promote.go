@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"hmem-import/curate"
-	"hmem-import/curate/agentsmd"
 	"hmem-import/transcripts/project"
 )
 
@@ -54,7 +53,7 @@ func (c *promoteCmd) redirect(box *curate.Inbox) error {
 	}
 	path := project.ExpandHome(c.File)
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(agentsmd.RealPath(box.Here.Dir), path)
+		path = filepath.Join(project.RealPath(box.Here.Dir), path)
 	}
 	if !strings.EqualFold(filepath.Ext(path), ".md") {
 		return usageErrorf("--file %s is not a .md file", c.File)

@@ -13,7 +13,6 @@ import (
 	"strings"
 	"syscall"
 
-	"hmem-import/curate/agentsmd"
 	"hmem-import/manifest/safefile"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
@@ -70,7 +69,7 @@ func PlanUninstall(sites []Site) []Change {
 
 func (s Site) inspect(path, want string) (action Action, reason string) {
 	// A link that came with a clone could lead anywhere.
-	if s.Repo != "" && !project.Within(agentsmd.RealPath(path), agentsmd.RealPath(s.Repo)) {
+	if s.Repo != "" && !project.Within(project.RealPath(path), project.RealPath(s.Repo)) {
 		return Refused, "a link leads it out of the repository: remove the link, or install for the user"
 	}
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {

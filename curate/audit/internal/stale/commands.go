@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"hmem-import/curate/audit/internal/lazy"
 	"hmem-import/transcripts/textfile"
 )
 
@@ -41,7 +42,7 @@ var (
 	}
 	runners = []*runner{makeRunner, justRunner, packageRunner}
 
-	taskName = regexp.MustCompile(`^[a-z][\w:-]*\w$`)
+	taskName = lazy.Regexp(`^[a-z][\w:-]*\w$`)
 	// builtins are the subcommands of pnpm and yarn, which run a script for any other word.
 	builtins = strings.Fields(`add approve-builds audit berry bin cache catalog catalogs ci classic config constraints create dedupe deploy dlx doctor
 		env exec explain fetch global help import info init install licenses link list login logout ls node npm outdated overrides pack patch patch-commit
@@ -70,7 +71,7 @@ func commandMention(words []string) (mention, bool) {
 		m.implicit = true
 	}
 	m.name, m.text = words[length-1], strings.Join(words[:length], " ")
-	return m, taskName.MatchString(m.name) && !placeholder.MatchString(m.name)
+	return m, taskName().MatchString(m.name) && !placeholder().MatchString(m.name)
 }
 
 // lacks says why a command cannot run, or nothing if it may. A task anywhere in
@@ -143,7 +144,7 @@ func readText(name string) (string, error) {
 
 var (
 	makeRule     = submatches(`(?m)^([^\s#:=][^:=\n]*)::?(?:[^=]|$)`)
-	makeVariable = regexp.MustCompile(`\$[({][^)}]*[)}]+|%`)
+	makeVariable = lazy.Regexp(`\$[({][^)}]*[)}]+|%`)
 )
 
 func makeTargets(content string) []string {
@@ -151,7 +152,7 @@ func makeTargets(content string) []string {
 	for _, names := range makeRule(content) {
 		for name := range strings.FieldsSeq(names) {
 			// A target that is one variable is nearly always a file to build.
-			if pattern := makeVariable.ReplaceAllString(name, "*"); pattern != "*" || name == "%" {
+			if pattern := makeVariable().ReplaceAllString(name, "*"); pattern != "*" || name == "%" {
 				targets = append(targets, pattern)
 			}
 		}

@@ -3,9 +3,10 @@ package stale
 import (
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"hmem-import/curate/audit/internal/lazy"
 )
 
 // mention is a path or a command in a rule.
@@ -26,35 +27,35 @@ type mention struct {
 
 var (
 	// pieces finds code spans, link targets, and words.
-	pieces = regexp.MustCompile("`+([^`]+)`+|\\]\\(<?([^)\\s>]+)[^)]*\\)|[^\\s`\\]]+")
+	pieces = lazy.Regexp("`+([^`]+)`+|\\]\\(<?([^)\\s>]+)[^)]*\\)|[^\\s`\\]]+")
 	// hypothetical sentences name things that need not be there.
-	hypothetical = regexp.MustCompile(`(?i)\b(no longer|removed|deleted|renamed|moved from|formerly|used to|replaced|deprecated|obsolete|` +
+	hypothetical = lazy.Regexp(`(?i)\b(no longer|removed|deleted|renamed|moved from|formerly|used to|replaced|deprecated|obsolete|` +
 		`if (it |one |they |there |the \w+ )?(is |are )?(exists?|present|available|missing|absent)|when present|optional(ly)?|(does|do|did)(n't| not) (yet )?exist|` +
 		`there (is|are) no|(is|are) (generated|created|produced) (by|at|on|when|during)|planned|not yet|upstream|(that|other|another|separate|sibling|their|user's|users'|consumer|downstream) (repo|project)\w*)\b`)
 	// excuses come before a mention and make it an example, or something to do without.
-	excuses = regexp.MustCompile(`(?i)\b(e\.g\b|eg\b|for (example|instance)\b|examples?\b|such as\b|(?:named|something|paths?|files?|names?) like\b|` +
+	excuses = lazy.Regexp(`(?i)\b(e\.g\b|eg\b|for (example|instance)\b|examples?\b|such as\b|(?:named|something|paths?|files?|names?) like\b|` +
 		`(instead of|rather than|not|no|never)\W*$|(never|not|n't|avoid|no)\b[^.;]{0,30}?\b(creat|add|commit|check|us|run|introduc|recreat|put|stag|generat)(e|ing|ning|ting)?\b[^;]*$)`)
 	// condemned comes after a mention and makes it a mistake to avoid.
-	condemned = regexp.MustCompile(`(?i)^\W*((is|are|would be) (an? )?(code )?(wrong|bad|incorrect|invalid|forbidden|not allowed|smell|mistake|anti-?pattern)\b|❌|✗)`)
+	condemned = lazy.Regexp(`(?i)^\W*((is|are|would be) (an? )?(code )?(wrong|bad|incorrect|invalid|forbidden|not allowed|smell|mistake|anti-?pattern)\b|❌|✗)`)
 	// namingStyle comes before a path that shows how to spell names.
-	namingStyle = regexp.MustCompile(`(?i)\b(lower|upper|kebab|snake|camel|pascal)[ _-]?case\b|\bnaming\b`)
+	namingStyle = lazy.Regexp(`(?i)\b(lower|upper|kebab|snake|camel|pascal)[ _-]?case\b|\bnaming\b`)
 	// contrasted comes between two paths that show a right and a wrong form.
-	contrasted  = regexp.MustCompile("(?i)^\\W*(and |but )?(not|never|instead of|rather than)\\W*`[^` ]*/")
-	making      = regexp.MustCompile(`(?i)\b(creat|generat|writ|output|produc|sav|emit|add|scaffold|put|plac|stor|record|log|download|install|cop)(e|es|ed|s|ing|ten|y|ies|ied)?\b|\bnew\b`)
-	pathForm    = regexp.MustCompile(`^[\pL\pN_.][\pL\pN_./+-]*$`)
-	placeholder = regexp.MustCompile(`(?i)(^|[/_.-])(foo|bar|baz|xyz|xxx+|your|my|some|name|example|sample|yyyy\w*|nnn+|[xn])($|[/_.-])|path/to|\.\.|^[a-z0-9-]+(\.[a-z0-9-]+)*\.(com|org|net|io|dev|ai|land|in|sh|app)/`)
-	lineSuffix  = regexp.MustCompile(`(::.*|:[\w.-]+|#.*)$`)
+	contrasted  = lazy.Regexp("(?i)^\\W*(and |but )?(not|never|instead of|rather than)\\W*`[^` ]*/")
+	making      = lazy.Regexp(`(?i)\b(creat|generat|writ|output|produc|sav|emit|add|scaffold|put|plac|stor|record|log|download|install|cop)(e|es|ed|s|ing|ten|y|ies|ied)?\b|\bnew\b`)
+	pathForm    = lazy.Regexp(`^[\pL\pN_.][\pL\pN_./+-]*$`)
+	placeholder = lazy.Regexp(`(?i)(^|[/_.-])(foo|bar|baz|xyz|xxx+|your|my|some|name|example|sample|yyyy\w*|nnn+|[xn])($|[/_.-])|path/to|\.\.|^[a-z0-9-]+(\.[a-z0-9-]+)*\.(com|org|net|io|dev|ai|land|in|sh|app)/`)
+	lineSuffix  = lazy.Regexp(`(::.*|:[\w.-]+|#.*)$`)
 )
 
 // mentions lists what a rule names, and seems to expect to be there.
 func mentions(rule Rule) []mention {
 	var found []mention
-	if excuses.MatchString(rule.LeadIn) {
+	if excuses().MatchString(rule.LeadIn) {
 		return nil
 	}
 	for _, sentence := range rule.Sentences {
 		inSentence := mentionsIn(sentence)
-		if len(inSentence) == 0 || hypothetical.MatchString(sentence) {
+		if len(inSentence) == 0 || hypothetical().MatchString(sentence) {
 			continue
 		}
 		for _, m := range inSentence {
@@ -68,7 +69,7 @@ func mentions(rule Rule) []mention {
 
 func mentionsIn(sentence string) []mention {
 	var found []mention
-	for _, at := range pieces.FindAllStringSubmatchIndex(sentence, -1) {
+	for _, at := range pieces().FindAllStringSubmatchIndex(sentence, -1) {
 		before, after := sentence[:at[0]], sentence[at[1]:]
 		var here []mention
 		switch {
@@ -79,11 +80,11 @@ func mentionsIn(sentence string) []mention {
 		default:
 			here = proseMentions(before, sentence[at[0]:])
 		}
-		if len(here) == 0 || excuses.MatchString(before) || condemned.MatchString(after) {
+		if len(here) == 0 || excuses().MatchString(before) || condemned().MatchString(after) {
 			continue
 		}
 		for _, m := range here {
-			m.made = m.made || !m.certain && (making.MatchString(before) || contrasted.MatchString(after)) || namingStyle.MatchString(before)
+			m.made = m.made || !m.certain && (making().MatchString(before) || contrasted().MatchString(after)) || namingStyle().MatchString(before)
 			found = append(found, m)
 		}
 	}
@@ -143,19 +144,19 @@ func proseMentions(before, rest string) []mention {
 	if m, ok := commandMention(words[:min(len(words), 3)]); ok && (run || m.runner == packageRunner && words[1] == "run") {
 		return []mention{m}
 	}
-	if m, ok := pathMention(words[0]); ok && (strings.Contains(m.name, "/") || m.certain) && !productList.MatchString(words[0]) {
+	if m, ok := pathMention(words[0]); ok && (strings.Contains(m.name, "/") || m.certain) && !productList().MatchString(words[0]) {
 		return []mention{m}
 	}
 	return nil
 }
 
 // productList matches the likes of "React/Next.js".
-var productList = regexp.MustCompile(`(?i)(^|/)(node|next|nuxt|vue|three|d3|express|chart)\.js($|/)`)
+var productList = lazy.Regexp(`(?i)(^|/)(node|next|nuxt|vue|three|d3|express|chart)\.js($|/)`)
 
 func pathMention(text string) (mention, bool) {
-	text = lineSuffix.ReplaceAllString(text, "")
+	text = lineSuffix().ReplaceAllString(text, "")
 	written := strings.TrimSuffix(strings.TrimSuffix(text, "/..."), "/**")
-	if !strings.ContainsAny(written, "/.") || !pathForm.MatchString(written) || placeholder.MatchString(written) {
+	if !strings.ContainsAny(written, "/.") || !pathForm().MatchString(written) || placeholder().MatchString(written) {
 		return mention{}, false
 	}
 	name := path.Clean(written)

@@ -10,11 +10,11 @@ package stale
 import (
 	"context"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hmem-import/curate/audit/internal/git"
+	"hmem-import/curate/audit/internal/lazy"
 )
 
 // Rule is a rule to check.
@@ -130,7 +130,7 @@ func (s suspect) convict(t *tree, deleted map[string]git.Commit) string {
 		return "has been deleted from the working tree"
 	case s.made, strings.HasPrefix(top, ".") && !t.isDir(top): // a hidden folder is mostly some tool's own
 		return ""
-	case placeName.MatchString(top) && !t.isDir(top):
+	case placeName().MatchString(top) && !t.isDir(top):
 		return ""
 	case s.certain, nested && isFileName(s.name), nested && s.quoted && t.isDir(top) && !slices.Contains(branchPrefixes, top):
 		return "is not in the repository"
@@ -139,7 +139,7 @@ func (s suspect) convict(t *tree, deleted map[string]git.Commit) string {
 }
 
 // placeName matches a variable that stands for a folder elsewhere, such as userData or XDG_DATA_HOME.
-var placeName = regexp.MustCompile(`^([a-z]+([A-Z][a-z]+)*(Data|Dir|Home|Root|Path|Folder)|[A-Z_]*(DATA|DIR|HOME|ROOT|PATH))$`)
+var placeName = lazy.Regexp(`^([a-z]+([A-Z][a-z]+)*(Data|Dir|Home|Root|Path|Folder)|[A-Z_]*(DATA|DIR|HOME|ROOT|PATH))$`)
 
 // branchPrefixes start the names of branches as often as those of folders.
 var branchPrefixes = []string{"docs", "test", "ci", "release", "feature", "fix", "refactor", "perf"}

@@ -6,11 +6,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hmem-import/curate/audit/internal/git"
+	"hmem-import/curate/audit/internal/lazy"
 )
 
 // tree is a checkout. It is listed only if something is not where a rule says.
@@ -49,12 +49,12 @@ func (t *tree) tracks(name string) bool {
 }
 
 // commonName matches what any folder may hold, so that one elsewhere is no sign of a move.
-var commonName = regexp.MustCompile(`(?i)^(index|main|mod|lib|src|readme|agents|__init__|package|types?|utils?|config|tests?|docs?|pages?|routes?|layout|services?|components?|models?|api|hooks|scripts)(\.|$)`)
+var commonName = lazy.Regexp(`(?i)^(index|main|mod|lib|src|readme|agents|__init__|package|types?|utils?|config|tests?|docs?|pages?|routes?|layout|services?|components?|models?|api|hooks|scripts)(\.|$)`)
 
 // namesake returns the only file or folder with the same last element as name.
 func (t *tree) namesake(name string) string {
 	base, found := path.Base(name), ""
-	if commonName.MatchString(base) {
+	if commonName().MatchString(base) {
 		return ""
 	}
 	for _, file := range t.files() {
