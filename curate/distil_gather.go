@@ -77,7 +77,7 @@ func (r *distilRun) board(ctx context.Context) (*gather.Board, []Evidence, error
 			options.PromotedWidely[p.Candidate] = true
 		}
 	}
-	var fresh []Evidence
+	fresh := make([]Evidence, 0, len(evidence))
 	for i := range evidence {
 		if evidence[i].Candidate == "" {
 			fresh = append(fresh, evidence[i].Evidence)

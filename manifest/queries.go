@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 )
 
 // write runs change in one immediate transaction.
@@ -37,15 +38,22 @@ func queryAll[T any](ctx context.Context, m *Manifest, fields func(*T) []any, qu
 		return nil, m.explain(err)
 	}
 	defer rows.Close()
+	all, err := scanAll(rows, fields)
+	return all, m.explain(err)
+}
+
+func scanAll[T any](rows *sql.Rows, fields func(*T) []any) ([]T, error) {
 	var all []T
 	for rows.Next() {
-		var item T
-		if err := rows.Scan(fields(&item)...); err != nil {
-			return nil, m.explain(fmt.Errorf("read a row: %w", err))
+		if len(all) == cap(all) {
+			all = slices.Grow(all, len(all)+1) // append would copy a long list five times over
 		}
-		all = append(all, item)
+		all = all[:len(all)+1]
+		if err := rows.Scan(fields(&all[len(all)-1])...); err != nil {
+			return nil, fmt.Errorf("read a row: %w", err)
+		}
 	}
-	return all, m.explain(rows.Err())
+	return all, rows.Err()
 }
 
 // queryIn is [queryAll] inside a transaction.
@@ -55,13 +63,5 @@ func queryIn[T any](ctx context.Context, tx *sql.Tx, fields func(*T) []any, quer
 		return nil, err
 	}
 	defer rows.Close()
-	var all []T
-	for rows.Next() {
-		var item T
-		if err := rows.Scan(fields(&item)...); err != nil {
-			return nil, err
-		}
-		all = append(all, item)
-	}
-	return all, rows.Err()
+	return scanAll(rows, fields)
 }
