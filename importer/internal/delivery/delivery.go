@@ -62,7 +62,7 @@ func (c Courier) Deliver(ctx context.Context, documents []*manifest.Document) er
 
 func (c Courier) work(ctx context.Context, queue *queue) error {
 	for document := queue.next(); document != nil; document = queue.next() {
-		trip := trip{Courier: c, document: document}
+		trip := trip{Courier: c, document: document, pace: &queue.pace}
 		if err := trip.run(ctx); err != nil {
 			return err
 		}
@@ -81,6 +81,7 @@ type queue struct {
 	waiting  []*manifest.Document
 	failures int
 	done     func(*manifest.Document)
+	pace     pace
 }
 
 func (q *queue) next() *manifest.Document {

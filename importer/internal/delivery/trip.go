@@ -14,17 +14,13 @@ import (
 	"hmem-import/manifest"
 )
 
-// Polls start close together for a quick server, and thin out for a slow one.
-const (
-	firstPoll   = 40 * time.Millisecond
-	slowestPoll = 3 * time.Second
-	busyPause   = time.Second
-)
+const busyPause = time.Second
 
 // trip is one document's way to the server in one run.
 type trip struct {
 	Courier
 	document *manifest.Document
+	pace     *pace
 	// refused says that the server will never take the document as it is.
 	refused bool
 }
@@ -152,18 +148,24 @@ func (t *trip) send(ctx context.Context) error {
 }
 
 func (t *trip) await(ctx context.Context) (hindsight.Operation, error) {
-	for started := time.Now(); ; {
+	t.pace.awaited.Add(1)
+	defer t.pace.awaited.Add(-1)
+	started := time.Now()
+	for delay := t.pace.beforeFirstPoll(); ; delay = t.pace.betweenPolls(time.Since(started)) {
 		var operation hindsight.Operation
+		if err := pause(ctx, delay); err != nil {
+			return operation, err
+		}
 		err := patiently(ctx, func() (err error) {
 			operation, err = t.Bank.Operation(ctx, t.document.OperationID)
 			return err
 		})
-		if err != nil || operation.Ended() {
+		if err != nil {
 			return operation, err
 		}
-		// A tenth of the time so far, so that little of it is spent in idle waiting.
-		if err := pause(ctx, min(firstPoll+time.Since(started)/10, slowestPoll)); err != nil {
-			return operation, err
+		if operation.Ended() {
+			t.pace.learn(time.Since(started))
+			return operation, nil
 		}
 	}
 }
