@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -70,16 +71,24 @@ func (i *Importer) adopt(ctx context.Context, t *target, remote hindsight.Bank) 
 		}
 	}
 	adopted := make([]*manifest.Document, len(strangers))
+	var partial atomic.Int64
 	fetches, fetchCtx := errgroup.WithContext(ctx)
 	fetches.SetLimit(i.InFlight)
 	for n, listed := range strangers {
 		fetches.Go(func() (err error) {
 			adopted[n], err = i.recordOf(fetchCtx, t, remote, listed)
+			if err == nil && seemsPartial(fetchCtx, remote, adopted[n]) {
+				partial.Add(1)
+			}
 			return err
 		})
 	}
 	if err := fetches.Wait(); err != nil {
 		return err
+	}
+	// They are not sent again unasked, since another machine may still be waiting for them.
+	if n := partial.Load(); n > 0 {
+		i.Warn(fmt.Sprintf("%d of the documents found in %s seem to be only partly extracted: `hmem-import verify --fix` sends them again", n, t.address()))
 	}
 	for _, document := range adopted {
 		if known := t.ledger.Document(document.ID); known != nil {
@@ -94,6 +103,14 @@ func (i *Importer) adopt(ctx context.Context, t *target, remote hindsight.Bank) 
 		t.save(document)
 	}
 	return nil
+}
+
+func seemsPartial(ctx context.Context, remote hindsight.Bank, record *manifest.Document) bool {
+	if record.Chunks < 2 || record.State == manifest.DocumentEmpty {
+		return false
+	}
+	chunks, err := remote.ChunkCount(ctx, record.ID)
+	return err == nil && chunks < record.Chunks
 }
 
 // isReplaced reports whether the server's copy is none that this manifest sent.

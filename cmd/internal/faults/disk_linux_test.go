@@ -7,6 +7,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"hmem-import/importer/hindsight/hindsighttest"
 )
 
 func TestALostOrDamagedManifest(t *testing.T) {
@@ -28,6 +30,23 @@ func TestALostOrDamagedManifest(t *testing.T) {
 	if operations := m.server.Stats().Operations; operations != 1 {
 		t.Errorf("%d operations, want the first alone", operations)
 	}
+}
+
+func TestAPartialExtractionIsNoticedAfterTheManifestIsLost(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.write(m.piFile("one"), chat("one", m.shop, "M0000"+strings.Repeat(" The totals agree.", 600)))
+	m.server.SetHooks(hindsighttest.Hooks{Outcome: func(string) hindsighttest.Outcome { return hindsighttest.StoresPart }})
+	m.expect(m.command("project-sessions").run(), 3)
+	m.server.SetHooks(hindsighttest.Hooks{})
+	m.loseManifest()
+	m.expect(m.command("project-sessions").run(), 0, "1 of the documents", "verify --fix")
+	m.run("verify", "--fix", "--yes")
+	m.loseManifest()
+	if output := m.run("project-sessions"); strings.Contains(output, "partly") {
+		t.Errorf("the document was not mended:\n%s", output)
+	}
+	m.expectEachOnce(1)
 }
 
 // The disk fills at ever later writes of one machine's first runs, each of which starts from

@@ -80,7 +80,7 @@ func newSoak(t *testing.T, seed uint64, total *tally) *soak {
 		generator: histgen.New(seed), delivered: map[string]bool{}, rules: newRules(), ownLines: []string{"# Shop"},
 	}
 	s.hookImports = seed%2 == 0
-	s.configure(fmt.Sprintf(`{"distill": {"limit": 0}, "hook": {"import": %t}}`, s.hookImports))
+	s.configure(fmt.Sprintf(`{"distill": {"limit": 0}, "hook": {"import": %t, "daily_tokens": 90000000}}`, s.hookImports))
 	s.write(s.agentsMD(), "# Shop\n")
 	s.startSession()
 	return s

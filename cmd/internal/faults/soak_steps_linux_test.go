@@ -1,10 +1,12 @@
 package faults
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"hmem-import/cmd/internal/histgen"
+	"hmem-import/importer/hindsight/hindsighttest"
 	"hmem-import/transcripts"
 )
 
@@ -158,6 +160,11 @@ func (s *soak) decideAgain(r *rule) {
 // forgetEverything deletes the manifest. Notes that wait to be sent and decisions
 // that show in no file are known to go with it, so the model lets go of those too.
 func (s *soak) forgetEverything() bool {
+	// Without the manifest, mending a torn append or a partial extraction takes the user's word.
+	isPartial := func(d hindsighttest.Document) bool { return d.Partial }
+	if len(s.jobs()) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(s.server.Documents(shopBank))), isPartial) {
+		return false
+	}
 	if len(s.owed) > 0 || s.buffer != "" || !s.oneIn(2) || slices.ContainsFunc(s.rules, func(r *rule) bool { return r.toBank && !r.checked() }) {
 		return false
 	}
