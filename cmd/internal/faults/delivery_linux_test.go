@@ -81,7 +81,12 @@ func TestEachFaultOfTheServer(t *testing.T) {
 			}
 			// On a loaded machine, the short wait can end before the first poll.
 			for range 20 {
-				if m.expect(m.command(args...).run(), fault.code); struck.Load() {
+				r, code := m.command(args...).run(), fault.code
+				// A run that is stopped is partly done if the other document got through first.
+				if code == 1 && strings.Contains(r.output, " 1 stored") {
+					code = 3
+				}
+				if m.expect(r, code); struck.Load() {
 					break
 				}
 			}
