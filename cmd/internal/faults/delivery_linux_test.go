@@ -50,6 +50,14 @@ func TestAKillAtEveryRequestOfFiftyDocuments(t *testing.T) {
 	t.Logf("%d kills", kills)
 }
 
+// codeAfter allows for a run that is stopped being partly done, if the other document got through first.
+func (f serverFault) codeAfter(r result) int {
+	if f.code == 1 && strings.Contains(r.output, " 1 stored") {
+		return 3
+	}
+	return f.code
+}
+
 func TestEachFaultOfTheServer(t *testing.T) {
 	t.Parallel()
 	for _, fault := range serverFaults {
@@ -81,12 +89,8 @@ func TestEachFaultOfTheServer(t *testing.T) {
 			}
 			// On a loaded machine, the short wait can end before the first poll.
 			for range 20 {
-				r, code := m.command(args...).run(), fault.code
-				// A run that is stopped is partly done if the other document got through first.
-				if code == 1 && strings.Contains(r.output, " 1 stored") {
-					code = 3
-				}
-				if m.expect(r, code); struck.Load() {
+				r := m.command(args...).run()
+				if m.expect(r, fault.codeAfter(r)); struck.Load() {
 					break
 				}
 			}
