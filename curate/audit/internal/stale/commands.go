@@ -4,7 +4,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -181,10 +180,10 @@ func packageScripts(content string) []string {
 }
 
 func submatches(pattern string) func(string) []string {
-	re := regexp.MustCompile(pattern)
+	re := lazy.Regexp(pattern)
 	return func(content string) []string {
 		var all []string
-		for _, match := range re.FindAllStringSubmatch(content, -1) {
+		for _, match := range re().FindAllStringSubmatch(content, -1) {
 			all = append(all, match[1])
 		}
 		return all
