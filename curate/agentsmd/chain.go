@@ -135,8 +135,8 @@ func (d disk) openCode(dir string) []File {
 
 	// Version 2 knows no other name, and climbs past the git root to the home directory.
 	top := cmp.Or(gitRoot(dir), dir)
-	if project.Within(dir, project.RealPath(userHome())) {
-		top = project.RealPath(userHome())
+	if realHome := project.RealPath(userHome()); project.Within(dir, realHome) {
+		top = realHome
 	}
 	version2 := d.files([]string{global}, named("AGENTS.md", ancestors(dir, top)))
 	if !slices.Equal(version1, version2) && opencode.HasRunVersion2(context.Background()) {
@@ -188,8 +188,9 @@ func (d disk) files(global, local []string) []File {
 
 func (d disk) file(path string) (File, bool) {
 	if d.mayPlan(path) {
-		if size, planned := d[project.RealPath(path)]; planned {
-			return File{Path: path, Real: project.RealPath(path), Size: size}, true
+		resolved := project.RealPath(path)
+		if size, planned := d[resolved]; planned {
+			return File{Path: path, Real: resolved, Size: size}, true
 		}
 	}
 	info, err := os.Stat(path)
