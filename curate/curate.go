@@ -7,16 +7,13 @@
 // then writes the ticked ones to their destinations, and can be undone.
 //
 // Three things hold throughout. Every quote was found in a transcript by code,
-// and every count comes from the manifest, whatever a [Model] says. Nothing is
+// and every count comes from the manifest, whatever a model says. Nothing is
 // promoted without a tick. The inbox is the authority on ticks and wording, and
 // the manifest on what has happened.
 package curate
 
 import (
-	"context"
-
 	"hmem-import/manifest"
-	"hmem-import/transcripts/redact"
 )
 
 // The vocabulary of this package is what the manifest stores.
@@ -30,11 +27,3 @@ type (
 	// Relation is how a candidate bears on a rule.
 	Relation = manifest.Relation
 )
-
-// Model is a language model. Its answers are checked, never trusted.
-type Model interface {
-	// Name tells one model from another, in checkpoints and to the user.
-	Name() string
-	// Ask returns the reply to one prompt, within a time limit of its own.
-	Ask(ctx context.Context, instructions string, input redact.Text) (string, error)
-}

@@ -2,23 +2,16 @@ package curate
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
 
 	"hmem-import/curate/internal/gather"
+	"hmem-import/curate/llm"
 	"hmem-import/manifest"
 	"hmem-import/manifest/safefile"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
-
-// ErrModelUnusable marks a [Model] failure that every later call would repeat,
-// such as a missing program or a refused key.
-var ErrModelUnusable = errors.New("the extractor cannot run")
-
-// ErrCallTooLarge marks a [Model] failure that a shorter input may not repeat.
-var ErrCallTooLarge = errors.New("the call is too large for the model")
 
 // Distiller finds candidates in sessions. It writes only to the manifest, so on
 // a rehearsal manifest it writes nothing, and calls no model.
@@ -28,7 +21,7 @@ type Distiller struct {
 	// Patterns returns a project's own patterns for explicit requests. It may be nil.
 	Patterns func(project.Project) ([]string, error)
 	// Model is nil unless the user asked for one.
-	Model        Model
+	Model        llm.Model
 	ModelOptions ModelOptions
 	// Progress is told of each step, if it is set.
 	Progress func(step DistilStep, done, total int)

@@ -10,6 +10,7 @@ import (
 	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/internal/extract"
 	"hmem-import/curate/internal/gather"
+	"hmem-import/curate/llm"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
@@ -29,7 +30,7 @@ const (
 
 // caller keeps the account of a run's calls.
 type caller struct {
-	model     Model
+	model     llm.Model
 	use       *ModelUse
 	maxTokens int
 	// callTokens is the size of a call's input, as far as the model has been seen to take it.
@@ -63,7 +64,7 @@ func (c *caller) count(instructions, input string) {
 // ask makes one call and has its answer checked.
 func (c *caller) ask(ctx context.Context, instructions string, input redact.Text, check func(answer string) error) error {
 	answer, err := c.model.Ask(ctx, instructions, input)
-	if !errors.Is(err, ErrModelUnusable) {
+	if !errors.Is(err, llm.ErrUnusable) {
 		c.count(instructions, input.String())
 	}
 	if err != nil {
@@ -79,7 +80,7 @@ func (c *caller) ask(ctx context.Context, instructions string, input redact.Text
 // shrink halves the calls to come after one that was too large, and reports whether it could.
 func (c *caller) shrink(failure error, batch *extract.Batch) bool {
 	half := min(c.callTokens, agentsmd.Tokens(batch.Input)) / 2
-	if !errors.Is(failure, ErrCallTooLarge) || len(batch.Items) == 1 || half < leastCallTokens {
+	if !errors.Is(failure, llm.ErrTooLarge) || len(batch.Items) == 1 || half < leastCallTokens {
 		return false
 	}
 	c.callTokens = half
@@ -90,11 +91,11 @@ func (c *caller) shrink(failure error, batch *extract.Batch) bool {
 func (c *caller) giveUp(failure error) error {
 	c.use.Failed++
 	c.failures++
-	c.stopped = errors.Is(failure, ErrModelUnusable) || c.failures >= mostFailuresInARow
+	c.stopped = errors.Is(failure, llm.ErrUnusable) || c.failures >= mostFailuresInARow
 	switch {
 	case errors.Is(failure, extract.ErrMalformed):
 		return fmt.Errorf("%s: %w; try again, or choose a stronger model", c.use.Name, failure)
-	case errors.Is(failure, ErrCallTooLarge):
+	case errors.Is(failure, llm.ErrTooLarge):
 		return fmt.Errorf("%w; give it a larger context, or choose another model", failure)
 	}
 	return failure

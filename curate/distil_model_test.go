@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"hmem-import/curate/llm"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 )
@@ -82,7 +83,7 @@ func TestNothingFoundIsFinalAndAFailureIsRetried(t *testing.T) {
 }
 
 func TestABrokenModelIsNotCalledForAWholeHistory(t *testing.T) {
-	for failure, want := range map[error]int{errors.New("overloaded"): mostFailuresInARow, fmt.Errorf("%w: no key", ErrModelUnusable): 1} {
+	for failure, want := range map[error]int{errors.New("overloaded"): mostFailuresInARow, fmt.Errorf("%w: no key", llm.ErrUnusable): 1} {
 		w := newDistilWorld(t)
 		w.routine(30)
 		w.distiller.ModelOptions.CallTokens = 50
@@ -101,7 +102,7 @@ func TestCallsShrinkToWhatTheModelTakes(t *testing.T) {
 		taken := 0
 		model := w.useModel(func(input string) (string, error) {
 			if len(input) > mostBytes {
-				return "", ErrCallTooLarge
+				return "", llm.ErrTooLarge
 			}
 			taken += strings.Count(input, "USER:")
 			return distilFinds("Keep money in cents.", "money is cents")(input)

@@ -14,8 +14,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
 
-	"hmem-import/curate"
-
 	copilotcli "hmem-import/transcripts/copilot"
 )
 
@@ -61,7 +59,7 @@ func (c copilot) providerEnv() ([]string, error) {
 	}
 	for _, variable := range os.Environ() {
 		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "COPILOT_PROVIDER_") && value != "" {
-			return nil, fmt.Errorf("%w: %s is set but the provider's address is not; set distill.base_url", curate.ErrModelUnusable, name)
+			return nil, fmt.Errorf("%w: %s is set but the provider's address is not; set distill.base_url", ErrUnusable, name)
 		}
 	}
 	return nil, nil
@@ -76,7 +74,7 @@ func prepareCopilotHome(home string) error {
 	source := copilotcli.Home()
 	for _, name := range []string{"config.json", "settings.json"} {
 		if err := copyLogin(filepath.Join(source, name), filepath.Join(home, name)); err != nil {
-			return fmt.Errorf("%w: read Copilot's %s: %w", curate.ErrModelUnusable, filepath.Join(source, name), err)
+			return fmt.Errorf("%w: read Copilot's %s: %w", ErrUnusable, filepath.Join(source, name), err)
 		}
 	}
 	return nil

@@ -15,7 +15,6 @@ import (
 	"strings"
 	"time"
 
-	"hmem-import/curate"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/redact"
 )
@@ -54,7 +53,7 @@ type Client struct {
 	backend backend
 }
 
-var _ curate.Model = (*Client)(nil)
+var _ Model = (*Client)(nil)
 
 // New checks the options. It starts no program and opens no connection.
 func New(opts Options) (*Client, error) {
@@ -98,8 +97,8 @@ func (c *Client) Ask(ctx context.Context, instructions string, input redact.Text
 		return "", ctx.Err()
 	case limited.Err() != nil:
 		return "", fmt.Errorf("%w: %s gave no answer within %s; raise distill.timeout or choose a faster model", ErrTimeout, c.name, c.timeout)
-	case err != nil && !errors.Is(err, curate.ErrModelUnusable) && overflow.MatchString(err.Error()):
-		return "", fmt.Errorf("%s: %w: %w", c.name, curate.ErrCallTooLarge, err)
+	case err != nil && !errors.Is(err, ErrUnusable) && overflow.MatchString(err.Error()):
+		return "", fmt.Errorf("%s: %w: %w", c.name, ErrTooLarge, err)
 	case err != nil:
 		return "", fmt.Errorf("%s: %w", c.name, err)
 	}

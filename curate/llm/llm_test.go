@@ -15,7 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"hmem-import/curate"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/redact"
 )
@@ -100,11 +99,11 @@ func TestAWorkersFailuresAreNamed(t *testing.T) {
 		{"opencode", `echo '{"type":"error","error":{"data":{"message":"out of credit"}}}'`, "out of credit", 0},
 	} {
 		_, err := ask(t.Context(), t, Options{Extractor: c.extractor, Command: fakeAgent(t, c.script), Timeout: c.timeout})
-		if err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, curate.ErrModelUnusable) {
+		if err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, ErrUnusable) {
 			t.Errorf("%s: got %v, want a failure to retry with %q", c.script, err, c.want)
 		}
 	}
-	if _, err := ask(t.Context(), t, Options{Extractor: "pi", Command: filepath.Join(t.TempDir(), "pi")}); !errors.Is(err, curate.ErrModelUnusable) {
+	if _, err := ask(t.Context(), t, Options{Extractor: "pi", Command: filepath.Join(t.TempDir(), "pi")}); !errors.Is(err, ErrUnusable) {
 		t.Errorf("a missing program gave %v", err)
 	}
 }
@@ -124,7 +123,7 @@ func TestCopilotGetsTheLoginAndNoHooks(t *testing.T) {
 func TestCopilotDoesNotFallBackFromTheUsersOwnProvider(t *testing.T) {
 	agent := fakeAgent(t, `echo "$COPILOT_PROVIDER_BASE_URL $COPILOT_OFFLINE"`)
 	t.Setenv("COPILOT_PROVIDER_TYPE", "openai")
-	if _, err := ask(t.Context(), t, Options{Extractor: "copilot", Command: agent}); !errors.Is(err, curate.ErrModelUnusable) {
+	if _, err := ask(t.Context(), t, Options{Extractor: "copilot", Command: agent}); !errors.Is(err, ErrUnusable) {
 		t.Errorf("got %v", err)
 	}
 	if got, err := ask(t.Context(), t, Options{Extractor: "copilot", Command: agent, BaseURL: "the-address"}); got != "the-address true" {
@@ -167,7 +166,7 @@ func TestOpenAIReplies(t *testing.T) {
 		if err != nil {
 			got = err.Error()
 		}
-		if !strings.Contains(got, c.want) || errors.Is(err, curate.ErrModelUnusable) != c.unusable {
+		if !strings.Contains(got, c.want) || errors.Is(err, ErrUnusable) != c.unusable {
 			t.Errorf("%d %s: got %q, want %q", c.status, c.body, got, c.want)
 		}
 	}
@@ -189,7 +188,7 @@ func TestARefusalOfTheSizeIsToldFromOthers(t *testing.T) {
 		}))
 		_, err := ask(t.Context(), t, Options{Extractor: "openai", BaseURL: server.URL})
 		server.Close()
-		if err == nil || errors.Is(err, curate.ErrCallTooLarge) != tooLarge {
+		if err == nil || errors.Is(err, ErrTooLarge) != tooLarge {
 			t.Errorf("%s: got %v", body, err)
 		}
 	}

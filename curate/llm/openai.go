@@ -12,8 +12,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/hashicorp/go-retryablehttp"
-
-	"hmem-import/curate"
 )
 
 // openAI asks for nothing beyond plain chat completions, since compatible
@@ -72,7 +70,7 @@ func (o *openAI) ask(ctx context.Context, instructions, input string) (string, e
 	}
 	response, err := o.client.Do(request)
 	if response == nil {
-		return "", fmt.Errorf("%w: %w; is the server running?", curate.ErrModelUnusable, err)
+		return "", fmt.Errorf("%w: %w; is the server running?", ErrUnusable, err)
 	}
 	defer response.Body.Close()
 	reply, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes+1))
@@ -104,9 +102,9 @@ func (o *openAI) refusal(response *http.Response, reply []byte) error {
 	err := fmt.Errorf("%s answered %s: %s", o.endpoint.Redacted(), response.Status, lastLines(detail))
 	switch status := response.StatusCode; {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return fmt.Errorf("%w: check the key: %w", curate.ErrModelUnusable, err)
+		return fmt.Errorf("%w: check the key: %w", ErrUnusable, err)
 	case status == http.StatusNotFound, status < http.StatusBadRequest:
-		return fmt.Errorf("%w: check distill.base_url and distill.model: %w", curate.ErrModelUnusable, err)
+		return fmt.Errorf("%w: check distill.base_url and distill.model: %w", ErrUnusable, err)
 	}
 	return err
 }

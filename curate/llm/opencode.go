@@ -15,8 +15,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
-
-	"hmem-import/curate"
 )
 
 const opencodeAgent = "hmem-worker"
@@ -122,7 +120,7 @@ func opencodeConfig(major int, instructions string) (string, error) {
 			err = json.Unmarshal(data, &config)
 		}
 		if err != nil || config == nil {
-			return "", fmt.Errorf("%w: OPENCODE_CONFIG_CONTENT is not a JSON object", curate.ErrModelUnusable)
+			return "", fmt.Errorf("%w: OPENCODE_CONFIG_CONTENT is not a JSON object", ErrUnusable)
 		}
 	}
 	config["snapshot"] = false

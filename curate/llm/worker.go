@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"hmem-import/curate"
 	"hmem-import/curate/llm/internal/process"
 )
 
@@ -87,10 +86,10 @@ func (w worker) run(ctx context.Context) (string, error) {
 func findProgram(name string) (string, error) {
 	path, err := exec.LookPath(name)
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("%w: %s was not found; install it, or set distill.command to its path", curate.ErrModelUnusable, name)
+		return "", fmt.Errorf("%w: %s was not found; install it, or set distill.command to its path", ErrUnusable, name)
 	}
 	if err != nil {
-		return "", fmt.Errorf("%w: %w", curate.ErrModelUnusable, err)
+		return "", fmt.Errorf("%w: %w", ErrUnusable, err)
 	}
 	return filepath.Abs(path)
 }

@@ -8,6 +8,7 @@ import (
 
 	"hmem-import/cmd/internal/config"
 	"hmem-import/curate"
+	"hmem-import/curate/llm"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
@@ -65,7 +66,7 @@ func (c *distillCmd) Run(ctx context.Context, a *app) error {
 // distillOptions are what differs between the command and a hook's worker.
 type distillOptions struct {
 	dryRunFlag
-	model        curate.Model // nil for none; see app.model
+	model        llm.Model // nil for none; see app.model
 	modelOptions curate.ModelOptions
 	limit        int
 	// alone takes each session by itself, with its summary or recent conversation.

@@ -33,7 +33,7 @@ type extractorFlags struct {
 }
 
 // model returns the chosen model, or nil if there is none, and how to use it.
-func (a *app) model(flags extractorFlags) (curate.Model, curate.ModelOptions, error) {
+func (a *app) model(flags extractorFlags) (llm.Model, curate.ModelOptions, error) {
 	var none curate.ModelOptions
 	settings, err := a.settingsFor(project.Project{})
 	if err != nil {

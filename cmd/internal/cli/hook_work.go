@@ -11,7 +11,6 @@ import (
 
 	"hmem-import/cmd/internal/config"
 	"hmem-import/cmd/internal/hooks"
-	"hmem-import/curate"
 	"hmem-import/curate/llm"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
@@ -190,7 +189,7 @@ func (j *hookJob) distillWithModel(ctx context.Context, h *history, options dist
 func (j *hookJob) modelFailure(model string, failure error) error {
 	j.app.hintf("error: %v", failure)
 	switch {
-	case errors.Is(failure, curate.ErrModelUnusable):
+	case errors.Is(failure, llm.ErrUnusable):
 		return fmt.Errorf("the model (%s) cannot be used: its program is missing or its key was refused", model)
 	case errors.Is(failure, llm.ErrTimeout):
 		return fmt.Errorf("the model (%s) timed out with no answer (distill.timeout)", model)

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"hmem-import/curate"
 	"hmem-import/curate/agentsmd"
+	"hmem-import/curate/llm"
 	"hmem-import/transcripts/redact"
 )
 
@@ -74,10 +74,10 @@ func (b *Budget) charge(tokens, limit int) error {
 }
 
 // Meter returns a model whose calls are charged to the budget, failed ones too.
-func (b *Budget) Meter(model curate.Model) curate.Model { return meteredModel{Model: model, budget: b} }
+func (b *Budget) Meter(model llm.Model) llm.Model { return meteredModel{Model: model, budget: b} }
 
 type meteredModel struct {
-	curate.Model
+	llm.Model
 	budget *Budget
 }
 
@@ -85,7 +85,7 @@ type meteredModel struct {
 // Agents do not report their tokens, so both figures are estimates.
 func (m meteredModel) Ask(ctx context.Context, instructions string, input redact.Text) (string, error) {
 	if err := m.budget.Spend(agentsmd.Tokens(instructions) + agentsmd.Tokens(input.String())); err != nil {
-		return "", fmt.Errorf("%w: %w", curate.ErrModelUnusable, err)
+		return "", fmt.Errorf("%w: %w", llm.ErrUnusable, err)
 	}
 	answer, err := m.Model.Ask(ctx, instructions, input)
 	if err != nil {
