@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"hmem-import/internal/safehttp"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/redact"
 )
@@ -39,6 +40,8 @@ type Options struct {
 	Command   string // the agent's program, when it is not on PATH under its own name
 	BaseURL   string // for openai, and for copilot with a provider of the user's own
 	APIKey    string // sent to BaseURL only
+
+	AllowPlainHTTP bool // APIKey may go to another machine in clear text
 }
 
 // A backend carries one prompt to a model. It returns soon after ctx ends.
@@ -57,6 +60,9 @@ var _ Model = (*Client)(nil)
 
 // New checks the options. It starts no program and opens no connection.
 func New(opts Options) (*Client, error) {
+	if err := safehttp.CheckKey(opts.BaseURL, opts.APIKey, opts.AllowPlainHTTP); err != nil {
+		return nil, err
+	}
 	client := &Client{name: strings.TrimSpace(opts.Extractor + " " + opts.Model), timeout: opts.Timeout}
 	if client.timeout <= 0 {
 		client.timeout = defaultTimeout

@@ -12,6 +12,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/hashicorp/go-retryablehttp"
+
+	"hmem-import/internal/safehttp"
 )
 
 // openAI asks for nothing beyond plain chat completions, since compatible
@@ -32,10 +34,8 @@ func newOpenAI(opts Options) (*openAI, error) {
 	if base.Path == "" {
 		base.Path = "/v1"
 	}
-	client := retryablehttp.NewClient()
-	client.Logger = nil
+	client := safehttp.NewClient()
 	client.RetryMax = 2
-	client.ErrorHandler = retryablehttp.PassthroughErrorHandler
 	client.HTTPClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &openAI{opts: opts, endpoint: base.JoinPath("chat", "completions"), client: client}, nil
 }

@@ -3,12 +3,13 @@ package bank
 import (
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"os"
 	"slices"
 	"strings"
 	"unicode"
+
+	"hmem-import/internal/safehttp"
 )
 
 const (
@@ -75,7 +76,7 @@ func sameServer(a, b string) bool {
 
 func isLoopback(server string) bool {
 	address, err := url.Parse(server)
-	return err == nil && (address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback())
+	return err == nil && safehttp.IsLoopback(address.Hostname())
 }
 
 func daemonServer(port int) string { return fmt.Sprintf("http://127.0.0.1:%d", port) }
@@ -196,9 +197,8 @@ func (o *Options) checkKey(route *Route) error {
 	if strings.ContainsFunc(route.Key.Reveal(), unicode.IsControl) {
 		return fmt.Errorf("the key in %s holds a line break or control character: paste it again", route.KeySource)
 	}
-	if strings.HasPrefix(route.Server, "http:") && !isLoopback(route.Server) && !o.AllowPlainHTTP {
-		return fmt.Errorf("the key in %s would travel to %s in clear text: "+
-			`use https, or set "allow_plain_http": true in your settings`, route.KeySource, route.Server)
+	if err := safehttp.CheckKey(route.Server, route.Key.Reveal(), o.AllowPlainHTTP); err != nil {
+		return fmt.Errorf("%s: %w", route.KeySource, err)
 	}
 	return nil
 }

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 	"strings"
 
@@ -119,13 +118,4 @@ func ignoreMissing(err error) error {
 		return nil
 	}
 	return err
-}
-
-// refuseOtherOrigin keeps the key and the content from following a redirect away.
-func refuseOtherOrigin(request *http.Request, via []*http.Request) error {
-	first := via[0].URL
-	if request.URL.Scheme != first.Scheme || request.URL.Host != first.Host || request.Method != via[0].Method || len(via) > 5 {
-		return http.ErrUseLastResponse
-	}
-	return nil
 }

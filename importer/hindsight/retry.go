@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
+
+	"hmem-import/internal/safehttp"
 )
 
 const (
@@ -28,15 +30,12 @@ const (
 )
 
 func newRetryingClient() *retryablehttp.Client {
-	client := retryablehttp.NewClient()
+	client := safehttp.NewClient()
 	pacing := &pacer{next: client.HTTPClient.Transport}
 	client.HTTPClient.Transport = pacing
-	client.HTTPClient.CheckRedirect = refuseOtherOrigin
-	client.Logger = nil
 	client.RetryMax, client.RetryWaitMin, client.RetryWaitMax = maxRetries, firstBackoff, maxBackoff
 	client.Backoff = jitteredBackoff
 	client.CheckRetry = pacing.shouldRetry
-	client.ErrorHandler = func(response *http.Response, err error, _ int) (*http.Response, error) { return response, err }
 	return client
 }
 

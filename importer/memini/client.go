@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -18,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/hashicorp/go-retryablehttp"
 
+	"hmem-import/internal/safehttp"
 	"hmem-import/transcripts/redact"
 )
 
@@ -30,8 +30,6 @@ const (
 type Client struct {
 	// Home is the user's personal namespace, if there is one.
 	Home string
-	// Warning, if set, is to be shown once.
-	Warning string
 
 	server, key string
 	http        *retryablehttp.Client
@@ -48,7 +46,7 @@ func variable(name string) string { return strings.TrimSpace(os.Getenv("MEMINI_"
 
 // FromEnvironment returns a client for MEMINI_BASE_URL. It opens no connection.
 // redactor cleans what the server says in its errors.
-func FromEnvironment(redactor *redact.Redactor) (*Client, error) {
+func FromEnvironment(redactor *redact.Redactor, allowPlainHTTP bool) (*Client, error) {
 	c := &Client{
 		Home: variable("HOME"), key: variable("API_KEY"), redactor: redactor, http: newHTTPClient(),
 		server: strings.TrimRight(cmp.Or(variable("BASE_URL"), defaultServer), "/"),
@@ -57,12 +55,12 @@ func FromEnvironment(redactor *redact.Redactor) (*Client, error) {
 	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Hostname() == "" || address.User != nil || address.RawQuery != "" {
 		return nil, errors.New("MEMINI_BASE_URL is not a server's address: write it like " + defaultServer + ", with the key in MEMINI_API_KEY")
 	}
-	loopback := address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()
-	if c.key != "" && address.Scheme == "http" && !loopback {
-		c.Warning = fmt.Sprintf("MEMINI_API_KEY would cross the network unencrypted to %s; use an https address", c.server)
-		if slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(variable("REQUIRE_HTTPS"))) {
-			return nil, errors.New("MEMINI_REQUIRE_HTTPS is set, and " + c.Warning)
-		}
+	if err := safehttp.CheckKey(c.server, c.key, allowPlainHTTP); err != nil {
+		return nil, fmt.Errorf("$MEMINI_API_KEY: %w", err)
+	}
+	required := slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(variable("REQUIRE_HTTPS")))
+	if required && safehttp.CheckKey(c.server, c.key, false) != nil {
+		return nil, errors.New("MEMINI_REQUIRE_HTTPS is set: give MEMINI_BASE_URL an https address")
 	}
 	return c, nil
 }
@@ -70,15 +68,12 @@ func FromEnvironment(redactor *redact.Redactor) (*Client, error) {
 // newHTTPClient retries only briefly: a person is waiting, and the entry stays
 // ticked for the next run.
 func newHTTPClient() *retryablehttp.Client {
-	client := retryablehttp.NewClient()
-	client.Logger, client.ErrorHandler = nil, retryablehttp.PassthroughErrorHandler
+	client := safehttp.NewClient()
 	client.RetryMax, client.RetryWaitMin, client.RetryWaitMax = 2, 200*time.Millisecond, 2*time.Second
 	client.Backoff = func(least, most time.Duration, attempt int, response *http.Response) time.Duration {
 		return min(most, retryablehttp.DefaultBackoff(least, most, attempt, response))
 	}
 	client.HTTPClient.Timeout = 30 * time.Second
-	// A redirect could lead the key to another host, or to plain HTTP.
-	client.HTTPClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return client
 }
 

@@ -21,7 +21,7 @@ func clientWith(t *testing.T, variables map[string]string) (*Client, error) {
 	for _, name := range []string{"BASE_URL", "API_KEY", "HOME", "NAMESPACE", "NAMESPACE_PREFIX", "AGENT", "REQUIRE_HTTPS"} {
 		t.Setenv("MEMINI_"+name, variables[name])
 	}
-	return FromEnvironment(&redact.Redactor{})
+	return FromEnvironment(&redact.Redactor{}, variables["allow_plain_http"] != "")
 }
 
 func clientOf(t *testing.T, server, key string) *Client {
@@ -38,23 +38,23 @@ func rule(id, text string) Memory {
 }
 
 // No connection is opened here, so the hosts need not exist.
-func TestAKeyNeedsHTTPSWhenTheUserSaysSo(t *testing.T) {
-	for _, test := range []struct{ server, key, require, want string }{
-		{"http://memini.invalid", "k", "1", "refused"},
-		{"http://memini.invalid", "k", "", "warned"},
-		{"http://memini.invalid", "", "1", "fine"},
-		{"https://memini.invalid", "k", "1", "fine"},
-		{"http://[::1]:1", "k", "1", "fine"},
-		{"memini.invalid:8080", "", "", "refused"},
-		{"https://me:secret@memini.invalid", "", "", "refused"},
+func TestAKeyNeedsHTTPS(t *testing.T) {
+	for _, test := range []struct {
+		server, key, allow, require string
+		refused                     bool
+	}{
+		{"http://memini.invalid", "k", "", "", true},
+		{"http://memini.invalid", "k", "yes", "", false},
+		{"http://memini.invalid", "k", "yes", "1", true},
+		{"http://memini.invalid", "", "", "1", false},
+		{"https://memini.invalid", "k", "", "1", false},
+		{"http://[::1]:1", "k", "", "1", false},
+		{"memini.invalid:8080", "", "", "", true},
+		{"https://me:secret@memini.invalid", "", "", "", true},
 	} {
-		client, err := clientWith(t, map[string]string{"BASE_URL": test.server, "API_KEY": test.key, "REQUIRE_HTTPS": test.require})
-		got := "refused"
-		if err == nil {
-			got = map[bool]string{true: "fine", false: "warned"}[client.Warning == ""]
-		}
-		if got != test.want || strings.Contains(fmt.Sprint(err), "secret") {
-			t.Errorf("%+v: %s, %v", test, got, err)
+		_, err := clientWith(t, map[string]string{"BASE_URL": test.server, "API_KEY": test.key, "allow_plain_http": test.allow, "REQUIRE_HTTPS": test.require})
+		if (err != nil) != test.refused || strings.Contains(fmt.Sprint(err), "secret") {
+			t.Errorf("%+v: %v", test, err)
 		}
 	}
 }

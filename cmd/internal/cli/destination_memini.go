@@ -29,9 +29,11 @@ func (m *meminiNotes) connect() error {
 	if err != nil {
 		return err
 	}
-	if m.client, err = memini.FromEnvironment(redactor); err == nil && m.client.Warning != "" {
-		m.app.warnf("%s", m.client.Warning)
+	settings, err := m.app.settingsFor(project.Project{})
+	if err != nil {
+		return err
 	}
+	m.client, err = memini.FromEnvironment(redactor, settings.AllowPlainHTTP)
 	return err
 }
 

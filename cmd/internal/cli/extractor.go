@@ -56,7 +56,7 @@ func (a *app) model(flags extractorFlags) (llm.Model, curate.ModelOptions, error
 	}
 	options := llm.Options{
 		Extractor: extractor, Model: cmp.Or(flags.Model, d.Model), Thinking: cmp.Or(flags.Thinking, d.Thinking),
-		Timeout: time.Duration(d.Timeout), Command: project.ExpandHome(d.Command),
+		Timeout: time.Duration(d.Timeout), Command: project.ExpandHome(d.Command), AllowPlainHTTP: settings.AllowPlainHTTP,
 	}
 	options.BaseURL, options.APIKey = modelServer(flags.BaseURL, d)
 	model, err := llm.New(options)

@@ -18,7 +18,7 @@ type Server struct {
 	Like           string        `json:"like" enum:"pi,copilot,opencode" help:"Route every session as this agent's plugin would, as --like does."`
 	Plugins        Plugins       `json:"plugins"`
 	TrustedServers []Address     `json:"trusted_servers" help:"Servers that may get your key although only a file inside a checkout names them."`
-	AllowPlainHTTP bool          `json:"allow_plain_http" help:"Send a key over http to hosts other than loopback."`
+	AllowPlainHTTP bool          `json:"allow_plain_http" help:"Send keys (Hindsight's, memini's, a model's) over http to other machines."`
 	Tags           []string      `json:"tags" project:"add" help:"More tags for every document."`
 	Entities       []bank.Entity `json:"entities" project:"add" help:"Names that every document is linked to, each {\"text\", \"type\"}."`
 	Content        Content       `json:"content"`
