@@ -31,11 +31,14 @@ func count[T any](items []T, err error) string {
 	return fmt.Sprint(len(items))
 }
 
+// A release that changes the format raises this, and adds its sample.
+const lastReleasedVersion = 1
+
 // Each sample was written by the program at its format version, and is never changed.
 func TestEveryStoredFormatOpensWhole(t *testing.T) {
 	const schema = `SELECT sql FROM sqlite_schema WHERE sql IS NOT NULL ORDER BY name`
 	want := rowsOf(t, mustOpen(t, filepath.Join(t.TempDir(), "new.db"), ReadWrite).db, schema)
-	for version := 1; version <= currentVersion(); version++ {
+	for version := 1; version <= lastReleasedVersion; version++ {
 		sample, err := os.ReadFile(fmt.Sprintf("../testdata/formats/v%d/manifest.db", version))
 		path := filepath.Join(t.TempDir(), "manifest.db")
 		succeed(t, err, os.WriteFile(path, sample, 0o600))

@@ -30,6 +30,7 @@ type Rule struct {
 
 	column      int // of the text, in the first line
 	hasChildren bool
+	leadIns     string // one to a line, the outermost first
 }
 
 // InForce returns the rules that any agent loads in dir, or with dir empty the
@@ -75,16 +76,18 @@ func ReadRules(path string) ([]Rule, error) {
 
 func rulesOf(path string, blocks []markdown.Block) []Rule {
 	var rules []Rule
+	var above outline
 	section := ""
 	for _, block := range blocks {
 		if block.Kind == markdown.Heading {
 			section = markdown.OneLine(strings.Join(block.Text, " "))
+			above.heading(block.Level, section)
 		}
 		if block.Kind != markdown.Item && block.Kind != markdown.Paragraph {
 			continue
 		}
 		for _, rule := range splitBlock(block) {
-			rule.File, rule.Section = path, section
+			rule.File, rule.Section, rule.leadIns = path, section, above.leadIns(rule, block)
 			rules = append(rules, rule)
 		}
 	}
