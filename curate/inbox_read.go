@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"hmem-import/curate/agentsmd"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
+	"hmem-import/manifest/safefile"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
@@ -65,7 +65,7 @@ func (b *Inbox) open(ctx context.Context, appendOnly bool) (*visit, error) {
 }
 
 func (v *visit) readFile() (err error) {
-	if v.data, err = os.ReadFile(v.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if v.data, err = safefile.Read(v.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("read the inbox: %w", err)
 	}
 	return v.parse(v.data)

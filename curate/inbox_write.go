@@ -1,7 +1,6 @@
 package curate
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -21,7 +20,7 @@ import (
 const previousInbox = "inbox.previous.md"
 
 // rewriteAttempts bounds the retries when an editor saves at the same moment.
-const rewriteAttempts = 3
+const rewriteAttempts = 5
 
 func (b *Inbox) isReal() bool { return b.Manifest.Mode() == manifest.ReadWrite && !b.looking }
 
@@ -197,17 +196,8 @@ func (v *visit) replaceFile(data []byte) error {
 		return err
 	}
 	safefile.Sweep(v.Path)
-	return safefile.ReplaceIf(v.Path, data, safefile.PrivateFile, v.unchanged(v.Path, v.data))
-}
-
-// unchanged returns a check that a file still has the given content, since
-// editors ignore our lock. A missing file has none.
-func (b *Inbox) unchanged(path string, data []byte) func() bool {
-	return func() bool {
-		b.betweenWrites()
-		now, err := os.ReadFile(path)
-		return (err == nil || errors.Is(err, os.ErrNotExist)) && bytes.Equal(now, data)
-	}
+	v.betweenWrites()
+	return safefile.ReplaceIf(v.Path, v.data, data, safefile.PrivateFile)
 }
 
 // reread parses what was written, since every line number may have changed.

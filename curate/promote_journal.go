@@ -144,19 +144,17 @@ func (r *run) record(ctx context.Context, p *manifest.Promotion) error {
 }
 
 func (r *run) writeDraft(before, after *agentsmd.Draft) error {
-	unchanged := r.unchanged(after.Real, before.Bytes())
+	r.betweenWrites()
 	switch {
 	case before.Exists() == after.Exists() && slices.Equal(before.Bytes(), after.Bytes()):
 		return nil
-	case !after.Exists() && !unchanged():
-		return fmt.Errorf("remove %s: %w", after.Real, safefile.ErrChanged)
 	case !after.Exists():
-		return os.Remove(after.Real)
+		return safefile.RemoveIf(after.Real, before.Bytes())
 	}
 	if err := os.MkdirAll(filepath.Dir(after.Real), 0o755); err != nil {
 		return err
 	}
-	return safefile.ReplaceIf(after.Real, after.Bytes(), 0o644, unchanged)
+	return safefile.ReplaceIf(after.Real, before.Bytes(), after.Bytes(), 0o644)
 }
 
 // settleIntents finds out what became of the file edits that a killed process

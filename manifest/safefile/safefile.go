@@ -17,9 +17,6 @@ const (
 	PrivateDir  fs.FileMode = 0o700
 )
 
-// ErrChanged means that somebody else wrote the file first.
-var ErrChanged = errors.New("the file changed while it was being rewritten")
-
 // file is the part of [os.File] that tests replace to fill the disk.
 type file interface {
 	io.WriteCloser
@@ -30,25 +27,21 @@ type file interface {
 var (
 	wrap    = func(f *os.File) file { return f }
 	rename  = os.Rename
+	swap    = swapFiles
 	syncDir = syncDirectory
 )
 
 // Replace gives the file new content, whole or not at all. A link is followed
 // and stays a link. An existing file keeps its mode; a new one gets perm.
 func Replace(path string, data []byte, perm fs.FileMode) error {
-	return ReplaceIf(path, data, perm, func() bool { return true })
-}
-
-// ReplaceIf is [Replace] for a file that people edit. It asks unchanged just
-// before the rename, and fails with [ErrChanged] if the answer is no.
-func ReplaceIf(path string, data []byte, perm fs.FileMode, unchanged func() bool) error {
-	if err := replace(path, data, perm, unchanged); err != nil {
+	if err := replace(path, data, perm, Publish); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	return nil
 }
 
-func replace(path string, data []byte, perm fs.FileMode, unchanged func() bool) error {
+// replace writes data to a temporary neighbour, which publish moves to path.
+func replace(path string, data []byte, perm fs.FileMode, publish func(finished, path string) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	} else if _, linkErr := os.Lstat(path); linkErr == nil {
@@ -57,7 +50,7 @@ func replace(path string, data []byte, perm fs.FileMode, unchanged func() bool) 
 	if info, err := os.Stat(path); err == nil {
 		perm = info.Mode().Perm()
 	}
-	temporary, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
+	temporary, err := createNeighbour(path)
 	if err != nil {
 		return err
 	}
@@ -65,10 +58,11 @@ func replace(path string, data []byte, perm fs.FileMode, unchanged func() bool) 
 	if err := errors.Join(temporary.Chmod(perm), writeAndClose(wrap(temporary), data)); err != nil {
 		return err
 	}
-	if !unchanged() {
-		return ErrChanged
-	}
-	return Publish(temporary.Name(), path)
+	return publish(temporary.Name(), path)
+}
+
+func createNeighbour(path string) (*os.File, error) {
+	return os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
 }
 
 // Publish moves a finished, synced file to its name, durably.

@@ -77,14 +77,6 @@ func TestAFullDiskLeavesTheOldFile(t *testing.T) {
 	}
 }
 
-func TestAFileThatChangedIsLeft(t *testing.T) {
-	path := existing(t)
-	if err := ReplaceIf(path, []byte("new"), PrivateFile, func() bool { return false }); !errors.Is(err, ErrChanged) {
-		t.Error(err)
-	}
-	expectAlone(t, path, "old")
-}
-
 func TestALinkStaysALinkAndTheModeStays(t *testing.T) {
 	path, link := existing(t), filepath.Join(t.TempDir(), "link")
 	if err := errors.Join(os.Chmod(path, 0o664), os.Symlink(path, link), Replace(link, []byte("new"), PrivateFile)); err != nil {

@@ -154,10 +154,7 @@ func (r *Report) Prune() (backup string, err error) {
 	if err := safefile.Replace(backup, r.content, r.info.Mode().Perm()); err != nil {
 		return "", fmt.Errorf("back up %s, which is unchanged: %w", r.File, err)
 	}
-	err = safefile.ReplaceIf(r.File, r.editor.Apply(r.content), r.info.Mode().Perm(), func() bool {
-		now, err := os.Stat(r.File)
-		return err == nil && histfile.Fingerprint(now) == histfile.Fingerprint(r.info)
-	})
+	err = safefile.ReplaceIf(r.File, r.content, r.editor.Apply(r.content), r.info.Mode().Perm())
 	if errors.Is(err, safefile.ErrChanged) {
 		return "", errors.Join(fmt.Errorf("%s: %w, so it was left alone: quit the session, then run this again", r.File, err), os.Remove(backup))
 	}

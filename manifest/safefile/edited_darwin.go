@@ -1,0 +1,7 @@
+package safefile
+
+import "golang.org/x/sys/unix"
+
+func exchange(a, b string) error { return unix.RenamexNp(a, b, unix.RENAME_SWAP) }
+
+func isOpenForWriting(string) bool { return false }
