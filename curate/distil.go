@@ -6,8 +6,8 @@ import (
 
 	"hmem-import/curate/internal/gather"
 	"hmem-import/curate/llm"
+	"hmem-import/internal/safefile"
 	"hmem-import/manifest"
-	"hmem-import/manifest/safefile"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"

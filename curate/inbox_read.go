@@ -12,8 +12,8 @@ import (
 
 	"hmem-import/curate/agentsmd"
 	"hmem-import/inbox"
+	"hmem-import/internal/safefile"
 	"hmem-import/manifest"
-	"hmem-import/manifest/safefile"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )

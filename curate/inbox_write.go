@@ -11,8 +11,8 @@ import (
 	"slices"
 
 	"hmem-import/inbox"
+	"hmem-import/internal/safefile"
 	"hmem-import/manifest"
-	"hmem-import/manifest/safefile"
 )
 
 // previousInbox is the file, beside the manifest, that holds the inbox as it

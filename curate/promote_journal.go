@@ -13,8 +13,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"hmem-import/curate/agentsmd"
+	"hmem-import/internal/safefile"
 	"hmem-import/manifest"
-	"hmem-import/manifest/safefile"
 	"hmem-import/transcripts/project"
 )
 

@@ -13,8 +13,8 @@ import (
 	"hmem-import/importer/hindsight"
 	"hmem-import/importer/internal/cut"
 	"hmem-import/importer/internal/turns"
+	"hmem-import/internal/safefile"
 	"hmem-import/manifest"
-	"hmem-import/manifest/safefile"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/redact"
 )

@@ -16,7 +16,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"hmem-import/manifest/safefile"
+	"hmem-import/internal/safefile"
 )
 
 // Mode says whether, and how, a manifest may be written.

@@ -13,7 +13,7 @@ import (
 	"unicode/utf8"
 
 	"hmem-import/inbox/markdown"
-	"hmem-import/manifest/safefile"
+	"hmem-import/internal/safefile"
 	"hmem-import/transcripts/project"
 )
 

@@ -16,7 +16,7 @@ import (
 	"strconv"
 	"time"
 
-	"hmem-import/manifest/safefile"
+	"hmem-import/internal/safefile"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/histfile"
 	"hmem-import/transcripts/internal/jsonl"

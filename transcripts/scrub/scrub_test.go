@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"hmem-import/manifest/safefile"
+	"hmem-import/internal/safefile"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/copilot"
 	"hmem-import/transcripts/internal/histtest"

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"hmem-import/curate/audit"
+	"hmem-import/internal/safefile"
 	"hmem-import/manifest"
-	"hmem-import/manifest/safefile"
 	"hmem-import/transcripts/project"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"hmem-import/cmd/internal/hooks"
-	"hmem-import/manifest/safefile"
+	"hmem-import/internal/safefile"
 	"hmem-import/transcripts"
 )
 

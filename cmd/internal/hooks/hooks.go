@@ -17,7 +17,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"hmem-import/manifest/safefile"
+	"hmem-import/internal/safefile"
 )
 
 // State is the hook's folder inside the user's state folder:

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"syscall"
 
-	"hmem-import/manifest/safefile"
+	"hmem-import/internal/safefile"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/textfile"

@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"hmem-import/manifest/safefile"
+	"hmem-import/internal/safefile"
 	"hmem-import/transcripts"
 )
 

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"hmem-import/cmd/internal/hooks/internal/system"
-	"hmem-import/manifest/safefile"
+	"hmem-import/internal/safefile"
 	"hmem-import/transcripts"
 )
 

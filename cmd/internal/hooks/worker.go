@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"hmem-import/manifest/safefile"
+	"hmem-import/internal/safefile"
 )
 
 // A Handler distils one session. It must be safe to repeat. What it returns is logged,
