@@ -189,12 +189,12 @@ func TestRepeatedFailuresStopTheRun(t *testing.T) {
 	}
 }
 
-func TestAnOldServerIsNamed(t *testing.T) {
+func TestAnOldServerIsRefused(t *testing.T) {
 	w := newWorld(t)
 	w.start("a", "text")
 	w.server.SetHooks(hindsighttest.Hooks{Intercept: editReplies(`"1.2.0"`, `"0.5.4"`)})
-	w.importAll()
-	expectMention(t, w.warnings, "0.5.4 is older than 0.8.6")
+	expectMention(t, w.importAll().Errors, "0.5.4 is older than 0.8.6")
+	w.expectStored()
 }
 
 func TestMissionsAreSetOnlyOnANewBank(t *testing.T) {

@@ -2,10 +2,13 @@ package importer
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/project"
 )
 
 // ForgetOptions say what to forget.
@@ -15,6 +18,9 @@ type ForgetOptions struct {
 	// WholeSessions also keeps out whatever those sessions, and the selected ones,
 	// go on to say, and takes their messages out of forks.
 	WholeSessions bool
+	// WholeProjects says that the user named no session or document. One that is
+	// found on the server is then deleted only if it is shown to be theirs.
+	WholeProjects bool
 }
 
 // Forget plans to delete documents for good: their records stay, and go on
@@ -54,7 +60,7 @@ func (f *forgetter) askServers(ctx context.Context) error {
 }
 
 // claimAdopted ties documents found on the server to the selected sessions, or else
-// to the project after which their bank is named.
+// to the repository that they came from, if their bank is named after it.
 func (f *forgetter) claimAdopted() {
 	for _, j := range f.sessions {
 		for _, record := range j.target.ledger.DocumentsOf(j.placed.Identity()) {
@@ -62,11 +68,30 @@ func (f *forgetter) claimAdopted() {
 		}
 	}
 	for _, t := range f.plan.targets {
-		for _, record := range t.documents {
-			if record.Project == "" && t.route.NamedAfterProject {
-				record.Project = f.projectAt(t.origin.Dir).Root
-			}
+		if t.survey != nil && t.route.NamedAfterProject {
+			f.claimByRepository(t, f.projectAt(t.origin.Dir))
 		}
+	}
+}
+
+func (f *forgetter) claimByRepository(t *target, own project.Project) {
+	var undecided []string
+	for _, record := range t.documents {
+		if _, stored := t.survey.documents[record.ID]; !stored || record.Project != "" {
+			continue
+		}
+		switch t.survey.originOf(record.ID, own) {
+		case thisRepository:
+			record.Project = own.Root
+		case otherRepository:
+			f.Warn(fmt.Sprintf("%s also has documents of the repository %s, which stay", t.address(), t.survey.repositoryOf(record.ID)))
+		default:
+			undecided = append(undecided, record.ID)
+		}
+	}
+	if len(undecided) > 0 && f.WholeProjects {
+		f.plan.fail(fmt.Errorf("nothing shows that these documents in %s came from %s, so they stay. If they did, name them with --document:\n  %s",
+			t.address(), own.Root, strings.Join(undecided, "\n  ")))
 	}
 }
 
@@ -83,7 +108,7 @@ func (f *forgetter) barSessions(ctx context.Context) error {
 func (f *forgetter) forgetDocuments(ctx context.Context) error {
 	for _, t := range f.plan.targets {
 		for _, record := range t.documents {
-			if record.State == manifest.DocumentDeleted || !f.Wanted(t.address(), record) {
+			if record.State == manifest.DocumentDeleted || !f.Wanted(t.address(), record) || (f.WholeProjects && record.Project == "") {
 				continue
 			}
 			d := describe(t, record)

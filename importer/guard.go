@@ -5,14 +5,18 @@ import (
 	"fmt"
 	"slices"
 
+	"hmem-import/importer/hindsight"
 	"hmem-import/manifest"
-	"hmem-import/transcripts"
-	"hmem-import/transcripts/project"
 )
 
 // guard drops the sessions that would go to a bank the user may not mean.
 func (p *planner) guard(ctx context.Context) error {
 	p.guardNamesakes()
+	for _, t := range p.plan.targets {
+		if err := hindsight.CheckNewBank(t.Bank); err != nil && t.ID == 0 && p.Contact == Never {
+			p.Warn(fmt.Sprintf("unless the bank exists, the import will stop: %v", err))
+		}
+	}
 	if p.AcceptMove == nil {
 		return nil
 	}
@@ -23,25 +27,7 @@ func (p *planner) guard(ctx context.Context) error {
 	if err := p.guardMoves(known); err != nil {
 		return err
 	}
-	return p.warnOfForgotten(ctx)
-}
-
-// warnOfForgotten notes sessions that were forgotten in one bank and are new to
-// another. They are sent, since that is also how a project is moved.
-func (p *planner) warnOfForgotten(ctx context.Context) error {
-	forgotten, err := p.Manifest.ForgottenSessions(ctx)
-	places := map[transcripts.Identity]Address{}
-	for _, f := range forgotten {
-		places[f.Session] = Address{Server: f.Server, Bank: f.Bank}
-	}
-	for _, j := range p.active() {
-		_, imported := p.recorded(j)
-		_, forgottenHere := j.target.exclusions[exclusionKey{j.placed.Identity(), manifest.Forgotten}]
-		if place, found := places[j.placed.Identity()]; found && place != j.target.address() && !imported && !forgottenHere {
-			p.Warn(fmt.Sprintf("some of these sessions were forgotten in %s, which does not keep them out of %s: exclude.sessions does", place, j.target.address()))
-		}
-	}
-	return err
+	return p.barForgottenElsewhere(ctx)
 }
 
 // share is a project's part in one target.
@@ -68,50 +54,15 @@ func (p *planner) dropShares(check func(*job) error) {
 	}
 }
 
-// guardNamesakes keeps two repositories that merely share a name out of one bank.
-func (p *planner) guardNamesakes() {
-	p.dropShares(func(j *job) error {
-		t, own := j.target, j.placed.Project
-		switch {
-		case t.Project == "" || !own.Gone && (t.Project == own.Root || p.projectAt(t.Project).Root == own.Root):
-			t.Project, t.ProjectIdentity = own.Root, own.Identity()
-		case j.route.NamedAfterProject && t.Project != own.Root && !own.Matches(t.ProjectIdentity):
-			return namesakeError(t, own, t.Project)
-		}
-		return nil
-	})
-}
-
-// guardOnServer is guardNamesakes for what another machine has sent.
+// guardOnServer drops the sessions that the survey shows the bank to be unfit for.
 func (p *planner) guardOnServer(t *target) {
-	users := t.survey.repositories()
 	p.dropShares(func(j *job) error {
-		own := j.placed.Project
-		if j.target != t || !j.route.NamedAfterProject || own.Remote == "" || len(users) == 0 || slices.ContainsFunc(users, own.Matches) {
+		if j.target != t {
 			return nil
 		}
-		if p.hasImported(j.share()) {
-			return nil
-		}
-		t.Project = ""
-		return namesakeError(t, own, users[0])
+		return t.survey.unfit
 	})
-}
-
-func (p *planner) hasImported(s share) bool {
-	for _, checkpoints := range p.imports {
-		for _, checkpoint := range checkpoints {
-			if checkpoint.TargetID == s.target.ID && checkpoint.Project == s.root {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func namesakeError(t *target, own project.Project, other string) error {
-	return fmt.Errorf("%s is already used by %s, which is not the same repository as %s: choose a bank for this one with --bank NAME, or give --bank %q to share it",
-		t.address(), other, own.Root, t.Bank)
+	p.guardNamesakesOnServer(t)
 }
 
 // guardMoves stops a project whose sessions went to one bank and now resolve to

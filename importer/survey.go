@@ -25,6 +25,8 @@ type survey struct {
 	config    hindsight.Config
 	documents map[string]hindsight.Document
 	copies    bank.CopyIndex
+	// unfit is why nothing may be imported into the bank.
+	unfit error
 }
 
 // surveyBank asks what the bank holds, and takes over the documents of ours that
@@ -40,6 +42,7 @@ func (i *Importer) surveyBank(ctx context.Context, t *target) error {
 	}
 	// A server that hides its version may still work.
 	if version, err := t.client.Version(ctx); err == nil {
+		s.unfit = version.Check()
 		for _, warning := range version.Warnings() {
 			i.Warn(warning)
 		}
@@ -51,6 +54,8 @@ func (i *Importer) surveyBank(ctx context.Context, t *target) error {
 		if s.documents, err = remote.Documents(ctx); err != nil {
 			return err
 		}
+	} else if err := hindsight.CheckNewBank(t.Bank); err != nil {
+		s.unfit = err
 	} else if t.route.Plugin != "" {
 		i.Warn(fmt.Sprintf("%s does not exist yet, although %s is installed: check that the plugin has run in this project, from this path", t.address(), t.route.Plugin))
 	}
@@ -169,15 +174,4 @@ func countMessages(list []turns.Turn) int {
 		}
 	}
 	return n
-}
-
-// repositories lists the remotes that the bank's documents of ours came from.
-func (s *survey) repositories() []string {
-	found := map[string]bool{}
-	for id, document := range s.documents {
-		if remote, ok := document.Metadata[repositoryField].(string); ok && strings.HasPrefix(id, cut.IDPrefix) {
-			found[remote] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(found))
 }

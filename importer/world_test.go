@@ -150,14 +150,15 @@ func (w *world) selection(ids ...string) importer.Selection {
 			},
 		})
 	}
-	all := transcripts.Place(refs, project.NewResolver(nil))
+	projects := project.NewResolver(nil)
+	all := transcripts.Place(refs, projects)
 	redactor, err := w.redactor()
 	w.must(err)
 	return importer.Selection{
 		Sessions:  slices.DeleteFunc(slices.Clone(all), func(p transcripts.Placed) bool { return len(ids) > 0 && !slices.Contains(ids, p.ID) }),
 		Relatives: all, Route: w.route, Contact: importer.WhenChanged, Damaged: func([]transcripts.Problem) {},
 		OptOut: func(transcripts.Placed) string { return w.optOut },
-		Loader: transcripts.Loader{Redactor: func(project.Project) (*redact.Redactor, error) { return redactor, nil }},
+		Loader: transcripts.Loader{Projects: projects, Redactor: func(project.Project) (*redact.Redactor, error) { return redactor, nil }},
 	}
 }
 

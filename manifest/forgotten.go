@@ -36,7 +36,8 @@ func (m *Manifest) Unforget(ctx context.Context, targetID int64, session transcr
 				return err
 			}
 		}
-		// Forks of it have to be cut again too.
-		return dropCheckpoints(ctx, tx, targetID)
+		// It was kept out of its forks too, and out of every other bank.
+		_, err := tx.ExecContext(ctx, `UPDATE imports SET fingerprint = ''`)
+		return err
 	})
 }

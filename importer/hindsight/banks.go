@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 )
 
 // Version describes a server.
@@ -23,17 +24,29 @@ func (c *Client) Version(ctx context.Context) (Version, error) {
 	return version, err
 }
 
-// Warnings say what will go wrong with such a server.
-func (v Version) Warnings() []string {
-	var warnings []string
+// Check refuses a server that ignores our operation ids, and so can lose or repeat work.
+func (v Version) Check() error {
 	var major, minor, patch int
 	if _, err := fmt.Sscanf(v.Number, "%d.%d.%d", &major, &minor, &patch); err == nil && slices.Compare([]int{major, minor, patch}, []int{0, 8, 6}) < 0 {
-		warnings = append(warnings, fmt.Sprintf("Hindsight %s is older than 0.8.6, and can lose or repeat work after an interruption: upgrade it", v.Number))
+		return fmt.Errorf("the server's version %s is older than 0.8.6, and can lose or repeat work after an interruption: upgrade Hindsight", v.Number)
 	}
+	return nil
+}
+
+// Warnings say what may go wrong with such a server.
+func (v Version) Warnings() []string {
 	if v.Features["worker"] == false {
-		warnings = append(warnings, "the server runs no worker of its own: documents stay pending unless a separate worker is running")
+		return []string{"the server runs no worker of its own: documents stay pending unless a separate worker is running"}
 	}
-	return warnings
+	return nil
+}
+
+// CheckNewBank refuses a name that an old bank may have, but no new one.
+func CheckNewBank(id string) error {
+	if strings.HasPrefix(id, "_") {
+		return fmt.Errorf(`the server creates no bank whose name starts with "_", as %q does: name another with --bank`, id)
+	}
+	return nil
 }
 
 // Exists looks for the bank in the server's list, which also checks the key.
@@ -62,9 +75,22 @@ func (b Bank) Exists(ctx context.Context) (bool, error) {
 			}
 		}
 		if offset += len(*page.Banks); len(*page.Banks) == 0 || offset >= page.Total {
-			return false, nil
+			return b.isAlias(ctx)
 		}
 	}
+}
+
+// isAlias asks for the bank by name, since the list has only true ids. A server
+// without aliases answers as it does for a missing bank.
+func (b Bank) isAlias(ctx context.Context) (bool, error) {
+	err := b.client.call(ctx, http.MethodGet, b.path("aliases"), nil, nil)
+	if err == nil || hasStatus(err, http.StatusForbidden) {
+		return true, nil
+	}
+	if hasStatus(err, http.StatusMethodNotAllowed) {
+		return false, nil
+	}
+	return false, ignoreMissing(err)
 }
 
 // Missions tell the server's model what a bank is for.

@@ -42,37 +42,7 @@ func (h hindsightNotes) Check(ctx context.Context, note curate.Note) error {
 	if err != nil || !route.NamedAfterProject {
 		return err
 	}
-	other, err := h.namesake(ctx, route, note.Project)
-	if other != "" {
-		return fmt.Errorf("bank %s is used by %s, an unrelated repository of the same name; choose a bank with --bank", route.Bank, tilde(other))
-	}
-	return err
-}
-
-// namesake returns another repository whose sessions or notes are in the route's bank.
-func (h hindsightNotes) namesake(ctx context.Context, route bank.Route, own project.Project) (root string, err error) {
-	targets, err := h.manifest.Targets(ctx)
-	if err != nil {
-		return "", err
-	}
-	for _, t := range targets {
-		if t.Server == route.Server && t.Bank == route.Bank && t.Project != "" {
-			if t.Project == own.Root || own.Matches(t.ProjectIdentity) {
-				return "", nil
-			}
-			return t.Project, nil
-		}
-	}
-	journal, err := h.manifest.Promotions(ctx)
-	for _, p := range journal {
-		if p.Destination != string(curate.DestHindsight) || p.Place != route.Bank || !p.InForce() || p.Project == own.Root {
-			continue
-		}
-		if other := h.app.resolver.Resolve(p.Project); !other.Gone && !own.Matches(other.Identity()) {
-			return p.Project, nil
-		}
-	}
-	return "", err
+	return importer.CheckNamesake(ctx, h.manifest, importer.Address{Server: route.Server, Bank: route.Bank}, note.Project, h.app.resolver)
 }
 
 func (h hindsightNotes) Store(ctx context.Context, note curate.Note) (curate.Receipt, error) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"hmem-import/importer/bank"
+	"hmem-import/importer/hindsight"
 )
 
 // checkServers asks each server once for each key, and about each bank.
@@ -25,7 +26,7 @@ func (c *doctorCmd) checkServers(ctx context.Context, a *app, routes []bank.Rout
 		if !asked {
 			version, err := client.Version(ctx)
 			works = reached(route, err, c.Smoke && !slices.ContainsFunc(routes, isChosen), report)
-			if works {
+			if works && report.passed("server", version.Check()) {
 				report.add("server", checkOK, "Hindsight %s at %s", version.Number, route.Server)
 			}
 			for _, warning := range version.Warnings() {
@@ -64,6 +65,7 @@ func checkAccess(route bank.Route, bankExists bool, err error, report *doctorRep
 	switch {
 	case bankExists:
 		report.add("bank", checkOK, "%s exists", route.Bank)
+	case !report.passed("bank", hindsight.CheckNewBank(route.Bank)):
 	case route.Plugin == "":
 		report.add("bank", checkOK, "%s will be made by the first import", route.Bank)
 	default:

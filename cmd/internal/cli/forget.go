@@ -110,7 +110,7 @@ func (c *forgetCmd) plan(ctx context.Context, a *app, imp *importer.Importer, h 
 	}
 	selection.Loader.Subagents, selection.Loader.ToolOutput = true, true
 	if len(c.Documents) == 0 {
-		return imp.Forget(ctx, selection, importer.ForgetOptions{Wanted: filter.admits, WholeSessions: true})
+		return imp.Forget(ctx, selection, importer.ForgetOptions{Wanted: filter.admits, WholeSessions: true, WholeProjects: len(c.Sessions) == 0})
 	}
 	filter.root = ""
 	return imp.Forget(ctx, selection, importer.ForgetOptions{Wanted: func(in importer.Address, d *manifest.Document) bool {

@@ -194,3 +194,39 @@ func TestImportTellsFailedAndEmptyFromStoredAndRepairs(t *testing.T) {
 		t.Errorf("after forget the bank has %v", left)
 	}
 }
+
+func TestABankAliasIsTheBankThatItNames(t *testing.T) {
+	box, alias, write := importSandbox(t)
+	team := harness.StartHindsight(t).Bank(t, "team-"+alias.ID)
+	missions := map[string]any{"retain_mission": "Ours to keep.", "reflect_mission": "Ours to ask.", "observations_mission": "Ours to track."}
+	team.Do(http.MethodPut, "", missions, nil)
+	team.Do(http.MethodPost, "/aliases", map[string]string{"alias": alias.ID}, nil)
+	generator := histgen.New(1)
+	session := generator.Session(box.Project, 2_000)
+	session.Turns[0].Prompt = "The warehouse clock runs on Lisbon time."
+	write(session)
+
+	importRun(box, 0, "project-sessions")
+	var config struct {
+		Overrides map[string]any `json:"overrides"`
+	}
+	team.Do(http.MethodGet, "/config", nil, &config)
+	for name, mission := range missions {
+		if config.Overrides[name] != mission {
+			t.Errorf("%s became %v", name, config.Overrides[name])
+		}
+	}
+	if findings := importRun(box, 0, "verify").Findings; len(findings) > 0 {
+		t.Errorf("verify found %v", findings)
+	}
+	if out := box.Run("recall", "warehouse clock").Exits(0).Stdout; !strings.Contains(out, "Lisbon") {
+		t.Errorf("recall said: %s", out)
+	}
+
+	box.Run("forget", "--session", session.ID, "--yes").Exits(0)
+	importRun(box, 0, "project-sessions", "--bank", team.ID)
+	if left := team.Documents(); len(left) > 0 {
+		t.Errorf("under the bank's true name, %d forgotten documents came back", len(left))
+	}
+	importRun(box, 1, "project-sessions", "--bank", "_"+team.ID)
+}

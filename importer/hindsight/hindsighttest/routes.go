@@ -1,6 +1,7 @@
 package hindsighttest
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
@@ -51,11 +52,12 @@ func (s *Server) routes() *http.ServeMux {
 	mux := http.NewServeMux()
 	handle := func(method, path string, creates bool, handler func(*bank, *http.Request) (int, any)) {
 		mux.HandleFunc(method+" "+base+"/{bank}"+path, func(w http.ResponseWriter, r *http.Request) {
-			if !creates && s.banks[r.PathValue("bank")] == nil {
+			id := cmp.Or(s.aliases[r.PathValue("bank")], r.PathValue("bank"))
+			if !creates && s.banks[id] == nil {
 				reply(w, http.StatusNotFound, object{"detail": "Bank not found"})
 				return
 			}
-			status, value := handler(s.bank(r.PathValue("bank")), r)
+			status, value := handler(s.bank(id), r)
 			reply(w, status, value)
 		})
 	}
@@ -67,6 +69,7 @@ func (s *Server) routes() *http.ServeMux {
 	handle("GET", "/config", false, func(b *bank, _ *http.Request) (int, any) {
 		return http.StatusOK, object{"config": b.settings, "overrides": b.settings}
 	})
+	handle("GET", "/aliases", false, func(*bank, *http.Request) (int, any) { return http.StatusOK, object{} })
 	handle("PATCH", "/config", true, configure)
 	handle("POST", "/consolidate", false, func(*bank, *http.Request) (int, any) { return http.StatusOK, object{} })
 	handle("POST", "/memories", true, s.retain)

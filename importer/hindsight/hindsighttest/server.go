@@ -23,6 +23,7 @@ type Server struct {
 	listener *httptest.Server
 	mutex    sync.Mutex
 	banks    map[string]*bank
+	aliases  map[string]string
 	log      []Request
 	hooks    Hooks
 	// mostOpen is the highest number of unfinished operations so far.
@@ -60,7 +61,7 @@ type Hooks struct {
 
 // New starts a server. Close it when done.
 func New() *Server {
-	s := &Server{banks: map[string]*bank{}}
+	s := &Server{banks: map[string]*bank{}, aliases: map[string]string{}}
 	routes := s.routes()
 	s.listener = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
@@ -96,6 +97,14 @@ func (s *Server) SetHooks(hooks Hooks) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.hooks = hooks
+}
+
+// Alias gives a bank a second name, which the list of banks does not show.
+func (s *Server) Alias(bankID, alias string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.bank(bankID)
+	s.aliases[alias] = bankID
 }
 
 // TakeRequests returns the requests since the last call.

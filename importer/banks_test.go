@@ -1,0 +1,157 @@
+package importer_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"hmem-import/importer"
+	"hmem-import/importer/bank"
+	"hmem-import/importer/hindsight/hindsighttest"
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+)
+
+// checkout makes a repository named "shop". With no remote it has no origin.
+func checkout(t *testing.T, remote string) string {
+	t.Helper()
+	dir, config := filepath.Join(t.TempDir(), "shop"), ""
+	if remote != "" {
+		config = "[remote \"origin\"]\nurl = https://git.example/" + remote + "\n"
+	}
+	if err := os.MkdirAll(dir+"/.git", 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(dir+"/.git/config", []byte(config), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+func TestForgettingAProjectDeletesOnlyWhatIsShownToBeItsOwn(t *testing.T) {
+	for _, c := range []struct {
+		name, first, second string
+		left                []string
+		undecided           bool
+	}{
+		{"another repository", "a/shop", "b/shop", []string{"first"}, false},
+		{"only the first has a remote", "a/shop", "", []string{"first"}, false},
+		{"only the second has a remote", "", "b/shop", []string{"first"}, true},
+		{"neither has a remote", "", "", []string{"first"}, true},
+		{"another clone", "a/shop", "a/shop.git", nil, false},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			w := newWorld(t)
+			w.start("a", "first").dir = checkout(t, c.first)
+			w.start("b", "second").dir = checkout(t, c.second)
+			w.reroute = func(_ transcripts.Placed, r *bank.Route) { r.NamedAfterProject = false }
+			w.importAll()
+			w.loseManifest()
+			w.sessions, w.reroute = w.sessions[1:], nil
+			for range 2 { // the second time, the manifest has adopted the documents
+				plan := w.forget(importer.ForgetOptions{Wanted: everything, WholeSessions: true, WholeProjects: true})
+				w.expectStored(c.left...)
+				if undecided := len(plan.Errors) > 0; undecided != c.undecided {
+					t.Errorf("errors: %v", plan.Errors)
+				}
+			}
+		})
+	}
+}
+
+func TestAFreshManifestDoesNotImportIntoAnotherRepositorysBank(t *testing.T) {
+	for _, remote := range []string{"b/shop", ""} {
+		w := newWorld(t)
+		w.start("a", "first").dir = checkout(t, "a/shop")
+		w.importAll()
+		w.loseManifest()
+		w.sessions = nil
+		w.start("b", "second").dir = checkout(t, remote)
+		for range 2 {
+			expectMention(t, w.importAll().Errors, "git.example/a/shop")
+			w.expectStored("first")
+		}
+	}
+}
+
+func (w *world) routeTo(name string) {
+	w.reroute = func(_ transcripts.Placed, r *bank.Route) { r.Bank = name }
+}
+
+func TestAnAliasIsTheBankThatItNames(t *testing.T) {
+	w := newWorld(t)
+	w.server.Alias(testBank, "alias")
+	w.routeTo("alias")
+	w.start("a", "one")
+	w.importAll()
+	if settings := w.server.Settings(testBank); len(settings) > 0 {
+		t.Errorf("an existing bank was given %v", settings)
+	}
+	w.expectFindings("")
+	w.expectStored("one")
+}
+
+func TestWhatWasForgottenStaysOutOfEveryBank(t *testing.T) {
+	accept := importer.Options{AcceptMove: func(importer.Move) (bool, error) { return true, nil }}
+	for _, whole := range []bool{true, false} {
+		w := newWorld(t)
+		parent := w.start("a", "one", "two")
+		w.routeTo("old")
+		w.importAll()
+		w.forget(importer.ForgetOptions{Wanted: everything, WholeSessions: whole})
+		w.routeTo(testBank)
+		w.say(w.fork(parent, "b", 1), "three")
+		w.run(accept)
+		w.expectStored("three")
+
+		w.with(func(ctx context.Context, i *importer.Importer) {
+			_, err := i.Lift(ctx, func(importer.Address, transcripts.Identity) bool { return true })
+			w.must(err)
+		})
+		w.run(accept)
+		w.expectMessages("one", "three", "two")
+	}
+}
+
+func TestAMovedSessionSurvivesBeingForgottenInItsOldBank(t *testing.T) {
+	accept := importer.Options{AcceptMove: func(importer.Move) (bool, error) { return true, nil }}
+	w := newWorld(t)
+	s := w.start("a", "one")
+	w.routeTo("old")
+	w.importAll()
+	w.routeTo(testBank)
+	w.run(accept)
+	w.routeTo("old")
+	w.forget(importer.ForgetOptions{Wanted: inBank("old"), WholeSessions: true})
+	w.routeTo(testBank)
+	w.say(s, "two")
+	w.run(accept)
+	w.expectStored("one|two")
+}
+
+func inBank(name string) importer.Filter {
+	return func(in importer.Address, _ *manifest.Document) bool { return in.Bank == name }
+}
+
+func TestANameThatTheServerReservesIsRefusedUnlessTheBankExists(t *testing.T) {
+	w := newWorld(t)
+	w.start("a", "one")
+	w.routeTo("_shop")
+	w.with(func(ctx context.Context, i *importer.Importer) {
+		selection := w.selection()
+		selection.Contact = importer.Never
+		plan, err := i.Plan(ctx, selection, importer.Options{})
+		w.must(err)
+		plan.Close()
+	})
+	expectMention(t, w.warnings, `starts with "_"`)
+	plan := w.importAll()
+	expectMention(t, plan.Errors, `starts with "_"`)
+	if len(plan.Documents) > 0 || slices.ContainsFunc(w.server.TakeRequests(), hindsighttest.Request.IsRetain) {
+		t.Error("a document was queued")
+	}
+	w.server.Put("_shop", hindsighttest.Document{ID: "theirs", Text: "text"})
+	w.expectStatuses(w.importAll(), "stored")
+}
