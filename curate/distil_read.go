@@ -47,7 +47,7 @@ func (pr *projectReader) checkpoint(placed *transcripts.Placed) string {
 	if placed.Fingerprint == "" {
 		return ""
 	}
-	return digest(pr.options, placed.Path, placed.Fingerprint)
+	return digest(pr.options, placed.Path, placed.Fingerprint, placed.ForksFingerprint())
 }
 
 func digest(parts ...string) string {

@@ -1,9 +1,11 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -11,13 +13,24 @@ import (
 	"hmem-import/importer/internal/cut"
 	"hmem-import/importer/internal/turns"
 	"hmem-import/manifest"
+	"hmem-import/transcripts"
 	"hmem-import/transcripts/redact"
 )
 
 // New redaction rules and exclusions must also reach the turns that no history can
 // give any more. Those are cleansed in the copy that was queued or stored.
 
-const scrubbedReason = "text was redacted or removed: deleted and sent again"
+// explainScrubbing says why a document is sent again. Deleting a secret does not
+// make it safe, so the user is told where one had already gone.
+func (p *planner) explainScrubbing(t *target, draft *cut.Draft) string {
+	record := draft.Known
+	if draft.Leaked.IsZero() || (record.OperationID == "" && record.ServerHash == "") {
+		return "text was redacted or removed: deleted and sent again"
+	}
+	p.Warn(fmt.Sprintf("rotate a secret: %s was sent to %s with text that is now redacted, first in the message of %s. `hmem-import show %s` has [REDACTED] in its place",
+		record.ID, t.address(), draft.Leaked.Format(time.RFC3339), record.Session.ID))
+	return "it held a secret, which you should rotate: deleted and sent again"
+}
 
 func (p *planner) redactorOf(record *manifest.Document) (*redact.Redactor, error) {
 	return p.Redactor(originOf(record).Dir)
@@ -51,7 +64,7 @@ func (p *planner) sentText(ctx context.Context, t *target, record *manifest.Docu
 
 // restore adds the known document's turns at the indexes to its draft, cleansed.
 // It reports false if their text is not at hand.
-func (p *planner) restore(ctx context.Context, t *target, draft *cut.Draft, indexes []int) (bool, error) {
+func (p *planner) restore(ctx context.Context, t *target, draft *cut.Draft, indexes []int, secrets *redact.Secrets) (bool, error) {
 	record := draft.Known
 	if len(indexes) == 0 {
 		return true, nil
@@ -64,7 +77,7 @@ func (p *planner) restore(ctx context.Context, t *target, draft *cut.Draft, inde
 	if err != nil {
 		return false, err
 	}
-	given, list, _ := turns.Parse(text, redactor) // what cannot be parsed is not at hand
+	given, list, _ := turns.Parse(text, redactor, secrets) // what cannot be parsed is not at hand
 	atHand := len(list) == len(record.Turns)
 	for _, i := range slices.Sorted(slices.Values(indexes)) {
 		switch claim := record.Turns[i]; {
@@ -74,7 +87,9 @@ func (p *planner) restore(ctx context.Context, t *target, draft *cut.Draft, inde
 			turn := list[i]
 			turn.TurnID, turn.Edited, turn.Stamp = claim.TurnID, claim.Edited, claim.Stamp
 			draft.Turns = append(draft.Turns, turn)
-			draft.Scrubbed = draft.Scrubbed || turn.Digest != given[i].Digest
+			if turn.Digest != given[i].Digest {
+				draft.NoteLeak(turn.Time())
+			}
 		}
 	}
 	slices.SortStableFunc(draft.Turns, func(a, b turns.Turn) int { return a.Time().Compare(b.Time()) })
@@ -86,13 +101,13 @@ func (p *planner) restore(ctx context.Context, t *target, draft *cut.Draft, inde
 }
 
 // cleanse plans to send a document again if the copy that was sent holds text that
-// must go. It returns nil if not.
-func (p *planner) cleanse(ctx context.Context, t *target, record *manifest.Document) (*Document, error) {
+// must go. It returns nil if not. secrets, which may be nil, are those of its session.
+func (p *planner) cleanse(ctx context.Context, t *target, record *manifest.Document, secrets *redact.Secrets) (*Document, error) {
 	if !p.isOutdated(t, record) {
 		return nil, nil
 	}
 	draft := cut.Orphan(record)
-	atHand, err := p.restore(ctx, t, draft, draft.Withdrawn)
+	atHand, err := p.restore(ctx, t, draft, draft.Withdrawn, cmp.Or(secrets, &redact.Secrets{}))
 	if err != nil || !draft.Scrubbed {
 		return nil, err
 	}
@@ -108,9 +123,10 @@ func (p *planner) cleanse(ctx context.Context, t *target, record *manifest.Docum
 	if err != nil {
 		return nil, err
 	}
+	reason := p.explainScrubbing(t, draft)
 	t.commit(draft, redactor)
 	d := describe(t, record)
-	d.Status, d.Detail = StatusChanged, scrubbedReason
+	d.Status, d.Detail = StatusChanged, reason
 	d.cost, record.Chunks = t.pricing(envelope.Strategy).forTurns(draft.Turns, 0)
 	d.queue(record.OperationID != "" || record.ServerHash != "")
 	return d, p.fillRequest(d, envelope, draft.Turns)
@@ -154,8 +170,13 @@ func (p *planner) strays(t *target) []*manifest.Document {
 
 func (p *planner) cleanseStrays(ctx context.Context) error {
 	for _, t := range p.plan.targets {
-		for _, record := range p.strays(t) {
-			d, err := p.cleanse(ctx, t, record)
+		strays := p.strays(t)
+		secrets, err := p.secretsSent(ctx, t, strays)
+		if err != nil {
+			return err
+		}
+		for _, record := range strays {
+			d, err := p.cleanse(ctx, t, record, secrets[record.Session])
 			if err != nil {
 				return err
 			}
@@ -165,4 +186,24 @@ func (p *planner) cleanseStrays(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// secretsSent reads the sessions that have several documents, since one may repeat what another names.
+func (p *planner) secretsSent(ctx context.Context, t *target, records []*manifest.Document) (map[transcripts.Identity]*redact.Secrets, error) {
+	secrets := map[transcripts.Identity]*redact.Secrets{}
+	for _, record := range records {
+		if secrets[record.Session] == nil {
+			secrets[record.Session] = &redact.Secrets{}
+		}
+		redactor, err := p.redactorOf(record)
+		if err != nil || len(t.ledger.DocumentsOf(record.Session)) == 1 {
+			continue
+		}
+		text, err := p.sentText(ctx, t, record)
+		if err != nil {
+			return nil, err
+		}
+		_, _, _ = turns.Parse(text, redactor, secrets[record.Session]) // what cannot be parsed names no secret
+	}
+	return secrets, nil
 }

@@ -133,3 +133,54 @@ func TestForgettingIsRecordedWhileTheServerRefuses(t *testing.T) {
 	w.retry()
 	w.expectStored()
 }
+
+func TestASecretNamedLaterLeavesWhatWasSent(t *testing.T) {
+	for name, change := range map[string]func(w *world, s *session){
+		"in the session":  func(w *world, s *session) { w.say(s, "password=swordfish") },
+		"after a rewind":  func(w *world, s *session) { s.rewind(1); w.say(s, "password=swordfish") },
+		"in a fork":       func(w *world, s *session) { w.say(w.fork(s, "b", 0), "password=swordfish") },
+		"on a new device": func(w *world, s *session) { w.loseManifest(); w.say(s, "password=swordfish") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			s := w.start("a", "go", "trying swordfish")
+			w.start("c", "harmless")
+			w.importAll()
+			change(w, s)
+			w.importAll()
+			w.expectMessages("go", "harmless", "password=[REDACTED]", "trying [REDACTED]")
+			if len(w.warnings) != 1 {
+				t.Errorf("warnings %q, want one", w.warnings)
+			}
+			expectMention(t, w.warnings, "rotate a secret: hmem:pi:a:")
+			w.changes()
+			w.importAll()
+			w.expectChanges("")
+		})
+	}
+}
+
+func TestARepeatLeavesTheDocumentsOfASessionThatIsGone(t *testing.T) {
+	w := newWorld(t)
+	w.start("a", "stays")
+	gone := w.start("b", "first", "try 4711")
+	w.importAll()
+	gone.rewind(1)
+	w.say(gone, "door code 4711")
+	w.importAll()
+	w.sessions, w.patterns = w.sessions[:1], []string{`door code (?P<secret>\d+)`}
+	w.importAll()
+	w.expectStored("stays", "first|try [REDACTED]", "door code [REDACTED]")
+}
+
+func TestASecretThatWasNeverSentNeedsNoRotating(t *testing.T) {
+	w := newWorld(t)
+	s := w.start("a", "trying swordfish", "password=swordfish")
+	w.importAll()
+	s.edit(0, "trying")
+	w.importAll()
+	w.expectStored("trying|password=[REDACTED]")
+	if len(w.warnings) > 0 {
+		t.Errorf("warnings %q", w.warnings)
+	}
+}

@@ -166,7 +166,7 @@ func (f *forgetter) cleanseForks(ctx context.Context) error {
 			if !t.ledger.MustScrub(record, nil) {
 				continue
 			}
-			d, err := f.cleanse(ctx, t, record)
+			d, err := f.cleanse(ctx, t, record, nil)
 			if err != nil {
 				return err
 			}

@@ -86,7 +86,7 @@ func (p *planner) retryDocument(ctx context.Context, t *target, record *manifest
 			p.plan.skip(record.Session, reason)
 			return nil, nil
 		}
-		if d, err := p.cleanse(ctx, t, record); d != nil || err != nil {
+		if d, err := p.cleanse(ctx, t, record, nil); d != nil || err != nil {
 			return d, err
 		}
 	}

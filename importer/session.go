@@ -15,15 +15,15 @@ import (
 	"hmem-import/transcripts"
 )
 
-// optionsHash covers all but the history that decides a session's documents.
+// optionsHash covers all but its own history that decides a session's documents.
 func (p *planner) optionsHash(j *job) (string, error) {
 	redactor, err := p.Loader.Redactor(j.placed.Project)
 	if err != nil {
 		return "", err
 	}
 	content := j.route.Content
-	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s %t %t %q %v %t %t", projectionVersion, redactor.Version(), p.AllLeaves, p.Loader.Subagents,
-		j.route.Tags, content, content.Calls.Include == nil, content.Results.Include == nil))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s %t %t %q %v %t %t %s", projectionVersion, redactor.Version(), p.AllLeaves, p.Loader.Subagents,
+		j.route.Tags, content, content.Calls.Include == nil, content.Results.Include == nil, j.placed.ForksFingerprint()))
 	return hex.EncodeToString(sum[:12]), nil
 }
 
@@ -110,17 +110,18 @@ func (p *planner) reasonToSendAfresh(ctx context.Context, j *job, session *trans
 	case p.examine != nil:
 		return p.examine(ctx, j, session, draft)
 	case p.Force && !draft.Frozen() && j.held == "":
+		p.explainScrubbing(j.target, draft)
 		return "forced: deleted and sent again at the full price", nil
 	case len(draft.Masked) > 0:
 		p.Warn("some stored documents hide text that today's rules would send: they stay as they are, unless you give --force")
 	}
-	if draft.Scrubbed || p.isOutdated(j.target, draft.Known) {
-		if _, err := p.restore(ctx, j.target, draft, slices.Concat(draft.Withdrawn, draft.Masked)); err != nil {
+	if draft.Scrubbed || p.isOutdated(j.target, draft.Known) || !session.Secrets.IsEmpty() {
+		if _, err := p.restore(ctx, j.target, draft, slices.Concat(draft.Withdrawn, draft.Masked), session.Secrets); err != nil {
 			return "", err
 		}
 	}
 	if draft.Scrubbed {
-		return scrubbedReason, nil
+		return p.explainScrubbing(j.target, draft), nil
 	}
 	return "", nil
 }

@@ -160,7 +160,7 @@ func (i *Importer) recordOf(ctx context.Context, t *target, remote hindsight.Ban
 		record.State = manifest.DocumentEmpty
 	}
 	// Where the server keeps no text, the document is recognised by its id alone.
-	given, list, _ := turns.Parse(fetched.Text, redactor)
+	given, list, _ := turns.Parse(fetched.Text, redactor, nil)
 	record.Turns, record.Messages = given, countMessages(list)
 	_, record.Chunks = t.pricing("").forTurns(list, 0)
 	return record, nil

@@ -116,13 +116,13 @@ func (v *verifier) examineDocument(ctx context.Context, j *job, session *transcr
 	if damaged {
 		kept = slices.Concat(kept, draft.Withdrawn)
 	}
-	if _, err := v.restore(ctx, t, draft, kept); err != nil {
+	if _, err := v.restore(ctx, t, draft, kept, session.Secrets); err != nil {
 		return "", err
 	}
 	switch {
 	case draft.Scrubbed:
 		v.report(t.address(), record, FindingRedaction, true, redactionDetail)
-		return "redacted anew", nil
+		return v.explainScrubbing(t, draft), nil
 	case damaged:
 		v.report(t.address(), record, FindingSourceGone, false, "some of its turns are no longer readable in the damaged history")
 		return "", nil
@@ -196,7 +196,7 @@ func (v *verifier) examineRecord(ctx context.Context, t *target, record *manifes
 		v.report(t.address(), record, FindingExcluded, false, fmt.Sprintf("its session is now left out (%s). To delete it, run `hmem-import forget --session %s`", reason, placed.ID))
 	case !exists:
 		v.report(t.address(), record, FindingSourceGone, false, "its session is in no history that we search, so the server's copy may be the only one")
-		d, err := v.cleanse(ctx, t, record)
+		d, err := v.cleanse(ctx, t, record, nil)
 		if err != nil {
 			return err
 		}

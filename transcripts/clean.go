@@ -36,7 +36,11 @@ type cleaner struct {
 	redactor *redact.Redactor
 	placed   *Placed
 	// tools remembers the few names that a session uses again and again.
-	tools map[string]tool
+	tools   map[string]tool
+	secrets *redact.Secrets
+	// title and texts are the session's and each entry's before redaction.
+	title string
+	texts []string
 }
 
 type tool struct {
@@ -56,12 +60,23 @@ func (c *cleaner) tool(name string) tool {
 	return known
 }
 
-func (c *cleaner) title(raw string) redact.Text {
-	return c.redactor.Redact(redact.StripInjected(raw)).OneLine().Truncate(maxTitle)
+// learn takes note of the secrets in text that is left out, since what is kept may repeat them.
+func (c *cleaner) learn(text string) { c.redactor.RedactAndLearn(text, c.secrets) }
+
+// redactRepeats redacts again, from the start, each text that holds a known secret.
+func (c *cleaner) redactRepeats(session *Session) {
+	knowing := c.redactor.Knowing(session.Secrets)
+	session.Title = knowing.Redact(c.title).OneLine().Truncate(maxTitle)
+	for i, text := range c.texts {
+		if entry := &session.Entries[i]; session.Secrets.OccurIn(text) {
+			entry.Text = shorten(entry, knowing.Redact(text))
+		}
+	}
 }
 
 // entry cleans a record. With a reason, the entry keeps its place but no text.
-func (c *cleaner) entry(record *Record, key Key, ownTalk bool) (entry Entry, reason string) {
+// It also returns the text before redaction.
+func (c *cleaner) entry(record *Record, key Key, ownTalk bool) (entry Entry, text, reason string) {
 	entry = Entry{
 		Key: key, Kind: record.Kind, Time: record.Time, Failed: record.Failed, Edited: record.Edited,
 		Subagent: record.Subagent || c.placed.SubagentOf != "",
@@ -72,16 +87,20 @@ func (c *cleaner) entry(record *Record, key Key, ownTalk bool) (entry Entry, rea
 	if entry.Kind == User && entry.Subagent {
 		entry.Kind = Delegation
 	}
+	if record.Edited {
+		c.learn(record.Identity)
+	}
 	if reason := c.reasonToDrop(record, key, ownTalk); reason != "" {
-		return entry, reason
+		c.learn(record.Text)
+		return entry, "", reason
 	}
 	entry.Tool = c.tool(record.Tool).name
-	text := redact.StripInjected(record.Text)
+	text = redact.StripInjected(record.Text)
 	if strings.TrimSpace(text) == "" && text != record.Text {
-		return entry, reasonInjected
+		return entry, "", reasonInjected
 	}
-	entry.Text = shorten(&entry, c.redactor.Redact(text))
-	return entry, ""
+	entry.Text = shorten(&entry, c.redactor.RedactAndLearn(text, c.secrets))
+	return entry, text, ""
 }
 
 func (c *cleaner) reasonToDrop(record *Record, key Key, ownTalk bool) string {

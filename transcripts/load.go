@@ -28,24 +28,42 @@ type Loader struct {
 	Subagents bool
 }
 
-// Load reads every copy of a session and joins them into one tree.
+// Load reads every copy of a session and joins them into one tree. A value that
+// is redacted anywhere in the session, its parent or its forks is redacted everywhere.
 func (l Loader) Load(ctx context.Context, placed Placed) (*Session, error) {
-	redactor, err := l.Redactor(placed.Project)
+	session, cleaner, err := l.read(ctx, placed)
 	if err != nil {
 		return nil, err
+	}
+	if session.Secrets, err = l.forksSecrets(ctx, &placed, cleaner.secrets); err != nil {
+		return nil, err
+	}
+	cleaner.redactRepeats(session)
+	return session, nil
+}
+
+// read redacts each message by itself. The cleaner has the secrets that it met.
+func (l Loader) read(ctx context.Context, placed Placed) (*Session, *cleaner, error) {
+	redactor, err := l.Redactor(placed.Project)
+	if err != nil {
+		return nil, nil, err
 	}
 	var copies []*Transcript
 	for _, ref := range append([]Ref{placed.Ref}, placed.copies...) {
 		transcript, err := ref.Read(ctx, ReadOptions{ToolOutput: l.ToolOutput, Leaf: placed.Leaf})
 		if err != nil {
-			return nil, fmt.Errorf("read %s session %s: %w", placed.Agent, placed.ID, err)
+			return nil, nil, fmt.Errorf("read %s session %s: %w", placed.Agent, placed.ID, err)
 		}
 		copies = append(copies, transcript)
 	}
 	// The copy that went on longest comes first: it decides the current branch
 	// and the title.
 	slices.SortStableFunc(copies, func(a, b *Transcript) int { return b.lastTime().Compare(a.lastTime()) })
-	return buildSession(placed, copies, &cleaner{Loader: l, redactor: redactor, placed: &placed, tools: map[string]tool{}}), nil
+	c := &cleaner{
+		Loader: l, redactor: redactor, placed: &placed, tools: map[string]tool{},
+		secrets: &redact.Secrets{}, title: redact.StripInjected(copies[0].Title), texts: make([]string, 0, len(copies[0].Records)),
+	}
+	return buildSession(placed, copies, c), c, nil
 }
 
 // Loaded is the outcome of reading one session.

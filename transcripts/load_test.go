@@ -119,3 +119,24 @@ func TestEachKeepsTheOrderPastAFailure(t *testing.T) {
 		t.Errorf("got %d sessions", n)
 	}
 }
+
+func TestARedactedValueIsRedactedWhereverItIsRepeated(t *testing.T) {
+	const named, repeated = "password=swordfish", "it took swordfish"
+	for name, source := range map[string]Record{
+		"a prompt":        typed(named),
+		"a private block": typed("<private>swordfish</private>"),
+		"a tool call":     {Kind: ToolCall, Tool: "bash", Text: strings.Repeat("cd x; ", 99) + named},
+		"a memory tool":   {Kind: ToolCall, Tool: "hindsight_retain", Text: named},
+		"a subagent":      {Kind: Assistant, Subagent: true, Text: named},
+		"removed text":    {Kind: User, Edited: true, Identity: named},
+	} {
+		cutThere := Record{Kind: ToolCall, Tool: "bash", Text: strings.Repeat("x", maxToolTarget-7) + " swordfish"}
+		session := loadRefs(t, plainLoader, chain("a", typed(repeated), source, cutThere, Record{Kind: Assistant, Text: repeated}))[0]
+		if got := outline(session); strings.Contains(strings.ReplaceAll(got, "password", ""), "sword") || strings.Count(got, "it took [REDACTED]") != 2 {
+			t.Errorf("named in %s: %s", name, got)
+		}
+		if alone := loadRefs(t, plainLoader, chain("a", typed(repeated)))[0]; alone.Entries[0].Key != session.Entries[0].Key {
+			t.Errorf("named in %s: the key changed", name)
+		}
+	}
+}

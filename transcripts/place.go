@@ -23,6 +23,7 @@ type Placed struct {
 	Project project.Project
 	// copies are the further files that hold this session.
 	copies []Ref
+	forks  *forkGroup
 	// StartDir is where the whole session began.
 	StartDir string
 }
@@ -55,6 +56,7 @@ func Place(refs []Ref, projects *project.Resolver) []Placed {
 		sessions = slices.Insert(sessions, i+1, others...)
 		i += 1 + len(others)
 	}
+	groupForks(sessions)
 	return sessions
 }
 

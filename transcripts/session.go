@@ -20,6 +20,8 @@ type Session struct {
 	Problems []Problem
 	// LeftOut counts the entries whose text was dropped, by reason.
 	LeftOut map[string]int
+	// Secrets are the values that were redacted in it, its parent and its forks.
+	Secrets *redact.Secrets
 }
 
 // Entry is a node of a [Session].

@@ -112,6 +112,9 @@ type Ref struct {
 	Started time.Time
 	// ForkedFrom is the Path of the session that this one copied, if recorded.
 	ForkedFrom string
+	// FirstSaid is the time of the first message, in milliseconds, from an agent that
+	// records no parent. A fork's is its parent's, and older than the fork itself.
+	FirstSaid int64
 	// SubagentOf is the id of the session whose agent started this one.
 	SubagentOf string
 	// Persona is the named agent that OpenCode ran the session as, such as "build".

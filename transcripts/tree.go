@@ -16,10 +16,10 @@ type treeBuilder struct {
 func buildSession(placed Placed, copies []*Transcript, clean *cleaner) *Session {
 	session := &Session{
 		Placed:  placed,
-		Title:   clean.title(copies[0].Title),
 		Entries: make([]Entry, 0, len(copies[0].Records)),
 		LeftOut: map[string]int{},
 	}
+	clean.learn(clean.title)
 	builder := treeBuilder{session: session, cleaner: clean}
 	if len(copies) > 1 {
 		builder.position = map[Key]int{}
@@ -88,6 +88,7 @@ func (b *treeBuilder) keeps(record *Record) bool {
 		return false
 	case record.Subagent && !b.cleaner.Subagents:
 		b.session.LeftOut[reasonSubagent]++
+		b.cleaner.learn(record.Text)
 		return false
 	}
 	return record.Kind == Interruption || record.Text != "" || record.Identity != "" || record.Tool != ""
@@ -98,18 +99,19 @@ func (b *treeBuilder) entryFor(record *Record, key Key, at node) int {
 	if known && (!record.Edited || b.session.Entries[index].Edited) {
 		return index
 	}
-	entry, reason := b.cleaner.entry(record, key, at.own.inside)
+	entry, text, reason := b.cleaner.entry(record, key, at.own.inside)
 	if reason != "" {
 		b.session.LeftOut[reason]++
 	}
 	if known {
 		// An edit in any copy holds: it may have removed a secret.
 		b.session.Entries[index].Text, b.session.Entries[index].Edited = entry.Text, true
+		b.cleaner.texts[index] = text
 		return index
 	}
 	entry.Parent, entry.Abandoned = at.entry, !record.Subagent
 	index = len(b.session.Entries)
-	b.session.Entries = append(b.session.Entries, entry)
+	b.session.Entries, b.cleaner.texts = append(b.session.Entries, entry), append(b.cleaner.texts, text)
 	if b.position != nil {
 		b.position[key] = index
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// fingerprint gives each session its fingerprint. One that is left without is
-// read every time, and reading it reports what is wrong.
+// fingerprint gives each session its fingerprint and the time of its first message.
+// One that is left without is read every time, and reading it reports what is wrong.
 func (db *database) fingerprint(ctx context.Context, tx querier, where tables, sessions []*stored) {
 	ids := make([]string, len(sessions))
 	for i, session := range sessions {
@@ -23,8 +23,9 @@ func (db *database) fingerprint(ctx context.Context, tx querier, where tables, s
 	}
 	var index int
 	var summary string
-	_ = eachRow(ctx, tx, db.fingerprintQuery(where), []any{string(list)}, []any{&index, &summary}, func() {
-		sessions[index].fingerprint = digest(summary)
+	var firstSaid int64
+	_ = eachRow(ctx, tx, db.fingerprintQuery(where), []any{string(list)}, []any{&index, &summary, &firstSaid}, func() {
+		sessions[index].fingerprint, sessions[index].firstSaid = digest(summary), firstSaid
 	})
 }
 
@@ -36,7 +37,9 @@ func (db *database) fingerprint(ctx context.Context, tx querier, where tables, s
 func (db *database) fingerprintQuery(where tables) string {
 	const stamp = "count(*) || ' ' || total(time_updated) || ' ' || total(octet_length(data))"
 	terms := []string{"time_updated", db.optional(where.session, "title"), db.revertIDs(where.session)}
+	var firsts string
 	summarise := func(messages, order, parts string) {
+		firsts += fmt.Sprintf("(SELECT CAST(time_created AS INTEGER) FROM %s WHERE session_id = s.id ORDER BY %s LIMIT 1), ", messages, strings.ReplaceAll(order, " DESC", ""))
 		last := fmt.Sprintf("FROM %s WHERE session_id = s.id ORDER BY %s LIMIT 2", messages, order)
 		terms = append(terms,
 			fmt.Sprintf("(SELECT count(*) FROM %s WHERE session_id = s.id)", messages),
@@ -51,7 +54,8 @@ func (db *database) fingerprintQuery(where tables) string {
 	if where.hasV2 {
 		summarise("session_message", "seq DESC", "session_part")
 	}
-	return fmt.Sprintf("SELECT ids.key, concat_ws('|', %s) FROM (SELECT key, value FROM json_each(?)) AS ids CROSS JOIN %s AS s ON s.id = ids.value", strings.Join(terms, ", "), where.session)
+	return fmt.Sprintf("SELECT ids.key, concat_ws('|', %s), coalesce(%s0, 0) FROM (SELECT key, value FROM json_each(?)) AS ids CROSS JOIN %s AS s ON s.id = ids.value",
+		strings.Join(terms, ", "), firsts, where.session)
 }
 
 // revertIDs selects a pending revert's two ids as a JSON array, without the diff that is stored beside them.

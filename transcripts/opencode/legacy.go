@@ -92,7 +92,7 @@ func (found *inventory) addLegacySession(path string) {
 	header.layout, header.path, header.read = legacy, path, session.read
 	header.checkout = found.checkoutIn(session.projectFile())
 	if found.isWanted(header.dir) {
-		header.fingerprint = session.fingerprint()
+		header.fingerprint, header.firstSaid = session.fingerprint(), session.firstSaid()
 	}
 	found.copies = append(found.copies, header)
 }
@@ -127,6 +127,15 @@ func (s legacySession) fingerprint() string {
 		summary += filepath.Base(path) + histfile.Fingerprint(info)
 	}
 	return digest(summary)
+}
+
+func (s legacySession) firstSaid() int64 {
+	messages, _ := s.messageFiles() // reading the session reports damage
+	if len(messages) == 0 {
+		return 0
+	}
+	first, _ := readJSON(messages[0])
+	return first.Get("time").Get("created").Int()
 }
 
 // lastWritten picks the last two of a session's sorted message files, or all if

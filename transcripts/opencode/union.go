@@ -33,6 +33,7 @@ type stored struct {
 	layout      layout
 	path        string
 	fingerprint string
+	firstSaid   int64
 	read        func(context.Context, transcripts.ReadOptions) (*conversation, error)
 }
 
@@ -95,6 +96,7 @@ func refOf(copies []stored) transcripts.Ref {
 	for i := range copies {
 		ref.Dir, ref.Persona = cmp.Or(ref.Dir, copies[i].dir), cmp.Or(ref.Persona, copies[i].persona)
 		ref.Repository = cmp.Or(ref.Repository, copies[i].checkout)
+		ref.FirstSaid = cmp.Or(ref.FirstSaid, copies[i].firstSaid)
 		fingerprints[i] = copies[i].fingerprint
 	}
 	if !slices.Contains(fingerprints, "") {

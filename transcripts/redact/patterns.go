@@ -6,11 +6,13 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // compilePattern never quotes the pattern in an error: it may be the secret itself.
 func compilePattern(source string) (*regexp.Regexp, error) {
-	pattern, err := regexp.Compile(source)
+	pattern, err := regexp.Compile(norm.NFC.String(source))
 	if invalid, ok := errors.AsType[*syntax.Error](err); ok {
 		return nil, fmt.Errorf("%s; use Go's regular expression syntax, which has no look-around or back-references", invalid.Code)
 	}
@@ -23,9 +25,36 @@ func compilePattern(source string) (*regexp.Regexp, error) {
 	return pattern, nil
 }
 
-// findPatterns returns the matches of the user's patterns. Matches inside a
-// placeholder are ignored, or a pattern such as [A-Z]{8} would never settle.
+// findPatterns returns the matches of the user's patterns. An accent may be one
+// character or two, in a pattern as in the text, so both are composed.
 func findPatterns(patterns []*regexp.Regexp, s string) []span {
+	if len(patterns) == 0 {
+		return nil
+	}
+	found := findMatches(patterns, s)
+	if norm.NFC.IsNormalString(s) {
+		return found
+	}
+	// For each composed byte, sources has the part of s that it was made from.
+	var composed []byte
+	var sources []span
+	for from := 0; from < len(s); {
+		to := from + norm.NFC.NextBoundaryInString(s[from:], true)
+		composed = append(composed, norm.NFC.String(s[from:to])...)
+		for len(sources) < len(composed) {
+			sources = append(sources, span{from, to})
+		}
+		from = to
+	}
+	for _, match := range findMatches(patterns, string(composed)) {
+		found = append(found, span{sources[match.from].from, sources[match.to-1].to})
+	}
+	return found
+}
+
+// findMatches widens a match inside a placeholder to all of it, or a pattern
+// such as [A-Z]{8} would never settle.
+func findMatches(patterns []*regexp.Regexp, s string) []span {
 	var found []span
 	for _, pattern := range patterns {
 		group := max(pattern.SubexpIndex("secret"), 0)

@@ -26,7 +26,7 @@ const (
 
 	// rulesVersion must rise with every change to what is cleaned or redacted,
 	// so that sessions imported under the old rules are looked at again.
-	rulesVersion = "1"
+	rulesVersion = "2"
 
 	// maxPasses bounds the work on text built so that each replacement
 	// exposes another match. Real text settles in one pass.
@@ -37,6 +37,7 @@ const (
 // The zero value applies the built-in rules only.
 type Redactor struct {
 	patterns []*regexp.Regexp
+	known    *Secrets
 }
 
 // New returns a Redactor for the built-in rules and the user's own patterns,
@@ -71,10 +72,17 @@ func (r *Redactor) Version() string {
 // Redact returns s without terminal escapes, control characters (but for
 // newline and tab), invalid UTF-8 and secrets. Redacting the result again
 // changes nothing.
-func (r *Redactor) Redact(s string) Text {
+func (r *Redactor) Redact(s string) Text { return r.RedactAndLearn(s, nil) }
+
+// RedactAndLearn is [Redactor.Redact], and adds what it replaces to learned.
+func (r *Redactor) RedactAndLearn(s string, learned *Secrets) Text {
 	for range maxPasses {
 		s = clean(s)
-		redacted := replaceSpans(s, r.findSecrets(s))
+		found := slices.Concat(builtinRules().findAll(s), findInColumns(s), findPatterns(r.patterns, s))
+		for i := 0; i < len(found) && learned != nil; i++ {
+			learned.learn(s[found[i].from:found[i].to])
+		}
+		redacted := replaceSpans(s, append(found, r.known.findAll(s)...))
 		if redacted == s {
 			return Text{s}
 		}
@@ -83,8 +91,9 @@ func (r *Redactor) Redact(s string) Text {
 	return Text{placeholder}
 }
 
-func (r *Redactor) findSecrets(s string) []span {
-	return slices.Concat(builtinRules().findAll(s), findInColumns(s), findPatterns(r.patterns, s))
+// Knowing returns a Redactor that also replaces the known values, wherever they stand.
+func (r *Redactor) Knowing(known *Secrets) *Redactor {
+	return &Redactor{patterns: r.patterns, known: known}
 }
 
 // A span is a range of bytes. The zero span means that nothing was found.

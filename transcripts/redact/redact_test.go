@@ -256,3 +256,41 @@ func FuzzRedact(f *testing.F) {
 		}
 	})
 }
+
+func TestRepeats(t *testing.T) {
+	for source, marked := range map[string]string{
+		"password=tiger":                                     "«tiger», but not tigers",
+		"password=Tr0ub4dor":                                 "x«Tr0ub4dor»y and «VHIwdWI0ZG9y»",
+		`password: "blue green horse"`:                       "password: «blue green horse»",
+		"redis://:p%40ssw0rd@cache":                          "type «p@ssw0rd»",
+		"password=p@ssw0rd":                                  "then «p%40ssw0rd»",
+		"Authorization: Basic Ym9iOnN3b3JkZmlzaA==":          "bob has «swordfish»",
+		"Cookie: theme=dark; sid=a8Kq2Lm9":                   "«a8Kq2Lm9» is dark",
+		"POSTGRES_PASSWORD=postgres":                         "restart postgres",
+		"<private>The client is Zenith, room 4711</private>": "The client «Zenith» has room «4711»",
+		"<private>my password is swordfish</private>":        "my guess is «swordfish»",
+		"<private>door: open sesame\nmangrove</private>":     "«open sesame» or «mangrove»",
+	} {
+		var secrets redact.Secrets
+		r := new(redact.Redactor)
+		r.RedactAndLearn(source, &secrets)
+		if got := r.Knowing(&secrets).Redact(unmarked(marked)).String(); got != markedSecret.ReplaceAllString(marked, "[REDACTED]") {
+			t.Errorf("after %q, %q became %q", source, marked, got)
+		}
+	}
+}
+
+func TestAPatternMatchesEitherFormOfAnAccent(t *testing.T) {
+	spellings := []string{"Zo\u00eb", "Zoe\u0308"}
+	for _, inPattern := range spellings {
+		r, err := redact.New([]string{inPattern + ` (?P<secret>\pL+)`, "for " + inPattern})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, inText := range spellings {
+			if got := r.Redact("e\u0301 for " + inText + " " + inText + ".").String(); got != "e\u0301 [REDACTED] [REDACTED]." {
+				t.Errorf("%+q in %+q: %+q", inPattern, inText, got)
+			}
+		}
+	}
+}

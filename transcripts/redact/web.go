@@ -1,9 +1,6 @@
 package redact
 
-import (
-	"encoding/base64"
-	"strings"
-)
+import "strings"
 
 // webRules cover credentials in URLs and HTTP headers.
 func webRules() []rule {
@@ -101,8 +98,7 @@ func findBasicCredentials(s string, at span) span {
 	if len(encoded) < 8 || !upper.any(encoded[1:]) {
 		return span{}
 	}
-	decoded, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "="))
-	if err != nil || !printable.all(string(decoded)) || !strings.Contains(string(decoded), ":") {
+	if decoded, ok := decodeText(encoded); !ok || !strings.Contains(decoded, ":") {
 		return span{}
 	}
 	return span{at.to, base64Std.skip(s, at.to)}

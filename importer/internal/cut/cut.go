@@ -3,6 +3,7 @@ package cut
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"hmem-import/importer/internal/turns"
 	"hmem-import/manifest"
@@ -40,6 +41,8 @@ type Draft struct {
 	Withdrawn, Masked []int
 	// Scrubbed means that it holds text that may no longer be there.
 	Scrubbed bool
+	// Leaked is the time of the first turn in which it holds what is now redacted, or zero.
+	Leaked time.Time
 
 	// positions are the indexes of its turns in the session, until they are sorted.
 	positions []int
@@ -49,6 +52,13 @@ type Draft struct {
 // Frozen reports whether the document cannot be rebuilt from the history alone.
 // New turns then start another.
 func (d *Draft) Frozen() bool { return len(d.Withdrawn)+len(d.Masked) > 0 }
+
+// NoteLeak records that the known document's turn of that time has text that is now redacted.
+func (d *Draft) NoteLeak(said time.Time) {
+	if d.Scrubbed = true; d.Leaked.IsZero() || said.Before(d.Leaked) {
+		d.Leaked = said
+	}
+}
 
 // Orphan returns the draft of a document whose session is not at hand.
 func Orphan(document *manifest.Document) *Draft {

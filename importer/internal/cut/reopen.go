@@ -81,6 +81,9 @@ func (c *cutter) settle(draft *Draft, claims, entries []int) {
 		return
 	}
 	draft.Scrubbed = true
+	if masksGained > 0 && !edited {
+		draft.NoteLeak(c.rendered.turns[successors[0]].Time())
+	}
 	for _, position := range successors {
 		c.hold(draft, position)
 	}

@@ -182,25 +182,31 @@ func Hash(content redact.Text) string {
 }
 
 // Parse reads a document back. given describes its turns as they stand in it, and
-// list holds them redacted anew. Neither has keys.
-func Parse(content string, redactor *redact.Redactor) (given []manifest.Turn, list []Turn, err error) {
+// list holds them redacted anew. Neither has keys. The document's own secrets are
+// added to secrets, unless that is nil, and all of them are redacted throughout.
+func Parse(content string, redactor *redact.Redactor, secrets *redact.Secrets) (given []manifest.Turn, list []Turn, err error) {
 	var elements []jsontext.Value
 	if err := json.Unmarshal([]byte(content), &elements); err != nil {
 		return nil, nil, err
 	}
-	var w Writer
-	for _, element := range elements {
-		var parsed struct {
-			Role      string    `json:"role"`
-			Timestamp time.Time `json:"timestamp"`
-			Content   string    `json:"content"`
-		}
-		if err := json.Unmarshal(element, &parsed); err != nil {
+	said := make([]struct {
+		Role      string    `json:"role"`
+		Timestamp time.Time `json:"timestamp"`
+		Content   string    `json:"content"`
+	}, len(elements))
+	for i, element := range elements {
+		if err := json.Unmarshal(element, &said[i]); err != nil {
 			return nil, nil, err
 		}
-		turn := w.turn(parsed.Role, parsed.Timestamp, redactor.Redact(parsed.Content))
+		if secrets != nil {
+			redactor.RedactAndLearn(said[i].Content, secrets)
+		}
+	}
+	var w Writer
+	for i, parsed := range said {
+		turn := w.turn(parsed.Role, parsed.Timestamp, redactor.Knowing(secrets).Redact(parsed.Content))
 		turn.Message = parsed.Role != "action" && parsed.Role != "tool"
-		given, list = append(given, w.claim(parsed.Role, parsed.Timestamp, string(element))), append(list, turn)
+		given, list = append(given, w.claim(parsed.Role, parsed.Timestamp, string(elements[i]))), append(list, turn)
 	}
 	return given, list, nil
 }

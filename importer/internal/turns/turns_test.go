@@ -29,7 +29,7 @@ func render(t *testing.T, texts ...string) ([]Turn, *redact.Redactor) {
 func TestTheFormatIsFixed(t *testing.T) {
 	list, redactor := render(t, "a <b> \"é\"\n")
 	const want = `[{"role":"user","timestamp":"1970-01-01T00:00:01.500Z","content":"a <b> \"é\"\n"}]`
-	_, parsed, err := Parse(want, redactor)
+	_, parsed, err := Parse(want, redactor, nil)
 	if Join(list).String() != want || Size(list) != len(want) || err != nil {
 		t.Fatalf("got %s of size %d, %v", Join(list), Size(list), err)
 	}

@@ -202,3 +202,16 @@ func TestSecretsInProse(t *testing.T) {
 		}
 	})
 }
+
+func TestASecretIsRedactedInParentAndSiblings(t *testing.T) {
+	eachWriter(t, func(t *testing.T, _ writer, store func(...script) []*transcripts.Session) {
+		const first = "0a000000-0000-4000-8000-000000000001"
+		shared := []turn{user(1, "try swordfish"), assistant(2, "No luck.")}
+		sessions := store(
+			script{id: first, turns: shared},
+			script{id: "ses_b", parent: first, started: 10, turns: append(shared[:2:2], user(11, "password=swordfish"))},
+			script{id: "ses_c", parent: first, started: 20, turns: append(shared[:2:2], user(21, "swordfish again"))},
+			script{id: "ses_d", started: 30, turns: []turn{user(31, "grill the swordfish")}})
+		want(t, said(sessions, transcripts.User), "try [REDACTED]", "password=[REDACTED]", "[REDACTED] again", "grill the swordfish")
+	})
+}

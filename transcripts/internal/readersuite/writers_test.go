@@ -23,6 +23,7 @@ const (
 // A script is a session in no agent's format.
 type script struct {
 	id      string
+	parent string // what it was forked from, for the agents that record it
 	started int // in seconds, like a turn's time
 	turns   []turn
 	// delegated is the thread of a subagent.
@@ -84,6 +85,10 @@ func textPart(text string) object { return object{"type": "text", "text": text} 
 
 func writePi(t *testing.T, home string, s script) {
 	records := []object{{"type": "session", "version": 3, "id": s.id, "timestamp": clock(s.started), "cwd": workDir}}
+	folder := filepath.Join(piDir(home), "sessions/--home-dev-src-shop--")
+	if s.parent != "" {
+		records[0]["parentSession"] = filepath.Join(folder, s.parent+".jsonl")
+	}
 	var parent any
 	for i, turn := range s.turns {
 		id := fmt.Sprint(s.id, i)
@@ -93,7 +98,7 @@ func writePi(t *testing.T, home string, s script) {
 		})
 		parent = id
 	}
-	writeLines(t, filepath.Join(piDir(home), "sessions/--home-dev-src-shop--", s.id+".jsonl"), records)
+	writeLines(t, filepath.Join(folder, s.id+".jsonl"), records)
 }
 
 func writeCopilot(t *testing.T, home string, s script) {
@@ -107,6 +112,10 @@ func writeCopilot(t *testing.T, home string, s script) {
 			event["agentId"] = "helper"
 		}
 		records = append(records, event)
+	}
+	if s.parent != "" {
+		notice := object{"infoType": "fork", "message": "Forked from a session (" + s.parent + ")"}
+		records = append(records, object{"type": "session.info", "id": "notice", "timestamp": clock(s.started), "data": notice})
 	}
 	writeLines(t, filepath.Join(copilotDir(home), "session-state", s.id, "events.jsonl"), records)
 }
