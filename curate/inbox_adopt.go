@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"hmem-import/curate/internal/relate"
+	"hmem-import/curate/internal/compare"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/project"
 )
@@ -79,6 +79,5 @@ func repeats(earlier, later *Candidate) bool {
 	if earlier.ID == later.ID || earlier.Text == later.Text {
 		return true
 	}
-	a, b := relate.Parse(earlier.Text.String()), relate.Parse(later.Text.String())
-	return relate.Compare(a, b) == relate.Verdict{Relation: relate.Duplicate} && surelyRepeats(a, b)
+	return compare.Words(earlier.Text.String(), later.Text.String()) == manifest.Duplicate
 }

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 
 	"hmem-import/curate/agentsmd"
+	"hmem-import/curate/internal/compare"
 	"hmem-import/inbox"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
@@ -18,9 +19,10 @@ type home struct {
 	// top is the checkout that takes its rules, and dir where the user works in it.
 	top, dir string
 
-	targets map[inbox.Choice][]agentsmd.Target
-	offers  map[offer]string
-	inForce *ruleSet
+	targets  map[inbox.Choice][]agentsmd.Target
+	offers   map[offer]string
+	inForce  *ruleSet
+	verdicts *compare.Verdicts
 }
 
 type offer struct {
@@ -33,7 +35,7 @@ func (v *visit) home(root string) *home {
 	if h := v.homes[root]; h != nil {
 		return h
 	}
-	h := &home{top: root, dir: root, targets: map[inbox.Choice][]agentsmd.Target{}, offers: map[offer]string{}}
+	h := &home{top: root, dir: root, verdicts: v.verdicts, targets: map[inbox.Choice][]agentsmd.Target{}, offers: map[offer]string{}}
 	if root == v.Here.Root {
 		h.project = v.Here
 		if v.Here.Checkout != "" {
@@ -78,7 +80,7 @@ func (h *home) rules() *ruleSet {
 	if h.inForce == nil {
 		// A file that cannot be read is reported when a rule is to go into it.
 		rules, _ := agentsmd.InForce(h.dir)
-		h.inForce = newRuleSet(rules, nil)
+		h.inForce = newRuleSet(rules, h.verdicts, h.settings.Redactor)
 	}
 	return h.inForce
 }

@@ -21,6 +21,7 @@ type ProposalKind string
 // The kinds of proposal.
 const (
 	ProposeReword ProposalKind = "reword"
+	ProposeCopy   ProposalKind = "copy"
 	ProposeMove   ProposalKind = "move"
 	ProposeMerge  ProposalKind = "merge"
 	ProposeRetire ProposalKind = "retire"
@@ -28,7 +29,7 @@ const (
 
 // Proposal is a change to existing rules, to be reviewed like any candidate.
 // Promoting it removes each of Remove and, unless it retires them, writes Text
-// to the files of To: in place of an old rule where a file has one.
+// to the files of To: in place of an old rule where a file has one. A copy removes nothing.
 type Proposal struct {
 	Kind ProposalKind
 	// Project is the root of the project that it is listed under, or "" for global.

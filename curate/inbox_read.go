@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"hmem-import/curate/agentsmd"
+	"hmem-import/curate/internal/compare"
 	"hmem-import/inbox"
 	"hmem-import/internal/safefile"
 	"hmem-import/manifest"
@@ -94,6 +95,9 @@ func (v *visit) readManifest(ctx context.Context) error {
 	}
 	for _, c := range listed {
 		v.track(c, true)
+	}
+	if v.verdicts, err = compare.Load(ctx, v.Manifest); err != nil {
+		return err
 	}
 	journal, err := v.Manifest.Promotions(ctx)
 	for i := range journal {

@@ -82,7 +82,7 @@ func (r *run) followWrittenRules() {
 		h.inForce = nil
 	}
 	r.followEditedRules()
-	written := newRuleSet(r.writtenRules(), nil)
+	written := newRuleSet(r.writtenRules(), r.verdicts, r.home(r.Here.Root).settings.Redactor)
 	for _, t := range r.all {
 		if t.State != manifest.CandidateListed || t.Related.File != "" || !t.followsRules() {
 			continue

@@ -8,7 +8,7 @@ import (
 )
 
 func TestAWaitingEntryFollowsPromotionsAndUndos(t *testing.T) {
-	for _, original := range []string{"- Use npm for packages.\n", "- Lint.\n"} {
+	for _, original := range []string{"- Use npm.\n", "- Lint.\n"} {
 		d := newDesk(t)
 		d.write("shop/AGENTS.md", original)
 		waiting, ticks := d.hand("Use yarn, not pnpm."), []inbox.Choice{DestAgentsMD}
@@ -27,10 +27,10 @@ func TestAWaitingEntryFollowsPromotionsAndUndos(t *testing.T) {
 
 func TestAWaitingEntryFollowsEditsToItsRule(t *testing.T) {
 	d := newDesk(t)
-	d.write("shop/AGENTS.md", "- Use npm for packages.\n")
+	d.write("shop/AGENTS.md", "- Use npm.\n")
 	id := d.hand("Use pnpm, not npm.")
 	for _, c := range [][2]string{
-		{"- Lint.\n- Use npm for packages.\n", "AGENTS.md:2"}, {"- Always use npm.\n", "> Always use npm."}, {"- Lint.\n", ""},
+		{"- Lint.\n- Use npm.\n", "AGENTS.md:2"}, {"- Always use npm.\n", "> Always use npm."}, {"- Lint.\n", ""},
 	} {
 		d.write("shop/AGENTS.md", c[0])
 		d.sync()
@@ -46,7 +46,7 @@ func TestAWaitingEntryFollowsEditsToItsRule(t *testing.T) {
 
 func TestReplaceStaysWithTheRuleThatWasShown(t *testing.T) {
 	d := newDesk(t)
-	d.write("shop/AGENTS.md", "- Use npm for packages.\n")
+	d.write("shop/AGENTS.md", "- Use npm.\n")
 	d.approve(d.hand("Use pnpm, not npm."), DestAgentsMD, inbox.Replace)
 	d.write("shop/AGENTS.md", "- Always use npm.\n")
 	d.promoteTicks()

@@ -2,91 +2,70 @@ package curate
 
 import (
 	"slices"
-	"strings"
-	"unicode"
 
 	"hmem-import/curate/agentsmd"
-	"hmem-import/curate/internal/relate"
+	"hmem-import/curate/internal/compare"
 	"hmem-import/manifest"
+	"hmem-import/transcripts/redact"
 )
 
-// ruleSet relates a wording to the rules of some instruction files. Unlike the
-// distiller it acts on the answer, so it passes over every doubtful verdict.
+// ruleSet relates a wording to the rules of some instruction files, by the same
+// words or a stored verdict.
 type ruleSet struct {
-	rules  []agentsmd.Rule
-	parsed map[string][]relate.Rule // a rule's text -> its sentences
+	rules []agentsmd.Rule
+	index *compare.Index
+	// ruleOf gives, for each statement in the index, its place in rules.
+	ruleOf []int
+	byKey  map[string]int
 }
 
-// newRuleSet takes over what an earlier set, if any, has already parsed.
-func newRuleSet(rules []agentsmd.Rule, earlier *ruleSet) *ruleSet {
-	if earlier == nil {
-		return &ruleSet{rules, map[string][]relate.Rule{}}
+func newRuleSet(rules []agentsmd.Rule, verdicts *compare.Verdicts, redactor *redact.Redactor) *ruleSet {
+	s := &ruleSet{rules: rules, index: compare.NewIndex(verdicts), byKey: map[string]int{}}
+	for i, rule := range rules {
+		for _, statement := range rule.Statements() {
+			statement = redactor.Redact(statement).String()
+			s.index.Add(statement)
+			s.ruleOf, s.byKey[compare.Key(statement)] = append(s.ruleOf, i), i
+		}
 	}
-	return &ruleSet{rules, earlier.parsed}
+	return s
 }
 
-// relate returns the rule that text contradicts, or else the one that it surely repeats.
+// sameWords returns the rule that has the very words of text.
+func (s *ruleSet) sameWords(text string) (agentsmd.Rule, bool) {
+	key := compare.Key(text)
+	if i, ok := s.byKey[key]; ok && key != "" {
+		return s.rules[i], true
+	}
+	return agentsmd.Rule{}, false
+}
+
+// relate returns the rule with the words of text, else one that it contradicts, else one that it repeats.
 func (s *ruleSet) relate(text string) (Relation, agentsmd.Rule) {
-	if len(s.rules) == 0 {
+	if rule, ok := s.sameWords(text); ok {
+		return manifest.Duplicate, rule
+	}
+	matches := s.index.Related(text)
+	if len(matches) == 0 {
 		return manifest.Distinct, agentsmd.Rule{}
 	}
-	candidate := relate.Parse(text)
-	relation, found := manifest.Distinct, agentsmd.Rule{}
-	for _, rule := range s.rules {
-		if rule.Says(text) {
-			return manifest.Duplicate, rule
-		}
-		for _, sentence := range s.sentences(rule) {
-			verdict := relate.Compare(sentence, candidate)
-			switch {
-			case verdict.Doubtful || relation == manifest.Conflict:
-			case verdict.Relation == relate.Conflict:
-				relation, found = manifest.Conflict, rule
-			case verdict.Relation == relate.Duplicate && surelyRepeats(sentence, candidate):
-				relation, found = manifest.Duplicate, rule
-			}
-		}
-	}
-	return relation, found
+	match := matches[max(0, slices.IndexFunc(matches, func(m compare.Match) bool { return m.Relation == manifest.Conflict }))]
+	return match.Relation, s.rules[s.ruleOf[match.ID]]
 }
 
-// surelyRepeats asks more of a duplicate than [relate.Compare] does: that it has
-// no word of its own, or that it shares most of its words and each rule repeats the
-// other. A rule that is wrongly merged is lost, while one that is wrongly added costs a line.
-func surelyRepeats(existing, candidate relate.Rule) bool {
-	const leastShared = 2
-	words := func(rule relate.Rule) []string {
-		all := strings.FieldsFunc(strings.ToLower(rule.Text()), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-		slices.Sort(all)
-		return slices.Compact(all)
+// similar returns the rule that shares most words with text, for a person to judge.
+func (s *ruleSet) similar(text string) (agentsmd.Rule, bool) {
+	if id, ok := s.index.Similar(text); ok {
+		return s.rules[s.ruleOf[id]], true
 	}
-	theirs := words(existing)
-	shared := slices.DeleteFunc(words(candidate), func(word string) bool { return !slices.Contains(theirs, word) })
-	if len(shared) < leastShared || 2*len(shared) <= len(words(candidate)) {
-		return false
-	}
-	return len(shared) == len(words(candidate)) || relate.Compare(candidate, existing) == relate.Verdict{Relation: relate.Duplicate}
-}
-
-func (s *ruleSet) sentences(rule agentsmd.Rule) []relate.Rule {
-	parsed, ok := s.parsed[rule.Text]
-	if !ok {
-		for _, sentence := range rule.Sentences() {
-			parsed = append(parsed, relate.Parse(sentence))
-		}
-		s.parsed[rule.Text] = parsed
-	}
-	return parsed
+	return agentsmd.Rule{}, false
 }
 
 // contradicted returns the sentences of a rule that the first of the wordings to
 // contradict any of them does.
-func contradicted(rule agentsmd.Rule, wordings ...string) []string {
+func (v *visit) contradicted(rule agentsmd.Rule, wordings ...string) []string {
 	for _, wording := range wordings {
-		candidate := relate.Parse(wording)
-		opposed := slices.DeleteFunc(rule.Sentences(), func(sentence string) bool {
-			return relate.Compare(relate.Parse(sentence), candidate) != relate.Verdict{Relation: relate.Conflict}
-		})
+		opposed := slices.DeleteFunc(rule.Sentences(), func(sentence string) bool { return v.verdicts.Relate(sentence, wording) != manifest.Conflict })
 		if len(opposed) > 0 {
 			return opposed
 		}

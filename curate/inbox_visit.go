@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"hmem-import/curate/internal/compare"
 	"hmem-import/inbox"
 	"hmem-import/inbox/markdown"
 	"hmem-import/manifest"
@@ -27,6 +28,8 @@ type visit struct {
 	queue   []*tracked
 	journal []*manifest.Promotion
 	homes   map[string]*home
+
+	verdicts *compare.Verdicts
 
 	// These are loaded for the first entry that the manifest does not know.
 	wordings     map[redact.Text][]manifest.Wording

@@ -17,7 +17,7 @@ type PromoteRequest struct {
 	// IDs, if given, name the entries, of whichever project.
 	IDs         []string
 	AllProjects bool
-	// Force writes a rule that looks like a duplicate, or names a home directory.
+	// Force writes a rule whose words are there in another spelling, or that names a home directory.
 	Force bool
 }
 

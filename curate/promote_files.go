@@ -31,7 +31,7 @@ func (r *run) planFiles(ctx context.Context, t *tracked, entry *PlannedEntry) ([
 	p := &filePlan{
 		run: r, t: t, h: r.home(t.Project), entry: entry, earlier: r.inForce(t.ID), pending: map[string]*agentsmd.Draft{},
 	}
-	if t.record.Proposal != "" || slices.Contains(t.ticks, inbox.Replace) {
+	if t.record.Proposal != "" && t.record.Proposal != string(ProposeCopy) || slices.Contains(t.ticks, inbox.Replace) {
 		for _, old := range r.oldRules(t) {
 			old.File = p.h.inCheckout(old.File)
 			p.old = append(append(p.old, old), p.copiesOf(old)...)
@@ -144,7 +144,8 @@ func (p *filePlan) write(draft *agentsmd.Draft, row *manifest.Promotion) (err er
 		p.keepOld(draft, present)
 		return nil
 	}
-	if isPresent {
+	// "Use npm." under "Don't:" is another rule.
+	if isPresent && (p.t.record.Proposal != "" || present.Statement() == present.Text) {
 		p.keepOld(draft, present)
 		p.merge(row, present)
 		return nil
@@ -157,19 +158,31 @@ func (p *filePlan) write(draft *agentsmd.Draft, row *manifest.Promotion) (err er
 		row.OldLines = draft.Reword(rule, text)
 		return nil
 	}
-	p.parsed = newRuleSet(draft.Rules(), p.parsed)
-	switch relation, rule := p.parsed.relate(text); {
-	case relation == manifest.Duplicate && !p.force && p.t.record.Proposal == "":
+	rules := newRuleSet(draft.Rules(), p.verdicts, p.h.settings.Redactor)
+	if rule, ok := rules.sameWords(text); ok && !p.force {
 		p.merge(row, rule)
-		p.entry.warnf("not added, since %s:%d says the same; to add it anyway, approve it again and promote with --force",
+		p.entry.warnf("not added, since %s:%d has the same words; to add it anyway, approve it again and promote with --force",
 			agentsmd.ShortPath(rule.File), rule.Line)
 		return nil
-	case relation == manifest.Conflict:
-		p.entry.warnf("this contradicts %s:%d, which stays: %q", agentsmd.ShortPath(rule.File), rule.Line, p.h.settings.Redactor.Redact(rule.Text))
 	}
+	p.warnOfNeighbor(rules)
 	row.Action = manifest.AddRule
 	row.Line, err = draft.Add(text, p.h.settings.Heading)
 	return err
+}
+
+// warnOfNeighbor names the rule that a new line contradicts, repeats or resembles.
+func (p *filePlan) warnOfNeighbor(rules *ruleSet) {
+	relation, rule := rules.relate(p.t.heading)
+	verb, found := map[Relation]string{manifest.Conflict: "contradicts", manifest.Duplicate: "repeats"}[relation]
+	if !found {
+		verb = "is similar to"
+		rule, found = rules.similar(p.t.heading)
+	}
+	leaves := func(old OldRule) bool { return rule.Says(old.Text) && agentsmd.SameFile(old.File, rule.File) }
+	if found && !slices.ContainsFunc(p.old, leaves) {
+		p.entry.warnf("this %s %s:%d, which stays: %q", verb, agentsmd.ShortPath(rule.File), rule.Line, p.h.settings.Redactor.Redact(rule.Statement()))
+	}
 }
 
 func (p *filePlan) merge(row *manifest.Promotion, rule agentsmd.Rule) {
@@ -224,7 +237,7 @@ func (p *filePlan) makesWay(draft *agentsmd.Draft, own *manifest.Promotion) (age
 // fitsInPlaceOf reports whether the new wording can stand where an old rule does.
 // A proposal is about the whole of its rule, whatever that is.
 func (p *filePlan) fitsInPlaceOf(rule agentsmd.Rule) bool {
-	return p.t.record.Proposal != "" || !rule.IsTableRow() && !isParagraph(rule)
+	return p.t.record.Proposal != "" || !rule.IsTableRow() && !isParagraph(rule) && rule.Statement() == rule.Text
 }
 
 // isParagraph reports whether a rule is prose that may say several things.
@@ -272,7 +285,7 @@ func (p *filePlan) remove(ctx context.Context, old OldRule) error {
 // takeOut removes a rule or, from a paragraph, only what the entry contradicts.
 func (p *filePlan) takeOut(draft *agentsmd.Draft, rule agentsmd.Rule, row *manifest.Promotion) (err error) {
 	if p.t.record.Proposal == "" && isParagraph(rule) {
-		opposed := contradicted(rule, p.t.heading, p.t.FirstText.String())
+		opposed := p.contradicted(rule, p.t.heading, p.t.FirstText.String())
 		if len(opposed) == 0 {
 			return fmt.Errorf("%s:%d says several things, and it is not clear which this replaces; change it yourself, and untick %s",
 				agentsmd.ShortPath(rule.File), rule.Line, inbox.Replace.Label())

@@ -27,7 +27,6 @@ type run struct {
 	first, drafts map[string]*agentsmd.Draft // by real path: as read, and as now
 	owners        map[string]*home
 	touched       []string
-	parsed        *ruleSet
 }
 
 func (v *visit) newRun(apply bool) *run {

@@ -71,7 +71,7 @@ func (d *desk) files() string {
 func newTickedDesk(t *testing.T) *desk {
 	d := newDesk(t)
 	d.write("shop/AGENTS.md", "# Shop")
-	d.write("shop/CLAUDE.md", "- First.\n- Use npm for packages.\n- Last.\n")
+	d.write("shop/CLAUDE.md", "- First.\n- Use npm.\n- Last.\n")
 	id := d.hand("Use pnpm, not npm.")
 	d.approve(id, DestAgentsMD, DestHindsight, inbox.Replace)
 	d.editEntry(id, "Added by hand.", "Added by hand.\n\nMy note.")
@@ -132,6 +132,6 @@ func (d *desk) expectRerunGives(job, want string, step int) {
 	// The journal must be as good as the files.
 	killJobs["undo"](d)
 	d.expect("shop/AGENTS.md", "# Shop")
-	d.expect("shop/CLAUDE.md", "- First.\n- Use npm for packages.\n- Last.\n")
+	d.expect("shop/CLAUDE.md", "- First.\n- Use npm.\n- Last.\n")
 	d.expect("server/"+d.read("id"), noFile)
 }

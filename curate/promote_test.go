@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"hmem-import/curate/internal/compare"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
 )
@@ -88,17 +89,17 @@ func TestAChosenFileHidesNothingAndIsKnownToBeLoaded(t *testing.T) {
 
 func TestPromoteWritesToTheWorktreeInUse(t *testing.T) {
 	d := newDesk(t)
-	d.write("shop/AGENTS.md", "- Use npm for packages.\n")
+	d.write("shop/AGENTS.md", "- Use npm.\n")
 	id := d.hand("Use pnpm, not npm.")
 	d.write("shop/.git/worktrees/fix/commondir", "../..\n")
 	d.write("shop/.git/worktrees/fix/HEAD", "ref: refs/heads/fix\n")
 	d.write("fix/.git", "gitdir: "+d.path("shop/.git/worktrees/fix")+"\n")
-	d.write("fix/AGENTS.md", "- Use npm for packages.\n")
+	d.write("fix/AGENTS.md", "- Use npm.\n")
 	d.enter("fix")
 	d.approve(id, DestAgentsMD, inbox.Replace)
 	d.promoteTicks()
 	d.expect("fix/AGENTS.md", "- Use pnpm, not npm.\n")
-	d.expect("shop/AGENTS.md", "- Use npm for packages.\n")
+	d.expect("shop/AGENTS.md", "- Use npm.\n")
 }
 
 func TestPromoteStopsOnlyTheEntryWhoseFileIsUnsafe(t *testing.T) {
@@ -171,20 +172,20 @@ func TestPromoteRefusesToOverfillTheChain(t *testing.T) {
 
 func TestPromoteMergesADuplicate(t *testing.T) {
 	d := newDesk(t)
-	d.write("shop/AGENTS.md", "- Always use pnpm instead of npm.\n")
+	d.write("shop/AGENTS.md", "- Always use `pnpm`, not npm\n")
 	entry := d.attempt("Use pnpm, not npm.", DestAgentsMD)
 	if entry.Steps[0].Action != manifest.MergeRule {
 		t.Fatalf("%+v", entry)
 	}
 	d.undone(entry.ID)
-	d.expect("shop/AGENTS.md", "- Always use pnpm instead of npm.\n")
+	d.expect("shop/AGENTS.md", "- Always use `pnpm`, not npm\n")
 
 	// A line that two promotions share goes with the last of them.
 	first, second := d.promoted("Run the linter.", DestAgentsMD), d.promoted("Always run the linter.", DestAgentsMD)
 	d.undone(first)
-	d.expect("shop/AGENTS.md", "- Always use pnpm instead of npm.\n\n## Rules\n\n- Run the linter.\n")
+	d.expect("shop/AGENTS.md", "- Always use `pnpm`, not npm\n\n## Rules\n\n- Run the linter.\n")
 	d.undone(second)
-	d.expect("shop/AGENTS.md", "- Always use pnpm instead of npm.\n")
+	d.expect("shop/AGENTS.md", "- Always use `pnpm`, not npm\n")
 }
 
 func TestPromoteMergesNothingThatSaysMore(t *testing.T) {
@@ -193,6 +194,8 @@ func TestPromoteMergesNothingThatSaysMore(t *testing.T) {
 		"Rule 1", "Rule 2", "Rule A", "Rule B", "First rule.", "Second rule.", "Use Node 20.", "Use Node 22.", "Never edit src/gen.", "Never edit src/api.",
 		"Run make test before a commit.", "Run make lint before a commit.", "Keep lines under 80 characters.", "Keep functions under 80 lines.",
 		"Always run check one.", "Always run check two.", "Use pnpm.", "Use pnpm in CI too.", "Write tests.", "Write docs.",
+		"Rebase before pushing to main.", "Rebase before pushing.", "Keep coverage > 80.", "Keep coverage >= 80.", "Show prices in $.", "Show prices in €.",
+		"Run `make test-all`.", "Run `make test`.", "Copy dev to prod.", "Copy prod to dev.", "Use pnpm, not npm.", "Never run npm install.",
 		"Prices are in cents.", "Never use floats for money in this repo, amounts are always integer cents.",
 	} {
 		d.promoted(text, DestAgentsMD)
@@ -202,9 +205,33 @@ func TestPromoteMergesNothingThatSaysMore(t *testing.T) {
 	}
 }
 
+func TestPromoteReadsAnItemWithItsLeadIn(t *testing.T) {
+	const banned = "Never do these:\n- Squash commits.\n- Use npm.\n"
+	d := newDesk(t)
+	d.write("shop/AGENTS.md", banned)
+	d.promoted("Don't use npm.", DestAgentsMD)
+	d.expect("shop/AGENTS.md", banned)
+	id := d.promoted("Squash commits.", DestAgentsMD, inbox.Replace)
+	d.expect("shop/AGENTS.md", "Never do these:\n- Use npm.\n\n## Rules\n\n- Squash commits.\n")
+	d.undone(id)
+	d.expect("shop/AGENTS.md", banned)
+}
+
+func TestAStoredVerdictRelatesAnEntryAndNeverKeepsItOut(t *testing.T) {
+	d := newDesk(t)
+	d.write("shop/AGENTS.md", "- Use pnpm, not npm.\n")
+	verdicts := &compare.Verdicts{}
+	verdicts.Set("Use pnpm, not npm.", "Never run npm install.", manifest.Duplicate)
+	verdicts.Set("Use pnpm, not npm.", "Install with yarn.", manifest.Conflict)
+	d.check(verdicts.Save(d.ctx, d.Manifest))
+	d.expectText(strings.Join(d.attempt("Never run npm install.", DestAgentsMD).Warnings, ""), "repeats ~/shop/AGENTS.md:1")
+	d.promoted("Install with yarn.", DestAgentsMD, inbox.Replace)
+	d.expect("shop/AGENTS.md", "- Install with yarn.\n\n## Rules\n\n- Never run npm install.\n")
+}
+
 func TestPromoteReplacesOnlyWhenAsked(t *testing.T) {
 	d := newDesk(t)
-	const original = "# Shop\n\n*  Use npm\n   for packages.\n*  Write tests.\n"
+	const original = "# Shop\n\n*  Use\n   npm.\n*  Write tests.\n"
 	d.write("shop/AGENTS.md", original)
 	beside := d.attempt("Use pnpm, not npm.", DestAgentsMD)
 	d.expectText(strings.Join(beside.Warnings, ""), "contradicts ~/shop/AGENTS.md:3")
@@ -225,7 +252,7 @@ func TestPromoteReplacesOnlyWhenAsked(t *testing.T) {
 }
 
 func TestPromoteReplacesEveryAgentsCopyOfTheOldRule(t *testing.T) {
-	const old, other = "- Use npm for packages.\n", "- Be brief.\n"
+	const old, other = "- Use npm.\n", "- Be brief.\n"
 	globals, ours := []string{".pi/agent/AGENTS.md", ".copilot/copilot-instructions.md"}, []string{"shop/AGENTS.md", "shop/CLAUDE.md"}
 	for _, c := range []struct {
 		files   []string
@@ -255,22 +282,25 @@ func TestPromoteReplacesEveryAgentsCopyOfTheOldRule(t *testing.T) {
 func TestPromoteSaysWhereAContradictedNoteStays(t *testing.T) {
 	for _, ticks := range [][]inbox.Choice{{DestAgentsMD, inbox.Replace}, {DestHindsight}} {
 		d := newDesk(t)
-		old := d.promoted("Use npm for packages.", DestAgentsMD, DestHindsight)
+		old := d.promoted("Use npm.", DestAgentsMD, DestHindsight)
 		d.expectText(strings.Join(d.attempt("Use pnpm, not npm.", ticks...).Warnings, ""), "undo "+old+" --from hindsight")
-		d.expect("server/"+old, "Use npm for packages.")
+		d.expect("server/"+old, "Use npm.")
 	}
 }
 
 func TestPromoteReplacesOnlyTheContradictedPartOfProseOrATable(t *testing.T) {
 	for original, left := range map[string]string{
-		"This is a shop. Use npm for packages. Prices are in cents.\n":      "This is a shop. Prices are in cents.\n",
-		"Use npm for packages.  Prices are\nin cents.\n":                    "Prices are\nin cents.\n",
-		"> Prices are in cents. Use npm\n> for packages.\n":                 "> Prices are in cents.\n",
-		"This is\na shop. Use npm for\npackages. Émile sets\nthe prices.\n": "This is\na shop. Émile sets\nthe prices.\n",
-		"| Rule |\n|---|\n| Use npm for packages. |\n| Be brief. |\n":       "| Rule |\n|---|\n| Be brief. |\n",
+		"This is a shop. Use npm. Prices are in cents.\n":      "This is a shop. Prices are in cents.\n",
+		"Use npm.  Prices are\nin cents.\n":                    "Prices are\nin cents.\n",
+		"> Prices are in cents. Use\n> npm.\n":                 "> Prices are in cents.\n",
+		"This is\na shop. Use\nnpm. Émile sets\nthe prices.\n": "This is\na shop. Émile sets\nthe prices.\n",
+		"| Rule |\n|---|\n| Use npm. |\n| Be brief. |\n":       "| Rule |\n|---|\n| Be brief. |\n",
 	} {
 		d := newDesk(t)
 		d.write("shop/AGENTS.md", original)
+		verdicts := &compare.Verdicts{}
+		verdicts.Set("| Use npm. |", "Use pnpm, not npm.", manifest.Conflict)
+		d.check(verdicts.Save(d.ctx, d.Manifest))
 		id := d.promoted("Use pnpm, not npm.", DestAgentsMD, inbox.Replace)
 		d.expect("shop/AGENTS.md", left+"\n## Rules\n\n- Use pnpm, not npm.\n")
 		d.undone(id)

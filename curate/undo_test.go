@@ -81,7 +81,7 @@ func TestUndoOfASpentReceiptLeavesALaterPromotion(t *testing.T) {
 
 func TestUndoOfAReplacementLeavesTheLineThatAnotherWasMergedInto(t *testing.T) {
 	d := newDesk(t)
-	const original = "* Use npm for packages.\n"
+	const original = "* Use npm.\n"
 	d.write("shop/AGENTS.md", original)
 	first, second := d.promoted("Use pnpm, not npm.", DestAgentsMD, inbox.Replace), d.promoted("Always use pnpm, not npm.", DestAgentsMD)
 	plan, err := d.Undo(d.ctx, first, "")
@@ -94,7 +94,7 @@ func TestUndoOfAReplacementLeavesTheLineThatAnotherWasMergedInto(t *testing.T) {
 
 func TestUndoOfAPartialPromotionLeavesNoTickToRedoIt(t *testing.T) {
 	d := newDesk(t)
-	d.write("shop/AGENTS.md", "- Use npm for packages.\n")
+	d.write("shop/AGENTS.md", "- Use npm.\n")
 	d.server.fault = NotStored(errors.New("down"))
 	id := d.attempt("Use pnpm, not npm.", DestAgentsMD, DestHindsight, inbox.Replace).ID
 	d.undone(id)
@@ -102,7 +102,7 @@ func TestUndoOfAPartialPromotionLeavesNoTickToRedoIt(t *testing.T) {
 	if plan := d.promoteTicks(); len(plan.Entries)+plan.Blocked > 0 {
 		t.Errorf("still ticked:\n%s", d.entry(id))
 	}
-	d.expect("shop/AGENTS.md", "- Use npm for packages.\n")
+	d.expect("shop/AGENTS.md", "- Use npm.\n")
 }
 
 func TestUndoOfADeletedLineLeavesItsLaterTwin(t *testing.T) {
@@ -203,10 +203,10 @@ func (d *desk) promoteAtRandom(random *rand.Rand, step int) string {
 // These rules repeat and contradict each other, so they merge, replace and trim, in several files and on a server.
 func TestUndoOfRivalRulesRestoresEveryPlace(t *testing.T) {
 	rules := []string{
-		"Use pnpm, not npm.", "Always use pnpm, not npm.", "Use yarn, not pnpm.", "Use npm, not yarn.", "Use npm for packages.",
+		"Use pnpm, not npm.", "Always use pnpm, not npm.", "Use yarn, not pnpm.", "Use npm, not yarn.", "Use npm.",
 		"Indent with tabs, not spaces.", "Indent with spaces, not tabs.", "Always indent with tabs, not spaces.",
 	}
-	originals := []string{noFile, "- Use npm for packages.\n- Indent with spaces.", "A shop. Use npm for packages. Indent with spaces.\r\n"}
+	originals := []string{noFile, "- Use npm.\n- Indent with spaces.", "A shop. Use npm. Indent with spaces.\r\n"}
 	files := []string{"shop/AGENTS.md", ".pi/agent/AGENTS.md", ".copilot/copilot-instructions.md"}
 	// The last ones undo a replaced line that has an heir, and a line whose twin an undo has put back.
 	for _, seed := range []uint64{0, 1, 2, 3, 4, 5, 6, 7, 96, 109} {

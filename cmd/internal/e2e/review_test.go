@@ -25,7 +25,7 @@ func TestReviewInARealTerminal(t *testing.T) {
 		}
 		box.Write(".pi/agent/sessions/shop/"+filepath.Base(sample), strings.ReplaceAll(string(text), "/home/dev/src/shop", box.Project))
 	}
-	instructions := box.Write(filepath.Join(box.Project, "AGENTS.md"), "- Use npm for packages.\n")
+	instructions := box.Write(filepath.Join(box.Project, "AGENTS.md"), "- Use npm.\n")
 	box.Run("distill").OK()
 
 	term := box.Terminal(harness.Binary(t), "review")
@@ -33,7 +33,7 @@ func TestReviewInARealTerminal(t *testing.T) {
 	// This reply is in the history, but not in the inbox.
 	term.WaitFor("Added the field, and the tests pass.")
 	term.Press("x")
-	term.WaitFor("-- Use npm for packages.")
+	term.WaitFor("-- Use npm.")
 	term.Press("a", "r")
 	term.WaitFor("2 ticked")
 	term.Press("p")

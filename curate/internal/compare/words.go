@@ -48,6 +48,8 @@ func choicesOf(key string) []choice {
 		switch {
 		case conditions[word] || (i == 0 && places[word]):
 			return choices // what follows says where the rule holds, and two such can both stand
+		case strings.HasSuffix(word, ":") || strings.ContainsAny(word, "❌🚫⛔✗"):
+			return choices // a label may make a list one of options or of mistakes
 		case word == "not" && i > 0 && words[i-1] == "do":
 			take(i-1, i+1, "", "negated")
 			return choices // two bans can both stand
@@ -78,6 +80,10 @@ func sidesOf(words []string, at int) []choice {
 		return nil
 	}
 	var choices []choice
+	if after == len(words)-1 { // "Use X, not Y" says "Use X" and "Do not use Y"
+		refused := strings.Join(slices.Concat(words[:at-1], words[after:]), " ")
+		choices = append(choicesOf(strings.Join(words[:at], " ")), choice{refused, "negated"})
+	}
 	for _, span := range [][2]int{{at - 1, after + 1}, {1, len(words)}} {
 		x, y := strings.Join(words[span[0]:at], " "), strings.Join(words[after:span[1]], " ")
 		template := slices.Concat(words[:span[0]], []string{"\x00", min(x, y), "\x00", max(x, y), "\x00"}, words[span[1]:])
