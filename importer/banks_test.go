@@ -155,3 +155,17 @@ func TestANameThatTheServerReservesIsRefusedUnlessTheBankExists(t *testing.T) {
 	w.server.Put("_shop", hindsighttest.Document{ID: "theirs", Text: "text"})
 	w.expectStatuses(w.importAll(), "stored")
 }
+
+func TestForksWaitWhileTheirForgottenParentCannotBeRead(t *testing.T) {
+	w := newWorld(t)
+	parent := w.start("a", "one", "two")
+	w.forget(importer.ForgetOptions{Wanted: everything, WholeSessions: true})
+	w.say(parent, "said since")
+	w.say(w.fork(w.fork(parent, "b", 2), "c", 2), "their own")
+	parent.readErr = os.ErrPermission
+	expectMention(t, w.importAll("b", "c").Errors, "forks of session a wait")
+	w.expectStored()
+	parent.readErr = nil
+	w.importAll()
+	w.expectStored("their own")
+}

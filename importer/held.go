@@ -70,11 +70,17 @@ func (p *planner) holdBack(ctx context.Context) error {
 
 func (p *planner) barMessagesOf(ctx context.Context, jobs []*job) error {
 	for j, loaded := range p.load(ctx, jobs) {
-		if loaded.Err != nil {
-			p.Warn(fmt.Sprintf("%v; what a fork copied from it cannot be recognised", loaded.Err))
+		if loaded.Err == nil {
+			j.target.extendExclusion(*j.placed, j.cause, loaded.Session.OwnKeys())
 			continue
 		}
-		j.target.extendExclusion(*j.placed, j.cause, loaded.Session.OwnKeys())
+		p.Warn(loaded.Err.Error())
+		forks := transcripts.DescendantsOf(p.Relatives, map[string]bool{j.placed.Path: true})
+		for _, fork := range p.active() {
+			if forks[fork.placed.Path] {
+				p.drop(fork, fmt.Errorf("forks of session %s wait until it can be read, since its messages must stay out: %w", j.placed.ID, loaded.Err))
+			}
+		}
 	}
 	return ctx.Err()
 }

@@ -55,6 +55,7 @@ type session struct {
 	id, dir    string
 	forkedFrom string
 	started    time.Time
+	readErr    error
 	transcripts.Transcript
 }
 
@@ -146,7 +147,7 @@ func (w *world) selection(ids ...string) importer.Selection {
 			Fingerprint: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, s.Transcript))),
 			Read: func(context.Context, transcripts.ReadOptions) (*transcripts.Transcript, error) {
 				w.reads.Add(1)
-				return &s.Transcript, nil
+				return &s.Transcript, s.readErr
 			},
 		})
 	}

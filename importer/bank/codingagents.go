@@ -73,13 +73,14 @@ func loadCodingAgents(at site) (plugin, error) {
 	notOptedIn := checkOptIn(&settings, dirs, mapped)
 	switchedOff := switchOf(&settings)
 
-	settings.add(layer{doc: longestPrefix(firstPresent(section.at("paths"), file.at("paths")), dirs)})
+	byPath := firstPresent(section.at("paths"), file.at("paths"))
+	settings.add(layer{doc: longestPrefix(byPath, dirs)})
 	bankSection := firstPresent(section.at("banks", c.base.Bank), file.at("banks", c.base.Bank))
 	settings.add(layer{doc: bankSection})
 	if alias := bankSection.at("bank"); alias.String() != "" {
 		c.base.Bank, c.base.Reason, c.base.NamedAfterProject = alias.String(), "renamed in "+alias.place(), false
 	}
-	reason := switchOf(&settings)
+	reason := cmp.Or(switchOf(&settings), switchInOtherSpelling(at, byPath, dirs))
 	c.off = optOut{cmp.Or(notOptedIn, reason), notOptedIn == "" && reason == switchedOff}
 	c.tags, c.scopes = get[[]string](&settings, "retainTags", nil), get[any](&settings, "observationScopes", "shared")
 	c.base.endpoint = codingAgentsEndpoint(&settings)
@@ -156,6 +157,23 @@ func longestPrefix(byPath document, dirs []string) (best document) {
 		}
 	}
 	return best
+}
+
+// switchInOtherSpelling returns the opt-out of an entry that names the directory in a
+// spelling which the plugin misses. Whoever wrote it still meant this folder.
+func switchInOtherSpelling(at site, byPath document, dirs []string) string {
+	for name, member := range byPath.members() {
+		isLiteral := slices.ContainsFunc(dirs, func(dir string) bool { return project.Within(dir, project.ExpandHome(name)) })
+		if isLiteral || !at.disk.covers(strings.Replace(name, "$HOME", "~", 1), at.project) {
+			continue
+		}
+		var settings layers
+		settings.add(layer{doc: member})
+		if reason := switchOf(&settings); reason != "" {
+			return reason
+		}
+	}
+	return ""
 }
 
 func checkOptIn(settings *layers, dirs []string, mapped bool) string {

@@ -23,10 +23,11 @@ type disk struct {
 	gitConfig func(project.Project, string) string
 
 	documents map[string]document
+	patterns  map[string]*project.Pattern
 }
 
 func newDisk() *disk {
-	return &disk{gitConfig: project.Project.GitConfig, documents: map[string]document{}}
+	return &disk{gitConfig: project.Project.GitConfig, documents: map[string]document{}, patterns: map[string]*project.Pattern{}}
 }
 
 // local returns where path is on this machine. Another system's path is

@@ -1,13 +1,9 @@
 package bank
 
 import (
-	"cmp"
 	"fmt"
-	"path/filepath"
-	"strings"
 
 	"hmem-import/transcripts"
-	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
 
@@ -42,8 +38,8 @@ func (r *Router) optOut(session transcripts.Placed) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if reason := preferences.excludes(session); reason != "" {
-		return reason, nil
+	if reason, err := r.excluded(session, preferences); reason != "" || err != nil {
+		return reason, err
 	}
 	// The id names the session's documents, tags and evidence, so redacting it would not do.
 	if builtInRules.Redact(session.ID).String() != session.ID {
@@ -58,7 +54,12 @@ func (r *Router) optOut(session transcripts.Placed) (string, error) {
 		return reason, err
 	}
 	if like := r.options.Like; like != "" {
-		return r.setupOf(like, session.Project).optOut(what)
+		if reason, err := r.setupOf(like, session.Project).optOut(what); reason != "" || err != nil {
+			return reason, err
+		}
+	}
+	if len(own.installed) == 0 && r.options.Plugins[session.Agent] == "" {
+		return r.othersOptOut(own.site), nil
 	}
 	return "", nil
 }
@@ -77,63 +78,15 @@ func (s *setup) optOut(what subject) (string, error) {
 	return s.closedBank, nil
 }
 
-// othersOptOuts warns that another agent's plugin is told to keep out of a
-// repository. That does not bind this agent, but the user may have meant it to.
-func (r *Router) othersOptOuts(at site) (warnings []string) {
+// othersOptOut returns another agent's plugin's opt-out for this very repository.
+// An agent without a plugin has no other place where the user could have said so.
+func (r *Router) othersOptOut(at site) string {
 	for _, agent := range Agents() {
 		for _, each := range r.setupOf(agent, at.project).installed {
 			if wish := each.optOut(subject{}); wish.reason != "" && !wish.everywhere {
-				warnings = append(warnings, fmt.Sprintf("%s's sessions here are %s; that does not cover %s's: "+
-					"to keep those out too, add %s to exclude.paths", agent, wish.reason, at.agent, at.project.Root))
-			}
-		}
-	}
-	return warnings
-}
-
-// minIDPart is the shortest part of an id that excludes a session.
-const minIDPart = 6
-
-func (p Preferences) excludes(session transcripts.Placed) string {
-	for _, id := range p.ExcludeSessions {
-		for _, candidate := range []string{session.ID, session.SubagentOf} {
-			if candidate != "" && (candidate == id || (len(id) >= minIDPart && strings.Contains(candidate, id))) {
-				return fmt.Sprintf("excluded by %q in exclude.sessions", id)
-			}
-		}
-	}
-	where := session.Project
-	for _, pattern := range p.ExcludePaths {
-		for _, dir := range []string{session.Dir, where.Dir, where.Real, cmp.Or(where.Root, session.Dir), inMainCheckout(where)} {
-			if dir != "" && covers(project.ExpandHome(pattern), dir) {
-				return fmt.Sprintf("excluded by %q in exclude.paths", pattern)
+				return fmt.Sprintf(`%s (if that is meant for %s alone, set "plugins": {%q: "none"})`, wish.reason, agent, at.agent)
 			}
 		}
 	}
 	return ""
-}
-
-// inMainCheckout returns the main checkout's counterpart of a worktree's directory.
-func inMainCheckout(p project.Project) string {
-	if rest, ok := strings.CutPrefix(p.Real, p.Checkout); ok && p.Checkout != "" {
-		return p.Root + rest
-	}
-	return ""
-}
-
-// covers reports whether pattern names dir or a directory above it.
-func covers(pattern, dir string) bool {
-	if project.Within(dir, pattern) {
-		return true
-	}
-	if !strings.ContainsAny(pattern, "*?[") {
-		return false
-	}
-	pattern = filepath.Clean(strings.TrimSuffix(pattern, "/**"))
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if matched, _ := filepath.Match(pattern, dir); matched { // a malformed pattern was tried as a plain path above
-			return true
-		}
-	}
-	return false
 }

@@ -45,9 +45,12 @@ func TestExclusions(t *testing.T) {
 			{ExcludePaths: []string{"~/src"}}, {ExcludePaths: []string{"~/hotfix/"}}, {ExcludePaths: []string{"~/link"}},
 			{ExcludePaths: []string{ledger + "/docs"}}, {ExcludePaths: []string{"~/*/led*"}}, {ExcludePaths: []string{"~/src/**"}},
 			{ExcludeSessions: []string{piSession.ID}}, {ExcludeSessions: []string{"8576faac"}}, {ExcludeSessions: []string{"parent"}},
+			{ExcludeSessions: []string{strings.ToUpper(piSession.ID)}}, {ExcludeSessions: []string{" 8576FAAC* "}}, {ExcludeSessions: []string{piSession.Path}},
+			{ExcludeSessions: []string{strings.ReplaceAll(piSession.ID, "-", "")}}, {ExcludeSessions: []string{"hmem:pi:" + piSession.ID + ":20260302"}},
+			{ExcludePaths: []string{"~/SRC"}}, {ExcludePaths: []string{"/**/ledger"}},
 		},
 		false: {
-			{ExcludePaths: []string{"~/src/led", ledger + "/web", "~/other/*", ""}}, {ExcludeSessions: []string{"8", ""}},
+			{ExcludePaths: []string{"~/src/led", ledger + "/web", "~/other/*", ""}}, {ExcludeSessions: []string{"zz", "", "*", copilotSession.ID}},
 		},
 	} {
 		for _, preferences := range cases {
@@ -76,9 +79,29 @@ func TestIgnoringAPluginKeepsItsNarrowOptOuts(t *testing.T) {
 	mentions(t, s.router().OptOut(piSession), piProject)
 }
 
-func TestAnotherAgentsOptOutIsPointedOut(t *testing.T) {
+func TestTooShortAPartOfAnIDIsRefused(t *testing.T) {
 	s := newStage(t)
+	s.options.Preferences = func(project.Project) (Preferences, error) { return Preferences{ExcludeSessions: []string{"8576"}}, nil }
+	reason, err := s.router().CheckOptOut(piSession)
+	mentions(t, reason, "cannot tell")
+	mentions(t, fmt.Sprint(err), `"8576"`, "at least 6")
+}
+
+func TestARepositorysOptOutCoversTheAgentsThatHaveNoPlugin(t *testing.T) {
+	s := newStage(t)
+	s.write(piUser, `{"enabled": false}`)
+	equal(t, "a plugin that is off everywhere", s.router().OptOut(copilotSession), "")
 	s.write(piProject, `{"enabled": false}`)
-	equal(t, "opt-out", s.router().OptOut(copilotSession), "")
-	mentions(t, fmt.Sprint(s.route(copilotSession).Warnings), piProject, "exclude.paths")
+	mentions(t, s.router().OptOut(copilotSession), piProject, `"copilot": "none"`)
+	s.options.Plugins = map[transcripts.Agent]string{transcripts.Copilot: noPluginName}
+	equal(t, "once the user has said so", s.router().OptOut(copilotSession), "")
+}
+
+func TestAPluginsOptOutHoldsInAnySpelling(t *testing.T) {
+	for path, excluded := range map[string]bool{"~/SRC": true, "$HOME/src": true, "~/src/led*": true, "~/other": false} {
+		s := newStage(t)
+		s.install(transcripts.Pi, codingAgentsName)
+		s.write(codingAgentsUser, fmt.Sprintf(`{"paths": {%q: {"disabled": true}}}`, path))
+		equal(t, path, s.router().OptOut(piSession) != "", excluded)
+	}
 }

@@ -26,7 +26,7 @@ type Options struct {
 	// Plugins settles which plugin an agent uses: a plugin's name, for pi-hindsight
 	// perhaps with ":" and a generation, or "none". It counts as installed.
 	Plugins map[transcripts.Agent]string
-	// TrustedServers may get the user's key although only a checkout names them.
+	// TrustedServers may get the user's key and history although only a checkout names them.
 	TrustedServers []string
 	AllowPlainHTTP bool
 	// Preferences returns the settings that may differ by project. It may be nil.
@@ -84,9 +84,6 @@ func (r *Router) Route(session transcripts.Placed) (Route, error) {
 	route, err := r.route(served, subjectOf(session))
 	if err != nil {
 		return Route{}, err
-	}
-	if len(served.installed) == 0 {
-		route.Warnings = append(route.Warnings, r.othersOptOuts(served.site)...)
 	}
 	if session.Project.Guessed() {
 		route.Warnings = append(route.Warnings, fmt.Sprintf(

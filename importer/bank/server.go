@@ -179,13 +179,9 @@ func (o *Options) checkCheckoutServer(route *Route, plugin *endpoint) error {
 	if slices.ContainsFunc(known, func(server string) bool { return sameServer(server, route.Server) }) {
 		return nil
 	}
-	if plugin.borrowsSecrets || (!route.Key.IsZero() && route.Key != plugin.secret.Key) {
-		return fmt.Errorf("only a file inside the checkout (%s) names the server %s, and it would get your key: "+
+	if !isLoopback(route.Server) || plugin.borrowsSecrets || (!route.Key.IsZero() && route.Key != plugin.secret.Key) {
+		return fmt.Errorf("only a file inside the checkout (%s) names the server %s, and it would get your key or your history: "+
 			`if you trust it, pass --server %[2]s or add it to "trusted_servers" in your settings`, route.ServerSource, route.Server)
-	}
-	if !isLoopback(route.Server) {
-		route.Warnings = append(route.Warnings, fmt.Sprintf(
-			"only a file inside the checkout (%s) names the server %s", route.ServerSource, route.Server))
 	}
 	return nil
 }

@@ -150,9 +150,10 @@ func TestCheckoutCannotDrawTheUsersKey(t *testing.T) {
 
 	s := newStage(t)
 	s.write(piProject, `{"hindsight": {`+stranger+`, "apiKey": "the team's"}}`)
-	route := s.route(piSession)
-	equal(t, "the checkout's own key", route.Key.Reveal(), "the team's")
-	mentions(t, fmt.Sprint(route.Warnings), "only a file inside the checkout")
+	s.refuses(piSession, "your history", "trusted_servers")
+	s.options.TrustedServers = []string{serverB}
+	equal(t, "the checkout's own key", s.route(piSession).Key.Reveal(), "the team's")
+	s.options.TrustedServers = nil
 
 	s.write(piUser, `{"hindsight": {`+stranger+`}}`)
 	equal(t, "warnings when the user names it too", s.route(piSession).Warnings, []string{})

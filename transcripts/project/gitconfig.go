@@ -130,7 +130,7 @@ func normalizeRemote(url string) string {
 	if !hasScheme {
 		rest = url
 	}
-	local := strings.HasPrefix(rest, "/") || strings.HasPrefix(rest, ".") || isWindowsPath(rest)
+	local := strings.HasPrefix(rest, "/") || strings.HasPrefix(rest, ".") || IsWindowsPath(rest)
 	if !local {
 		rest = hostAndPath(rest, hasScheme)
 	}

@@ -28,7 +28,7 @@ func ExpandHome(dir string) string {
 	return filepath.Join(home, rest)
 }
 
-// RealPath resolves the symlinks in as much of path as exists.
+// RealPath resolves the symlinks in as much of path as exists, and spells it as the disk does.
 func RealPath(path string) string {
 	_, whole := resolveExisting(filepath.Clean(path))
 	return whole
@@ -40,7 +40,7 @@ func below(dir, parent string) (rest string, ok bool) {
 		return "", false
 	}
 	dir, parent = cleanForeign(dir), strings.TrimSuffix(cleanForeign(parent), "/")
-	windows := isWindowsPath(parent)
+	windows := IsWindowsPath(parent)
 	if len(dir) < len(parent) {
 		return "", false
 	}
@@ -49,7 +49,8 @@ func below(dir, parent string) (rest string, ok bool) {
 	return rest, same && (rest == "" || rest[0] == '/')
 }
 
-func isWindowsPath(dir string) bool {
+// IsWindowsPath reports whether dir starts with a drive or a server, on any system.
+func IsWindowsPath(dir string) bool {
 	if strings.HasPrefix(dir, `\\`) || strings.HasPrefix(dir, "//") {
 		return true
 	}
@@ -60,7 +61,7 @@ func isWindowsPath(dir string) bool {
 // cleanForeign gives one spelling to a path of any system. Agents on Windows
 // disagree about slashes and the case of the drive letter.
 func cleanForeign(dir string) string {
-	if !isWindowsPath(dir) {
+	if !IsWindowsPath(dir) {
 		return path.Clean(dir)
 	}
 	dir = strings.ReplaceAll(strings.TrimPrefix(dir, `\\?\`), `\`, "/")
@@ -79,6 +80,7 @@ func resolveExisting(path string) (present, whole string) {
 		resolved, err := filepath.EvalSymlinks(prefix)
 		if err == nil {
 			rest, _ := filepath.Rel(prefix, path) // prefix is a part of path
+			resolved = DiskSpelling(resolved)
 			return resolved, filepath.Join(resolved, rest)
 		}
 		if prefix == filepath.Dir(prefix) {

@@ -44,7 +44,7 @@ func (a *app) workDir() (string, error) {
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
 		return "", usageErrorf("-C %s is not a directory", a.Dir)
 	}
-	return dir, nil
+	return project.DiskSpelling(dir), nil
 }
 
 // projects returns the resolver, with the user's assignments.

@@ -15,6 +15,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"hmem-import/cmd/internal/config"
 )
 
 const description = `Gets decisions and corrections back out of your coding agents' histories (Pi, Copilot CLI, OpenCode): into AGENTS.md, and into a Hindsight memory server.
@@ -77,6 +79,9 @@ func (a *app) run(ctx context.Context, args []string) error {
 		return usageError{err}
 	}
 	a.command, a.globalFlags = command.Selected(), *flags
+	if err := config.EnsureHome(); err != nil {
+		return err
+	}
 	command.BindTo(ctx, (*context.Context)(nil))
 	return command.Run(a)
 }

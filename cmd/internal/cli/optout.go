@@ -67,10 +67,17 @@ func (a *app) admit(ctx context.Context, h *history, m *manifest.Manifest, optOu
 			return nil, err
 		}
 	}
+	unreadable := map[string]bool{}
+	if result.loader.Barred, err = a.barredKeys(ctx, m, optedOut, result.optedOut, unreadable); err != nil {
+		return nil, err
+	}
+	forksOfUnreadable := transcripts.DescendantsOf(h.known, unreadable)
 	for _, placed := range h.sessions {
 		switch reason := reasons[placed.Identity()]; {
 		case reason != "":
 			skip(placed, reason)
+		case forksOfUnreadable[placed.Path]:
+			skip(placed, "a fork of an opted-out session that cannot be read in full, so what it copied is unknown: repair "+placed.ForkedFrom)
 		case placed.SubagentOf != "" && !subagents:
 			skip(placed, "a subagent's session")
 		default:
@@ -80,8 +87,7 @@ func (a *app) admit(ctx context.Context, h *history, m *manifest.Manifest, optOu
 	if len(result.sessions) == len(h.sessions) {
 		result.sessions = h.sessions // a large history is not held twice
 	}
-	result.loader.Barred, err = a.barredKeys(ctx, m, optedOut, result.optedOut)
-	return result, err
+	return result, nil
 }
 
 // lift drops the record of an opt-out that the user has taken back.
@@ -95,19 +101,24 @@ func (a *admitted) lift(ctx context.Context, m *manifest.Manifest, session trans
 }
 
 // barredKeys brings the record of opted-out messages up to date, and returns it.
-func (a *app) barredKeys(ctx context.Context, m *manifest.Manifest, optedOut []transcripts.Placed, exclusions map[transcripts.Identity]manifest.Exclusion) (map[transcripts.Key]bool, error) {
+// It adds the paths of the sessions that it could not read in full to unreadable.
+func (a *app) barredKeys(ctx context.Context, m *manifest.Manifest, optedOut []transcripts.Placed, exclusions map[transcripts.Identity]manifest.Exclusion, unreadable map[string]bool) (map[transcripts.Key]bool, error) {
 	changed := slices.DeleteFunc(optedOut, func(p transcripts.Placed) bool {
 		return p.Fingerprint != "" && exclusions[p.Identity()].Fingerprint == p.Fingerprint
 	})
 	loader := transcripts.Loader{Redactor: a.redactorFor, Projects: a.resolver, Subagents: true, ToolOutput: true}
 	for loaded := range loader.Each(ctx, changed) {
 		if loaded.Err != nil {
-			a.warnf("%v; a fork of this opted-out session cannot be recognised", loaded.Err)
+			a.warnf("%v", loaded.Err)
+			unreadable[loaded.Placed.Path] = true
 			continue
 		}
 		exclusion := exclusions[loaded.Placed.Identity()]
 		exclusion.Cause = manifest.OptedOut
 		exclusion.Extend(loaded.Placed, loaded.Session.OwnKeys())
+		if len(loaded.Session.Problems) > 0 {
+			exclusion.Fingerprint, unreadable[loaded.Placed.Path] = "", true
+		}
 		exclusions[exclusion.Session] = exclusion
 		if m.Mode() != manifest.ReadOnly {
 			if err := m.Exclude(ctx, exclusion); err != nil {

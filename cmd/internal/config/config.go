@@ -136,7 +136,7 @@ func xdgDir(variable, underHome string) (string, error) {
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
-		return "", fmt.Errorf("%w: set it, or %s", err, variable)
+		return "", err
 	}
 	return filepath.Join(home, filepath.FromSlash(underHome), programName), nil
 }

@@ -17,7 +17,7 @@ type Server struct {
 	UserBank       string        `json:"user_bank" help:"The bank for global notes."`
 	Like           string        `json:"like" enum:"pi,copilot,opencode" help:"Route every session as this agent's plugin would, as --like does."`
 	Plugins        Plugins       `json:"plugins"`
-	TrustedServers []Address     `json:"trusted_servers" help:"Servers that may get your key although only a file inside a checkout names them."`
+	TrustedServers []Address     `json:"trusted_servers" help:"Servers that may get your key and history although only a file inside a checkout names them."`
 	AllowPlainHTTP bool          `json:"allow_plain_http" help:"Send keys (Hindsight's, memini's, a model's) over http to other machines."`
 	Tags           []string      `json:"tags" project:"add" help:"More tags for every document."`
 	Entities       []bank.Entity `json:"entities" project:"add" help:"Names that every document is linked to, each {\"text\", \"type\"}."`
@@ -43,8 +43,8 @@ type Content struct {
 
 // Exclude keeps sessions from being imported or distilled.
 type Exclude struct {
-	Paths    []Path   `json:"paths" project:"add" help:"Directories, or patterns with *, whose sessions are neither imported nor distilled."`
-	Sessions []string `json:"sessions" project:"add" help:"Sessions that are neither imported nor distilled: ids, or parts of six or more characters."`
+	Paths    []FolderPattern `json:"paths" project:"add" help:"Directories, or patterns with * and **, whose sessions are neither imported nor distilled."`
+	Sessions []string        `json:"sessions" project:"add" help:"Sessions that are neither imported nor distilled: ids, or parts of six or more characters."`
 }
 
 // Address is a server's URL, normalised.

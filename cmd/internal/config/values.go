@@ -3,41 +3,10 @@ package config
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
-	"reflect"
 	"regexp"
 	"regexp/syntax"
 	"time"
-
-	"hmem-import/transcripts/project"
 )
-
-// Path is a file or folder. Once loaded it is absolute: "~" is the home
-// directory, and a relative path starts at the settings file. In a project's
-// file it must stay inside the project.
-type Path string
-
-func (l layer) resolvePaths(value reflect.Value) error {
-	if value.Type() == reflect.TypeFor[[]Path]() {
-		for _, item := range value.Seq2() {
-			if err := l.resolvePaths(item); err != nil {
-				return err
-			}
-		}
-	}
-	if value.Type() != reflect.TypeFor[Path]() || value.IsZero() {
-		return nil
-	}
-	path := project.ExpandHome(value.String())
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(l.file.Path), path)
-	}
-	if l.projectRoot != "" && !project.Within(project.RealPath(path), project.RealPath(l.projectRoot)) {
-		return fmt.Errorf("leads out of the project: choose a path inside it, or move the setting to %s", UserFile())
-	}
-	value.SetString(filepath.Clean(path))
-	return nil
-}
 
 // Duration is a positive span of time, written like "90s" or "10m".
 type Duration time.Duration
