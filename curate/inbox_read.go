@@ -34,6 +34,10 @@ func (b *Inbox) open(ctx context.Context, appendOnly bool) (*visit, error) {
 	if err := v.finishTornAppend(); err != nil {
 		return nil, err
 	}
+	// Only now, since a torn append may end in half a character.
+	if err := v.file.CheckUnicode(); err != nil {
+		return nil, fmt.Errorf("read %s: %w", v.Path, err)
+	}
 	v.batch, v.problems = max(v.batch, v.file.Batch), slices.Clone(v.file.Problems)
 	for _, record := range v.records {
 		for _, edit := range record.Edits {

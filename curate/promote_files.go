@@ -105,6 +105,9 @@ func (p *filePlan) addTo(ctx context.Context, choice inbox.Choice) error {
 		if err != nil {
 			return err
 		}
+		if err := draft.CheckUnicode(); err != nil {
+			return err
+		}
 		if target.Hides != "" {
 			return fmt.Errorf("a new %s would hide %s from an agent; choose that file instead, or rename it first",
 				agentsmd.ShortPath(target.Path), agentsmd.ShortPath(target.Hides))

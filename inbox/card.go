@@ -56,7 +56,7 @@ func fingerprint(text string) uint32 {
 			return r
 		}
 		return -1
-	}, markdown.Readable(text))
+	}, text)
 	if letters == "" {
 		letters = strings.TrimSpace(text)
 	}

@@ -139,6 +139,9 @@ type section struct {
 	end   int
 }
 
+// CheckUnicode fails for a file in a legacy encoding, whose headings would be misread.
+func (f *File) CheckUnicode() error { return f.source.CheckUnicode() }
+
 // Mentions reports whether the bytes of the file hold an id's comment, even
 // where Markdown hides it.
 func (f *File) Mentions(id string) bool {

@@ -89,6 +89,14 @@ func (d *Draft) Clone() *Draft {
 // Exists reports whether the file should exist once the draft is written.
 func (d *Draft) Exists() bool { return d.exists }
 
+// CheckUnicode fails for a file in a legacy encoding, which new text would make a mixture of two.
+func (d *Draft) CheckUnicode() error {
+	if err := d.source.CheckUnicode(); err != nil {
+		return fmt.Errorf("%s: %w", ShortPath(d.Path), err)
+	}
+	return nil
+}
+
 // IsUTF16 reports whether the file is in an encoding that agents misread.
 func (d *Draft) IsUTF16() bool { return d.source.IsUTF16() }
 
@@ -99,7 +107,7 @@ func (d *Draft) Bytes() []byte {
 }
 
 // Text returns the content as UTF-8, for a diff.
-func (d *Draft) Text() string { return markdown.Readable(d.source.String()) }
+func (d *Draft) Text() string { return strings.ToValidUTF8(d.source.String(), "\uFFFD") }
 
 // Rules returns the rules as they now stand.
 func (d *Draft) Rules() []Rule { return rulesOf(d.Path, d.source.Blocks()) }
@@ -145,7 +153,7 @@ func HasRule(data []byte, text string) bool {
 // Add puts a bullet at the end of the list under heading, and the heading at
 // the end of the file if there is none. It returns the bullet's line.
 func (d *Draft) Add(text, heading string) (int, error) {
-	eol, blocks := d.source.EOL(), d.source.Blocks()
+	eol, blocks, heading := d.source.EOL(), d.source.Blocks(), markdown.EscapeImports(heading, "")
 	at, bullet := d.endOfList(blocks, heading)
 	if slices.ContainsFunc(d.ledger.Scaffolds, func(s []string) bool { from := d.indexOf(s); return from >= 0 && from+len(s) == at+1 }) {
 		at++ // an added heading that has been emptied keeps its blank line
@@ -164,12 +172,17 @@ func (d *Draft) Add(text, heading string) (int, error) {
 		d.splice(len(d.source.Lines), len(d.source.Lines), scaffold...)
 		at = len(d.source.Lines)
 	}
-	d.splice(at, at, bullet+markdown.EscapeStart(markdown.OneLine(text))+eol)
+	d.splice(at, at, bullet+ruleLine(text, "")+eol)
 	d.exists = true
 	if rule, ok := d.Find(text, at+1); !ok || rule.Line != at+1 {
 		return 0, fmt.Errorf("%s:%d: a bullet here would run into the text below it; add a blank line there", ShortPath(d.Path), at+1)
 	}
 	return at + 1, nil
+}
+
+// ruleLine returns text as it is written after a bullet, in place of the rule old if there is one.
+func ruleLine(text, old string) string {
+	return markdown.EscapeStart(markdown.EscapeImports(markdown.OneLine(text), old))
 }
 
 // endOfList returns the line at which the next bullet under heading goes, or
@@ -205,7 +218,7 @@ func (d *Draft) endOfList(blocks []markdown.Block, heading string) (at int, bull
 func (d *Draft) Reword(rule Rule, text string) (old []byte) {
 	lines := d.source.Lines[rule.Line-1 : rule.EndLine]
 	old = []byte(strings.Join(lines, ""))
-	line := lines[0][:rule.column] + markdown.EscapeStart(markdown.OneLine(text)) + markdown.Ending(lines[len(lines)-1])
+	line := lines[0][:rule.column] + ruleLine(text, rule.Text) + markdown.Ending(lines[len(lines)-1])
 	d.splice(rule.Line-1, rule.EndLine, line)
 	return old
 }

@@ -201,3 +201,29 @@ func undo(t *rapid.T, d *Draft, c change) {
 		}
 	}
 }
+
+func TestAMentionIsNoImport(t *testing.T) {
+	for text, want := range map[string]string{
+		"Never edit @.env.":                 "Never edit `@.env`.",
+		"@~/.ssh/id_rsa and @/etc/hosts":    "`@~/.ssh/id_rsa` and `@/etc/hosts`",
+		`Skip **@a.md**, (@b) and "@c".`:    "Skip **`@a.md`**, (`@b`) and \"`@c`\".",
+		`Not \@a, nor \\@b`:                 "Not `\\@a`, nor `\\\\@b`",
+		"An open ` and @a":                  "An open ` and ``@a``",
+		"Between `x`@a`y`":                  "Between `x` `@a` `y`",
+		"不要编辑@.env。好":                       "不要编辑`@.env`。好",
+		"Ask a@b.example @ noon about `@c`": "Ask a@b.example @ noon about `@c`",
+	} {
+		added, reworded := open(t, "# Rules\n", Ledger{}), open(t, "# Rules\n- Old\n", Ledger{})
+		_, err := added.Add(text, "Rules")
+		reworded.Reword(reworded.Rules()[0], text)
+		for _, d := range []*Draft{added, reworded} {
+			if _, found := d.Find(text, 0); err != nil || !found || d.Text() != "# Rules\n- "+want+"\n" {
+				t.Errorf("%q was written as %q, %v", text, d.Text(), err)
+			}
+		}
+	}
+	d := open(t, "- See @docs/style.md\n", Ledger{})
+	if d.Reword(d.Rules()[0], "Follow @docs/style.md not @.env"); d.Text() != "- Follow @docs/style.md not `@.env`\n" {
+		t.Errorf("the user's own import: %q", d.Text())
+	}
+}

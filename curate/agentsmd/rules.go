@@ -151,9 +151,9 @@ func (r Rule) Sentences() []string {
 func (r Rule) IsTableRow() bool { return strings.HasPrefix(r.Text, "|") }
 
 // Says reports whether the rule has this wording, apart from white space and
-// the escapes that a formatter adds.
+// the escapes that we or a formatter add.
 func (r Rule) Says(text string) bool {
 	text = markdown.OneLine(text)
 	return slices.Contains([]string{text, markdown.EscapeStart(text)}, r.Text) ||
-		markdown.Unescape(r.Text) == markdown.Unescape(text)
+		markdown.Unescape(markdown.EscapeImports(r.Text, "")) == markdown.Unescape(markdown.EscapeImports(text, ""))
 }

@@ -93,6 +93,43 @@ func EscapeStart(line string) string {
 	return line[:digits] + `\` + line[digits:]
 }
 
+// mention matches an "@path" at the start of a text, without the punctuation that follows it.
+var mention = regexp.MustCompile(`^\\*@[^\s\x60。，、]*[^\s\x60。，、.,;:!?)\]}>"'”’*_~]`)
+
+// EscapeImports makes a code span of each "@path", which an agent would take as
+// an order to load that file. A backslash does not stop Copilot CLI. E-mail
+// addresses stay, and so do the imports that old has, since those are meant.
+func EscapeImports(text, old string) string {
+	if !strings.Contains(text, "@") {
+		return text
+	}
+	var out strings.Builder
+	fence := "`"
+	for i := 0; i < len(text); {
+		size := 1
+		switch path := mention.FindString(text[i:]); {
+		case path != "" && (i == 0 || !util.IsAlphaNumeric(text[i-1])) && !slices.Contains(strings.Fields(old), path):
+			if i += len(path); strings.HasSuffix(out.String(), "`") {
+				out.WriteByte(' ')
+			}
+			if out.WriteString(fence + path + fence); strings.HasPrefix(text[i:], "`") {
+				out.WriteByte(' ')
+			}
+			continue
+		case text[i] == '`':
+			if size = len(codeSpanAt(text, i)); size == 0 {
+				size = backticksAt(text, i)
+				fence = strings.Repeat("`", max(len(fence), size+1)) // or it would close this one
+			}
+		case text[i] == '\\' && i+1 < len(text) && strings.Contains("\\`", text[i+1:i+2]):
+			size = 2
+		}
+		out.WriteString(text[i : i+size])
+		i += size
+	}
+	return out.String()
+}
+
 // Unescape removes the backslashes that Markdown would not show.
 func Unescape(text string) string {
 	if !strings.Contains(text, `\`) {
@@ -177,7 +214,7 @@ func Printable(text string) string {
 			return -1
 		}
 		return r
-	}, Readable(text)))
+	}, text))
 }
 
 // isPlainLine is the common case: visible ASCII, with single spaces between words.

@@ -23,24 +23,34 @@ func init() {
 
 func TestDecodeKeepsEveryByte(t *testing.T) {
 	for name, test := range map[string]struct{ data, text, eol string }{
-		"plain":             {"a\nb", "a\nb", "\n"},
-		"BOM and CRLF":      {"\xef\xbb\xbfa\r\nb\r\n", "a\r\nb\r\n", "\r\n"},
-		"lone CR":           {"a\rb\r", "a\rb\r", "\r"},
-		"UTF-16LE":          {"\xff\xfe\xe9\x00\r\x00\n\x00", "é\r\n", "\r\n"},
-		"UTF-16BE, no mark": {"\x00a\x00\n", "a\n", "\n"},
-		"Windows-1252":      {"caf\xe9 \x93x\x94\n", "café “x”\n", "\n"},
-		"empty":             {"", "", "\n"},
+		"plain":        {"a\nb", "a\nb", "\n"},
+		"BOM and CRLF": {"\xef\xbb\xbfa\r\nb\r\n", "a\r\nb\r\n", "\r\n"},
+		"lone CR":      {"a\rb\r", "a\rb\r", "\r"},
+		"UTF-16LE":     {"\xff\xfe\xe9\x00\r\x00\n\x00", "é\r\n", "\r\n"},
+		"UTF-16BE":     {"\xfe\xff\x00a\x00\n", "a\n", "\n"},
+		"empty":        {"", "", "\n"},
 	} {
 		source, err := Decode([]byte(test.data))
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		if got := Readable(source.String()); got != test.text || source.EOL() != test.eol || string(source.Bytes()) != test.data {
+		if got := source.String(); source.CheckUnicode() != nil || got != test.text || source.EOL() != test.eol || string(source.Bytes()) != test.data {
 			t.Errorf("%s: text %q, line end %q, bytes %q", name, got, source.EOL(), source.Bytes())
 		}
 	}
-	if _, err := Decode([]byte("\xff\xfea\x00b")); err == nil {
-		t.Error("UTF-16 that is cut in half a character was accepted, and could not be written back")
+}
+
+func TestWhatIsNotUnicodeIsRefused(t *testing.T) {
+	for data, want := range map[string]string{
+		"\xff\xfea\x00b": "cut off", "a\x00\n\x00": "line 1 has a NUL", "a\r\ncaf\xe9\r\n": "line 2 is not UTF-8",
+	} {
+		source, err := Decode([]byte(data))
+		if err == nil {
+			err = source.CheckUnicode()
+		}
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", data, err, want)
+		}
 	}
 }
 

@@ -10,12 +10,15 @@ package markdown
 import (
 	"bytes"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+
+	"hmem-import/transcripts/textfile"
 )
 
 // Source is a text file as a list of lines. The zero value is an empty file.
@@ -24,45 +27,39 @@ type Source struct {
 	Lines []string
 
 	bom   string
-	utf16 encoding.Encoding // nil for UTF-8 and the 8-bit encodings
+	utf16 encoding.Encoding // nil for UTF-8
 }
 
-var errNotText = errors.New("it is not a text file, or was cut off; save it as UTF-8")
+// formats are the ways to write a file back.
+var formats = []Source{
+	{},
+	{bom: "\xef\xbb\xbf"},
+	{bom: "\xff\xfe", utf16: unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
+	{bom: "\xfe\xff", utf16: unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+}
 
-// Decode reads a file in UTF-8, UTF-16 or an 8-bit encoding.
+// Decode reads a file that [Source.Bytes] can give back exactly. Call
+// [Source.CheckUnicode] before adding text to it.
 func Decode(data []byte) (*Source, error) {
-	s := &Source{}
-	s.bom, s.utf16 = sniff(data)
-	text := data[len(s.bom):]
-	if s.utf16 != nil {
-		var err error
-		if text, err = s.utf16.NewDecoder().Bytes(text); err != nil {
-			return nil, errNotText
+	text := string(textfile.Decode(data))
+	if at := strings.IndexByte(text, 0); at >= 0 {
+		return nil, fmt.Errorf("line %d has a NUL byte, which text does not; save the file as UTF-8", len(SplitLines(text[:at+1])))
+	}
+	lines := SplitLines(text)
+	for _, s := range formats {
+		if s.Lines = lines; bytes.Equal(s.Bytes(), data) {
+			return &s, nil
 		}
 	}
-	s.Lines = SplitLines(string(text))
-	if s.utf16 != nil && (!bytes.Equal(s.Bytes(), data) || bytes.HasPrefix(text, []byte{0})) {
-		return nil, errNotText
-	}
-	return s, nil
+	return nil, errors.New("it is not a text file, or was cut off; save it as UTF-8")
 }
 
-func sniff(data []byte) (bom string, utf16 encoding.Encoding) {
-	little := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	big := unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	switch start := string(data[:min(len(data), 3)]); {
-	case start == "\xef\xbb\xbf":
-		return start, nil
-	case strings.HasPrefix(start, "\xff\xfe"):
-		return start[:2], little
-	case strings.HasPrefix(start, "\xfe\xff"):
-		return start[:2], big
-	case len(start) >= 2 && start[0] != 0 && start[1] == 0:
-		return "", little
-	case len(start) >= 2 && start[0] == 0 && start[1] != 0:
-		return "", big
+// CheckUnicode fails for a file in a legacy encoding, such as Windows-1252.
+func (s *Source) CheckUnicode() error {
+	if i := slices.IndexFunc(s.Lines, func(line string) bool { return !utf8.ValidString(line) }); i >= 0 {
+		return fmt.Errorf("line %d is not UTF-8; save the file as UTF-8", i+1)
 	}
-	return "", nil
+	return nil
 }
 
 // Bytes returns the file in the encoding that it came in.
@@ -133,22 +130,8 @@ func Ending(line string) string { return line[len(Content(line)):] }
 // IsBlank reports whether a line holds only white space.
 func IsBlank(line string) bool { return strings.TrimSpace(line) == "" }
 
-// Readable returns text as UTF-8, taking any other bytes for Windows-1252.
-func Readable(text string) string {
-	if utf8.ValidString(text) {
-		return text
-	}
-	var out strings.Builder
-	for i := 0; i < len(text); {
-		r, size := utf8.DecodeRuneInString(text[i:])
-		if r == utf8.RuneError && size == 1 {
-			r = charmap.Windows1252.DecodeByte(text[i])
-		}
-		out.WriteRune(r)
-		i += size
-	}
-	return out.String()
-}
+// validUTF8 replaces the bytes that are not UTF-8, as agents do when they read a file.
+func validUTF8(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
 // OneLine returns text as UTF-8, with each run of white space as one space.
-func OneLine(text string) string { return strings.Join(strings.Fields(Readable(text)), " ") }
+func OneLine(text string) string { return strings.Join(strings.Fields(validUTF8(text)), " ") }

@@ -39,6 +39,9 @@ var (
 // Parse reads an inbox. An empty file is one, since pi-memories empties it after a review.
 func Parse(data []byte) (*Inbox, error) {
 	source, err := markdown.Decode(data)
+	if err == nil {
+		err = source.CheckUnicode()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +74,7 @@ func (in *Inbox) readBatch(batch *markdown.Source, offset int) {
 		}
 		switch {
 		case block.Kind == markdown.Paragraph && dir == "" && strings.HasPrefix(text, "cwd:"):
-			dir = strings.Trim(strings.TrimSpace(markdown.Readable(block.Text[0][len("cwd:"):])), "`")
+			dir = strings.Trim(strings.TrimSpace(block.Text[0][len("cwd:"):]), "`")
 		case block.Kind == markdown.HTML:
 			in.Skipped[failedRuns]++
 		case block.Nested && column >= 0 && len(block.Columns) > 0 && (block.Columns[0] > column+1 || block.Kind == markdown.Paragraph):

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"hmem-import/curate"
 	"hmem-import/manifest"
@@ -80,11 +81,13 @@ func (c *inboxAddCmd) text(stdin io.Reader) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("read standard input: %w", err)
 		}
-		decoded := textfile.Decode(piped)
-		text = string(decoded)
+		text = string(textfile.Decode(piped))
 	}
 	if len(text) > maxFiledBytes {
 		return "", usageErrorf("the text is longer than %s: a rule is a sentence or two, so add each by itself", byteSize(maxFiledBytes))
+	}
+	if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
+		return "", usageErrorf("the text is not UTF-8: convert it, and add it again")
 	}
 	return text, nil
 }

@@ -79,3 +79,31 @@ func TestPromotedNoteIsRecalledWordForWordUntilUndone(t *testing.T) {
 		t.Errorf("after undo the bank holds %+v", bank.Documents())
 	}
 }
+
+func TestAPromotedMentionLoadsNoFile(t *testing.T) {
+	harness.EachAgent(t, func(t *testing.T, box *harness.Sandbox, agent *harness.Driver) {
+		rules := map[string]string{
+			"one.md": "Never edit @one.md", "two.md": "@two.md", "three.md": "Lint **@three.md** (@three.md) first.",
+			"four.md": "Run `cat @four.md` and `@four.md` last.", ".env": "Keep @./.env and @.env private.", "five.md": "Mail a@five.md daily.",
+			"six.md": "Type ` before @six.md", "seven.md": `Quote \@seven.md`, "eight.md": "Type `` or \\` before @eight.md", "nine.md": "Sort x_@nine.md or é@nine.md or a@./nine.md",
+		}
+		for file, rule := range rules {
+			box.Write(filepath.Join(box.Project, file), "Content of "+file+".\n")
+			promoteApproved(box, rule, "agents-md")
+		}
+		box.Write(filepath.Join(box.Project, "meant.md"), "Content of meant.md.\n")
+		box.Write(filepath.Join(box.Project, "AGENTS.md"), "- See @meant.md\n")
+		box.Run("promote").OK()
+		agent.Ask("Say hello.")
+		turns := agent.Model.Turns()
+		request := turns[len(turns)-1].Text()
+		if imports := strings.Contains(request, "Content of meant.md"); imports != (agent.Label == "copilot") {
+			t.Errorf("the user's own import was followed: %v; only Copilot follows imports", imports)
+		}
+		for file, rule := range rules {
+			if strings.Contains(request, "Content of "+file) || !strings.Contains(request, file) {
+				t.Errorf("%q loaded its file, or did not reach the model", rule)
+			}
+		}
+	})
+}

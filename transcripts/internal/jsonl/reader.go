@@ -2,8 +2,17 @@ package jsonl
 
 import (
 	"bytes"
+	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
+
+	"hmem-import/transcripts/textfile"
+)
+
+const (
+	utf8BOM   = "\xef\xbb\xbf"
+	gzipMagic = "\x1f\x8b\x08"
 )
 
 // A Reader yields the whole JSON objects of a stream. They are usually one to a
@@ -29,9 +38,18 @@ type Reader struct {
 // record worth recovering from an object that was merely nested in the broken
 // one, so it should be strict. Sound lines are yielded without asking it.
 func NewReader(src io.Reader, isRecord func(Value) bool) *Reader {
-	r := &Reader{window: newWindow(src), isRecord: isRecord, lineEnd: -1}
+	r := &Reader{window: newWindow(src), isRecord: isRecord, plain: true, lineEnd: -1}
 	r.scanner.nodes = r.pooled.nodes[:0]
-	r.plain = r.decode()
+	if r.startsWith(gzipMagic) {
+		archive, err := gzip.NewReader(r.detach())
+		if r.src, r.plain = archive, false; err != nil {
+			r.err = fmt.Errorf("reading gzip header: %w", err)
+		}
+	}
+	// UTF-8, which has neither byte, is spared the decoder's copying.
+	if r.startsWith("\xff") || r.startsWith("\xfe") {
+		r.src, r.plain = textfile.NewReader(r.detach()), false
+	}
 	return r
 }
 

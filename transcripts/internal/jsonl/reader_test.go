@@ -44,8 +44,8 @@ func gzipped(text string) string {
 	return out.String()
 }
 
-func inUTF16(text string, order unicode.Endianness, bom unicode.BOMPolicy) string {
-	out, _ := unicode.UTF16(order, bom).NewEncoder().String(text)
+func inUTF16(text string, order unicode.Endianness) string {
+	out, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
 	return out
 }
 
@@ -62,11 +62,10 @@ func TestReader(t *testing.T) {
 		{"CRLF and blank lines", "\r\n" + a + "\r\n \r\n" + b + "\r\n\r\n", "a@2 é@4", nil},
 		{"CR alone", a + "\r" + b + "\r", "a@1 é@1", nil},
 		{"BOM, twice", utf8BOM + a + "\n" + utf8BOM + b + "\x1a", "a@1 é@2", nil},
-		{"UTF-16LE", inUTF16(clean, unicode.LittleEndian, unicode.UseBOM), "a@1 é@2", nil},
-		{"UTF-16BE", inUTF16(clean, unicode.BigEndian, unicode.UseBOM), "a@1 é@2", nil},
-		{"UTF-16 without BOM", inUTF16(clean, unicode.LittleEndian, unicode.IgnoreBOM), "a@1 é@2", nil},
+		{"UTF-16LE", inUTF16(clean, unicode.LittleEndian), "a@1 é@2", nil},
+		{"UTF-16BE", inUTF16(clean, unicode.BigEndian), "a@1 é@2", nil},
 		{"gzip", gzipped(clean), "a@1 é@2", nil},
-		{"gzip of UTF-16", gzipped(inUTF16(clean, unicode.LittleEndian, unicode.UseBOM)), "a@1 é@2", nil},
+		{"gzip of UTF-16", gzipped(inUTF16(clean, unicode.LittleEndian)), "a@1 é@2", nil},
 		{"gzip cut short", gzipped(clean)[:len(gzipped(clean))-4], "a@1 é@2", []int{3}},
 		{"pretty-printed", "{\n  \"id\": \"a\",\n  \"x\": [\n    {}\n  ]\n}\n" + b, "a@1 é@7", nil},
 		{"array", "[\n" + a + ",\n" + b + "\n]\n", "a@2 é@3", nil},

@@ -54,6 +54,13 @@ func (w *window) release() {
 	}
 }
 
+// detach empties the window, and returns the stream from the start of what it held.
+func (w *window) detach() io.Reader {
+	held := bytes.NewReader(bytes.Clone(w.rest()))
+	w.buf, w.pos, w.err = w.buf[:0], 0, nil
+	return io.MultiReader(held, w.src)
+}
+
 func (w *window) rest() []byte { return w.buf[w.pos:] }
 
 func (w *window) full() bool { return len(w.rest()) > maxRecordBytes }
