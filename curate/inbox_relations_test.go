@@ -49,6 +49,6 @@ func TestReplaceStaysWithTheRuleThatWasShown(t *testing.T) {
 	d.write("shop/AGENTS.md", "- Use npm.\n")
 	d.approve(d.hand("Use pnpm, not npm."), DestAgentsMD, inbox.Replace)
 	d.write("shop/AGENTS.md", "- Always use npm.\n")
-	d.promoteTicks()
-	d.expect("shop/AGENTS.md", "- Always use npm.\n\n## Rules\n\n- Use pnpm, not npm.\n")
+	d.expectText(d.promoteTicks().Entries[0].Error, "no longer has the old rule", "untick")
+	d.expect("shop/AGENTS.md", "- Always use npm.\n")
 }

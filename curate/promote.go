@@ -192,6 +192,9 @@ func (r *run) send(ctx context.Context, t *tracked, entry *PlannedEntry) error {
 			return err
 		}
 	}
+	if err := errors.Join(r.checkNamedPlaces(t), r.checkReplace(t)); err != nil {
+		return err
+	}
 	if h.settings.Redactor.Redact(t.heading).String() != t.heading {
 		return errors.New("the wording holds what looks like a secret; take it out of the heading")
 	}

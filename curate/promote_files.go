@@ -240,12 +240,7 @@ func (p *filePlan) makesWay(draft *agentsmd.Draft, own *manifest.Promotion) (age
 // fitsInPlaceOf reports whether the new wording can stand where an old rule does.
 // A proposal is about the whole of its rule, whatever that is.
 func (p *filePlan) fitsInPlaceOf(rule agentsmd.Rule) bool {
-	return p.t.record.Proposal != "" || !rule.IsTableRow() && !isParagraph(rule) && rule.Statement() == rule.Text
-}
-
-// isParagraph reports whether a rule is prose that may say several things.
-func isParagraph(rule agentsmd.Rule) bool {
-	return !rule.Bullet && !rule.IsTableRow() && len(rule.Sentences()) > 1
+	return p.t.record.Proposal != "" || !rule.IsTableRow() && saysOneThing(rule) && rule.Statement() == rule.Text
 }
 
 func (p *filePlan) remove(ctx context.Context, old OldRule) error {
@@ -262,8 +257,7 @@ func (p *filePlan) remove(ctx context.Context, old OldRule) error {
 		return fmt.Errorf("%s no longer has the rule %q in those words; reject this entry", agentsmd.ShortPath(old.File), old.Text)
 	}
 	if !ok {
-		p.entry.warnf("%s no longer has the old rule in those words, so nothing was replaced there", agentsmd.ShortPath(old.File))
-		return nil
+		return fmt.Errorf("%s no longer has the old rule %q in those words; untick %s", agentsmd.ShortPath(old.File), old.Text, inbox.Replace.Label())
 	}
 	if err := p.checkStorable(rule); err != nil {
 		return err
@@ -285,11 +279,11 @@ func (p *filePlan) remove(ctx context.Context, old OldRule) error {
 	return nil
 }
 
-// takeOut removes a rule or, from a paragraph, only what the entry contradicts.
+// takeOut removes a rule or, from one that says several things, only what the entry contradicts.
 func (p *filePlan) takeOut(draft *agentsmd.Draft, rule agentsmd.Rule, row *manifest.Promotion) (err error) {
-	if p.t.record.Proposal == "" && isParagraph(rule) {
-		opposed := p.contradicted(rule, p.t.heading, p.t.FirstText.String())
-		if len(opposed) == 0 {
+	if p.t.record.Proposal == "" {
+		opposed, ok := p.partsReplaced(p.t, rule)
+		if !ok {
 			return fmt.Errorf("%s:%d says several things, and it is not clear which this replaces; change it yourself, and untick %s",
 				agentsmd.ShortPath(rule.File), rule.Line, inbox.Replace.Label())
 		}

@@ -1,6 +1,7 @@
 package curate
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -10,9 +11,105 @@ import (
 	"strings"
 
 	"hmem-import/curate/agentsmd"
+	"hmem-import/inbox"
 	"hmem-import/inbox/markdown"
+	"hmem-import/manifest"
 	"hmem-import/transcripts/project"
 )
+
+// checkNamedPlaces stops an entry if a ticked box has been edited to name a place
+// other than where the rule would go.
+func (r *run) checkNamedPlaces(t *tracked) error {
+	if t.entry == nil {
+		return nil
+	}
+	h := r.home(t.Project)
+	for _, box := range r.card(t).Boxes {
+		server, named := r.Servers[box.Choice], t.entry.Named(box, t.record.Prints)
+		if !box.Ticked || len(named) == 0 || (server == nil && !isFile(box.Choice)) {
+			continue
+		}
+		var places []string
+		said := h.settings.Redactor.Redact(strings.Join(named, ", "))
+		if server != nil {
+			noun, name, _ := server.Describe(h.project, t.Scope == manifest.ScopeGlobal)
+			places = []string{cmp.Or(name, "the server's own choice of "+noun)}
+		} else {
+			for _, target := range h.files(box.Choice) {
+				places = append(places, agentsmd.ShortPath(project.RealPath(target.Path)))
+			}
+			for i, name := range named {
+				if name = project.ExpandHome(name); !filepath.IsAbs(name) {
+					name = filepath.Join(h.top, name)
+				}
+				named[i] = agentsmd.ShortPath(project.RealPath(name))
+			}
+		}
+		slices.Sort(named)
+		if slices.Sort(places); !slices.Equal(slices.Compact(named), slices.Compact(places)) {
+			return fmt.Errorf("the %s box says %s, but the rule would go to %s; %stake the name off that line",
+				box.Choice.Label(), said, strings.Join(places, ", "), redirections[box.Choice])
+		}
+	}
+	return nil
+}
+
+// redirections say how to send a rule to another place than its box offers.
+var redirections = map[inbox.Choice]string{
+	DestAgentsMD: "promote this entry with --file, or ", DestHindsight: "promote this entry with --bank, or ", DestMemini: "set MEMINI_NAMESPACE, or ",
+}
+
+// checkReplace stops an entry whose tick on Replace would leave the old rule in force, or remove too much.
+func (r *run) checkReplace(t *tracked) error {
+	if !slices.Contains(t.ticks, inbox.Replace) {
+		return nil
+	}
+	if len(r.oldRules(t)) == 0 && len(r.inForce(t.ID)) == 0 {
+		r.relateIfInForce(t) // the box was typed by hand
+		if err := r.checkOffered(t, inbox.Replace); err != nil {
+			return fmt.Errorf("%w; untick %s", err, inbox.Replace.Label())
+		}
+	}
+	for _, server := range []inbox.Choice{DestHindsight, DestMemini} {
+		rival := r.rivalNote(t, server)
+		if rival == nil {
+			continue
+		}
+		undo := fmt.Sprintf("`hmem-import undo %s --from %s`", rival.Candidate, server)
+		if !slices.Contains(t.ticks, server) {
+			return fmt.Errorf("the old rule would stay in %s; tick that too, or take it out first with %s", server.Label(), undo)
+		}
+		old := agentsmd.Rule{Text: rival.Text.String()}
+		if opposed, ok := r.partsReplaced(t, old); !ok || len(opposed) < len(old.Sentences()) {
+			return fmt.Errorf("the old note in %s says more than this replaces: %q; untick %s, and if all of it is to go, run %s",
+				server.Label(), rival.Text, inbox.Replace.Label(), undo)
+		}
+	}
+	return nil
+}
+
+var (
+	codeSpans = regexp.MustCompile("`[^`]*`")
+	// clauseBreak is where a sentence may go on to a second rule.
+	clauseBreak = regexp.MustCompile(`(?i)[;；。！]\s*\pL|(?:,|\s[-–—]|\sand|\sbut)\s+(?:never|always|do not|don['’]t)\s\S+\s`)
+)
+
+// saysOneThing reports whether a rule is a single sentence with a single clause.
+func saysOneThing(rule agentsmd.Rule) bool {
+	rule.Text = strings.Trim(rule.Text, "| ")
+	return len(rule.Sentences()) <= 1 && !clauseBreak.MatchString(codeSpans.ReplaceAllString(rule.Text, "code"))
+}
+
+// partsReplaced returns the sentences of an old rule that an entry replaces. It
+// fails if they are not known, or cannot be parted from what must stay.
+func (r *run) partsReplaced(t *tracked, old agentsmd.Rule) (sentences []string, ok bool) {
+	if saysOneThing(old) {
+		return old.Sentences(), true
+	}
+	sentences = r.contradicted(old, t.heading, t.FirstText.String())
+	saysMore := func(sentence string) bool { return !saysOneThing(agentsmd.Rule{Text: sentence}) }
+	return sentences, len(sentences) > 0 && !old.IsTableRow() && !slices.ContainsFunc(sentences, saysMore)
+}
 
 // A dot folder under "~" is in the same place for everybody, so it may be shared.
 var homePath = regexp.MustCompile(`(?:^|[^\w./~-]|file://)((?:/home/|/Users/|/root/|(?:[A-Za-z]:|/mnt/[a-z])[\\/]+Users[\\/]+|~/)[\pL\d_]` + pathTail + `)`)

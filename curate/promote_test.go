@@ -280,12 +280,10 @@ func TestPromoteReplacesEveryAgentsCopyOfTheOldRule(t *testing.T) {
 }
 
 func TestPromoteSaysWhereAContradictedNoteStays(t *testing.T) {
-	for _, ticks := range [][]inbox.Choice{{DestAgentsMD, inbox.Replace}, {DestHindsight}} {
-		d := newDesk(t)
-		old := d.promoted("Use npm.", DestAgentsMD, DestHindsight)
-		d.expectText(strings.Join(d.attempt("Use pnpm, not npm.", ticks...).Warnings, ""), "undo "+old+" --from hindsight")
-		d.expect("server/"+old, "Use npm.")
-	}
+	d := newDesk(t)
+	old := d.promoted("Use npm, not pnpm.", DestAgentsMD, DestHindsight)
+	d.expectText(strings.Join(d.attempt("Use pnpm, not npm.", DestHindsight).Warnings, ""), "undo "+old+" --from hindsight")
+	d.expect("server/"+old, "Use npm, not pnpm.")
 }
 
 func TestPromoteReplacesOnlyTheContradictedPartOfProseOrATable(t *testing.T) {

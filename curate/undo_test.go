@@ -254,7 +254,12 @@ func (d *desk) promoteAnywhere(random *rand.Rand, rule string) string {
 		ticks = append(ticks, inbox.Replace)
 	}
 	d.approve(id, ticks...)
-	if plan := d.promoteTicks(); plan.Failed() > 0 {
+	plan := d.promoteTicks()
+	if strings.Contains(plan.Entries[0].Error, "would stay in Hindsight") {
+		d.approve(id, DestHindsight)
+		plan = d.promoteTicks()
+	}
+	if plan.Failed() > 0 {
 		d.Fatalf("%s: %s", rule, plan.Entries[0].Error)
 	}
 	return id

@@ -1,6 +1,8 @@
 package inbox
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -16,6 +18,7 @@ type foundBox struct {
 	mark            int // byte after "[" in the first line
 	markEnd         int
 	rest            string // what follows the label, over all its lines
+	file            string // the label, if that is another file's name
 }
 
 // spellings are the labels that people type. A loose one may be followed by
@@ -26,7 +29,7 @@ var spellings = []struct {
 	loose  bool
 }{
 	{"agents.md", AgentsMD, true}, {`agents\.md`, AgentsMD, true}, {"agents-md", AgentsMD, true},
-	{"claude.md", AgentsMD, false}, {"agents", AgentsMD, false},
+	{"agents", AgentsMD, false},
 	{"global instructions", Global, true}, {"global", Global, false},
 	{"hindsight", Hindsight, true}, {"memini", Memini, true},
 	{"replace the old rule", Replace, true}, {"replace", Replace, false},
@@ -81,8 +84,14 @@ func parseBox(text string, startsItem bool) (foundBox, bool) {
 		box.unclear = true
 	}
 	box.choice, box.rest = parseLabel(rest)
+	if match := fileLabel.FindStringSubmatch(strings.TrimSpace(rest)); match != nil && !strings.EqualFold(markdown.Unescape(match[1]), AgentsMD.Label()) {
+		box.choice, box.file, box.rest = AgentsMD, markdown.Unescape(match[1]), match[2]
+	}
 	return box, true
 }
+
+// fileLabel matches a label such as "CLAUDE.md" or "api/AGENTS.md", but not "README.md updated".
+var fileLabel = regexp.MustCompile("(?i)^[*_`]*([^\\s`(]+\\.md)[*_`]*(\\s*(?:[^\\s\\pL].*)?)$")
 
 func parseLabel(text string) (Choice, string) {
 	const emphasis = "*_`"
@@ -114,4 +123,52 @@ func (b foundBox) split(ours Prints) (detail, note string) {
 		}
 	}
 	return detail, strings.TrimSpace(rest[len(detail):])
+}
+
+var boxWord = regexp.MustCompile("`[^`]+`|[^\\s`(),;]+|\\)")
+
+// Named returns the files, banks or namespaces that the user has written on the
+// line of a box. offered is the box as we would write it now.
+func (e *Entry) Named(offered Box, ours Prints) []string {
+	var names []string
+	for _, box := range e.boxes {
+		if box.choice != offered.Choice {
+			continue
+		}
+		if box.file != "" {
+			names = append(names, box.file)
+		}
+		detail, typed := box.split(ours)
+		// Prints ignore punctuation, which in a name matters.
+		if fingerprint(detail) == fingerprint(offered.Detail) && !slices.Equal(namesIn(detail, box.choice), namesIn("("+offered.Detail+")", box.choice)) {
+			typed = strings.TrimSpace(box.rest)
+		}
+		names = append(names, namesIn(typed, box.choice)...)
+	}
+	return names
+}
+
+// namesIn picks the names of places from what follows a label. Other words are a note.
+func namesIn(text string, choice Choice) []string {
+	var names []string
+	words := slices.DeleteFunc(boxWord.FindAllString(text, -1), func(word string) bool { return strings.Trim(word, "-–—:=>→!?.") == "" })
+	bracketed, previous := strings.HasPrefix(text, "("), ""
+	alone := !startsWithLetter(text) && len(words) > 0 && (len(words) == 1 || (len(words) == 2 && words[1] == ")"))
+	for _, word := range words {
+		name := strings.Trim(markdown.Unescape(word), "`\"'")
+		lower := strings.ToLower(strings.TrimRight(name, ".:"))
+		isName := bracketed && word[0] == '`'
+		if choice == AgentsMD || choice == Global {
+			isName = isName || strings.HasSuffix(lower, ".md") || strings.HasSuffix(name, "/") || ((bracketed || alone) && strings.Contains(name, "/"))
+		} else {
+			isName = isName || alone || previous == "bank" || previous == "namespace"
+		}
+		if word == ")" {
+			bracketed = false
+		} else if isName {
+			names = append(names, name)
+		}
+		previous = lower
+	}
+	return names
 }

@@ -64,7 +64,7 @@ func (f *File) updateBox(found foundBox, wanted Box, ours Prints) {
 	line := f.edited[found.from]
 	detail, note := found.split(ours)
 	switch {
-	case note == "" && wanted.Detail != "" && fingerprint(detail) != fingerprint(wanted.Detail):
+	case note == "" && found.file == "" && wanted.Detail != "" && fingerprint(detail) != fingerprint(wanted.Detail):
 		f.clear(found.from, found.to)
 		f.edited[found.to-1] = strings.TrimRight(line[:found.mark], `\[`) + f.native(wanted.render()+"\n")
 	case found.ticked != wanted.Ticked || found.unclear:

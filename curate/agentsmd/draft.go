@@ -230,10 +230,10 @@ func (d *Draft) Trim(rule Rule, sentences []string) (old []byte, kept string, er
 	old = []byte(text)
 	for _, sentence := range sentences {
 		words := strings.ReplaceAll(regexp.QuoteMeta(sentence), " ", `[\s>]+`)
-		if at := regexp.MustCompile(words + `[ \t]+\S`).FindStringIndex(text); at != nil {
+		if at := regexp.MustCompile(words + `[\s>]+[^\s>]`).FindStringIndex(text); at != nil {
 			_, size := utf8.DecodeLastRuneInString(text[:at[1]])
 			text = text[:at[0]] + text[at[1]-size:]
-		} else if at := regexp.MustCompile(`[ \t]+` + words).FindStringIndex(text); at != nil {
+		} else if at := regexp.MustCompile(`[\s>]+` + words).FindStringIndex(text); at != nil {
 			text = text[:at[0]] + text[at[1]:]
 		}
 	}
