@@ -22,6 +22,9 @@ type Rule struct {
 	Line, EndLine int
 	// Section is the nearest heading above it.
 	Section string
+	// Scope holds the headings and parent items that may narrow where it applies, one to
+	// a line. The file's title and headings such as "Rules" are left out.
+	Scope string
 	// Bullet says that it is a list item.
 	Bullet bool
 	// Global and Agents say who loads the file. Only [InForce] sets them.
@@ -88,6 +91,7 @@ func rulesOf(path string, blocks []markdown.Block) []Rule {
 		}
 		for _, rule := range splitBlock(block) {
 			rule.File, rule.Section, rule.leadIns = path, section, above.leadIns(rule, block)
+			rule.Scope = above.scope(rule)
 			rules = append(rules, rule)
 		}
 	}
@@ -146,6 +150,9 @@ func (r Rule) Sentences() []string {
 	}
 	return sentences
 }
+
+// HasChildren reports whether more text is nested under the rule.
+func (r Rule) HasChildren() bool { return r.hasChildren }
 
 // IsTableRow reports whether the rule is a row of a table.
 func (r Rule) IsTableRow() bool { return strings.HasPrefix(r.Text, "|") }

@@ -53,8 +53,9 @@ var (
 	doNotLabel    = regexp.MustCompile(`(?i)^(?:` + doNot + `|(?:what|things) (?:not to|to never|to not|you must not|you should never) do)$`)
 	negativeLabel = regexp.MustCompile(doNotLabel.String() + `|^(?:\S+ ){0,2}(?:avoid|anti-?patterns?|mistakes|forbidden|prohibited|banned|disallowed|not allowed)$` +
 		`|^(?:forbidden|prohibited|banned|bad|wrong|incorrect|deprecated)(?: \S+)?$`)
-	negativeStart = regexp.MustCompile(`(?i)^\PL*(?:never|don['’]?t|do not|no|avoid)\b`)
-	neutralLabel  = regexp.MustCompile(`(?i)^(?:(?:always|do'?s?|please|remember|follow|you|must|should|here|are|some|these|this|the|following|our|my|` +
+	negativeStart  = regexp.MustCompile(`(?i)^\PL*(?:never|don['’]?t|do not|no|avoid)\b`)
+	generalHeading = regexp.MustCompile(`(?i)^(?:(?:learned|other|more|rules|notes|git|commits|workflow|setup|tools|tooling|formatting|dependencies|commands|development|and|&)(?: |$))+$`)
+	neutralLabel   = regexp.MustCompile(`(?i)^(?:(?:always|do'?s?|please|remember|follow|you|must|should|here|are|some|these|this|the|following|our|my|` +
 		`important|critical|key|general|core|project|code|coding|style|best|practices|rules?|guidelines|conventions|principles|instructions|notes?)(?: |$))+$`)
 )
 
@@ -78,16 +79,34 @@ func labelOf(text string) string {
 // outline follows a file's headings and lists, to know what introduces each item.
 type outline struct {
 	headings  [7]string // the negative ones, by level
+	topics    [7]string // those that may narrow where a rule holds, by level
+	titled    bool      // a heading has been seen
 	paragraph string    // the lead-in of the current list
 	parents   []Rule    // the items that the current one may be nested in
 }
 
 func (o *outline) heading(level int, text string) {
 	clear(o.headings[level:])
+	clear(o.topics[level:])
 	o.paragraph, o.parents = "", nil
-	if label := labelOf(text); negativeLabel.MatchString(label) {
+	switch label := labelOf(text); {
+	case negativeLabel.MatchString(label):
 		o.headings[level] = label
+	case (level > 1 || o.titled) && !neutralLabel.MatchString(label) && !generalHeading.MatchString(label):
+		o.topics[level] = label
 	}
+	o.titled = true
+}
+
+// scope returns the [Rule.Scope] of the rule that leadIns took last.
+func (o *outline) scope(rule Rule) string {
+	parts := slices.Clone(o.topics[:])
+	for _, parent := range o.parents {
+		if parent.Line != rule.Line && leadInOf(parent) == "" {
+			parts = append(parts, parent.Text)
+		}
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
 }
 
 // leadIns takes the next rule, and returns its lead-ins as lines, the outermost first.

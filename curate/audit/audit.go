@@ -6,16 +6,19 @@
 // [Report.Proposals] turns the findings into changes for a person to review,
 // [Report.WriteHTML] draws them, and [Auditor.Why] tells one rule's story.
 //
-// No finding claims more than its evidence: a close call between two rules is
-// dropped, and a verdict rests on the counts that are shown with it.
+// A finding rests on the same words, on a verdict that a model gave in an earlier
+// distill, or on what git shows. Where none of them tells, the audit says nothing.
 package audit
 
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
+	"sync"
 
 	"hmem-import/curate/agentsmd"
+	"hmem-import/curate/internal/compare"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
@@ -57,10 +60,8 @@ func (a *Auditor) audit(ctx context.Context) (*run, error) {
 		return nil, err
 	}
 	run.findRepeats()
-	run.findClashes()
-	if err := run.findReversals(ctx); err != nil {
-		return nil, err
-	}
+	run.findPairs()
+	run.findReversals()
 	for _, rule := range run.report.Rules {
 		if rule.Ignored {
 			rule.Findings = nil
@@ -74,10 +75,16 @@ type run struct {
 	*Auditor
 	report *Report
 	// files are the instruction files that bear on the directory.
-	files     []agentsmd.File
-	layouts   map[string]layout
-	sentences sentenceIndex
-	journal   []manifest.Promotion
+	files    []agentsmd.File
+	layouts  map[string]layout
+	verdicts *compare.Verdicts
+	// index holds the statements of all rules, and statements gives each by its id.
+	index      *compare.Index
+	statements []statement
+	byAgent    map[string]*compare.Index
+	journal    []manifest.Promotion
+	// candidates are this project's and the global ones.
+	candidates []manifest.Candidate
 	// sessions are this project's, and everywhere those that count for global rules.
 	sessions, everywhere []manifest.Activity
 }
@@ -85,9 +92,17 @@ type run struct {
 // start reads the rules and gives each what the user has said about it.
 func (a *Auditor) start(ctx context.Context) (*run, error) {
 	r := &run{Auditor: a, layouts: map[string]layout{}, report: &Report{Project: a.Project.Root, top: cmp.Or(a.Project.Checkout, a.Project.Dir)}}
-	r.readRules()
 	if a.Manifest == nil {
+		r.readRules()
 		return r, nil
+	}
+	var err error
+	if r.verdicts, err = compare.Load(ctx, a.Manifest); err != nil {
+		return nil, err
+	}
+	r.readRules()
+	if err := r.readCandidates(ctx); err != nil {
+		return nil, err
 	}
 	if err := r.readSessions(ctx); err != nil {
 		return nil, err
@@ -125,6 +140,13 @@ func (r *run) readSessions(ctx context.Context) error {
 	return err
 }
 
+func (r *run) readCandidates(ctx context.Context) error {
+	all, err := r.Manifest.Candidates(ctx, manifest.CandidateWeak, manifest.CandidateWaiting, manifest.CandidateListed,
+		manifest.CandidateDismissed, manifest.CandidateRejected, manifest.CandidatePromoted, manifest.CandidateUndone)
+	r.candidates = slices.DeleteFunc(all, func(c manifest.Candidate) bool { return c.Project != r.Project.Root && c.Scope != manifest.ScopeGlobal })
+	return err
+}
+
 // sessionsFor returns the sessions that a rule answers for.
 func (r *run) sessionsFor(rule *Rule) []manifest.Activity {
 	sessions := r.sessions
@@ -135,4 +157,9 @@ func (r *run) sessionsFor(rule *Rule) []manifest.Activity {
 		return sessions
 	}
 	return slices.DeleteFunc(slices.Clone(sessions), func(s manifest.Activity) bool { return slices.Contains(rule.copiedFor, string(s.Agent)) })
+}
+
+// lazyRegexp compiles a pattern on first use, so that other commands do not pay for it.
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"hmem-import/curate/audit/internal/git"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
@@ -23,7 +22,7 @@ func (r *run) date(ctx context.Context) error {
 	var group sync.WaitGroup
 	for file, undated := range byFile {
 		lines := r.layoutOf(file)
-		group.Go(func() { dateFromGit(git.Blame(ctx, project.RealPath(file)), lines, undated) })
+		group.Go(func() { dateFromGit(gitBlame(ctx, project.RealPath(file)), lines, undated) })
 	}
 	group.Wait()
 	for file, rules := range byFile {
@@ -34,7 +33,7 @@ func (r *run) date(ctx context.Context) error {
 	return nil
 }
 
-func dateFromGit(commits map[string]git.Commit, lines layout, rules []*Rule) {
+func dateFromGit(commits map[string]commit, lines layout, rules []*Rule) {
 	for _, rule := range rules {
 		switch last, committed := lastCommit(rule, lines, commits); {
 		case len(commits) == 0:
@@ -50,14 +49,14 @@ func dateFromGit(commits map[string]git.Commit, lines layout, rules []*Rule) {
 }
 
 // lastCommit returns the latest commit among a rule's lines, if all of them are committed.
-func lastCommit(rule *Rule, lines layout, commits map[string]git.Commit) (last git.Commit, committed bool) {
+func lastCommit(rule *Rule, lines layout, commits map[string]commit) (last commit, committed bool) {
 	for n := rule.Line; n <= rule.source.EndLine; n++ {
-		commit, found := commits[lines.line(n)]
+		c, found := commits[lines.line(n)]
 		if !found {
-			return git.Commit{}, false
+			return commit{}, false
 		}
-		if commit.Time.After(last.Time) {
-			last = commit
+		if c.Time.After(last.Time) {
+			last = c
 		}
 	}
 	return last, true

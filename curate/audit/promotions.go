@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"hmem-import/curate/internal/relate"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
@@ -55,7 +54,7 @@ func (r *run) readPromotions(ctx context.Context) error {
 	var ids []string
 	for i := range r.journal {
 		p := &r.journal[i]
-		if rule := writtenBy(p, byRealPath[p.Place]); rule != nil {
+		if rule := r.writtenBy(p, byRealPath[p.Place]); rule != nil {
 			if p.Action != manifest.MergeRule {
 				rule.Written, rule.DatedBy = p.Created, ByPromotion
 			}
@@ -77,7 +76,7 @@ func (r *run) readPromotions(ctx context.Context) error {
 }
 
 // writtenBy returns the rule that a promotion left in a file, though it may since have been touched up.
-func writtenBy(p *manifest.Promotion, rules []*Rule) *Rule {
+func (r *run) writtenBy(p *manifest.Promotion, rules []*Rule) *Rule {
 	text := p.Text.String()
 	if p.Action == manifest.MergeRule {
 		text = p.Replaced.String()
@@ -88,29 +87,32 @@ func writtenBy(p *manifest.Promotion, rules []*Rule) *Rule {
 	if i := slices.IndexFunc(rules, func(rule *Rule) bool { return rule.source.Says(text) }); i >= 0 {
 		return rules[i]
 	}
-	promoted := &sentence{text: text, parsed: relate.Parse(text)}
-	for _, rule := range rules {
-		if len(rule.sentences) == 1 && alike(promoted, rule.sentences[0]) {
-			return rule
+	for _, m := range r.index.Related(text) {
+		if s := r.statements[m.ID]; m.Relation == manifest.Duplicate && s.sentence == "" && slices.Contains(rules, s.rule) {
+			return s.rule
 		}
 	}
 	return nil
 }
 
 // lineage returns a promotion's candidate, and those of the rules that it reworded,
-// moved or merged. A rule that it overturned is no ancestor.
+// copied or merged. A rule that it overturned is no ancestor.
 func (r *run) lineage(p *manifest.Promotion) []string {
 	ids, texts := []string{p.Candidate}, []redact.Text{}
-	now := relate.Parse(p.Text.String())
 	for _, row := range slices.Backward(r.journal) {
 		if row.InForce() && slices.Contains(texts, row.Text) && !slices.Contains(ids, row.Candidate) {
 			ids = append(ids, row.Candidate)
 		}
-		if slices.Contains(ids, row.Candidate) && !row.Replaced.IsEmpty() && relate.SameIdea(now, relate.Parse(row.Replaced.String())) {
+		if slices.Contains(ids, row.Candidate) && !row.Replaced.IsEmpty() && r.keepsMeaning(&row) {
 			texts = append(texts, row.Replaced)
 		}
 	}
 	return ids
+}
+
+// keepsMeaning reports whether a promotion says what the rule that it replaced did.
+func (r *run) keepsMeaning(p *manifest.Promotion) bool {
+	return p.Action == manifest.MergeRule || r.verdicts.Relate(p.Text.String(), p.Replaced.String()) == manifest.Duplicate
 }
 
 func (r *run) promotionsOf(candidates ...string) []Promotion {
@@ -123,8 +125,7 @@ func (r *run) promotionsOf(candidates ...string) []Promotion {
 	return promotions
 }
 
-// inherit takes over the evidence that a candidate had when it was promoted. What
-// was said later must bear on the rule as it now reads, like any other quote.
+// inherit takes over the evidence that a candidate had when it was promoted, and what a model has added since.
 func (r *run) inherit(rule *Rule, c *manifest.Candidate) {
 	stands := false
 	var undone []Quote
@@ -132,7 +133,7 @@ func (r *run) inherit(rule *Rule, c *manifest.Candidate) {
 		switch e := &c.Evidence[i]; {
 		case !e.Votes():
 			undone = append(undone, quoteOf(e))
-		case r.counts(rule, e) && !e.Time.After(rule.Written):
+		case r.counts(rule, e) && (e.Model != "" || !e.Time.After(rule.Written)):
 			rule.Quotes = append(rule.Quotes, quoteOf(e))
 			fallthrough
 		default:

@@ -3,10 +3,6 @@ package audit
 import (
 	"slices"
 	"strings"
-
-	"hmem-import/curate/audit/internal/lazy"
-	"hmem-import/curate/audit/internal/stale"
-	"hmem-import/curate/internal/relate"
 )
 
 // Action is what a proposal does.
@@ -15,7 +11,7 @@ type Action string
 // The actions.
 const (
 	Reword Action = "reword"
-	Move   Action = "move"
+	Copy   Action = "copy"
 	Merge  Action = "merge"
 	Retire Action = "retire"
 )
@@ -23,7 +19,7 @@ const (
 // Proposal is a change to the instruction files that would settle a finding.
 type Proposal struct {
 	Action Action
-	// Text takes the place of the rules. It is empty for Retire.
+	// Text takes the place of the rules. It is empty for Retire. Copy leaves the rule where it is.
 	Text  string
 	Rules []*Rule
 	Why   string
@@ -42,7 +38,7 @@ func (r *Report) Proposals() []Proposal {
 		for _, rule := range rules {
 			for _, finding := range rule.Findings {
 				p := finding.remedy
-				if p == nil || finding.Kind != kind || p.Rules[len(p.Rules)-1] != rule || slices.ContainsFunc(p.Rules, unavailable) {
+				if p == nil || finding.Kind != kind || p.Rules[len(p.Rules)-1] != rule || slices.ContainsFunc(p.Rules, unavailable) || !p.leavesSoundLists() {
 					continue
 				}
 				if kind == Repeated && rule.Has(Conflict) {
@@ -72,8 +68,21 @@ func (f Finding) sentence() string {
 	return strings.ToUpper(text[:1]) + text[1:]
 }
 
+// leavesSoundLists reports whether every rule that would be taken out can go without
+// leaving a gap in a list's numbers, or nested text without its parent.
+func (p *Proposal) leavesSoundLists() bool {
+	last := p.Rules[len(p.Rules)-1]
+	return p.Action == Reword || p.Action == Copy || !last.midList && !last.source.HasChildren() && !last.source.IsLeadIn()
+}
+
+// standsAlone reports whether a rule means the same without what introduces it.
+func (r *Rule) standsAlone() bool {
+	return len(r.statements) > 0 && r.source.Statement() == r.source.Text && !r.source.IsTableRow()
+}
+
 func retire(rule *Rule) *Proposal { return &Proposal{Action: Retire, Rules: []*Rule{rule}} }
 
+// reword changes a rule where it stands, or retires it if no text is left.
 func reword(rule *Rule, text string) *Proposal {
 	if text = strings.Join(strings.Fields(text), " "); text == "" {
 		return retire(rule)
@@ -81,31 +90,34 @@ func reword(rule *Rule, text string) *Proposal {
 	return &Proposal{Action: Reword, Text: text, Rules: []*Rule{rule}}
 }
 
-// move is for whole instructions: a lead-in or a table row means nothing elsewhere.
-func move(rule *Rule) *Proposal {
-	text := rule.Text.String()
-	if introducesList().MatchString(text) || strings.HasPrefix(text, "|") || forbidsList().MatchString(rule.leadIn) {
+// copyOf shows a rule to agents that do not load it. The rule stays in its file, which an
+// agent that is not installed here may load.
+func (r *run) copyOf(rule *Rule, agents []string) *Proposal {
+	if !rule.standsAlone() || rule.step || rule.source.HasChildren() {
 		return nil
 	}
-	return &Proposal{Action: Move, Text: text, Rules: []*Rule{rule}}
-}
-
-// merge keeps the fuller rule. Across files, each copy may serve a reader that the other does not.
-func merge(full, part *Rule) *Proposal {
-	if full.File != part.File {
+	// They may load the same rule in other words, or its opposite.
+	if slices.ContainsFunc(agents, func(agent string) bool { _, found := r.loadedBy(agent).Similar(rule.statements[0]); return found }) {
 		return nil
 	}
-	return &Proposal{Action: Merge, Text: full.Text.String(), Rules: []*Rule{full, part}}
+	return &Proposal{Action: Copy, Text: rule.Text.String(), Rules: []*Rule{rule}}
 }
 
-// dropOlder prefers the later of two rules. A project may well override a global rule,
-// and a rule of several sentences says more than what clashes.
+// merge drops the second of two rules. Across files, each copy may serve an agent that the other does not.
+func merge(kept, dropped *Rule) *Proposal {
+	if kept.File != dropped.File {
+		return nil
+	}
+	return &Proposal{Action: Merge, Text: kept.Text.String(), Rules: []*Rule{kept, dropped}}
+}
+
+// dropOlder prefers the later of two rules in one file, unless the older says more than what clashes.
 func dropOlder(first, second *Rule) *Proposal {
 	older := first
 	if second.Written.Before(first.Written) {
 		older = second
 	}
-	if first.Global != second.Global || len(older.sentences) > 1 {
+	if first.File != second.File || len(older.statements) > 1 {
 		return nil
 	}
 	return retire(older)
@@ -113,51 +125,41 @@ func dropOlder(first, second *Rule) *Proposal {
 
 // reverse puts what the user says now in the place of the sentence that it contradicts.
 func reverse(rule *Rule, o objection) *Proposal {
-	if rule.Global {
+	switch {
+	case rule.Global || !rule.standsAlone():
 		return nil
+	case len(rule.statements) == 1:
+		return reword(rule, o.wording.String())
+	case o.against.sentence == "":
+		return nil // which sentence is meant is not known
 	}
-	return reword(rule, strings.Replace(rule.Text.String(), o.against.text, o.wording.String(), 1))
+	return reword(rule, strings.Replace(rule.Text.String(), o.against.sentence, o.wording.String(), 1))
 }
 
 // mend follows the files that have moved, and drops the sentences about what is gone.
-func mend(rule *Rule, missing []stale.Missing) *Proposal {
-	var kept []string
-	for _, s := range rule.sentences {
-		text := s.text
-		for _, m := range missing {
-			if m.MovedTo != "" {
-				text = strings.ReplaceAll(text, strings.TrimPrefix(m.Name, "./"), m.MovedTo)
-			} else if strings.Contains(s.text, m.Name) {
-				text = ""
+func mend(rule *Rule, all []missing) *Proposal {
+	sentences := rule.source.Sentences()
+	for i := range sentences {
+		for _, m := range all {
+			if m.movedTo != "" {
+				sentences[i] = strings.ReplaceAll(sentences[i], strings.TrimPrefix(m.text, "./"), m.movedTo)
+			} else if strings.Contains(sentences[i], m.text) {
+				if rule.source.IsTableRow() {
+					return retire(rule)
+				}
+				sentences[i] = ""
 			}
 		}
-		kept = append(kept, text)
 	}
-	return reword(rule, strings.Join(kept, " "))
+	return reword(rule, strings.Join(sentences, " "))
 }
 
-const emphasis = "IMPORTANT: "
+var stressed = lazyRegexp(`^\W*(?i:important|critical|note)\b|^\*\*`)
 
-var opensWithOrder = lazy.Regexp(`^(` + orderVerbs + `|Always|Never|Only|Avoid|Do|No|We)`)
-
-var givesReason = lazy.Regexp(`(?i)\b(because|otherwise|so that)\b|[,;:] (it|they)('s|'re| \w+) \w`)
-
-// sharpen rewords a rule that agents read and ignore. The user's own latest words are
-// best if they say all that it does and more, such as why; else it can only be stressed.
-func sharpen(rule *Rule, repeats []Quote) *Proposal {
-	text := rule.Text.String()
-	written := relate.Parse(text)
-	for _, q := range slices.Backward(repeats) {
-		said := relate.Parse(q.wording.String())
-		says, adds := relate.Compare(said, written).Relation == relate.Duplicate, relate.Compare(written, said).Relation == relate.Distinct
-		explains := givesReason().MatchString(said.Text()) && !givesReason().MatchString(text)
-		// What opens with a complaint ("way too long, be brief") is no wording for a rule.
-		if q.firm && says && (adds || explains) && opensWithOrder().MatchString(said.Text()) {
-			return reword(rule, q.wording.String())
-		}
-	}
-	if label().MatchString(text) || strings.HasPrefix(text, "|") {
+// stress marks a rule that agents read and ignore.
+func stress(rule *Rule) *Proposal {
+	if !rule.standsAlone() || stressed().MatchString(rule.Text.String()) {
 		return nil
 	}
-	return reword(rule, emphasis+text)
+	return reword(rule, "IMPORTANT: "+rule.Text.String())
 }

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,7 +21,9 @@ func (r *run) findRepeats() {
 		}
 		sessions := r.sessionsFor(rule)
 		rule.tally(sessions)
-		if rule.Verdict = rule.verdict(rule.DatedBy != ByFile); rule.Verdict == NotWorking {
+		// Without a model's look since, what a model found before could go on unnoticed.
+		fair := rule.Judged || !slices.ContainsFunc(rule.Quotes, func(q Quote) bool { return q.byModel })
+		if rule.Verdict = rule.verdict(rule.DatedBy != ByFile && fair); rule.Verdict == NotWorking {
 			rule.forgiveOldRepeats(sessions)
 		}
 		if rule.Verdict == NotWorking {
@@ -112,59 +113,42 @@ func (r *run) repeated(rule *Rule) Finding {
 		finding.Detail += "; " + rule.Cause
 	}
 	if rule.Since.Said-blindly >= leastRepeats {
-		finding.remedy = sharpen(rule, quotes)
+		finding.remedy = stress(rule)
 	}
 	return finding
 }
 
 // findReversals reports the rules whose opposite the user has been saying, and not gone back on.
-func (r *run) findReversals(ctx context.Context) error {
-	candidateOf, err := r.judgedSightings(ctx)
-	if err != nil {
-		return err
+func (r *run) findReversals() {
+	candidateOf := map[int64]manifest.Candidate{} // by sighting
+	for _, c := range r.candidates {
+		for i := range c.Evidence {
+			candidateOf[c.Evidence[i].ID] = c
+		}
 	}
 	for _, rule := range r.report.Rules {
 		// To reject the new rule in the inbox is to stand by the old one.
 		objections := slices.DeleteFunc(r.standingObjections(rule), func(o objection) bool {
 			return candidateOf[o.sighting].State == manifest.CandidateRejected
 		})
-		quotes := make([]Quote, len(objections))
-		best := 0
-		for i, o := range objections {
-			quotes[i] = o.Quote
-			if o.firm || !objections[best].firm {
-				best = i
-			}
-		}
-		sessions := len(sessionsOf(quotes))
-		if sessions == 0 || sessions < leastRepeats && !objections[best].firm {
+		if len(objections) == 0 {
 			continue
 		}
-		last := quotes[len(quotes)-1]
-		finding := rule.report(Conflict, fmt.Sprintf("you have said otherwise in %s, last on %s: “%s”", sessionCount(sessions), Day(last.Time), last.Text.Truncate(120)))
+		var quotes []Quote
+		for _, o := range objections {
+			quotes = append(quotes, o.Quote)
+		}
+		quotes = slices.CompactFunc(quotes, func(a, b Quote) bool { return a.key == b.key })
+		last := objections[len(objections)-1]
+		finding := rule.report(Conflict, fmt.Sprintf("you have said otherwise in %s, last on %s: “%s”",
+			sessionCount(len(sessionsOf(quotes))), Day(last.Time), last.Text.Truncate(120)))
 		finding.Quotes = quotes
-		if c := candidateOf[objections[best].sighting]; c.State == manifest.CandidateListed {
+		if c := candidateOf[last.sighting]; c.State == manifest.CandidateListed {
 			finding.Detail += "; that is in the inbox as " + c.ID
 		} else {
-			finding.remedy = reverse(rule, objections[best])
+			finding.remedy = reverse(rule, last)
 		}
 	}
-	return nil
-}
-
-// judgedSightings maps sightings to the listed or rejected candidate that they are evidence for.
-func (r *run) judgedSightings(ctx context.Context) (map[int64]manifest.Candidate, error) {
-	if !slices.ContainsFunc(r.report.Rules, func(rule *Rule) bool { return len(rule.objections) > 0 }) {
-		return nil, nil
-	}
-	candidates, err := r.Manifest.Candidates(ctx, manifest.CandidateListed, manifest.CandidateRejected)
-	candidateOf := map[int64]manifest.Candidate{}
-	for _, c := range candidates {
-		for i := range c.Evidence {
-			candidateOf[c.Evidence[i].ID] = c
-		}
-	}
-	return candidateOf, err
 }
 
 func (r *run) standingObjections(rule *Rule) []objection {

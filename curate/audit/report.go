@@ -2,7 +2,9 @@ package audit
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"hmem-import/curate/agentsmd"
@@ -57,6 +59,8 @@ type Rule struct {
 	DatedBy Dating    `json:"dated_by,omitempty"`
 	Commit  string    `json:"commit,omitempty"`
 
+	// Judged is set if a model has been shown the rule. If not, only its very words are counted.
+	Judged bool `json:"judged"`
 	// Verdict is empty for a rule that the user has never said.
 	Verdict Verdict `json:"verdict,omitempty"`
 	// Cause explains the verdict, where the counts do not: an agent does not load the file, or the repeats have stopped.
@@ -68,13 +72,17 @@ type Rule struct {
 	Quotes     []Quote     `json:"quotes,omitempty"`
 	Promotions []Promotion `json:"promotions,omitempty"`
 
-	source    agentsmd.Rule
-	leadIn    string
-	sentences []*sentence
+	source agentsmd.Rule
+	// statements are the redacted [agentsmd.Rule.Statements]. A lead-in has none.
+	statements []string
+	// intro is the last prose above it in its section.
+	intro *Rule
 	// step is set for an item of a numbered list or a checklist.
 	step bool
-	// An aside is only checked for stale names, and shell says that it is a line of a shell block.
-	aside, shell bool
+	// An aside is only checked for stale names.
+	aside bool
+	// midList is set for a numbered item whose removal would leave a gap in the numbers.
+	midList bool
 	// pastBudget is set if a size limit would cut it off.
 	pastBudget bool
 	// candidates are the ids of those that it came from.
@@ -130,8 +138,8 @@ type Quote struct {
 	wording  redact.Text
 	key      transcripts.Key
 	sighting int64
-	// firm is set if it would be listed as a rule by itself.
-	firm bool
+	// byModel is set if a model, and not its words, tied it to a rule.
+	byModel bool
 }
 
 // Kind is a sort of finding.
@@ -157,6 +165,8 @@ type Finding struct {
 	OtherLine int    `json:"other_line,omitzero"`
 
 	remedy *Proposal
+	// mayOverride marks a conflict between a project's rule and a global one, which may be meant.
+	mayOverride bool
 }
 
 // Echoes reports whether the finding is about two rules and the rule is the earlier,
@@ -173,6 +183,17 @@ func (r *Rule) Has(kinds ...Kind) bool {
 // With returns the rules that have a finding of any of the kinds.
 func (r *Report) With(kinds ...Kind) []*Rule {
 	return slices.DeleteFunc(slices.Clone(r.Rules), func(rule *Rule) bool { return !rule.Has(kinds...) })
+}
+
+// Failing returns the rules that are certainly stale or in conflict.
+func (r *Report) Failing() []*Rule {
+	fails := func(f Finding) bool { return f.Kind == Stale || f.Kind == Conflict && !f.mayOverride }
+	return slices.DeleteFunc(slices.Clone(r.Rules), func(rule *Rule) bool { return !slices.ContainsFunc(rule.Findings, fails) })
+}
+
+// Unjudged counts the rules that no model has been shown.
+func (r *Report) Unjudged() int {
+	return len(slices.DeleteFunc(slices.Clone(r.Rules), func(rule *Rule) bool { return rule.Judged || len(rule.statements) == 0 }))
 }
 
 // Said returns the rules that the user has had to say: those that are not
@@ -193,4 +214,54 @@ func (r *Report) Said() []*Rule {
 func (r *Rule) report(kind Kind, detail string) *Finding {
 	r.Findings = append(r.Findings, Finding{Kind: kind, Detail: detail})
 	return &r.Findings[len(r.Findings)-1]
+}
+
+// Place names a file for a person: from the project's top if it lies there.
+func (r *Report) Place(file string) string {
+	if relative, err := filepath.Rel(r.top, file); err == nil && filepath.IsLocal(relative) {
+		return relative
+	}
+	return agentsmd.ShortPath(file)
+}
+
+// Where names a rule's file and line.
+func (r *Report) Where(rule *Rule) string { return fmt.Sprintf("%s:%d", r.Place(rule.File), rule.Line) }
+
+// Origin says when a rule was written, and how that is known.
+func (r *Rule) Origin() string {
+	switch r.DatedBy {
+	case ByPromotion:
+		return "promoted on " + Day(r.Written)
+	case ByGit:
+		return "written on " + Day(r.Written) + ", in commit " + r.Commit
+	case ByEdit:
+		return "not committed yet, and there since " + Day(r.Written)
+	}
+	return "there since " + Day(r.Written) + " or earlier"
+}
+
+// Day writes a date as the reports do.
+func Day(t time.Time) string { return t.Local().Format("2 January 2006") }
+
+func sessionCount(n int) string {
+	if n == 1 {
+		return "1 session"
+	}
+	return fmt.Sprintf("%d sessions", n)
+}
+
+// list joins names as a sentence does: "pi, copilot and opencode".
+func list(names []string) string {
+	if len(names) < 2 {
+		return strings.Join(names, "")
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
+}
+
+// doNot is the verb for a list of agents.
+func doNot(agents []string) string {
+	if len(agents) == 1 {
+		return "does not"
+	}
+	return "do not"
 }

@@ -3,42 +3,21 @@ package audit
 import (
 	"errors"
 	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
 	"hmem-import/curate/agentsmd"
-	"hmem-import/curate/audit/internal/lazy"
-	"hmem-import/curate/internal/relate"
+	"hmem-import/curate/internal/compare"
+	"hmem-import/inbox/markdown"
 )
 
-// sentence is the unit of comparison: one rule may hold several instructions.
-type sentence struct {
-	// id is its place in the index.
-	id   int
+// statement is what a rule says: all of it, or one of its sentences.
+type statement struct {
 	rule *Rule
 	text string
-	// spoken is parsed without its label, as a user would say it.
-	parsed, spoken relate.Rule
-}
-
-// sentenceIndex finds the sentences that may bear on a text.
-type sentenceIndex struct {
-	index relate.Index
-	all   []*sentence // by id in the index
-}
-
-func (ix *sentenceIndex) add(s *sentence) {
-	s.id = ix.index.Add(s.parsed)
-	ix.all = append(ix.all, s)
-}
-
-func (ix *sentenceIndex) near(text relate.Rule) []*sentence {
-	ids := ix.index.Near(text)
-	near := make([]*sentence, len(ids))
-	for i, id := range ids {
-		near[i] = ix.all[id]
-	}
-	return near
+	// sentence is the part as written, and is empty for the whole rule.
+	sentence string
 }
 
 // sources returns the rules that some agent loads, and those in files that none does.
@@ -80,29 +59,49 @@ func (r *run) sources() []agentsmd.Rule {
 }
 
 func (r *run) readRules() {
-	r.report.Rules = r.parseRules(r.sources())
+	r.report.Rules, r.index = r.parseRules(r.sources()), compare.NewIndex(r.verdicts)
 	for _, rule := range r.report.Rules {
-		for _, s := range rule.sentences {
-			r.sentences.add(s)
+		sentences := append([]string{""}, rule.source.Sentences()...)
+		for i, text := range rule.statements {
+			r.index.Add(text)
+			r.statements = append(r.statements, statement{rule, text, sentences[i]})
+			rule.Judged = rule.Judged || r.verdicts.Judged(r.Project.Root, text)
 		}
 	}
 }
 
 func (r *run) parseRules(sources []agentsmd.Rule) []*Rule {
 	var rules []*Rule
-	leadIn := ""
+	var intro *Rule
 	for i, source := range sources {
-		if i == 0 || !source.Bullet || source.Section != sources[i-1].Section || source.File != sources[i-1].File {
-			leadIn = source.Section
+		if i > 0 && (source.Section != sources[i-1].Section || source.File != sources[i-1].File) {
+			intro = nil
 		}
-		if !includesFile().MatchString(source.Text) {
-			rules = append(rules, r.parseRule(source, leadIn))
+		if includesFile().MatchString(source.Text) {
+			continue
 		}
-		if introducesList().MatchString(source.Text) || !source.Bullet && boldHeading().MatchString(source.Text) {
-			leadIn = r.Redactor.Redact(source.Text).String()
+		rule := r.parseRule(source)
+		if rule.intro, rules = intro, append(rules, rule); !source.Bullet {
+			intro = rule
 		}
 	}
 	return rules
+}
+
+func (r *run) parseRule(source agentsmd.Rule) *Rule {
+	lines, unmarked := r.layoutOf(source.File), ignoreMark().ReplaceAllString(source.Text, "")
+	first := lines.line(source.Line)
+	rule := &Rule{
+		Text: r.Redactor.Redact(unmarked), File: source.File, Line: source.Line, Global: source.Global, LoadedBy: source.Agents,
+		Ignored: unmarked != source.Text || ignoreMark().MatchString(lines.line(source.EndLine)) || lines.ignoredFrom(source.Line),
+		source:  source, step: numbered().MatchString(first) || checkbox().MatchString(first), midList: lines.numberFollows(source),
+	}
+	if !source.IsLeadIn() {
+		for _, text := range source.Statements() {
+			rule.statements = append(rule.statements, r.Redactor.Redact(ignoreMark().ReplaceAllString(text, "")).String())
+		}
+	}
+	return rule
 }
 
 func (r *run) noteProblem(err error) {
@@ -111,49 +110,62 @@ func (r *run) noteProblem(err error) {
 	}
 }
 
+// layout is an instruction file as written, for what the text of its rules does not tell.
+type layout struct{ *markdown.Source }
+
+// layoutOf reads a file once a run. One that cannot be read is empty, and is reported with its rules.
+func (r *run) layoutOf(file string) layout {
+	if known, ok := r.layouts[file]; ok {
+		return known
+	}
+	data, _ := os.ReadFile(file)
+	source, err := markdown.Decode(data)
+	if err != nil {
+		source = &markdown.Source{}
+	}
+	r.layouts[file] = layout{source}
+	return r.layouts[file]
+}
+
+// line returns the text of a line, counted from 1, without the white space around it.
+func (l layout) line(n int) string {
+	if n < 1 || n > len(l.Lines) {
+		return ""
+	}
+	return strings.TrimSpace(l.Lines[n-1])
+}
+
+// IgnoreMark keeps a rule out of the findings. It goes at the end of the rule or on the line before it.
+const IgnoreMark = "<!-- hmem ignore -->"
+
 var (
-	includesFile   = lazy.Regexp(`^@\S+$`)
-	introducesList = lazy.Regexp(`:[*_]*$`)
-	boldHeading    = lazy.Regexp(`^\*\*[^*]*[^*.!]\*\*$`)
-	// forbidsList matches a heading under which "Use npm" means the opposite.
-	forbidsList = lazy.Regexp(`(?i)^\W*((what|things) )?(you )?(must |should |to )?(never|don'?ts?|do not|not|avoid|forbidden|prohibited|anti-?patterns?|bad|common (mistakes|pitfalls))` +
-		`( to)?( do)?( any of)?( this| these| the following)?\W*$`)
-	crossedOut = lazy.Regexp(`^[*_]*(❌|🚫|✗|⛔|(?i:bad|wrong)[*_]*:)`)
-	prohibits  = lazy.Regexp(`(?i)\b(never|not|no|don'?t|avoid|forbidden|banned)\b`)
-	// label is the likes of "**Testing**:" and "Important:" before the rule proper.
-	label = lazy.Regexp(`^(\*\*[^*]{1,40}(:\*\*|\*\*\s*[:–—-])|(?i:important|note|critical):)\s+`)
+	ignoreMark   = lazyRegexp(`(?i)\s*<!--\s*hmem(-import)?[\s:-]*ignore\b.*?-->`)
+	numbered     = lazyRegexp(`^[>\s]*(\d+)[.)]\s`)
+	checkbox     = lazyRegexp(`^[-*+]\s+\[[ xX]\]\s`)
+	includesFile = lazyRegexp(`^@\S+$`)
 )
 
-func (r *run) parseRule(source agentsmd.Rule, leadIn string) *Rule {
-	lines, unmarked := r.layoutOf(source.File), ignoreMark().ReplaceAllString(source.Text, "")
-	rule := &Rule{
-		Text: r.Redactor.Redact(unmarked), File: source.File, Line: source.Line, Global: source.Global, LoadedBy: source.Agents,
-		Ignored: unmarked != source.Text || ignoreMark().MatchString(lines.line(source.EndLine)) || lines.ignoredFrom(source.Line),
-		source:  source, leadIn: leadIn, step: lines.isStep(source.Line),
+// ignoredFrom reports whether the mark stands by itself above a line.
+func (l layout) ignoredFrom(n int) bool {
+	above := l.line(n - 1)
+	if above == "" { // a formatter puts a blank line after a comment
+		above = l.line(n - 2)
 	}
-	forbidden := source.Bullet && forbidsList().MatchString(leadIn) || crossedOut().MatchString(source.Text)
-	for _, text := range (agentsmd.Rule{Text: rule.Text.String()}).Sentences() {
-		meaning := text
-		if forbidden && len(rule.sentences) == 0 && !prohibits().MatchString(text) {
-			meaning = "Never " + crossedOut().ReplaceAllString(text, "")
+	return above != "" && ignoreMark().ReplaceAllString(above, "") == ""
+}
+
+// numberFollows reports whether a rule is a numbered item, and the next numbered item
+// at its depth has another number than 1.
+func (l layout) numberFollows(rule agentsmd.Rule) bool {
+	indent := func(n int) int { return len(l.Lines[n-1]) - len(strings.TrimLeft(l.Lines[n-1], "> \t")) }
+	if !numbered().MatchString(l.line(rule.Line)) {
+		return false
+	}
+	for n := rule.EndLine + 1; n <= len(l.Lines); n++ {
+		// One column more is the "9." that is aligned with "10.".
+		if next := numbered().FindStringSubmatch(l.line(n)); next != nil && indent(n) <= indent(rule.Line)+1 {
+			return next[1] != "1"
 		}
-		rule.addSentence(text, meaning)
 	}
-	return rule
-}
-
-func (r *Rule) addSentence(text, meaning string) {
-	s := &sentence{rule: r, text: text, parsed: relate.Parse(meaning)}
-	s.spoken = s.parsed
-	if rest := label().ReplaceAllString(meaning, ""); rest != meaning {
-		s.spoken = relate.Parse(rest)
-	}
-	r.sentences = append(r.sentences, s)
-}
-
-// sharesAgent reports whether one of the agents loads both rules.
-func sharesAgent(a, b *Rule, agents []string) bool {
-	return a.File == b.File || slices.ContainsFunc(agents, func(agent string) bool {
-		return slices.Contains(a.LoadedBy, agent) && slices.Contains(b.LoadedBy, agent)
-	})
+	return false
 }

@@ -5,7 +5,8 @@ import (
 	"slices"
 
 	"hmem-import/curate/agentsmd"
-	"hmem-import/curate/internal/relate"
+	"hmem-import/curate/internal/compare"
+	"hmem-import/manifest"
 )
 
 // agentsInUse lists the agents that have sessions here lately.
@@ -30,16 +31,17 @@ func (r *run) agentsToServe() []string {
 
 // findUnseen measures each agent's chain, and reports the rules that an agent never reads.
 func (r *run) findUnseen() {
+	r.byAgent = map[string]*compare.Index{}
 	r.findBlind()
 	agents := r.agentsToServe()
 	for _, rule := range r.report.Rules {
 		place := r.report.Place(rule.File)
 		switch {
 		case len(rule.LoadedBy) == 0 && !slices.ContainsFunc(agents, func(agent string) bool { return r.sees(agent, rule) }):
-			rule.report(Unseen, "no agent loads "+place+": another file takes its place").remedy = move(rule)
+			rule.report(Unseen, "no agent loads "+place+": another file takes its place").remedy = r.copyOf(rule, agents)
 		case len(rule.blind) > 0:
 			detail := fmt.Sprintf("%s, which you run here, %s load %s", list(rule.blind), doNot(rule.blind), place)
-			rule.report(Unseen, detail).remedy = move(rule)
+			rule.report(Unseen, detail).remedy = r.copyOf(rule, rule.blind)
 		}
 	}
 	for _, agent := range agents {
@@ -67,15 +69,26 @@ func (r *run) sees(agent string, rule *Rule) bool {
 	if slices.Contains(rule.LoadedBy, agent) {
 		return true
 	}
-	for _, s := range rule.sentences {
-		said := slices.ContainsFunc(r.sentences.near(s.parsed), func(other *sentence) bool {
-			return slices.Contains(other.rule.LoadedBy, agent) && relate.Compare(other.parsed, s.parsed).Relation == relate.Duplicate
+	loads := func(text string) bool {
+		return slices.ContainsFunc(r.index.Related(text), func(m compare.Match) bool {
+			return m.Relation == manifest.Duplicate && slices.Contains(r.statements[m.ID].rule.LoadedBy, agent)
 		})
-		if !said && !s.parsed.Empty() {
-			return false
+	}
+	all := rule.statements
+	return len(all) == 0 || loads(all[0]) || len(all) > 1 && !slices.ContainsFunc(all[1:], func(text string) bool { return !loads(text) })
+}
+
+// loadedBy indexes the statements that an agent loads.
+func (r *run) loadedBy(agent string) *compare.Index {
+	if r.byAgent[agent] == nil {
+		r.byAgent[agent] = compare.NewIndex(nil)
+		for _, s := range r.statements {
+			if slices.Contains(s.rule.LoadedBy, agent) {
+				r.byAgent[agent].Add(s.text)
+			}
 		}
 	}
-	return true
+	return r.byAgent[agent]
 }
 
 func (r *run) measureChain(agent string) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"hmem-import/curate/agentsmd"
-	"hmem-import/curate/internal/relate"
+	"hmem-import/curate/internal/compare"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/redact"
 )
@@ -19,6 +19,8 @@ type Story struct {
 	// Candidates are those that are in no instruction file here: still waiting,
 	// rejected, replaced, taken back, or promoted to a memory server only.
 	Candidates []Candidate `json:"candidates"`
+	// Similar is set if nothing matched, and these only share most words with the query.
+	Similar bool `json:"similar,omitzero"`
 
 	report *Report
 }
@@ -35,22 +37,20 @@ type Candidate struct {
 	Promotions []Promotion             `json:"promotions"`
 }
 
-// Why tells the story of what query names: some words of a rule, the same idea in
-// other words, a place such as "AGENTS.md:12", a candidate's id or a receipt.
+// Why tells the story of what query names: some words of a rule, a wording that a model
+// related to it, a place such as "AGENTS.md:12", a candidate's id or a receipt.
 func (a *Auditor) Why(ctx context.Context, query string) (*Story, error) {
 	run, err := a.audit(ctx)
 	if err != nil {
 		return nil, err
 	}
-	candidates, err := run.otherCandidates(ctx)
-	if err != nil {
-		return nil, err
-	}
+	candidates := run.otherCandidates()
 	story := &Story{report: run.report}
-	for _, matches := range matchers(query) {
+	matchers := run.matchers(query)
+	for i, matches := range matchers {
 		for _, rule := range run.report.Rules {
 			names := slices.Concat(rule.candidates, receipts(rule.Promotions))
-			if slices.Contains(names, query) || run.liesAt(rule, query) || matches(rule.Text.String()) {
+			if slices.Contains(names, query) || run.liesAt(rule, query) || matches(rule.Text.String()) || slices.ContainsFunc(rule.statements, matches) {
 				story.Rules = append(story.Rules, rule)
 			}
 		}
@@ -60,6 +60,7 @@ func (a *Auditor) Why(ctx context.Context, query string) (*Story, error) {
 			}
 		}
 		if len(story.Rules)+len(story.Candidates) > 0 {
+			story.Similar = i == len(matchers)-1
 			break
 		}
 	}
@@ -83,18 +84,19 @@ func (r *run) liesAt(rule *Rule, place string) bool {
 }
 
 // matchers are ever looser tests of whether a text is what query asks about.
-func matchers(query string) []func(text string) bool {
+func (r *run) matchers(query string) []func(text string) bool {
 	plain := func(text string) string {
 		return strings.Join(strings.Fields(strings.ToLower(markup.Replace(text))), " ")
 	}
-	phrase, asked := strings.TrimRight(plain(query), ".?!"), relate.Parse(query)
+	phrase, asked := strings.TrimRight(plain(query), ".?!"), compare.NewIndex(r.verdicts)
+	asked.Add(query)
 	return []func(string) bool{
 		func(text string) bool { return phrase != "" && strings.Contains(plain(text), phrase) },
 		func(text string) bool {
 			absent := func(word string) bool { return !strings.Contains(plain(text), word) }
-			return phrase != "" && !slices.ContainsFunc(strings.Fields(phrase), absent) || relate.SameIdea(asked, relate.Parse(text))
+			return phrase != "" && !slices.ContainsFunc(strings.Fields(phrase), absent) || len(asked.Related(text)) > 0
 		},
-		func(text string) bool { return relate.Match(asked, relate.Parse(text)) == relate.Conflict },
+		func(text string) bool { _, similar := asked.Similar(text); return similar },
 	}
 }
 
@@ -109,17 +111,12 @@ func receipts(promotions []Promotion) []string {
 }
 
 // otherCandidates lists those of this project, and the global ones, that no rule here came from.
-func (r *run) otherCandidates(ctx context.Context) ([]Candidate, error) {
-	if r.Manifest == nil {
-		return nil, nil
-	}
-	stored, err := r.Manifest.Candidates(ctx, manifest.CandidateWaiting, manifest.CandidateListed, manifest.CandidateDismissed,
-		manifest.CandidateRejected, manifest.CandidatePromoted, manifest.CandidateUndone)
+func (r *run) otherCandidates() []Candidate {
 	var candidates []Candidate
-	for i := range stored {
-		c := &stored[i]
+	for i := range r.candidates {
+		c := &r.candidates[i]
 		isRule := slices.ContainsFunc(r.report.Rules, func(rule *Rule) bool { return slices.Contains(rule.candidates, c.ID) })
-		if isRule || c.Project != r.Project.Root && c.Scope != manifest.ScopeGlobal {
+		if isRule || c.State == manifest.CandidateWeak {
 			continue
 		}
 		told := Candidate{ID: c.ID, Text: c.Text, State: c.State, Promotions: r.fateOf(c.ID)}
@@ -131,7 +128,7 @@ func (r *run) otherCandidates(ctx context.Context) ([]Candidate, error) {
 		slices.SortFunc(told.Quotes, byTime)
 		candidates = append(candidates, told)
 	}
-	return candidates, err
+	return candidates
 }
 
 // fateOf returns a candidate's promotions, and those that later replaced or removed it.

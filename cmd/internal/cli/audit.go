@@ -19,8 +19,8 @@ import (
 
 type auditCmd struct {
 	auditScopeFlags
-	Check   bool   `xor:"mode" help:"Read no history, and exit with 1 if a rule is stale or in conflict. For CI."`
-	Propose bool   `xor:"mode" help:"Add inbox entries that reword, move, merge or retire the rules with findings."`
+	Check   bool   `xor:"mode" help:"Read no history, and exit with 1 if a rule is certainly stale or in conflict. For CI."`
+	Propose bool   `xor:"mode" help:"Add inbox entries that reword, copy, merge or retire the rules with findings."`
 	Limit   uint   `default:"10" placeholder:"N" help:"Propose at most N changes (default 10); 0 is no limit."`
 	HTML    string `placeholder:"FILE" help:"Also write the report to FILE as one page, with a timeline for each rule."`
 	All     bool   `help:"List every rule with a finding or a verdict, and not the first few of each kind."`
@@ -35,7 +35,7 @@ type auditScopeFlags struct {
 }
 
 func (*auditCmd) Help() string {
-	return `Holds every rule in this project's and your global instruction files against the repository, the other rules, and what you have typed since it was written. No model is used, and no instruction file is changed. A rule that ends with ` + audit.IgnoreMark + ` has no findings.
+	return `Holds every rule in this project's and your global instruction files against the repository, the other rules, and what you have typed since it was written. It calls no model and changes no instruction file. It knows rewordings only from an earlier distill with a model. A rule that ends with ` + audit.IgnoreMark + ` has no findings.
 
 ` + audit.Method + `
 
@@ -148,7 +148,7 @@ func (c *auditCmd) outcome(a *app, report *audit.Report) error {
 	for _, problem := range report.Problems {
 		a.hintf("error: %s", problem)
 	}
-	if failed := len(report.With(audit.Stale, audit.Conflict)); c.Check && failed > 0 {
+	if failed := len(report.Failing()); c.Check && failed > 0 {
 		return fmt.Errorf("the check failed: %s stale or in conflict. If one is right as it stands, put %s after it or on the line above", count(failed, "rule"), audit.IgnoreMark)
 	}
 	if len(report.Problems) > 0 {

@@ -171,6 +171,10 @@ func (c *auditCmd) suggestNext(a *app, result auditJSON) {
 	default:
 		a.hintf("Wrote %s. It quotes your sessions, so read it before you share it.", tilde(result.HTML))
 	}
+	if unjudged := result.Unjudged(); unjudged > 0 && !c.Check {
+		a.hintf("No model has been shown %s, so only the same words were compared. To find reworded repeats and conflicts, "+
+			"run `hmem-import distill` with a model (--extractor), then audit again.", count(unjudged, "rule"))
+	}
 	switch {
 	case c.Check || c.DryRun:
 	case len(result.Rules) == 0:

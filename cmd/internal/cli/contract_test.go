@@ -168,7 +168,7 @@ func TestJSONShapes(t *testing.T) {
 // contractProject makes a project with the demo's history, and returns its root and one session's file.
 func contractProject(t *testing.T, home string) (root, session string) {
 	root = filepath.Join(home, "shop")
-	files := map[string]string{filepath.Join(root, "AGENTS.md"): "- Use npm.\n- Seed with `scripts/seed.sh`.\n"}
+	files := map[string]string{filepath.Join(root, "AGENTS.md"): "- Use npm.\n- Run `scripts/seed.sh`.\n"}
 	samples, _ := filepath.Glob("../../../testdata/demo/*.jsonl")
 	for _, sample := range samples {
 		text, err := os.ReadFile(sample)

@@ -65,6 +65,9 @@ func (c *whyCmd) Run(ctx context.Context, a *app) error {
 
 func writeStory(w io.Writer, story *audit.Story) {
 	report, gap := story.Report(), ""
+	if story.Similar {
+		fmt.Fprint(w, "Nothing has those words. Similar:\n\n")
+	}
 	for _, rule := range story.Rules {
 		fmt.Fprintf(w, "%s%s\n  %s, %s.\n", gap, rule.Text, report.Where(rule), rule.Origin())
 		writeRecord(w, rule)
@@ -103,7 +106,10 @@ func writeRecord(w io.Writer, rule *audit.Rule) {
 	if sessions := rule.Before.Sessions + rule.Since.Sessions; rule.Verdict != "" {
 		fmt.Fprintf(w, "  Said in %s sessions before and in %s since: %s.\n", rule.Before, rule.Since, rule.Verdict)
 	} else if sessions > 0 {
-		fmt.Fprintf(w, "  You have not had to say it in %s.\n", count(sessions, "session"))
+		fmt.Fprintf(w, "  No repeat is known in %s.\n", count(sessions, "session"))
+	}
+	if !rule.Judged && rule.Before.Sessions+rule.Since.Sessions > 0 {
+		fmt.Fprintln(w, "    Only these very words are counted. `hmem-import distill` with a model also finds rewordings.")
 	}
 	if rule.Cause != "" {
 		fmt.Fprintf(w, "    %s\n", rule.Cause)

@@ -9,6 +9,39 @@ import (
 	"time"
 )
 
+type quote struct{ Agent, Session, Quote string }
+
+type count struct{ Said, Sessions int }
+
+type finding struct {
+	Kind, Detail string
+	Quotes       []quote
+}
+
+type rule struct {
+	Text, File, Verdict string
+	DatedBy             string `json:"dated_by"`
+	Line                int
+	Before, Since       count
+	Findings            []finding
+	Quotes              []quote
+	Promotions          []struct{ Candidate, Place, Replaced string }
+}
+
+func (r rule) kinds() []string {
+	var kinds []string
+	for _, f := range r.Findings {
+		kinds = append(kinds, f.Kind)
+	}
+	return slices.Compact(kinds)
+}
+
+func audit(s *Scene, flags ...string) []rule {
+	var report struct{ Rules []rule }
+	s.JSON(&report, append([]string{"audit"}, flags...)...)
+	return report.Rules
+}
+
 type candidates struct {
 	Candidates []struct{ ID, Text string }
 }
@@ -59,7 +92,7 @@ func promotedScene(t *testing.T) (*Scene, Session) {
 
 func TestARuleThatIsWrittenDownAndStillIgnoredIsNotWorking(t *testing.T) {
 	s, _ := promotedScene(t)
-	repeats := []string{"no, pnpm here", "stop running npm install", "pnpm, not npm"}
+	repeats := []string{"no, we use pnpm here not npm", "We use pnpm here, not npm!", "again, we use pnpm here, not npm"}
 	for i, text := range repeats {
 		s.Say("pi", time.Now().Add(time.Duration(i+1)*time.Hour), "add a coupon field", text)
 	}
@@ -93,7 +126,7 @@ func TestAnAgentThatDoesNotLoadTheFileExplainsTheRepeats(t *testing.T) {
 	s.check(os.Chtimes(filepath.Join(s.Home, ".pi/agent/AGENTS.md"), Day(0), Day(0)))
 	s.Say("pi", Day(1), "fix the cart")
 	for day := range 3 {
-		s.Say("copilot", Day(2+day), "don't commit without asking me")
+		s.Say("copilot", Day(2+day), "don't commit unless I ask")
 	}
 	r := audit(s)[0]
 	wantKinds(t, r, "repeated", "unseen")
@@ -102,7 +135,7 @@ func TestAnAgentThatDoesNotLoadTheFileExplainsTheRepeats(t *testing.T) {
 
 	var proposed struct{ Proposed []struct{ ID, Action string } }
 	s.JSON(&proposed, "audit", "--propose")
-	if len(proposed.Proposed) != 1 || proposed.Proposed[0].Action != "move" {
+	if len(proposed.Proposed) != 1 || proposed.Proposed[0].Action != "copy" {
 		t.Fatalf("proposed %+v", proposed)
 	}
 	s.Run("inbox", "approve", proposed.Proposed[0].ID, "--to", "global")
@@ -132,17 +165,19 @@ const troubled = `# Rules
 - Run scripts/seed.sh before the demo.
 - Tax rates are in ` + "`data/rates.yaml`" + `. They are in percent.
 - Never commit secrets.
-- Keep answers short.
-- Do not check in credentials.
+- Always keep answers short.
+- Do not commit secrets.
 `
 
 func troubledScene(t *testing.T) *Scene {
 	s := NewScene(t)
 	s.Write("AGENTS.md", troubled)
-	s.Write("config/rates.yaml", "")
+	s.Write("data/rates.yaml", "")
+	s.Commit(Day(0))
+	s.check(os.Rename(filepath.Join(s.Repo, "data"), filepath.Join(s.Repo, "config")))
 	s.Commit(Day(0))
 	for day := range 2 {
-		s.Say("pi", Day(1+day), "From now on we use Vitest for unit tests.", "be concise, I keep saying it")
+		s.Say("pi", Day(1+day), "From now on use Vitest for unit tests.", "Please always keep answers short.")
 	}
 	return s
 }
@@ -162,8 +197,8 @@ func TestProposalsArePromotedAndUndoneLikeAnyEntry(t *testing.T) {
 
 	ids := promoteAll(s)
 	after := s.Read("AGENTS.md")
-	wantText(t, after, "Vitest", "`config/rates.yaml`. They are in percent.", "IMPORTANT: Keep answers short.", "Never commit secrets.")
-	for _, gone := range []string{"Jest", "seed.sh", "credentials"} {
+	wantText(t, after, "Vitest", "`config/rates.yaml`. They are in percent.", "IMPORTANT: Always keep answers short.", "Never commit secrets.")
+	for _, gone := range []string{"Jest", "seed.sh", "Do not commit"} {
 		if strings.Contains(after, gone) {
 			t.Errorf("%q is still in:\n%s", gone, after)
 		}
@@ -200,7 +235,7 @@ func TestARuleOfUnknownAgeIsNeverCalledFixed(t *testing.T) {
 	s.Write("AGENTS.md", "- Never force-push.\n")
 	s.check(os.Chtimes(filepath.Join(s.Repo, "AGENTS.md"), Day(5), Day(5)))
 	for day := range 5 {
-		s.Say("pi", Day(day), "don't force push")
+		s.Say("pi", Day(day), "don't force-push")
 		s.Say("pi", Day(10+day), "fix the cart")
 	}
 	if r := audit(s)[0]; r.Verdict != "too early to say" || r.DatedBy != "file" {
@@ -226,20 +261,10 @@ func TestWhatDistillHasListedIsNotProposedAgain(t *testing.T) {
 	s := troubledScene(t)
 	s.Run("distill")
 	shown := s.Run("audit", "--propose")
-	if wantText(t, shown, "that is in the inbox as c-", "Added 4 proposals"); strings.Contains(shown, "to: We use Vitest") {
+	if wantText(t, shown, "that is in the inbox as c-", "Added 4 proposals"); strings.Contains(shown, "to: Use Vitest") {
 		t.Errorf("proposed twice:\n%s", shown)
 	}
-	wantText(t, s.Run("why", "./AGENTS.md:3"), "Use Jest", "2025-03-02  “From now on we use Vitest")
-}
-
-func TestARuleIsRewordedWithTheReasonThatTheUserGave(t *testing.T) {
-	s := NewScene(t)
-	s.Write("AGENTS.md", "- Do not edit the lockfile by hand.\n")
-	s.Commit(Day(0))
-	for day := range 2 {
-		s.Say("pi", Day(1+day), "don't edit the lockfile by hand, it is generated by the build")
-	}
-	wantText(t, s.Run("audit", "--propose"), "to: Don't edit the lockfile by hand, it is generated by the build.")
+	wantText(t, s.Run("why", "./AGENTS.md:3"), "Use Jest", "2025-03-02  “From now on use Vitest")
 }
 
 func TestTheBudgetIsNamedWhereItMayExplainTheRepeats(t *testing.T) {
@@ -247,23 +272,41 @@ func TestTheBudgetIsNamedWhereItMayExplainTheRepeats(t *testing.T) {
 	s.Write("AGENTS.md", "- Sign every commit.\n- Never force-push.\n")
 	s.Write(".hmem.json", `{"promote": {"budget_bytes": 30}}`)
 	s.Commit(Day(0))
-	s.Say("pi", Day(1), "don't force push")
-	s.Say("pi", Day(2), "don't force push")
+	s.Say("pi", Day(1), "don't force-push")
+	s.Say("pi", Day(2), "don't force-push")
 	wantText(t, audit(s)[1].Findings[0].Detail, "not working", "past the size budget")
 }
 
-func TestATaskOrAComplaintIsNoChangeOfRule(t *testing.T) {
+func TestOnlyTheSameWordsRepeatARuleWithoutAModel(t *testing.T) {
 	s := NewScene(t)
-	s.Write("AGENTS.md", "- Write tests with Mocha.\n- Do not push unless I ask.\n- Never use emojis.\n- Keep answers short.\n")
+	s.Write("AGENTS.md", "All strategies implement:\n- Save the plan\n\n## Rules\n- Use npm for the site.\n- Do not push unless I ask.\n\n1. Commit all of the changes.\n")
 	s.Commit(Day(0))
 	for day := range 3 {
-		s.Say("pi", Day(1+day), "fix the failing mocha test", "way too verbose, keep replies concise")
+		s.Say("pi", Day(1+day), "no, write the plan", "save the plan", "commit the changes", "why did you push? I didn't ask")
 	}
-	s.Say("pi", Day(5), "why did you push? I didn't ask for that", "again with the emojis, every single time")
-	for _, r := range audit(s)[:3] {
-		if len(r.Findings) > 0 {
-			t.Errorf("%s: %+v", r.Text, r.Findings)
+	for _, r := range audit(s) {
+		if len(r.Findings) > 0 || r.Verdict != "" {
+			t.Errorf("%s: %q, %+v", r.Text, r.Verdict, r.Findings)
 		}
 	}
-	wantText(t, s.Run("audit", "--propose"), "to: IMPORTANT: Keep answers short.")
+	_, hints, _ := s.Try("audit")
+	wantText(t, hints, "No model has been shown 4 rules", "hmem-import distill")
+	wantText(t, s.Run("why", "never push without an ask"), "Similar:", "Do not push unless I ask.")
+}
+
+func TestProposalsTakeNoRuleFromAnAgentThatIsNotInstalled(t *testing.T) {
+	s := NewScene(t)
+	const theirs = "- Images need alt text.\n- Sign each commit.\n\n1. Read the plan.\n2. Write the code.\n"
+	s.Write("AGENTS.md", "- Sign every commit.\n")
+	s.Write("GEMINI.md", theirs)
+	s.Say("pi", Day(0), "fix the cart")
+	wantText(t, s.Run("audit", "--propose"), "Added 1 proposal ")
+	ids := promoteAll(s)
+	if wantText(t, s.Read("AGENTS.md"), "- Images need alt text."); s.Read("GEMINI.md") != theirs {
+		t.Errorf("GEMINI.md now holds:\n%s", s.Read("GEMINI.md"))
+	}
+	wantText(t, s.Run("audit", "--propose"), "Nothing new to propose")
+	if s.Run("undo", ids[0]); s.Read("AGENTS.md") != "- Sign every commit.\n" {
+		t.Errorf("after the undo AGENTS.md holds:\n%s", s.Read("AGENTS.md"))
+	}
 }

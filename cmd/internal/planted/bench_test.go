@@ -5,7 +5,6 @@ package planted
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -15,23 +14,17 @@ import (
 // BenchmarkAuditWithNothingNew audits 200 rules against 1,000 recorded sessions of 20 messages.
 func BenchmarkAuditWithNothingNew(b *testing.B) {
 	s, random := NewScene(b), rand.New(rand.NewPCG(1, 1))
-	topics := slices.Concat(s.topics("tuning"), s.topics("heldout"))
 	var rules strings.Builder
 	for i := range 200 {
-		if i < len(topics) {
-			fmt.Fprintf(&rules, "- %s\n", topics[i].rule)
-		} else {
-			fmt.Fprintf(&rules, "- Always %s; see `src/part%d.ts`.\n", Chore(random), i)
-			s.Write(fmt.Sprintf("src/part%d.ts", i), "")
-		}
+		fmt.Fprintf(&rules, "- Never edit `src/part%d.ts` by hand.\n", i)
+		s.Write(fmt.Sprintf("src/part%d.ts", i), "")
 	}
 	s.Write("AGENTS.md", rules.String())
-	s.Commit(Day(halfWay))
+	s.Commit(Day(60))
 	for i := range 1000 {
-		repeats := topics[random.IntN(len(topics))].repeats
-		said := []string{repeats[random.IntN(len(repeats))]}
+		said := []string{fmt.Sprintf("don't edit src/part%d.ts by hand", random.IntN(200))}
 		for range 19 {
-			said = append(said, Chore(random))
+			said = append(said, fmt.Sprintf("fix the form on page %d and run the tests", random.IntN(10_000)))
 		}
 		s.Say([]string{"pi", "copilot"}[i%2], Day(0).Add(time.Duration(i)*3*time.Hour), said...)
 	}

@@ -15,8 +15,8 @@ func (s *Scene) save(name, content string, at time.Time) {
 func TestSavingAFileOutsideGitDoesNotMakeItsOtherRulesNew(t *testing.T) {
 	s, file := NewScene(t), "../.pi/agent/AGENTS.md"
 	s.save(file, "- Never force-push.\n", Day(0))
-	s.Say("pi", Day(1), "don't force push")
-	s.Say("pi", Day(2), "don't force push")
+	s.Say("pi", Day(1), "don't force-push")
+	s.Say("pi", Day(2), "don't force-push")
 	wantKinds(t, audit(s)[0], "repeated")
 	s.save(file, "- Never force-push.\n- Sign every commit.\n", Day(3))
 	wantKinds(t, audit(s)[0], "repeated")
@@ -37,7 +37,7 @@ func TestAShallowCloneDatesNoRule(t *testing.T) {
 	s.Git(Day(5), "clone", "-q", "--depth", "1", "file://"+s.Repo, "../clone")
 	s.Repo = filepath.Join(s.Home, "clone")
 	for day := range 5 {
-		s.Say("pi", Day(day), "don't force push")
+		s.Say("pi", Day(day), "don't force-push")
 		s.Say("pi", Day(10+day), "fix the cart")
 	}
 	if r := audit(s)[0]; r.Verdict != "too early to say" || r.DatedBy != "file" || r.Since != (count{0, 5}) {
@@ -50,7 +50,7 @@ func TestRepeatsThatStoppedLongAgoAreForgiven(t *testing.T) {
 	s.Write("AGENTS.md", "- Never force-push.\n")
 	s.Commit(Day(0))
 	for day := range 3 {
-		s.Say("pi", Day(1+day), "don't force push")
+		s.Say("pi", Day(1+day), "don't force-push")
 	}
 	day := 4
 	for _, step := range []struct {
@@ -66,6 +66,6 @@ func TestRepeatsThatStoppedLongAgoAreForgiven(t *testing.T) {
 		}
 	}
 	wantText(t, s.Run("why", "force"), "not in the 10 sessions after that")
-	s.Say("pi", Day(day+1), "don't force push")
+	s.Say("pi", Day(day+1), "don't force-push")
 	wantKinds(t, audit(s)[0], "repeated")
 }

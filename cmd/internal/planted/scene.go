@@ -1,8 +1,5 @@
 // Package planted builds projects and agent histories whose outcomes are known,
-// to test and measure `audit` through the real command line.
-//
-// A [Scene] is a scratch home with one repository. [Plant] fills one with rules
-// that hold, fail, go stale or are contradicted.
+// to test `audit`, `why` and `status` through the real command line.
 package planted
 
 import (
@@ -19,6 +16,9 @@ import (
 
 	"hmem-import/cmd/internal/cli"
 )
+
+// Day returns noon of a day of the history, which is in the past.
+func Day(n int) time.Time { return time.Date(2025, 3, 1+n, 12, 0, 0, 0, time.UTC) }
 
 // Scene is a scratch home directory with a git repository in it.
 type Scene struct {

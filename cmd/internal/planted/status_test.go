@@ -48,7 +48,7 @@ func TestASessionIsNewUntilItIsDistilledAsItStands(t *testing.T) {
 func TestFollowingStatusEndsInAQuietWeek(t *testing.T) {
 	s := troubledScene(t)
 	s.Run("distill")
-	wantText(t, s.Run("status"), "Repeated:   AGENTS.md:7: Keep answers short.", "not working",
+	wantText(t, s.Run("status"), "Repeated:   AGENTS.md:7: Always keep answers short.", "not working",
 		"Stale:      AGENTS.md:4", "Conflict:   AGENTS.md:3", "Next: hmem-import review")
 	for _, id := range openEntries(s) {
 		s.Run("inbox", "reject", id)

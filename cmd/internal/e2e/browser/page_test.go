@@ -44,8 +44,11 @@ const (
 // servePage audits a planted history, and serves the page and the probe.
 func servePage(t *testing.T) string {
 	s := planted.NewScene(t)
-	planted.Plant(s, "tuning", 1)
-	s.Write("AGENTS.md", s.Read("AGENTS.md")+"- "+markupRule+"\n- Read `docs/"+strings.Repeat("long", 40)+".md`.\n")
+	s.Write("AGENTS.md", "- Never force-push.\n- Use npm.\n- Indent with tabs.\n- Indent with spaces.\n- "+markupRule+"\n- Read [this](docs/"+strings.Repeat("long", 40)+".md).\n")
+	for day := range 12 {
+		s.Say("pi", planted.Day(7*day), "never force-push")
+		s.Say("copilot", planted.Day(91+day), "From now on use yarn.")
+	}
 	s.Commit(planted.Day(90))
 	s.Say("pi", planted.Day(100), markupQuote)
 	s.Say("pi", planted.Day(101), markupQuote)
