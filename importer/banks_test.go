@@ -169,3 +169,38 @@ func TestForksWaitWhileTheirForgottenParentCannotBeRead(t *testing.T) {
 	w.importAll()
 	w.expectStored("their own")
 }
+
+func TestANoteIsRefusedWhereItCouldNotBeStoredOrRecalled(t *testing.T) {
+	observations := bank.Filter{Types: []string{"observation"}}
+	for _, c := range []struct {
+		route        bank.Route
+		config, want string
+	}{
+		{bank.Route{Bank: "_new"}, `{}`, `starts with "_"`},
+		{bank.Route{Bank: testBank, KeepBankConfig: true}, `{}`, "manageBankConfig"},
+		{bank.Route{Bank: testBank, KeepBankConfig: true}, `{"retain_strategies": {"hmem-verbatim": {"retain_extraction_mode": "chunks"}}}`, "<nil>"},
+		{bank.Route{Bank: testBank, Recall: observations}, `{"enable_observations": false}`, "makes none"},
+		{bank.Route{Bank: testBank, Recall: observations}, `{"enable_observations": true}`, "<nil>"},
+	} {
+		w := newWorld(t)
+		w.server.Put(testBank, hindsighttest.Document{ID: "theirs", Text: "text"})
+		w.server.SetHooks(hindsighttest.Hooks{Intercept: editReplies(`"config":{}`, `"config":`+c.config)})
+		c.route.Server = w.server.URL
+		w.with(func(ctx context.Context, i *importer.Importer) {
+			expectMention(t, i.CheckNoteBank(ctx, c.route, "/src/shop"), c.want)
+		})
+	}
+}
+
+func TestAPluginsMetadataCannotRewordOurs(t *testing.T) {
+	w := newWorld(t)
+	w.start("a", "one")
+	w.reroute = func(_ transcripts.Placed, r *bank.Route) {
+		r.Metadata = map[string]string{"team": "billing", "session": "x", "repository": "shop"}
+	}
+	w.importAll()
+	w.expectStored("one")
+	for _, document := range w.server.Documents(testBank) {
+		expectMention(t, document.Metadata, "map[session:a team:billing]")
+	}
+}

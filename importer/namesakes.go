@@ -43,7 +43,7 @@ func (s *survey) originOf(id string, own project.Project) origin {
 }
 
 func namesakeError(bank Address, own project.Project, other string) error {
-	return fmt.Errorf("%s is already used by %s, an unrelated repository of the same name as %s: choose a bank for this one with --bank NAME, or give --bank %q to share it",
+	return fmt.Errorf("%s is already used by %s, which is not the same repository as %s: choose a bank for this one with --bank NAME, or give --bank %q to share it",
 		bank, other, own.Root, bank.Bank)
 }
 

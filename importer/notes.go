@@ -3,9 +3,11 @@ package importer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"hmem-import/importer/bank"
+	"hmem-import/importer/hindsight"
 	"hmem-import/importer/internal/cut"
 	"hmem-import/importer/internal/turns"
 	"hmem-import/manifest"
@@ -35,6 +37,41 @@ type Note struct {
 
 // NoteDocumentID returns the id under which a note is stored.
 func NoteDocumentID(id string) string { return notePrefix + id }
+
+// CheckNoteBank asks the server whether a note could be stored word for word and
+// then recalled. A server that is down passes, so that the note is queued, unless
+// delivering it later would change settings that must stay.
+func (i *Importer) CheckNoteBank(ctx context.Context, route bank.Route, project string) error {
+	reserved := hindsight.CheckNewBank(route.Bank)
+	if reserved == nil && !route.KeepBankConfig && !route.NeedsObservations() {
+		return nil
+	}
+	t := &target{Target: manifest.Target{Server: route.Server, Bank: route.Bank}, route: route, origin: transcripts.Identity{Dir: project}}
+	remote, err := i.connect(t)
+	if err != nil {
+		return err
+	}
+	var config hindsight.Config
+	exists, err := remote.Exists(ctx)
+	if exists {
+		config, err = remote.Config(ctx)
+	}
+	switch observations := config.Effective.Observations; {
+	case err != nil && route.KeepBankConfig:
+		return err
+	case err != nil:
+		return nil
+	case !exists && reserved != nil:
+		return reserved
+	case route.KeepBankConfig && !config.Effective.IsVerbatim(verbatimStrategy):
+		return fmt.Errorf("%s has manageBankConfig off, so %s is left as it is: to store notes word for word, give it the retain strategy %q with retain_extraction_mode %q",
+			route.Plugin, t.address(), verbatimStrategy, hindsight.ModeChunks)
+	case route.NeedsObservations() && observations != nil && !*observations:
+		return fmt.Errorf("%s recalls only observations, and %s makes none: turn on its enable_observations, or have the plugin recall the type \"world\"",
+			route.Plugin, t.address())
+	}
+	return nil
+}
 
 // SendNote queues a note and tries to deliver it. An error means that it was not
 // even queued; otherwise the document's status says whether it still waits.

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -44,7 +45,7 @@ func sessionEnvelope(placed *transcripts.Placed, route bank.Route, redactor *red
 	own := placed.Project
 	envelope := envelopeFor(route, said)
 	envelope.Context = redactor.Redact(fmt.Sprintf("A developer's session with the coding agent %s in the project %s", placed.Agent, own.Name)).String()
-	envelope.Metadata = map[string]string{sessionField: redactor.Redact(placed.ID).String()}
+	envelope.Metadata[sessionField] = redactor.Redact(placed.ID).String()
 	if own.Remote != "" {
 		envelope.Metadata[repositoryField] = redactor.Redact(own.Remote).String()
 	}
@@ -52,8 +53,13 @@ func sessionEnvelope(placed *transcripts.Placed, route bank.Route, redactor *red
 }
 
 func envelopeFor(route bank.Route, said time.Time) hindsight.Envelope {
+	metadata := map[string]string{}
+	maps.Copy(metadata, route.Metadata)
+	// These two say whose a document is, so no setting may word them.
+	delete(metadata, sessionField)
+	delete(metadata, repositoryField)
 	return hindsight.Envelope{
-		Context: route.Context, Timestamp: said.UTC(), Tags: route.Tags,
+		Context: route.Context, Timestamp: said.UTC(), Tags: route.Tags, Metadata: metadata,
 		Entities: route.Entities, Scopes: route.Scopes, Strategy: route.Strategy,
 	}
 }

@@ -15,8 +15,9 @@ import (
 type codingAgents struct {
 	base draft
 	// values fill the placeholders that depend on the directory alone.
-	values map[string]string
-	tags   []string
+	values   map[string]string
+	tags     []string
+	metadata map[string]string
 	// scopes is a mode's name or a list of scopes.
 	scopes any
 	off    optOut
@@ -36,6 +37,7 @@ var codingAgentsVariables = map[string][]string{
 	"disabled":          {"HINDSIGHT_DISABLED"},
 	"retainSessions":    {"HINDSIGHT_RETAIN_SESSIONS"},
 	"observationScopes": {"HINDSIGHT_OBSERVATION_SCOPES"},
+	"manageBankConfig":  {"HINDSIGHT_MANAGE_BANK_CONFIG"},
 	"retainTags":        {"HINDSIGHT_RETAIN_TAGS"},
 }
 
@@ -81,7 +83,10 @@ func loadCodingAgents(at site) (plugin, error) {
 		c.base.Bank, c.base.Reason, c.base.NamedAfterProject = alias.String(), "renamed in "+alias.place(), false
 	}
 	reason := cmp.Or(switchOf(&settings), switchInOtherSpelling(at, byPath, dirs))
-	c.off = optOut{cmp.Or(notOptedIn, reason), notOptedIn == "" && reason == switchedOff}
+	c.off = optOut{cmp.Or(notOptedIn, reason), notOptedIn == "" && reason == switchedOff, notOptedIn != "" || get(&settings, "disabled", false)}
+	c.metadata = get[map[string]string](&settings, "retainMetadata", nil)
+	c.base.KeepBankConfig = !get(&settings, "manageBankConfig", true)
+	c.base.Recall = codingAgentsFilter(&settings)
 	c.tags, c.scopes = get[[]string](&settings, "retainTags", nil), get[any](&settings, "observationScopes", "shared")
 	c.base.endpoint = codingAgentsEndpoint(&settings)
 	c.base.Content = defaultContent()
@@ -211,6 +216,15 @@ func closedDefaultBank(at site) string {
 	return unreadableOptOut + settings.err.Error()
 }
 
+// codingAgentsFilter lays recallOptions over the default, in which null means all types.
+func codingAgentsFilter(settings *layers) Filter {
+	filter := get(settings, "recallOptions", Filter{})
+	if _, named := get[map[string]any](settings, "recallOptions", nil)["types"]; !named {
+		filter.Types = get(settings, "recallTypes", []string{"observation"})
+	}
+	return filter
+}
+
 func codingAgentsEndpoint(settings *layers) *endpoint {
 	found := settings.endpoint("apiUrl", "apiToken", cloudServer)
 	switch mode := settings.setting("serverMode"); {
@@ -233,22 +247,29 @@ func (c *codingAgents) draft(what subject) (draft, error) {
 	d.finish = func(route *Route) {
 		route.Tags = distinct(c.fillTags(route.Bank, what), own)
 		route.Scopes = explicitScopes(c.scopes, route.Tags)
+		route.Metadata = map[string]string{}
+		for name, template := range c.metadata {
+			if value := c.fill(template, route.Bank, what); value != "" {
+				route.Metadata[name] = value
+			}
+		}
 	}
 	return d, nil
 }
 
+// fill gives "" for a template that has no meaning for a note.
+func (c *codingAgents) fill(template, bank string, what subject) string {
+	if what.isNote() && mentionsSession(template) {
+		return ""
+	}
+	perSession := map[string]string{"{bankId}": bank, "{sessionId}": what.session, "{timestamp}": what.timestamp("2006-01-02T15:04:05.000Z")}
+	return fill(template, c.values, func(name string) string { return cmp.Or(perSession[name], unknown) })
+}
+
 func (c *codingAgents) fillTags(bank string, what subject) []string {
 	var tags []string
-	perSession := map[string]string{"{bankId}": bank, "{sessionId}": what.session}
 	for _, template := range c.tags {
-		tag := strings.TrimSpace(fill(template, c.values, func(name string) string {
-			if name == "{timestamp}" {
-				return what.timestamp("2006-01-02T15:04:05.000Z")
-			}
-			return cmp.Or(perSession[name], unknown)
-		}))
-		reserved := strings.HasPrefix(tag, "source:") || strings.HasPrefix(tag, "harness:")
-		if !reserved && (!what.isNote() || !mentionsSession(template)) {
+		if tag := strings.TrimSpace(c.fill(template, bank, what)); !strings.HasPrefix(tag, "source:") && !strings.HasPrefix(tag, "harness:") {
 			tags = append(tags, tag)
 		}
 	}
@@ -265,6 +286,13 @@ func explicitScopes(setting any, tags []string) any {
 		scopes = [][]string{tags}
 	case "per_tag":
 		scopes = slices.Collect(slices.Chunk(tags, 1))
+	case "per_source":
+		scopes = [][]string{{}}
+		for _, tag := range tags {
+			if strings.HasPrefix(tag, "source:") {
+				scopes = append(scopes, []string{tag})
+			}
+		}
 	case "all_combinations":
 		for _, tag := range tags[:min(len(tags), maxCombined)] {
 			for _, smaller := range slices.Concat([][]string{nil}, scopes) {

@@ -98,6 +98,9 @@ func (b dynamicBank) name(d *draft, values map[string]string) {
 			return values[field] != "" && (field == "project" || field == "gitProject")
 		})
 		d.perProject = d.NamedAfterProject
+		if _, perSession := values["session"]; perSession && slices.Contains(b.fields, "session") {
+			d.Unrecalled = "the plugin has a bank for each session (" + d.Reason + "), so no later session would recall a note: name a bank with --bank"
+		}
 	}
 	if b.prefix != "" {
 		d.Bank = b.prefix + "-" + d.Bank

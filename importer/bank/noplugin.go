@@ -29,9 +29,9 @@ func useOwnUserBank(d *draft) {
 	if d.Plugin == "" {
 		return
 	}
-	remedy := `name a bank that your agent reads as "user_bank" in your settings`
+	remedy := `promote it to AGENTS.md or for one project, or name a bank that your agent reads as "user_bank" in your settings`
 	if strings.HasPrefix(d.Plugin, piHindsightName) {
 		remedy = "enable banks.user in its settings"
 	}
-	d.Warnings = append(d.Warnings, fmt.Sprintf("%s reads no bank in every project, so it will not recall global notes: %s", d.Plugin, remedy))
+	d.Unrecalled = fmt.Sprintf("%s reads no bank in every project, so it would never recall a global note: %s", d.Plugin, remedy)
 }

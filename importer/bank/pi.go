@@ -186,12 +186,12 @@ func (p *piHindsight) readOptOut(settings *layers) optOut {
 	defer func() { settings.err = cmp.Or(settings.err, switches.err) }()
 	for _, key := range []string{"enabled", "retain.enabled"} {
 		if on, from := lookup(switches, key, true); !on {
-			return optOut{fmt.Sprintf("opted out: %s has %s: false in %s", piHindsightName, key, from.source), !from.inCheckout}
+			return optOut{fmt.Sprintf("opted out: %s has %s: false in %s", piHindsightName, key, from.source), !from.inCheckout, key == "enabled"}
 		}
 	}
 	if !p.projectBank.enabled && !p.userBank.enabled {
 		_, from := lookup(settings, "banks.project.enabled|banks.coding.enabled", true)
-		return optOut{fmt.Sprintf("opted out: %s has no bank enabled in %s", piHindsightName, from.source), !from.inCheckout}
+		return optOut{fmt.Sprintf("opted out: %s has no bank enabled in %s", piHindsightName, from.source), !from.inCheckout, true}
 	}
 	return optOut{}
 }

@@ -199,8 +199,7 @@ func (p *piHindsight) fillScopes(route *Route, what subject) [][]string {
 	}
 	recalled := func(tag string) bool { return slices.Contains(p.projectTags(), tag) }
 	if !slices.ContainsFunc(slices.Concat(scopes...), recalled) && slices.Equal(p.base.Recall.Types, []string{"observation"}) {
-		route.Warnings = append(route.Warnings, fmt.Sprintf("none of %s's observations.scopes has a tag that it recalls by, "+
-			`so it will find nothing: add ["repo:{repoKey}"]`, piHindsightName))
+		scopes = append(scopes, p.projectTags()) // or no observation would have a tag that it recalls by
 	}
 	return scopes
 }

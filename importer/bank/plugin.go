@@ -76,4 +76,6 @@ type optOut struct {
 	reason string
 	// everywhere marks a switch for the whole plugin, not for one session or repository.
 	everywhere bool
+	// noRecall says that the plugin then recalls nothing either.
+	noRecall bool
 }

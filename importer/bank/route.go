@@ -42,6 +42,11 @@ type Route struct {
 	Content Content
 	// Missions suit the bank, should we be the one to create it.
 	Missions Missions
+	// KeepBankConfig says that the user has told the plugin to leave the bank's
+	// missions and strategies alone, which binds us too.
+	KeepBankConfig bool `json:"-"`
+	// Metadata is what the user has the plugin add to every document.
+	Metadata map[string]string `json:"-"`
 	// Recall is the filter that the plugin searches this bank with.
 	Recall Filter
 
@@ -49,8 +54,16 @@ type Route struct {
 	// Held is why the session must be skipped: the plugin's own records say that
 	// it has stored or queued the session for this bank.
 	Held string
+	// Unrecalled is why the plugin would never recall a note from here, with the remedy.
+	Unrecalled string `json:"-"`
 	// Copies recognises a plugin's documents of the session on the server.
 	Copies Copies `json:"-"`
+}
+
+// NeedsObservations reports whether the plugin finds nothing but what the server
+// has consolidated. hindsight-coding-agents also reflects, which draws on facts.
+func (r Route) NeedsObservations() bool {
+	return slices.Equal(r.Recall.Types, []string{"observation"}) && r.Plugin != codingAgentsName
 }
 
 // Entity is a name that every document of a route is linked to.
@@ -67,10 +80,11 @@ type Filter struct {
 	TagGroups []TagGroup `json:"tag_groups,omitempty"`
 }
 
-// TagGroup is a condition on tags: either Tags with Match, or Or, or Not.
+// TagGroup is a condition on tags: Tags with Match, or one of And, Or and Not.
 type TagGroup struct {
 	Tags  []string   `json:"tags,omitzero"`
 	Match string     `json:"match,omitempty"`
+	And   []TagGroup `json:"and,omitempty"`
 	Or    []TagGroup `json:"or,omitempty"`
 	Not   *TagGroup  `json:"not,omitempty"`
 }

@@ -93,18 +93,28 @@ func (r *Router) Route(session transcripts.Placed) (Route, error) {
 }
 
 // Note returns where a promoted note goes: to the project's bank, or if global
-// to the user's. It follows the plugin of agent, or where that has none or
-// agent is empty, of the first agent that has one.
+// to the user's. It follows the plugin of agent, or where that has none or would
+// not recall the note, of the first agent whose plugin would. See [Route.Unrecalled].
 func (r *Router) Note(p project.Project, agent transcripts.Agent, global bool) (Route, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	preferred := r.setupOf(cmp.Or(r.options.Like, agent, transcripts.Pi), p)
-	for _, other := range Agents() {
-		if preferred.err == nil && len(preferred.active) == 0 {
-			preferred = r.setupOf(other, p)
+	what, agents := subject{personal: global}, slices.Insert(Agents(), 0, cmp.Or(r.options.Like, agent, transcripts.Pi))
+	var unrecalled []Route
+	for _, each := range agents {
+		served := r.setupOf(each, p)
+		if served.err == nil && len(served.active) == 0 {
+			continue
 		}
+		route, err := r.route(served, what)
+		if route.Unrecalled == "" {
+			return route, err
+		}
+		unrecalled = append(unrecalled, route)
 	}
-	return r.route(preferred, subject{personal: global})
+	if len(unrecalled) > 0 {
+		return unrecalled[0], nil
+	}
+	return r.route(r.setupOf(agents[len(agents)-1], p), what)
 }
 
 // Recall returns the banks that agent searches while it works in p: the
@@ -118,7 +128,7 @@ func (r *Router) Recall(p project.Project, agent transcripts.Agent) ([]Route, er
 		return nil, err
 	}
 	second, err := r.route(served, subject{personal: true})
-	if err != nil || second.Bank == first.Bank || r.options.Bank.Value != "" {
+	if err != nil || second.Bank == first.Bank || second.Unrecalled != "" || r.options.Bank.Value != "" {
 		return []Route{first}, err
 	}
 	return []Route{first, second}, nil
@@ -150,6 +160,9 @@ func (r *Router) route(served *setup, what subject) (Route, error) {
 		route.Missions = route.Missions.or(personalMissions)
 	}
 	route.Missions = route.Missions.or(projectMissions)
+	if route.KeepBankConfig {
+		route.Missions = Missions{}
+	}
 	if err := r.options.connect(&route, d.endpoint); err != nil {
 		return Route{}, err
 	}
@@ -175,6 +188,9 @@ func (r *Router) draftOf(served *setup, what subject) (draft, error) {
 			return draft{}, err
 		}
 		d.Plugin = each.name
+		if off := each.optOut(subject{}); off.noRecall && (off.everywhere || !what.personal) {
+			d.Unrecalled = "nothing would recall a note here (" + off.reason + "): switch the plugin on, or name a bank with --bank"
+		}
 		if i == 0 {
 			joint = d
 			continue
@@ -193,6 +209,7 @@ func (r *Router) draftOf(served *setup, what subject) (draft, error) {
 func (d draft) alsoFor(other draft) draft {
 	first := d.finish
 	d.Plugin += " and " + other.Plugin
+	d.KeepBankConfig = d.KeepBankConfig || other.KeepBankConfig
 	d.finish = func(route *Route) {
 		if first != nil {
 			first(route)
@@ -212,7 +229,7 @@ func (r *Router) chooseBank(d *draft, what subject) error {
 	}
 	switch {
 	case named.Value != "":
-		d.Bank, d.Reason, d.NamedAfterProject = named.Value, "named by "+named.Source, false
+		d.Bank, d.Reason, d.NamedAfterProject, d.Unrecalled = named.Value, "named by "+named.Source, false, ""
 		if meant, ok := d.aliases[named.Value]; ok {
 			d.Bank, d.Reason = meant, fmt.Sprintf("what %s calls %q, %s", d.Plugin, named.Value, d.Reason)
 		}

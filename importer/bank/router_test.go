@@ -156,7 +156,7 @@ func TestNotes(t *testing.T) {
 	s.install(transcripts.Copilot, copilotName)
 	equal(t, "one bank for all", []any{note(s, true).Bank, note(s, true).Tags}, "[copilot-cli [source:hmem-import scope:global]]")
 	s.write(copilotUser, `{"dynamicBankId": true}`)
-	mentions(t, fmt.Sprint(note(s, true).Warnings), "will not recall global notes", "user_bank")
+	mentions(t, note(s, true).Unrecalled, "never recall a global note", "user_bank")
 	s.options.UserBank = Setting{"mine", "config.json:1"}
 	equal(t, "named", []any{note(s, true).Bank, note(s, true).Missions}, []any{"mine", personalMissions})
 
@@ -182,6 +182,7 @@ func TestCodingAgentsSectionsAndScopes(t *testing.T) {
 	for setting, want := range map[string]string{
 		`"shared"`: "shared", `"nonsense"`: "shared", `[["a", ""], []]`: "[[a] []]",
 		`"combined"`:         "[[source:chat harness:pi]]",
+		`"per_source"`:       "[[] [source:chat]]",
 		`"per_tag"`:          "[[source:chat] [harness:pi]]",
 		`"all_combinations"`: "[[source:chat] [harness:pi] [source:chat harness:pi]]",
 	} {
@@ -246,4 +247,57 @@ func BenchmarkRoute(b *testing.B) {
 
 func isCopy(documentID string, session Copies) bool {
 	return IndexCopies(slices.Values([]string{documentID})).Find(session) != ""
+}
+
+func TestANoteThatNothingWouldRecallIsMarked(t *testing.T) {
+	for _, c := range []struct {
+		agent                  transcripts.Agent
+		plugin, path, settings string
+		project, global        bool
+	}{
+		{transcripts.Pi, codingAgentsName, codingAgentsUser, `"retainSessions": false`, false, true},
+		{transcripts.Pi, codingAgentsName, codingAgentsUser, `"bankId": "all"`, false, false},
+		{transcripts.Pi, codingAgentsName, codingAgentsUser, `"bankId": "all", "disabled": true`, true, true},
+		{transcripts.Pi, codingAgentsName, codingAgentsUser, `"bankId": "all", "optInOnly": true`, true, false},
+		{transcripts.Pi, piHindsightName, piUser, `"banks": {"project": {"bankId": "p"}}`, false, true},
+		{transcripts.Pi, piHindsightName, piProject, `"enabled": false, "banks": {"project": {"bankId": "p"}}`, true, true},
+		{transcripts.Copilot, copilotName, copilotUser, `"dynamicBankId": true, "dynamicBankGranularity": ["session"]`, true, true},
+	} {
+		s := newStage(t)
+		s.install(c.agent, c.plugin)
+		s.write(codingAgentsUser, `{"apiUrl": "http://localhost:1"}`)
+		s.write(c.path, `{"apiUrl": "http://localhost:1", `+c.settings+`}`)
+		for global, want := range map[bool]bool{false: c.project, true: c.global} {
+			route, err := s.router().Note(inLedger(ledger), "", global)
+			equal(t, fmt.Sprint(c.settings, " global ", global), []any{route.Unrecalled != "", err}, []any{want, nil})
+		}
+		routes, _ := s.router().Recall(inLedger(ledger), c.agent)
+		equal(t, c.settings+": banks searched", len(routes), 1)
+	}
+
+	s := newStage(t)
+	s.install(transcripts.Pi, piHindsightName)
+	s.install(transcripts.Copilot, copilotName)
+	route, _ := s.router().Note(inLedger(ledger), "", true)
+	equal(t, "another agent's plugin would recall it", []string{route.Bank, route.Unrecalled}, []string{"copilot-cli", ""})
+}
+
+func TestCodingAgentsRecallMetadataAndBankConfig(t *testing.T) {
+	s := newStage(t)
+	s.install(transcripts.Pi, codingAgentsName)
+	route := func(settings string) Route {
+		s.write(codingAgentsUser, `{"apiUrl": "http://localhost:1", `+settings+`}`)
+		return s.route(piSession)
+	}
+	for options, want := range map[string]Filter{
+		`{}`:                                   {Types: []string{"observation"}},
+		`{"types": null}`:                      {},
+		`{"types": ["world"], "budget": 1}`:    {Types: []string{"world"}},
+		`{"tags": ["a"], "tags_match": "all"}`: {Types: []string{"observation"}, Tags: []string{"a"}, TagsMatch: "all"},
+	} {
+		equal(t, options, route(`"recallOptions": `+options).Recall, want)
+	}
+	equal(t, "metadata", route(`"retainMetadata": {"in": "{gitProject}/{harness}"}`).Metadata, "map[in:ledger/pi]")
+	unmanaged := route(`"manageBankConfig": false`)
+	equal(t, "unmanaged", []any{unmanaged.KeepBankConfig, unmanaged.Missions}, []any{true, Missions{}})
 }

@@ -156,13 +156,19 @@ func (b Bank) Consolidate(ctx context.Context) error {
 // ModeChunks stores text as it is, with no call to a model.
 const ModeChunks = "chunks"
 
+const modeKey = "retain_extraction_mode"
+
+// IsVerbatim reports whether the bank has the retain strategy, with [ModeChunks].
+func (s Settings) IsVerbatim(strategy string) bool {
+	return s.Strategies[strategy][modeKey] == ModeChunks
+}
+
 // EnsureVerbatimStrategy defines a retain strategy that uses [ModeChunks]. The
 // server takes an unknown strategy for its default without a word, so the
 // result is read back.
 func (b Bank) EnsureVerbatimStrategy(ctx context.Context, name string) error {
-	const modeKey = "retain_extraction_mode"
 	config, err := b.Config(ctx)
-	if err != nil || config.Effective.Strategies[name][modeKey] == ModeChunks {
+	if err != nil || config.Effective.IsVerbatim(name) {
 		return err
 	}
 	// The update replaces the whole map, so it must carry the user's own strategies.
@@ -173,7 +179,7 @@ func (b Bank) EnsureVerbatimStrategy(ctx context.Context, name string) error {
 	if err == nil {
 		config, err = b.Config(ctx)
 	}
-	if errors.Is(err, ErrUnusable) || (err == nil && config.Effective.Strategies[name][modeKey] == ModeChunks) {
+	if errors.Is(err, ErrUnusable) || (err == nil && config.Effective.IsVerbatim(name)) {
 		return err
 	}
 	return errors.Join(err, fmt.Errorf(

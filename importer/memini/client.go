@@ -28,12 +28,11 @@ const (
 
 // Client talks to one server.
 type Client struct {
-	// Home is the user's personal namespace, if there is one.
-	Home string
-
 	server, key string
-	http        *retryablehttp.Client
-	redactor    *redact.Redactor
+	// home is the user's personal namespace, if the environment names one.
+	home     string
+	http     *retryablehttp.Client
+	redactor *redact.Redactor
 }
 
 // Configured reports whether the environment shows that the user runs memini.
@@ -48,7 +47,7 @@ func variable(name string) string { return strings.TrimSpace(os.Getenv("MEMINI_"
 // redactor cleans what the server says in its errors.
 func FromEnvironment(redactor *redact.Redactor, allowPlainHTTP bool) (*Client, error) {
 	c := &Client{
-		Home: variable("HOME"), key: variable("API_KEY"), redactor: redactor, http: newHTTPClient(),
+		home: variable("HOME"), key: variable("API_KEY"), redactor: redactor, http: newHTTPClient(),
 		server: strings.TrimRight(cmp.Or(variable("BASE_URL"), defaultServer), "/"),
 	}
 	address, err := url.Parse(c.server)
@@ -92,7 +91,7 @@ func (c *Client) call(ctx context.Context, method, path, namespace string, body,
 	if err != nil {
 		return err
 	}
-	headers := map[string]string{"Content-Type": "application/json", "X-Memini-Namespace": namespace, "X-Memini-Home": c.Home}
+	headers := map[string]string{"Content-Type": "application/json", "X-Memini-Namespace": namespace, "X-Memini-Home": c.home}
 	if c.key != "" {
 		headers["Authorization"] = "Bearer " + c.key
 	}

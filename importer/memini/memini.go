@@ -2,15 +2,17 @@
 //
 // [FromEnvironment] reads the variables that memini's own plugins read. Only the
 // server knows which namespace a project is pinned to, so every write starts
-// with [Client.Namespace]. Each call is safe to repeat.
+// with [Client.Handshake]. Each call is safe to repeat.
 //
-// The client follows memini's published API description. It is tested against
-// package meminitest, a fake built from the same description, not against the
-// server itself.
+// The client follows memini's published API description and source. It is tested
+// against package meminitest, a fake built from the same, and has not been run
+// against the server itself.
 package memini
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http"
@@ -32,9 +34,13 @@ const (
 	Semantic   Tier = "semantic"   // what is so
 )
 
+// keptImportance is above the 0.75 under which the server demotes, and then
+// deletes, a memory that goes unrecalled for a few weeks.
+const keptImportance = 0.8
+
 // Memory is a rule to store.
 type Memory struct {
-	// ID is ours. Storing it again replaces the memory.
+	// ID is ours: see [MemoryID]. Storing it again replaces the memory.
 	ID   string
 	Text redact.Text
 	Tier Tier
@@ -42,24 +48,38 @@ type Memory struct {
 	Personal bool
 }
 
-// Stored says where a memory is.
-type Stored struct {
-	// ID is another memory's if the server already had these very words.
-	ID        string `json:"id"`
-	Namespace string `json:"namespace"`
+// MemoryID returns a rule's id in a namespace. Ids are unique across the whole
+// server, and two users can approve the same rule.
+func MemoryID(rule, namespace string) string {
+	sum := sha256.Sum256([]byte(namespace))
+	return fmt.Sprintf("hmem-%s-%x", rule, sum[:4])
+}
+
+// Namespaces are where a project's memories belong, and the user's. Home may be empty.
+type Namespaces struct{ Project, Home string }
+
+// Of returns the namespace of a personal memory, or of a project's.
+func (n Namespaces) Of(personal bool) string {
+	if personal {
+		return n.Home
+	}
+	return n.Project
 }
 
 // ErrRefused means that the server answered, and did not do what was asked.
 var ErrRefused = errors.New("refused")
 
 // ErrNoHome means that a personal memory has nowhere to go.
-var ErrNoHome = errors.New("a global rule needs a personal namespace; set MEMINI_HOME")
+var ErrNoHome = errors.New("a global rule needs a personal namespace; set MEMINI_HOME, or use a key that is bound to one")
 
-// Namespace asks the server which namespace a project's memories belong in.
-func (c *Client) Namespace(ctx context.Context, p project.Project) (string, error) {
+// MayHaveHome is false if not even the server could know of a personal namespace.
+func (c *Client) MayHaveHome() bool { return c.home != "" || c.key != "" }
+
+// Handshake asks the server which namespaces apply in a project.
+func (c *Client) Handshake(ctx context.Context, p project.Project) (Namespaces, error) {
 	facts := map[string]string{
 		"cwd_basename":         filepath.Base(p.Root),
-		"remote_url":           remoteURL(p),
+		"remote_url":           p.OriginURL(),
 		"agent":                os.Getenv("MEMINI_AGENT"),
 		"env_namespace":        os.Getenv("MEMINI_NAMESPACE"),
 		"env_namespace_prefix": os.Getenv("MEMINI_NAMESPACE_PREFIX"),
@@ -74,62 +94,57 @@ func (c *Client) Namespace(ctx context.Context, p project.Project) (string, erro
 	}
 	var reply struct {
 		Namespace string `json:"namespace"`
+		Identity  struct {
+			// Home is what the key is bound to, which beats MEMINI_HOME.
+			Home string `json:"home"`
+		} `json:"identity"`
 	}
 	err := c.call(ctx, http.MethodPost, "/v1/handshake", "", map[string]any{"project": facts}, &reply)
 	switch {
 	case errors.Is(err, errNotFound):
-		return "", fmt.Errorf("%s has no handshake, so the namespace cannot be known; check MEMINI_BASE_URL, or upgrade memini", c.server)
+		err = fmt.Errorf("%s has no handshake, so the namespace cannot be known; check MEMINI_BASE_URL, or upgrade memini", c.server)
 	case err == nil && reply.Namespace == "":
-		return "", c.unexpectedReply()
+		err = c.unexpectedReply()
 	}
-	return reply.Namespace, err
+	return Namespaces{Project: reply.Namespace, Home: cmp.Or(reply.Identity.Home, c.home)}, err
 }
 
-// remoteURL returns the origin without the credentials that it may hold.
-func remoteURL(p project.Project) string {
-	origin := p.GitConfig("remote.origin.url")
-	if scheme, _, found := strings.Cut(origin, "://"); found && p.Remote != "" {
-		return scheme + "://" + p.Remote
-	}
-	if user, _, found := strings.Cut(origin, "@"); found && user != "git" {
-		return "ssh://" + p.Remote
-	}
-	return origin
-}
-
-// Store upserts a memory through a project's namespace. One that had been
-// superseded is in use again afterwards.
-func (c *Client) Store(ctx context.Context, namespace string, m Memory) (Stored, error) {
+// Store upserts a memory, and returns its namespace. One that had been superseded
+// is in use again afterwards.
+func (c *Client) Store(ctx context.Context, in Namespaces, m Memory) (namespace string, err error) {
 	request := map[string]any{
-		"id": m.ID, "content": m.Text, "tier": m.Tier, "level": "explicit", "tags": []string{"source:hmem-import"},
+		"id": m.ID, "content": m.Text, "tier": m.Tier, "level": "explicit", "importance": keptImportance, "tags": []string{"source:hmem-import"},
 	}
-	home := namespace
 	if m.Personal {
-		if home = c.Home; home == "" {
-			return Stored{}, ErrNoHome
+		if in.Home == "" {
+			return "", fmt.Errorf("%w: %w", ErrRefused, ErrNoHome)
 		}
 		request["visibility"] = "personal"
 	}
 	for attempt := 1; ; attempt++ {
 		reply := struct {
-			Stored
-			Kept         bool   `json:"stored"`
-			Reason       string `json:"reason"`
+			ID        string `json:"id"`
+			Namespace string `json:"namespace"`
+			Kept      bool   `json:"stored"`
+			Reason    string `json:"reason"`
+			// Either hides a memory from recall, and an upsert keeps the second.
 			SupersededBy string `json:"superseded_by"`
-		}{Stored: Stored{Namespace: home}, Kept: true}
-		switch err := c.call(ctx, http.MethodPost, "/v1/memories", namespace, request, &reply); {
+			ValidTo      string `json:"valid_to"`
+		}{Namespace: in.Of(m.Personal), Kept: true}
+		err := c.call(ctx, http.MethodPost, "/v1/memories", in.Project, request, &reply)
+		switch hidden := reply.SupersededBy != "" || reply.ValidTo != ""; {
 		case err != nil:
-			return Stored{}, err
+			return "", err
 		case !reply.Kept:
-			return Stored{}, fmt.Errorf("%w: the server chose not to store it (%s); reword it to say more", ErrRefused, c.quote(reply.Reason))
-		case reply.ID == "" || (reply.SupersededBy != "" && (attempt > 1 || reply.ID != m.ID)):
-			return Stored{}, c.unexpectedReply()
-		case reply.SupersededBy == "":
-			return reply.Stored, nil
+			return "", fmt.Errorf("%w: the server chose not to store it (%s)", ErrRefused, c.quote(reply.Reason))
+		case reply.ID != m.ID || (hidden && attempt > 1):
+			return "", c.unexpectedReply()
+		case !hidden:
+			return reply.Namespace, nil
 		}
 		// The API has no call that lifts a supersession.
 		if _, err := c.Delete(ctx, reply.Namespace, m.ID); err != nil {
-			return Stored{}, err
+			return "", err
 		}
 	}
 }

@@ -63,37 +63,56 @@ func TestHandshakeCarriesTheFactsAndNoPassword(t *testing.T) {
 	server := meminitest.New()
 	defer server.Close()
 	client, root := clientOf(t, server.URL, meminitest.Key), filepath.Join(t.TempDir(), "checkout")
-	config := "[remote \"origin\"]\nurl = https://ana:hunter2@git.example/acme/Ledger.git\n"
-	err := errors.Join(os.MkdirAll(root+"/.git", 0o700), os.WriteFile(root+"/.git/config", []byte(config), 0o600), os.WriteFile(root+"/.git/HEAD", nil, 0o600))
-	if err != nil {
-		t.Fatal(err)
-	}
-	p := project.NewResolver(nil).Resolve(root)
-	namespace, err := client.Namespace(t.Context(), p)
-	want := map[string]string{
-		"cwd_basename": "checkout", "toplevel_basename": "checkout", "toplevel_path": p.Checkout,
-		"remote_url": "https://git.example/acme/Ledger", "agent": "pi", "env_namespace_prefix": "acme",
-	}
-	if err != nil || namespace != "pinned/Ledger" || !maps.Equal(server.Handshake(), want) {
-		t.Errorf("namespace %q, %v, from %v", namespace, err, server.Handshake())
+	const shorthands = "[url \"https://wrong.example/\"]\ninsteadOf = w\n[url \"https://ana:hunter2@git.example/\"]\ninsteadOf = work:\n"
+	for _, origin := range []string{"https://ana:hunter2@git.example/acme/Ledger.git", "work:acme/Ledger"} {
+		config := shorthands + "[remote \"origin\"]\nurl = " + origin + "\n"
+		if err := errors.Join(os.MkdirAll(root+"/.git", 0o700), os.WriteFile(root+"/.git/config", []byte(config), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		p := project.NewResolver(nil).Resolve(root)
+		in, err := client.Handshake(t.Context(), p)
+		want := map[string]string{
+			"cwd_basename": "checkout", "toplevel_basename": "checkout", "toplevel_path": p.Checkout,
+			"remote_url": "https://git.example/acme/Ledger", "agent": "pi", "env_namespace_prefix": "acme",
+		}
+		if err != nil || in != (Namespaces{Project: "pinned/Ledger"}) || !maps.Equal(server.Handshake(), want) {
+			t.Errorf("namespaces %q, %v, from %v", in, err, server.Handshake())
+		}
 	}
 }
 
-func TestStoreUpsertsAndReportsAnOlderTwin(t *testing.T) {
+var shop = Namespaces{Project: "shop"}
+
+func TestARuleIsUpsertedComesBackAndLasts(t *testing.T) {
 	server := meminitest.New()
 	defer server.Close()
 	client := clientOf(t, server.URL, meminitest.Key)
-	for _, m := range []Memory{rule("a", "Use npm for packages."), rule("a", "Use pnpm for packages."), rule("b", "Use pnpm for packages.")} {
-		if stored, err := client.Store(t.Context(), "shop", m); err != nil || stored != (Stored{ID: "a", Namespace: "shop"}) {
-			t.Errorf("%+v, %v", stored, err)
+	for _, m := range []Memory{rule("a", "Use npm."), rule("a", "Use pnpm.")} {
+		if err := client.Supersede(t.Context(), "shop", "a", "b"); err != nil {
+			t.Fatal(err)
+		}
+		if namespace, err := client.Store(t.Context(), shop, m); err != nil || namespace != "shop" {
+			t.Errorf("%q, %v", namespace, err)
 		}
 	}
-	if got := fmt.Sprint(server.Live()); got != "[shop procedural a Use pnpm for packages.]" {
+	server.Age()
+	if got := fmt.Sprint(server.Live()); got != "[shop procedural a Use pnpm.]" {
 		t.Error(got)
 	}
-	_, err := clientOf(t, server.URL, "wrong-key").Store(t.Context(), "shop", rule("c", "Run the linter first."))
+	_, err := clientOf(t, server.URL, "wrong-key").Store(t.Context(), shop, rule("c", "Run the linter first."))
 	if !errors.Is(err, ErrRefused) || !strings.Contains(err.Error(), "MEMINI_API_KEY") || strings.Contains(err.Error(), "wrong-key") {
 		t.Errorf("with a wrong key: %v", err)
+	}
+}
+
+func TestOneRuleFitsInTwoNamespaces(t *testing.T) {
+	server := meminitest.New()
+	defer server.Close()
+	for _, namespace := range []string{"ana/shop", "ben/shop"} {
+		_, err := clientOf(t, server.URL, meminitest.Key).Store(t.Context(), Namespaces{Project: namespace}, rule(MemoryID("c-1", namespace), "Use pnpm."))
+		if err != nil {
+			t.Error(err)
+		}
 	}
 }
 
@@ -104,6 +123,7 @@ func TestOtherAnswersAreNeverTakenForSuccess(t *testing.T) {
 	}{
 		{200, "<html>Sign in</html>", "did not answer as memini does"},
 		{200, "{}", "did not answer as memini does"},
+		{200, `{"stored": false, "reason": "low signal"}`, "chose not to store it|did not answer"},
 		{307, "", "redirects to"},
 		{404, "", "not found|no handshake"},
 		{503, `{"error": "warming up"}`, "warming up"},
@@ -114,8 +134,8 @@ func TestOtherAnswersAreNeverTakenForSuccess(t *testing.T) {
 			fmt.Fprint(w, test.body)
 		}))
 		client := clientOf(t, server.URL, "")
-		_, storeErr := client.Store(t.Context(), "shop", rule("a", "Use pnpm for packages."))
-		_, handshakeErr := client.Namespace(t.Context(), project.Project{Root: "/shop"})
+		_, storeErr := client.Store(t.Context(), shop, rule("a", "Use pnpm for packages."))
+		_, handshakeErr := client.Handshake(t.Context(), project.Project{Root: "/shop"})
 		wants := strings.Split(test.want, "|")
 		if !strings.Contains(fmt.Sprint(storeErr), wants[0]) || !strings.Contains(fmt.Sprint(handshakeErr), wants[len(wants)-1]) {
 			t.Errorf("%d %s: %v; %v", test.status, test.body, storeErr, handshakeErr)

@@ -109,6 +109,18 @@ func (c gitConfig) get(key string) string {
 	return ""
 }
 
+// rewriteURL applies the longest url.<base>.insteadOf that fits.
+func (c gitConfig) rewriteURL(url string) string {
+	rewritten, longest := url, 0
+	for _, setting := range c {
+		base, isRule := strings.CutSuffix(setting.key, ".insteadof")
+		if rest, fits := strings.CutPrefix(url, setting.value); isRule && fits && len(setting.value) > longest {
+			rewritten, longest = strings.TrimPrefix(base, "url.")+rest, len(setting.value)
+		}
+	}
+	return rewritten
+}
+
 // remoteURLs returns the URL of every remote, origin's first.
 func (c gitConfig) remoteURLs() []string {
 	var origin, others []string

@@ -46,12 +46,28 @@ func (p Project) Guessed() bool { return p.Gone && p.CommonDir == "" }
 
 // GitConfig returns a value of the repository's git configuration, or else of
 // the user's, such as "user.email". It may hold credentials.
-func (p Project) GitConfig(key string) string {
+func (p Project) GitConfig(key string) string { return p.gitConfig().get(key) }
+
+// OriginURL returns the origin as git fetches it, after any insteadOf, and without
+// the credentials that it may hold.
+func (p Project) OriginURL() string {
+	config := p.gitConfig()
+	origin := config.rewriteURL(config.get("remote.origin.url"))
+	if scheme, _, found := strings.Cut(origin, "://"); found {
+		return scheme + "://" + normalizeRemote(origin)
+	}
+	if user, _, found := strings.Cut(origin, "@"); found && user != "git" {
+		return "ssh://" + normalizeRemote(origin)
+	}
+	return origin
+}
+
+func (p Project) gitConfig() gitConfig {
 	files := userGitConfigs()
 	if p.CommonDir != "" {
 		files = append(files, filepath.Join(p.CommonDir, "config"))
 	}
-	return readGitConfig(p.CommonDir, files...).get(key)
+	return readGitConfig(p.CommonDir, files...)
 }
 
 const localIdentity = "local:"

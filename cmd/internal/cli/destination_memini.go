@@ -39,64 +39,59 @@ func (m *meminiNotes) connect() error {
 
 func (m *meminiNotes) Check(_ context.Context, note curate.Note) error {
 	err := m.connect()
-	if err == nil && note.Global && m.client.Home == "" {
+	if err == nil && note.Global && !m.client.MayHaveHome() {
 		return memini.ErrNoHome
 	}
 	return err
 }
 
-func (m *meminiNotes) namespace(ctx context.Context, note curate.Note) (string, error) {
+// locate returns a note's namespaces and id: those on its receipt, if it has one.
+func (m *meminiNotes) locate(ctx context.Context, note curate.Note) (in memini.Namespaces, id string, err error) {
+	if err := m.connect(); err != nil {
+		return in, "", err
+	}
+	if stored := note.Stored; stored.Place != "" {
+		return memini.Namespaces{Project: stored.Place, Home: stored.Place}, stored.Document, nil
+	}
 	p := note.Project
 	if p.Root == "" {
-		var err error
 		if p, err = m.app.project(); err != nil {
-			return "", err
+			return in, "", err
 		}
 	}
-	return m.client.Namespace(ctx, p)
+	in, err = m.client.Handshake(ctx, p)
+	return in, memini.MemoryID(note.ID, in.Of(note.Global)), err
 }
 
-func meminiID(note curate.Note) string { return "hmem-" + note.ID }
-
 func (m *meminiNotes) Store(ctx context.Context, note curate.Note) (curate.Receipt, error) {
-	if err := m.connect(); err != nil {
-		return curate.Receipt{}, err
-	}
-	namespace, err := m.namespace(ctx, note)
+	in, id, err := m.locate(ctx, note)
 	if err != nil {
 		return curate.Receipt{}, curate.NotStored(err)
 	}
-	memory := memini.Memory{ID: meminiID(note), Text: note.Text, Tier: memini.Procedural, Personal: note.Global}
+	// A note that is already there is written to its own namespace.
+	memory := memini.Memory{ID: id, Text: note.Text, Tier: memini.Procedural, Personal: note.Global && note.Stored.Place == ""}
 	if slices.Contains([]string{"decision", "fact"}, note.Kind) {
 		memory.Tier = memini.Semantic
 	}
-	stored, err := m.client.Store(ctx, namespace, memory)
+	namespace, err := m.client.Store(ctx, in, memory)
 	if errors.Is(err, memini.ErrRefused) {
 		err = curate.NotStored(err)
 	}
 	if old := note.Replaces; err == nil && old != nil {
-		err = m.client.Supersede(ctx, old.Stored.Place, meminiID(*old), stored.ID)
+		err = m.client.Supersede(ctx, old.Stored.Place, old.Stored.Document, id)
 	}
-	return curate.Receipt{Place: stored.Namespace, Document: stored.ID}, err
+	return curate.Receipt{Place: namespace, Document: id}, err
 }
 
-// Withdraw deletes only under our own id, never the older memory that a note turned out to repeat.
-func (m *meminiNotes) Withdraw(ctx context.Context, note curate.Note) (receipt curate.Receipt, err error) {
-	if err := m.connect(); err != nil {
+func (m *meminiNotes) Withdraw(ctx context.Context, note curate.Note) (curate.Receipt, error) {
+	in, id, err := m.locate(ctx, note)
+	receipt := curate.Receipt{Place: in.Of(note.Global), Document: note.Stored.Document}
+	if err != nil || receipt.Place == "" {
 		return receipt, err
 	}
-	switch receipt = note.Stored; {
-	case receipt.Place != "":
-	case note.Global:
-		receipt.Place = m.client.Home
-	default:
-		if receipt.Place, err = m.namespace(ctx, note); err != nil {
-			return receipt, err
-		}
-	}
-	found, err := m.client.Delete(ctx, receipt.Place, meminiID(note))
+	found, err := m.client.Delete(ctx, receipt.Place, id)
 	if err == nil && !found && receipt.Document != "" {
-		m.app.warnf("memini had no memory %s in %s, so nothing was deleted there", meminiID(note), receipt.Place)
+		m.app.warnf("memini had no memory %s in %s, so nothing was deleted there", id, receipt.Place)
 	}
 	return receipt, err
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"hmem-import/curate"
@@ -33,12 +34,20 @@ type hindsightNotes struct {
 
 func (h hindsightNotes) Describe(p project.Project, global bool) (noun, name string, offered bool) {
 	// What stands in the way of a route is reported when the box is ticked.
-	route, _ := h.router.Note(p, "", global)
+	route, _ := h.route(p, global)
 	return "bank", route.Bank, true
 }
 
+func (h hindsightNotes) route(p project.Project, global bool) (bank.Route, error) {
+	route, err := h.router.Note(p, "", global)
+	if route.Unrecalled != "" {
+		return bank.Route{}, errors.New(route.Unrecalled)
+	}
+	return route, err
+}
+
 func (h hindsightNotes) Check(ctx context.Context, note curate.Note) error {
-	route, err := h.router.Note(note.Project, "", note.Global)
+	route, err := h.route(note.Project, note.Global)
 	if err != nil || !route.NamedAfterProject {
 		return err
 	}
@@ -46,16 +55,17 @@ func (h hindsightNotes) Check(ctx context.Context, note curate.Note) error {
 }
 
 func (h hindsightNotes) Store(ctx context.Context, note curate.Note) (curate.Receipt, error) {
-	route, err := h.router.Note(note.Project, "", note.Global)
+	route, err := h.route(note.Project, note.Global)
 	if err != nil {
-		return curate.Receipt{}, err
+		return curate.Receipt{}, curate.NotStored(err)
 	}
-	for _, warning := range route.Warnings {
-		h.app.warnf("%s", warning)
-	}
+	h.app.warnOfRoute(route)
 	outbox, err := h.app.importer(ctx, false, waitFlag{})
 	if err != nil {
 		return curate.Receipt{}, err
+	}
+	if err := outbox.CheckNoteBank(ctx, route, note.Project.Root); err != nil {
+		return curate.Receipt{}, curate.NotStored(err)
 	}
 	document, err := outbox.SendNote(ctx, route, importer.Note{ID: note.ID, Text: note.Text, Project: note.Project.Root})
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package meminitest is a fake memini server, built from its published API
-// description. It serves the project's own tests, and its API is not stable.
+// Package meminitest is a fake memini server, built from reading its API
+// description and source. It serves the project's own tests, and its API is not stable.
 package meminitest
 
 import (
@@ -9,17 +9,20 @@ import (
 	"net/http/httptest"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
 )
 
-// Key is the only key that the fake accepts.
-const Key = "memini-test-key"
+// The keys that the fake accepts. BoundKey is bound to the home namespace BoundHome.
+const (
+	Key       = "memini-test-key"
+	BoundKey  = "memini-bound-key"
+	BoundHome = "personal/bound"
+)
 
 // Server is a fake on loopback. It pins every project to "pinned/<name>", which
-// no client could guess, and drops a memory of fewer than three words.
+// no client could guess.
 type Server struct {
 	*httptest.Server
 
@@ -29,13 +32,14 @@ type Server struct {
 }
 
 type memory struct {
-	ID           string `json:"id"`
-	Namespace    string `json:"namespace"`
-	Content      string `json:"content"`
-	Tier         string `json:"tier"`
-	Visibility   string `json:"visibility,omitempty"`
-	SupersededBy string `json:"superseded_by,omitempty"`
-	Reinforced   bool   `json:"reinforced,omitzero"`
+	ID           string  `json:"id"`
+	Namespace    string  `json:"namespace"`
+	Content      string  `json:"content"`
+	Tier         string  `json:"tier"`
+	Visibility   string  `json:"visibility,omitempty"`
+	SupersededBy string  `json:"superseded_by,omitempty"`
+	ValidTo      string  `json:"valid_to,omitempty"`
+	Importance   float64 `json:"importance"`
 }
 
 // New starts a server. Close it when done.
@@ -49,7 +53,7 @@ func New() *Server {
 			s.mutex.Lock()
 			defer s.mutex.Unlock()
 			status, reply := failure(http.StatusUnauthorized, "invalid token "+r.Header.Get("Authorization"))
-			if r.Header.Get("Authorization") == "Bearer "+Key {
+			if r.Header.Get("Authorization") == "Bearer "+Key || boundHome(r) != "" {
 				status, reply = handle(r)
 			}
 			if w.WriteHeader(status); reply != nil {
@@ -67,11 +71,25 @@ func (s *Server) Live() []string {
 	defer s.mutex.Unlock()
 	var live []string
 	for _, m := range s.memories {
-		if m.SupersededBy == "" {
+		if m.SupersededBy == "" && m.ValidTo == "" {
 			live = append(live, fmt.Sprintf("%s %s %s %s", m.Namespace, m.Tier, m.ID, m.Content))
 		}
 	}
 	return live
+}
+
+// Age does what the server does in some six weeks to memories that nothing recalls.
+func (s *Server) Age() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.memories = slices.DeleteFunc(s.memories, func(m memory) bool { return m.Importance < 0.75 })
+}
+
+func boundHome(r *http.Request) string {
+	if r.Header.Get("Authorization") == "Bearer "+BoundKey {
+		return BoundHome
+	}
+	return ""
 }
 
 // Handshake returns the facts of the last handshake.
@@ -94,7 +112,7 @@ func (s *Server) shakeHands(r *http.Request) (int, any) {
 	}
 	s.handshake = request.Project
 	name := path.Base(cmp.Or(request.Project["remote_url"], request.Project["cwd_basename"]))
-	return http.StatusOK, map[string]string{"namespace": "pinned/" + name, "namespace_source": "pin"}
+	return http.StatusOK, map[string]any{"namespace": "pinned/" + name, "identity": map[string]string{"home": boundHome(r)}}
 }
 
 func (s *Server) store(r *http.Request) (int, any) {
@@ -102,26 +120,19 @@ func (s *Server) store(r *http.Request) (int, any) {
 	err := json.UnmarshalRead(r.Body, &m)
 	m.Namespace, m.Tier = r.Header.Get("X-Memini-Namespace"), cmp.Or(m.Tier, "working")
 	if m.Visibility == "personal" {
-		m.Namespace = r.Header.Get("X-Memini-Home")
+		m.Namespace = cmp.Or(boundHome(r), r.Header.Get("X-Memini-Home"))
 	}
 	if err != nil || m.Namespace == "" {
 		return failure(http.StatusBadRequest, "no namespace")
 	}
-	if len(strings.Fields(m.Content)) < 3 {
-		return http.StatusOK, map[string]any{"stored": false, "reason": "low signal", "tier": m.Tier}
-	}
-	for i, old := range s.memories {
-		switch {
-		case old.Namespace != m.Namespace:
-		case old.ID == m.ID:
-			// The description does not say that an upsert lifts a supersession.
-			m.SupersededBy = old.SupersededBy
-			s.memories[i] = m
-			return http.StatusCreated, m
-		case old.Content == m.Content && old.SupersededBy == "":
-			old.Reinforced = true
-			return http.StatusCreated, old
+	// A durable write with an id is never dropped, nor merged with an equal one.
+	if i := slices.IndexFunc(s.memories, func(old memory) bool { return old.ID == m.ID }); i >= 0 {
+		if s.memories[i].Namespace != m.Namespace {
+			return failure(http.StatusConflict, "the id is in use in another namespace")
 		}
+		m.ValidTo = s.memories[i].ValidTo
+		s.memories[i] = m
+		return http.StatusCreated, m
 	}
 	s.memories = append(s.memories, m)
 	return http.StatusCreated, m
@@ -141,7 +152,7 @@ func (s *Server) supersede(r *http.Request) (int, any) {
 	if json.UnmarshalRead(r.Body, &request) != nil || i < 0 {
 		return failure(http.StatusNotFound, "no such memory")
 	}
-	s.memories[i].SupersededBy = request.By
+	s.memories[i].SupersededBy, s.memories[i].ValidTo = request.By, "2026-01-01T00:00:00Z"
 	return http.StatusNoContent, nil
 }
 
