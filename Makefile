@@ -53,8 +53,8 @@ e2e:
 	bash cmd/internal/e2e/install.sh all
 	go test -tags e2e -count=1 -timeout 45m ./cmd/internal/e2e/...
 
-# make eval FILES='a.jsonl b.jsonl' ARGS='--extractor openai'
-FILES ?= $(wildcard testdata/eval/*.jsonl)
+# make eval FILES='DIR/*.messages.jsonl' ARGS='--extractor openai'
+FILES ?= $(wildcard testdata/eval/*.messages.jsonl)
 eval:
 	go run ./cmd/internal/tools/eval $(ARGS) $(FILES)
 

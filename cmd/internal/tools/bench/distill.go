@@ -93,7 +93,7 @@ func (b *bench) talkativeHistory(messages int) (*history, error) {
 }
 
 func labelledMessages() (samples, words []string, err error) {
-	data, err := os.ReadFile("testdata/eval/written-dev.jsonl")
+	data, err := os.ReadFile("testdata/eval/ferry.messages.jsonl")
 	for line := range bytes.Lines(data) {
 		var row struct {
 			Text string `json:"text"`

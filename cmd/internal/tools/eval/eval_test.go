@@ -3,55 +3,60 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 )
 
-func evaluate(t *testing.T, lines ...string) (string, error) {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "rows.jsonl")
-	if err := os.WriteFile(path, []byte("\ufeff"+strings.Join(lines, "\r\n")), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	var out strings.Builder
-	err := run([]string{"-v", path}, &out)
-	return strings.Join(strings.Fields(out.String()), " "), err
-}
+const sample = "../../../../testdata/eval/ferry.messages.jsonl"
 
-func wantReport(t *testing.T, lines []string, parts ...string) {
-	t.Helper()
-	report, err := evaluate(t, lines...)
-	if err != nil {
+func TestTheSampleHistoryIsScored(t *testing.T) {
+	var out strings.Builder
+	if err := run([]string{"-v", sample}, &out); err != nil {
 		t.Fatal(err)
 	}
-	for _, part := range parts {
-		if !strings.Contains(report, part) {
-			t.Errorf("no %q in %s", part, report)
+	for _, want := range []string{`right .*UTC`, `right .*timetable`, `\nall +24 +6 +[1-9]`} {
+		if !regexp.MustCompile(want).MatchString(out.String()) {
+			t.Errorf("no %s in:\n%s", want, &out)
 		}
 	}
 }
 
-func TestMessages(t *testing.T) {
-	wantReport(t, []string{
-		`{"text": "remember that we deploy on Tuesdays", "prev_assistant": "Done.", "durable": true, "scope": "project"}`,
-		`{"text": "remember that the logo is green", "durable": false}`,
-		`{"text": "remember that Dana owns billing", "durable": "unsure"}`,
-		`{"text": "thanks", "durable": true}`,
-		`{"text": "never mind", "durable": false}`,
-	}, "all distill 1 1 1 0.50 0.50 0.50", "all keywords 0 1 2", "Top candidates right: 1 of 2", `missed: "thanks"`, "Scopes right: 1 of 1")
+func TestGrades(t *testing.T) {
+	h, err := readHistory(sample)
+	if err != nil {
+		t.Fatal(err)
+	}
+	found := make([]bool, len(h.Rules))
+	for _, c := range [][2]string{
+		{"m2 m1 m3", noise}, {"m2 m1", right}, {"m14", repeat}, {"m11", unsure}, {"m6 m11 m11", right}, {"m14 m9", right}, {"m9", repeat},
+	} {
+		if got := h.grade(strings.Fields(c[0]), found); got != c[1] {
+			t.Errorf("quoting %s is %s, want %s", c[0], got, c[1])
+		}
+	}
+	s := score{messages: 10, rules: 8, listed: 12, right: 6, leading: 10, leadingRight: 4, calls: 2, tokens: 500}
+	if got, want := s.String(), "10\t8\t12\t0.40\t0.50\t0.75\t0.60\t2\t50"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
 }
 
-func TestPairs(t *testing.T) {
-	wantReport(t, []string{
-		`{"a": "Always use tabs.", "b": "Never use tabs.", "relation": "conflict"}`,
-		`{"a": "Use tabs.", "b": "use tabs", "relation": "duplicate"}`,
-	}, "inbox add 2 of 2 (100%) 0 of 1", "word overlap 1 of 2 (50%) 1 of 1")
-}
-
-func TestBadRowIsNamed(t *testing.T) {
-	for _, bad := range []string{`{"text": "a"}`, `{"a": "a", "b": "b", "relation": "same"}`, `{`} {
-		if _, err := evaluate(t, `{"text": "a", "durable": true}`, bad); err == nil || !strings.Contains(err.Error(), "rows.jsonl:2") {
-			t.Errorf("%s: error %v", bad, err)
+func TestBadFilesAreNamed(t *testing.T) {
+	const good = `{"id": "m1", "session": "a", "time": "2026-01-01T00:00:00Z", "text": "hi"}` + "\n"
+	for want, files := range map[string][2]string{
+		"a.messages.jsonl:2: give": {good + good, `{}`},
+		"a.messages.jsonl:2: json": {good + "{", `{}`},
+		"a.rules.json: json":       {good, `[`},
+		`names the message "m9"`:   {good, `{"rules": [{"messages": ["m9"]}]}`},
+	} {
+		stem := filepath.Join(t.TempDir(), "a")
+		for i, suffix := range []string{messagesSuffix, rulesSuffix} {
+			if err := os.WriteFile(stem+suffix, []byte(files[i]), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if _, err := readHistory(stem + messagesSuffix); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }

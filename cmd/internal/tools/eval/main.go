@@ -1,10 +1,9 @@
-// Command eval scores labelled messages or rule pairs through the command line's
-// own code, beside simple baselines.
+// Command eval scores distill on whole labelled histories.
 //
-//	eval [-v] [DISTILL FLAG...] FILE.jsonl...
+//	eval [-v] [DISTILL FLAG...] NAME.messages.jsonl...
 //
-// Flags such as "--extractor openai" are passed to distill, and -v lists the
-// mistakes. docs/detection.md describes the files.
+// Flags such as "--extractor openai" are passed to distill, and -v lists each
+// candidate and each missed rule. docs/evaluation.md describes the files.
 package main
 
 import (
@@ -12,8 +11,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
+	"text/tabwriter"
 )
 
 func main() {
@@ -23,56 +22,43 @@ func main() {
 	}
 }
 
-// evaluation holds what is the same for every file.
-type evaluation struct {
-	out          io.Writer
-	verbose      bool
-	distillFlags []string
-}
-
 func run(args []string, out io.Writer) error {
-	e := evaluation{out: out}
-	var files []string
-	for i, arg := range args {
-		followsFlag := i > 0 && strings.HasPrefix(args[i-1], "--") && !strings.Contains(args[i-1], "=")
+	var histories []*history
+	var flags []string
+	details := io.Discard
+	for _, arg := range args {
 		switch {
 		case arg == "-v":
-			e.verbose = true
-		case strings.HasPrefix(arg, "-"), followsFlag && !strings.HasSuffix(arg, ".jsonl"):
-			e.distillFlags = append(e.distillFlags, arg)
+			details = out
+		case strings.HasSuffix(arg, rulesSuffix): // a pattern such as DIR/* names both files
+		case strings.HasSuffix(arg, ".jsonl"):
+			h, err := readHistory(arg)
+			if err != nil {
+				return err
+			}
+			histories = append(histories, h)
 		default:
-			files = append(files, arg)
+			flags = append(flags, arg)
 		}
 	}
-	if len(files) == 0 {
-		return errors.New("name a labelled file: eval [-v] [DISTILL FLAG...] FILE.jsonl")
+	if len(histories) == 0 {
+		return errors.New("name a labelled history: eval [-v] [DISTILL FLAG...] NAME" + messagesSuffix)
 	}
-	for _, file := range files {
-		if err := e.scoreFile(file); err != nil {
-			return err
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "history\tmessages\trules\tlisted\tfirst ten\tprecision\trecall\tF1\tcalls\ttokens a message")
+	var total score
+	for _, h := range histories {
+		report, err := distill(h, flags)
+		if err != nil {
+			return fmt.Errorf("%s: %w", h.name, err)
 		}
+		s, err := h.score(report, details)
+		if err != nil {
+			return fmt.Errorf("%s: %w", h.name, err)
+		}
+		total.add(s)
+		fmt.Fprintf(table, "%s\t%s\n", h.name, s)
 	}
-	return nil
-}
-
-func (e evaluation) scoreFile(path string) error {
-	rows, err := readRows(path)
-	if err != nil {
-		return err
-	}
-	if slices.ContainsFunc(rows, func(r row) bool { return r.isPair() != rows[0].isPair() }) {
-		return fmt.Errorf("%s mixes messages and pairs: put them in separate files", path)
-	}
-	// A model extractor needs the user's settings and their agent's login.
-	box, err := newSandbox(len(e.distillFlags) > 0 && !rows[0].isPair())
-	if err != nil {
-		return err
-	}
-	defer box.Close()
-	fmt.Fprintf(e.out, "%s\n\n", path)
-	defer fmt.Fprintln(e.out)
-	if rows[0].isPair() {
-		return e.scorePairs(box, rows)
-	}
-	return e.scoreMessages(box, rows)
+	fmt.Fprintf(table, "all\t%s\n", total)
+	return table.Flush()
 }
