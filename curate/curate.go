@@ -1,9 +1,8 @@
 // Package curate turns what users keep telling their agents into rules that a
 // person has approved.
 //
-// A [Distiller] reads sessions, stores each passage that might be a rule, and
-// gathers those that say one thing into a [Candidate]. The best go to the inbox,
-// a Markdown file in which the user ticks, rewords or rejects them. Promotion
+// Package distill finds each [Candidate]. The best go to the inbox, a
+// Markdown file in which the user ticks, rewords or rejects them. Promotion
 // then writes the ticked ones to their destinations, and can be undone.
 //
 // Three things hold throughout. Every quote was found in a transcript by code,

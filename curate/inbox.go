@@ -159,7 +159,8 @@ func decided(state manifest.CandidateState) bool {
 }
 
 // Append is [Inbox.Add] for background work. It only appends to the file, and
-// stops at 25 open entries for a project. It returns the ids that it listed.
+// stops at 25 open entries for a project, but for requests to remember. It
+// returns the ids that it listed.
 func (b *Inbox) Append(ctx context.Context, ids ...string) (added []string, err error) {
 	unlock, err := b.lock(ctx)
 	if err != nil {
@@ -181,7 +182,7 @@ func (b *Inbox) Append(ctx context.Context, ids ...string) (added []string, err 
 	}
 	for _, id := range ids {
 		t := v.byID[id]
-		if t == nil || decided(t.State) || t.State == manifest.CandidateListed || open[placeOf(&t.Candidate)] >= hookLimit {
+		if t == nil || decided(t.State) || t.State == manifest.CandidateListed || open[placeOf(&t.Candidate)] >= hookLimit && !t.Requested() {
 			continue
 		}
 		open[placeOf(&t.Candidate)]++

@@ -164,13 +164,13 @@ func (d *desk) say(quote string, ids ...string) {
 	d.check(d.Manifest.SaveReadings(d.ctx, readings))
 	evidence, err := d.Manifest.EvidenceInPlay(d.ctx)
 	d.check(err)
-	var gathering manifest.Gathering
+	var update manifest.CandidateUpdate
 	for _, e := range evidence {
 		if id := owners[e.Key]; id != "" {
-			gathering.Tried = append(gathering.Tried, manifest.Match{Sighting: e.ID, Candidate: id})
+			update.Attached = append(update.Attached, manifest.Attached{Evidence: e.Evidence, Candidate: id})
 		}
 	}
-	d.check(d.Manifest.SaveGathering(d.ctx, gathering))
+	d.check(d.Manifest.UpdateCandidates(d.ctx, update))
 }
 
 func (d *desk) sync() *Listing {

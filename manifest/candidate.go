@@ -46,11 +46,10 @@ const (
 // CandidateState is how far a candidate has come.
 type CandidateState string
 
-// Distilling sets the first three states, and the inbox the rest.
+// Distilling sets the first two states, and the inbox the rest.
 const (
 	CandidateWeak      CandidateState = "weak"      // not yet worth a person's time
 	CandidateWaiting   CandidateState = "waiting"   // worth it, and not yet in the inbox
-	CandidateMerged    CandidateState = "merged"    // another candidate speaks for it
 	CandidateListed    CandidateState = "listed"    // in the inbox
 	CandidateDismissed CandidateState = "dismissed" // deleted from the inbox; new evidence brings it back
 	CandidateRejected  CandidateState = "rejected"
@@ -60,8 +59,20 @@ const (
 
 // Unseen reports whether no person has been shown a candidate in this state.
 func (s CandidateState) Unseen() bool {
-	return s == CandidateWeak || s == CandidateWaiting || s == CandidateMerged
+	return s == CandidateWeak || s == CandidateWaiting
 }
+
+// Worth is a model's rating of a candidate.
+type Worth int
+
+// The ratings. Any from WorthListing to WorthMost is listed.
+const (
+	Unrated         Worth = 0
+	WorthNothing    Worth = 1
+	WorthIfRepeated Worth = 2
+	WorthListing    Worth = 3
+	WorthMost       Worth = 5
+)
 
 // Candidate is one idea that may be worth remembering.
 type Candidate struct {
@@ -74,10 +85,8 @@ type Candidate struct {
 	Kind            string
 	FoundBy         Origin
 	State           CandidateState
-	// PartOf names the candidate that this one's evidence also counts for, such
-	// as a global one for a rule that was said in several projects.
-	PartOf   string
-	Relation Relation
+	Worth           Worth
+	Relation        Relation
 	// Related is what a duplicate repeats or a conflict contradicts.
 	Related Related
 	// Superseded is set when the user has since said the opposite.
@@ -114,15 +123,14 @@ type Sighting struct {
 	Model string
 	// Quote was found in the message by code. Wording is the rule proposed.
 	Quote, Wording redact.Text
-	Score          float64
-	Kind           string
-	Global         bool
-	Explicit       bool // the user asked for it to be remembered
+	// Score is 0 for a sentence that is kept only to notice a rule's very words said again.
+	Score    float64
+	Kind     string
+	Global   bool
+	Explicit bool // the user asked for it to be remembered
 	// After is the target of the agent's last tool call before the message.
 	After       redact.Text
 	Interrupted bool
-	// Bulk marks a long message, whose sentences may be a template's.
-	Bulk bool
 }
 
 // Evidence is a sighting in the one session that it counts for.
@@ -140,6 +148,11 @@ type Evidence struct {
 
 // Votes reports whether the evidence counts. A source that is gone still does.
 func (e *Evidence) Votes() bool { return e.Standing == Current }
+
+// Requested reports whether the user asked for the candidate to be remembered.
+func (c *Candidate) Requested() bool {
+	return slices.ContainsFunc(c.Evidence, func(e Evidence) bool { return e.Explicit && e.Votes() })
+}
 
 // Tally sums up the evidence that votes.
 type Tally struct {

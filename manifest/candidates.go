@@ -10,22 +10,22 @@ import (
 	"hmem-import/transcripts"
 )
 
-const candidateColumns = `id, project, scope, first_text, text, kind, found_by, state, part_of, relation,
+const candidateColumns = `id, project, scope, first_text, text, kind, found_by, state, worth, relation,
 	related_text, related_file, related_line, related_candidate, superseded, rank, created`
 
 func (c *Candidate) fields() []any {
 	return []any{
-		&c.ID, &c.Project, &c.Scope, &c.FirstText, &c.Text, &c.Kind, &c.FoundBy, &c.State, optional{&c.PartOf}, &c.Relation,
+		&c.ID, &c.Project, &c.Scope, &c.FirstText, &c.Text, &c.Kind, &c.FoundBy, &c.State, &c.Worth, &c.Relation,
 		&c.Related.Text, &c.Related.File, &c.Related.Line, &c.Related.Candidate, &c.Superseded, &c.Rank, millis{&c.Created},
 	}
 }
 
-const evidenceColumns = `e.id, e.message_key, e.model, e.quote, e.wording, e.score, e.kind, e.global, e.explicit, e.after, e.interrupted, e.bulk,
+const evidenceColumns = `e.id, e.message_key, e.model, e.quote, e.wording, e.score, e.kind, e.global, e.explicit, e.after, e.interrupted,
 	e.agent, e.session, e.dir, e.project, e.path, e.at, e.by_agent, e.standing, e.gone`
 
 func (e *Evidence) fields() []any {
 	return []any{
-		&e.ID, oneKey{&e.Key}, &e.Model, &e.Quote, &e.Wording, &e.Score, &e.Kind, &e.Global, &e.Explicit, &e.After, &e.Interrupted, &e.Bulk,
+		&e.ID, oneKey{&e.Key}, &e.Model, &e.Quote, &e.Wording, &e.Score, &e.Kind, &e.Global, &e.Explicit, &e.After, &e.Interrupted,
 		&e.Session.Agent, &e.Session.ID, &e.Session.Dir, &e.Project, &e.Path, millis{&e.Time}, &e.ByAgent, &e.Standing, &e.Gone,
 	}
 }
@@ -46,21 +46,14 @@ func (m *Manifest) candidatesWhere(ctx context.Context, column string, values as
 	if err != nil {
 		return nil, err
 	}
-	type owned struct {
-		owner string
-		Evidence
-	}
-	rows, err := queryAll(ctx, m, func(o *owned) []any { return append(o.fields(), &o.owner) }, `
-		WITH RECURSIVE family (head, member) AS (
-			SELECT id, id`+chosen+`
-			UNION SELECT head, c.id FROM family JOIN candidates c ON c.part_of = member)
-		SELECT `+evidenceColumns+`, head FROM family CROSS JOIN evidence e ON e.candidate = member`, values)
+	rows, err := queryAll(ctx, m, (*Attached).fields,
+		`SELECT `+evidenceColumns+`, c.id FROM (SELECT id`+chosen+`) c CROSS JOIN evidence e ON e.candidate = c.id`, values)
 	if err != nil {
 		return nil, err
 	}
 	byOwner := make(map[string][]Evidence, len(candidates))
 	for i := range rows {
-		byOwner[rows[i].owner] = append(byOwner[rows[i].owner], rows[i].Evidence)
+		byOwner[rows[i].Candidate] = append(byOwner[rows[i].Candidate], rows[i].Evidence)
 	}
 	for i := range candidates {
 		candidates[i].SetEvidence(byOwner[candidates[i].ID])

@@ -3,8 +3,6 @@ package manifest
 import (
 	"context"
 	"database/sql"
-	"maps"
-	"slices"
 
 	"hmem-import/transcripts"
 )
@@ -54,27 +52,5 @@ func (m *Manifest) SaveModelCheckpoints(ctx context.Context, sessions []Distille
 	return m.write(ctx, func(tx *sql.Tx) error {
 		return execEach(ctx, tx, `UPDATE distilled_sessions SET model_checkpoint = ? WHERE agent = ? AND session = ? AND dir = ?`,
 			sessions, func(s DistilledSession) []any { return []any{s.ModelCheckpoint, s.Agent, s.ID, s.Dir} })
-	})
-}
-
-// SettledPairs returns a model's verdicts on doubtful pairs of rules.
-func (m *Manifest) SettledPairs(ctx context.Context) (map[string]Relation, error) {
-	type verdict struct {
-		pair     string
-		relation Relation
-	}
-	rows, err := queryAll(ctx, m, func(v *verdict) []any { return []any{&v.pair, &v.relation} }, `SELECT pair, relation FROM settled_pairs`)
-	verdicts := make(map[string]Relation, len(rows))
-	for _, row := range rows {
-		verdicts[row.pair] = row.relation
-	}
-	return verdicts, err
-}
-
-// SettlePairs stores verdicts, so that no pair is paid for twice.
-func (m *Manifest) SettlePairs(ctx context.Context, verdicts map[string]Relation) error {
-	return m.write(ctx, func(tx *sql.Tx) error {
-		return execEach(ctx, tx, `INSERT OR REPLACE INTO settled_pairs (pair, relation) VALUES (?, ?)`,
-			slices.Sorted(maps.Keys(verdicts)), func(pair string) []any { return []any{pair, verdicts[pair]} })
 	})
 }

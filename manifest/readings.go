@@ -149,19 +149,25 @@ func reconcile(ctx context.Context, tx *sql.Tx, session int64, reading *Reading)
 }
 
 // deleteStaleSightings removes quotes that an edit took out of their message,
-// and those that the detector no longer picks.
+// and those that the detector no longer picks, unless a person has seen them.
 func deleteStaleSightings(ctx context.Context, tx *sql.Tx, session int64, now map[transcripts.Key]*SpokenMessage, reading *Reading) error {
 	type passage struct {
-		key   transcripts.Key
-		quote redact.Text
+		key            transcripts.Key
+		quote, wording redact.Text
+	}
+	type sighting struct {
+		Evidence
+		seen bool
 	}
 	found := reading.Sightings
 	picked := make(map[passage]bool, len(found))
 	for i := range found {
-		picked[passage{found[i].Key, found[i].Quote}] = true
+		picked[passage{found[i].Key, found[i].Quote, found[i].Wording}] = true
 	}
-	stored, err := queryIn(ctx, tx, func(e *Evidence) []any { return []any{&e.ID, oneKey{&e.Key}, &e.Model, &e.Quote} },
-		`SELECT g.id, g.message_key, g.model, g.quote FROM distilled_messages m JOIN sightings g ON g.message_key = m.key WHERE m.session = ?`, session)
+	stored, err := queryIn(ctx, tx, func(s *sighting) []any { return []any{&s.ID, oneKey{&s.Key}, &s.Model, &s.Quote, &s.Wording, &s.seen} }, `
+		SELECT g.id, g.message_key, g.model, g.quote, g.wording, coalesce(c.state NOT IN ('weak', 'waiting') AND NOT g.guessed, 0)
+		FROM distilled_messages m JOIN sightings g ON g.message_key = m.key LEFT JOIN candidates c ON c.id = g.candidate
+		WHERE m.session = ?`, session)
 	if err != nil {
 		return err
 	}
@@ -172,7 +178,7 @@ func deleteStaleSightings(ctx context.Context, tx *sql.Tx, session int64, now ma
 		if message == nil || message.Text.IsEmpty() || reading.outdated[old.Key] {
 			continue
 		}
-		if !strings.Contains(message.Text.String(), old.Quote.String()) || old.Model == "" && !picked[passage{old.Key, old.Quote}] {
+		if !strings.Contains(message.Text.String(), old.Quote.String()) || old.Model == "" && !old.seen && !picked[passage{old.Key, old.Quote, old.Wording}] {
 			stale = append(stale, old.ID)
 		}
 	}
@@ -188,12 +194,12 @@ func insertMessages(ctx context.Context, tx *sql.Tx, messages []heldMessage) err
 
 func insertSightings(ctx context.Context, tx *sql.Tx, sightings []Sighting) error {
 	return execEach(ctx, tx, `
-		INSERT INTO sightings (message_key, model, quote, wording, score, kind, global, explicit, after, interrupted, bulk)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT DO UPDATE SET wording = excluded.wording, score = excluded.score, kind = excluded.kind, global = excluded.global,
-			explicit = excluded.explicit, after = excluded.after, tried = tried AND score = excluded.score`,
+		INSERT INTO sightings (message_key, model, quote, wording, score, kind, global, explicit, after, interrupted)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT DO UPDATE SET score = excluded.score, kind = excluded.kind, global = excluded.global,
+			explicit = excluded.explicit, after = excluded.after, candidate = iif(guessed, NULL, candidate), guessed = 0`,
 		sightings, func(s Sighting) []any {
-			return []any{s.Key[:], s.Model, s.Quote.String(), s.Wording.String(), s.Score, s.Kind, s.Global, s.Explicit, s.After.String(), s.Interrupted, s.Bulk}
+			return []any{s.Key[:], s.Model, s.Quote.String(), s.Wording.String(), s.Score, s.Kind, s.Global, s.Explicit, s.After.String(), s.Interrupted}
 		})
 }
 

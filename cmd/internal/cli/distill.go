@@ -8,6 +8,7 @@ import (
 
 	"hmem-import/cmd/internal/config"
 	"hmem-import/curate"
+	"hmem-import/curate/distill"
 	"hmem-import/curate/llm"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
@@ -67,7 +68,7 @@ func (c *distillCmd) Run(ctx context.Context, a *app) error {
 type distillOptions struct {
 	dryRunFlag
 	model        llm.Model // nil for none; see app.model
-	modelOptions curate.ModelOptions
+	modelOptions distill.ModelOptions
 	limit        int
 	// alone takes each session by itself, with its summary or recent conversation.
 	alone bool
@@ -79,7 +80,7 @@ type distillOptions struct {
 
 // distilled is the outcome of a run. Ready holds only what was added to the inbox.
 type distilled struct {
-	*curate.DistilReport
+	*distill.Report
 	skipped []skippedSession
 	inbox   string
 }
@@ -92,7 +93,7 @@ func (a *app) distill(ctx context.Context, h *history, options distillOptions) (
 		return nil, err
 	}
 	distiller.Model, distiller.ModelOptions = options.model, options.modelOptions
-	request := curate.DistilRequest{Sessions: admitted.sessions, Window: h.window, Known: h.searched(), Alone: options.alone, Limit: options.limit}
+	request := distill.Request{Sessions: admitted.sessions, Window: h.window, Known: h.searched(), Alone: options.alone, Background: options.background, Limit: options.limit}
 	if current, err := a.project(); err != nil {
 		return nil, err
 	} else if options.ownProject || slices.ContainsFunc(admitted.sessions, func(p transcripts.Placed) bool { return p.Project.Root == current.Root }) {
@@ -109,12 +110,12 @@ func (a *app) distill(ctx context.Context, h *history, options distillOptions) (
 	}
 	bar := a.newStepBar()
 	distiller.Progress = bar.show
-	report, err := distiller.Distil(ctx, request)
+	report, err := distiller.Distill(ctx, request)
 	bar.close()
 	if err != nil {
 		return nil, err
 	}
-	result := &distilled{DistilReport: report, skipped: admitted.skipped, inbox: box.Path}
+	result := &distilled{Report: report, skipped: admitted.skipped, inbox: box.Path}
 	for _, skipped := range report.Skipped {
 		result.skipped = append(result.skipped, skippedSession{Agent: skipped.Session.Agent, Session: skipped.Session.ID, Reason: skipped.Reason})
 	}
@@ -167,14 +168,14 @@ func (a *app) enter(ctx context.Context, box *curate.Inbox, candidates []curate.
 
 // recordHistory brings the manifest's sessions and sightings up to date, and adds
 // nothing to the inbox. Sessions that cannot be read become failures of h.
-func (a *app) recordHistory(ctx context.Context, h *history, mode manifest.Mode) (*curate.DistilReport, error) {
+func (a *app) recordHistory(ctx context.Context, h *history, mode manifest.Mode) (*distill.Report, error) {
 	distiller, admitted, err := a.distiller(ctx, h, mode)
 	if err != nil {
 		return nil, err
 	}
 	bar := a.newStepBar()
 	distiller.Progress = bar.show
-	report, err := distiller.Record(ctx, curate.DistilRequest{Sessions: admitted.sessions, Window: h.window, Known: h.searched()})
+	report, err := distiller.Record(ctx, distill.Request{Sessions: admitted.sessions, Window: h.window, Known: h.searched()})
 	bar.close()
 	if err != nil {
 		return nil, err
@@ -187,7 +188,7 @@ func (a *app) recordHistory(ctx context.Context, h *history, mode manifest.Mode)
 }
 
 // distiller returns one with no model, and the sessions that it may read.
-func (a *app) distiller(ctx context.Context, h *history, mode manifest.Mode) (*curate.Distiller, *admitted, error) {
+func (a *app) distiller(ctx context.Context, h *history, mode manifest.Mode) (*distill.Distiller, *admitted, error) {
 	router, err := a.router(routeFlags{})
 	if err != nil {
 		return nil, nil, err
@@ -207,7 +208,7 @@ func (a *app) distiller(ctx context.Context, h *history, mode manifest.Mode) (*c
 		}
 		return config.Strings(settings.Distill.RememberPatterns), nil
 	}
-	return &curate.Distiller{Manifest: m, Loader: admitted.loader, Patterns: patterns}, admitted, nil
+	return &distill.Distiller{Manifest: m, Loader: admitted.loader, Patterns: patterns}, admitted, nil
 }
 
 // searched returns all the sessions that exist, or nil if some may have been missed.
@@ -218,7 +219,7 @@ func (h *history) searched() []transcripts.Placed {
 	return h.known
 }
 
-func (a *app) warnOfReading(report *curate.DistilReport) {
+func (a *app) warnOfReading(report *distill.Report) {
 	for _, problems := range report.Damage {
 		a.warnOfDamage(problems)
 	}

@@ -8,21 +8,22 @@ import (
 	"strings"
 
 	"hmem-import/curate"
+	"hmem-import/curate/distill"
 	"hmem-import/manifest"
 )
 
 type distillJSON struct {
 	// Candidates are those that this run added.
-	Candidates []candidateJSON       `json:"candidates"`
-	Held       curate.HeldBack       `json:"held_back"`
-	Unlisted   []heldJSON            `json:"held,omitempty"`
-	Read       []curate.AgentReading `json:"read"`
-	LeftOut    map[string]int        `json:"left_out"`
-	Skipped    []skippedSession      `json:"skipped"`
-	Failures   []string              `json:"failures"`
-	Model      *curate.ModelUse      `json:"model,omitzero"`
-	Inbox      string                `json:"inbox"`
-	DryRun     bool                  `json:"dry_run"`
+	Candidates []candidateJSON        `json:"candidates"`
+	Held       distill.HeldBack       `json:"held_back"`
+	Unlisted   []heldJSON             `json:"held,omitempty"`
+	Read       []distill.AgentReading `json:"read"`
+	LeftOut    map[string]int         `json:"left_out"`
+	Skipped    []skippedSession       `json:"skipped"`
+	Failures   []string               `json:"failures"`
+	Model      *distill.ModelUse      `json:"model,omitzero"`
+	Inbox      string                 `json:"inbox"`
+	DryRun     bool                   `json:"dry_run"`
 }
 
 type heldJSON struct {
@@ -67,7 +68,7 @@ func (v distillView) write(w io.Writer) {
 	for _, agent := range v.Agents {
 		read, unchanged = read+agent.Read, unchanged+agent.Unchanged
 	}
-	if read == 0 && len(v.Ready)+len(v.Failures)+len(v.Unlisted) == 0 {
+	if read == 0 && len(v.Ready)+len(v.Failures)+len(v.Unlisted) == 0 && (v.Model == nil || v.Model.Calls == 0) {
 		nothing := "Nothing new in " + count(unchanged, "session")
 		if unchanged == 0 {
 			nothing = "No session was read"
@@ -129,7 +130,7 @@ func (v distillView) writeModel(w io.Writer) {
 	use := v.Model
 	switch {
 	case use == nil:
-		fmt.Fprintln(w, "No model was used, and nothing left this machine.")
+		fmt.Fprintln(w, "No model was used, and nothing left this machine. Only plainly stated rules were found; a model finds several times as many.")
 		return
 	case v.dryRun:
 		fmt.Fprintf(w, "Would send %s to %s in %s: about %s input tokens (%s). No call was made.\n",
@@ -150,7 +151,7 @@ func (v distillView) writeModel(w io.Writer) {
 	}
 }
 
-// writeCandidates shows each idea once. Those with an id are the ones added.
+// writeCandidates shows each candidate once. Those with an id are the ones added.
 func (v distillView) writeCandidates(w io.Writer) {
 	var repeated, once []curate.Candidate
 	added := map[string]bool{}
@@ -244,11 +245,11 @@ func relationNote(c *curate.Candidate) string {
 func (v distillView) heldBack() string {
 	held := v.Held
 	unconfirmed := "not confirmed by the model"
-	if v.Model != nil && (v.dryRun || v.Model.Left > 0) {
+	if v.Model != nil && (v.dryRun || v.Model.Left > 0 || v.Model.Failed > 0 || v.Model.Capped) {
 		unconfirmed = "not yet confirmed by the model"
 	}
 	return counted{
-		{held.OverLimit, "waiting for a later run"}, {held.Weak, "said too seldom or too vaguely"},
+		{held.OverLimit, "waiting for a later run"}, {held.Weak, "said too seldom or no lasting rule"},
 		{held.Duplicates, "already in your instruction files"}, {held.Abandoned, "only on abandoned branches"},
 		{held.Unconfirmed, unconfirmed}, {held.Listed, "already in the inbox"},
 		{held.Promoted, "already promoted"}, {held.Rejected, "that you turned down"},
@@ -257,7 +258,7 @@ func (v distillView) heldBack() string {
 
 func (v distillView) nextStep() string {
 	switch {
-	case v.Model != nil && v.Model.Capped && v.Model.Calls == 0 && v.Model.Left > 0:
+	case v.Model != nil && v.Model.Capped && v.Model.Calls == 0:
 		return "The cap is too low for even one call: raise --max-tokens."
 	case v.dryRun:
 		return "Nothing was written. Run it without --dry-run to go ahead."
@@ -265,7 +266,7 @@ func (v distillView) nextStep() string {
 		return "Next: `hmem-import review`, or tick boxes in the inbox with any editor; then `hmem-import promote`."
 	case v.Held.Listed > 0:
 		return "The inbox still has entries: `hmem-import review`."
-	case v.Held.Weak > 0 && len(v.Unlisted) == 0 && slices.ContainsFunc(v.Agents, func(a curate.AgentReading) bool { return a.Read > 0 }):
+	case v.Held.Weak > 0 && len(v.Unlisted) == 0 && slices.ContainsFunc(v.Agents, func(a distill.AgentReading) bool { return a.Read > 0 }):
 		return "--show-held prints what was held back."
 	}
 	return ""

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"hmem-import/cmd/internal/config"
-	"hmem-import/curate"
+	"hmem-import/curate/distill"
 	"hmem-import/curate/llm"
 	"hmem-import/transcripts/project"
 )
@@ -33,8 +33,8 @@ type extractorFlags struct {
 }
 
 // model returns the chosen model, or nil if there is none, and how to use it.
-func (a *app) model(flags extractorFlags) (llm.Model, curate.ModelOptions, error) {
-	var none curate.ModelOptions
+func (a *app) model(flags extractorFlags) (llm.Model, distill.ModelOptions, error) {
+	var none distill.ModelOptions
 	settings, err := a.settingsFor(project.Project{})
 	if err != nil {
 		return nil, none, err
@@ -69,7 +69,7 @@ func (a *app) model(flags extractorFlags) (llm.Model, curate.ModelOptions, error
 	if flags.MaxTokens != nil {
 		d.MaxTokens = int(*flags.MaxTokens)
 	}
-	return model, curate.ModelOptions{
+	return model, distill.ModelOptions{
 		Prompt: d.Prompt, ProjectContext: d.ProjectContext, MinUserMessages: d.MinUserMessages,
 		CallTokens: d.CallTokens, MaxTokens: d.MaxTokens,
 	}, nil

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"hmem-import/curate"
+	"hmem-import/curate/distill"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/textfile"
@@ -50,9 +51,9 @@ func (c *inboxAddCmd) Run(ctx context.Context, a *app) error {
 	if _, err := a.enter(ctx, box, nil, false); err != nil {
 		return err
 	}
-	distiller := curate.Distiller{Manifest: box.Manifest, Loader: a.loader()}
-	filed, err := distiller.File(ctx, curate.Filing{Project: box.Here, Text: text, Scope: curate.Scope(c.Scope)})
-	if errors.Is(err, curate.ErrNoText) {
+	distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.loader()}
+	filed, err := distiller.File(ctx, distill.Filing{Project: box.Here, Text: text, Scope: curate.Scope(c.Scope)})
+	if errors.Is(err, distill.ErrNoText) {
 		return usageErrorf(`%w: give the rule, as in hmem-import inbox add "Use pnpm, not npm."`, err)
 	}
 	if err != nil {
@@ -92,7 +93,7 @@ func (c *inboxAddCmd) text(stdin io.Reader) (string, error) {
 	return text, nil
 }
 
-func (r inboxAddReport) write(w io.Writer, filed *curate.Filed) {
+func (r inboxAddReport) write(w io.Writer, filed *distill.Filed) {
 	verb := "Added"
 	switch {
 	case !r.Added:

@@ -11,7 +11,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"hmem-import/curate"
+	"hmem-import/curate/distill"
 	"hmem-import/inbox/pimemories"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/pi"
@@ -51,15 +51,15 @@ func (c *inboxAdoptCmd) Run(ctx context.Context, a *app) error {
 	if _, err := a.enter(ctx, box, nil, false); err != nil {
 		return err
 	}
-	var filings []curate.Filing
+	var filings []distill.Filing
 	for _, s := range theirs.Suggestions {
-		filing := curate.Filing{Project: box.Projects.Resolve(s.Dir), Text: s.Text, Scope: manifest.ScopeProject}
+		filing := distill.Filing{Project: box.Projects.Resolve(s.Dir), Text: s.Text, Scope: manifest.ScopeProject}
 		if s.Global {
 			filing.Scope = manifest.ScopeGlobal
 		}
 		filings = append(filings, filing)
 	}
-	distiller := curate.Distiller{Manifest: box.Manifest, Loader: a.loader()}
+	distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.loader()}
 	adopted, err := distiller.Adopt(ctx, filings)
 	if err != nil {
 		return err

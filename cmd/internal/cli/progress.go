@@ -5,7 +5,7 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
-	"hmem-import/curate"
+	"hmem-import/curate/distill"
 )
 
 // progress is a bar on a terminal, and nothing elsewhere. Its methods ignore
@@ -42,14 +42,14 @@ func (p progress) finish() {
 // stepBar shows one bar for each step of a distilling run.
 type stepBar struct {
 	console *console
-	step    curate.DistilStep
+	step    distill.Step
 	bar     progress
 	done    int
 }
 
 func (a *app) newStepBar() *stepBar { return &stepBar{console: &a.console} }
 
-func (s *stepBar) show(step curate.DistilStep, done, total int) {
+func (s *stepBar) show(step distill.Step, done, total int) {
 	if step != s.step {
 		s.close()
 		s.step, s.bar, s.done = step, s.console.progress(string(step), total), 0

@@ -31,7 +31,7 @@ type Distill struct {
 func defaultDistill() Distill {
 	return Distill{
 		Limit: 10, Extractor: "none", Timeout: Duration(120 * time.Second),
-		ProjectContext: true, MinUserMessages: 3, CallTokens: 16_000,
+		ProjectContext: true, MinUserMessages: 1, CallTokens: 16_000,
 	}
 }
 

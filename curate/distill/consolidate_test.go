@@ -1,0 +1,193 @@
+package distill
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"hmem-import/curate/agentsmd"
+	"hmem-import/curate/distill/distilltest"
+	"hmem-import/curate/internal/compare"
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+)
+
+const sayDecimals = "decimals for prices, really?"
+
+// moneyScript finds two wordings of one rule.
+func moneyScript(groups ...distilltest.Group) distilltest.Script {
+	return distilltest.Script{Finds: map[string]string{"money is cents": "Keep money in cents.", sayDecimals: "No decimals in prices."}, Groups: groups}
+}
+
+var moneyGroup = distilltest.Group{Items: []string{"in cents", "No decimals"}, Rule: "Store money as integers, in cents.", Worth: 4}
+
+func TestOnlyTheModelMergesItsProposals(t *testing.T) {
+	for _, merges := range []bool{true, false} {
+		w := newWorld(t)
+		w.session(transcripts.Pi, "shop", sayAside)
+		w.session(transcripts.Copilot, "shop", sayDecimals)
+		if !merges {
+			w.useScript(moneyScript())
+			w.expect(w.distill().Ready, "No decimals", "Keep money")
+			continue
+		}
+		w.useScript(moneyScript(moneyGroup))
+		w.expectSessions(w.expect(w.distill().Ready, moneyGroup.Rule)[0], 2)
+		if use := w.distill().Model; use.Calls != 0 {
+			t.Errorf("with nothing new: %+v", use)
+		}
+	}
+}
+
+func TestALaterRewordingJoinsWhatAPersonHasSeen(t *testing.T) {
+	for _, rejected := range []bool{false, true} {
+		w := newWorld(t)
+		w.session(transcripts.Pi, "shop", sayAside)
+		w.useScript(moneyScript())
+		first := w.expect(w.distill().Ready, "Keep money in cents.")[0]
+		if rejected {
+			w.reject(first.ID)
+		}
+		w.session(transcripts.Copilot, "shop", sayDecimals)
+		w.useScript(moneyScript(moneyGroup))
+		w.expect(w.distill().Ready)
+		now, err := w.distiller.Manifest.CandidatesByID(t.Context(), first.ID)
+		w.must(err)
+		w.expectSessions(w.expect(now, "Keep money in cents.")[0], 2)
+	}
+}
+
+func TestNoVerdictHidesARequest(t *testing.T) {
+	w := newWorld(t)
+	w.session(transcripts.Pi, "shop", sayAside)
+	w.useScript(moneyScript())
+	w.reject(w.distill().Ready[0].ID)
+	w.session(transcripts.Pi, "shop", sayCents)
+	w.useScript(moneyScript(distilltest.Group{Items: []string{"cents"}, Worth: 1}))
+	w.expect(w.distill().Ready, "Amounts are stored as integer cents.")
+}
+
+func TestAHeldProposalIsListedOnceItComesUpAgain(t *testing.T) {
+	w := newWorld(t)
+	w.session(transcripts.Pi, "shop", sayAside)
+	w.useScript(moneyScript(distilltest.Group{Items: []string{"in cents"}, Worth: 2}))
+	if report := w.distill(); len(report.Ready) != 0 || len(report.Unlisted) != 1 || report.Held.Weak != 1 {
+		t.Fatalf("got %+v", report)
+	}
+	w.session(transcripts.Pi, "shop", sayDecimals)
+	w.useScript(moneyScript(moneyGroup))
+	w.expectSessions(w.expect(w.distill().Ready, moneyGroup.Rule)[0], 2)
+}
+
+func TestVerdictsOnRulesInForceAreStored(t *testing.T) {
+	const cents, floats = "Amounts are integers.", "Write prices with two decimal places."
+	w := newWorld(t)
+	w.write("shop/AGENTS.md", "- "+cents+"\n- "+floats+"\n")
+	w.session(transcripts.Pi, "shop", sayAside)
+	w.session(transcripts.Pi, "shop", sayDecimals)
+	w.useScript(moneyScript(
+		distilltest.Group{Items: []string{"in cents", cents}},
+		distilltest.Group{Items: []string{"No decimals"}, Rule: "Never write a price with decimals.", Contradicts: []string{floats}},
+	))
+	report := w.distill()
+	if c := w.expect(report.Ready, "Never write a price")[0]; c.Relation != manifest.Conflict || c.Related.Line != 2 || report.Held.Duplicates != 1 {
+		t.Errorf("got %+v, held back %+v", c, report.Held)
+	}
+	verdicts, err := compare.Load(t.Context(), w.distiller.Manifest)
+	w.must(err)
+	if verdicts.Relate("Keep money in cents.", cents) != manifest.Duplicate || !verdicts.Judged(w.project("shop").Root, floats) {
+		t.Error("audit would not find the verdicts")
+	}
+
+	w.write("shop/AGENTS.md", "- "+floats+"\n")
+	w.expect(w.distill().Ready, "Keep money in cents.")
+}
+
+func TestANewRuleInForceIsComparedOnce(t *testing.T) {
+	w := newWorld(t)
+	w.session(transcripts.Pi, "shop", sayAside)
+	w.useScript(moneyScript(distilltest.Group{Items: []string{"in cents", "integers"}}))
+	w.distill()
+	w.write("shop/AGENTS.md", "- Amounts are integers.\n")
+	if calls := fmt.Sprint(w.distill().Model.Calls, w.distill().Model.Calls); calls != "1 0" || w.listed()[0].Relation != manifest.Duplicate {
+		t.Errorf("calls %s, listed %+v", calls, w.listed())
+	}
+}
+
+func TestTheLaterOfTwoDecisionsComesFirst(t *testing.T) {
+	w := newWorld(t)
+	w.session(transcripts.Pi, "shop", sayAside)
+	w.session(transcripts.Pi, "shop", sayAside)
+	w.useScript(moneyScript())
+	w.distill()
+	w.session(transcripts.Pi, "shop", "we moved to a decimal type")
+	w.useScript(distilltest.Script{
+		Finds:  map[string]string{"decimal type": "Use the decimal type for money."},
+		Groups: []distilltest.Group{{Items: []string{"decimal type"}, Contradicts: []string{"in cents"}}},
+	})
+	w.distill()
+	if listed := w.expect(w.listed(), "decimal type", "in cents"); listed[0].Relation != manifest.Conflict || !listed[1].Superseded {
+		t.Errorf("got %+v", listed)
+	}
+}
+
+func TestProposalsWaitWhenConsolidationFails(t *testing.T) {
+	for answer, failure := range map[string]error{"I merged them for you.": nil, "": errors.New("timed out")} {
+		w := newWorld(t)
+		w.session(transcripts.Pi, "shop", sayAside)
+		w.useScript(moneyScript()).consolidate = func(string) (string, error) { return answer, failure }
+		if report := w.distill(); len(report.Ready) != 0 || len(report.Failures) != 1 || report.Held.Unconfirmed != 1 {
+			t.Errorf("got %+v", report)
+		}
+		model := w.useScript(moneyScript())
+		if w.expect(w.distill().Ready, "cents"); len(model.prompts) != 0 {
+			t.Errorf("the message was paid for again")
+		}
+	}
+}
+
+func TestHundredsOfRulesFitIntoBoundedCalls(t *testing.T) {
+	const proposals, inForce, callTokens = 200, 300, 3000
+	w := newWorld(t)
+	var rules strings.Builder
+	for i := range inForce {
+		fmt.Fprintf(&rules, "- Package p%d. belongs to the team of that name.\n", i)
+	}
+	w.write("shop/AGENTS.md", rules.String())
+	script := distilltest.Script{Finds: map[string]string{}, Groups: []distilltest.Group{
+		{Items: []string{"m0.", "m199."}}, {Items: []string{"m100.", "p0."}}, {Items: []string{"m101.", "p299."}},
+	}}
+	var messages []string
+	for i := range proposals {
+		messages = append(messages, fmt.Sprintf("hands off m%d, ok", i))
+		script.Finds[messages[i]] = fmt.Sprintf("Leave alone m%d.", i)
+	}
+	w.session(transcripts.Pi, "shop", messages...)
+	w.distiller.ModelOptions.CallTokens = callTokens
+	model := w.useScript(script)
+	if report := w.distill(); len(report.Ready) != proposals-3 || report.Held.Duplicates != 2 {
+		t.Errorf("%d listed, held back %+v", len(report.Ready), report.Held)
+	}
+	for _, input := range model.consolidations {
+		if tokens := agentsmd.Tokens(input); tokens > callTokens {
+			t.Errorf("a call of %d tokens", tokens)
+		}
+	}
+}
+
+func TestAMergedWordingGoesWithAWithdrawnMessage(t *testing.T) {
+	w := newWorld(t)
+	w.session(transcripts.Pi, "shop", sayAside)
+	w.session(transcripts.Pi, "shop", sayDecimals+" Zanzibar hates those")
+	w.useScript(moneyScript(distilltest.Group{Items: moneyGroup.Items, Rule: "Use cents, for Zanzibar.", Worth: 2}))
+	w.distill()
+	private, err := w.distiller.Loader.Load(t.Context(), w.request().Sessions[1])
+	w.must(err)
+	w.distiller.Loader.Barred = map[transcripts.Key]bool{private.Entries[0].Key: true}
+	model := w.useScript(moneyScript())
+	w.distill()
+	if all := w.stored() + fmt.Sprint(model.consolidations); strings.Contains(all, "Zanzibar") {
+		t.Errorf("it survives: %s", all)
+	}
+}

@@ -1,0 +1,161 @@
+package distill
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"unicode"
+
+	"hmem-import/curate/distill/internal/plain"
+	"hmem-import/manifest"
+	"hmem-import/transcripts/project"
+)
+
+// byHandRank puts what a person wrote level with a request to remember.
+const byHandRank = float64(manifest.WorthListing + 1)
+
+// ErrNoText means that there is nothing to file.
+var ErrNoText = errors.New("the text has no words")
+
+// Filing is a candidate that a person or another tool wrote.
+type Filing struct {
+	Project project.Project
+	Text    string
+	// Scope is suggested from the wording when it is empty.
+	Scope manifest.Scope
+}
+
+// Filed is the outcome of [Distiller.File].
+type Filed struct {
+	manifest.Candidate
+	// Was is the state of the candidate that already said it; empty for a new one.
+	Was      manifest.CandidateState
+	Warnings []error
+}
+
+// File stores a candidate that is ready for the inbox, related to the rules in
+// force. It keeps the words as they are, and is filed even if it is a duplicate:
+// a person asked. If an entry in the inbox says the same, that is returned.
+func (d *Distiller) File(ctx context.Context, filing Filing) (*Filed, error) {
+	p, unlock, err := d.loadFor(ctx, filing)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	c, twin, err := p.consider(filing, manifest.FoundByHand)
+	if err != nil {
+		return nil, err
+	}
+	if !strings.ContainsFunc(c.Text.String(), func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
+		return nil, ErrNoText
+	}
+	c.Rank = byHandRank
+	filed := &Filed{Candidate: c.Candidate, Warnings: p.run.report.Warnings}
+	if twin != nil {
+		filed.Was = twin.State
+	}
+	if twin == nil || !twin.pending() || filing.Scope != "" && filing.Scope != twin.Scope {
+		return filed, d.Manifest.AddCandidates(ctx, c.Candidate)
+	}
+	filed.Candidate = twin.export()
+	filed.Relation, filed.Related = c.Relation, c.Related
+	if filed.Relation == manifest.Distinct {
+		filed.Relation, filed.Related = manifest.Duplicate, manifest.Related{Text: twin.Text, Candidate: twin.ID}
+	}
+	return filed, nil
+}
+
+// Adopted is the outcome of [Distiller.Adopt].
+type Adopted struct {
+	// Candidates are ready for the inbox.
+	Candidates []manifest.Candidate
+	// Skipped counts the other filings, by reason.
+	Skipped  map[string]int
+	Warnings []error
+}
+
+// Adopt stores another tool's suggestions as candidates. Unlike [Distiller.File]
+// it passes over what is in force or was seen before, so it can be repeated.
+func (d *Distiller) Adopt(ctx context.Context, filings []Filing) (*Adopted, error) {
+	p, unlock, err := d.loadFor(ctx, filings...)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	adopted := &Adopted{Skipped: map[string]int{}, Warnings: p.run.report.Warnings}
+	taken := map[*candidate]bool{}
+	for _, filing := range filings {
+		c, twin, err := p.consider(filing, manifest.FoundByAdopted)
+		switch {
+		case err != nil:
+			return nil, err
+		case twin != nil && !twin.State.Unseen():
+			adopted.Skipped["in the inbox now or before"]++
+		case c.Relation == manifest.Duplicate:
+			adopted.Skipped["already in force"]++
+		case taken[twin]:
+			adopted.Skipped["repeats"]++
+		case twin != nil: // a killed run had stored it
+			adopted.Candidates, taken[twin] = append(adopted.Candidates, twin.export()), true
+		default:
+			p.all, p.byID[c.ID] = append(p.all, c), c
+			adopted.Candidates, taken[c] = append(adopted.Candidates, c.Candidate), true
+		}
+	}
+	return adopted, d.Manifest.AddCandidates(ctx, adopted.Candidates...)
+}
+
+func (d *Distiller) loadFor(ctx context.Context, filings ...Filing) (p *pool, unlock func(), err error) {
+	if unlock, err = d.lock(ctx, candidatesLock); err != nil {
+		return nil, nil, err
+	}
+	var request Request
+	for _, filing := range filings {
+		request.Projects = append(request.Projects, filing.Project)
+	}
+	if p, err = d.newRun(request).load(ctx); err != nil {
+		unlock()
+	}
+	return p, unlock, err
+}
+
+// consider makes a candidate of a filing, related to the rules in force and the
+// other candidates. It also returns the one that already says it, if any.
+func (p *pool) consider(filing Filing, origin manifest.Origin) (c, twin *candidate, err error) {
+	redactor, err := p.run.Loader.Redactor(filing.Project)
+	if err != nil {
+		return nil, nil, err
+	}
+	root, text := filing.Project.Root, redactor.Redact(filing.Text).OneLine()
+	suggested := manifest.ScopeProject
+	if plain.IsGlobal(text.String()) {
+		suggested = manifest.ScopeGlobal
+	}
+	c = &candidate{Candidate: manifest.Candidate{
+		ID: p.newID(root, text.String()), Project: root, Scope: cmp.Or(filing.Scope, suggested), FirstText: text, Text: text,
+		FoundBy: origin, State: manifest.CandidateWaiting, Created: p.now,
+	}}
+	c.Relation, c.Related = p.rules[root].relate(text.String())
+	others := p.newIndex()
+	for _, other := range p.all {
+		if !other.draft() && other.bearsOn(root) {
+			others.add(other, other.Text)
+			// A suggestion that the user has reworded must not be adopted again.
+			if origin == manifest.FoundByAdopted {
+				others.add(other, other.FirstText)
+			}
+		}
+	}
+	for _, other := range others.find(text, manifest.Duplicate) {
+		if twin == nil || other.pending() && !twin.pending() {
+			twin = other
+		}
+	}
+	rivals := others.find(text, manifest.Conflict)
+	if at := slices.IndexFunc(rivals, func(rival *candidate) bool { return p.stands(rival, root) }); at >= 0 && c.Relation == manifest.Distinct {
+		c.Relation, c.Related = manifest.Conflict, manifest.Related{Text: rivals[at].Text, Candidate: rivals[at].ID}
+	}
+	return c, twin, nil
+}

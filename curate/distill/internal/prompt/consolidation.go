@@ -1,0 +1,135 @@
+package prompt
+
+import (
+	_ "embed" // for the prompt
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"hmem-import/curate/agentsmd"
+	"hmem-import/manifest"
+)
+
+//go:embed consolidation.txt
+var consolidationFormat string
+
+// ConsolidationInstructions returns the system prompt, with the user's own idea of what is worth keeping.
+func ConsolidationInstructions(usersPrompt string) string {
+	if usersPrompt = strings.TrimSpace(usersPrompt); usersPrompt != "" {
+		return "The proposals were picked by this brief, which decides what is worth keeping:\n" + usersPrompt + "\n\n" + consolidationFormat
+	}
+	return consolidationFormat
+}
+
+// Status says what an item of a consolidation is.
+type Status string
+
+// The statuses, as the instructions explain them.
+const (
+	Stated    Status = "stated"
+	Habit     Status = "habit"
+	Requested Status = "requested"
+	InForce   Status = "in force"
+	Open      Status = "open"
+	Held      Status = "held"
+	Rejected  Status = "rejected"
+)
+
+// Item is a proposal, a candidate or a rule in force.
+type Item struct {
+	Status Status
+	Text   string
+	// Sessions, Last and Quotes are left out of what a person has decided on.
+	Sessions int
+	Last     time.Time
+	Quotes   []string
+}
+
+// Sizes in characters.
+const (
+	maxItem  = 400
+	maxQuote = 160
+)
+
+func (it Item) render() string {
+	facts := string(it.Status)
+	if it.Sessions > 0 {
+		facts += fmt.Sprintf("; sessions: %d; last: %s", it.Sessions, it.Last.UTC().Format(time.DateOnly))
+	}
+	line := fmt.Sprintf("(%s) %s", facts, head(it.Text, maxItem))
+	for _, quote := range it.Quotes {
+		line += " | said: " + head(quote, maxQuote)
+	}
+	return strings.Join(strings.Fields(line), " ")
+}
+
+// Tokens is the item's share of a call.
+func (it Item) Tokens() int { return labelTokens + agentsmd.Tokens(it.render()) }
+
+// Consolidation is the input of one call.
+type Consolidation struct{ New, Known []Item }
+
+// Input writes the items for the model.
+func (c Consolidation) Input() string {
+	var input strings.Builder
+	input.WriteString("# Known\n")
+	for i, item := range c.Known {
+		fmt.Fprintf(&input, "[k%d] %s\n", i+1, item.render())
+	}
+	input.WriteString("\n# New\n")
+	for i, item := range c.New {
+		fmt.Fprintf(&input, "[n%d] %s\n", i+1, item.render())
+	}
+	return strings.TrimSpace(input.String())
+}
+
+// Group is items that the model takes for one rule. Items are numbered through
+// New and then Known. None is in two groups.
+type Group struct {
+	Items, Contradicts []int
+	// Rule, Worth and Scope are zero where the model gave none. Rule is yet to be redacted.
+	Rule  string
+	Worth manifest.Worth
+	Scope manifest.Scope
+}
+
+// Check reads the answer, and passes over labels that name no item.
+func (c Consolidation) Check(answer string) ([]Group, error) {
+	memories, err := memoriesIn(answer)
+	var groups []Group
+	grouped := map[int]bool{}
+	for _, memory := range memories {
+		group := Group{
+			Contradicts: c.numbers(field(memory, "contradicts")), Rule: ruleOf(memory),
+			Scope: manifest.Scope(choice(memory, "scope", string(manifest.ScopeProject), string(manifest.ScopeGlobal))),
+		}
+		if worth, err := strconv.Atoi(text(field(memory, "worth"))); err == nil {
+			group.Worth = min(max(manifest.Worth(worth), manifest.WorthNothing), manifest.WorthMost)
+		}
+		for _, item := range c.numbers(field(memory, "ids")) {
+			if !grouped[item] {
+				group.Items, grouped[item] = append(group.Items, item), true
+			}
+		}
+		if len(group.Items) > 0 {
+			groups = append(groups, group)
+		}
+	}
+	return groups, err
+}
+
+func (c Consolidation) numbers(labels any) []int {
+	var numbers []int
+	for _, value := range listOf(labels) {
+		label := strings.ToLower(strings.Trim(text(value), "[]"))
+		switch n, _ := strconv.Atoi(strings.TrimLeft(label, "nk")); {
+		case n < 1:
+		case label[0] == 'n' && n <= len(c.New):
+			numbers = append(numbers, n-1)
+		case label[0] == 'k' && n <= len(c.Known):
+			numbers = append(numbers, len(c.New)+n-1)
+		}
+	}
+	return numbers
+}

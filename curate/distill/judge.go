@@ -1,0 +1,187 @@
+package distill
+
+import (
+	"cmp"
+	"math"
+	"regexp"
+	"slices"
+	"time"
+
+	"hmem-import/manifest"
+	"hmem-import/transcripts/redact"
+)
+
+// judge sets the wording, scope, relation, state and rank of the candidates of the run's projects.
+func (p *pool) judge() {
+	var judged []*candidate
+	for _, c := range p.all {
+		if c.draft() && !c.empty() && c.Worth == manifest.Unrated {
+			p.wordFromEvidence(c)
+		}
+		if !c.empty() && !c.turnedDown() && p.projectFor(c) != nil {
+			c.Relation, c.Related = p.projectFor(c).relate(c.Text.String())
+			c.Superseded = false
+			judged = append(judged, c)
+		}
+	}
+	p.mergeProjects(judged)
+	judged = slices.DeleteFunc(judged, (*candidate).empty)
+	for _, c := range judged {
+		if c.draft() {
+			c.State = manifest.CandidateWeak
+			if c.Relation != manifest.Duplicate && p.worthListing(c) {
+				c.State = manifest.CandidateWaiting
+			}
+		}
+		c.setRank()
+	}
+	p.findRivals(judged)
+}
+
+// projectFor returns the rules that a candidate is judged by, or nil if it is none of this run's.
+func (p *pool) projectFor(c *candidate) *ruleIndex {
+	rules := p.rules[c.Project]
+	for i := 0; rules == nil && i < len(c.Evidence); i++ {
+		rules = p.rules[c.Evidence[i].Project]
+	}
+	return rules
+}
+
+// wordFromEvidence words a draft after the best of its sightings: a model's, the user's own, the latest.
+func (p *pool) wordFromEvidence(c *candidate) {
+	best := slices.MaxFunc(c.Evidence, func(a, b manifest.Evidence) int {
+		return cmp.Or(cmp.Compare(min(a.Score, habitScore), min(b.Score, habitScore)), cmp.Compare(b.Standing, a.Standing), cmp.Compare(a.Model, b.Model),
+			cmp.Compare(a.Score, b.Score), a.Time.Compare(b.Time), cmp.Compare(a.Wording.String(), b.Wording.String()))
+	})
+	p.reword(c, best.Wording)
+	if c.Kind, c.FoundBy = best.Kind, manifest.FoundByRules; best.Model != "" {
+		c.FoundBy = manifest.FoundByModel
+	}
+	c.setScope(best.Global)
+}
+
+// reword changes a draft's text. A model's verdicts on the old text carry over.
+func (p *pool) reword(c *candidate, text redact.Text) {
+	if old := c.Text.String(); text != c.Text {
+		p.projectFor(c).each(old, func(r *rule, relation manifest.Relation) {
+			if c.FoundBy == manifest.FoundByModel {
+				p.verdicts.Set(r.statements[0], text.String(), relation)
+			}
+		})
+		c.Text, c.FirstText = text, text
+	}
+}
+
+func (c *candidate) setScope(global bool) {
+	c.Scope = manifest.ScopeProject
+	if global || c.Project == "" || c.any(func(e *manifest.Evidence) bool { return e.Project != c.Project }) {
+		c.Scope = manifest.ScopeGlobal
+	}
+}
+
+// local matches wording that ties a rule to its repository: a path, a file, "here".
+var local = regexp.MustCompile(`(?i)\w/\w|\w/(\s|$)|\w\.[a-z]{1,5}\b|\bhere\b|\bthis (repo|project|codebase|app|service|package|team)`)
+
+// mergeProjects makes one global draft of the same words in several projects,
+// unless some project says the opposite.
+func (p *pool) mergeProjects(judged []*candidate) {
+	if !slices.ContainsFunc(p.all, func(c *candidate) bool { return c.Project != p.all[0].Project }) {
+		return
+	}
+	index := p.newIndex()
+	for _, c := range p.all {
+		if !c.turnedDown() && c.any((*manifest.Evidence).Votes) {
+			index.add(c, c.Text)
+		}
+	}
+	mergeable := func(c *candidate) bool {
+		return c.draft() && c.Relation == manifest.Distinct && c.any((*manifest.Evidence).Votes)
+	}
+	for _, c := range judged {
+		if !mergeable(c) || local.MatchString(c.Text.String()) || len(index.find(c.Text, manifest.Conflict)) > 0 {
+			continue
+		}
+		for _, other := range index.find(c.Text, manifest.Duplicate) {
+			if other.Project != c.Project && mergeable(other) {
+				c.absorb(other)
+				c.Scope, c.Worth = manifest.ScopeGlobal, max(c.Worth, other.Worth)
+			}
+		}
+	}
+}
+
+// worthListing leaves the decision on a draft to the model, in a run that has
+// one. The user's own request needs no second opinion.
+func (p *pool) worthListing(c *candidate) bool {
+	x := p.run.extraction
+	return c.Requested() || c.any(func(e *manifest.Evidence) bool {
+		if c.Worth != manifest.Unrated {
+			return e.Votes() && c.Worth >= manifest.WorthListing
+		}
+		return e.Votes() && e.Score > habitScore && (x == nil || x.tooShort[e.Session])
+	})
+}
+
+// setRank adds a point to the worth each time that the sessions double.
+func (c *candidate) setRank() {
+	if !c.any(func(e *manifest.Evidence) bool { return e.Score > 0 && e.Votes() }) {
+		return
+	}
+	worth := cmp.Or(c.Worth, manifest.WorthListing)
+	if c.Worth == manifest.Unrated && (c.Requested() || !c.found()) {
+		worth++
+	}
+	c.Rank = float64(worth) + math.Log2(float64(c.Tally().Sessions))
+}
+
+// lastSaid is the time of the latest vote, or of filing by hand.
+func (c *candidate) lastSaid() time.Time {
+	var last time.Time
+	for i := range c.Evidence {
+		if e := &c.Evidence[i]; e.Votes() && e.Time.After(last) {
+			last = e.Time
+		}
+	}
+	return cmp.Or(last, c.Created)
+}
+
+func sortBestFirst(candidates []*candidate) {
+	slices.SortFunc(candidates, func(x, y *candidate) int {
+		if x.Rank != y.Rank {
+			return cmp.Compare(y.Rank, x.Rank)
+		}
+		return cmp.Or(y.lastSaid().Compare(x.lastSaid()), cmp.Compare(x.Text.String(), y.Text.String()), cmp.Compare(x.ID, y.ID))
+	})
+}
+
+// stands reports whether a candidate is pending or in force in a project.
+func (p *pool) stands(c *candidate, project string) bool {
+	return c.pending() || c.State == manifest.CandidatePromoted && !p.overturned(c, project)
+}
+
+// findRivals marks the pending candidates that contradict another of their
+// project. Both sides are shown, and the later one first.
+func (p *pool) findRivals(judged []*candidate) {
+	standing := map[string]*candidateIndex{}
+	for _, c := range judged {
+		if p.stands(c, c.Project) {
+			if standing[c.Project] == nil {
+				standing[c.Project] = p.newIndex()
+			}
+			standing[c.Project].add(c, c.Text)
+		}
+	}
+	for _, c := range judged {
+		if !c.pending() || c.Relation == manifest.Duplicate {
+			continue
+		}
+		for _, rival := range standing[c.Project].find(c.Text, manifest.Conflict) {
+			if c.Relation == manifest.Distinct {
+				c.Relation, c.Related = manifest.Conflict, manifest.Related{Text: rival.Text, Candidate: rival.ID}
+			}
+			if c.lastSaid().Before(rival.lastSaid()) {
+				c.Superseded, c.Rank = true, min(c.Rank, math.Nextafter(rival.Rank, 0))
+			}
+		}
+	}
+}

@@ -1,0 +1,218 @@
+package distill
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"hmem-import/curate/internal/compare"
+	"hmem-import/manifest"
+)
+
+// candidatesLock makes reading, changing and storing candidates one step.
+const candidatesLock = "distill.lock"
+
+// pool holds every candidate of every project, while they are worked on.
+type pool struct {
+	run      *run
+	all      []*candidate
+	byID     map[string]*candidate
+	verdicts *compare.Verdicts
+	// unattached holds the sightings that need a candidate.
+	unattached []manifest.Evidence
+	// owners gives the stored candidate of each sighting.
+	owners map[int64]string
+	rules  map[string]*ruleIndex
+	now    time.Time
+}
+
+// candidate has all its sightings as Evidence, several for one message too.
+type candidate struct {
+	manifest.Candidate
+	stored *manifest.Candidate // nil for a new one
+	// promotion is the one in force, if any.
+	promotion *manifest.Promotion
+}
+
+// update loads the candidates, attaches the new sightings, makes the change if
+// there is one, judges the run's projects, and stores the result.
+func (r *run) update(ctx context.Context, change func(*pool)) (*pool, error) {
+	unlock, err := r.lock(ctx, candidatesLock)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	p, err := r.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.attachAll()
+	if change != nil {
+		change(p)
+	}
+	p.judge()
+	if err := p.verdicts.Save(ctx, r.Manifest); err != nil {
+		return nil, err
+	}
+	update := p.changes()
+	p.all = slices.DeleteFunc(p.all, (*candidate).empty)
+	return p, r.Manifest.UpdateCandidates(ctx, update)
+}
+
+func (r *run) load(ctx context.Context) (*pool, error) {
+	stored, err := r.Manifest.BareCandidates(ctx)
+	if err != nil {
+		return nil, err
+	}
+	evidence, err := r.Manifest.EvidenceInPlay(ctx)
+	if err != nil {
+		return nil, err
+	}
+	promotions, err := r.Manifest.Promotions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p := &pool{run: r, byID: map[string]*candidate{}, owners: map[int64]string{}, rules: map[string]*ruleIndex{}, now: time.Now()}
+	if p.verdicts, err = compare.Load(ctx, r.Manifest); err != nil {
+		return nil, err
+	}
+	for root := range r.projects {
+		rules, err := r.rulesOf(root)
+		if err != nil {
+			return nil, err
+		}
+		p.rules[root] = &ruleIndex{rules: rules, verdicts: p.verdicts}
+	}
+	for i := range stored {
+		c := &candidate{Candidate: stored[i], stored: &stored[i]}
+		p.byID[c.ID] = c
+		// To reject "retire this rule" is not to reject the rule.
+		if c.FoundBy != manifest.FoundByAudit {
+			p.all = append(p.all, c)
+		}
+	}
+	for i := range evidence {
+		if e, c := &evidence[i].Evidence, p.byID[evidence[i].Candidate]; c != nil {
+			c.Evidence, p.owners[e.ID] = append(c.Evidence, *e), c.ID
+		} else {
+			p.unattached = append(p.unattached, *e)
+		}
+	}
+	for i := range promotions {
+		if c := p.byID[promotions[i].Candidate]; c != nil && promotions[i].InForce() && (c.promotion == nil || promotions[i].Global) {
+			c.promotion = &promotions[i]
+		}
+	}
+	for _, c := range p.all {
+		c.followEvidence()
+	}
+	return p, nil
+}
+
+func (p *pool) newID(project, text string) string {
+	return manifest.CandidateID(project, text, func(id string) bool { return p.byID[id] != nil })
+}
+
+// changes returns what has to be stored.
+func (p *pool) changes() manifest.CandidateUpdate {
+	var u manifest.CandidateUpdate
+	for _, c := range p.all {
+		switch {
+		case c.empty():
+			u.Removed = append(u.Removed, c.ID)
+			continue
+		case c.stored == nil:
+			u.Added = append(u.Added, c.Candidate)
+		case c.changed():
+			u.Changed = append(u.Changed, manifest.CandidateChange{Candidate: c.Candidate, Was: c.stored.State})
+		}
+		for _, e := range c.Evidence {
+			if p.owners[e.ID] != c.ID {
+				u.Attached = append(u.Attached, manifest.Attached{Evidence: e, Candidate: c.ID})
+			}
+		}
+	}
+	return u
+}
+
+func (c *candidate) changed() bool {
+	old := c.stored
+	return c.State != old.State || c.Text != old.Text || c.Scope != old.Scope || c.Project != old.Project ||
+		c.Worth != old.Worth || c.Rank != old.Rank || c.Kind != old.Kind || c.FoundBy != old.FoundBy ||
+		c.Relation != old.Relation || c.Related != old.Related || c.Superseded != old.Superseded
+}
+
+// draft reports whether the candidate is still ours to reword, merge or drop.
+func (c *candidate) draft() bool { return c.found() && c.State.Unseen() && c.Text == c.FirstText }
+
+// found reports whether it came from a history.
+func (c *candidate) found() bool {
+	return c.FoundBy == manifest.FoundByRules || c.FoundBy == manifest.FoundByModel
+}
+
+// empty reports whether it is a draft that nothing backs.
+func (c *candidate) empty() bool {
+	return c.draft() && !c.any(func(e *manifest.Evidence) bool { return e.Score > 0 })
+}
+
+// pending reports whether it awaits a person's decision.
+func (c *candidate) pending() bool {
+	return c.State == manifest.CandidateWaiting || c.State == manifest.CandidateListed
+}
+
+// rejected reports whether a person has said no for good.
+func (c *candidate) rejected() bool {
+	return c.State == manifest.CandidateRejected || c.State == manifest.CandidateUndone
+}
+
+// turnedDown reports whether a person has said no, for now or for good.
+func (c *candidate) turnedDown() bool { return c.rejected() || c.State == manifest.CandidateDismissed }
+
+// everywhere reports whether a decision on it, made or awaited, covers every project.
+func (c *candidate) everywhere() bool {
+	if c.State == manifest.CandidatePromoted {
+		return c.promotion != nil && c.promotion.Global
+	}
+	return c.Scope == manifest.ScopeGlobal && (!c.draft() || c.State == manifest.CandidateWaiting)
+}
+
+// home is the project in which it holds, if not everywhere.
+func (c *candidate) home() string {
+	if c.promotion != nil && c.promotion.Project != "" {
+		return c.promotion.Project
+	}
+	return c.Project
+}
+
+// bearsOn reports whether the candidate is one of a project's. Its evidence may have moved there.
+func (c *candidate) bearsOn(project string) bool {
+	return c.home() == project || c.everywhere() || c.saidIn(project)
+}
+
+func (c *candidate) saidIn(project string) bool {
+	return c.any(func(e *manifest.Evidence) bool { return e.Project == project })
+}
+
+func (c *candidate) any(test func(*manifest.Evidence) bool) bool {
+	for i := range c.Evidence {
+		if test(&c.Evidence[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+// followEvidence moves a candidate along with a repository that was moved. An
+// entry in the inbox stays where the user has it.
+func (c *candidate) followEvidence() {
+	if (c.draft() || c.turnedDown()) && len(c.Evidence) > 0 && !c.saidIn(c.Project) {
+		c.Project = c.Evidence[0].Project
+	}
+}
+
+// export returns the candidate with one piece of evidence for each message.
+func (c *candidate) export() manifest.Candidate {
+	exported := c.Candidate
+	exported.SetEvidence(slices.Clone(c.Evidence))
+	return exported
+}

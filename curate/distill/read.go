@@ -1,0 +1,236 @@
+package distill
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"hmem-import/curate/distill/internal/plain"
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/redact"
+)
+
+// messagesPerCommit bounds both memory and what an interruption costs. A long run goes up to four times it.
+const messagesPerCommit = 25_000
+
+// projectReader holds what reading depends on in one project.
+type projectReader struct {
+	detector *plain.Detector
+	redactor *redact.Redactor
+	// options stands for all of it in a checkpoint.
+	options string
+}
+
+func (d *Distiller) readerFor(p project.Project) (*projectReader, error) {
+	var patterns []string
+	redactor, err := d.Loader.Redactor(p)
+	if err == nil && d.Patterns != nil {
+		patterns, err = d.Patterns(p)
+	}
+	if err != nil {
+		return nil, err
+	}
+	detector, err := plain.New(patterns)
+	options := digest(append([]string{p.Root, plain.Version, redactor.Version()}, patterns...)...)
+	return &projectReader{detector: detector, redactor: redactor, options: options}, err
+}
+
+// checkpoint is empty for a session that must be read every time.
+func (pr *projectReader) checkpoint(placed *transcripts.Placed) string {
+	if placed.Fingerprint == "" {
+		return ""
+	}
+	return digest(pr.options, placed.Path, placed.Fingerprint, placed.ForksFingerprint())
+}
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:12])
+}
+
+// read stores the sightings of each session that has changed.
+func (r *run) read(ctx context.Context) error {
+	readers := map[string]*projectReader{}
+	for root, p := range r.projects {
+		reader, err := r.readerFor(p)
+		if err != nil {
+			return err
+		}
+		readers[root] = reader
+	}
+	if err := r.Manifest.DropEvidence(ctx, r.Loader.Barred); err != nil {
+		return err
+	}
+	stored, err := r.Manifest.DistilledSessions(ctx)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(r.noteGone(ctx, stored), r.redactAgain(ctx, stored, readers)); err != nil {
+		return err
+	}
+	return r.readAll(ctx, r.changed(stored, readers), readers)
+}
+
+// changed returns the sessions that have to be loaded, and counts the others.
+func (r *run) changed(stored []manifest.DistilledSession, readers map[string]*projectReader) []transcripts.Placed {
+	byIdentity := make(map[transcripts.Identity]manifest.DistilledSession, len(stored))
+	for _, session := range stored {
+		byIdentity[session.Identity] = session
+	}
+	// Only its messages say whether a session lies in a window.
+	windowed := r.Window != transcripts.Window{}
+	var changed []transcripts.Placed
+	for i := range r.Sessions {
+		placed := &r.Sessions[i]
+		old, checkpoint := byIdentity[placed.Identity()], readers[placed.Project.Root].checkpoint(placed)
+		unchanged := checkpoint != "" && old.Checkpoint == checkpoint && (r.extraction == nil || old.ModelCheckpoint == r.extraction.checkpoint(checkpoint))
+		// A hook's live leaf can move without a change to the file.
+		if !unchanged || windowed || placed.Leaf != "" {
+			changed = append(changed, *placed)
+			continue
+		}
+		r.selected[placed.Identity()] = true
+		r.report.agent(placed.Agent).Unchanged++
+	}
+	return changed
+}
+
+func (r *run) readAll(ctx context.Context, sessions []transcripts.Placed, readers map[string]*projectReader) error {
+	var batch []manifest.Reading
+	done, pending, saved := 0, 0, 0
+	seen := map[transcripts.Key]bool{}
+	for loaded := range r.Loader.Each(ctx, sessions) {
+		done++
+		r.progress(StepReading, done, len(sessions))
+		if loaded.Err != nil {
+			if err := r.note(&r.report.Failures, loaded.Placed.Project, loaded.Err); err != nil {
+				return err
+			}
+			continue
+		}
+		if !r.Window.Admits(loaded.Session) {
+			continue
+		}
+		reading := r.readSession(loaded.Session, readers[loaded.Placed.Project.Root], seen)
+		batch = append(batch, reading)
+		// A commit rewrites pages all over the indexes, so commits grow with those.
+		if pending += len(reading.Messages) + 1; pending >= min(max(messagesPerCommit, saved/4), 4*messagesPerCommit) {
+			if err := r.Manifest.SaveReadings(ctx, batch); err != nil {
+				return err
+			}
+			batch, pending, saved = nil, 0, saved+pending
+		}
+	}
+	if err := ctx.Err(); err != nil || len(batch) == 0 {
+		return err
+	}
+	return r.Manifest.SaveReadings(ctx, batch)
+}
+
+func (r *run) readSession(session *transcripts.Session, reader *projectReader, seen map[transcripts.Key]bool) manifest.Reading {
+	reading := manifest.Reading{DistilledSession: manifest.DistilledSession{
+		Identity: session.Identity(), Project: session.Project.Root, Path: session.Path, Started: session.Started,
+		Checkpoint: reader.checkpoint(&session.Placed), Redactor: reader.redactor.Version(),
+	}}
+	r.selected[reading.Identity] = true
+	counts := r.report.agent(session.Agent)
+	counts.Read++
+	turns := turnsOf(session)
+	for i := range turns {
+		turn := &turns[i]
+		reading.Messages = append(reading.Messages, turn.message())
+		if !turn.spokenByUser() {
+			continue
+		}
+		turn.sightings = turn.detect(reader)
+		reading.Sightings = append(reading.Sightings, turn.sightings...)
+		switch {
+		case seen[turn.Key]:
+			counts.Copies++
+		case turn.Abandoned:
+			counts.Abandoned++
+		default:
+			counts.Messages++
+		}
+		seen[turn.Key] = true
+	}
+	for reason, n := range session.LeftOut {
+		r.report.LeftOut[reason] += n
+	}
+	if len(session.Problems) > 0 {
+		r.report.Damage = append(r.report.Damage, session.Problems)
+	}
+	if reason := whyEmpty(session, turns); reason != "" {
+		r.report.skip(session.Identity(), reason)
+	} else if r.extraction != nil {
+		r.extraction.enqueue(reading.DistilledSession, turns)
+	}
+	return reading
+}
+
+// whyEmpty explains a session in which all that the user seems to say is left out.
+func whyEmpty(session *transcripts.Session, turns []turn) string {
+	silenced := false
+	for i := range turns {
+		if turns[i].spokenByUser() {
+			return ""
+		}
+		silenced = silenced || turns[i].Kind == transcripts.User
+	}
+	commonest := ""
+	for reason, n := range session.LeftOut {
+		if most := session.LeftOut[commonest]; n > most || n == most && reason < commonest {
+			commonest = reason
+		}
+	}
+	if !silenced || commonest == "" {
+		return ""
+	}
+	return fmt.Sprintf("all its messages are left out: %s", commonest)
+}
+
+// noteGone marks the sessions of these projects that the agents no longer have.
+func (r *run) noteGone(ctx context.Context, stored []manifest.DistilledSession) error {
+	present, stores := map[transcripts.Identity]bool{}, map[string]bool{}
+	for i := range r.Known {
+		present[r.Known[i].Identity()], stores[r.Known[i].Path] = true, true
+	}
+	for i := range r.Sessions {
+		present[r.Sessions[i].Identity()] = true
+	}
+	var gone []transcripts.Identity
+	for _, session := range stored {
+		if _, ours := r.projects[session.Project]; !ours || session.Gone || present[session.Identity] {
+			continue
+		}
+		// A database that was searched outlives the sessions deleted from it.
+		if _, err := os.Stat(session.Path); errors.Is(err, fs.ErrNotExist) || stores[session.Path] {
+			gone = append(gone, session.Identity)
+		}
+	}
+	r.report.Gone = len(gone)
+	return r.Manifest.MarkGone(ctx, gone)
+}
+
+// redactAgain applies new redaction rules to what is already stored.
+func (r *run) redactAgain(ctx context.Context, stored []manifest.DistilledSession, readers map[string]*projectReader) error {
+	done := map[string]bool{}
+	for _, session := range stored {
+		reader := readers[session.Project]
+		if reader == nil || done[session.Project] || session.Redactor == reader.redactor.Version() {
+			continue
+		}
+		done[session.Project] = true
+		if err := r.Manifest.RedactEvidence(ctx, session.Project, reader.redactor); err != nil {
+			return err
+		}
+	}
+	return nil
+}

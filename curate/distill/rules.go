@@ -1,0 +1,89 @@
+package distill
+
+import (
+	"cmp"
+
+	"hmem-import/curate/agentsmd"
+	"hmem-import/curate/internal/compare"
+	"hmem-import/manifest"
+)
+
+// rule is a rule in force, redacted: people keep secrets in instruction files too.
+type rule struct {
+	place manifest.Related
+	// statements holds the whole rule, and then each of its sentences if it has several.
+	statements []string
+}
+
+// rulesOf reads a project's rules once in a run.
+func (r *run) rulesOf(root string) ([]rule, error) {
+	if rules, known := r.inForce[root]; known {
+		return rules, nil
+	}
+	p := r.projects[root]
+	redactor, err := r.Loader.Redactor(p)
+	if err != nil {
+		return nil, err
+	}
+	found, err := agentsmd.InForce(cmp.Or(p.Checkout, p.Root))
+	if err != nil {
+		r.report.Warnings = append(r.report.Warnings, err)
+	}
+	var rules []rule
+	for _, f := range found {
+		if f.IsLeadIn() {
+			continue
+		}
+		statements := f.Statements()
+		for i := range statements {
+			statements[i] = redactor.Redact(statements[i]).String()
+		}
+		rules = append(rules, rule{manifest.Related{Text: redactor.Redact(f.Text), File: f.File, Line: f.Line}, statements})
+	}
+	r.inForce[root] = rules
+	return rules, nil
+}
+
+// ruleIndex finds the rules of one project that a text bears on. A nil one has none.
+type ruleIndex struct {
+	rules    []rule
+	verdicts *compare.Verdicts
+	index    *compare.Index // built on first use
+	owners   []*rule
+}
+
+func (x *ruleIndex) each(text string, visit func(*rule, manifest.Relation)) {
+	if x == nil || len(x.rules) == 0 {
+		return
+	}
+	if x.index == nil {
+		x.index = compare.NewIndex(x.verdicts)
+		for i := range x.rules {
+			for _, statement := range x.rules[i].statements {
+				x.index.Add(statement)
+				x.owners = append(x.owners, &x.rules[i])
+			}
+		}
+	}
+	for _, match := range x.index.Related(text) {
+		visit(x.owners[match.ID], match.Relation)
+	}
+}
+
+// relate prefers a duplicate: where the files disagree among themselves, saying
+// one of them again is no news.
+func (x *ruleIndex) relate(text string) (relation manifest.Relation, place manifest.Related) {
+	relation = manifest.Distinct
+	x.each(text, func(r *rule, found manifest.Relation) {
+		if relation != manifest.Duplicate && relation != found {
+			relation, place = found, r.place
+		}
+	})
+	return relation, place
+}
+
+// contradicts reports whether a rule in force says the opposite of the text, and none the same.
+func (x *ruleIndex) contradicts(text string) bool {
+	relation, _ := x.relate(text)
+	return relation == manifest.Conflict
+}
