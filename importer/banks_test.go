@@ -2,9 +2,11 @@ package importer_test
 
 import (
 	"context"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"hmem-import/importer"
@@ -12,6 +14,7 @@ import (
 	"hmem-import/importer/hindsight/hindsighttest"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/redact"
 )
 
 // checkout makes a repository named "shop". With no remote it has no origin.
@@ -202,5 +205,39 @@ func TestAPluginsMetadataCannotRewordOurs(t *testing.T) {
 	w.expectStored("one")
 	for _, document := range w.server.Documents(testBank) {
 		expectMention(t, document.Metadata, "map[session:a team:billing]")
+	}
+}
+
+func TestASharedBankKeepsWhatAnotherMachineSent(t *testing.T) {
+	w := newWorld(t)
+	w.reroute = func(_ transcripts.Placed, r *bank.Route) { r.NamedAfterProject = false }
+	w.start("a", "a teammate's").dir = checkout(t, "a/shop")
+	w.start("b", "mine").dir = checkout(t, "a/shop")
+	w.importAll()
+	w.loseManifest()
+	w.sessions = w.sessions[1:]
+	w.forget(importer.ForgetOptions{Wanted: everything, WholeSessions: true, WholeProjects: true})
+	w.expectStored("a teammate's")
+	expectMention(t, w.warnings, "1 of the documents")
+}
+
+func TestStrategiesThatCannotBeReadAreNotReplaced(t *testing.T) {
+	w := newWorld(t)
+	w.server.Put(testBank, hindsighttest.Document{ID: "theirs", Text: "text"})
+	w.server.SetHooks(hindsighttest.Hooks{Intercept: func(out http.ResponseWriter, r hindsighttest.Request, serve func(http.ResponseWriter)) {
+		if r.Method == http.MethodGet && strings.HasSuffix(r.Path, "/config") {
+			out.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		serve(out)
+	}})
+	w.with(func(ctx context.Context, i *importer.Importer) {
+		note := importer.Note{ID: "c-1", Text: new(redact.Redactor).Redact("Use pnpm.")}
+		d, err := i.SendNote(ctx, bank.Route{Server: w.server.URL, Bank: testBank}, note)
+		w.must(err)
+		expectMention(t, d.Detail, "word for word")
+	})
+	if settings := w.server.Settings(testBank); len(settings) > 0 {
+		t.Errorf("the bank was given %v", settings)
 	}
 }

@@ -68,9 +68,26 @@ func (f *forgetter) claimAdopted() {
 		}
 	}
 	for _, t := range f.plan.targets {
-		if t.survey != nil && t.route.NamedAfterProject {
-			f.claimByRepository(t, f.projectAt(t.origin.Dir))
+		if own := f.projectAt(t.origin.Dir); t.survey != nil && t.route.NamedAfterProject {
+			f.claimByRepository(t, own)
+		} else if f.WholeProjects {
+			f.warnOfUnclaimed(t, own)
 		}
+	}
+}
+
+// warnOfUnclaimed counts what stays in a shared bank, where it may be a teammate's.
+func (f *forgetter) warnOfUnclaimed(t *target, own project.Project) {
+	left := 0
+	for _, record := range t.documents {
+		if record.Project == "" && record.State != manifest.DocumentDeleted &&
+			(f.Wanted(t.address(), record) || (t.survey != nil && t.survey.originOf(record.ID, own) == thisRepository)) {
+			left++
+		}
+	}
+	if left > 0 {
+		f.Warn(fmt.Sprintf("%d of the documents in %s are of no session on this machine, so they stay: "+
+			"`hmem-import verify --all-projects` lists them, and --document deletes one", left, t.address()))
 	}
 }
 

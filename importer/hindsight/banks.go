@@ -167,17 +167,16 @@ func (s Settings) IsVerbatim(strategy string) bool {
 // server takes an unknown strategy for its default without a word, so the
 // result is read back.
 func (b Bank) EnsureVerbatimStrategy(ctx context.Context, name string) error {
-	config, err := b.Config(ctx)
-	if err != nil || config.Effective.IsVerbatim(name) {
-		return err
-	}
-	// The update replaces the whole map, so it must carry the user's own strategies.
-	strategies := map[string]map[string]any{}
-	maps.Copy(strategies, config.Effective.Strategies)
-	strategies[name] = map[string]any{modeKey: ModeChunks}
-	err = b.configure(ctx, "retain_strategies", strategies)
-	if err == nil {
-		config, err = b.Config(ctx)
+	// The update replaces the whole map, so the user's own strategies must be known.
+	var config Config
+	err := b.client.call(ctx, http.MethodGet, b.path("config"), nil, &config)
+	if err == nil && !config.Effective.IsVerbatim(name) {
+		strategies := map[string]map[string]any{}
+		maps.Copy(strategies, config.Effective.Strategies)
+		strategies[name] = map[string]any{modeKey: ModeChunks}
+		if err = b.configure(ctx, "retain_strategies", strategies); err == nil {
+			config, err = b.Config(ctx)
+		}
 	}
 	if errors.Is(err, ErrUnusable) || (err == nil && config.Effective.IsVerbatim(name)) {
 		return err

@@ -112,6 +112,16 @@ func (h hindsightNotes) stillWaits(document *importer.Document, goal importer.St
 	return waits
 }
 
+// isUnrecalled reports whether a promoted note lies in a bank that today's plugin does not read.
+func (a *app) isUnrecalled(p *manifest.Promotion) bool {
+	router, err := a.router(routeFlags{})
+	if err != nil || p.Destination != string(curate.DestHindsight) {
+		return false
+	}
+	route, _ := router.Note(a.resolver.Resolve(p.Project), "", p.Global) // with no route, nothing is known
+	return route.Unrecalled != "" && route.Bank == p.Place
+}
+
 // copiesOfNote returns the outbox's record of a candidate's note in each bank that has one.
 func copiesOfNote(ctx context.Context, m *manifest.Manifest, id string) (map[importer.Address]*manifest.Document, error) {
 	targets, err := m.Targets(ctx)

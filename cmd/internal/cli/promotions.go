@@ -30,7 +30,7 @@ type receiptJSON struct {
 	Candidate string      `json:"candidate"`
 	Text      redact.Text `json:"text"`
 	Project   string      `json:"project"`
-	// Status is done, replaced, undone or unfinished; for a note also queued or given up.
+	// Status is done, replaced, undone or unfinished; for a note also queued, given up or unrecalled.
 	Status   string    `json:"status"`
 	Promoted time.Time `json:"promoted"`
 	Undone   time.Time `json:"undone,omitzero"`
@@ -56,6 +56,9 @@ func (c *promotionsCmd) Run(ctx context.Context, a *app) error {
 			if err != nil {
 				return err
 			}
+			if receipt.Status == string(manifest.PromotionDone) && a.isUnrecalled(&p) {
+				receipt.Status = "unrecalled"
+			}
 			if p.InForce() && slices.ContainsFunc(journal, func(later manifest.Promotion) bool { return curate.Displaces(&later, &p) }) {
 				receipt.Status = "replaced"
 			}
@@ -78,6 +81,9 @@ func receiptOf(ctx context.Context, m *manifest.Manifest, p *manifest.Promotion)
 	}
 	copies, err := copiesOfNote(ctx, m, p.Candidate)
 	for _, document := range copies {
+		if document.State == manifest.DocumentEmpty && p.InForce() {
+			receipt.Status = "unrecalled"
+		}
 		isDeletion := document.ContentHash == ""
 		if !document.Unfinished() || isDeletion != (p.State == manifest.PromotionUndone) {
 			continue
