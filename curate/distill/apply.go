@@ -108,7 +108,7 @@ func (p *pool) rate(c *candidate, group prompt.Group, redactor *redact.Redactor)
 }
 
 // habitSessions is how often a way of working is asked for before it is a rule.
-const habitSessions = 3
+const habitSessions = 4
 
 // setVerdicts relates the first text on each side to all on the other.
 func (p *pool) setVerdicts(these, those []string, relation manifest.Relation) {
