@@ -62,3 +62,34 @@ var sampleContents = map[string]string{
 	"targets": "1", "documents": "5", "backlog": "1", "exclusions": "1", "distilled sessions": "3",
 	"candidates": "5", "evidence": "6", "inbox entries": "5", "promotions": "3",
 }
+
+func TestVersionOnesGuessesAreTakenBack(t *testing.T) {
+	sample, err := os.ReadFile("../testdata/formats/v1/manifest.db")
+	path := filepath.Join(t.TempDir(), "manifest.db")
+	succeed(t, err, os.WriteFile(path, sample, 0o600))
+	db, err := sql.Open("sqlite3", path)
+	succeed(t, err)
+	_, err = db.ExecContext(t.Context(), `
+		INSERT INTO candidates (id, project, scope, first_text, text, found_by, state, part_of, created) VALUES
+			('c-junk', '', 'project', 'Commit the changes.', 'Commit the changes.', 'rules', 'rejected', NULL, 0),
+			('c-part', '', 'project', 'Never commit.', 'Never commit.', 'rules', 'merged', 'c-junk', 0);
+		INSERT INTO sightings (message_key, model, quote, wording, score, kind, global, explicit, after, interrupted, candidate)
+		SELECT (SELECT min(key) FROM distilled_messages), '', column1, column1, 1, '', 0, column2, '', 0, column3
+		FROM (VALUES ('Commit the changes.', 0, 'c-junk'), ('Never commit.', 1, 'c-part'))`)
+	succeed(t, err, db.Close())
+
+	m := mustOpen(t, path, ReadWrite)
+	found, err := m.CandidatesByID(t.Context(), "c-junk", "c-part")
+	if succeed(t, err); len(found) != 1 || found[0].State != CandidateRejected {
+		t.Errorf("want the rejection alone, got %+v", found)
+	}
+	evidence, err := m.EvidenceInPlay(t.Context())
+	succeed(t, err)
+	owners := map[string]string{}
+	for _, e := range evidence {
+		owners[e.Wording.String()] = "[" + e.Candidate + "]"
+	}
+	if got := owners["Commit the changes."] + owners["Never commit."]; got != "[c-junk][]" {
+		t.Errorf("want the rejection to keep its own words and free the request, got %s", got)
+	}
+}
