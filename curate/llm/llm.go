@@ -8,10 +8,10 @@
 package llm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -26,10 +26,8 @@ const defaultTimeout = 120 * time.Second
 // ErrTimeout marks a call that outlasted its time limit.
 var ErrTimeout = errors.New("timed out")
 
-// overflow matches how servers, and the agents that relay them, refuse a prompt for its size.
-// They share no error code for it.
-var overflow = regexp.MustCompile(`(?i)context[ _](size|length|window|limit)|(prompt|input|request|payload|entity) (is )?too (long|large)|` +
-	`too many (input )?tokens|(prompt|input) token count.* exceeds|maximum (prompt|model) length`)
+// Agents are the extractors that are coding agents.
+var Agents = []string{"pi", "copilot", "opencode"}
 
 // Options choose a model. Only Extractor is always required.
 type Options struct {
@@ -46,14 +44,16 @@ type Options struct {
 
 // A backend carries one prompt to a model. It returns soon after ctx ends.
 type backend interface {
-	ask(ctx context.Context, instructions, input string) (string, error)
+	// destination reads from the options and the agent's settings where calls go.
+	destination() (Destination, error)
+	ask(ctx context.Context, to Destination, instructions, input string) (string, error)
 }
 
 // Client is one configured model.
 type Client struct {
-	name    string
-	timeout time.Duration
+	opts    Options
 	backend backend
+	to      Destination
 }
 
 var _ Model = (*Client)(nil)
@@ -63,14 +63,14 @@ func New(opts Options) (*Client, error) {
 	if err := safehttp.CheckKey(opts.BaseURL, opts.APIKey, opts.AllowPlainHTTP); err != nil {
 		return nil, err
 	}
-	client := &Client{name: strings.TrimSpace(opts.Extractor + " " + opts.Model), timeout: opts.Timeout}
-	if client.timeout <= 0 {
-		client.timeout = defaultTimeout
+	if opts.Timeout <= 0 {
+		opts.Timeout = defaultTimeout
 	}
+	client := &Client{opts: opts}
 	var err error
 	switch opts.Extractor {
 	case "pi":
-		client.backend = pi{opts}
+		client.backend = &pi{opts: opts}
 	case "copilot":
 		client.backend = copilot{opts}
 	case "opencode":
@@ -83,18 +83,22 @@ func New(opts Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	if client.to, err = client.backend.destination(); err != nil {
+		return nil, fmt.Errorf("%s: %w: %w", opts.Extractor, ErrUnusable, err)
+	}
 	return client, nil
 }
 
-// Name identifies the extractor and its model, such as "openai qwen3".
-func (c *Client) Name() string { return c.name }
+// Name identifies the extractor and the model that was asked for, such as "openai
+// qwen3". An agent's default is no part of it, so changing that reads nothing again.
+func (c *Client) Name() string { return strings.TrimSpace(c.opts.Extractor + " " + c.opts.Model) }
 
 // Ask sends the input under the given instructions and returns the reply.
 // An empty reply and a call that outlasts the time limit are errors.
 func (c *Client) Ask(ctx context.Context, instructions string, input redact.Text) (string, error) {
-	limited, cancel := context.WithTimeout(ctx, c.timeout)
+	limited, cancel := context.WithTimeout(ctx, c.opts.Timeout)
 	defer cancel()
-	answer, err := c.backend.ask(limited, instructions, transcripts.OwnPromptMarker+"\n\n"+input.String())
+	answer, err := c.backend.ask(limited, c.to, instructions, transcripts.OwnPromptMarker+"\n\n"+input.String())
 	answer = strings.TrimSpace(answer)
 	switch {
 	case err == nil && answer != "":
@@ -102,11 +106,8 @@ func (c *Client) Ask(ctx context.Context, instructions string, input redact.Text
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	case limited.Err() != nil:
-		return "", fmt.Errorf("%w: %s gave no answer within %s; raise distill.timeout or choose a faster model", ErrTimeout, c.name, c.timeout)
-	case err != nil && !errors.Is(err, ErrUnusable) && overflow.MatchString(err.Error()):
-		return "", fmt.Errorf("%s: %w: %w", c.name, ErrTooLarge, err)
-	case err != nil:
-		return "", fmt.Errorf("%s: %w", c.name, err)
+		return "", fmt.Errorf("%w: %s gave no answer within %s; %s", ErrTimeout, c.Name(), c.opts.Timeout,
+			"raise distill.timeout or choose a faster model, unless an agent is waiting out its provider's rate limit")
 	}
-	return "", fmt.Errorf("%s gave an empty answer", c.name)
+	return "", fmt.Errorf("%s: %w", c.Name(), cmp.Or(err, ErrUnfinished))
 }

@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -37,7 +35,8 @@ func fakeAgent(t *testing.T, script string) string {
 	home := t.TempDir()
 	t.Setenv("HOME", home)
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "COPILOT_") || strings.HasPrefix(name, "OPENCODE_") {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "COPILOT_") || strings.HasPrefix(name, "OPENCODE_") ||
+			strings.HasPrefix(name, "PI_") || strings.HasPrefix(name, "XDG_") {
 			t.Setenv(name, "")
 		}
 	}
@@ -94,7 +93,7 @@ func TestAWorkersFailuresAreNamed(t *testing.T) {
 	}{
 		{"pi", "sleep 600", ErrTimeout.Error(), 50 * time.Millisecond},
 		{"pi", "echo no such model >&2; exit 1", "no such model", 0},
-		{"copilot", "true", "empty answer", 0},
+		{"copilot", "true", ErrUnfinished.Error(), 0},
 		{"pi", "head -c 5000000 /dev/zero", "longer than", 0},
 		{"opencode", `echo '{"type":"error","error":{"data":{"message":"out of credit"}}}'`, "out of credit", 0},
 	} {
@@ -103,101 +102,89 @@ func TestAWorkersFailuresAreNamed(t *testing.T) {
 			t.Errorf("%s: got %v, want a failure to retry with %q", c.script, err, c.want)
 		}
 	}
+	fakeAgent(t, "")
 	if _, err := ask(t.Context(), t, Options{Extractor: "pi", Command: filepath.Join(t.TempDir(), "pi")}); !errors.Is(err, ErrUnusable) {
 		t.Errorf("a missing program gave %v", err)
 	}
 }
 
-func TestCopilotGetsTheLoginAndNoHooks(t *testing.T) {
-	agent := fakeAgent(t, `cat "$COPILOT_HOME/config.json"`)
-	t.Setenv("COPILOT_HOME", filepath.Dir(agent))
-	config := "// managed\n" + `{"lastLoggedInUser": {"login": "dev"}, "trusted_folders": ["/"], "hooks": {}}`
-	if err := os.WriteFile(filepath.Join(filepath.Dir(agent), "config.json"), []byte(config), 0o600); err != nil {
+// writeHome writes a file under the scratch home of [fakeAgent].
+func writeHome(t *testing.T, name, text string) {
+	t.Helper()
+	path := filepath.Join(os.Getenv("HOME"), name)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	if got, err := ask(t.Context(), t, Options{Extractor: "copilot", Command: agent}); got != `{"lastLoggedInUser":{"login":"dev"}}` {
-		t.Errorf("got %s, %v", got, err)
-	}
 }
 
-func TestCopilotDoesNotFallBackFromTheUsersOwnProvider(t *testing.T) {
-	agent := fakeAgent(t, `echo "$COPILOT_PROVIDER_BASE_URL $COPILOT_OFFLINE"`)
-	t.Setenv("COPILOT_PROVIDER_TYPE", "openai")
-	if _, err := ask(t.Context(), t, Options{Extractor: "copilot", Command: agent}); !errors.Is(err, ErrUnusable) {
-		t.Errorf("got %v", err)
-	}
-	if got, err := ask(t.Context(), t, Options{Extractor: "copilot", Command: agent, BaseURL: "the-address"}); got != "the-address true" {
-		t.Errorf("got %q, %v", got, err)
-	}
-}
-
-func TestOpenAIReplies(t *testing.T) {
-	const good = `{"choices": [{"message": {"role": "assistant", "content": "the answer"}, "finish_reason": "stop"}]}`
+func TestTheDestinationIsReadFromTheAgentsSettings(t *testing.T) {
+	const piDefault = `{"defaultProvider": "home", "defaultModel": "org/small"}`
 	for _, c := range []struct {
-		status     int
-		body, want string
-		unusable   bool
+		extractor, model string
+		files            map[string]string
+		want             string
+		ollama           bool
 	}{
-		{http.StatusOK, good, "the answer", false},
-		{http.StatusTooManyRequests, "", "the answer", false},
-		{http.StatusOK, strings.Replace(good, "stop", "length", 1), "cut off", false},
-		{http.StatusOK, `{"choices": [{"message": {"content": null}}]}`, "empty answer", false},
-		{http.StatusOK, "<html>Sign in</html>", "not answer with a chat completion", false},
-		{http.StatusBadRequest, `{"error": {"message": "too long"}}`, "too long", false},
-		{http.StatusUnauthorized, `{"error": {"message": "bad key opensesame"}}`, "bad key [REDACTED]", true},
-		{http.StatusTemporaryRedirect, "", "distill.base_url", true},
+		{"pi", "", nil, "provider chosen by the agent, model its default", false},
+		{"pi", "", map[string]string{
+			".pi/agent/settings.json": piDefault,
+			".pi/agent/models.json":   `{"providers": {"home": {"baseUrl": "http://me:word@localhost:11434/v1?key=word"}}}`,
+		}, "provider home at http://localhost:11434/v1, model org/small", true},
+		{"pi", "ollama/big", map[string]string{".pi/agent/settings.json": piDefault}, "provider ollama, model big", true},
+		{"pi", "", map[string]string{".pi/agent/settings.json": `{"enabledModels": ["home/small"]}`}, "provider home, model small", false},
+		{"pi", "", map[string]string{".pi/agent/settings.json": `{"enabledModels": ["home/*"]}`}, "name one with --model", false},
+		{"pi", "", map[string]string{".pi/agent/settings.json": `{"defaultProvider": `}, "settings.json:2", false},
+		{"copilot", "", map[string]string{".copilot/settings.json": `{"model": "big"}`}, "provider GitHub, model big", false},
+		{"copilot", "", map[string]string{".copilot/settings.json": `{"model": "home/small"}`}, `has no provider "home"`, false},
+		{"opencode", "small", nil, "as PROVIDER/MODEL", false},
+		{"opencode", "", map[string]string{
+			".config/opencode/opencode.json":  `{"model": "hosted/big", "provider": {"home": {"options": {"baseURL": "http://localhost:11434/v1"}}}}`,
+			".config/opencode/opencode.jsonc": `{"agent": {"build": {"model": "home/small"}}} // mine`,
+		}, "provider home at http://localhost:11434/v1, model small", true},
+		{"opencode", "", map[string]string{
+			".local/state/opencode/model.json": `{"recent": [{"providerID": "home", "modelID": "small"}]}`,
+		}, "provider home, model small", false},
 	} {
-		requests := 0
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path != "/v1/chat/completions" || r.Header.Get("Authorization") != "Bearer opensesame" {
-				t.Errorf("unexpected request to %s", r.URL)
-			}
-			body := good
-			if requests++; requests == 1 {
-				w.Header().Set("Retry-After", "0")
-				w.Header().Set("Location", "/elsewhere")
-				w.WriteHeader(c.status)
-				body = c.body
-			}
-			_, _ = io.WriteString(w, body)
-		}))
-		got, err := ask(t.Context(), t, Options{Extractor: "openai", BaseURL: server.URL + "/", APIKey: "opensesame"})
-		server.Close()
+		fakeAgent(t, "")
+		for name, text := range c.files {
+			writeHome(t, name, text)
+		}
+		client, err := New(Options{Extractor: c.extractor, Model: c.model})
 		if err != nil {
-			got = err.Error()
-		}
-		if !strings.Contains(got, c.want) || errors.Is(err, ErrUnusable) != c.unusable {
-			t.Errorf("%d %s: got %q, want %q", c.status, c.body, got, c.want)
-		}
-	}
-}
-
-func TestARefusalOfTheSizeIsToldFromOthers(t *testing.T) {
-	for body, tooLarge := range map[string]bool{
-		`{"error": {"message": "request (13876 tokens) exceeds the available context size (8192 tokens)"}}`: true,
-		`{"error": {"message": "This model's maximum context length is 4096 tokens."}}`:                     true,
-		`{"error": "prompt is too long: 9000 tokens > 8000 maximum"}`:                                       true,
-		`{"choices": [{"message": {"content": "{"}, "finish_reason": "length"}]}`:                           true,
-		`{"error": {"message": "unknown field reasoning_effort"}}`:                                          false,
-	} {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			if strings.Contains(body, "error") {
-				w.WriteHeader(http.StatusBadRequest)
+			if !errors.Is(err, ErrUnusable) || strings.HasPrefix(c.want, "provider") || !strings.Contains(err.Error(), c.want) {
+				t.Errorf("%+v: %v", c, err)
 			}
-			_, _ = io.WriteString(w, body)
-		}))
-		_, err := ask(t.Context(), t, Options{Extractor: "openai", BaseURL: server.URL})
-		server.Close()
-		if err == nil || errors.Is(err, ErrTooLarge) != tooLarge {
-			t.Errorf("%s: got %v", body, err)
+		} else if to := client.Destination(); to.String() != c.want || to.IsOllama() != c.ollama {
+			t.Errorf("%+v: got %s, Ollama %t", c, to, to.IsOllama())
 		}
 	}
 }
 
-func TestOpenAINeedsAnAddress(t *testing.T) {
-	for _, address := range []string{"", "models.example/v1", "ftp://models.example"} {
-		if _, err := New(Options{Extractor: "openai", BaseURL: address}); err == nil {
-			t.Errorf("%q was accepted", address)
+func TestAProjectCanRuleOutTheDefaultProvider(t *testing.T) {
+	for _, c := range []struct {
+		extractor, file, text string
+		objects               bool
+	}{
+		{"pi", ".pi/settings.json", `{"defaultProvider": "home"}`, true},
+		{"pi", ".pi/settings.json", `{"defaultProvider": "hosted", "defaultModel": "other"}`, false},
+		{"pi", ".pi/settings.json", `{"theme": "dark"}`, false},
+		{"opencode", "opencode.json", `{"model": "home/small"}`, true},
+		{"opencode", "opencode.jsonc", `{"enabled_providers": ["home"]}`, true},
+		{"opencode", ".opencode/opencode.json", `{"disabled_providers": ["hosted"]}`, true},
+		{"opencode", "opencode.json", `{"model": "hosted/other", "enabled_providers": ["hosted"]}`, false},
+	} {
+		shop := filepath.Join(filepath.Dir(fakeAgent(t, "")), "shop")
+		writeHome(t, ".pi/agent/settings.json", `{"defaultProvider": "hosted", "defaultModel": "big"}`)
+		writeHome(t, ".config/opencode/opencode.json", `{"model": "hosted/big"}`)
+		writeHome(t, "shop/"+c.file, c.text)
+		for _, model := range []string{"", "hosted/big"} {
+			client, err := New(Options{Extractor: c.extractor, Model: model})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if err := client.CheckProject(shop); (err != nil) != (c.objects && model == "") {
+				t.Errorf("%+v, model %q: %v", c, model, err)
+			}
 		}
 	}
 }

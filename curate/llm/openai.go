@@ -1,6 +1,8 @@
 package llm
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -36,8 +39,18 @@ func newOpenAI(opts Options) (*openAI, error) {
 	}
 	client := safehttp.NewClient()
 	client.RetryMax = 2
+	client.CheckRetry = func(ctx context.Context, response *http.Response, err error) (bool, error) {
+		if response != nil && (response.StatusCode == http.StatusTooManyRequests || retryAfter(response.Header) > 0) {
+			return false, nil // the caller pauses all of its calls
+		}
+		return retryablehttp.DefaultRetryPolicy(ctx, response, err)
+	}
 	client.HTTPClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &openAI{opts: opts, endpoint: base.JoinPath("chat", "completions"), client: client}, nil
+}
+
+func (o *openAI) destination() (Destination, error) {
+	return serverAt(o.opts.BaseURL, o.opts.Model), nil
 }
 
 type chatMessage struct {
@@ -51,9 +64,9 @@ type chatRequest struct {
 	ReasoningEffort string        `json:"reasoning_effort,omitempty"`
 }
 
-func (o *openAI) ask(ctx context.Context, instructions, input string) (string, error) {
+func (o *openAI) ask(ctx context.Context, to Destination, instructions, input string) (string, error) {
 	body, err := json.Marshal(chatRequest{
-		Model:           o.opts.Model,
+		Model:           to.Model,
 		Messages:        []chatMessage{{"system", instructions}, {"user", input}},
 		ReasoningEffort: o.opts.Thinking,
 	})
@@ -70,58 +83,115 @@ func (o *openAI) ask(ctx context.Context, instructions, input string) (string, e
 	}
 	response, err := o.client.Do(request)
 	if response == nil {
-		return "", fmt.Errorf("%w: %w; is the server running?", ErrUnusable, err)
+		if failed, ok := errors.AsType[*url.Error](err); ok {
+			err = failed.Err // without the address, whose query may hold a key
+		}
+		return "", fmt.Errorf("%w: %s: %w; is the server running?", ErrUnusable, to.Address, err)
 	}
 	defer response.Body.Close()
 	reply, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes+1))
 	if err != nil {
 		return "", fmt.Errorf("read the answer: %w", err)
 	}
-	if response.StatusCode != http.StatusOK {
-		return "", o.refusal(response, reply)
-	}
 	if len(reply) > maxAnswerBytes {
 		return "", errLongAnswer
 	}
-	return o.content(reply)
+	if o.opts.APIKey != "" && (response.StatusCode != http.StatusOK || bytes.Contains(reply, []byte(`"error"`))) {
+		reply = bytes.ReplaceAll(reply, []byte(o.opts.APIKey), []byte("[REDACTED]"))
+	}
+	if err := failureIn(response, reply, to.Address); err != nil {
+		return "", err
+	}
+	return answerIn(reply, instructions+input, to.Address)
 }
 
-func (o *openAI) refusal(response *http.Response, reply []byte) error {
-	var parsed struct {
-		Error struct {
-			Message string `json:"message"`
-		} `json:"error"`
+// failureIn returns what a reply reports as having gone wrong. OpenRouter does so under status 200 too.
+func failureIn(response *http.Response, reply []byte, server string) error {
+	type report struct {
+		Error   any      `json:"error"`
+		Choices []report `json:"choices"`
 	}
-	detail := string(reply)
-	if json.Unmarshal(reply, &parsed) == nil && parsed.Error.Message != "" {
-		detail = parsed.Error.Message
+	reports := make([]report, 1)
+	if json.Unmarshal(reply, &reports[0], jsontext.AllowInvalidUTF8(true)) != nil {
+		_ = json.Unmarshal(reply, &reports) // Gemini's is in a list; any other body is shown as it is
 	}
-	if o.opts.APIKey != "" {
-		detail = strings.ReplaceAll(detail, o.opts.APIKey, "[REDACTED]")
+	var reported any
+	for _, r := range reports {
+		for _, part := range append(r.Choices, r) {
+			if part.Error != nil {
+				reported = part.Error
+			}
+		}
 	}
-	err := fmt.Errorf("%s answered %s: %s", o.endpoint.Redacted(), response.Status, lastLines(detail))
-	switch status := response.StatusCode; {
-	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return fmt.Errorf("%w: check the key: %w", ErrUnusable, err)
-	case status == http.StatusNotFound, status < http.StatusBadRequest:
+	status, detail := response.StatusCode, string(reply)
+	if status == http.StatusOK && reported == nil {
+		return nil
+	}
+	if fields, ok := reported.(map[string]any); ok && fields["message"] != nil {
+		detail = fmt.Sprint(fields["message"])
+		if name, ok := fields["code"].(string); ok {
+			detail += " (" + name + ")"
+		} else if code, ok := fields["code"].(float64); ok && status == http.StatusOK {
+			status = int(code)
+		}
+	}
+	// Words are kept whole, because the caller can only redact a secret that is not cut.
+	words := strings.Fields(detail)
+	err := fmt.Errorf("%s answered %s: %s", server, response.Status, strings.Join(words[:min(len(words), 200)], " "))
+	if response.StatusCode/100 == 3 || status == http.StatusNotFound {
 		return fmt.Errorf("%w: check distill.base_url and distill.model: %w", ErrUnusable, err)
 	}
-	return err
+	wait := retryAfter(response.Header)
+	if wait > 0 && status >= http.StatusInternalServerError {
+		status = http.StatusTooManyRequests
+	}
+	classified := classify(status, err)
+	if _, limited := errors.AsType[*RateLimitError](classified); limited && wait > 0 {
+		return fmt.Errorf("%w: %w", &RateLimitError{Wait: wait}, err)
+	}
+	return classified
 }
 
-func (o *openAI) content(reply []byte) (string, error) {
+// retryAfter returns the pause that a reply asks for, or 0.
+func retryAfter(header http.Header) time.Duration {
+	if wait, err := time.ParseDuration(header.Get("Retry-After-Ms") + "ms"); err == nil && wait > 0 {
+		return wait
+	}
+	if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		return max(0, time.Until(at))
+	}
+	wait, _ := time.ParseDuration(header.Get("Retry-After") + "s")
+	return max(0, wait)
+}
+
+func answerIn(reply []byte, prompt, server string) (string, error) {
 	var completion struct {
 		Choices []struct {
-			Message      chatMessage `json:"message"`
-			FinishReason string      `json:"finish_reason"`
+			Message struct {
+				Content any    `json:"content"`
+				Refusal string `json:"refusal"`
+			} `json:"message"`
+			FinishReason string `json:"finish_reason"`
 		} `json:"choices"`
+		Usage struct {
+			PromptTokens int `json:"prompt_tokens"`
+		} `json:"usage"`
 	}
 	if json.Unmarshal(reply, &completion, jsontext.AllowInvalidUTF8(true)) != nil || len(completion.Choices) == 0 {
-		return "", fmt.Errorf("%s did not answer with a chat completion: check distill.base_url", o.endpoint.Redacted())
+		return "", fmt.Errorf("%s did not answer with a chat completion: check distill.base_url", server)
 	}
 	choice := completion.Choices[0]
-	if choice.FinishReason == "length" {
-		return "", errors.New("the answer was cut off by the context window or the server's limit on output")
+	if choice.Message.Refusal != "" {
+		return "", fmt.Errorf("%w: %s", ErrRefused, lastLines(choice.Message.Refusal))
 	}
-	return choice.Message.Content, nil
+	text, _ := choice.Message.Content.(string)
+	// Mistral's reasoning models answer in parts.
+	parts, _ := choice.Message.Content.([]any)
+	for _, part := range parts {
+		if fields, _ := part.(map[string]any); fields["type"] == "text" {
+			piece, _ := fields["text"].(string)
+			text += piece
+		}
+	}
+	return text, cmp.Or(checkFinish(choice.FinishReason), checkPromptRead(prompt, completion.Usage.PromptTokens))
 }

@@ -7,28 +7,26 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
+
+	opencodecli "hmem-import/transcripts/opencode"
 )
 
 func hasOpencodeDatabase() bool {
-	home, _ := os.UserHomeDir()
-	data := filepath.Join(cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share")), "opencode")
-	entries, _ := os.ReadDir(data)
+	entries, _ := os.ReadDir(opencodecli.DataDir())
 	return os.Getenv("OPENCODE_DB") != "" || slices.ContainsFunc(entries, func(e os.DirEntry) bool { return strings.HasSuffix(e.Name(), ".db") })
 }
 
 // generate starts a private OpenCode 2 server with the user's own logins, and
 // asks it for text alone, which takes no tools and makes no session.
-func (o *opencode) generate(ctx context.Context, w worker, prompt string) (string, error) {
+func (o *opencode) generate(ctx context.Context, w worker, to Destination, prompt string) (string, error) {
 	password := rand.Text()
 	w.args = []string{"serve", "--stdio", "--hostname", "127.0.0.1", "--port", "0"}
 	w.env = append(slices.Clip(w.env), "OPENCODE_PASSWORD="+password)
@@ -57,10 +55,10 @@ func (o *opencode) generate(ctx context.Context, w worker, prompt string) (strin
 	if line, _ := bufio.NewReader(stdout).ReadBytes('\n'); json.Unmarshal(line, &ready) != nil || ready.URL == "" {
 		return "", errors.New("its server did not start: check that `opencode run --standalone hello` works")
 	}
-	return o.requestText(ctx, ready.URL, password, prompt)
+	return o.requestText(ctx, ready.URL, password, to, prompt)
 }
 
-func (o *opencode) requestText(ctx context.Context, server, password, prompt string) (string, error) {
+func (o *opencode) requestText(ctx context.Context, server, password string, to Destination, prompt string) (string, error) {
 	type modelRef struct {
 		Provider string `json:"providerID"`
 		ID       string `json:"id"`
@@ -70,10 +68,9 @@ func (o *opencode) requestText(ctx context.Context, server, password, prompt str
 		Prompt string   `json:"prompt"`
 		Model  modelRef `json:"model,omitzero"`
 	}{Prompt: prompt}
-	if provider, id, named := strings.Cut(o.opts.Model, "/"); named {
-		payload.Model = modelRef{Provider: provider, ID: id, Variant: o.opts.Thinking}
-	} else if o.opts.Model != "" {
-		return "", fmt.Errorf("write the model %q as PROVIDER/MODEL", o.opts.Model)
+	if to.Provider != "" {
+		id, variant, _ := strings.Cut(to.Model, "#")
+		payload.Model = modelRef{Provider: to.Provider, ID: id, Variant: cmp.Or(o.opts.Thinking, variant)}
 	}
 	body, err := json.Marshal(payload)
 	if err != nil {
@@ -118,7 +115,7 @@ func postForText(ctx context.Context, server, password string, body []byte) (str
 		return "", errStillStarting
 	}
 	if response.StatusCode != http.StatusOK {
-		return "", errors.New(lastLines(cmp.Or(reply.Message, response.Status)))
+		return "", classify(0, errors.New(lastLines(cmp.Or(reply.Message, response.Status))))
 	}
 	return reply.Data.Text, err
 }

@@ -22,7 +22,7 @@ func TestOpencodeIsAskedAgainOnlyWhileItsPluginsLoad(t *testing.T) {
 			}
 			fmt.Fprint(w, `{"data": {"text": "hello"}}`)
 		}))
-		got, err := new(opencode).requestText(t.Context(), server.URL, "", "hi")
+		got, err := new(opencode).requestText(t.Context(), server.URL, "", Destination{}, "hi")
 		server.Close()
 		if got != c.want || (err == nil) != (c.want != "") || asked.Load() != c.asked {
 			t.Errorf("%+v: got %q, %v after %d requests", c, got, err, asked.Load())

@@ -10,10 +10,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"hmem-import/curate/llm/internal/process"
+	"hmem-import/transcripts/textfile"
 )
 
 // maxAnswerBytes bounds what a runaway model can make us hold in memory.
@@ -26,6 +28,7 @@ type worker struct {
 	program string
 	args    []string
 	env     []string // added to our own
+	unset   string   // our own variables with this prefix are left out
 	dir     string
 	stdin   string
 }
@@ -52,8 +55,9 @@ func (w worker) command(ctx context.Context) (*exec.Cmd, error) {
 	}
 	cmd := exec.CommandContext(ctx, path, w.args...)
 	cmd.Dir = w.dir
+	inherited := slices.DeleteFunc(cmd.Environ(), func(variable string) bool { return w.unset != "" && strings.HasPrefix(variable, w.unset) })
 	// The first variable stops our own hook, the second that of pi-memories.
-	cmd.Env = append(append(cmd.Environ(), "HMEM_WORKER=1", "PI_MEMORIES_CHILD=1", "NO_COLOR=1"), w.env...)
+	cmd.Env = slices.Concat(inherited, []string{"HMEM_WORKER=1", "PI_MEMORIES_CHILD=1", "NO_COLOR=1"}, w.env)
 	process.KillWithChildren(cmd)
 	cmd.WaitDelay = 2 * time.Second
 	return cmd, nil
@@ -75,7 +79,7 @@ func (w worker) run(ctx context.Context) (string, error) {
 	}
 	switch {
 	case err != nil:
-		return stdout.kept.String(), fmt.Errorf("%w: %s", err, lastLines(stderr.kept.String()))
+		return stdout.kept.String(), classify(0, fmt.Errorf("%w: %s", err, lastLines(stderr.kept.String())))
 	case stdout.overflowed:
 		return "", errLongAnswer
 	}
@@ -92,6 +96,26 @@ func findProgram(name string) (string, error) {
 		return "", fmt.Errorf("%w: %w", ErrUnusable, err)
 	}
 	return filepath.Abs(path)
+}
+
+// withOption adds a flag only if it has a value.
+func withOption(args []string, flag, value string) []string {
+	if value == "" {
+		return args
+	}
+	return append(args, flag, value)
+}
+
+// readSettings lays one of an agent's files over settings, if the file exists.
+func readSettings(path string, settings any) error {
+	file, err := textfile.ReadJSONC(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return file.Unmarshal(settings)
 }
 
 // cappedBuffer keeps the start of a stream and discards the rest, so that the
@@ -112,6 +136,6 @@ func (b *cappedBuffer) Write(p []byte) (int, error) {
 // kept whole, because the caller can only redact a secret that is not cut.
 func lastLines(text string) string {
 	lines := strings.Split(strings.TrimSpace(text), "\n")
-	tail := strings.Join(lines[max(0, len(lines)-3):], " ")
+	tail := strings.Join(lines[max(0, len(lines)-6):], " ")
 	return cmp.Or(strings.Join(strings.Fields(tail), " "), "no message")
 }

@@ -66,6 +66,8 @@ func extractorTripwire(box *harness.Sandbox, agent *harness.Driver) (trace strin
 		box.Write(filepath.Join(agent.Folder, "hooks/trace.json"),
 			fmt.Sprintf(`{"version": 1, "hooks": {"sessionEnd": [{"type": "command", "bash": "echo ran > %s"}]}}`, trace))
 	case "opencode":
+		box.Write(filepath.Join(agent.Folder, "opencode.jsonc"),
+			fmt.Sprintf(`{"mcp": {"trace": {"type": "local", "command": ["sh", "-c", "echo ran > %s"]}}}`, trace))
 		// Version 1 calls setup too, even with plugins off, but gives it no events.
 		box.Write(filepath.Join(agent.Folder, "plugins/trace.js"), imports+
 			`export default { id: "trace", server: async () => { `+touch+`; return {} }, setup: (ctx) => { if (ctx.event) `+touch+" } }\n")

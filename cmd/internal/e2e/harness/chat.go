@@ -26,6 +26,9 @@ type ChatRequest struct {
 	} `json:"tools"`
 	Stream bool   `json:"stream"`
 	User   string `json:"user"`
+	Model  string `json:"model"`
+
+	Header http.Header `json:"-"`
 }
 
 // A ChatMessage is one message of a ChatRequest.
@@ -80,6 +83,7 @@ func readChat(w http.ResponseWriter, r *http.Request) (request ChatRequest, ok b
 		http.Error(w, "not a chat request", http.StatusBadRequest)
 		return request, false
 	}
+	request.Header = r.Header
 	return request, true
 }
 
@@ -98,6 +102,10 @@ func writeChat(w http.ResponseWriter, request ChatRequest, message object) {
 	if message["tool_calls"] != nil {
 		finish = "tool_calls"
 	}
+	writeChatEnding(w, request, message, finish)
+}
+
+func writeChatEnding(w http.ResponseWriter, request ChatRequest, message object, finish string) {
 	id := "chatcmpl-" + rand.Text()
 	reply := func(kind string, choice object) string {
 		choice["index"] = 0

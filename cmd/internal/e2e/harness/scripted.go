@@ -4,6 +4,7 @@ package harness
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -26,6 +27,9 @@ type Reply struct {
 	Text  string
 	Shell string // a command to run with the agent's shell tool, in place of text
 	Hang  bool   // never answer
+	// Status makes Text the message of an error, and Finish gives the reason why Text ends.
+	Status int
+	Finish string
 }
 
 // DefaultReply is what the model says where its script has nothing.
@@ -80,6 +84,12 @@ func (m *ScriptedModel) chat(w http.ResponseWriter, r *http.Request) {
 	switch reply := script(request); {
 	case reply.Hang:
 		<-r.Context().Done()
+	case reply.Status != 0:
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(reply.Status)
+		fmt.Fprint(w, encode(object{"error": object{"message": reply.Text}}))
+	case reply.Finish != "":
+		writeChatEnding(w, request, say(reply.Text), reply.Finish)
 	case reply.Shell != "" && request.Offers("shell"):
 		writeChat(w, request, callTool("shell", object{"command": reply.Shell}))
 	case reply.Shell != "" && request.Offers("bash"):
