@@ -16,6 +16,7 @@ import (
 
 func init() {
 	scriptCommands["pi-said"] = writePiMessages
+	scriptCommands["pi-said-much"] = writeManyPiMessages
 	scriptCommands["chat-server"] = startChatServer
 }
 
@@ -37,6 +38,17 @@ func writePiMessages(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(os.MkdirAll(dir, 0o700))
 	ts.Check(os.MkdirAll(folder, 0o700))
 	ts.Check(os.WriteFile(filepath.Join(folder, "day-"+args[1]+".jsonl"), []byte(lines), 0o600))
+}
+
+// pi-said-much DIR DAY COUNT is pi-said with COUNT different messages.
+func writeManyPiMessages(ts *testscript.TestScript, _ bool, args []string) {
+	count, err := strconv.Atoi(args[2])
+	ts.Check(err)
+	args = args[:2]
+	for i := range count {
+		args = append(args, fmt.Sprintf("look at ticket %d next, and find out why the totals on its invoice differ from those in the ledger", i))
+	}
+	writePiMessages(ts, false, args)
 }
 
 // chat-server NAME starts an OpenAI-compatible server at $NAME. It answers with the

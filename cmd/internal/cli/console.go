@@ -57,19 +57,25 @@ func (c *console) confirm(ctx context.Context, question string) (bool, error) {
 	if c.Yes || !c.interactive() {
 		return true, nil
 	}
-	fmt.Fprintf(inert{c.stderr}, "%s [y/N] ", question)
+	answer, err := c.ask(ctx, question+" [y/N]")
+	return answer == "y" || answer == "yes", err
+}
+
+// ask returns the line that the user types, in lower case.
+func (c *console) ask(ctx context.Context, question string) (string, error) {
+	fmt.Fprintf(inert{c.stderr}, "%s ", question)
 	answers := make(chan string, 1)
 	go func() {
-		// The end of input is a no.
+		// The end of input is an empty answer.
 		line, _ := bufio.NewReader(c.stdin).ReadString('\n')
 		answers <- strings.ToLower(strings.TrimSpace(line))
 	}()
 	select {
 	case answer := <-answers:
-		return answer == "y" || answer == "yes", nil
+		return answer, nil
 	case <-ctx.Done():
 		fmt.Fprintln(c.stderr)
-		return false, ctx.Err()
+		return "", ctx.Err()
 	}
 }
 

@@ -1,15 +1,17 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"hmem-import/cmd/internal/config"
+	"hmem-import/cmd/internal/hooks"
 	"hmem-import/curate"
 	"hmem-import/curate/distill"
-	"hmem-import/curate/llm"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
@@ -23,15 +25,17 @@ type distillCmd struct {
 	Limit    *uint `placeholder:"N" help:"Add at most N candidates (default 10); 0 is no limit. The rest wait for a later run."`
 	ShowHeld bool  `help:"Also print the best of what was held back; inbox approve takes their ids too."`
 	extractorFlags
+	ChooseModel bool `help:"Ask again whether one of your agents may read your history, and keep the answer."`
 }
 
 func (*distillCmd) Help() string {
-	return `Finds the preferences, conventions, corrections and decisions in what you have typed to your agents, and adds the most repeated to the inbox, each with your own words as evidence. No model is used unless you choose one. Sessions that have not changed are not read again.
+	return `Finds the preferences, conventions, corrections and decisions in what you have typed to your agents, and adds the most repeated to the inbox, each with your own words as evidence. The first run on a terminal asks whether your own agent may be the model; none is used unless you choose one. Sessions that have not changed are not read again.
 
 Examples:
 
   hmem-import distill
   hmem-import distill --all-projects --limit 25
+  hmem-import distill --choose-model
   hmem-import distill --extractor pi --dry-run
   hmem-import distill --extractor openai --base-url http://localhost:11434/v1 --model qwen3:8b`
 }
@@ -45,14 +49,29 @@ func (c *distillCmd) Run(ctx context.Context, a *app) error {
 	if c.Limit != nil {
 		options.limit = int(*c.Limit)
 	}
-	if options.model, options.modelOptions, err = a.model(c.extractorFlags); err != nil {
+	if options.model, err = a.extractor(c.extractorFlags); err != nil {
 		return err
+	}
+	chosen := a.choosesExtractor(c.extractorFlags)
+	switch {
+	case c.ChooseModel && chosen:
+		return usageErrorf("--choose-model has nothing to ask: %s chooses the model", cmp.Or(settings.Origin("distill.extractor"), "--extractor"))
+	case c.ChooseModel && !a.mayAsk(c.DryRun):
+		return usageErrorf("--choose-model needs a terminal, and neither --yes nor --dry-run; elsewhere use --extractor or distill.extractor")
 	}
 	h, err := a.findHistory(ctx, c.selectionFlags, c.Paths)
 	if err != nil {
 		return err
 	}
 	options.alone = !options.ownProject && len(h.sessions) == 1
+	if !chosen {
+		if options.model, err = c.extractorByConsent(ctx, a, h, options); err != nil {
+			return err
+		}
+	}
+	if options.model != nil && !a.JSON {
+		a.hintf("Model: %s, with %s.", options.model.name, options.model.Destination())
+	}
 	result, err := a.distill(ctx, h, options)
 	if err != nil {
 		return err
@@ -67,9 +86,10 @@ func (c *distillCmd) Run(ctx context.Context, a *app) error {
 // distillOptions are what differs between the command and a hook's worker.
 type distillOptions struct {
 	dryRunFlag
-	model        llm.Model // nil for none; see app.model
-	modelOptions distill.ModelOptions
-	limit        int
+	model *extractor // nil for none
+	// budget is charged for the model's calls, if it is set.
+	budget *hooks.Budget
+	limit  int
 	// alone takes each session by itself, with its summary or recent conversation.
 	alone bool
 	// background only appends to the inbox, up to its cap on open entries.
@@ -88,11 +108,23 @@ type distilled struct {
 // distill distils a history and adds the best candidates to the inbox. It prints
 // only warnings and progress; failed sessions and calls are in Failures.
 func (a *app) distill(ctx context.Context, h *history, options distillOptions) (*distilled, error) {
+	var objections []error
+	if options.model != nil {
+		if h, objections = options.model.allowedPart(h); len(objections) > 0 && len(h.sessions) == 0 {
+			return nil, errors.Join(objections...)
+		}
+		options.ownProject = options.ownProject && len(objections) == 0
+	}
 	distiller, admitted, err := a.distiller(ctx, h, options.manifestMode())
 	if err != nil {
 		return nil, err
 	}
-	distiller.Model, distiller.ModelOptions = options.model, options.modelOptions
+	if options.model != nil {
+		distiller.Model, distiller.ModelOptions = options.model.Client, options.model.options
+		if options.budget != nil {
+			distiller.Model = options.budget.Meter(distiller.Model)
+		}
+	}
 	request := distill.Request{Sessions: admitted.sessions, Window: h.window, Known: h.searched(), Alone: options.alone, Background: options.background, Limit: options.limit}
 	if current, err := a.project(); err != nil {
 		return nil, err
@@ -115,6 +147,7 @@ func (a *app) distill(ctx context.Context, h *history, options distillOptions) (
 	if err != nil {
 		return nil, err
 	}
+	report.Failures = append(report.Failures, objections...)
 	result := &distilled{Report: report, skipped: admitted.skipped, inbox: box.Path}
 	for _, skipped := range report.Skipped {
 		result.skipped = append(result.skipped, skippedSession{Agent: skipped.Session.Agent, Session: skipped.Session.ID, Reason: skipped.Reason})
@@ -129,6 +162,18 @@ func (a *app) distill(ctx context.Context, h *history, options distillOptions) (
 	report.Ready = slices.DeleteFunc(report.Ready, func(c curate.Candidate) bool { return !listing.has[c.ID] })
 	report.Held.OverLimit += ready - len(report.Ready)
 	return result, nil
+}
+
+// estimate returns what a dry run would report as sent to the model. It prints nothing.
+func (a *app) estimate(ctx context.Context, h *history, options distillOptions, model *extractor) (*distill.ModelUse, error) {
+	quiet := &app{console: console{globalFlags: a.globalFlags, stdout: io.Discard, stderr: io.Discard}, assigned: a.assigned, resolver: a.resolver}
+	defer quiet.close()
+	options.DryRun, options.model = true, model
+	result, err := quiet.distill(ctx, h, options)
+	if err != nil {
+		return nil, err
+	}
+	return result.Model, nil
 }
 
 // entered is what came of putting candidates into the inbox.

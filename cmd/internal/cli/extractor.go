@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"net/url"
 	"os"
 	"slices"
@@ -11,13 +12,13 @@ import (
 	"hmem-import/cmd/internal/config"
 	"hmem-import/curate/distill"
 	"hmem-import/curate/llm"
+	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
 )
 
 const (
 	openAIAddress = "https://api.openai.com/v1"
 	// Ollama cuts a prompt to its context, 4,096 tokens by default, without a word.
-	ollamaPort       = "11434"
 	ollamaCallTokens = 2500
 )
 
@@ -25,54 +26,97 @@ var extractorNames = []string{"pi", "copilot", "opencode", "openai", "none"}
 
 // extractorFlags choose a model. What they leave out comes from the settings.
 type extractorFlags struct {
-	Extractor string `placeholder:"NAME" help:"Find candidates with a model: pi, copilot, opencode or openai. The default is none."`
+	Extractor string `placeholder:"NAME" help:"Find candidates with a model: pi, copilot, opencode or openai; none for no model. The default is distill.extractor, or else your kept answer."`
 	Model     string `placeholder:"NAME" help:"The model, as the extractor names it."`
 	Thinking  string `placeholder:"LEVEL" help:"The model's reasoning level."`
 	BaseURL   string `name:"base-url" placeholder:"URL" help:"The OpenAI-compatible server, such as http://localhost:11434/v1."`
 	MaxTokens *uint  `placeholder:"N" help:"Stop before the run has spent about N tokens; the next run continues."`
 }
 
-// model returns the chosen model, or nil if there is none, and how to use it.
-func (a *app) model(flags extractorFlags) (llm.Model, distill.ModelOptions, error) {
-	var none distill.ModelOptions
+// An extractor is a model, and how to use it.
+type extractor struct {
+	*llm.Client
+	name    string
+	options distill.ModelOptions
+}
+
+// choosesExtractor reports whether a flag or the user's settings say which model to use, or that none is to be.
+func (a *app) choosesExtractor(flags extractorFlags) bool {
+	settings, err := a.settingsFor(project.Project{})
+	return err != nil || flags.Extractor != "" || settings.Origin("distill.extractor") != ""
+}
+
+// extractor returns the model that the flags and settings choose, or nil if there is none.
+func (a *app) extractor(flags extractorFlags) (*extractor, error) {
 	settings, err := a.settingsFor(project.Project{})
 	if err != nil {
-		return nil, none, err
+		return nil, err
 	}
-	extractor := cmp.Or(flags.Extractor, settings.Distill.Extractor)
+	name := cmp.Or(flags.Extractor, settings.Distill.Extractor)
+	takesAddress := name == "openai" || name == "copilot"
 	switch {
-	case !slices.Contains(extractorNames, extractor):
-		return nil, none, usageErrorf("--extractor cannot be %q: choose from %s", extractor, strings.Join(extractorNames, ", "))
-	case flags.BaseURL != "" && extractor != "openai" && extractor != "copilot":
-		return nil, none, usageErrorf("--base-url needs --extractor openai or copilot")
-	case extractor == "none" && flags.Model+flags.Thinking != "":
-		return nil, none, usageErrorf("--model and --thinking need --extractor")
-	case extractor == "none":
-		return nil, none, nil
+	case !slices.Contains(extractorNames, name):
+		return nil, usageErrorf("--extractor cannot be %q: choose from %s", name, strings.Join(extractorNames, ", "))
+	case flags.BaseURL != "" && !takesAddress:
+		return nil, usageErrorf("--base-url needs --extractor openai or copilot")
+	case name == "none" && flags.Model+flags.Thinking != "":
+		return nil, usageErrorf("--model and --thinking need --extractor")
+	case name == "none":
+		return nil, nil
 	}
-	d, err := settings.DistillWith(extractor)
+	d, err := settings.DistillWith(name)
 	if err != nil {
 		a.warnf("%v; its settings are not used", err)
 	}
 	options := llm.Options{
-		Extractor: extractor, Model: cmp.Or(flags.Model, d.Model), Thinking: cmp.Or(flags.Thinking, d.Thinking),
+		Extractor: name, Model: cmp.Or(flags.Model, d.Model), Thinking: cmp.Or(flags.Thinking, d.Thinking),
 		Timeout: time.Duration(d.Timeout), Command: project.ExpandHome(d.Command), AllowPlainHTTP: settings.AllowPlainHTTP,
 	}
-	options.BaseURL, options.APIKey = modelServer(flags.BaseURL, d)
-	model, err := llm.New(options)
-	if err != nil {
-		return nil, none, usageError{err}
+	if takesAddress {
+		options.BaseURL, options.APIKey = modelServer(flags.BaseURL, d)
 	}
-	if server, err := url.Parse(options.BaseURL); err == nil && server.Port() == ollamaPort && settings.Origin("distill.call_tokens") == "" {
-		d.CallTokens = ollamaCallTokens
+	client, err := llm.New(options)
+	if errors.Is(err, llm.ErrUnusable) {
+		return nil, err
+	} else if err != nil {
+		return nil, usageError{err}
 	}
-	if flags.MaxTokens != nil {
-		d.MaxTokens = int(*flags.MaxTokens)
-	}
-	return model, distill.ModelOptions{
+	model := &extractor{Client: client, name: name, options: distill.ModelOptions{
 		Prompt: d.Prompt, ProjectContext: d.ProjectContext, MinUserMessages: d.MinUserMessages,
 		CallTokens: d.CallTokens, MaxTokens: d.MaxTokens,
-	}, nil
+	}}
+	if client.Destination().IsOllama() {
+		// It answers one call at a time, and those that wait would run out of time.
+		model.options.Parallel = 1
+		if settings.Origin("distill.call_tokens") == "" {
+			model.options.CallTokens = ollamaCallTokens
+		}
+	}
+	if flags.MaxTokens != nil {
+		model.options.MaxTokens = int(*flags.MaxTokens)
+	}
+	return model, nil
+}
+
+// allowedPart returns the history without the projects whose own agent settings
+// rule out the model's provider, and an error for each of those.
+func (e *extractor) allowedPart(h *history) (allowed *history, objections []error) {
+	barred, checked := map[string]bool{}, map[string]bool{}
+	for i := range h.sessions {
+		p := h.sessions[i].Project
+		for _, dir := range []string{p.Root, p.Checkout, p.Dir} {
+			if checked[dir] || barred[p.Root] {
+				continue
+			}
+			checked[dir] = true
+			if err := e.CheckProject(dir); err != nil {
+				barred[p.Root], objections = true, append(objections, err)
+			}
+		}
+	}
+	part := *h
+	part.sessions = slices.DeleteFunc(slices.Clone(h.sessions), func(s transcripts.Placed) bool { return barred[s.Project.Root] })
+	return &part, objections
 }
 
 // modelServer returns the address to call, and the key that was set for it, if any.

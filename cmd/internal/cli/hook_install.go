@@ -11,7 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"hmem-import/cmd/internal/consent"
 	"hmem-import/cmd/internal/hooks"
+	"hmem-import/curate/llm"
 	"hmem-import/transcripts"
 )
 
@@ -45,14 +47,14 @@ func (f siteFlags) sites(a *app, fallback []transcripts.Agent) ([]hooks.Site, er
 
 type hookInstallCmd struct {
 	siteFlags
-	Extractor string `placeholder:"NAME" help:"Distil with a model: pi, copilot, opencode or openai; none for no model. The default is your earlier choice, or else distill.extractor."`
+	Extractor string `placeholder:"NAME" help:"Distil with a model: pi, copilot, opencode or openai; none for no model. The default is your earlier choice, or else distill.extractor, or else your kept answer."`
 	Model     string `placeholder:"NAME" help:"The model, as the extractor names it."`
 	Thinking  string `placeholder:"LEVEL" help:"The model's reasoning level."`
 	BaseURL   string `name:"base-url" placeholder:"URL" help:"The extractor's OpenAI-compatible server."`
 }
 
 func (*hookInstallCmd) Help() string {
-	return `Adds a few files of our own to each agent that is found, or to those named, and changes no other file. No model is used unless you choose one. Running it again is safe, and brings the files up to date.
+	return `Adds a few files of our own to each agent that is found, or to those named, and changes no other file. On a terminal it asks whether your own agent may be the model; none is used unless you choose one. Running it again is safe, and brings the files up to date.
 
 Examples:
 
@@ -67,6 +69,8 @@ type hookInstallReport struct {
 	Extractors  map[transcripts.Agent]string `json:"extractors"`
 	Import      bool                         `json:"import"`
 	DailyTokens int                          `json:"daily_tokens"`
+
+	destinations map[transcripts.Agent]llm.Destination
 }
 
 func (c *hookInstallCmd) Run(ctx context.Context, a *app) error {
@@ -81,12 +85,20 @@ func (c *hookInstallCmd) Run(ctx context.Context, a *app) error {
 	if len(sites) == 0 {
 		return errors.New("found none of pi, copilot and opencode, on PATH or by their folders: name yours with --agent")
 	}
-	report, err := c.plan(a, state, sites)
+	if c.Extractor == "" && c.Model+c.Thinking+c.BaseURL != "" {
+		return usageErrorf("--model, --thinking and --base-url need --extractor")
+	}
+	if c.Extractor == "" && a.mayAsk(c.DryRun) {
+		if err := a.askForHookModel(ctx, state, sites); err != nil {
+			return err
+		}
+	}
+	report, err := c.plan(ctx, a, state, sites)
 	if err != nil {
 		return err
 	}
 	if !c.DryRun {
-		if err := state.Install(ctx, sites, c.choice()); err != nil {
+		if err := c.install(ctx, a, state, sites); err != nil {
 			return err
 		}
 	}
@@ -100,36 +112,92 @@ func (c *hookInstallCmd) Run(ctx context.Context, a *app) error {
 func (c *hookInstallCmd) choice() hooks.Choice {
 	choice := hooks.Choice{Extractor: c.Extractor, Model: c.Model, Thinking: c.Thinking, BaseURL: c.BaseURL}
 	if c.Extractor == "copilot" {
-		// Copilot CLI hides this variable from its hooks.
-		choice.BaseURL = cmp.Or(c.BaseURL, os.Getenv("COPILOT_PROVIDER_BASE_URL"))
+		choice.BaseURL = cmp.Or(c.BaseURL, os.Getenv(llm.CopilotAddress))
 	}
 	return choice
 }
 
-func (c *hookInstallCmd) plan(a *app, state hooks.State, sites []hooks.Site) (*hookInstallReport, error) {
-	if c.Extractor == "" && c.choice() != (hooks.Choice{}) {
-		return nil, usageErrorf("--model, --thinking and --base-url need --extractor")
+func (c *hookInstallCmd) install(ctx context.Context, a *app, state hooks.State, sites []hooks.Site) error {
+	for _, site := range sites {
+		choice := c.choice()
+		earlier, err := state.Choice(site.Agent)
+		if err != nil {
+			return err
+		}
+		if choice.Extractor+earlier.Extractor == "" && a.settingsLeaveCopilotAddress() {
+			choice.BaseURL = os.Getenv(llm.CopilotAddress)
+		}
+		if err := state.Install(ctx, []hooks.Site{site}, choice); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// askForHookModel asks about the agents for whose sessions nothing has been chosen or agreed.
+func (a *app) askForHookModel(ctx context.Context, state hooks.State, sites []hooks.Site) error {
+	kept, err := consent.Load()
+	settings, settingsErr := a.settings()
+	if err := cmp.Or(err, settingsErr); err != nil || kept.Extractor == consent.No {
+		return err
+	}
+	q := modelQuestion{kept: kept, wanted: consent.Answer{Hook: true}}
+	for _, site := range sites {
+		choice, err := state.Choice(site.Agent)
+		if err != nil {
+			return err
+		}
+		if !a.choosesExtractor(a.extractorFlagsOf(choice)) {
+			q.wanted.Agents = append(q.wanted.Agents, site.Agent)
+		}
+	}
+	if len(q.wanted.Agents) == 0 {
+		return nil
+	}
+	if kept.IsYes() {
+		if _, q.reason = a.agreedExtractor(ctx, kept, extractorFlags{}, q.wanted.Agents); q.reason == "" {
+			return nil
+		}
+	}
+	names := namesOf(q.wanted.Agents)
+	var unusable []string
+	if q.offers, unusable = a.offers(ctx, extractorFlags{}, append([]string{kept.Extractor}, names...)...); len(q.offers) == 0 {
+		a.explainNoOffer(unusable)
+		return nil
+	}
+	q.sent = fmt.Sprintf("your messages in each %s session that you quit from now on", strings.Join(names, " or "))
+	q.cost = fmt.Sprintf("about 2 calls a session, and at most %s a day", count(settings.Hook.DailyTokens, "token"))
+	_, err = a.askForModel(ctx, q)
+	return err
+}
+
+func (c *hookInstallCmd) plan(ctx context.Context, a *app, state hooks.State, sites []hooks.Site) (*hookInstallReport, error) {
 	settings, err := a.settings()
 	if err != nil {
 		return nil, err
 	}
 	report := &hookInstallReport{
-		Files: hooks.PlanInstall(sites), Extractors: map[transcripts.Agent]string{},
+		Files: hooks.PlanInstall(sites), Extractors: map[transcripts.Agent]string{}, destinations: map[transcripts.Agent]llm.Destination{},
 		Import: settings.Hook.Import, DailyTokens: settings.Hook.DailyTokens,
 	}
 	for _, site := range sites {
-		earlier, err := state.Choice(site.Agent)
+		var model *extractor
+		var refusal string
+		if c.Extractor != "" {
+			model, err = a.extractor(a.extractorFlagsOf(c.choice()))
+		} else {
+			model, refusal, err = a.hookExtractor(ctx, state, site.Agent)
+		}
 		if err != nil {
 			return nil, err
 		}
-		model, _, err := a.model(extractorFlagsOf(cmp.Or(c.choice(), earlier)))
-		if err != nil {
-			return nil, err
+		if refusal != "" {
+			a.warnf("no model is used for %s, since %s", site.Agent, refusal)
 		}
 		report.Extractors[site.Agent] = "none"
 		if model != nil {
 			report.Extractors[site.Agent] = model.Name()
+			report.destinations[site.Agent] = model.Destination()
 		}
 	}
 	return report, nil
@@ -144,11 +212,12 @@ func (r *hookInstallReport) write(w io.Writer, dryRun bool) {
 		case model == "none":
 			free = append(free, string(agent))
 		case chosen:
-			fmt.Fprintf(w, "Sessions of %s will be distilled by a model (%s), for at most %s a day.\n", agent, model, count(r.DailyTokens, "token"))
+			fmt.Fprintf(w, "Sessions of %s will be distilled by a model (%s), for at most %s a day, with %s.\n",
+				agent, model, count(r.DailyTokens, "token"), r.destinations[agent])
 		}
 	}
 	if len(free) > 0 {
-		fmt.Fprintf(w, "Sessions of %s will be distilled without a model, at no cost; --extractor chooses one.\n", strings.Join(free, ", "))
+		fmt.Fprintf(w, "Sessions of %s will be distilled without a model, at no cost; --extractor chooses one, which finds several times as many rules.\n", strings.Join(free, ", "))
 	}
 	if r.Import {
 		fmt.Fprintln(w, "They will also be imported into Hindsight (hook.import).")

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"hmem-import/cmd/internal/config"
+	"hmem-import/cmd/internal/consent"
 	"hmem-import/cmd/internal/hooks"
 	"hmem-import/curate/llm"
 	"hmem-import/transcripts"
@@ -153,11 +154,10 @@ func (j *hookJob) distill(ctx context.Context, h *history) error {
 }
 
 func (j *hookJob) distillWithModel(ctx context.Context, h *history, options distillOptions) (added int, finished bool, err error) {
-	choice, err := j.state.Choice(j.Agent)
-	if err != nil {
-		return 0, false, err
+	model, refusal, err := j.app.hookExtractor(ctx, j.state, j.Agent)
+	if refusal != "" {
+		j.notef("no model was used, since %s; `hmem-import hook install` on a terminal asks again", refusal)
 	}
-	model, modelOptions, err := j.app.model(extractorFlagsOf(choice))
 	if model == nil {
 		return 0, false, err
 	}
@@ -166,8 +166,8 @@ func (j *hookJob) distillWithModel(ctx context.Context, h *history, options dist
 		j.notef("no model was used, since %v (hook.daily_tokens)", hooks.ErrOverBudget)
 		return 0, false, nil
 	}
-	modelOptions.MaxTokens = min(left, cmp.Or(modelOptions.MaxTokens, left))
-	options.model, options.modelOptions = j.budget.Meter(model), modelOptions
+	model.options.MaxTokens = min(left, cmp.Or(model.options.MaxTokens, left))
+	options.model, options.budget = model, j.budget
 	result, err := j.app.distill(ctx, h, options)
 	if err != nil {
 		return 0, false, err
@@ -176,7 +176,7 @@ func (j *hookJob) distillWithModel(ctx context.Context, h *history, options dist
 	failure := errors.Join(result.Failures...)
 	switch {
 	case result.Model.Capped || errors.Is(failure, hooks.ErrOverBudget):
-		j.notef("the model did not read it all, since a token cap is reached (hook.daily_tokens, distill.max_tokens)")
+		j.notef("the model did not read it all, since a token cap is reached (hook.daily_tokens, distill.max_tokens, or what you agreed to)")
 		return len(result.Ready), false, nil
 	case failure != nil:
 		return len(result.Ready), false, j.modelFailure(model.Name(), failure)
@@ -190,7 +190,7 @@ func (j *hookJob) modelFailure(model string, failure error) error {
 	j.app.hintf("error: %v", failure)
 	switch {
 	case errors.Is(failure, llm.ErrUnusable):
-		return fmt.Errorf("the model (%s) cannot be used: its program is missing or its key was refused", model)
+		return fmt.Errorf("the model (%s) cannot be used: its program or model is missing, or its key was refused", model)
 	case errors.Is(failure, llm.ErrTimeout):
 		return fmt.Errorf("the model (%s) timed out with no answer (distill.timeout)", model)
 	}
@@ -207,6 +207,39 @@ func (j *hookJob) loggable(err error) error {
 	return errors.New(redactor.Redact(err.Error()).String())
 }
 
-func extractorFlagsOf(choice hooks.Choice) extractorFlags {
+// hookExtractor returns the model for an agent's sessions, or nil. refusal says why a kept yes does not cover them.
+func (a *app) hookExtractor(ctx context.Context, state hooks.State, agent transcripts.Agent) (model *extractor, refusal string, err error) {
+	choice, err := state.Choice(agent)
+	if err != nil {
+		return nil, "", err
+	}
+	if flags := a.extractorFlagsOf(choice); a.choosesExtractor(flags) {
+		model, err = a.extractor(flags)
+		return model, "", err
+	}
+	kept, err := consent.Load()
+	if !kept.IsYes() {
+		return nil, "", err
+	}
+	var flags extractorFlags
+	if kept.Extractor == "copilot" && kept.Destination.Provider == kept.Destination.Address && os.Getenv(llm.CopilotAddress) == "" {
+		flags.BaseURL = kept.Destination.Address
+	}
+	if model, refusal = a.agreedExtractor(ctx, kept, flags, []transcripts.Agent{agent}); model != nil && !kept.Hook {
+		model.options.MaxTokens = min(kept.MostTokens(), cmp.Or(model.options.MaxTokens, kept.MostTokens()))
+	}
+	return model, refusal, nil
+}
+
+// extractorFlagsOf takes an address that has no extractor as Copilot's own, for when the settings choose Copilot.
+func (a *app) extractorFlagsOf(choice hooks.Choice) extractorFlags {
+	if choice.Extractor == "" && !a.settingsLeaveCopilotAddress() {
+		return extractorFlags{}
+	}
 	return extractorFlags{Extractor: choice.Extractor, Model: choice.Model, Thinking: choice.Thinking, BaseURL: choice.BaseURL}
+}
+
+func (a *app) settingsLeaveCopilotAddress() bool {
+	settings, err := a.settingsFor(project.Project{})
+	return err == nil && settings.Distill.Extractor == "copilot" && settings.Distill.BaseURL == ""
 }

@@ -14,7 +14,7 @@ import (
 type Distill struct {
 	Limit            int          `json:"limit" min:"0" project:"allow" help:"The most candidates that one run adds, as --limit; 0 is no limit."`
 	RememberPatterns []Pattern    `json:"remember_patterns" project:"add" help:"Regular expressions for your own ways of saying \"remember this\". The first group, if any, is the text."`
-	Extractor        string       `json:"extractor" enum:"none,pi,copilot,opencode,openai" help:"What finds candidates: none for no model, one of your agents, or an OpenAI-compatible server."`
+	Extractor        string       `json:"extractor" enum:"none,pi,copilot,opencode,openai" help:"What finds candidates: none for no model, one of your agents, or an OpenAI-compatible server. If unset, the first run on a terminal asks."`
 	Model            string       `json:"model" help:"The model, as the extractor names it; an agent's own default if unset."`
 	Thinking         string       `json:"thinking" help:"The model's reasoning level, such as low."`
 	Command          string       `json:"command" help:"The path of the agent's program, if it is not on PATH under its own name."`
