@@ -21,13 +21,15 @@ type Activity struct {
 	Project string
 	// First and Last are the times of the user's own messages.
 	First, Last time.Time
+	// ModelRead is set once a model has read the session.
+	ModelRead bool
 }
 
 // Activities lists a project's sessions, oldest first; for "", every project's.
 func (m *Manifest) Activities(ctx context.Context, project string) ([]Activity, error) {
 	return queryAll(ctx, m, func(a *Activity) []any {
-		return []any{&a.Agent, &a.Session, &a.Project, millis{&a.First}, millis{&a.Last}}
-	}, `SELECT s.agent, s.session, s.project, min(m.at), max(m.at)
+		return []any{&a.Agent, &a.Session, &a.Project, millis{&a.First}, millis{&a.Last}, &a.ModelRead}
+	}, `SELECT s.agent, s.session, s.project, min(m.at), max(m.at), s.model_checkpoint != ''
 		FROM distilled_sessions s JOIN own_messages m ON m.session = s.id
 		WHERE ?1 IN ('', s.project) AND NOT m.by_agent AND m.standing = 0
 		GROUP BY s.id ORDER BY 4, s.id`, project)

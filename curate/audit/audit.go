@@ -134,6 +134,9 @@ func (r *run) readSessions(ctx context.Context) error {
 		r.everywhere = append(r.everywhere, session)
 		if session.Project == r.Project.Root {
 			r.sessions = append(r.sessions, session)
+			if !session.ModelRead {
+				r.report.Unread++
+			}
 		}
 	}
 	r.report.Sessions, r.report.activity = len(r.sessions), r.everywhere

@@ -93,14 +93,22 @@ func reword(rule *Rule, text string) *Proposal {
 // copyOf shows a rule to agents that do not load it. The rule stays in its file, which an
 // agent that is not installed here may load.
 func (r *run) copyOf(rule *Rule, agents []string) *Proposal {
-	if !rule.standsAlone() || rule.step || rule.source.HasChildren() {
+	if !rule.standsAlone() || rule.step || rule.source.HasChildren() || rule.Global && rule.source.Scope != "" {
 		return nil
 	}
 	// They may load the same rule in other words, or its opposite.
 	if slices.ContainsFunc(agents, func(agent string) bool { _, found := r.loadedBy(agent).Similar(rule.statements[0]); return found }) {
 		return nil
 	}
-	return &Proposal{Action: Copy, Text: rule.Text.String(), Rules: []*Rule{rule}}
+	return &Proposal{Action: Copy, Text: r.withScope(rule), Rules: []*Rule{rule}}
+}
+
+// withScope puts a rule's headings before it, for a place that lacks them: "Python: Indent with spaces."
+func (r *run) withScope(rule *Rule) string {
+	if rule.source.Scope == "" {
+		return rule.Text.String()
+	}
+	return r.Redactor.Redact(strings.ReplaceAll(rule.source.Scope, "\n", ", ")).String() + ": " + rule.Text.String()
 }
 
 // merge drops the second of two rules. Across files, each copy may serve an agent that the other does not.

@@ -20,10 +20,15 @@ func (r *run) findRepeats() {
 			continue
 		}
 		sessions := r.sessionsFor(rule)
+		// What it took a model to find may go unnoticed in the sessions that none has read.
+		if slices.ContainsFunc(rule.Quotes, func(q Quote) bool { return q.byModel }) {
+			said := sessionsOf(rule.Quotes)
+			sessions = slices.DeleteFunc(slices.Clone(sessions), func(s manifest.Activity) bool {
+				return !s.ModelRead && !said[sessionID{string(s.Agent), s.Session}]
+			})
+		}
 		rule.tally(sessions)
-		// Without a model's look since, what a model found before could go on unnoticed.
-		fair := rule.Judged || !slices.ContainsFunc(rule.Quotes, func(q Quote) bool { return q.byModel })
-		if rule.Verdict = rule.verdict(rule.DatedBy != ByFile && fair); rule.Verdict == NotWorking {
+		if rule.Verdict = rule.verdict(rule.DatedBy != ByFile); rule.Verdict == NotWorking {
 			rule.forgiveOldRepeats(sessions)
 		}
 		if rule.Verdict == NotWorking {

@@ -17,9 +17,11 @@ import (
 type Report struct {
 	Project string `json:"project"`
 	// Sessions counts the project's sessions in which the user spoke.
-	Sessions int     `json:"sessions"`
-	Rules    []*Rule `json:"rules"`
-	Chains   []Chain `json:"chains"`
+	Sessions int `json:"sessions"`
+	// Unread counts those that no model has read.
+	Unread int     `json:"sessions_unread_by_model"`
+	Rules  []*Rule `json:"rules"`
+	Chains []Chain `json:"chains"`
 	// Problems name the instruction files that could not be read.
 	Problems []string `json:"problems"`
 

@@ -75,7 +75,8 @@ func (r *run) sees(agent string, rule *Rule) bool {
 		})
 	}
 	all := rule.statements
-	return len(all) == 0 || loads(all[0]) || len(all) > 1 && !slices.ContainsFunc(all[1:], func(text string) bool { return !loads(text) })
+	return len(all) == 0 || loads(all[0]) || loads(r.withScope(rule)) ||
+		len(all) > 1 && !slices.ContainsFunc(all[1:], func(text string) bool { return !loads(text) })
 }
 
 // loadedBy indexes the statements that an agent loads.

@@ -25,14 +25,15 @@ const (
 const Method = `"Not working": said in 2 or more sessions since it was written, at a tenth of the earlier rate or more, unless the repeats have long stopped. ` +
 	`"Looks fixed": said in 2 or more, and so much less since it was written, or since the repeats stopped, that chance would do it under 1 time in 20 (Fisher's exact test).`
 
-// verdict applies [Method]. No drop is credited to a rule unless before and since can be fairly compared.
-func (r Record) verdict(fair bool) Verdict {
+// verdict applies [Method]. Without a true date, "before" may hold sessions in which
+// the rule already stood, so no drop can be credited to it.
+func (r Record) verdict(dated bool) Verdict {
 	switch {
 	case r.Before.Said+r.Since.Said == 0:
 		return ""
 	case r.Since.Said >= leastRepeats && r.Since.Said*r.Before.Sessions*clearDrop >= r.Before.Said*r.Since.Sessions:
 		return NotWorking
-	case fair && r.Before.Said >= leastRepeats && r.chanceOfDrop() < significance:
+	case dated && r.Before.Said >= leastRepeats && r.chanceOfDrop() < significance:
 		return LooksFixed
 	}
 	return TooEarly

@@ -170,7 +170,7 @@ func (p *pool) known(project string) []item {
 	inForce := map[string]bool{}
 	for _, r := range p.rules[project].rules {
 		if key := compare.Key(r.statements[0]); p.run.ModelOptions.ProjectContext && !inForce[key] {
-			items, inForce[key] = append(items, item{Item: prompt.Item{Status: prompt.InForce, Text: r.statements[0]}}), true
+			items, inForce[key] = append(items, item{Item: prompt.Item{Status: prompt.InForce, Text: r.statements[0], Under: r.scope}}), true
 		}
 	}
 	for _, c := range p.all {

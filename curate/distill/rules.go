@@ -13,6 +13,8 @@ type rule struct {
 	place manifest.Related
 	// statements holds the whole rule, and then each of its sentences if it has several.
 	statements []string
+	// scope holds the headings that may narrow where it applies.
+	scope string
 }
 
 // rulesOf reads a project's rules once in a run.
@@ -38,7 +40,7 @@ func (r *run) rulesOf(root string) ([]rule, error) {
 		for i := range statements {
 			statements[i] = redactor.Redact(statements[i]).String()
 		}
-		rules = append(rules, rule{manifest.Related{Text: redactor.Redact(f.Text), File: f.File, Line: f.Line}, statements})
+		rules = append(rules, rule{manifest.Related{Text: redactor.Redact(f.Text), File: f.File, Line: f.Line}, statements, redactor.Redact(f.Scope).String()})
 	}
 	r.inForce[root] = rules
 	return rules, nil

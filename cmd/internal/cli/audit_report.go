@@ -174,6 +174,8 @@ func (c *auditCmd) suggestNext(a *app, result auditJSON) {
 	if unjudged := result.Unjudged(); unjudged > 0 && !c.Check {
 		a.hintf("No model has been shown %s, so only the same words were compared. To find reworded repeats and conflicts, "+
 			"run `hmem-import distill` with a model (--extractor), then audit again.", count(unjudged, "rule"))
+	} else if result.Unread > 0 && len(result.Rules) > 0 {
+		a.hintf("No model has read %s. `hmem-import distill` with a model would find reworded repeats there.", count(result.Unread, "session"))
 	}
 	switch {
 	case c.Check || c.DryRun:

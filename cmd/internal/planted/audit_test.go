@@ -282,7 +282,7 @@ func TestOnlyTheSameWordsRepeatARuleWithoutAModel(t *testing.T) {
 	s.Write("AGENTS.md", "All strategies implement:\n- Save the plan\n\n## Rules\n- Use npm for the site.\n- Do not push unless I ask.\n\n1. Commit all of the changes.\n")
 	s.Commit(Day(0))
 	for day := range 3 {
-		s.Say("pi", Day(1+day), "no, write the plan", "save the plan", "commit the changes", "why did you push? I didn't ask")
+		s.Say("pi", Day(1+day), "no, write the plan", "save the plan", "commit all of the changes", "why did you push? I didn't ask", "use yarn for the site")
 	}
 	for _, r := range audit(s) {
 		if len(r.Findings) > 0 || r.Verdict != "" {
@@ -296,15 +296,16 @@ func TestOnlyTheSameWordsRepeatARuleWithoutAModel(t *testing.T) {
 
 func TestProposalsTakeNoRuleFromAnAgentThatIsNotInstalled(t *testing.T) {
 	s := NewScene(t)
-	const theirs = "- Images need alt text.\n- Sign each commit.\n\n1. Read the plan.\n2. Write the code.\n"
+	const theirs = "## Web\n- Images need alt text.\n- Sign each commit.\n\n1. Read the plan.\n2. Write the code.\n"
 	s.Write("AGENTS.md", "- Sign every commit.\n")
 	s.Write("GEMINI.md", theirs)
 	s.Say("pi", Day(0), "fix the cart")
 	wantText(t, s.Run("audit", "--propose"), "Added 1 proposal ")
 	ids := promoteAll(s)
-	if wantText(t, s.Read("AGENTS.md"), "- Images need alt text."); s.Read("GEMINI.md") != theirs {
+	if wantText(t, s.Read("AGENTS.md"), "- Web: Images need alt text."); s.Read("GEMINI.md") != theirs {
 		t.Errorf("GEMINI.md now holds:\n%s", s.Read("GEMINI.md"))
 	}
+	wantKinds(t, audit(s)[2])
 	wantText(t, s.Run("audit", "--propose"), "Nothing new to propose")
 	if s.Run("undo", ids[0]); s.Read("AGENTS.md") != "- Sign every commit.\n" {
 		t.Errorf("after the undo AGENTS.md holds:\n%s", s.Read("AGENTS.md"))

@@ -40,6 +40,8 @@ const (
 type Item struct {
 	Status Status
 	Text   string
+	// Under holds the headings above a rule in force, one to a line.
+	Under string
 	// Sessions, Last and Quotes are left out of what a person has decided on.
 	Sessions int
 	Last     time.Time
@@ -50,10 +52,14 @@ type Item struct {
 const (
 	maxItem  = 400
 	maxQuote = 160
+	maxUnder = 60
 )
 
 func (it Item) render() string {
 	facts := string(it.Status)
+	if it.Under != "" {
+		facts += "; under: " + head(strings.ReplaceAll(it.Under, "\n", " > "), maxUnder)
+	}
 	if it.Sessions > 0 {
 		facts += fmt.Sprintf("; sessions: %d; last: %s", it.Sessions, it.Last.UTC().Format(time.DateOnly))
 	}
