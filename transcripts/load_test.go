@@ -140,3 +140,11 @@ func TestARedactedValueIsRedactedWhereverItIsRepeated(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAnswerToAQuestionForAPasswordIsRedacted(t *testing.T) {
+	asks := func(text string) Record { return Record{Kind: Assistant, Text: text} }
+	session := loadRefs(t, plainLoader, chain("a", asks("Which host?"), typed("stage02"), asks("And its password?"), typed("try hunter2")))[0]
+	if got, want := outline(session), "Which host?,stage02,And its password?,try [REDACTED]*"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

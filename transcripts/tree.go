@@ -3,6 +3,8 @@ package transcripts
 import (
 	"slices"
 	"time"
+
+	"hmem-import/transcripts/redact"
 )
 
 // treeBuilder joins the stored copies of one session.
@@ -49,6 +51,8 @@ type node struct {
 	entry    int
 	own      ownExchange
 	hasChild bool
+	// said is the last prose on its branch.
+	said string
 }
 
 // add takes in one copy, and returns the entries at which its branches end.
@@ -60,10 +64,16 @@ func (b *treeBuilder) add(transcript *Transcript) (current int, leaves []int) {
 		record := &records[i]
 		nodes[i].entry = NoParent
 		if parent := record.Parent; parent >= 0 && parent < i {
-			nodes[i] = node{entry: nodes[parent].entry, own: nodes[parent].own}
+			nodes[i] = node{entry: nodes[parent].entry, own: nodes[parent].own, said: nodes[parent].said}
 			nodes[parent].hasChild = true
 		}
 		nodes[i].own = nodes[i].own.after(record)
+		if parent := record.Parent; record.Kind == User && parent >= 0 && parent < i {
+			redact.LearnAnswer(nodes[parent].said, record.Text, b.cleaner.secrets)
+		}
+		if record.Kind == User || record.Kind == Assistant && record.Text != "" {
+			nodes[i].said = record.Text
+		}
 		if b.keeps(record) {
 			nodes[i].entry = b.entryFor(record, keys.keyOf(record), nodes[i])
 		}

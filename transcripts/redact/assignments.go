@@ -6,10 +6,10 @@ import "strings"
 // given, in a settings file, on a command line, in code or in a sentence.
 func assignmentRules() []rule {
 	rules := []rule{{"sig=", findSignature}, {"signature=", findSignature}}
-	for _, keyword := range []string{"pw=", "pw:"} {
+	for _, keyword := range []string{"pw=", "pw:", `pw"`} {
 		rules = append(rules, rule{keyword, func(s string, at span) span { return findAssignment(s, span{at.from, at.to - 1}) }})
 	}
-	for _, keyword := range []string{"pass", "pwd", "secret", "token", "key", "credential", "auth", "psk"} {
+	for _, keyword := range []string{"pass", "pwd", "secret", "token", "key", "credential", "auth", "psk", "salt", "pepper"} {
 		rules = append(rules, rule{keyword, findAssignment})
 	}
 	return rules
@@ -32,10 +32,7 @@ func findAssignment(s string, at span) span {
 	}
 	v, how := valueOf(s, n)
 	if v.text == "" || !isSecret(s, n, v, how) {
-		v, how = valueBefore(s, n), adjacent
-		if v.text == "" || !isSecret(s, n, v, how) {
-			return span{}
-		}
+		return span{}
 	}
 	return v.whole(s)
 }
@@ -119,6 +116,42 @@ func followingValue(s string, n name) (value, form) {
 		return v, field
 	}
 	return v, adjacent
+}
+
+const (
+	prepositions wordList = " for of on to "
+	fillers      wordList = " now just still set changed to be currently actually "
+)
+
+// skipVerb moves past "is", "for the staging database is", "was changed to" and the like.
+func skipVerb(s string, from int) (int, bool) {
+	next := func(i int) (string, int) {
+		end := bareChar.skipAtMost(s, i, maxName)
+		return strings.TrimSuffix(s[i:end], ":"), blank.skipAtMost(s, end, 4)
+	}
+	w, end := next(from)
+	if w == "to" && lower.all(readBare(s, end, bareChar).text) && !quoting[byteAt(s, end)] && !speaksOfChange(s[max(from-maxName, 0):from]) {
+		return 0, false // the password to decrypt
+	}
+	if prepositions.has(w) {
+		for i, words := end, 0; words < 6; words++ {
+			later, after := next(i)
+			if later == "is" || later == "was" || byteAt(s, i+len(later)) == ':' {
+				w, end = "is", after
+				break
+			}
+			i = after
+		}
+	}
+	if w != "is" && w != "was" && w != "to" {
+		return 0, false
+	}
+	for range 3 {
+		if filler, after := next(end); fillers.has(filler) {
+			end = after
+		}
+	}
+	return end, true
 }
 
 // skipType moves past a type that stands between a name and "=", as in Go, C and Visual Basic.

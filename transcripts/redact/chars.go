@@ -83,7 +83,14 @@ func (set *charset) count(s string) int {
 
 func (set *charset) all(s string) bool { return set.skip(s, 0) == len(s) }
 
-func (set *charset) any(s string) bool { return set.count(s) > 0 }
+func (set *charset) any(s string) bool {
+	for i := range len(s) {
+		if set[s[i]] {
+			return true
+		}
+	}
+	return false
+}
 
 // byteAt returns s[i], or 0 outside s.
 func byteAt(s string, i int) byte {
@@ -131,7 +138,38 @@ func isMixedCase(s string) bool { return lower.any(s) && upper.any(s) }
 type wordList string
 
 func (list wordList) has(w string) bool {
-	return w != "" && len(w) < 32 && strings.Contains(string(list), " "+strings.ToLower(w)+" ")
+	var buffer [32]byte
+	if w == "" || len(w) >= len(buffer) {
+		return false
+	}
+	for i := range len(w) {
+		if buffer[i] = w[i]; upper[w[i]] {
+			buffer[i] += 'a' - 'A'
+		}
+	}
+	buffer[len(w)] = ' '
+	// The space in front is left out of the search, which it would slow.
+	for rest, wanted := string(list), string(buffer[:len(w)+1]); ; {
+		at := strings.Index(rest, wanted)
+		if at < 0 || at > 0 && rest[at-1] == ' ' {
+			return at > 0
+		}
+		rest = rest[at+len(w):]
+	}
+}
+
+// eachByte times a byte gives eight of it, for tests on eight bytes at once.
+const eachByte = 0x0101010101010101
+
+func eightBytes(s string, i int) uint64 {
+	s = s[i : i+8]
+	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 | uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+}
+
+// between sets the top bit of each of eight bytes that is from low to high, which are ASCII.
+func between(bytes uint64, low, high byte) uint64 {
+	ascii := bytes & (0x7f * eachByte)
+	return (ascii + uint64(0x80-low)*eachByte) &^ (ascii + uint64(0x7f-high)*eachByte) &^ bytes & (0x80 * eachByte)
 }
 
 // startsWord reports whether a word may start at s[i], also after an escape

@@ -21,7 +21,7 @@ var (
 func clean(s string) string {
 	var out strings.Builder
 	done := 0
-	for i := printable.skip(s, 0); i < len(s); i = printable.skip(s, i) {
+	for i := skipPrintable(s, 0); i < len(s); i = skipPrintable(s, i) {
 		width, keep := classify(s, i)
 		if !keep {
 			out.WriteString(s[done:i])
@@ -37,6 +37,15 @@ func clean(s string) string {
 	}
 	out.WriteString(s[done:])
 	return out.String()
+}
+
+func skipPrintable(s string, i int) int {
+	for ; i+8 <= len(s); i += 8 {
+		if bytes := eightBytes(s, i); between(bytes, ' ', '~')|between(bytes, '\t', '\n') != 0x80*eachByte {
+			break
+		}
+	}
+	return printable.skip(s, i)
 }
 
 // endsLineAlone reports whether the carriage return at s[i] stands for a newline,

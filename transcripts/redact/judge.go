@@ -7,11 +7,11 @@ import (
 
 // isSecret weighs a value against the name and the form that it came with.
 func isSecret(s string, n name, v value, how form) bool {
-	if isPlaceholder(v.text) || isPath(v.text) || !v.quoted && isCode(s, v) && (how != setting || !n.isVariable() || strings.Contains(v.text, "env")) {
+	if isPlaceholder(v.text) || isPath(v.text) || isTerm(v.text) || !v.quoted && isCode(s, v) && (how != setting || !n.isVariable() || strings.Contains(v.text, "env")) {
 		return false
 	}
-	if n.text == "PASS" && how != setting || strings.EqualFold(n.text, "pass") && how >= sentence {
-		return false // a test's verdict, or the verb
+	if n.text == "PWD" && letter.all(strings.TrimLeft(v.text, "+")) && len(v.text) <= 4 || n.text == "PASS" && how != setting || strings.EqualFold(n.text, "pass") && how >= sentence {
+		return false // the shell's folder, a test's verdict, or the verb
 	}
 	if byteAt(s, n.from-1) == ':' && byteAt(s, n.to) == ':' {
 		return false // a segment of a path, as in an ARN
@@ -63,12 +63,6 @@ func isLiteralKey(n name, v value, how form) bool {
 		return true
 	}
 	return digit.any(v.text) && letter.any(v.text) && (how != field || !word.all(v.text) || !namesCredential(v.text))
-}
-
-// looksChosen recognises a password where little else says that it is one.
-func looksChosen(text string) bool {
-	const algorithms wordList = " sha256 sha512 argon2 argon2id pbkdf2 base64 oauth2 aes256 "
-	return len(text) >= 6 && digit.any(text) && letter.any(text) && !strings.ContainsAny(text, "/(=-") && !algorithms.has(text)
 }
 
 // isPassword judges the value of a password, which may be any word at all.

@@ -18,6 +18,10 @@ func loginRules() []rule {
 	for _, keyword := range []string{"login", "log in", "sign in", "creds", "credentials", "auth", "/pass", "/password", ":pass", ":password"} {
 		rules = append(rules, rule{keyword, findUserAndPassword})
 	}
+	for _, keyword := range []string{"admin", "root", ".com", ".org", ".net", ".io"} {
+		rules = append(rules, rule{keyword, findAfterKnownUser})
+	}
+	rules = append(rules, rule{"-u ", findAfterUserFlag}, rule{"--user", findAfterUserFlag})
 	return rules
 }
 
@@ -76,6 +80,31 @@ func findUserAndPassword(s string, at span) span {
 		return span{}
 	}
 	return literalSpan(s, v)
+}
+
+// findAfterKnownUser finds "admin / x", "root:x" and the same after an e-mail address.
+func findAfterKnownUser(s string, at span) span {
+	mark := blank.skipAtMost(s, at.to, 1)
+	if c := byteAt(s, mark); c != '/' && (c != ':' || mark > at.to) {
+		return span{}
+	}
+	from := userChar.skipBack(s, at.from, maxName)
+	if byteAt(s, from-1) == '/' || s[at.from] == '.' && !strings.Contains(s[from:at.from], "@") || s[at.from] != '.' && from < at.from {
+		return span{}
+	}
+	v := readValue(s, blank.skipAtMost(s, mark+1, mark-at.to), bareChar)
+	if !looksChosen(v.text) || strings.ContainsAny(v.text, ".:") || !isUnusual(s, v.span, nearby) {
+		return span{}
+	}
+	return v.whole(s)
+}
+
+// findAfterUserFlag finds -u bob -p x, whatever the program.
+func findAfterUserFlag(s string, at span) span {
+	if v := flagValue(s, at.from, " -p ", " -P ", " -w "); byteAt(s, at.from-1) == ' ' && looksChosen(v.text) && isUnusual(s, v.span, nearby) {
+		return v.whole(s)
+	}
+	return span{}
 }
 
 // findPgpassEntry finds the last field of host:5432:database:user:password.

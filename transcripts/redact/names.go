@@ -28,7 +28,8 @@ const (
 		"continuation cancellation row object host "
 	// plainSuffixes end the name of a fact about a secret, such as PASSWORD_FILE.
 	plainSuffixes wordList = " id ids file path dir url uri name env var type length len count field label hint " +
-		"prefix pattern regex ref arn header endpoint fingerprint sha checksum "
+		"prefix pattern regex ref arn header endpoint fingerprint sha checksum " +
+		"algorithm algo hasher hashers hashing encoder encryption method scheme policy mode min max rounds cost expiry ttl "
 )
 
 // A name is the identifier, flag or word that holds a keyword.
@@ -78,8 +79,8 @@ func (n name) rate(s string) sensitivity {
 }
 
 func rateWord(before, w string, inVariable bool) sensitivity {
-	for _, noun := range []string{"key", "token", "secret", "password", "passwd"} { // apikey, PGPASSWORD
-		if qualifier, ok := strings.CutSuffix(w, noun); ok && (secretQualifiers.has(qualifier) || passwordWords.has(noun)) {
+	for _, noun := range []string{"key", "token", "secret", "password", "passwd", "passphrase"} { // apikey, PGPASSWORD
+		if qualifier, ok := strings.CutSuffix(w, noun); ok && (secretQualifiers.has(qualifier) || noun != "key") {
 			before, w = qualifier, noun
 		}
 	}
@@ -87,13 +88,18 @@ func rateWord(before, w string, inVariable bool) sensitivity {
 	case passwordWords.has(w), w == "secret", passwordNames.has(w):
 		return evenIfWords
 	case w == "pass", w == "pwd", w == "pw":
-		if inVariable || passwordOwners.has(before) {
+		if inVariable || passwordOwners.has(before) || w != "pass" {
 			return evenIfWords
 		}
 		return ifLiteral
 	case w == "key", w == "token":
 		return rateKeyOrToken(before, w, inVariable)
 	case w == "auth", w == "credential", w == "credentials":
+		return ifRandom
+	case w == "salt", w == "pepper":
+		if inVariable {
+			return evenIfWords
+		}
 		return ifRandom
 	}
 	return harmless
@@ -115,7 +121,7 @@ func rateKeyOrToken(before, w string, inVariable bool) sensitivity {
 
 // splitWords cuts snake_case, kebab-case and camelCase into lower-case words, without digits.
 func splitWords(s string) []string {
-	var words []string
+	words := make([]string, 0, 4)
 	for i := 0; i < len(s); {
 		end := upper.skip(s, i)
 		if end-i > 1 && lower[byteAt(s, end)] {

@@ -78,7 +78,7 @@ func (r *Redactor) Redact(s string) Text { return r.RedactAndLearn(s, nil) }
 func (r *Redactor) RedactAndLearn(s string, learned *Secrets) Text {
 	for range maxPasses {
 		s = clean(s)
-		found := slices.Concat(builtinRules().findAll(s), findInColumns(s), findPatterns(r.patterns, s))
+		found := append(findSecrets(s), findPatterns(r.patterns, s)...)
 		for i := 0; i < len(found) && learned != nil; i++ {
 			learned.learn(s[found[i].from:found[i].to])
 		}

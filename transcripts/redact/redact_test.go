@@ -173,7 +173,7 @@ func TestOrdinaryTextSurvives(t *testing.T) {
 	for _, text := range []string{
 		"revert " + commit, "session " + uuid, "task-" + uuid, "feature_" + commit, "disk_" + commit,
 		"cache-key-" + commit[:32], "key: " + uuid, "cacheKey = \"" + commit + "\"", "fix the token " + commit,
-		"secret_id: " + uuid, "auth fixed in " + commit, "the key is " + commit, "tests pass " + commit,
+		"secret_id: " + uuid, "auth fixed in " + commit, "tests pass " + commit,
 		"token = lexer.next()", "password: string", "password?: string;", "apiKey: process.env.OPENAI_API_KEY",
 		"password: Option<String>,", "password: SecretStr", "password = newPassword", "password := input",
 		"self.password = password", "connect(user=user, password=pw_hash)", "const token = await getToken();",

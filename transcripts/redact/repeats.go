@@ -67,7 +67,7 @@ func (k *Secrets) learn(found string) {
 
 // learnPrivate takes the text, its lines, and each word that is no ordinary one.
 func (k *Secrets) learnPrivate(text string) {
-	for _, secret := range builtinRules().findAll(text) {
+	for _, secret := range findSecrets(text) {
 		k.add(text[secret.from:secret.to])
 	}
 	for line := range strings.Lines(text) {

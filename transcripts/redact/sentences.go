@@ -5,114 +5,239 @@ import (
 	"strings"
 )
 
+// Reaches are counted in words and lines, which a redaction does not shift.
 const (
-	prepositions wordList = " for of on to "
-	fillers      wordList = " now just still set changed to be currently actually "
-	linkMarks    wordList = " - – — → -> "
+	reachBack  = 10
+	reachAhead = 18
+	reachList  = 80
+	reachLines = 3
 )
 
-// skipVerb moves past "is", "for the staging database is", "was changed to" and the like.
-func skipVerb(s string, from int) (int, bool) {
-	next := func(i int) (string, int) {
-		end := bareChar.skipAtMost(s, i, maxName)
-		return strings.TrimSuffix(s[i:end], ":"), blank.skipAtMost(s, end, 4)
+const (
+	// links tie a name to its value.
+	links wordList = " is was be now its it's still just simply ist lautet war auf est sera es era é è e' jest je är er adalah là это теперь на " +
+		"- – — → -> => 是 为 為 は 는 은 "
+	// leads come before what one logs in with.
+	leads wordList = " with using use type typed enter entered try tried and / mit und avec et con y com e met en "
+	// aspects make "password" part of another thing's name.
+	aspects wordList = " reset resets hash hashes hashing field input form policy manager strength validation change recovery prompt page login auth "
+	// otherOwners come before a name or a number that is not the secret.
+	otherOwners wordList = " for user username host hostname port of on at from ticket issue pr version branch commit line id name db database " +
+		"server table least most than für pour para per dla для "
+	units    wordList = " characters chars character bytes bits bit digits iterations rounds times ms seconds attempts users rows lines tokens "
+	articles wordList = " the a an each every "
+)
+
+// A cue says how plainly a sentence gives a word as the secret.
+type cue int
+
+const (
+	nearby  cue = iota
+	ledUpTo     // log in with x
+	pointed     // the password is x
+)
+
+// findAnnounced finds the unusual values near a word such as "password": on its
+// line and, if that has none, in the short lines that follow.
+func findAnnounced(s string, at span, about topic) []span {
+	if found := findInFields(s, at); found != nil && about != aboutLogin {
+		return found
 	}
-	w, end := next(from)
-	if linkMarks.has(w) && looksChosen(readValue(s, end, bareChar).text) {
-		return end, true
+	from := at.from
+	for n := 0; n < reachBack && from > 0 && s[from-1] != '\n'; n++ {
+		from = notSpace.skipBack(s, from-1, maxName)
 	}
-	if w == "to" && lower.all(readBare(s, end, bareChar).text) && !quoting[byteAt(s, end)] && !speaksOfChange(s[max(from-maxName, 0):from]) {
-		return 0, false // the password to decrypt
+	if about == aboutLogin && !mayHoldChosen(s[from:min(at.to+2*judged, len(s))]) {
+		return nil
 	}
-	if prepositions.has(w) {
-		for i, words := end, 0; words < 6; words++ {
-			later, after := next(i)
-			if later == "is" || later == "was" || byteAt(s, i+len(later)) == ':' {
-				w, end = "is", after
+	var room [reachBack + reachAhead + 2]sentenceWord
+	before := appendWords(room[:0], s, from, at.from, 3*reachBack)
+	found := findBefore(s, before, at, about)
+	reach := reachAhead
+	if about >= aboutCodes {
+		reach = reachList
+	}
+	after := appendWords(append(room[:0], sentenceWord{span: at, text: s[at.from:at.to]}), s, at.to, len(s), reach+1)
+	return append(found, findAfter(s, after, about, about == aboutPassword && (!printable[s[at.from]] || followsUserName(s, at.from)))...)
+}
+
+// mayHoldChosen spares most mentions of a login a closer look.
+func mayHoldChosen(text string) bool {
+	for i, hyphens := 1, 0; i < len(text); i++ {
+		switch c, before := text[i], text[i-1]; {
+		case c == ' ':
+			hyphens = 0
+		case digit[c] && (before != ' ' && !digit[before] || letter[byteAt(text, i+1)]), symbol[c] && alnum[before] && alnum[byteAt(text, i+1)]:
+			return true
+		case c == '-' && letter[before]:
+			if hyphens++; hyphens == 2 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func findBefore(s string, words []sentenceWord, keyword span, about topic) (found []span) {
+	next := restOfLine(s, keyword.to+1, minToken)
+	if about >= aboutCodes || byteAt(s, keyword.to) == ' ' && aspects.has(next[:letter.skip(next, 0)]) {
+		return nil
+	}
+	for i := range words {
+		how := nearby
+		if isCalledIt(words, i) {
+			how = pointed
+		}
+		if isAnnounced(s, words, i, about, how) {
+			found = append(found, words[i].span)
+		}
+	}
+	return found
+}
+
+// isCalledIt recognises "x is my", "use x as the admin" and the like, before a keyword.
+func isCalledIt(words []sentenceWord, i int) bool {
+	const roles, verbs wordList = " as for als comme como come ", " use try with nimm utilise usa "
+	between := words[i+1:]
+	if len(between) == 0 || len(between) > 4 || i > 0 && articles.has(words[i-1].text) {
+		return false
+	}
+	if roles.has(between[0].text) {
+		return i > 0 && verbs.has(words[i-1].text)
+	}
+	return len(between) >= 2 && (links.has(between[0].text) || between[0].text == "that") && (functionWords.has(between[1].text) || between[1].text == "s")
+}
+
+// findAfter takes the keyword and the words that follow it. valueIsNext holds in
+// "user bob password x", and where a Latin word follows another script's keyword.
+func findAfter(s string, words []sentenceWord, about topic, valueIsNext bool) (found []span) {
+	lines, hasValue, inClause := 0, false, true
+	for i := 1; i < len(words); i++ {
+		w := words[i]
+		if w.startsLine && about != aboutWallet {
+			lines++
+			if hasValue && about < aboutPIN || lines > reachLines && about != aboutCodes || wordsOnLine(words[i:]) > 6 && !isRecoveryCode(w.text) {
 				break
 			}
-			i = after
+		}
+		how := cueAt(s, words, i)
+		if inClause = inClause && (!words[i-1].endsClause || i == 1); !inClause && about != aboutPIN && (!w.afterMark || hasValue || strings.ContainsAny(s[words[0].to:w.from], ".\n")) {
+			how = min(how, ledUpTo)
+		}
+		if i == 1 && !w.startsLine && (valueIsNext && w.from == words[0].to+1 || about != aboutLogin && (digit.any(w.text) || w.endsClause && isCoined(w.text))) {
+			how = pointed
+		}
+		secret, n := valueAt(s, words, i, about, how)
+		if n > 0 {
+			found, i = append(found, secret), i+n-1
+		}
+		if n > 0 || strings.Contains(w.text, "REDACTED") {
+			hasValue, inClause = true, false
 		}
 	}
-	if w != "is" && w != "was" && w != "to" {
-		return 0, false
+	return found
+}
+
+// isCoined tells "password plumcrumble" from "password requirements".
+func isCoined(w string) bool {
+	return len(w) >= 10 && lower.all(w) && !hasEnding(w, "ment ity ance ence er or s ure ism ry cy th ion ge")
+}
+
+func cueAt(s string, words []sentenceWord, i int) cue {
+	switch previous := words[i-1].text; {
+	case words[i].afterMark, links.has(previous), strings.HasSuffix(previous, " is"), i == 2 && previous == "s",
+		previous == "to" && speaksOfChange(s[max(words[0].from-maxName, 0):words[i].from]):
+		return pointed
+	case leads.has(previous), i == 1:
+		return ledUpTo
 	}
-	for range 3 {
-		if filler, after := next(end); fillers.has(filler) {
-			end = after
-		}
-	}
-	return end, true
+	return nearby
 }
 
 func speaksOfChange(words string) bool {
 	words = strings.ToLower(words)
-	return slices.ContainsFunc([]string{"set", "chang", "updat", "rotat"}, func(verb string) bool { return strings.Contains(words, verb) })
+	return slices.ContainsFunc([]string{"set", "chang", "updat", "rotat", "hasł"}, func(verb string) bool { return strings.Contains(words, verb) })
 }
 
-// valueBefore reads "use x as the password" and "x is my password".
-func valueBefore(s string, n name) value {
-	if next := letter.skipAtMost(s, n.to+1, 8); byteAt(s, n.from-1) != ' ' || byteAt(s, n.to) == ' ' && !conjunctions.has(s[n.to+1:next]) && !prepositions.has(s[n.to+1:next]) {
-		return value{} // the name is only part of a phrase, such as "the password hash"
+// valueAt returns the secret that starts at words[i], and how many words it has.
+func valueAt(s string, words []sentenceWord, i int, about topic, how cue) (span, int) {
+	n := 0
+	if about != aboutLogin {
+		n = max(lengthOfGroups(words[i:], about), lengthOfPhrase(s, words, i, about, how == pointed))
 	}
-	for _, link := range []string{" as the ", " as my ", " is the ", " is my "} {
-		if before, ok := strings.CutSuffix(s[:n.from], link); ok {
-			to := quoting.skipBack(s, len(before), 1)
-			from := bareChar.skipBack(s, to, maxName)
-			return value{span: span{from, to}, text: s[from:to]}
+	if v := readQuoted(s, max(words[i].from-1, 0)); how == pointed && about == aboutPassword && !isSetting(s, words, i) &&
+		strings.Contains(v.text, " ") && !namesCredential(v.text) && !isPlaceholder(v.text) && s[v.from-1] != '`' {
+		return v.span, len(words) - i
+	}
+	if n == 0 && (about != aboutWallet || how == pointed) && isAnnounced(s, words, i, about, how) {
+		n = 1
+	}
+	return span{words[i].from, words[i+max(n, 1)-1].to}, n
+}
+
+// isSetting reports whether a word is assigned to an English name, which may be
+// code. [findAssignment] knows how to tell.
+func isSetting(s string, words []sentenceWord, i int) bool {
+	name := strings.ToLower(words[0].text)
+	isEnglish := strings.Contains(name, "passw") && !strings.Contains(name, "passwort") || strings.HasPrefix(name, "pw") || name == "pass" && !followsUserName(s, words[0].from)
+	isAssigned := words[i].afterMark && (i == 1 && !words[i].startsLine || i > 1 && s[words[i].from-2] != ':')
+	return isEnglish && (isAssigned || i > 1 && strings.IndexByte(" ',", byteAt(s, words[0].to)) < 0)
+}
+
+// isAnnounced judges words[i], and narrows user/password to the password.
+func isAnnounced(s string, words []sentenceWord, i int, about topic, how cue) bool {
+	w := &words[i]
+	if user, rest, ok := strings.Cut(w.text, "/"); ok && user != "" && !strings.ContainsAny(rest, "/.-_") && looksChosen(rest) && oddness(user) < 45 {
+		w.from, w.text, how = w.to-len(rest), rest, max(how, ledUpTo)
+	}
+	if about == aboutLogin && i > 1 && words[i-1].text == "/" && !letter.all(w.text) {
+		about, how = aboutPassword, pointed // bob / x
+	}
+	text, isLast := w.text, w.endsClause || i+1 == len(words)
+	switch {
+	case len(text) < 3, how != pointed && about < aboutCodes && letter.all(text) && (how == nearby || !upper.any(text[1:])), !isLast && units.has(words[i+1].text), isLabelledID(s, w.from),
+		how != pointed && i > 0 && otherOwners.has(words[i-1].text) && !symbol.any(text) && oddness(text) < 60:
+		return false
+	case digit.all(text):
+		return isSecretNumber(text, about, how)
+	case about >= aboutPIN:
+		return isRecoveryCode(text) || how == pointed && looksChosen(text) && isUnusual(s, w.span, nearby)
+	case letter.all(text):
+		endsValue := isLast || functionWords.has(words[i+1].text) || words[0].from < w.from && wordsOnLine(words[i:]) == 2 && !words[i+1].afterMark && how == pointed && len(text) >= 10
+		return about == aboutPassword && endsValue && (words[0].from >= w.from || !isSetting(s, words, i)) && isUnusual(s, w.span, how)
+	case about == aboutLogin && how == nearby:
+		return isMixedCase(text) && len(text) >= 8 && isUnusual(s, w.span, how)
+	case about == aboutLogin:
+		return isUnusual(s, w.span, ledUpTo)
+	}
+	return isUnusual(s, w.span, min(how+1, pointed))
+}
+
+func isSecretNumber(text string, about topic, how cue) bool {
+	switch n := len(text); about {
+	case aboutPIN:
+		isYear := n == 4 && (text[:2] == "19" || text[:2] == "20")
+		return how == pointed || n >= 4 && n <= 19 && !isYear
+	case aboutPassword:
+		return how == pointed && n >= 4 || n >= 6 && n <= 12 && !strings.HasSuffix(text, "000")
+	case aboutCodes:
+		return n >= 6 && n <= 10 && (how == pointed || !strings.HasPrefix(text, "20"))
+	}
+	return false
+}
+
+// LearnAnswer adds to learned the secret in a short answer to a question that asks for one.
+func LearnAnswer(question, answer string, learned *Secrets) {
+	const longest, mostWords = 120, 7
+	if len(answer) > longest || strings.Count(answer, " ") >= mostWords || longestRun(digit, answer) < minRepeated && !mayHoldChosen(answer) {
+		return
+	}
+	question = strings.TrimRight(question[max(len(question)-2*longest, 0):], " \n?.:？")
+	question = clean(question[strings.LastIndexByte(question, '\n')+1:]) + ": "
+	s := question + clean(answer)
+	for _, secret := range findSecrets(s) {
+		if text := s[secret.from:secret.to]; secret.from >= len(question) && !letter.all(text) {
+			learned.learn(text)
 		}
 	}
-	return value{}
-}
-
-// sentenceRules cover wallets' phrases, and the word for password in other languages.
-func sentenceRules() []rule {
-	rules := []rule{{"mnemonic", findSeedPhrase}, {"seed phrase", findSeedPhrase}, {"SEED_PHRASE", findSeedPhrase}, {"recovery phrase", findSeedPhrase}}
-	for _, keyword := range []string{
-		"passwort", "kennwort", "wachtwoord", "mot de passe", "contraseña", "senha", "hasło", "пароль", "Пароль", "密码", "密碼", "パスワード", "비밀번호",
-	} {
-		rules = append(rules, rule{keyword, findForeignPassword})
-	}
-	return rules
-}
-
-var phraseLead = newCharset(" \t\n:=\"'`")
-
-// findSeedPhrase finds twelve or more words of the lengths that wallets use.
-func findSeedPhrase(s string, at span) span {
-	const fewest, most = 12, 24
-	from := phraseLead.skipAtMost(s, at.to, 8)
-	if strings.HasPrefix(s[from:], "is") && phraseLead[byteAt(s, from+2)] {
-		from = phraseLead.skipAtMost(s, from+2, 8)
-	}
-	words, to := 0, from
-	for next := from; words < most && (words == 0 || byteAt(s, to) == ' '); next = to + 1 {
-		end := lower.skipAtMost(s, next, 9)
-		if w := s[next:end]; len(w) < 3 || len(w) > 8 || w == "the" || w == "and" {
-			break
-		}
-		words, to = words+1, end
-	}
-	if words < fewest {
-		return span{}
-	}
-	return span{from, to}
-}
-
-var asciiBare = newCharset("!-!", "#-&", "(-_", "a-~")
-
-// findForeignPassword knows no grammar, so it takes only what could not be a word.
-func findForeignPassword(s string, at span) span {
-	from := blank.skipAtMost(s, at.to, 1)
-	for _, link := range []string{":", "：", "=", "- ", "— ", "ist ", "lautet ", "is ", "est ", "es ", "é ", "to ", "是", "为", "為", "は", "는"} {
-		if strings.HasPrefix(s[from:], link) {
-			from = blank.skipAtMost(s, from+len(link), 4)
-			break
-		}
-	}
-	v := readValue(s, from, asciiBare)
-	if !looksChosen(v.text) && (len(v.text) < 6 || !digit.all(v.text)) {
-		return span{}
-	}
-	return literalSpan(s, v)
 }

@@ -110,3 +110,33 @@ func appendCells(found []span, s string, row span, columns map[int]name) []span 
 	}
 	return found
 }
+
+// findInFields finds the values under a heading in a file of comma- or tab-separated values.
+func findInFields(s string, heading span) (found []span) {
+	const mostRows = 1000
+	for _, separator := range []string{",", ";", "\t"} {
+		if byteAt(s, heading.from-1) != separator[0] && byteAt(s, heading.to) != separator[0] {
+			continue
+		}
+		from := lineChar.skipBack(s, heading.from, judged)
+		line := restOfLine(s, from, 2*judged)
+		if strings.ContainsAny(line, "(){}=") || strings.Contains(line, separator+" ") || strings.HasSuffix(line, separator) {
+			continue
+		}
+		column, separators := strings.Count(s[from:heading.from], separator), strings.Count(line, separator)
+		for at := from + len(line) + 1; at < len(s) && len(found) < mostRows; at += len(line) + 1 {
+			if line = restOfLine(s, at, maxRow); strings.Count(line, separator) != separators {
+				break
+			}
+			fields := strings.SplitAfter(line, separator)
+			v := cellAt(at+len(strings.Join(fields[:column], "")), strings.TrimSuffix(fields[column], separator))
+			if credentialWords.has(v.text) {
+				break
+			}
+			if secret := literalSpan(s, v); !secret.isEmpty() {
+				found = append(found, secret)
+			}
+		}
+	}
+	return found
+}

@@ -21,9 +21,9 @@ var tokenShapes = []tokenShape{
 
 	// Code hosts and registries
 	{"ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", word, 12},
-	{"glpat- gldt- glrt- glptt- glcbt- gloas- glsoat- glagent-", dotted, 12}, // GitLab
-	{"ATATT3 ATCTT3 ATBB", base64Any, 24},                                    // Atlassian, Bitbucket
-	{"npm_ rubygems_ CLOJARS_ AKCp cmVmdGtu", alnum, 30},                     // the last two are Artifactory
+	{"glpat- gldt- glrt- glptt- glcbt- gloas- glsoat- glagent- glimt- glft- glffct-", dotted, 12}, // GitLab
+	{"ATATT3 ATCTT3 ATBB", base64Any, 24},                                                         // Atlassian, Bitbucket
+	{"npm_ rubygems_ CLOJARS_ AKCp cmVmdGtu", alnum, 30},                                          // the last two are Artifactory
 	{"pypi-AgE dckr_pat_ dckr_oat_", base64URL, 16},
 	{"oy2", alnum, 43}, // NuGet
 
@@ -45,14 +45,14 @@ var tokenShapes = []tokenShape{
 	{"AGE-SECRET-KEY-1", upperNum, 12},
 
 	// Payments and commerce
-	{"sk_live_ sk_test_ rk_live_ rk_test_", alnum, 10}, // Stripe
+	{"sk_live_ sk_test_ sk_prod_ rk_live_ rk_test_", alnum, 10}, // Stripe
 	{"whsec_", base64Std, 20},
 	{"sk_", alnum, 32},                       // ElevenLabs and others
 	{"sq0atp- sq0csp- EAAA", base64URL, 22},  // Square
 	{"shpat_ shpca_ shppa_ shpss_", hex, 16}, // Shopify
 
 	// Messaging and mail
-	{"xoxb- xoxp- xoxa- xoxr- xoxs- xoxc- xoxe- xapp-", base64URL, 12}, // Slack
+	{"xoxb- xoxp- xoxa- xoxr- xoxs- xoxo- xoxc- xoxe- xapp-", base64URL, 12}, // Slack
 	{"SG.", dotted, 50},         // SendGrid
 	{"xkeysib-", base64URL, 24}, // Brevo
 	{"re_", word, 32},           // Resend

@@ -10,14 +10,9 @@ func unprefixedRules() []rule {
 		{":AA", findTelegramToken},
 		{"key-", findHex32("key-")}, // Mailgun
 		{"-us", findMailchimpKey},
-		{".atlasv1.", findAround(base64Any, 14, 40)},               // Terraform Cloud
-		{"7Q~", findAround(azureSecret, 3, 30)},                    // Microsoft Entra
-		{"8Q~", findAround(azureSecret, 3, 30)},                    // Microsoft Entra
-		{"JQQJ99", findAround(base64Any, 52, 20)},                  // Azure services
-		{"T3BlbkFJ", findAround(base64URL, judged, len("openai"))}, // OpenAI, whatever the prefix
-	}
-	for _, c := range "AEIMQ" {
-		rules = append(rules, rule{"MT" + string(c), findDiscordToken})
+		{".atlasv1.", findAround(base64Any, 14, 40)}, // Terraform Cloud
+		{"7Q~", findAround(azureSecret, 3, 30)},      // Microsoft Entra
+		{"8Q~", findAround(azureSecret, 3, 30)},      // Microsoft Entra
 	}
 	for _, c := range "0123456789abcdef" {
 		rules = append(rules, rule{"SK" + string(c), findHex32("SK")}) // Twilio
@@ -85,17 +80,6 @@ func findTelegramToken(s string, at span) span {
 		return span{}
 	}
 	return span{from, to}
-}
-
-// findDiscordToken finds three parts, of which the first is a number in base64.
-func findDiscordToken(s string, at span) span {
-	token := strings.TrimRight(s[at.from:dotted.skipAtMost(s, at.from, judged)], ".")
-	id, rest, _ := strings.Cut(token, ".")
-	stamp, signature, _ := strings.Cut(rest, ".")
-	if len(id) < 24 || len(id) > 28 || len(stamp) != 6 || len(signature) < 27 {
-		return span{}
-	}
-	return span{at.from, at.from + len(token)}
 }
 
 func findMailchimpKey(s string, at span) span {

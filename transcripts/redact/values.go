@@ -97,7 +97,7 @@ func isReference(text string) bool {
 		return true
 	case first == '$':
 		variable := text[1:word.skip(text, 1)]
-		isName := !isMixedCase(variable) && !looksRandom(variable) || !digit.any(variable)
+		isName := !isMixedCase(variable) && !looksRandom(variable) && (digit.count(variable) < 2 || !lower.any(variable)) || !digit.any(variable)
 		return second == '{' || second == '(' || len(variable) == len(text)-1 && isName || strings.HasPrefix(text, "$env:")
 	case first == '%':
 		return len(text) <= 2 || second == '(' || strings.HasSuffix(text, "%") && word.all(text[1:len(text)-1])
@@ -178,11 +178,11 @@ const commonWords wordList = " string str text uint8 uint16 uint32 uint64 int32 
 	"safe unsafe secure insecure public private random unique old stale current default mandatory necessary present absent " +
 	"gone lost forgotten broken stolen null clear simple easy hard complex enough temporary important irrelevant ready done " +
 	"one two something nothing anything everything whatever mine yours ours login continue proceed use work match " +
+	"itself because however maybe perhaps either longer shorter weaker stronger normal global local " +
+	"theirs which about under inside outside somewhere elsewhere exactly really simply likely probably " +
 	"header headers scheme authentication missing required optional success failure "
 
 // isOrdinaryWord reports whether w is more likely English or code than a password.
 func isOrdinaryWord(w string) bool {
-	return commonWords.has(w) || letter.all(w) && slices.ContainsFunc(
-		[]string{"ed", "ing", "ly", "ble", "al", "ive", "ous", "less", "ful", "tion"},
-		func(suffix string) bool { return strings.HasSuffix(w, suffix) })
+	return commonWords.has(w) || letter.all(w) && (hasEnding(w, "ed able ible ical onal ial rnal ual tive sive ous less ful tion ntly ally tely") || len(w) <= 11 && strings.HasSuffix(w, "ing"))
 }

@@ -1,0 +1,174 @@
+package redact
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const (
+	// terms, with or without a number, name an algorithm, a format or a product.
+	terms wordList = " sha md hkdf hmac poly aes rsa ecdsa ed secp chacha xchacha blake hs rs es bip " +
+		"base utf oauth tls ssl http ipv pkcs rfc iso cve int uint float varchar fido wpa ntlm " +
+		"python node postgres mysql sqlite psycopg ec auth web log v k x "
+	hashers wordList = " argon bcrypt scrypt yescrypt pbkdf scram "
+	// measures follow a number, or end a description such as user-supplied.
+	measures wordList = " bit bits byte bytes char chars character characters digit digits word words factor ms px min kb mb gb st nd rd th fa " +
+		"based only safe free sensitive insensitive specific side time long "
+	functionWords wordList = " the a an my our your his her their this that these it its is are was be been not no and or but so if then than as to of in on at " +
+		"by for from with without when where which while because must should can cannot will would may has have had does do did i we you they please btw thanks again too though now today yesterday earlier " +
+		"als comme como der die das den mein meine nicht und zu im mit noch le la les mon pas et de du dans trop el mi del y en muy o meu da della não em il non di het niet een nie w "
+	// complaints are what other languages say about a password.
+	complaints wordList = " falsch richtig korrekt abgelaufen sicher geheim optional vergessen incorrecte incorrecta incorreta correcte correcta correta invalide " +
+		"requis faible segura corta sbagliata verkeerd onjuist verplicht verlopen "
+)
+
+// termNumbers are part of a term's name, so that postgres2024 and rsa1234 are passwords.
+const termNumbers wordList = " 0 1 2 3 4 5 6 7 8 10 11 12 13 14 15 16 17 18 20 22 24 32 39 64 128 192 224 255 256 384 512 1305 2048 4096 25519 "
+
+// isTerm recognises argon2id, scram-sha-256, 32-byte and base64-encoded: text
+// that describes a password, or says how it is stored.
+func isTerm(text string) bool {
+	if text == "" || len(text) > maxName || !dotted.all(strings.TrimRight(text, "+")) {
+		return false
+	}
+	words := splitWords(text)
+	switch _, second, _ := strings.Cut(text, "-"); {
+	case len(words) == 0:
+		return strings.ContainsAny(text, "-+") && len(text) <= 6 // 8-64, 12+
+	case len(words) == 1 && digit[text[0]] && longestRun(digit, text) <= 4 && strings.HasSuffix(strings.ToLower(text), words[0]) && measures.has(words[0]),
+		lower.all(second) && (measures.has(second) || len(second) > 5 && strings.HasSuffix(second, "ed")):
+		return true
+	case !digit.any(text):
+		return hashers.has(words[0]) || hasPrefixFold(text, "bcrypt")
+	case slices.ContainsFunc(words, func(w string) bool {
+		return !terms.has(w) && !hashers.has(w) && (len(w) == 1 && w != "v" && w != "k" || oddness(w) > 20)
+	}):
+		return false
+	}
+	// Each number must belong to the term before it.
+	for i := 0; i < len(text); i++ {
+		if end := digit.skip(text, i); end > i {
+			name, suffix := lastOf(splitWords(text[:i])), text[end:lower.skip(text, end)]
+			isStandard := name == "rfc" || name == "iso" || name == "cve"
+			if !isStandard && (!terms.has(name) && !hashers.has(name) || !termNumbers.has(text[i:end]) || len(suffix) > 2 && !measures.has(suffix) && suffix != "sum") {
+				return false
+			}
+			i = end
+		}
+	}
+	return true
+}
+
+// looksChosen recognises a password where little else says that it is one.
+func looksChosen(text string) bool {
+	return len(text) >= 6 && digit.any(text) && letter.any(text) && !strings.ContainsAny(text, "/(=-") && !isTerm(text)
+}
+
+// isUnusual reports whether a word is neither language nor code. The plainer the cue, the less it takes.
+func isUnusual(s string, w span, how cue) bool {
+	text := strings.TrimRight(s[w.from:w.to], "!")
+	if len(text) < 6 && (how != pointed || len(text) < 4) || text[0] == '-' || text[0] == '<' || strings.Contains(text, "REDACTED") ||
+		!strings.ContainsFunc(text, unicode.IsLetter) || isHexNumber(text) || isPlaceholder(text) || isPath(text) || isTerm(text) || strings.Contains(text, "://") {
+		return false
+	}
+	hasSymbol, hasDigit := symbol.any(text[1:]) && !strings.Contains(text, "**"), digit.any(text)
+	if end := text[strings.LastIndexByte(text, '.')+1:]; end != text && len(end) <= 5 && lower.all(end) {
+		return false // a file, a host or an address
+	}
+	if strings.ContainsAny(text, "([{<>/:=)]") && (!hasSymbol || !hasDigit || oddness(text) < 30) {
+		return false // code
+	}
+	parts := strings.FieldsFunc(text, func(r rune) bool { return r == '-' || r == '_' || r == '.' })
+	switch {
+	case hasSymbol:
+		return hasDigit && !isReferenceToIssue(text) || !hasDigit && how != nearby && alnum[text[0]] && !strings.ContainsAny(text, "+*?") || how == pointed
+	case hasDigit && how == pointed:
+		return !isCode(s, value{span: w, text: text}) || !namesCredential(text) && byteAt(s, w.to) != '(' && digit.any(lastOf(parts))
+	case hasDigit && len(parts) == 1:
+		isHash := hex.all(text) && len(text) >= 7 && oddness(text) >= 30
+		isNumbered := digit.count(text) == 1 && !digit[text[len(text)-1]] && (namesCredential(text) || oddness(text) < 20) // as in md2html
+		return !isHash && !isNumbered && len(text)-digit.count(text) >= 3
+	case hasDigit:
+		isName := upperName.all(text) || len(parts) == 2 && upper.all(parts[0]) || isHashOrUUID(text) || digit.skip(text, 0) == 4 || byteAt(s, w.to) == '('
+		endsInNumber := digit[text[len(text)-1]] && !strings.Contains(text, ".") && (len(parts) >= 3 && len(text) >= 12 || how == ledUpTo && longestRun(digit, text) >= 2) && longestRun(digit, text) <= 4
+		return !isName && longestRun(letter, text) >= 4 && (upper.any(text) || endsInNumber)
+	case namesCredential(text) || slices.ContainsFunc(parts, functionWords.has):
+		return false
+	case len(parts) > 1: // words with hyphens
+		return !upperName.all(text) && (how == pointed && len(parts) >= 3 || how == ledUpTo && strings.Count(text, "-") >= 2 && len(text) >= 18)
+	}
+	if how != pointed {
+		return len(text) >= 9 && upper[text[0]] && upper.any(text[1:]) && lower[text[len(text)-1]] && byteAt(s, w.from-1) != '`' // SunnyMeadow
+	}
+	return len(text) >= 5 && letter.all(text) && !isOrdinaryWord(strings.ToLower(text)) && !complaints.has(text) &&
+		!hasEnding(text, "ado ada ido ida ato ata uta oire aire oria iert lich tig ane owe")
+}
+
+func hasEnding(w, endings string) bool {
+	for ending := range strings.FieldsSeq(endings) {
+		if strings.HasSuffix(w, ending) {
+			return true
+		}
+	}
+	return false
+}
+
+func isReferenceToIssue(text string) bool {
+	name, number, ok := strings.Cut(strings.ReplaceAll(text, "@v", "#"), "#")
+	return ok && digit.all(number) && (len(name) <= 2 || !upper.any(name) && len(number) < 4)
+}
+
+// isRecoveryCode recognises 4f7a9-c21be, 1234-5678 and a second factor's seed.
+func isRecoveryCode(text string) bool {
+	groups := strings.Split(text, "-")
+	isEven := len(groups) > 1 && len(groups[0]) >= 3 && !slices.ContainsFunc(groups, func(g string) bool { return len(g) != len(groups[0]) })
+	joined := strings.Join(groups, "")
+	if !alnum.all(joined) || isTerm(text) {
+		return false
+	}
+	if len(groups) > 1 {
+		return isEven && (digit.any(joined) || oddness(joined) >= 40)
+	}
+	return len(text) >= 8 && len(text) != 40 && (digit.any(text) && oddness(text) >= 30 || upper.all(text) && oddness(text) >= 40)
+}
+
+// lengthOfGroups counts the words of a code that is written in groups, such as "JBSW Y3DP EHPK" or "123 456".
+func lengthOfGroups(words []sentenceWord, about topic) int {
+	size, n, joined := len(words[0].text), 0, ""
+	for ; size >= 3 && size <= 6 && n < len(words) && len(words[n].text) == size && alnum.all(words[n].text) && (n == 0 || words[n].from == words[n-1].to+1); n++ {
+		joined += words[n].text + " "
+	}
+	if n >= 2 && about >= aboutPIN && !letter.any(joined) || n >= 4 && size == 4 && oddness(joined) >= 25 {
+		return n
+	}
+	return 0
+}
+
+// lengthOfPhrase counts the words of a passphrase, or of a wallet's twelve or more, that starts at words[i].
+func lengthOfPhrase(s string, words []sentenceWord, i int, about topic, pointed bool) int {
+	first := words[i].text
+	// A passphrase may be any sentence. A password of several words is told from a description by its lack of grammar.
+	isFree := pointed && strings.HasSuffix(strings.ToLower(words[0].text), "phrase") && words[i].afterMark && !commonWords.has(first) && !functionWords.has(first)
+	n, plain := 0, 0
+	for ; i+n < len(words); n++ {
+		w := words[i+n]
+		isNumber := about >= aboutCodes && len(w.text) <= 2 && digit.all(w.text) && n > 0
+		if !isNumber && (!letter.all(w.text) || !isFree && (functionWords.has(w.text) && (about < aboutCodes || n == 0 || len(w.text) < 4) || upper.any(w.text[1:])) || about >= aboutCodes && (len(w.text) < 3 || len(w.text) > 8)) ||
+			n > 0 && about < aboutCodes && (words[i+n-1].endsClause || w.afterMark || w.from != words[i+n-1].to+1) || n > 0 && (w.afterMark || strings.ContainsAny(s[words[i+n-1].to:w.from], "`\"")) {
+			break
+		}
+		if !isNumber && (about >= aboutCodes || isFree || !isOrdinaryWord(w.text) && !strings.HasSuffix(w.text, "ly")) {
+			plain++
+		}
+	}
+	switch last := i + n - 1; {
+	case about >= aboutCodes && plain >= 12:
+		return n
+	case about != aboutPassword || !pointed || n < 3 || plain < 3 || plain < n-1 || isOrdinaryWord(first) && first != "correct":
+		return 0
+	case !words[last].endsClause && last+1 < len(words) && !conjunctions.has(words[last+1].text) && !quoting[byteAt(s, words[last].to)] && letter.all(words[last+1].text):
+		return 0
+	}
+	return n
+}
