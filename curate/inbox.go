@@ -9,6 +9,7 @@ import (
 
 	"hmem-import/inbox"
 	"hmem-import/manifest"
+	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
@@ -35,6 +36,8 @@ type InboxOptions struct {
 	Projects *project.Resolver
 	// Settings returns a project's settings, or the user's for the zero project.
 	Settings func(project.Project) (PromoteSettings, error)
+	// OptedOut reports whether a session is known to be opted out. It may be nil.
+	OptedOut func(transcripts.Placed) bool
 	// Servers are the destinations that are not files.
 	Servers map[inbox.Choice]Destination
 }
@@ -54,15 +57,18 @@ type PromoteSettings struct {
 // makes its own change, and writes first the manifest and then the file.
 type Inbox struct {
 	InboxOptions
-	now     func() time.Time
-	looking bool
+	now      func() time.Time
+	looking  bool
+	optedOut map[transcripts.Identity]bool
+	// manifestCleared says that today's opt-outs and patterns have been applied to it.
+	manifestCleared bool
 	// betweenWrites is where tests kill the process, or save the file as an editor would.
 	betweenWrites func()
 }
 
 // NewInbox returns an Inbox. It reads nothing yet.
 func NewInbox(options InboxOptions) *Inbox {
-	return &Inbox{InboxOptions: options, now: time.Now, betweenWrites: func() {}}
+	return &Inbox{InboxOptions: options, now: time.Now, optedOut: map[transcripts.Identity]bool{}, betweenWrites: func() {}}
 }
 
 // Item is an open entry.
@@ -155,11 +161,13 @@ func (b *Inbox) Add(ctx context.Context, ids ...string) (*Listing, error) {
 }
 
 func decided(state manifest.CandidateState) bool {
-	return state == manifest.CandidateRejected || state == manifest.CandidatePromoted || state == manifest.CandidateUndone
+	return slices.Contains([]manifest.CandidateState{
+		manifest.CandidateRejected, manifest.CandidatePromoted, manifest.CandidateUndone, manifest.CandidateWithdrawn,
+	}, state)
 }
 
-// Append is [Inbox.Add] for background work. It only appends to the file, and
-// stops at 25 open entries for a project, but for requests to remember. It
+// Append is [Inbox.Add] for background work. Unless text has been withdrawn,
+// it only appends to the file. It stops at 25 open entries for a project, but for requests to remember. It
 // returns the ids that it listed.
 func (b *Inbox) Append(ctx context.Context, ids ...string) (added []string, err error) {
 	unlock, err := b.lock(ctx)
@@ -168,6 +176,12 @@ func (b *Inbox) Append(ctx context.Context, ids ...string) (added []string, err 
 	}
 	defer unlock()
 	v, err := b.open(ctx, true)
+	if err == nil && slices.ContainsFunc(v.all, func(t *tracked) bool { return t.cleared }) {
+		if _, err := b.rewriteLocked(ctx, func(*visit) error { return nil }); err != nil {
+			return nil, err
+		}
+		v, err = b.open(ctx, true)
+	}
 	if err != nil {
 		return nil, err
 	}

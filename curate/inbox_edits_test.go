@@ -153,7 +153,7 @@ func TestNotesOutliveTheirEntryAndSayWhichItWas(t *testing.T) {
 	d.editEntry(id, "Found without", "👍\nFound without")
 	_, err := d.Reject(d.ctx, id)
 	d.check(err)
-	d.expectText(d.read("inbox.md"), "## Notes on "+id+" (rejected): Use pnpm.\n\n👍\n")
+	d.expectText(d.read("inbox.md"), "## Notes on "+id+" (rejected)\n\n👍\n")
 	d.edit("inbox.md", "👍\n", "")
 	d.expectOpen()
 	if state := d.candidate(id).State; state != manifest.CandidateRejected {

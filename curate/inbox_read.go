@@ -57,6 +57,9 @@ func (b *Inbox) open(ctx context.Context, appendOnly bool) (*visit, error) {
 		}
 	}
 	v.explainMissing()
+	if err := errors.Join(v.withdrawFromManifest(ctx), v.withdraw(ctx)); err != nil {
+		return nil, err
+	}
 	if !appendOnly {
 		v.followEditedRules()
 	}
@@ -145,6 +148,10 @@ func (v *visit) readEntry(ctx context.Context, entry *inbox.Entry) error {
 		return nil // a second entry with this id, which the parser has reported
 	}
 	t.entry, t.ticks = entry, entry.Ticks()
+	if t.isWithdrawnHeading(entry.Text) {
+		t.ticks, t.cleared, t.touched, t.leaving = nil, true, true, t.State != manifest.CandidateListed
+		return nil
+	}
 	if entry.Broken {
 		// A command may still put its ticks right, and must then keep its wording.
 		if t.State == manifest.CandidateListed && entry.Text != "" {

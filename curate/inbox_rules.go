@@ -65,7 +65,13 @@ func (s *ruleSet) similar(text string) (agentsmd.Rule, bool) {
 // contradict any of them does.
 func (v *visit) contradicted(rule agentsmd.Rule, wordings ...string) []string {
 	for _, wording := range wordings {
-		opposed := slices.DeleteFunc(rule.Sentences(), func(sentence string) bool { return v.verdicts.Relate(sentence, wording) != manifest.Conflict })
+		var opposed []string
+		sentences, statements := rule.Sentences(), rule.Statements()
+		for i, statement := range statements[len(statements)-len(sentences):] {
+			if v.verdicts.Relate(statement, wording) == manifest.Conflict {
+				opposed = append(opposed, sentences[i])
+			}
+		}
 		if len(opposed) > 0 {
 			return opposed
 		}

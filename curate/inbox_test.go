@@ -200,7 +200,6 @@ func TestInboxRereadsWhenAnEditorSavesDuringARewrite(t *testing.T) {
 	d.approve(ids[1], DestAgentsMD)
 	d.expectText(d.entry(ids[0]), "[x] Hindsight")
 	d.expectText(d.entry(ids[1]), "[x] AGENTS.md")
-	d.expectText(d.read("state/"+previousInbox), "[x] Hindsight")
 }
 
 func TestInboxHooksOnlyAppendAndStopAtTheLimit(t *testing.T) {

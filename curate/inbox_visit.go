@@ -56,6 +56,8 @@ type tracked struct {
 	readTicks []inbox.Choice
 
 	touched, moved, leaving, queued, related bool
+	// cleared says that withdrawn text may have been taken out of it.
+	cleared bool
 }
 
 func (v *visit) track(c Candidate, stored bool) *tracked {
@@ -89,7 +91,7 @@ func (v *visit) find(ctx context.Context, names []string) ([]*tracked, error) {
 			return nil, err
 		}
 		t := v.byID[id]
-		if t == nil {
+		if t == nil || t.State == manifest.CandidateWithdrawn {
 			return nil, fmt.Errorf("no candidate has the id %s; `hmem-import inbox list` shows the ids", name)
 		}
 		if !slices.Contains(found, t) {

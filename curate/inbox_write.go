@@ -15,10 +15,6 @@ import (
 	"hmem-import/manifest"
 )
 
-// previousInbox is the file, beside the manifest, that holds the inbox as it
-// was before the last rewrite.
-const previousInbox = "inbox.previous.md"
-
 // rewriteAttempts bounds the retries when an editor saves at the same moment.
 const rewriteAttempts = 5
 
@@ -46,14 +42,18 @@ func (b *Inbox) lock(ctx context.Context) (unlock func(), err error) {
 // rewrite makes a visit that may change any line of ours. change must be safe
 // to repeat.
 func (b *Inbox) rewrite(ctx context.Context, change func(*visit) error) (*Listing, error) {
-	if err := b.checkWritable(); err != nil {
-		return nil, err
-	}
 	unlock, err := b.lock(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
+	return b.rewriteLocked(ctx, change)
+}
+
+func (b *Inbox) rewriteLocked(ctx context.Context, change func(*visit) error) (*Listing, error) {
+	if err := b.checkWritable(); err != nil {
+		return nil, err
+	}
 	for attempt := 1; ; attempt++ {
 		v, err := b.open(ctx, false)
 		if err != nil {
@@ -113,7 +113,10 @@ func (v *visit) updateEntry(t *tracked) {
 		v.file.Remove(t.entry, t.record.Prints, notesSubject(t))
 		v.queue = append(v.queue, t)
 	case t.entry.Broken && !t.touched:
-		t.boxes = v.card(t).Boxes
+		card := v.card(t)
+		if t.boxes = card.Boxes; t.cleared && !v.file.Doubtful {
+			v.file.RemoveParagraphs(t.entry, inbox.Prints(t.record.Prints).Without(card.Prints()))
+		}
 	default:
 		card, before := v.card(t), t.record.Latest
 		v.remember(t, card)
@@ -132,6 +135,9 @@ func notesSubject(t *tracked) string {
 	fate := string(t.State)
 	if !t.leaving {
 		fate = "moved"
+	}
+	if t.State == manifest.CandidateRejected || t.State == manifest.CandidateWithdrawn {
+		return fmt.Sprintf("%s (%s)", t.ID, fate) // its wording could not be withdrawn from here
 	}
 	return fmt.Sprintf("%s (%s): %s", t.ID, fate, t.Text.Truncate(cardAfterLength))
 }
@@ -167,6 +173,9 @@ func (v *visit) save(ctx context.Context) error {
 		if t.Text != t.stored.Text || t.State != t.stored.State || t.Scope != t.stored.Scope || t.Project != t.stored.Project {
 			changes.Candidates = append(changes.Candidates, t.Candidate)
 		}
+		if t.cleared && !v.appendOnly {
+			changes.Cleared = append(changes.Cleared, t.Candidate)
+		}
 		if t.related {
 			changes.Related = append(changes.Related, t.Candidate)
 		}
@@ -187,11 +196,8 @@ func sameRecord(a, b manifest.InboxEntry) bool {
 }
 
 func (v *visit) replaceFile(data []byte) error {
-	if len(v.data) > 0 {
-		if err := safefile.Replace(v.stateFile(previousInbox), v.data, safefile.PrivateFile); err != nil {
-			return err
-		}
-	}
+	// The first release kept a copy here, in which withdrawn text would stay.
+	_ = os.Remove(v.stateFile("inbox.previous.md"))
 	if err := os.MkdirAll(filepath.Dir(v.Path), safefile.PrivateDir); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package curate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -76,6 +77,7 @@ func TestReplacingKeepsWhatStandsBesideTheOldRule(t *testing.T) {
 		"- Use npm, not pnpm.\n  Never migrate production.\n":                 "- Never migrate production.\n" + added,
 		"- Lint.\n  Use npm, not pnpm.\n  Test.\n":                            "- Lint.\n  Test.\n" + added,
 		"- Use npm, not pnpm.\n  - Never migrate production.\n":               "- Use pnpm, not npm.\n  - Never migrate production.\n",
+		"Never:\n- Use pnpm. Migrate production.\n":                           "Never:\n- Migrate production.\n" + added,
 		"- Use npm, not pnpm; never migrate production.\n":                    "",
 		"- Use npm, not pnpm, and never migrate production.\n":                "",
 		"- 用npm。不要迁移生产库。\n":                                                   "",
@@ -102,10 +104,11 @@ func TestReplacingKeepsWhatStandsBesideTheOldRule(t *testing.T) {
 	d.expect("server/"+old, note)
 }
 
-// contradicting lists a rule that is known to contradict the first one in AGENTS.md.
+// contradicting lists a rule that is known to contradict the first item in AGENTS.md.
 func (d *desk) contradicting(text string) string {
 	rules, err := agentsmd.ReadRules(d.path("shop/AGENTS.md"))
 	d.check(err)
+	rules = slices.DeleteFunc(rules, agentsmd.Rule.IsLeadIn)
 	c := d.candidate(d.found(text)[0])
 	c.Relation, c.Related = manifest.Conflict, manifest.Related{Text: d.settings.Redactor.Redact(rules[0].Text), File: rules[0].File, Line: rules[0].Line}
 	d.check(d.Manifest.SaveInbox(d.ctx, manifest.InboxChanges{Related: []Candidate{c}}))

@@ -115,6 +115,11 @@ func (p *planner) reasonToSendAfresh(ctx context.Context, j *job, session *trans
 	case len(draft.Masked) > 0:
 		p.Warn("some stored documents hide text that today's rules would send: they stay as they are, unless you give --force")
 	}
+	if known := draft.Known; j.held == "" && known.ContentHash != "" && (known.State == manifest.DocumentPending || known.State == manifest.DocumentFailed) {
+		if request, err := p.Manifest.Request(ctx, known); err != nil || request == nil {
+			return "its queued copy was erased by an opt-out that has been lifted", err
+		}
+	}
 	if draft.Scrubbed || p.isOutdated(j.target, draft.Known) || !session.Secrets.IsEmpty() {
 		if _, err := p.restore(ctx, j.target, draft, slices.Concat(draft.Withdrawn, draft.Masked), session.Secrets); err != nil {
 			return "", err

@@ -42,6 +42,9 @@ func (c Card) Prints() Prints {
 	return prints
 }
 
+// HeadingPrint identifies a heading, apart from any paragraph with the same words.
+func HeadingPrint(text string) uint32 { return fingerprint("heading " + text) }
+
 // Without returns the prints that other lacks.
 func (p Prints) Without(other Prints) Prints {
 	return slices.DeleteFunc(slices.Clone(p), func(one uint32) bool { return slices.Contains(other, one) })

@@ -98,6 +98,13 @@ func (f *File) Holds(e *Entry, prints Prints) bool {
 	return len(prints) > 0 && len(f.ourParagraphs(e, prints)) > 0
 }
 
+// RemoveParagraphs takes out of an entry the paragraphs that have one of the prints.
+func (f *File) RemoveParagraphs(e *Entry, prints Prints) {
+	for _, paragraph := range f.ourParagraphs(e, prints) {
+		f.clearParagraph(paragraph)
+	}
+}
+
 type span struct {
 	from, to int
 	print    uint32
@@ -140,9 +147,7 @@ const notesTitle = "Notes on "
 // Remove takes an entry out. What the user added to it stays, under the heading
 // "Notes on" subject.
 func (f *File) Remove(e *Entry, ours Prints, subject string) {
-	for _, paragraph := range f.ourParagraphs(e, ours) {
-		f.clearParagraph(paragraph)
-	}
+	f.RemoveParagraphs(e, ours)
 	for _, box := range e.boxes {
 		f.clear(box.from, box.to)
 		if _, note := box.split(ours); note != "" {

@@ -70,11 +70,13 @@ type InboxChanges struct {
 	// Related are those whose relation was worked out again.
 	Related []Candidate
 	Entries []InboxEntry
+	// Cleared are those that have lost their withdrawn text, with the wordings that remain.
+	Cleared []Candidate
 }
 
 // SaveInbox records the changes together.
 func (m *Manifest) SaveInbox(ctx context.Context, changes InboxChanges) error {
-	if len(changes.Candidates)+len(changes.Related)+len(changes.Entries) == 0 {
+	if len(changes.Candidates)+len(changes.Related)+len(changes.Entries)+len(changes.Cleared) == 0 {
 		return nil
 	}
 	return m.write(ctx, func(tx *sql.Tx) error {
@@ -94,8 +96,12 @@ func (m *Manifest) SaveInbox(ctx context.Context, changes InboxChanges) error {
 		if err != nil {
 			return err
 		}
-		return execEach(ctx, tx, `INSERT OR REPLACE INTO inbox_entries (`+inboxEntryColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		err = execEach(ctx, tx, `INSERT OR REPLACE INTO inbox_entries (`+inboxEntryColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			changes.Entries, func(e InboxEntry) []any { return e.fields() })
+		if err != nil || len(changes.Cleared) == 0 {
+			return err
+		}
+		return completeWithdrawals(ctx, tx, changes.Cleared)
 	})
 }
 

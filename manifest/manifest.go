@@ -62,8 +62,14 @@ func (m *Manifest) Path() string { return m.path }
 // Mode returns the mode in which it was opened.
 func (m *Manifest) Mode() Mode { return m.mode }
 
-// Close releases the database.
-func (m *Manifest) Close() error { return m.db.Close() }
+// Close erases the last traces of withdrawn text, and releases the database.
+func (m *Manifest) Close() error {
+	var err error
+	if m.mode == ReadWrite {
+		err = m.compact(context.Background())
+	}
+	return errors.Join(err, m.db.Close())
+}
 
 func (m *Manifest) openForWriting(ctx context.Context) error {
 	// First opens race with each other despite the busy timeout.

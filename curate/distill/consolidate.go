@@ -175,7 +175,7 @@ func (p *pool) known(project string) []item {
 	}
 	for _, c := range p.all {
 		switch {
-		case !c.bearsOn(project), c.found() && len(c.Evidence) == 0: // the latter's messages were withdrawn
+		case !c.bearsOn(project), c.found() && c.lostEvidence:
 		case c.draft() && (c.Worth <= manifest.WorthNothing || c.Relation == manifest.Duplicate || !c.any((*manifest.Evidence).Votes)):
 		case c.rejected():
 			items = append(items, c.item(prompt.Rejected, 0))

@@ -32,6 +32,8 @@ type candidate struct {
 	stored *manifest.Candidate // nil for a new one
 	// promotion is the one in force, if any.
 	promotion *manifest.Promotion
+	// lostEvidence says that its wording may hold withdrawn text, until the inbox has seen to that.
+	lostEvidence bool
 }
 
 // update loads the candidates, attaches the new sightings, makes the change if
@@ -87,7 +89,7 @@ func (r *run) load(ctx context.Context) (*pool, error) {
 		c := &candidate{Candidate: stored[i], stored: &stored[i]}
 		p.byID[c.ID] = c
 		// To reject "retire this rule" is not to reject the rule.
-		if c.FoundBy != manifest.FoundByAudit {
+		if c.FoundBy != manifest.FoundByAudit && c.State != manifest.CandidateWithdrawn {
 			p.all = append(p.all, c)
 		}
 	}
@@ -96,6 +98,15 @@ func (r *run) load(ctx context.Context) (*pool, error) {
 			c.Evidence, p.owners[e.ID] = append(c.Evidence, *e), c.ID
 		} else {
 			p.unattached = append(p.unattached, *e)
+		}
+	}
+	withdrawals, err := r.Manifest.Withdrawals(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range withdrawals {
+		if c := p.byID[w.Candidate]; c != nil {
+			c.lostEvidence = w.LostEvidence && !c.draft()
 		}
 	}
 	for i := range promotions {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"hmem-import/curate"
+	"hmem-import/curate/distill/distilltest"
 	"hmem-import/transcripts"
 )
 
@@ -78,5 +80,29 @@ func TestNoSecretReachesAModelOrComesBackFromOne(t *testing.T) {
 	}
 	if all := model.prompts[0] + model.consolidations[0] + w.stored() + w.read("state/inbox.md"); strings.Contains(all, secret) {
 		t.Errorf("the secret is in: %s", all)
+	}
+}
+
+func TestAListedWordingGoesWithAWithdrawnMessageAndLosesItsTick(t *testing.T) {
+	w := newWorld(t)
+	w.session(transcripts.Pi, "shop", sayAside)
+	w.session(transcripts.Pi, "shop", sayDecimals+" Zanzibar hates those")
+	w.useScript(moneyScript(distilltest.Group{Items: moneyGroup.Items, Rule: "Use cents, for Zanzibar.", Worth: 4}))
+	id := w.expect(w.distill().Ready, "Zanzibar")[0].ID
+	_, err := w.inbox("shop").Approve(t.Context(), []string{id}, curate.DestAgentsMD)
+	w.must(err)
+
+	private, err := w.distiller.Loader.Load(t.Context(), w.request().Sessions[1])
+	w.must(err)
+	w.distiller.Loader.Barred = map[transcripts.Key]bool{private.Entries[0].Key: true}
+	w.session(transcripts.Pi, "shop", "Remember that releases go out on Tuesdays.")
+	model := w.useScript(moneyScript())
+	w.distill()
+	inbox := w.read("state/inbox.md")
+	if all := inbox + w.stored() + fmt.Sprint(model.consolidations); strings.Contains(all, "Zanzibar") || len(model.consolidations) == 0 {
+		t.Errorf("it survives, or the model was not asked: %s", all)
+	}
+	if !strings.Contains(inbox, "## Keep money in cents.\n<!-- hmem "+id) || strings.Contains(inbox, "[x]") {
+		t.Errorf("the entry should have its other wording, and no tick:\n%s", inbox)
 	}
 }

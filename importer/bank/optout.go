@@ -2,6 +2,7 @@ package bank
 
 import (
 	"fmt"
+	"strings"
 
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/redact"
@@ -20,6 +21,16 @@ func (r *Router) OptOut(session transcripts.Placed) string {
 	reason, _ := r.CheckOptOut(session) // the reason quotes the error
 	return reason
 }
+
+// IsOptedOut reports whether a session is known to be opted out. A settings file
+// that cannot be read is no reason to delete anything.
+func (r *Router) IsOptedOut(session transcripts.Placed) bool {
+	reason := r.OptOut(session)
+	return reason != "" && !IsUncertain(reason)
+}
+
+// IsUncertain reports whether a reason is only that a settings file cannot be read.
+func IsUncertain(reason string) bool { return strings.HasPrefix(reason, unreadableOptOut) }
 
 // CheckOptOut is [Router.OptOut], and also returns the error if the reason is a
 // broken settings file.

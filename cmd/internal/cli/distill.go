@@ -226,6 +226,7 @@ func (a *app) recordHistory(ctx context.Context, h *history, mode manifest.Mode)
 		return nil, err
 	}
 	a.warnOfReading(report)
+	a.withdrawFromInbox(ctx, distiller.Manifest)
 	for _, failure := range report.Failures {
 		a.fail(h, failure)
 	}

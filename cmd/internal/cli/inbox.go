@@ -41,6 +41,11 @@ func (a *app) routedInbox(ctx context.Context, mode manifest.Mode, flags routeFl
 	if options.Servers, err = a.destinations(options.Manifest, flags); err != nil {
 		return nil, err
 	}
+	router, err := a.router(routeFlags{})
+	if err != nil {
+		return nil, err
+	}
+	options.OptedOut = router.IsOptedOut
 	return curate.NewInbox(options), nil
 }
 
@@ -86,6 +91,20 @@ func (a *app) openEntries(ctx context.Context) ([]entryJSON, error) {
 		return nil, err
 	}
 	return entriesJSON(listing.For(box.Here.Root)), nil
+}
+
+// withdrawFromInbox takes withdrawn text out of the inbox for a command that has no other use for it.
+func (a *app) withdrawFromInbox(ctx context.Context, m *manifest.Manifest) {
+	pending, err := m.Withdrawals(ctx)
+	if err == nil && len(pending) > 0 && m.Mode() != manifest.ReadOnly {
+		var box *curate.Inbox
+		if box, err = a.inbox(ctx, m.Mode()); err == nil {
+			_, err = a.enter(ctx, box, nil, false)
+		}
+	}
+	if err != nil {
+		a.warnf("withdrawn text is still in the inbox: %v", err)
+	}
 }
 
 // warnOfInbox says what was inferred from the user's edits, and what could not be.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"hmem-import/importer/bank"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 )
@@ -59,17 +60,26 @@ func (a *app) admit(ctx context.Context, h *history, m *manifest.Manifest, optOu
 		skip(placed, "it recorded no directory, so its project is unknown (--assign ID=DIR gives it one)")
 	}
 	var optedOut []transcripts.Placed
+	var withdrawn []transcripts.Identity
+	unreadable := map[string]bool{}
 	reasons := map[transcripts.Identity]string{}
 	for _, placed := range h.relatives() {
-		if reason := cmp.Or(optOut(placed), result.lasting(placed)); reason != "" {
-			optedOut, reasons[placed.Identity()] = append(optedOut, placed), reason
+		if reason := cmp.Or(optOut(placed), result.lasting(placed)); bank.IsUncertain(reason) {
+			reasons[placed.Identity()], unreadable[placed.Path] = reason, true
+		} else if reason != "" {
+			optedOut, withdrawn, reasons[placed.Identity()] = append(optedOut, placed), append(withdrawn, placed.Identity()), reason
 		} else if err := result.lift(ctx, m, placed.Identity()); err != nil {
 			return nil, err
 		}
 	}
-	unreadable := map[string]bool{}
 	if result.loader.Barred, err = a.barredKeys(ctx, m, optedOut, result.optedOut, unreadable); err != nil {
 		return nil, err
+	}
+	if m.Mode() != manifest.ReadOnly {
+		if err := m.WithdrawSessions(ctx, withdrawn); err != nil {
+			return nil, err
+		}
+		a.withdrawFromInbox(ctx, m)
 	}
 	forksOfUnreadable := transcripts.DescendantsOf(h.known, unreadable)
 	for _, placed := range h.sessions {

@@ -281,7 +281,7 @@ func TestSecretsFromHookToPromotion(t *testing.T) {
 	for _, args := range [][]string{{"promote"}, {"promotions"}, {"sessions"}, {"show", "one"}, {"audit"}, {"why", "deploy"}, {"verify"}, {"recall", "deploy " + secrets[2].Text}, {"doctor"}} {
 		w.watch(args...)
 	}
-	w.expectNoLeak("inbox.previous.md", "AGENTS.md", "memini", "the output of show")
+	w.expectNoLeak("inbox.md", "AGENTS.md", "memini", "the output of show")
 	if len(w.jobs()) > 0 || !strings.Contains(w.seen["log.jsonl"], "did not finish") {
 		t.Errorf("want a failure in the hook's log, and then success:\n%s", w.seen["log.jsonl"])
 	}

@@ -1,0 +1,170 @@
+package curate
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"hmem-import/inbox"
+	"hmem-import/inbox/markdown"
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/redact"
+)
+
+// Opt-outs and redaction patterns can change at any time, so the inbox applies them
+// whenever it is read: to what it shows and, if it may write, to all that is stored.
+
+// isOptedOut asks once for each session.
+func (b *Inbox) isOptedOut(session transcripts.Identity, root, path string) bool {
+	out, known := b.optedOut[session]
+	if !known && b.OptedOut != nil {
+		placed := transcripts.Placed{
+			Ref: transcripts.Ref{Agent: session.Agent, ID: session.ID, Dir: session.Dir, Path: path}, Project: b.Projects.Resolve(session.Dir),
+		}
+		if placed.Project.Root != root && root != "" {
+			placed.Project = b.Projects.Resolve(root) // it was assigned there
+		}
+		out = b.OptedOut(placed)
+		b.optedOut[session] = out
+	}
+	return out
+}
+
+// withdrawFromManifest applies today's opt-outs and patterns to the stored evidence.
+func (v *visit) withdrawFromManifest(ctx context.Context) error {
+	if v.manifestCleared || v.looking || v.Manifest.Mode() == manifest.ReadOnly {
+		return nil
+	}
+	sessions, err := v.Manifest.SessionsWithText(ctx)
+	if err != nil {
+		return err
+	}
+	var optedOut []transcripts.Identity
+	redacted := map[string]bool{}
+	for i := range sessions {
+		s := &sessions[i]
+		if v.isOptedOut(s.Identity, s.Project, s.Path) {
+			optedOut = append(optedOut, s.Identity)
+		}
+		if h := v.home(s.Project); h.err == nil && s.Redactor != "" && s.Redactor != h.settings.Redactor.Version() && !redacted[s.Project] {
+			redacted[s.Project] = true
+			if err := v.Manifest.RedactEvidence(ctx, s.Project, h.settings.Redactor); err != nil {
+				return err
+			}
+		}
+	}
+	err = v.Manifest.WithdrawSessions(ctx, optedOut)
+	v.manifestCleared = err == nil
+	return err
+}
+
+// withdraw takes withdrawn text out of each entry.
+func (v *visit) withdraw(ctx context.Context) error {
+	withdrawals, err := v.Manifest.Withdrawals(ctx)
+	if err != nil {
+		return err
+	}
+	ids := make([]string, len(withdrawals))
+	for i, w := range withdrawals {
+		ids[i] = w.Candidate
+	}
+	if err := v.load(ctx, ids...); err != nil {
+		return err
+	}
+	lostEvidence := map[string]bool{}
+	for _, w := range withdrawals {
+		if t := v.byID[w.Candidate]; t != nil {
+			t.cleared, lostEvidence[t.ID] = true, w.LostEvidence
+		}
+	}
+	var gone []string
+	for _, t := range v.all {
+		before, listed := len(t.Evidence), t.State == manifest.CandidateListed
+		t.Evidence = slices.DeleteFunc(t.Evidence, func(e Evidence) bool { return v.isOptedOut(e.Session, e.Project, e.Path) })
+		if v.redact(t); lostEvidence[t.ID] || len(t.Evidence) < before {
+			v.followEvidence(t)
+		}
+		if listed && t.State == manifest.CandidateWithdrawn {
+			gone = append(gone, t.ID)
+		}
+	}
+	for _, t := range v.all {
+		if other := v.byID[t.Related.Candidate]; other != nil && other.cleared && t.Related.File == "" {
+			if t.Related.Text = other.Text; other.Text.IsEmpty() {
+				t.setRelation(manifest.Distinct, manifest.Related{})
+			}
+		}
+	}
+	if len(gone) > 0 {
+		v.noticef("Taken out of the inbox, since what you said has been opted out or edited: %s.", someOf(gone))
+	}
+	return nil
+}
+
+// redact applies today's patterns to an entry. A secret that the user has typed into
+// the heading stays there, and only there, for them to correct.
+func (v *visit) redact(t *tracked) {
+	redactor := v.home(t.Project).settings.Redactor
+	ours := t.heading == markdown.Printable(t.stored.Text.String()) || (isFound(t) && t.Text == t.stored.FirstText)
+	for i := range t.Evidence {
+		e := &t.Evidence[i]
+		e.Quote, e.Wording, e.After = redactor.Redact(e.Quote.String()), redactor.Redact(e.Wording.String()), redactor.Redact(e.After.String())
+	}
+	for _, text := range []*redact.Text{&t.Text, &t.FirstText, &t.Related.Text, &t.record.Why} {
+		if now := redactor.Redact(text.String()); now != *text {
+			*text, t.cleared, t.related = now, true, true
+		}
+	}
+	if heading := markdown.Printable(t.Text.String()); ours && heading != t.heading {
+		t.heading, t.cleared, t.touched = heading, true, true
+	}
+	if !t.cleared {
+		return
+	}
+	t.record.OldRules = slices.Clone(t.record.OldRules)
+	for i, old := range t.record.OldRules {
+		t.record.OldRules[i].Text = redactor.Redact(old.Text).String()
+	}
+	t.record.Edits = slices.DeleteFunc(slices.Clone(t.record.Edits), func(e manifest.InboxEdit) bool {
+		return redactor.Redact(e.Text).String() != e.Text || redactor.Redact(e.OldText).String() != e.OldText
+	})
+}
+
+func isFound(t *tracked) bool {
+	return t.FoundBy == manifest.FoundByRules || t.FoundBy == manifest.FoundByModel
+}
+
+// followEvidence drops a wording that no remaining evidence has. What the user has
+// worded or promoted is their own, and stays.
+func (v *visit) followEvidence(t *tracked) {
+	t.cleared = true
+	if !isFound(t) || slices.ContainsFunc(t.Evidence, func(e Evidence) bool { return e.Wording == t.FirstText }) {
+		return
+	}
+	t.record.Edits = nil
+	switch {
+	case t.Text != t.FirstText || len(v.inForce(t.ID)) > 0:
+	case len(t.Evidence) > 0:
+		t.Text = slices.MaxFunc(t.Evidence, func(a, b Evidence) int { return cmp.Compare(a.Authority(), b.Authority()) }).Wording
+		t.replaceHeading()
+		// The new wording has not been approved.
+		t.ticks = slices.DeleteFunc(t.ticks, func(c inbox.Choice) bool { return c != inbox.Reject })
+	default:
+		t.Text, t.ticks = redact.Text{}, nil
+		t.replaceHeading()
+		v.settle(t, manifest.CandidateWithdrawn)
+	}
+	t.FirstText = t.Text
+}
+
+// replaceHeading makes the heading follow Text, and remembers the old one by its print.
+func (t *tracked) replaceHeading() {
+	t.record.Prints = append(slices.Clip(t.record.Prints), inbox.HeadingPrint(t.heading))
+	t.heading, t.touched = markdown.Printable(t.Text.String()), true
+}
+
+// isWithdrawnHeading recognises a replaced heading in an old copy of the file.
+func (t *tracked) isWithdrawnHeading(heading string) bool {
+	return heading != t.heading && slices.Contains(t.record.Prints, inbox.HeadingPrint(heading))
+}

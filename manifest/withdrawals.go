@@ -1,0 +1,207 @@
+package manifest
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/redact"
+)
+
+// Text is withdrawn by an opt-out, by an edit of its message, or by a new
+// redaction rule. Each of those notes a [Withdrawal], which the inbox completes.
+
+// CandidateWithdrawn is the state of a candidate whose text has been erased. Its
+// row stays, so that an old copy of the inbox cannot bring the text back.
+const CandidateWithdrawn CandidateState = "withdrawn"
+
+// Withdrawal names a candidate whose entry may hold withdrawn text.
+type Withdrawal struct {
+	Candidate string
+	// LostEvidence says that its wording may have come from a sighting that is gone.
+	LostEvidence bool
+}
+
+// Withdrawals lists those that [Manifest.SaveInbox] has yet to complete.
+func (m *Manifest) Withdrawals(ctx context.Context) ([]Withdrawal, error) {
+	return queryAll(ctx, m, func(w *Withdrawal) []any { return []any{&w.Candidate, &w.LostEvidence} },
+		`SELECT candidate, lost_evidence FROM withdrawals JOIN candidates ON id = candidate`)
+}
+
+const noteErasure = `INSERT OR IGNORE INTO withdrawals VALUES ('', 0)`
+
+// completeWithdrawals erases the older copies of the candidates' wordings.
+func completeWithdrawals(ctx context.Context, tx *sql.Tx, candidates []Candidate) error {
+	for _, statement := range []string{
+		`UPDATE candidates SET text = ?2, first_text = ?3, related_text = iif(?2 = '', '', related_text) WHERE id = ?1`,
+		`UPDATE candidates SET related_text = ?2, relation = iif(?2 = '', 'distinct', relation), related_candidate = iif(?2 = '', '', ?1)
+		 WHERE related_candidate = ?1 AND related_file = '' AND ?3 IS NOT NULL`,
+		`UPDATE promotions SET text = ?2, replaced = '', kept = '', old_lines = NULL WHERE candidate = ?1 AND state = 'undone' AND text NOT IN (?2, ?3)`,
+	} {
+		if err := execEach(ctx, tx, statement, candidates, func(c Candidate) []any { return []any{c.ID, c.Text, c.FirstText} }); err != nil {
+			return err
+		}
+	}
+	for _, statement := range []string{
+		`DELETE FROM candidates WHERE id = ?1 AND state = 'withdrawn' AND id NOT IN (SELECT candidate FROM inbox_entries UNION SELECT candidate FROM promotions)`,
+		`DELETE FROM withdrawals WHERE candidate = ?`,
+	} {
+		if err := execEach(ctx, tx, statement, candidates, func(c Candidate) []any { return []any{c.ID} }); err != nil {
+			return err
+		}
+	}
+	_, err := tx.ExecContext(ctx, noteErasure)
+	return err
+}
+
+// compact rebuilds the file and empties its log if text has been withdrawn.
+// Secure delete alone misses the log, and the copies that a page split leaves.
+func (m *Manifest) compact(ctx context.Context) error {
+	due, err := queryAll(ctx, m, func(id *string) []any { return []any{id} }, `SELECT candidate FROM withdrawals WHERE candidate = ''`)
+	if err != nil || len(due) == 0 {
+		return err
+	}
+	if err := m.exec(ctx, `VACUUM`); err != nil {
+		return err
+	}
+	var busy, logged, moved int
+	if err := m.db.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &logged, &moved); err != nil || busy != 0 {
+		return m.explain(err) // the next command tries again
+	}
+	return m.exec(ctx, `DELETE FROM withdrawals WHERE candidate NOT IN (SELECT id FROM candidates)`)
+}
+
+// SessionsWithText lists the sessions of which text may be stored, as evidence or in
+// the outbox. Only Identity, Project and, for a distilled one, Path and Redactor are set.
+func (m *Manifest) SessionsWithText(ctx context.Context) ([]DistilledSession, error) {
+	return queryAll(ctx, m, func(s *DistilledSession) []any {
+		return []any{&s.Agent, &s.ID, &s.Dir, &s.Project, &s.Path, &s.Redactor}
+	}, `
+		SELECT agent, session, dir, project, path, redactor FROM distilled_sessions s
+		WHERE EXISTS (SELECT 1 FROM distilled_messages m WHERE m.session = s.id)
+		UNION ALL
+		SELECT agent, session, dir, project, '', '' FROM outbox o JOIN documents d ON (d.target_id, d.id) = (o.target_id, o.document_id) WHERE agent != ''`)
+}
+
+// WithdrawSessions deletes all text that was taken from opted-out sessions, and bars
+// their messages in forks. They are read again if the opt-out is lifted.
+func (m *Manifest) WithdrawSessions(ctx context.Context, sessions []transcripts.Identity) error {
+	if len(sessions) == 0 {
+		return nil
+	}
+	stored, err := m.SessionsWithText(ctx)
+	optedOut := setOf(sessions)
+	stored = slices.DeleteFunc(stored, func(s DistilledSession) bool { return !optedOut[s.Identity] })
+	if err != nil || len(stored) == 0 {
+		return err
+	}
+	return m.write(ctx, func(tx *sql.Tx) error {
+		for i := range stored {
+			if err := withdrawSession(ctx, tx, stored[i].Identity); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func withdrawSession(ctx context.Context, tx *sql.Tx, s transcripts.Identity) error {
+	const (
+		session = ` agent = ?1 AND session = ?2 AND dir = ?3`
+		row     = `(SELECT id FROM distilled_sessions WHERE` + session + `)`
+		unsent  = session + ` AND operation_id = '' AND server_hash = '' AND NOT forgotten AND state IN ('pending', 'failed')`
+	)
+	keys, err := queryIn(ctx, tx, keyField, `SELECT key FROM own_messages WHERE session = `+row, s.Agent, s.ID, s.Dir)
+	if err != nil {
+		return err
+	}
+	if _, err := tx.ExecContext(ctx, `INSERT OR IGNORE INTO exclusions VALUES (?, ?, ?, ?, ?, '', ?)`,
+		EveryTarget, s.Agent, s.ID, s.Dir, OptedOut, keyList{&keys}); err != nil {
+		return err
+	}
+	if err := dropMessages(ctx, tx, keys); err != nil {
+		return err
+	}
+	for _, statement := range []string{
+		`UPDATE distilled_sessions SET checkpoint = '', model_checkpoint = '' WHERE` + session,
+		`DELETE FROM distilled_messages WHERE session = ` + row,
+		`UPDATE imports SET fingerprint = '' WHERE target_id IN (SELECT target_id FROM documents WHERE` + session + ` AND state != 'stored')`,
+		`DELETE FROM documents WHERE` + unsent,
+		`DELETE FROM outbox WHERE (target_id, document_id) IN (SELECT target_id, id FROM documents WHERE` + session + `)`,
+	} {
+		if _, err := tx.ExecContext(ctx, statement, s.Agent, s.ID, s.Dir); err != nil {
+			return err
+		}
+	}
+	_, err = tx.ExecContext(ctx, noteErasure)
+	return err
+}
+
+// DropEvidence deletes all that was taken from messages that are now barred.
+// The sessions that held them are read again, in case the bar is lifted.
+func (m *Manifest) DropEvidence(ctx context.Context, barred map[transcripts.Key]bool) error {
+	if len(barred) == 0 {
+		return nil
+	}
+	held, err := queryAll(ctx, m, keyField, `SELECT DISTINCT key FROM distilled_messages`)
+	held = slices.DeleteFunc(held, func(k transcripts.Key) bool { return !barred[k] })
+	if err != nil || len(held) == 0 {
+		return err
+	}
+	return m.write(ctx, func(tx *sql.Tx) error { return dropMessages(ctx, tx, held) })
+}
+
+func dropMessages(ctx context.Context, tx *sql.Tx, keys []transcripts.Key) error {
+	return execForKeys(ctx, tx, keys,
+		`UPDATE distilled_sessions SET checkpoint = '', model_checkpoint = '' WHERE id IN (SELECT session FROM distilled_messages WHERE key = ?)`,
+		`DELETE FROM distilled_messages WHERE key = ?`,
+		`DELETE FROM sightings WHERE message_key = ?`,
+		`DELETE FROM model_reads WHERE key = ?`)
+}
+
+// RedactEvidence puts a project's stored quotes and candidates through newer
+// rules. Reading again would miss those whose source is gone or was rewound.
+func (m *Manifest) RedactEvidence(ctx context.Context, project string, redactor *redact.Redactor) error {
+	return m.write(ctx, func(tx *sql.Tx) error {
+		if err := redactColumns(ctx, tx, redactor, project,
+			`SELECT id, quote, wording, after FROM evidence WHERE project = ?`,
+			`UPDATE OR REPLACE sightings SET quote = ?, wording = ?, after = ? WHERE id = ?`); err != nil {
+			return err
+		}
+		if err := redactColumns(ctx, tx, redactor, project,
+			`SELECT rowid, first_text, text, related_text FROM candidates WHERE project = ?`,
+			`UPDATE candidates SET first_text = ?, text = ?, related_text = ? WHERE rowid = ?`); err != nil {
+			return err
+		}
+		if _, err := tx.ExecContext(ctx, `INSERT OR IGNORE INTO withdrawals
+			SELECT candidate, 0 FROM inbox_entries JOIN candidates ON id = candidate WHERE project = ? UNION SELECT '', 0`, project); err != nil {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, `UPDATE distilled_sessions SET redactor = ? WHERE project = ?`, redactor.Version(), project)
+		return err
+	})
+}
+
+// redactColumns rewrites the three text columns that query gives after a row id.
+func redactColumns(ctx context.Context, tx *sql.Tx, redactor *redact.Redactor, project, query, update string) error {
+	type row struct {
+		id    int64
+		texts [3]redact.Text
+	}
+	rows, err := queryIn(ctx, tx, func(r *row) []any { return []any{&r.id, &r.texts[0], &r.texts[1], &r.texts[2]} }, query, project)
+	if err != nil {
+		return err
+	}
+	var changed []row
+	for _, old := range rows {
+		now := row{id: old.id}
+		for i, text := range old.texts {
+			now.texts[i] = redactor.Redact(text.String())
+		}
+		if now != old {
+			changed = append(changed, now)
+		}
+	}
+	return execEach(ctx, tx, update, changed, func(r row) []any { return []any{r.texts[0], r.texts[1], r.texts[2], r.id} })
+}
