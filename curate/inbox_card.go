@@ -55,7 +55,7 @@ func (v *visit) offers(t *tracked) []inbox.Box {
 	switch kind, target := ProposalKind(t.record.Proposal), inbox.Choice(t.record.Target); {
 	case kind == ProposeRetire:
 		add(inbox.Retire, "")
-	case kind == ProposeCopy:
+	case kind.keepsOldRules():
 		add(target, pathList(h.files(target))+cost)
 	case kind != "":
 		add(target, pathList(h.files(target))+"; in place of what is quoted below")

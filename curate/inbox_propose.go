@@ -22,10 +22,12 @@ type ProposalKind string
 const (
 	ProposeReword ProposalKind = "reword"
 	ProposeCopy   ProposalKind = "copy"
-	ProposeMove   ProposalKind = "move"
 	ProposeMerge  ProposalKind = "merge"
 	ProposeRetire ProposalKind = "retire"
 )
+
+// keepsOldRules is true for a copy, which version 0.1 stored as "move".
+func (k ProposalKind) keepsOldRules() bool { return k == ProposeCopy || k == "move" }
 
 // Proposal is a change to existing rules, to be reviewed like any candidate.
 // Promoting it removes each of Remove and, unless it retires them, writes Text

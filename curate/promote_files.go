@@ -31,7 +31,7 @@ func (r *run) planFiles(ctx context.Context, t *tracked, entry *PlannedEntry) ([
 	p := &filePlan{
 		run: r, t: t, h: r.home(t.Project), entry: entry, earlier: r.inForce(t.ID), pending: map[string]*agentsmd.Draft{},
 	}
-	if t.record.Proposal != "" && t.record.Proposal != string(ProposeCopy) || slices.Contains(t.ticks, inbox.Replace) {
+	if t.record.Proposal != "" && !ProposalKind(t.record.Proposal).keepsOldRules() || slices.Contains(t.ticks, inbox.Replace) {
 		for _, old := range r.oldRules(t) {
 			old.File = p.h.inCheckout(old.File)
 			p.old = append(append(p.old, old), p.copiesOf(old)...)

@@ -43,7 +43,7 @@ func TestUndoLeavesBothEndsOfAMoveThatWasReworded(t *testing.T) {
 	d.write("shop/AGENTS.md", "Ours.\n")
 	d.write("shop/CLAUDE.md", "- Use pnpm.\n")
 	old := OldRule{File: d.path("shop/CLAUDE.md"), Line: 1, Text: "Use pnpm."}
-	ids, err := d.Propose(d.ctx, Proposal{Kind: ProposeMove, Project: d.Here.Root, Remove: []OldRule{old}})
+	ids, err := d.Propose(d.ctx, Proposal{Kind: ProposeMerge, Project: d.Here.Root, Remove: []OldRule{old}})
 	d.check(err)
 	d.approve(ids[0], DestAgentsMD)
 	d.promoteTicks()
