@@ -147,7 +147,7 @@ func (c *distillCmd) extractorByConsent(ctx context.Context, a *app, h *history,
 		if q.reason != "" {
 			a.warnf("no model is used, since %s", q.reason)
 		}
-		a.hintf("A model finds several times as many rules: add --extractor with one of %s or openai, or run this on a terminal to be asked.", strings.Join(llm.Agents, ", "))
+		a.hintf("For the better result with a model, add --extractor with one of %s or openai, or run this on a terminal to be asked.", strings.Join(llm.Agents, ", "))
 		return nil, nil
 	}
 	return c.askForModel(ctx, a, h, options, q)
@@ -197,7 +197,7 @@ func (a *app) explainNoOffer(unusable []string) {
 			a.warnf("%s", redactor.Redact(reason).Truncate(600))
 		}
 	}
-	a.hintf("A model finds several times as many rules, but none of %s is ready to use. Choose one with --extractor and --model.", strings.Join(llm.Agents, ", "))
+	a.hintf("None of %s is ready to be the model. For the better result, choose one with --extractor and --model.", strings.Join(llm.Agents, ", "))
 }
 
 // agentsByUse returns the agents that have sessions, the one with most first.

@@ -15,21 +15,30 @@ import (
 	"time"
 
 	"hmem-import/cmd/internal/e2e/harness"
+	"hmem-import/curate/distill/distilltest"
 	"hmem-import/transcripts"
 )
 
-const (
-	extractorRule   = "Keep amounts in integer cents."
-	extractorAnswer = `{"memories": [
-		{"rule": "` + extractorRule + `", "evidence": [{"id": "m1", "quote": "amounts are integer cents"}]},
-		{"rule": "Deploy on Fridays.", "evidence": [{"id": "m1", "quote": "we deploy on Fridays"}]}]}`
-)
+// extractorRule is the wording that only a consolidation gives.
+const extractorRule = "Keep amounts in integer cents."
+
+// extractorReply proposes two wordings of one rule and a rule that nobody stated, and then merges the two.
+func extractorReply(r harness.ChatRequest) harness.Reply {
+	answer := distilltest.Script{
+		Finds:  map[string]string{"amounts are integer cents": "Amounts are cents.", "no floats for money": "Avoid floats for money."},
+		Groups: []distilltest.Group{{Items: []string{"Amounts are cents.", "Avoid floats"}, Rule: extractorRule, Worth: 3}},
+	}.Answer(r.Text())
+	if !distilltest.IsConsolidation(r.Text()) {
+		answer = strings.Replace(answer, "[", `[{"rule": "Deploy on Fridays.", "evidence": [{"id": "m1", "quote": "we deploy on Fridays"}]}, `, 1)
+	}
+	return harness.Reply{Text: answer}
+}
 
 // extractorHistory writes a session outside the agents' folders, and returns its path.
 func extractorHistory(box *harness.Sandbox) string {
 	lines := fmt.Sprintf(`{"type":"session","version":3,"id":"cents","timestamp":"2026-03-01T09:00:00.000Z","cwd":%q}`+"\n", box.Project)
 	parent := "null"
-	for i, text := range []string{"a float? amounts are integer cents", "now add the refund endpoint", "and document the endpoint"} {
+	for i, text := range []string{"a float? amounts are integer cents", "now add the refund endpoint", "again, no floats for money"} {
 		lines += fmt.Sprintf(`{"type":"message","id":"m%d","parentId":%s,"timestamp":"2026-03-01T09:0%[1]d:01.000Z","message":{"role":"user","content":%[3]q}}`+"\n", i, parent, text)
 		parent = fmt.Sprintf(`"m%d"`, i)
 	}
@@ -48,8 +57,8 @@ func extractorFindsTheRule(t *testing.T, result harness.Result) {
 		} `json:"model"`
 	}
 	result.OK().JSON(&report)
-	if len(report.Candidates) != 1 || report.Candidates[0].Text != extractorRule || report.Model.Calls != 1 || report.Model.Dropped != 1 {
-		t.Errorf("want one call, the rule with a real quote, and the other dropped; got %s", result.Stdout)
+	if len(report.Candidates) != 1 || report.Candidates[0].Text != extractorRule || report.Model.Calls != 2 || report.Model.Dropped != 1 {
+		t.Errorf("want two calls, the merged rule, and the one without a real quote dropped; got %s", result.Stdout)
 	}
 }
 
@@ -78,20 +87,22 @@ func extractorTripwire(box *harness.Sandbox, agent *harness.Driver) (trace strin
 func TestEachAgentExtractsWithoutToolsHooksOrASavedSession(t *testing.T) {
 	harness.EachAgent(t, func(t *testing.T, box *harness.Sandbox, agent *harness.Driver) {
 		history, trace := extractorHistory(box), extractorTripwire(box, agent)
-		agent.Model.Script(func(harness.ChatRequest) harness.Reply { return harness.Reply{Text: extractorAnswer} })
+		agent.Model.Script(extractorReply)
 
 		extractorFindsTheRule(t, box.Run("distill", history, "--extractor", agent.Name, "--thinking", "low", "--json"))
 		box.Run("distill", history, "--extractor", agent.Name).OK()
 
 		requests := agent.Model.Requests()
-		if len(requests) != 1 {
-			t.Fatalf("the model was asked %d times in two runs, want once", len(requests))
+		if len(requests) != 2 {
+			t.Fatalf("the model was asked %d times in two runs, want one extraction and one consolidation", len(requests))
 		}
-		if tools := requests[0].Tools; len(tools) > 0 {
-			t.Errorf("the worker was offered tools: %v", tools)
-		}
-		if prompt := requests[0].Text(); !strings.Contains(prompt, transcripts.OwnPromptMarker) || !strings.Contains(prompt, `"memories"`) || strings.Contains(prompt, "pirate") {
-			t.Errorf("want our marker and instructions, and none of the user's; got:\n%s", prompt)
+		for _, request := range requests {
+			if len(request.Tools) > 0 {
+				t.Errorf("the worker was offered tools: %v", request.Tools)
+			}
+			if prompt := request.Text(); !strings.Contains(prompt, transcripts.OwnPromptMarker) || !strings.Contains(prompt, `"memories"`) || strings.Contains(prompt, "pirate") {
+				t.Errorf("want our marker and instructions, and none of the user's; got:\n%s", prompt)
+			}
 		}
 		if box.Read(trace) != "" {
 			t.Error("the worker ran the user's hook")
@@ -128,7 +139,7 @@ func TestOpenCode2ExtractsWithALoginFromItsDatabase(t *testing.T) {
 	t.Parallel()
 	box := harness.NewSandbox(t)
 	agent := box.Install(harness.OpenCode2)
-	agent.Model.Script(func(harness.ChatRequest) harness.Reply { return harness.Reply{Text: extractorAnswer} })
+	agent.Model.Script(extractorReply)
 	model, err := url.Parse(strings.TrimSuffix(agent.Model.URL, "/v1"))
 	if err != nil {
 		t.Fatal(err)
@@ -153,8 +164,8 @@ func TestOpenCode2ExtractsWithALoginFromItsDatabase(t *testing.T) {
 	}
 
 	extractorFindsTheRule(t, box.Run("distill", extractorHistory(box), "--extractor", "opencode", "--model", "local/scripted-1", "--json"))
-	if requests := agent.Model.Requests(); len(requests) != 1 || len(requests[0].Tools) > 0 {
-		t.Errorf("want one request without tools, got %+v", requests)
+	if requests := agent.Model.Requests(); len(requests) != 2 || len(requests[0].Tools)+len(requests[1].Tools) > 0 {
+		t.Errorf("want two requests without tools, got %+v", requests)
 	}
 	extractorLeftNoPrompt(t, box)
 }
@@ -170,7 +181,7 @@ func TestOpenAIExtractorSurvivesAHangAndResumes(t *testing.T) {
 		t.Errorf("the time limit is not named: %s", stderr)
 	}
 
-	model.Script(func(harness.ChatRequest) harness.Reply { return harness.Reply{Text: extractorAnswer} })
+	model.Script(extractorReply)
 	box.Write(".config/hmem-import/config.json", `{}`)
 	extractorFindsTheRule(t, box.Run(args...))
 }

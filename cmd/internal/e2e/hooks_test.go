@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"hmem-import/cmd/internal/e2e/harness"
+	"hmem-import/curate/distill/distilltest"
 )
 
 const (
@@ -255,18 +256,22 @@ func TestHookWithEachAgentAsItsExtractor(t *testing.T) {
 		isExtraction := func(r harness.ChatRequest) bool { return strings.Contains(r.Text(), "[hmem-import: do not remember") }
 		agent.Model.Script(func(r harness.ChatRequest) harness.Reply {
 			if isExtraction(r) {
-				return harness.Reply{Text: `{"memories": [{"rule": "Install packages with pnpm.", "evidence": [{"id": "m1", "quote": "use pnpm here"}]}]}`}
+				return harness.Reply{Text: distilltest.Script{Finds: map[string]string{"use pnpm here": "Install packages with pnpm."}}.Answer(r.Text())}
 			}
 			return harness.Reply{}
 		})
-		box.Run("hook", "install", "--agent", agent.Name, "--extractor", agent.Name).OK()
+		install := box.Terminal(harness.Binary(t), "hook", "install", "--agent", agent.Name)
+		install.WaitFor("Send it through " + agent.Name)
+		install.Press("y", "Enter")
+		install.WaitFor("will be distilled by a model")
+		install.WaitForExit()
 		agent.Ask(hookRuleOnce)
 		hookUser{t, box, agent}.awaitCandidate("Install packages with pnpm")
 
 		calls := slices.DeleteFunc(agent.Model.Requests(), func(r harness.ChatRequest) bool { return !isExtraction(r) })
 		log := box.Read(".local/share/hmem-import/hook/log.jsonl")
-		if len(calls) != 1 || strings.Count(log, `"outcome"`) != 1 {
-			t.Errorf("%d calls, want one call and one job:%s", len(calls), log)
+		if len(calls) != 2 || strings.Count(log, `"outcome"`) != 1 {
+			t.Errorf("%d calls, want two calls and one job:%s", len(calls), log)
 		}
 	})
 }
