@@ -96,6 +96,10 @@ func (r *run) copyOf(rule *Rule, agents []string) *Proposal {
 	if !rule.standsAlone() || rule.step || rule.source.HasChildren() || rule.Global && rule.source.Scope != "" {
 		return nil
 	}
+	// Prose mostly describes, and leans on the text around it.
+	if !rule.source.Bullet && !rule.Global && len(rule.Quotes) == 0 {
+		return nil
+	}
 	// They may load the same rule in other words, or its opposite.
 	if slices.ContainsFunc(agents, func(agent string) bool { _, found := r.loadedBy(agent).Similar(rule.statements[0]); return found }) {
 		return nil

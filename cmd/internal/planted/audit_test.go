@@ -296,7 +296,7 @@ func TestOnlyTheSameWordsRepeatARuleWithoutAModel(t *testing.T) {
 
 func TestProposalsTakeNoRuleFromAnAgentThatIsNotInstalled(t *testing.T) {
 	s := NewScene(t)
-	const theirs = "## Web\n- Images need alt text.\n- Sign each commit.\n\n1. Read the plan.\n2. Write the code.\n"
+	const theirs = "See AGENTS.md for more.\n## Web\n- Images need alt text.\n- Sign each commit.\n\n1. Read the plan.\n2. Write the code.\n"
 	s.Write("AGENTS.md", "- Sign every commit.\n")
 	s.Write("GEMINI.md", theirs)
 	s.Say("pi", Day(0), "fix the cart")
@@ -305,7 +305,7 @@ func TestProposalsTakeNoRuleFromAnAgentThatIsNotInstalled(t *testing.T) {
 	if wantText(t, s.Read("AGENTS.md"), "- Web: Images need alt text."); s.Read("GEMINI.md") != theirs {
 		t.Errorf("GEMINI.md now holds:\n%s", s.Read("GEMINI.md"))
 	}
-	wantKinds(t, audit(s)[2])
+	wantKinds(t, audit(s)[3])
 	wantText(t, s.Run("audit", "--propose"), "Nothing new to propose")
 	if s.Run("undo", ids[0]); s.Read("AGENTS.md") != "- Sign every commit.\n" {
 		t.Errorf("after the undo AGENTS.md holds:\n%s", s.Read("AGENTS.md"))
