@@ -34,6 +34,8 @@ type CandidateUpdate struct {
 	Removed []string
 	// Attached gives sightings to candidates. Only their ids are read.
 	Attached []Attached
+	// Dropped names sightings that a model has taken back.
+	Dropped []int64
 }
 
 // CandidateChange is a candidate's new form, and the state it was read in.
@@ -46,10 +48,16 @@ type CandidateChange struct {
 // wins: a candidate whose state has changed is left as it is, and one that a
 // person has seen keeps its wording and scope.
 func (m *Manifest) UpdateCandidates(ctx context.Context, u CandidateUpdate) error {
-	if len(u.Added)+len(u.Changed)+len(u.Removed)+len(u.Attached) == 0 {
+	if len(u.Added)+len(u.Changed)+len(u.Removed)+len(u.Attached)+len(u.Dropped) == 0 {
 		return nil
 	}
 	return m.write(ctx, func(tx *sql.Tx) error {
+		// They are detached first, or deleting them would void their candidate's rating.
+		for _, statement := range []string{`UPDATE sightings SET candidate = NULL WHERE id = ?`, `DELETE FROM sightings WHERE id = ?`} {
+			if err := execEach(ctx, tx, statement, u.Dropped, func(id int64) []any { return []any{id} }); err != nil {
+				return err
+			}
+		}
 		if err := insertCandidates(ctx, tx, u.Added); err != nil {
 			return err
 		}

@@ -21,6 +21,7 @@ func (p *pool) apply(pg page, groups []prompt.Group, redactor *redact.Redactor) 
 		}
 	}
 	for _, group := range groups {
+		p.dropLooseQuotes(pg, group, candidates)
 		for _, head := range mergeGroup(group, candidates) {
 			if (pg.last || head.Worth != manifest.Unrated) && head.draft() && head.Project == pg.project {
 				p.rate(head, group, redactor)
@@ -54,6 +55,22 @@ func (p *pool) apply(pg page, groups []prompt.Group, redactor *redact.Redactor) 
 		}
 		if pg.last || i >= len(pg.New) {
 			p.verdicts.MarkJudged(pg.project, texts(i)[0])
+		}
+	}
+}
+
+// dropLooseQuotes takes out of a group's proposals the quotes that the model was shown and passed over.
+func (p *pool) dropLooseQuotes(pg page, group prompt.Group, candidates []*candidate) {
+	for _, i := range group.Items {
+		if c := candidates[i]; len(group.Quotes) > 0 && i < len(pg.New) && c != nil && c.draft() {
+			c.Evidence = slices.DeleteFunc(c.Evidence, func(e manifest.Evidence) bool {
+				quote := e.Quote.String()
+				loose := e.Model != "" && slices.Contains(pg.New[i].Quotes, quote) && !slices.Contains(group.Quotes, quote)
+				if loose {
+					p.dropped = append(p.dropped, e.ID)
+				}
+				return loose
+			})
 		}
 	}
 }

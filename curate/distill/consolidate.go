@@ -18,10 +18,10 @@ import (
 const (
 	// mostNewItems keeps an answer short enough to arrive whole and in time.
 	mostNewItems = 80
-	mostQuotes   = 2
+	mostQuotes   = 6
 	// For estimates: messages for each proposal, and the size of one.
 	messagesPerProposal = 20
-	proposalTokens      = 90
+	proposalTokens      = 130
 )
 
 // item is a candidate or a rule in force, as the model is shown it.

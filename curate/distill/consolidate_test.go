@@ -40,6 +40,22 @@ func TestOnlyTheModelMergesItsProposals(t *testing.T) {
 	}
 }
 
+func TestAQuoteThatTheModelPassesOverIsNoEvidence(t *testing.T) {
+	for quotes, want := range map[string]int{`["q2"]`: 1, `["q1", "q2"]`: 2, `["q9"]`: 2, `[]`: 2} {
+		w := newWorld(t)
+		w.session(transcripts.Pi, "shop", sayAside)
+		w.session(transcripts.Pi, "shop", sayDecimals)
+		w.useScript(moneyScript()).consolidate = func(string) (string, error) {
+			return `[{"ids": ["n1", "n2"], "rule": "Use cents.", "worth": 4, "quotes": ` + quotes + `}]`, nil
+		}
+		w.distill()
+		if again := w.distill(); again.Model.Calls > 0 || len(again.Unlisted) > 0 {
+			t.Errorf("%s: a second run gave %+v", quotes, again)
+		}
+		w.expectSessions(w.expect(w.listed(), "Use cents.")[0], want)
+	}
+}
+
 func TestALaterRewordingJoinsWhatAPersonHasSeen(t *testing.T) {
 	for _, rejected := range []bool{false, true} {
 		w := newWorld(t)

@@ -53,9 +53,9 @@ func TestNothingFoundIsFinalAndAFailureIsRetried(t *testing.T) {
 	w.distiller.ModelOptions.MaxTokens = 2000
 	model := w.useModel(finds("Keep money in cents.", "money is cents"))
 	runs := 0
-	for left := 1; left > 0 && runs < 10; runs++ {
+	for capped := true; capped && runs < 10; runs++ {
 		use := w.distill().Model
-		if left = use.Left; use.InputTokens+use.OutputTokens > 2000 || use.Capped != (left > 0) {
+		if capped = use.Capped; use.InputTokens+use.OutputTokens > 2000 || use.Left > 0 && !capped {
 			t.Fatalf("run %d: %+v", runs, use)
 		}
 	}

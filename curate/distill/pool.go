@@ -20,6 +20,8 @@ type pool struct {
 	verdicts *compare.Verdicts
 	// unattached holds the sightings that need a candidate.
 	unattached []manifest.Evidence
+	// dropped holds the sightings that the model has taken back.
+	dropped []int64
 	// owners gives the stored candidate of each sighting.
 	owners map[int64]string
 	rules  map[string]*ruleIndex
@@ -126,7 +128,7 @@ func (p *pool) newID(project, text string) string {
 
 // changes returns what has to be stored.
 func (p *pool) changes() manifest.CandidateUpdate {
-	var u manifest.CandidateUpdate
+	u := manifest.CandidateUpdate{Dropped: p.dropped}
 	for _, c := range p.all {
 		switch {
 		case c.empty():

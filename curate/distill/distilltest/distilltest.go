@@ -34,7 +34,7 @@ func (s Script) Answer(request string) string {
 	lines := labelled.FindAllStringSubmatch(request, -1)
 	labels := func(parts ...string) (found []string) {
 		for _, line := range lines {
-			text, _, _ := strings.Cut(line[2], " | said: ")
+			text, _, _ := strings.Cut(line[2], " | ")
 			if slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) }) {
 				found = append(found, fmt.Sprintf("%q", line[1]))
 			}

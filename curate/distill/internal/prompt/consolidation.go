@@ -3,6 +3,7 @@ package prompt
 import (
 	_ "embed" // for the prompt
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -51,11 +52,12 @@ type Item struct {
 // Sizes in characters.
 const (
 	maxItem  = 400
-	maxQuote = 160
+	maxQuote = 200
 	maxUnder = 60
 )
 
-func (it Item) render() string {
+// render numbers the quotes from firstQuote on, unless that is 0.
+func (it Item) render(firstQuote int) string {
 	facts := string(it.Status)
 	if it.Under != "" {
 		facts += "; under: " + head(strings.ReplaceAll(it.Under, "\n", " > "), maxUnder)
@@ -64,14 +66,18 @@ func (it Item) render() string {
 		facts += fmt.Sprintf("; sessions: %d; last: %s", it.Sessions, it.Last.UTC().Format(time.DateOnly))
 	}
 	line := fmt.Sprintf("(%s) %s", facts, head(it.Text, maxItem))
-	for _, quote := range it.Quotes {
-		line += " | said: " + head(quote, maxQuote)
+	for i, quote := range it.Quotes {
+		label := "said"
+		if firstQuote > 0 {
+			label = "q" + strconv.Itoa(firstQuote+i)
+		}
+		line += " | " + label + ": " + head(quote, maxQuote)
 	}
 	return strings.Join(strings.Fields(line), " ")
 }
 
 // Tokens is the item's share of a call.
-func (it Item) Tokens() int { return labelTokens + agentsmd.Tokens(it.render()) }
+func (it Item) Tokens() int { return labelTokens + agentsmd.Tokens(it.render(100)) }
 
 // Consolidation is the input of one call.
 type Consolidation struct{ New, Known []Item }
@@ -81,11 +87,13 @@ func (c Consolidation) Input() string {
 	var input strings.Builder
 	input.WriteString("# Known\n")
 	for i, item := range c.Known {
-		fmt.Fprintf(&input, "[k%d] %s\n", i+1, item.render())
+		fmt.Fprintf(&input, "[k%d] %s\n", i+1, item.render(0))
 	}
 	input.WriteString("\n# New\n")
+	quotes := 0
 	for i, item := range c.New {
-		fmt.Fprintf(&input, "[n%d] %s\n", i+1, item.render())
+		fmt.Fprintf(&input, "[n%d] %s\n", i+1, item.render(quotes+1))
+		quotes += len(item.Quotes)
 	}
 	return strings.TrimSpace(input.String())
 }
@@ -94,6 +102,8 @@ func (c Consolidation) Input() string {
 // New and then Known. None is in two groups.
 type Group struct {
 	Items, Contradicts []int
+	// Quotes are those of its new items that bear it out, if the model chose any.
+	Quotes []string
 	// Rule, Worth and Scope are zero where the model gave none. Rule is yet to be redacted.
 	Rule  string
 	Worth manifest.Worth
@@ -119,10 +129,25 @@ func (c Consolidation) Check(answer string) ([]Group, error) {
 			}
 		}
 		if len(group.Items) > 0 {
+			group.Quotes = c.quotes(group.Items, field(memory, "quotes"))
 			groups = append(groups, group)
 		}
 	}
 	return groups, err
+}
+
+func (c Consolidation) quotes(items []int, labels any) []string {
+	var chosen []string
+	n := 0
+	for i, item := range c.New {
+		for _, quote := range item.Quotes {
+			n++
+			if slices.Contains(items, i) && slices.ContainsFunc(listOf(labels), func(label any) bool { return text(label) == "q"+strconv.Itoa(n) }) {
+				chosen = append(chosen, quote)
+			}
+		}
+	}
+	return chosen
 }
 
 func (c Consolidation) numbers(labels any) []int {
