@@ -96,7 +96,7 @@ func (v *visit) withdraw(ctx context.Context) error {
 			}
 		}
 	}
-	if len(gone) > 0 {
+	if len(gone) > 0 && v.isReal() {
 		v.noticef("Taken out of the inbox, since what you said has been opted out or edited: %s.", someOf(gone))
 	}
 	return nil

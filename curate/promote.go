@@ -17,7 +17,8 @@ type PromoteRequest struct {
 	// IDs, if given, name the entries, of whichever project.
 	IDs         []string
 	AllProjects bool
-	// Force writes a rule whose words are there in another spelling, or that names a home directory.
+	// Force writes a rule whose words are there in another spelling, that names a home
+	// directory, or that replaces a rule which other projects share.
 	Force bool
 }
 

@@ -259,7 +259,7 @@ func (p *filePlan) remove(ctx context.Context, old OldRule) error {
 	if !ok {
 		return fmt.Errorf("%s no longer has the old rule %q in those words; untick %s", agentsmd.ShortPath(old.File), old.Text, inbox.Replace.Label())
 	}
-	if err := p.checkStorable(rule); err != nil {
+	if err := errors.Join(p.checkReach(old), p.checkStorable(rule)); err != nil {
 		return err
 	}
 	row := p.newRow(p.t, choice, draft.Real)
@@ -271,9 +271,6 @@ func (p *filePlan) remove(ctx context.Context, old OldRule) error {
 	row.Replaced = p.h.settings.Redactor.Redact(old.Text)
 	if err := p.takeOut(draft, rule, row); err != nil {
 		return err
-	}
-	if p.t.record.Proposal == "" && p.isGlobal(old) && !slices.Contains(p.t.ticks, DestGlobal) {
-		p.entry.warnf("the old rule is a global one, so it goes for every project")
 	}
 	p.keep(row, draft)
 	return nil

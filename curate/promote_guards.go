@@ -151,6 +151,16 @@ func privatePath(text string) string {
 	return strings.TrimRight(path, ".:!?")
 }
 
+// checkReach stops one project's rule from taking away a rule that other projects have too.
+func (p *filePlan) checkReach(old OldRule) error {
+	everywhere := slices.Contains(p.t.ticks, DestGlobal) || (p.t.Scope == manifest.ScopeGlobal && !slices.Contains(p.t.ticks, DestAgentsMD))
+	if p.force || everywhere || p.t.record.Proposal != "" || (project.Within(old.File, p.h.top) && !p.isGlobal(old)) {
+		return nil
+	}
+	return fmt.Errorf("other projects would lose the old rule in %s and not get the new one; tick %s too, or untick %s (--force removes it all the same)",
+		agentsmd.ShortPath(old.File), DestGlobal.Label(), inbox.Replace.Label())
+}
+
 // checkStorable keeps a secret in an old rule out of the journal.
 func (p *filePlan) checkStorable(rule agentsmd.Rule) error {
 	if text := markdown.Printable(rule.Text); p.h.settings.Redactor.Redact(text).String() != text {

@@ -69,6 +69,22 @@ func TestATickOnReplaceReplacesOrTheEntryWaits(t *testing.T) {
 	d.expect("shop/AGENTS.md", "## Rules\n\n- Use npm, not pnpm.\n")
 }
 
+func TestAProjectsRuleTakesNoRuleFromOtherProjects(t *testing.T) {
+	for _, shared := range []string{".pi/agent/AGENTS.md", "AGENTS.md"} {
+		d := newDesk(t)
+		d.write(".pi/agent/settings.json", "{}")
+		d.write(shared, "- Use npm.\n")
+		d.expectText(d.attempt("Use pnpm, not npm.", DestAgentsMD, inbox.Replace).Error, "other projects would lose")
+		d.expect(shared, "- Use npm.\n")
+		d.expect("shop/AGENTS.md", noFile)
+		plan, err := d.Plan(d.ctx, PromoteRequest{Force: true})
+		d.check(err)
+		_, err = d.Promote(d.ctx, plan)
+		d.check(err)
+		d.expect(shared, "")
+	}
+}
+
 func TestReplacingKeepsWhatStandsBesideTheOldRule(t *testing.T) {
 	const added = "\n## Rules\n\n- Use pnpm, not npm.\n"
 	for original, want := range map[string]string{

@@ -255,17 +255,16 @@ func TestPromoteReplacesEveryAgentsCopyOfTheOldRule(t *testing.T) {
 	const old, other = "- Use npm.\n", "- Be brief.\n"
 	globals, ours := []string{".pi/agent/AGENTS.md", ".copilot/copilot-instructions.md"}, []string{"shop/AGENTS.md", "shop/CLAUDE.md"}
 	for _, c := range []struct {
-		files   []string
-		to      inbox.Choice
-		warning string
-	}{{globals, DestAgentsMD, "every project"}, {globals, DestGlobal, ""}, {ours, DestAgentsMD, ""}, {ours, DestHindsight, ""}} {
+		files []string
+		to    inbox.Choice
+	}{{globals, DestGlobal}, {ours, DestAgentsMD}, {ours, DestHindsight}} {
 		d := newDesk(t)
 		for _, file := range c.files {
 			d.write(file, old+other)
 		}
 		entry := d.attempt("Use pnpm, not npm.", c.to, inbox.Replace)
-		if warnings := strings.Join(entry.Warnings, ""); !strings.Contains(warnings, c.warning) || (c.warning == "") != (warnings == "") {
-			t.Errorf("to %s: warnings %q, want %q", c.to, warnings, c.warning)
+		if len(entry.Warnings) > 0 {
+			t.Errorf("to %s: warnings %q", c.to, entry.Warnings)
 		}
 		for _, file := range c.files {
 			if got := d.read(file); strings.Contains(got, old) || !strings.Contains(got, other) {

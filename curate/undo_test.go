@@ -255,9 +255,11 @@ func (d *desk) promoteAnywhere(random *rand.Rand, rule string) string {
 	}
 	d.approve(id, ticks...)
 	plan := d.promoteTicks()
-	if strings.Contains(plan.Entries[0].Error, "would stay in Hindsight") {
-		d.approve(id, DestHindsight)
-		plan = d.promoteTicks()
+	for _, wanted := range []inbox.Choice{DestHindsight, DestGlobal} {
+		if strings.Contains(plan.Entries[0].Error, wanted.Label()) {
+			d.approve(id, wanted)
+			plan = d.promoteTicks()
+		}
 	}
 	if plan.Failed() > 0 {
 		d.Fatalf("%s: %s", rule, plan.Entries[0].Error)

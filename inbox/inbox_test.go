@@ -310,3 +310,10 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestADamagedHeadingLendsItsIDToNoOtherEntry(t *testing.T) {
+	f, err := Parse([]byte("# Global\n\n## Mine\n- [x] Global\n\nx## Theirs\n<!-- hmem c-1 -->\n\n- [x] Global\n"))
+	if err != nil || f.Entries[0].ID != "" || !f.Entries[0].Broken || !strings.Contains(f.Problems[0].Message, "c-1 has no heading") {
+		t.Errorf("%+v, %v", f, err)
+	}
+}

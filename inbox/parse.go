@@ -153,7 +153,7 @@ func (p *parser) readIDs(entry *Entry, block markdown.Block) {
 		case block.Kind == markdown.Code || block.Kind == markdown.FrontMatter ||
 			(block.Kind == markdown.HTML && found.line != block.From):
 			hides = true
-		case entry.ID != "" || entry.heading.Level == 0 || namesPlace(entry):
+		case entry.ID != "" || entry.heading.Level == 0 || namesPlace(entry) || p.followsOwnText(entry, found.line):
 			p.doubt(entry, found.line, "entry %s has no heading of its own; put its \"## \" line back, or delete this comment", found.id)
 		default:
 			entry.ID, entry.idLine = found.id, found.line
@@ -166,6 +166,12 @@ func (p *parser) readIDs(entry *Entry, block markdown.Block) {
 		}
 		p.doubt(entry, block.From, "the %s that opens here hides what follows it; close it", what)
 	}
+}
+
+// followsOwnText reports an id that stands below an entry's boxes and right under
+// other text, which was its heading until something was typed in front of the "##".
+func (p *parser) followsOwnText(entry *Entry, line int) bool {
+	return entry.HasBoxes() && entry.boxes[len(entry.boxes)-1].to < line && !markdown.IsBlank(p.source.Lines[line-1])
 }
 
 // endsInHeading reports a tag that is closed only by a ">" in an entry's heading,

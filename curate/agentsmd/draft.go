@@ -12,6 +12,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"hmem-import/inbox/markdown"
 	"hmem-import/internal/safefile"
 	"hmem-import/transcripts/project"
@@ -195,7 +197,7 @@ func (d *Draft) endOfList(blocks []markdown.Block, heading string) (at int, bull
 		switch {
 		case b.Kind == markdown.Heading && !b.Nested && at >= 0:
 			return at, bullet
-		case b.Kind == markdown.Heading && !b.Nested && strings.EqualFold(strings.Join(b.Text, " "), heading):
+		case b.Kind == markdown.Heading && !b.Nested && sameHeading(strings.Join(b.Text, " "), heading):
 			at = b.To
 		case at < 0:
 		case b.Nested && !b.Quoted:
@@ -211,6 +213,11 @@ func (d *Draft) endOfList(blocks []markdown.Block, heading string) (at int, bull
 		}
 	}
 	return at, bullet
+}
+
+// sameHeading ignores what a reader cannot see: the kind of space, and how an accent is encoded.
+func sameHeading(a, b string) bool {
+	return strings.EqualFold(norm.NFC.String(markdown.OneLine(a)), norm.NFC.String(markdown.OneLine(b)))
 }
 
 // Reword gives a rule new wording where it stands, and returns the lines that

@@ -51,6 +51,14 @@ func TestAddChangesNoOtherByte(t *testing.T) {
 	}
 }
 
+func TestAHeadingThatLooksTheSameIsUsed(t *testing.T) {
+	const before = "## Re\u0300gles  apprises\n- Old\n"
+	d := open(t, before, Ledger{})
+	if _, err := d.Add("New", "R\u00e8gles\u00a0apprises"); err != nil || d.Text() != before+"- New\n" {
+		t.Errorf("%q, %v", d.Text(), err)
+	}
+}
+
 func TestARuleStaysOneBullet(t *testing.T) {
 	for _, text := range []string{"# no heading", "```", "<!-- open", "1. first", "- dash", "[x] box", "> quote", "---", "a\n\n## b"} {
 		d := open(t, "", Ledger{})

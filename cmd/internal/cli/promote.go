@@ -17,7 +17,7 @@ type promoteCmd struct {
 	IDs         []string `arg:"" optional:"" name:"id" help:"Only these entries, of whichever project."`
 	AllProjects bool     `help:"Carry out the ticks of every project."`
 	File        string   `placeholder:"PATH" help:"Write this project's rules to this Markdown file inside it, such as a nested AGENTS.md."`
-	Force       bool     `help:"Write a rule even if the file has its words in another spelling, or it names a home directory."`
+	Force       bool     `help:"Write a rule even if the file has its words in another spelling, it names a home directory, or it replaces a rule that other projects share."`
 	routeFlags
 	dryRunFlag
 }
