@@ -41,6 +41,8 @@ type cleaner struct {
 	// title and texts are the session's and each entry's before redaction.
 	title string
 	texts []string
+	// redactedTitle spares redacting the first prompt twice, where that is the title.
+	redactedTitle redact.Text
 }
 
 type tool struct {
@@ -60,13 +62,20 @@ func (c *cleaner) tool(name string) tool {
 	return known
 }
 
+func shortTitle(text redact.Text) redact.Text {
+	const enough = 8 * maxTitle // bytes; a title may be a whole prompt
+	return text.Slice(0, enough).OneLine().Truncate(maxTitle)
+}
+
 // learn takes note of the secrets in text that is left out, since what is kept may repeat them.
 func (c *cleaner) learn(text string) { c.redactor.RedactAndLearn(text, c.secrets) }
 
 // redactRepeats redacts again, from the start, each text that holds a known secret.
 func (c *cleaner) redactRepeats(session *Session) {
 	knowing := c.redactor.Knowing(session.Secrets)
-	session.Title = knowing.Redact(c.title).OneLine().Truncate(maxTitle)
+	if session.Secrets.OccurIn(c.title) {
+		session.Title = shortTitle(knowing.Redact(c.title))
+	}
 	for i, text := range c.texts {
 		if entry := &session.Entries[i]; session.Secrets.OccurIn(text) {
 			entry.Text = shorten(entry, knowing.Redact(text))
@@ -99,7 +108,11 @@ func (c *cleaner) entry(record *Record, key Key, ownTalk bool) (entry Entry, tex
 	if strings.TrimSpace(text) == "" && text != record.Text {
 		return entry, "", reasonInjected
 	}
-	entry.Text = shorten(&entry, c.redactor.RedactAndLearn(text, c.secrets))
+	redacted := c.redactedTitle
+	if text != c.title {
+		redacted = c.redactor.RedactAndLearn(text, c.secrets)
+	}
+	entry.Text = shorten(&entry, redacted)
 	return entry, text, ""
 }
 

@@ -21,7 +21,8 @@ func buildSession(placed Placed, copies []*Transcript, clean *cleaner) *Session 
 		Entries: make([]Entry, 0, len(copies[0].Records)),
 		LeftOut: map[string]int{},
 	}
-	clean.learn(clean.title)
+	clean.redactedTitle = clean.redactor.RedactAndLearn(clean.title, clean.secrets)
+	session.Title = shortTitle(clean.redactedTitle)
 	builder := treeBuilder{session: session, cleaner: clean}
 	if len(copies) > 1 {
 		builder.position = map[Key]int{}

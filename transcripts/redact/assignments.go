@@ -27,6 +27,9 @@ const (
 
 func findAssignment(s string, at span) span {
 	n := nameAround(s, at)
+	if n.to > at.to && lower.all(n.text[1:]) && letter[n.text[0]] && !passwordWords.has(n.text) && !hasEnding(n.text, "password passwd passphrase credentials key token secret pass") {
+		return span{} // an ordinary word, such as "author" or "passing"
+	}
 	if n.sensitivity = n.rate(s); n.sensitivity == harmless {
 		return span{}
 	}
@@ -118,9 +121,9 @@ func followingValue(s string, n name) (value, form) {
 	return v, adjacent
 }
 
-const (
-	prepositions wordList = " for of on to "
-	fillers      wordList = " now just still set changed to be currently actually "
+var (
+	prepositions = newWordSet("for of on to")
+	fillers      = newWordSet("now just still set changed to be currently actually")
 )
 
 // skipVerb moves past "is", "for the staging database is", "was changed to" and the like.
@@ -239,11 +242,11 @@ func elementText(s string, from int) value {
 	return value{span: span{from, from + len(text)}, text: text, quoted: true}
 }
 
-const (
+var (
 	// declarers take a name and then its value: Dockerfiles, csh, cmd, Apache and nginx, C.
-	declarers wordList = " setenv setx define fastcgi_param proxy_set_header "
+	declarers = newWordSet("setenv setx define fastcgi_param proxy_set_header")
 	// stores are what a program's "set" or "add" may write to.
-	stores wordList = " config configure secret secrets user-secrets env variable variables "
+	stores = newWordSet("config configure secret secrets user-secrets env variable variables")
 )
 
 // isDeclared reports whether the words before a name make the next one its

@@ -133,29 +133,29 @@ func longestRun(set *charset, s string) int {
 
 func isMixedCase(s string) bool { return lower.any(s) && upper.any(s) }
 
-// A wordList is a set of lower-case words, each with a space on either side.
-// As a constant it costs nothing at start-up.
-type wordList string
+// A wordSet holds lower-case words.
+type wordSet map[string]bool
 
-func (list wordList) has(w string) bool {
-	var buffer [32]byte
-	if w == "" || len(w) >= len(buffer) {
-		return false
+func newWordSet(list string) wordSet {
+	set := make(wordSet, strings.Count(list, " ")+1)
+	for w := range strings.FieldsSeq(list) {
+		set[w] = true
 	}
+	return set
+}
+
+// has ignores case.
+func (set wordSet) has(w string) bool {
+	if len(w) >= 32 || !upper.any(w) {
+		return len(w) < 32 && set[w]
+	}
+	var buffer [32]byte
 	for i := range len(w) {
 		if buffer[i] = w[i]; upper[w[i]] {
 			buffer[i] += 'a' - 'A'
 		}
 	}
-	buffer[len(w)] = ' '
-	// The space in front is left out of the search, which it would slow.
-	for rest, wanted := string(list), string(buffer[:len(w)+1]); ; {
-		at := strings.Index(rest, wanted)
-		if at < 0 || at > 0 && rest[at-1] == ' ' {
-			return at > 0
-		}
-		rest = rest[at+len(w):]
-	}
+	return set[string(buffer[:len(w)])]
 }
 
 // eachByte times a byte gives eight of it, for tests on eight bytes at once.

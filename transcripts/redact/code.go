@@ -5,14 +5,14 @@ import (
 	"strings"
 )
 
-const (
+var (
 	// accessors end the name of a function that takes a name and then its value or default.
-	accessors wordList = " env setenv getenv putenv environ var variable property get set put fetch define default setdefault " +
-		"else or add append insert header item string str config setting secret option param fill type "
+	accessors = newWordSet("env setenv getenv putenv environ var variable property get set put fetch define default setdefault " +
+		"else or add append insert header item string str config setting secret option param fill type")
 	// wrappers end the name of a function that only changes a literal's type.
-	wrappers wordList = " string str byte bytes from some new of ptr encode field default "
+	wrappers = newWordSet("string str byte bytes from some new of ptr encode field default")
 	// takers start the name of a function whose argument is the secret itself.
-	takers wordList = " set with hash check verify "
+	takers = newWordSet("set with hash check verify")
 )
 
 var (
@@ -134,8 +134,7 @@ func fallback(s string, i int, isCode bool) value {
 			return readLiteral(s, at+1)
 		}
 	case '.':
-		const methods wordList = " unwrap_or unwrap_or_else orelse orelseget getorelse fill type send_keys sendkeys "
-		if open := word.skipAtMost(s, at+1, 16); byteAt(s, open) == '(' && methods.has(s[at+1:open]) {
+		if open := word.skipAtMost(s, at+1, 16); byteAt(s, open) == '(' && fallbackMethods.has(s[at+1:open]) {
 			return readLiteral(s, closureChar.skipAtMost(s, open+1, 8))
 		}
 	}
@@ -171,3 +170,5 @@ func lastOf(words []string) string {
 	}
 	return words[len(words)-1]
 }
+
+var fallbackMethods = newWordSet("unwrap_or unwrap_or_else orelse orelseget getorelse fill type send_keys sendkeys")

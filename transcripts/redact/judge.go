@@ -90,9 +90,9 @@ func isPassword(s string, n name, v value, how form) bool {
 	return isWordPassword(s, n, v, how)
 }
 
-const (
-	conjunctions wordList = " and but so for if please then btw "
-	typeSuffixes wordList = " str string type field schema input hash value "
+var (
+	conjunctions = newWordSet("and but so for if please then btw")
+	typeSuffixes = newWordSet("str string type field schema input hash value")
 )
 
 // isWordPassword tells password: swordfish from password: string, from

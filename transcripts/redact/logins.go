@@ -26,7 +26,7 @@ func loginRules() []rule {
 }
 
 // userWords end the name of a variable that holds a user's name.
-const userWords wordList = " u user username name email login id account ssid "
+var userWords = newWordSet("u user username name email login id account ssid")
 
 var argumentChar = allBut(",()[]{}\n\"'`\\")
 
@@ -60,8 +60,7 @@ var userChar = newCharset("a-z", "A-Z", "0-9", "._@+-")
 func findUserAndPassword(s string, at span) span {
 	from, sep := readSeparator(s, at.to)
 	if sep == "" && byteAt(s, at.to) == ' ' {
-		const links wordList = " is are with as using "
-		if end := lower.skipAtMost(s, at.to+1, 8); byteAt(s, end) != 0 && links.has(s[at.to+1:end]) {
+		if end := lower.skipAtMost(s, at.to+1, 8); byteAt(s, end) != 0 && loginLinks.has(s[at.to+1:end]) {
 			from, sep = blank.skipAtMost(s, end+1, 4), ":"
 		}
 	}
@@ -121,3 +120,5 @@ func findPgpassEntry(s string, at span) span {
 }
 
 var pgpassName = newCharset("a-z", "A-Z", "0-9", "._*-")
+
+var loginLinks = newWordSet("is are with as using")

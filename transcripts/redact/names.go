@@ -15,21 +15,21 @@ const (
 	evenIfWords             // password: any literal
 )
 
-const (
-	passwordWords wordList = " password passwd passwort passphrase passcode "
+var (
+	passwordWords = newWordSet("password passwd passwort passphrase passcode")
 	// passwordNames are what particular programs call a password.
-	passwordNames   wordList = " sshpass storepass keypass dbpass psk "
-	credentialWords wordList = " password passwd passphrase pass pwd secret secrets token tokens key keys apikey credential credentials auth "
+	passwordNames   = newWordSet("sshpass storepass keypass dbpass psk")
+	credentialWords = newWordSet("password passwd passphrase pass pwd secret secrets token tokens key keys apikey credential credentials auth")
 	// secretQualifiers make a key or a token a credential.
-	secretQualifiers wordList = " api access secret private auth client master account signing encryption license licence " +
-		"subscription refresh session bearer bot service admin app deploy shared oauth personal security webhook "
+	secretQualifiers = newWordSet("api access secret private auth client master account signing encryption license licence " +
+		"subscription refresh session bearer bot service admin app deploy shared oauth personal security webhook")
 	// plainQualifiers make it something else.
-	plainQualifiers wordList = " public pub publishable cache primary foreign sort partition idempotency page next " +
-		"continuation cancellation row object host "
+	plainQualifiers = newWordSet("public pub publishable cache primary foreign sort partition idempotency page next " +
+		"continuation cancellation row object host")
 	// plainSuffixes end the name of a fact about a secret, such as PASSWORD_FILE.
-	plainSuffixes wordList = " id ids file path dir url uri name env var type length len count field label hint " +
+	plainSuffixes = newWordSet("id ids file path dir url uri name env var type length len count field label hint " +
 		"prefix pattern regex ref arn header endpoint fingerprint sha checksum " +
-		"algorithm algo hasher hashers hashing encoder encryption method scheme policy mode min max rounds cost expiry ttl "
+		"algorithm algo hasher hashers hashing encoder encryption method scheme policy mode min max rounds cost expiry ttl")
 )
 
 // A name is the identifier, flag or word that holds a keyword.
@@ -105,7 +105,7 @@ func rateWord(before, w string, inVariable bool) sensitivity {
 	return harmless
 }
 
-const passwordOwners wordList = " db database mysql pg redis smtp mail ftp ssh admin root user "
+var passwordOwners = newWordSet("db database mysql pg redis smtp mail ftp ssh admin root user")
 
 func rateKeyOrToken(before, w string, inVariable bool) sensitivity {
 	switch {

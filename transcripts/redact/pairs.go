@@ -68,8 +68,7 @@ func labelledValue(s string, n name) (int, bool) {
 }
 
 func isNameLabel(label string) bool {
-	const labels wordList = " name key variable "
-	return labels.has(lastOf(splitWords(label)))
+	return nameLabels.has(lastOf(splitWords(label)))
 }
 
 // endsEntry reports whether the entry is over at s[i], or the next one's name starts there.
@@ -124,3 +123,5 @@ func attributeText(s string, n name) value {
 	}
 	return value{}
 }
+
+var nameLabels = newWordSet("name key variable")

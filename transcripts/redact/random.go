@@ -67,7 +67,7 @@ func findUnnamed(s string) (found []span) {
 			w := span{unnamedChar.skipBack(s, from, from-done), unnamedChar.skip(s, from)}
 			if whole, ok := withBrackets(s, w); ok {
 				found, w = append(found, whole), whole
-			} else if text := s[w.from:w.to]; len(text) >= minPassword && (digit.any(text) || len(text) >= minToken && oddness(text) >= 25) {
+			} else if text := s[w.from:w.to]; len(text) >= minPassword && mayHoldToken(text) {
 				found = appendUnnamed(found, s, w)
 			}
 			done = w.to + 1
@@ -76,11 +76,26 @@ func findUnnamed(s string) (found []span) {
 	return found
 }
 
+// mayHoldToken passes over dates, versions, and most paths and names.
+func mayHoldToken(text string) bool {
+	run, longest, isPlain := 0, 0, true
+	for _, c := range []byte(text) {
+		if run++; !alnum[c] {
+			run, isPlain = 0, isPlain && !symbol[c]
+		}
+		longest = max(longest, run)
+	}
+	if !digit.any(text) {
+		return len(text) >= minToken && (longest >= 12 || !isPlain) && oddness(text) >= 25
+	}
+	return letter.any(text) && (longest >= 8 || !isPlain || len(text) >= 14 && strings.Count(text, "-") >= 2 || len(text) >= minToken && upper.any(text))
+}
+
 var bracket = newCharset("()[]{}<>,;|")
 
 // withBrackets finds a generated password that has the signs which otherwise end a word.
 func withBrackets(s string, w span) (span, bool) {
-	if !bracket[byteAt(s, w.from-1)] && !bracket[byteAt(s, w.to)] {
+	if !bracket[byteAt(s, w.from-1)] && !bracket[byteAt(s, w.to)] || !upper.any(s[w.from:w.to]) && !symbol.any(s[w.from:w.to]) {
 		return w, false
 	}
 	w = span{generatedChar.skipBack(s, w.from, maxName), generatedChar.skipAtMost(s, w.to, maxName)}
@@ -165,24 +180,24 @@ func withAllParts(s string, t, w span, inURL bool) span {
 	return t
 }
 
-const (
+var (
 	// idPrefixes start what services call their objects and public keys.
-	idPrefixes wordList = " toolu srvtoolu call msg prt ses req resp rs fc chatcmpl cmpl run asst thread file org proj user usr acct cus sub " +
-		"pi pm ch cs in price prod evt dpl prj team env pr prr prrt prrc ic i r u sha1 sha256 sha384 sha512 session task job trace "
+	idPrefixes = newWordSet("toolu srvtoolu call msg prt ses req resp rs fc chatcmpl cmpl run asst thread file org proj user usr acct cus sub " +
+		"pi pm ch cs in price prod evt dpl prj team env pr prr prrt prrc ic i r u sha1 sha256 sha384 sha512 session task job trace")
 	// idWords name a value that identifies or digests something.
-	idWords wordList = " id ids uuid guid uid ulid cid oid sha hash hashes digest checksum sum md integrity etag fingerprint h commit commits " +
-		"rev revision trace span ray sub request version build image container address public pubkey publishable "
+	idWords = newWordSet("id ids uuid guid uid ulid cid oid sha hash hashes digest checksum sum md integrity etag fingerprint h commit commits " +
+		"rev revision trace span ray sub request version build image container address public pubkey publishable")
 	// digestWords, anywhere near, make hexadecimal a digest.
-	digestWords wordList = " shasum blob tree head git gist merge merged revert reverted rebase cherry checkout checkpoint tag fix fixed " +
-		"cache docker layer tx transaction block contract artifact file session task migration notion avatar assets "
-	keyWords wordList = " token tokens secret secrets apikey api credential credentials creds cred password auth bearer salt pepper seed hmac " +
+	digestWords = newWordSet("shasum blob tree head git gist merge merged revert reverted rebase cherry checkout checkpoint tag fix fixed " +
+		"cache docker layer tx transaction block contract artifact file session task migration notion avatar assets")
+	keyWords = newWordSet("token tokens secret secrets apikey api credential credentials creds cred password auth bearer salt pepper seed hmac " +
 		"signing license licence serial activation pat dsn webhook hook hooks invite private live sk access " +
-		"schlüssel clave llave clé jeton chave chiave sleutel klucz nyckel anahtar anahtarı ключ токен секрет "
+		"schlüssel clave llave clé jeton chave chiave sleutel klucz nyckel anahtar anahtarı ключ токен секрет")
 	// services give out keys that look like a commit's hash or a UUID.
-	services wordList = " datadog dd algolia heroku twilio mailgun postmark sendbird pagerduty opsgenie snyk sonar sonarqube codecov coveralls " +
+	services = newWordSet("datadog dd algolia heroku twilio mailgun postmark sendbird pagerduty opsgenie snyk sonar sonarqube codecov coveralls " +
 		"circleci cloudflare fastly linode vultr hetzner scaleway wandb cohere deepgram assemblyai pinecone serpapi serper infura " +
 		"etherscan hubspot zendesk okta rollbar bugsnag honeycomb mixpanel amplitude splunk railway wakatime gitea jenkins bitly " +
-		"meraki kucoin plaid squarespace dropbox "
+		"meraki kucoin plaid squarespace dropbox")
 )
 
 var publicStarts = []string{"AAAAB3Nza", "AAAAC3Nza", "AAAAE2Vj", "age1", "pk_live_", "pk_test_", "12D3Koo", "k51q", "bafy", "bafk", "iVBORw0", "/9j/", "R0lGOD"}
@@ -277,13 +292,12 @@ func isHexKey(s string, t span, prefix, core string, inURL bool) bool {
 	case hex.all(core) && len(core) >= 20 && !isCommit && !isObjectID, isInGroups(core) && oddness(core) >= 35:
 		return !saysDigest && !saysID || speaksOfKey(words) && !slices.Contains(words, "cache") && !slices.Contains(own, "session")
 	case inURL:
-		const calledByAddress wordList = " hook hooks webhook webhooks ping token key secret invite reset "
-		return !saysDigest && slices.ContainsFunc(splitWords(s[unnamedChar.skipBack(s, t.from, judged):t.from]), calledByAddress.has)
+		return !saysDigest && slices.ContainsFunc(splitWords(s[unnamedChar.skipBack(s, t.from, judged):t.from]), secretAddressWords.has)
 	}
 	return isLabelledKey(s, t.from) || !saysDigest && !saysID && speaksOfKey(words)
 }
 
-const keyPrefixes wordList = " live test prod production sandbox development api sk pat token secret "
+var keyPrefixes = newWordSet("live test prod production sandbox development api sk pat token secret")
 
 func isCommonWordShape(w string) bool { return oddness(w) == 0 && strings.ContainsAny(w, "aeiouy") }
 
@@ -368,3 +382,5 @@ func isGeneratedPassword(text string) bool {
 	hasYear := upper[text[0]] && longestRun(digit, text) >= 4 && longestRun(letter, text) >= 4 && digit[text[len(text)-1]] && !strings.Contains(text, "#") && len(text) <= 20
 	return endsInSign || hasYear || oddness(text) >= 40 && (len(text) >= minNamedKey || !strings.ContainsAny(text, "*+"))
 }
+
+var secretAddressWords = newWordSet("hook hooks webhook webhooks ping token key secret invite reset")

@@ -14,7 +14,7 @@ const minRepeated = 4
 
 // stockPasswords are what images and tutorials ship with. They also name users
 // and programs, so a session is full of them.
-const stockPasswords wordList = " postgres postgresql mysql mariadb redis mongo rabbitmq minio root admin guest user test demo local localhost "
+var stockPasswords = newWordSet("postgres postgresql mysql mariadb redis mongo rabbitmq minio root admin guest user test demo local localhost")
 
 // Secrets holds values that were redacted, so that they are recognised where
 // nothing else gives them away. It lives in memory only. The zero value is empty.

@@ -13,19 +13,22 @@ const (
 	reachLines = 3
 )
 
-const (
+var (
 	// links tie a name to its value.
-	links wordList = " is was be now its it's still just simply ist lautet war auf est sera es era é è e' jest je är er adalah là это теперь на " +
-		"- – — → -> => 是 为 為 は 는 은 "
+	links = newWordSet("is was be now its it's still just simply ist lautet war auf est sera es era é è e' jest je är er adalah là это теперь на " +
+		"- – — → -> => 是 为 為 は 는 은")
 	// leads come before what one logs in with.
-	leads wordList = " with using use type typed enter entered try tried and / mit und avec et con y com e met en "
+	leads = newWordSet("with using use type typed enter entered try tried and / mit und avec et con y com e met en")
+	// useVerbs and roles stand around the value in "use x as the password".
+	useVerbs = newWordSet("use try with nimm utilise usa")
+	roles    = newWordSet("as for als comme como come")
 	// aspects make "password" part of another thing's name.
-	aspects wordList = " reset resets hash hashes hashing field input form policy manager strength validation change recovery prompt page login auth "
+	aspects = newWordSet("reset resets hash hashes hashing field input form policy manager strength validation change recovery prompt page login auth")
 	// otherOwners come before a name or a number that is not the secret.
-	otherOwners wordList = " for user username host hostname port of on at from ticket issue pr version branch commit line id name db database " +
-		"server table least most than für pour para per dla для "
-	units    wordList = " characters chars character bytes bits bit digits iterations rounds times ms seconds attempts users rows lines tokens "
-	articles wordList = " the a an each every "
+	otherOwners = newWordSet("for user username host hostname port of on at from ticket issue pr version branch commit line id name db database " +
+		"server table least most than für pour para per dla для")
+	units    = newWordSet("characters chars character bytes bits bit digits iterations rounds times ms seconds attempts users rows lines tokens")
+	articles = newWordSet("the a an each every")
 )
 
 // A cue says how plainly a sentence gives a word as the secret.
@@ -97,13 +100,12 @@ func findBefore(s string, words []sentenceWord, keyword span, about topic) (foun
 
 // isCalledIt recognises "x is my", "use x as the admin" and the like, before a keyword.
 func isCalledIt(words []sentenceWord, i int) bool {
-	const roles, verbs wordList = " as for als comme como come ", " use try with nimm utilise usa "
 	between := words[i+1:]
 	if len(between) == 0 || len(between) > 4 || i > 0 && articles.has(words[i-1].text) {
 		return false
 	}
 	if roles.has(between[0].text) {
-		return i > 0 && verbs.has(words[i-1].text)
+		return i > 0 && useVerbs.has(words[i-1].text)
 	}
 	return len(between) >= 2 && (links.has(between[0].text) || between[0].text == "that") && (functionWords.has(between[1].text) || between[1].text == "s")
 }
@@ -120,8 +122,12 @@ func findAfter(s string, words []sentenceWord, about topic, valueIsNext bool) (f
 				break
 			}
 		}
+		inClause = inClause && (!words[i-1].endsClause || i == 1)
+		if about == aboutLogin && letter.all(w.text) && w.text != "REDACTED" {
+			continue
+		}
 		how := cueAt(s, words, i)
-		if inClause = inClause && (!words[i-1].endsClause || i == 1); !inClause && about != aboutPIN && (!w.afterMark || hasValue || strings.ContainsAny(s[words[0].to:w.from], ".\n")) {
+		if !inClause && about != aboutPIN && (!w.afterMark || hasValue || strings.ContainsAny(s[words[0].to:w.from], ".\n")) {
 			how = min(how, ledUpTo)
 		}
 		if i == 1 && !w.startsLine && (valueIsNext && w.from == words[0].to+1 || about != aboutLogin && (digit.any(w.text) || w.endsClause && isCoined(w.text))) {

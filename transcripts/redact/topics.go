@@ -59,6 +59,14 @@ func withEnding(s string, stem span) span {
 	return stem
 }
 
+var (
+	// ambiguous keywords are also verbs, commands or plain nouns. The words beside them tell.
+	ambiguous  = newWordSet("pass pwd pin combination clave")
+	beforeNoun = newWordSet("the my our new sudo wifi card sim la mi su")
+	afterNoun  = newWordSet("is was code number")
+	ordinals   = newWordSet("first second third last final next one")
+)
+
 // announcement widens a keyword to its word, and says what that is about in this place.
 func announcement(s string, at span, about topic) (span, topic, bool) {
 	if s[at.from] == ' ' {
@@ -84,14 +92,12 @@ func announcement(s string, at span, about topic) (span, topic, bool) {
 	if n := nameAround(s, at); n.to > at.to && s[at.to] != '-' || about == aboutLogin && n.span != at {
 		return at, about, false
 	}
-	const ambiguous wordList = " pass pwd pin combination clave " // each is also a verb, a command or a plain noun
 	if !ambiguous.has(keyword) || keyword == "PIN" {
 		return at, about, true
 	}
-	const before, after wordList = " the my our new sudo wifi card sim la mi su ", " is was code number "
 	previous, next := lastOf(splitWords(s[max(at.from-12, 0):at.from])), blank.skipAtMost(s, at.to, 2)
-	isAssigned := byteAt(s, next) == '=' || byteAt(s, next) == ':' && !wordList(" first second third last final next one ").has(previous)
-	isNoun := passwordOwners.has(previous) || before.has(previous) || isAssigned || after.has(s[next:letter.skipAtMost(s, next, 8)])
+	isAssigned := byteAt(s, next) == '=' || byteAt(s, next) == ':' && !ordinals.has(previous)
+	isNoun := passwordOwners.has(previous) || beforeNoun.has(previous) || isAssigned || afterNoun.has(s[next:letter.skipAtMost(s, next, 8)])
 	switch {
 	case about == aboutPIN:
 		return at, about, isNoun || digit.skipAtMost(s, next, 9)-next >= 4

@@ -6,25 +6,25 @@ import (
 	"unicode"
 )
 
-const (
+var (
 	// terms, with or without a number, name an algorithm, a format or a product.
-	terms wordList = " sha md hkdf hmac poly aes rsa ecdsa ed secp chacha xchacha blake hs rs es bip " +
+	terms = newWordSet("sha md hkdf hmac poly aes rsa ecdsa ed secp chacha xchacha blake hs rs es bip " +
 		"base utf oauth tls ssl http ipv pkcs rfc iso cve int uint float varchar fido wpa ntlm " +
-		"python node postgres mysql sqlite psycopg ec auth web log v k x "
-	hashers wordList = " argon bcrypt scrypt yescrypt pbkdf scram "
+		"python node postgres mysql sqlite psycopg ec auth web log v k x")
+	hashers = newWordSet("argon bcrypt scrypt yescrypt pbkdf scram")
 	// measures follow a number, or end a description such as user-supplied.
-	measures wordList = " bit bits byte bytes char chars character characters digit digits word words factor ms px min kb mb gb st nd rd th fa " +
-		"based only safe free sensitive insensitive specific side time long "
-	functionWords wordList = " the a an my our your his her their this that these it its is are was be been not no and or but so if then than as to of in on at " +
+	measures = newWordSet("bit bits byte bytes char chars character characters digit digits word words factor ms px min kb mb gb st nd rd th fa " +
+		"based only safe free sensitive insensitive specific side time long")
+	functionWords = newWordSet("the a an my our your his her their this that these it its is are was be been not no and or but so if then than as to of in on at " +
 		"by for from with without when where which while because must should can cannot will would may has have had does do did i we you they please btw thanks again too though now today yesterday earlier " +
-		"als comme como der die das den mein meine nicht und zu im mit noch le la les mon pas et de du dans trop el mi del y en muy o meu da della não em il non di het niet een nie w "
+		"als comme como der die das den mein meine nicht und zu im mit noch le la les mon pas et de du dans trop el mi del y en muy o meu da della não em il non di het niet een nie w")
 	// complaints are what other languages say about a password.
-	complaints wordList = " falsch richtig korrekt abgelaufen sicher geheim optional vergessen incorrecte incorrecta incorreta correcte correcta correta invalide " +
-		"requis faible segura corta sbagliata verkeerd onjuist verplicht verlopen "
+	complaints = newWordSet("falsch richtig korrekt abgelaufen sicher geheim optional vergessen incorrecte incorrecta incorreta correcte correcta correta invalide " +
+		"requis faible segura corta sbagliata verkeerd onjuist verplicht verlopen")
 )
 
 // termNumbers are part of a term's name, so that postgres2024 and rsa1234 are passwords.
-const termNumbers wordList = " 0 1 2 3 4 5 6 7 8 10 11 12 13 14 15 16 17 18 20 22 24 32 39 64 128 192 224 255 256 384 512 1305 2048 4096 25519 "
+var termNumbers = newWordSet("0 1 2 3 4 5 6 7 8 10 11 12 13 14 15 16 17 18 20 22 24 32 39 64 128 192 224 255 256 384 512 1305 2048 4096 25519")
 
 // isTerm recognises argon2id, scram-sha-256, 32-byte and base64-encoded: text
 // that describes a password, or says how it is stored.
@@ -148,6 +148,9 @@ func lengthOfGroups(words []sentenceWord, about topic) int {
 // lengthOfPhrase counts the words of a passphrase, or of a wallet's twelve or more, that starts at words[i].
 func lengthOfPhrase(s string, words []sentenceWord, i int, about topic, pointed bool) int {
 	first := words[i].text
+	if about < aboutCodes && !pointed || about >= aboutCodes && len(words)-i < 12 {
+		return 0
+	}
 	// A passphrase may be any sentence. A password of several words is told from a description by its lack of grammar.
 	isFree := pointed && strings.HasSuffix(strings.ToLower(words[0].text), "phrase") && words[i].afterMark && !commonWords.has(first) && !functionWords.has(first)
 	n, plain := 0, 0

@@ -107,7 +107,7 @@ func isReference(text string) bool {
 	return strings.Contains(text, "${") || strings.Contains(text, "{{") || strings.HasPrefix(text, "#{") || strings.HasPrefix(text, "op://")
 }
 
-const placeholderWords wordList = " your here example placeholder redacted dummy xxx xxxx insert replace "
+var placeholderWords = newWordSet("your here example placeholder redacted dummy xxx xxxx insert replace")
 
 // isPlaceholder recognises references, and what documentation puts in a
 // secret's place: your-api-key, sk-..., OPENAI_API_KEY.
@@ -169,7 +169,7 @@ func isHexNumber(text string) bool {
 
 // commonWords are types, keywords, and what people say about a password
 // rather than what they choose for one.
-const commonWords wordList = " string str text uint8 uint16 uint32 uint64 int32 int64 int integer number bool boolean bytes byte any object unknown void never char varchar " +
+var commonWords = newWordSet("string str text uint8 uint16 uint32 uint64 int32 int64 int integer number bool boolean bytes byte any object unknown void never char varchar " +
 	"null nil none undefined true false yes no on off await new async function func fn lambda typeof self this not if " +
 	"value val input arg args data result config options hash plain plaintext prompt " +
 	"the a an in at of to for from with by as is be it its that what where when also still now only just too very so " +
@@ -180,7 +180,7 @@ const commonWords wordList = " string str text uint8 uint16 uint32 uint64 int32 
 	"one two something nothing anything everything whatever mine yours ours login continue proceed use work match " +
 	"itself because however maybe perhaps either longer shorter weaker stronger normal global local " +
 	"theirs which about under inside outside somewhere elsewhere exactly really simply likely probably " +
-	"header headers scheme authentication missing required optional success failure "
+	"header headers scheme authentication missing required optional success failure")
 
 // isOrdinaryWord reports whether w is more likely English or code than a password.
 func isOrdinaryWord(w string) bool {

@@ -104,7 +104,7 @@ func findBasicCredentials(s string, at span) span {
 	return span{at.to, base64Std.skip(s, at.to)}
 }
 
-const authSchemes wordList = " bearer basic token bot apikey api-key key negotiate ntlm oauth ssws splunk "
+var authSchemes = newWordSet("bearer basic token bot apikey api-key key negotiate ntlm oauth ssws splunk")
 
 // findAuthorization finds the credentials in an Authorization header. After a
 // known scheme they need not look random.
