@@ -27,8 +27,8 @@ const (
 
 func findAssignment(s string, at span) span {
 	n := nameAround(s, at)
-	if n.to > at.to && lower.all(n.text[1:]) && letter[n.text[0]] && !passwordWords.has(n.text) && !hasEnding(n.text, "password passwd passphrase credentials key token secret pass") {
-		return span{} // an ordinary word, such as "author" or "passing"
+	if isProse(s, n, at) {
+		return span{}
 	}
 	if n.sensitivity = n.rate(s); n.sensitivity == harmless {
 		return span{}
@@ -38,6 +38,20 @@ func findAssignment(s string, at span) span {
 		return span{}
 	}
 	return v.whole(s)
+}
+
+var valueLeads = newWordSet("is was for of on to or as string text value default")
+
+// isProse spares "author", "passing" and "the key point" a closer look.
+func isProse(s string, n name, keyword span) bool {
+	if !letter[n.text[0]] || !lower.all(n.text[1:]) || passwordWords.has(n.text) || passwordNames.has(n.text) {
+		return false
+	}
+	if n.to > keyword.to && !hasEnding(n.text, "password passwd passphrase credentials key token secret pass") {
+		return true
+	}
+	end := lower.skipAtMost(s, min(n.to+1, len(s)), minToken)
+	return byteAt(s, n.to) == ' ' && byteAt(s, end) == ' ' && end > n.to+1 && !valueLeads.has(s[n.to+1:end])
 }
 
 // valueOf reads what may be the value of n.

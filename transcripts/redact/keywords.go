@@ -45,8 +45,8 @@ const (
 type ruleIndex struct {
 	bucketOf [gramMask + 1]uint16 // 0 for no rule
 	buckets  [][]indexed
-	// fourths has a bit for the low three bits of each fourth byte that a keyword has.
-	fourths [gramMask + 1]uint8
+	// fourths has a bit for the low five bits of each fourth byte that a keyword has.
+	fourths [gramMask + 1]uint32
 }
 
 func roll(gram uint, c byte) uint { return gram<<gramBits | uint(c)&(1<<gramBits-1) }
@@ -56,9 +56,9 @@ func newRuleIndex(rules []rule, lists []listRule) *ruleIndex {
 	add := func(r indexed) {
 		gram := roll(roll(roll(0, r.keyword[0]), r.keyword[1]), r.keyword[2])
 		if len(r.keyword) == gramLen {
-			index.fourths[gram] = 0xff
+			index.fourths[gram] = 1<<32 - 1
 		}
-		index.fourths[gram] |= 1 << (byteAt(r.keyword, gramLen) & 7)
+		index.fourths[gram] |= 1 << (byteAt(r.keyword, gramLen) & 31)
 		if index.bucketOf[gram] == 0 {
 			index.bucketOf[gram] = uint16(len(index.buckets))
 			index.buckets = append(index.buckets, nil)
@@ -133,7 +133,7 @@ func (index *ruleIndex) nextCandidate(s string, from int) (int, []indexed) {
 	}
 	gram := roll(roll(roll(0, s[from]), s[from+1]), s[from+2])
 	for i, c := range []byte(s[from+gramLen:]) {
-		if index.fourths[gram&gramMask]&(1<<(c&7)) != 0 {
+		if index.fourths[gram&gramMask]&(1<<(c&31)) != 0 {
 			return from + i, index.buckets[index.bucketOf[gram&gramMask]]
 		}
 		gram = roll(gram, c)

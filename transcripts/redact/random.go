@@ -59,11 +59,18 @@ func findUnnamed(s string) (found []span) {
 	for i, done := 0, 0; i < len(s) && len(s) >= minPassword; i = max(i+8, done) {
 		at := min(i, len(s)-8)
 		bytes := eightBytes(s, at)
-		digits := between(bytes, '0', '9')
-		if digits == 0 && (bytes&letters != letters || eightBytes(s, max(at-4, 0))&letters != letters && eightBytes(s, min(at+4, len(s)-8))&letters != letters) {
-			continue
+		marks := between(bytes, '0', '9') // the bytes whose word is looked at
+		if bytes&letters == letters {
+			before := bits.LeadingZeros64(^eightBytes(s, max(at-8, 0)) & letters)
+			if after := bits.TrailingZeros64(^eightBytes(s, min(at+8, len(s)-8)) & letters); before+after >= 6*8 {
+				marks = 1
+			}
 		}
-		for from := max(at+bits.TrailingZeros64(digits)%64/8, done); from < at+8; from = done {
+		for ; marks != 0; marks &= marks - 1 {
+			from := at + bits.TrailingZeros64(marks)/8
+			if from < done {
+				continue
+			}
 			w := span{unnamedChar.skipBack(s, from, from-done), unnamedChar.skip(s, from)}
 			if whole, ok := withBrackets(s, w); ok {
 				found, w = append(found, whole), whole
@@ -78,6 +85,12 @@ func findUnnamed(s string) (found []span) {
 
 // mayHoldToken passes over dates, versions, and most paths and names.
 func mayHoldToken(text string) bool {
+	if !digit.any(text) {
+		return len(text) >= 12 && (upper.count(text) >= 3 || len(text) >= minToken && lower.all(text)) && oddness(text) >= 25
+	}
+	if !letter.any(text) {
+		return false
+	}
 	run, longest, isPlain := 0, 0, true
 	for _, c := range []byte(text) {
 		if run++; !alnum[c] {
@@ -85,10 +98,7 @@ func mayHoldToken(text string) bool {
 		}
 		longest = max(longest, run)
 	}
-	if !digit.any(text) {
-		return len(text) >= minToken && (longest >= 12 || !isPlain) && oddness(text) >= 25
-	}
-	return letter.any(text) && (longest >= 8 || !isPlain || len(text) >= 14 && strings.Count(text, "-") >= 2 || len(text) >= minToken && upper.any(text))
+	return longest >= 8 || !isPlain || len(text) >= 14 && strings.Count(text, "-") >= 2 || len(text) >= minToken && upper.any(text)
 }
 
 var bracket = newCharset("()[]{}<>,;|")
@@ -110,6 +120,9 @@ func withBrackets(s string, w span) (span, bool) {
 func appendUnnamed(found []span, s string, w span) []span {
 	if v := trimWord(s, w); isGeneratedPassword(s[v.from:v.to]) {
 		return append(found, v)
+	}
+	if w.to-w.from < minNamedKey {
+		return found
 	}
 	scheme := strings.Index(s[w.from:w.to], "://")
 	for from := w.from; from < w.to; {

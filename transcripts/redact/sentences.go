@@ -47,18 +47,21 @@ func findAnnounced(s string, at span, about topic) []span {
 		return found
 	}
 	from := at.from
-	for n := 0; n < reachBack && from > 0 && s[from-1] != '\n'; n++ {
+	for n := 0; about < aboutCodes && n < reachBack && from > 0 && s[from-1] != '\n'; n++ {
 		from = notSpace.skipBack(s, from-1, maxName)
 	}
-	if about == aboutLogin && !mayHoldChosen(s[from:min(at.to+2*judged, len(s))]) {
+	if about == aboutLogin && !mayHoldChosen(s[from:min(lineChar.skipAtMost(s, at.to, judged)+maxName/2, len(s))]) {
 		return nil
 	}
 	var room [reachBack + reachAhead + 2]sentenceWord
 	before := appendWords(room[:0], s, from, at.from, 3*reachBack)
 	found := findBefore(s, before, at, about)
 	reach := reachAhead
-	if about >= aboutCodes {
+	switch {
+	case about == aboutCodes, about == aboutWallet && mayHoldPhrase(ahead(s, at.to, 3*judged)):
 		reach = reachList
+	case about == aboutWallet:
+		reach = reachBack
 	}
 	after := appendWords(append(room[:0], sentenceWord{span: at, text: s[at.from:at.to]}), s, at.to, len(s), reach+1)
 	return append(found, findAfter(s, after, about, about == aboutPassword && (!printable[s[at.from]] || followsUserName(s, at.from)))...)
@@ -81,12 +84,31 @@ func mayHoldChosen(text string) bool {
 	return false
 }
 
+// mayHoldPhrase reports whether twelve words in a row have the length of a wallet's.
+func mayHoldPhrase(text string) bool {
+	for i, run := 0, 0; i < len(text); i++ {
+		end := letter.skip(text, i)
+		if n := end - i; n >= 3 && n <= 8 {
+			if run++; run == 12 {
+				return true
+			}
+		} else if n > 0 {
+			run = 0
+		}
+		i = end
+	}
+	return false
+}
+
 func findBefore(s string, words []sentenceWord, keyword span, about topic) (found []span) {
 	next := restOfLine(s, keyword.to+1, minToken)
 	if about >= aboutCodes || byteAt(s, keyword.to) == ' ' && aspects.has(next[:letter.skip(next, 0)]) {
 		return nil
 	}
 	for i := range words {
+		if len(words)-i > 5 && letter.all(words[i].text) {
+			continue
+		}
 		how := nearby
 		if isCalledIt(words, i) {
 			how = pointed

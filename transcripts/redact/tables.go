@@ -54,11 +54,11 @@ func findInColumns(s string) (found []span) {
 		if bar < 0 {
 			break
 		}
-		from := lineChar.skipBack(s, at+bar, maxRow)
-		at = lineEnd(s, at+bar)
+		bar, at = at+bar, lineEnd(s, at+bar)
 		if !isRule(restOfLine(s, at, maxRow)) {
 			continue
 		}
+		from := lineChar.skipBack(s, bar, maxRow)
 		columns := secretColumns(s, span{from, at})
 		for at = lineEnd(s, at); len(columns) > 0 && at < len(s); {
 			row := span{at, lineEnd(s, at)}

@@ -16,8 +16,8 @@ const (
 // topicWords are separated by commas. One that ends in "-" is a stem, which may stand inside a word.
 var topicWords = [...]string{
 	aboutLogin: "login,logins, p:,log in,log into,logged in,logging in,log on,logon,sign in,sign-in,signin,creds,credentials,username,secret,key is,token is," +
-		"wifi,wi-fi,wlan,wpa,vpn,ssh,sudo,admin,root,prompted,salt,pepper,community,unlock,unlocks,unzip,decrypt,encrypted,protected,authenticate," +
-		"zugang-,melde,anmeld-,einlogg-,identifiant-,connecte-toi,connectez,credencia-,inicia sesi-,usuario,usuário,credenziali,accedi,inlog-,zaloguj-," +
+		"wifi,wi-fi,wlan,wpa,vpn,ssh,sudo,admin,root,salt,pepper,snmp,unlock,unlocks,unzip,decrypt,encrypted,protected,authenticate," +
+		"zugang-,melde,anmeld-,einlogg-,identifiant-,cte-toi-,ctez-vous-,credencia-,inicia sesi-,usuario,usuário,credenziali,accedi,inlog-,zaloguj-," +
 		"логин-,Логин-,войди-,账号-,登录-,ログイン-,로그인-",
 	aboutPassword: "pass,pwd, pw,pw ,pw:,pw=,pw\",pw',p/w,psw,pswd,pword,pasword,psk,mdp,shared secret,security answer,secret answer,secret word,magic word," +
 		"passwort-,passwört-,kennwor-,wachtwoord-,mot de passe-,mots de passe-,phrase secrète,contraseña-,contrasena-,contrasenya-,clave,senha,palavra-passe," +
@@ -27,7 +27,7 @@ var topicWords = [...]string{
 	aboutPIN: "pin,pincode,passcode,otp,totp,2fa,mfa,cvv,cvc,puk,card number,combination,door code,gate code,lock code,unlock code,alarm code," +
 		"access code,security code,verification code,one-time code,sms code,auth code,geheimzahl,пин-код-,ПИН-,暗証番号-,验证码-",
 	aboutCodes: "recovery code-,recovery key,backup code-,scratch code-,emergency code-,invite code-,activation code-,authenticator,two-factor," +
-		"license key,licence key,product key,wiederherstellungscode-,codes de récupération,códigos de recupera-",
+		"license key,licence key,product key,wiederherstellungscode-,de récupération,códigos de recupera-",
 	aboutWallet: "seed,mnemonic,wallet,metamask,recovery phrase,recovery words,secret phrase,backup phrase,12 words,24 words",
 }
 
@@ -95,7 +95,8 @@ func announcement(s string, at span, about topic) (span, topic, bool) {
 	if !ambiguous.has(keyword) || keyword == "PIN" {
 		return at, about, true
 	}
-	previous, next := lastOf(splitWords(s[max(at.from-12, 0):at.from])), blank.skipAtMost(s, at.to, 2)
+	end := max(at.from-1, 0)
+	previous, next := s[letter.skipBack(s, end, minToken):end], blank.skipAtMost(s, at.to, 2)
 	isAssigned := byteAt(s, next) == '=' || byteAt(s, next) == ':' && !ordinals.has(previous)
 	isNoun := passwordOwners.has(previous) || beforeNoun.has(previous) || isAssigned || afterNoun.has(s[next:letter.skipAtMost(s, next, 8)])
 	switch {
@@ -111,8 +112,13 @@ func announcement(s string, at span, about topic) (span, topic, bool) {
 
 // followsUserName reports whether "user bob", "login: bob" or the like stands before s[i].
 func followsUserName(s string, i int) bool {
-	var room [minToken]sentenceWord
-	words := appendWords(room[:0], s, max(i-48, 0), i, len(room))
-	n := len(words)
-	return n >= 2 && userWords.has(words[n-2].text) && !isOrdinaryWord(words[n-1].text) && (n == 2 || !articles.has(words[n-3].text))
+	// previous returns the word before s[i], and where that starts.
+	previous := func(i int) (string, int) {
+		from := notSpace.skipBack(s, max(i-1, 0), maxName)
+		return strings.Trim(s[from:max(i-1, 0)], ",:"), from
+	}
+	name, i := previous(i)
+	label, i := previous(i)
+	article, _ := previous(i)
+	return userWords.has(label) && !isOrdinaryWord(name) && !articles.has(article)
 }
