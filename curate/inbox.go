@@ -58,7 +58,7 @@ type PromoteSettings struct {
 type Inbox struct {
 	InboxOptions
 	now      func() time.Time
-	looking  bool
+	readOnly bool
 	optedOut map[transcripts.Identity]bool
 	// manifestCleared says that today's opt-outs and patterns have been applied to it.
 	manifestCleared bool
@@ -103,7 +103,7 @@ type Listing struct {
 	Path string
 	// Items are the open entries of every project, best first.
 	Items []Item
-	// Problems are what only the user can settle, by line.
+	// Problems are what only the user can fix, by line.
 	Problems []inbox.Problem
 	// Notices say what was inferred from the user's edits.
 	Notices []string
@@ -113,9 +113,6 @@ type Listing struct {
 func (l *Listing) For(root string) []Item {
 	return slices.DeleteFunc(slices.Clone(l.Items), func(i Item) bool { return !concerns(&i.Candidate, root) })
 }
-
-// Open counts the entries of the project at root, and the global ones.
-func (l *Listing) Open(root string) int { return len(l.For(root)) }
 
 // Find returns the entry with an id, or nil.
 func (l *Listing) Find(id string) *Item {
@@ -136,9 +133,9 @@ func (b *Inbox) Sync(ctx context.Context) (*Listing, error) { return b.Add(ctx) 
 // Look returns what [Inbox.Sync] would, and changes nothing. It is for the times
 // when the user may be typing in the file.
 func (b *Inbox) Look(ctx context.Context) (*Listing, error) {
-	onlooker := *b
-	onlooker.looking = true
-	return onlooker.Sync(ctx)
+	reader := *b
+	reader.readOnly = true
+	return reader.Sync(ctx)
 }
 
 // Add is [Inbox.Sync] that also lists stored candidates, in the order given.
@@ -147,13 +144,13 @@ func (b *Inbox) Add(ctx context.Context, ids ...string) (*Listing, error) {
 	if len(ids) == 0 && b.checkWritable() != nil {
 		return b.Look(ctx)
 	}
-	return b.rewrite(ctx, func(v *visit) error {
-		if err := v.load(ctx, ids...); err != nil {
+	return b.rewrite(ctx, func(tx *inboxTx) error {
+		if err := tx.load(ctx, ids...); err != nil {
 			return err
 		}
 		for _, id := range ids {
-			if t := v.byID[id]; t != nil && !decided(t.State) {
-				v.list(t)
+			if t := tx.byID[id]; t != nil && !decided(t.State) {
+				tx.list(t)
 			}
 		}
 		return nil
@@ -175,42 +172,42 @@ func (b *Inbox) Append(ctx context.Context, ids ...string) (added []string, err 
 		return nil, err
 	}
 	defer unlock()
-	v, err := b.open(ctx, true)
-	if err == nil && slices.ContainsFunc(v.all, func(t *tracked) bool { return t.cleared }) {
-		if _, err := b.rewriteLocked(ctx, func(*visit) error { return nil }); err != nil {
+	tx, err := b.open(ctx, true)
+	if err == nil && slices.ContainsFunc(tx.all, func(t *trackedEntry) bool { return t.cleared }) {
+		if _, err := b.rewriteLocked(ctx, func(*inboxTx) error { return nil }); err != nil {
 			return nil, err
 		}
-		v, err = b.open(ctx, true)
+		tx, err = b.open(ctx, true)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if err := v.load(ctx, ids...); err != nil {
+	if err := tx.load(ctx, ids...); err != nil {
 		return nil, err
 	}
 	open := map[inbox.Place]int{}
-	for _, t := range v.all {
+	for _, t := range tx.all {
 		if t.State == manifest.CandidateListed {
 			open[placeOf(&t.Candidate)]++
 		}
 	}
 	for _, id := range ids {
-		t := v.byID[id]
+		t := tx.byID[id]
 		if t == nil || decided(t.State) || t.State == manifest.CandidateListed || open[placeOf(&t.Candidate)] >= hookLimit && !t.Requested() {
 			continue
 		}
 		open[placeOf(&t.Candidate)]++
-		v.list(t)
+		tx.list(t)
 		added = append(added, id)
 	}
-	return added, v.appendNew(ctx)
+	return added, tx.appendNew(ctx)
 }
 
 // Prepare is [Inbox.Sync] before a person opens the file: it makes sure that
 // there is a heading under which to write this project's entries.
 func (b *Inbox) Prepare(ctx context.Context) (*Listing, error) {
-	return b.rewrite(ctx, func(v *visit) error {
-		v.file.AddPlace(placeOf(&Candidate{Project: b.Here.Root}))
+	return b.rewrite(ctx, func(tx *inboxTx) error {
+		tx.file.AddPlace(placeOf(&Candidate{Project: b.Here.Root}))
 		return nil
 	})
 }
@@ -218,29 +215,29 @@ func (b *Inbox) Prepare(ctx context.Context) (*Listing, error) {
 // Approve ticks choices in entries, and unticks Reject. A candidate that is not
 // in the inbox is listed first, unless it was rejected.
 func (b *Inbox) Approve(ctx context.Context, ids []string, choices ...inbox.Choice) (*Listing, error) {
-	return b.change(ctx, ids, func(v *visit, t *tracked) error {
+	return b.change(ctx, ids, func(tx *inboxTx, t *trackedEntry) error {
 		ticks := slices.DeleteFunc(slices.Clone(t.ticks), func(c inbox.Choice) bool { return c == inbox.Reject })
-		return v.tick(t, append(ticks, choices...))
+		return tx.tick(t, append(ticks, choices...))
 	})
 }
 
 // SetTicks gives an entry exactly these ticks, which may be none or Reject.
 func (b *Inbox) SetTicks(ctx context.Context, id string, choices ...inbox.Choice) (*Listing, error) {
-	return b.change(ctx, []string{id}, func(v *visit, t *tracked) error { return v.tick(t, choices) })
+	return b.change(ctx, []string{id}, func(tx *inboxTx, t *trackedEntry) error { return tx.tick(t, choices) })
 }
 
 // Reword gives an entry new text, a new scope, or both. An empty value keeps the old.
 func (b *Inbox) Reword(ctx context.Context, id, text string, scope Scope) (*Listing, error) {
-	return b.change(ctx, []string{id}, func(v *visit, t *tracked) error {
-		if err := v.reopen(t); err != nil {
+	return b.change(ctx, []string{id}, func(tx *inboxTx, t *trackedEntry) error {
+		if err := tx.reopen(t); err != nil {
 			return err
 		}
 		if scope != "" && scope != t.Scope {
 			t.Scope, t.moved = scope, true
-			v.claim(t)
+			tx.assignToThisProject(t)
 		}
 		if text != "" {
-			v.setText(t, text)
+			tx.setText(t, text)
 			t.heading = t.Text.String()
 		}
 		if t.heading == "" {
@@ -252,27 +249,27 @@ func (b *Inbox) Reword(ctx context.Context, id, text string, scope Scope) (*List
 
 // Reject takes entries out of the inbox for good. Only [Inbox.Undo] brings one back.
 func (b *Inbox) Reject(ctx context.Context, ids ...string) (*Listing, error) {
-	return b.change(ctx, ids, func(v *visit, t *tracked) error {
+	return b.change(ctx, ids, func(tx *inboxTx, t *trackedEntry) error {
 		if t.State == manifest.CandidatePromoted {
 			return fmt.Errorf("%s has been promoted; `hmem-import undo %s` takes that back", t.ID, t.ID)
 		}
-		v.settle(t, manifest.CandidateRejected)
+		tx.closeEntry(t, manifest.CandidateRejected)
 		return nil
 	})
 }
 
 // change edits each of the candidates, or none if one of them fails.
-func (b *Inbox) change(ctx context.Context, ids []string, edit func(*visit, *tracked) error) (*Listing, error) {
-	return b.rewrite(ctx, func(v *visit) error {
-		chosen, err := v.find(ctx, ids)
+func (b *Inbox) change(ctx context.Context, ids []string, edit func(*inboxTx, *trackedEntry) error) (*Listing, error) {
+	return b.rewrite(ctx, func(tx *inboxTx) error {
+		chosen, err := tx.find(ctx, ids)
 		if err != nil {
 			return err
 		}
 		for _, t := range chosen {
-			if err := v.checkReadable(t); err != nil {
+			if err := tx.checkReadable(t); err != nil {
 				return err
 			}
-			if err := edit(v, t); err != nil {
+			if err := edit(tx, t); err != nil {
 				return err
 			}
 			t.touched = true

@@ -29,8 +29,8 @@ func placeOf(c *Candidate) inbox.Place {
 }
 
 // card returns all that the inbox should show of a candidate.
-func (v *visit) card(t *tracked) inbox.Card {
-	card := inbox.Card{ID: t.ID, Text: t.heading, Place: placeOf(&t.Candidate), Boxes: v.offers(t)}
+func (tx *inboxTx) card(t *trackedEntry) inbox.Card {
+	card := inbox.Card{ID: t.ID, Text: t.heading, Place: placeOf(&t.Candidate), Boxes: tx.offers(t)}
 	for _, choice := range t.ticks {
 		i := slices.IndexFunc(card.Boxes, func(b inbox.Box) bool { return b.Choice == choice })
 		if i < 0 {
@@ -40,12 +40,12 @@ func (v *visit) card(t *tracked) inbox.Card {
 		card.Boxes[i].Ticked = true
 	}
 	// The summary keeps a quoted rule apart from the quoted evidence.
-	card.Body = slices.Concat(v.relations(t), v.summary(t), v.quotes(&t.Candidate))
+	card.Body = slices.Concat(tx.relations(t), tx.summary(t), tx.quotes(&t.Candidate))
 	return card
 }
 
-func (v *visit) offers(t *tracked) []inbox.Box {
-	h, global := v.home(t.Project), t.Scope == manifest.ScopeGlobal
+func (tx *inboxTx) offers(t *trackedEntry) []inbox.Box {
+	proj, global := tx.projectAt(t.Project), t.Scope == manifest.ScopeGlobal
 	var boxes []inbox.Box
 	add := func(choice inbox.Choice, detail string) {
 		boxes = append(boxes, inbox.Box{Choice: choice, Detail: detail})
@@ -56,25 +56,25 @@ func (v *visit) offers(t *tracked) []inbox.Box {
 	case kind == ProposeRetire:
 		add(inbox.Retire, "")
 	case kind.keepsOldRules():
-		add(target, pathList(h.files(target))+cost)
+		add(target, pathList(proj.files(target))+cost)
 	case kind != "":
-		add(target, pathList(h.files(target))+"; in place of what is quoted below")
+		add(target, pathList(proj.files(target))+"; in place of what is quoted below")
 	case global:
-		add(DestGlobal, strings.TrimPrefix(pathList(h.files(DestGlobal))+cost+"; suggested", ", "))
+		add(DestGlobal, strings.TrimPrefix(pathList(proj.files(DestGlobal))+cost+"; suggested", ", "))
 		if t.Project != "" {
-			add(DestAgentsMD, pathList(h.files(DestAgentsMD))+cost)
+			add(DestAgentsMD, pathList(proj.files(DestAgentsMD))+cost)
 		}
 	default:
-		add(DestAgentsMD, pathList(h.files(DestAgentsMD))+cost+"; suggested")
+		add(DestAgentsMD, pathList(proj.files(DestAgentsMD))+cost+"; suggested")
 		add(DestGlobal, "")
 	}
 	if t.record.Proposal == "" {
 		for _, choice := range []inbox.Choice{DestHindsight, DestMemini} {
-			if detail := v.serverOffer(h, choice, global); detail != "" {
+			if detail := tx.serverOffer(proj, choice, global); detail != "" {
 				add(choice, strings.TrimSpace(detail))
 			}
 		}
-		if len(v.oldRules(t)) > 0 || v.rivalNote(t, "") != nil {
+		if len(tx.oldRules(t)) > 0 || tx.contradictedNote(t, "") != nil {
 			add(inbox.Replace, "")
 		}
 	}
@@ -84,15 +84,15 @@ func (v *visit) offers(t *tracked) []inbox.Box {
 
 // serverOffer returns the detail of a server's box: "" if it is not on offer,
 // and a space if there is nothing to say of it.
-func (v *visit) serverOffer(h *home, choice inbox.Choice, global bool) string {
-	detail, known := h.offers[offer{choice, global}]
-	if server := v.Servers[choice]; !known && server != nil {
-		if noun, name, offered := server.Describe(h.project, global); offered && name != "" {
+func (tx *inboxTx) serverOffer(proj *projectInfo, choice inbox.Choice, global bool) string {
+	detail, known := proj.offers[offer{choice, global}]
+	if server := tx.Servers[choice]; !known && server != nil {
+		if noun, name, offered := server.Describe(proj.project, global); offered && name != "" {
 			detail = noun + " " + markdown.CodeSpan(name)
 		} else if offered {
 			detail = " "
 		}
-		h.offers[offer{choice, global}] = detail
+		proj.offers[offer{choice, global}] = detail
 	}
 	return detail
 }
@@ -105,7 +105,7 @@ func pathList(targets []agentsmd.Target) string {
 	return strings.Join(paths, ", ")
 }
 
-func (v *visit) summary(t *tracked) []string {
+func (tx *inboxTx) summary(t *trackedEntry) []string {
 	if t.record.Proposal != "" {
 		return []string{fmt.Sprintf("Proposal to %s. %s", t.record.Proposal, markdown.Escape(t.record.Why.String()))}
 	}
@@ -118,7 +118,7 @@ func (v *visit) summary(t *tracked) []string {
 		if len(tally.Agents) > 1 {
 			said += " and " + counted(len(tally.Agents), "agent")
 		}
-		if first, last := v.day(tally.First), v.day(tally.Last); first != last && first != "" {
+		if first, last := tx.day(tally.First), tx.day(tally.Last); first != last && first != "" {
 			said += ", " + first + " to " + last
 		} else if last != "" {
 			said += ", " + last
@@ -154,13 +154,13 @@ func modelOf(c *Candidate) string {
 }
 
 // relations quotes the rules that the entry repeats, contradicts or would remove.
-func (v *visit) relations(t *tracked) []string {
+func (tx *inboxTx) relations(t *trackedEntry) []string {
 	var body []string
 	lead := "**Contradicts** "
 	if t.record.Proposal != "" {
 		lead = "Now in "
 	}
-	for _, old := range v.oldRules(t) {
+	for _, old := range tx.oldRules(t) {
 		body = append(body, lead+fileAndLine(old.File, old.Line)+":", inbox.Quote(old.Text))
 	}
 	switch related := t.Related; {
@@ -178,20 +178,20 @@ func fileAndLine(file string, line int) string {
 }
 
 // quotes shows the latest evidence, from as many sessions as possible.
-func (v *visit) quotes(c *Candidate) []string {
+func (tx *inboxTx) quotes(c *Candidate) []string {
 	var body []string
 	var sessions []transcripts.Identity
 	for i := 0; i < len(c.Evidence) && len(sessions) < cardQuotes; i++ {
 		if e := &c.Evidence[i]; !slices.Contains(sessions, e.Session) {
 			sessions = append(sessions, e.Session)
-			body = append(body, inbox.Quote(e.Quote.OneLine().Truncate(cardQuoteLength).String()), v.source(e))
+			body = append(body, inbox.Quote(e.Quote.OneLine().Truncate(cardQuoteLength).String()), tx.source(e))
 		}
 	}
 	return body
 }
 
-func (v *visit) source(e *Evidence) string {
-	parts := []string{markdown.Escape(string(e.Session.Agent)), v.day(e.Time)}
+func (tx *inboxTx) source(e *Evidence) string {
+	parts := []string{markdown.Escape(string(e.Session.Agent)), tx.day(e.Time)}
 	if e.ByAgent {
 		parts = append(parts, "in the agent's words")
 	}
@@ -214,11 +214,11 @@ func (v *visit) source(e *Evidence) string {
 }
 
 // day leaves out the year if it is this one.
-func (v *visit) day(at time.Time) string {
+func (tx *inboxTx) day(at time.Time) string {
 	switch {
 	case at.IsZero():
 		return ""
-	case at.Local().Year() == v.now().Year():
+	case at.Local().Year() == tx.now().Year():
 		return at.Local().Format("2 January")
 	}
 	return at.Local().Format("2 January 2006")

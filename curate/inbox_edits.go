@@ -27,9 +27,9 @@ func tickNames(ticks []inbox.Choice) []string {
 
 // replayEdits applies the edits that the file has missed to t's ticks and to
 // its heading, which it returns.
-func (v *visit) replayEdits(t *tracked, heading string) string {
+func (tx *inboxTx) replayEdits(t *trackedEntry, heading string) string {
 	// A file with no batch comment may be of any age.
-	missed := func(e manifest.InboxEdit) bool { return v.file.Batch > 0 && e.Batch > v.file.Batch }
+	missed := func(e manifest.InboxEdit) bool { return tx.file.Batch > 0 && e.Batch > tx.file.Batch }
 	if !slices.ContainsFunc(t.record.Edits, missed) {
 		return heading
 	}
@@ -59,16 +59,16 @@ func (v *visit) replayEdits(t *tracked, heading string) string {
 		}
 	}
 	if t.record.Edits = kept; t.touched && t.State == manifest.CandidateListed {
-		v.replayed = append(v.replayed, t.ID)
+		tx.replayed = append(tx.replayed, t.ID)
 	}
 	if overruled != "" && overruled != heading && t.entry != nil {
-		v.noticef("%s was reworded in two places at once. The file's wording stands; the other was %q.", t.ID, overruled)
+		tx.noticef("%s was reworded in two places at once. The file's wording stands; the other was %q.", t.ID, overruled)
 	}
 	return heading
 }
 
 // noteEdit records what the command has changed in an entry.
-func (t *tracked) noteEdit() {
+func (t *trackedEntry) noteEdit() {
 	edit := manifest.InboxEdit{
 		OldText: markdown.Printable(t.readText.String()), OldTicks: tickNames(t.readTicks),
 		Text: markdown.Printable(t.Text.String()), Ticks: tickNames(t.ticks),
@@ -79,16 +79,16 @@ func (t *tracked) noteEdit() {
 	}
 }
 
-// numberEdits gives a batch to the edits that this visit has made or replayed.
-func (v *visit) numberEdits() {
-	for _, t := range v.all {
+// numberEdits gives a batch to the edits that this transaction has made or replayed.
+func (tx *inboxTx) numberEdits() {
+	for _, t := range tx.all {
 		for i := range t.record.Edits {
 			switch edit := &t.record.Edits[i]; {
 			case edit.Batch > 0:
-			case v.appendOnly && !t.queued:
-				edit.Batch = v.batch + 1 // an append changes no entry, so its batch must not vouch for this
+			case tx.appendOnly && !t.queued:
+				edit.Batch = tx.batch + 1 // an append changes no entry, so its batch must not cover this
 			default:
-				edit.Batch = v.ownBatch()
+				edit.Batch = tx.ownBatch()
 			}
 		}
 	}

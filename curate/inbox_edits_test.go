@@ -9,13 +9,13 @@ import (
 	"hmem-import/manifest"
 )
 
-func (d *desk) reword(id, text string) {
+func (d *fixture) reword(id, text string) {
 	d.Helper()
 	_, err := d.Reword(d.ctx, id, text, "")
 	d.check(err)
 }
 
-func (d *desk) setTicks(id string, choices ...inbox.Choice) {
+func (d *fixture) setTicks(id string, choices ...inbox.Choice) {
 	d.Helper()
 	_, err := d.SetTicks(d.ctx, id, choices...)
 	d.check(err)
@@ -23,7 +23,7 @@ func (d *desk) setTicks(id string, choices ...inbox.Choice) {
 
 func TestAStaleSaveLosesNoEditThatACommandMade(t *testing.T) {
 	for _, hookBetween := range []bool{false, true} {
-		d := newDesk(t)
+		d := newFixture(t)
 		ids := d.listed("Use pnpm.", "Run the linter.")
 		buffer := strings.Replace(d.read("inbox.md"), "## Run the linter.", "## Lint first.", 1)
 		d.reword(ids[0], "Use pnpm 8.")
@@ -52,7 +52,7 @@ func TestAStaleSaveLosesNoEditThatACommandMade(t *testing.T) {
 }
 
 func TestATickThatAHookListedAgainCanBeTakenAway(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.listed("Run the linter.")
 	buffer := d.read("inbox.md")
 	id := d.listed("Use pnpm.")[0]
@@ -66,7 +66,7 @@ func TestATickThatAHookListedAgainCanBeTakenAway(t *testing.T) {
 }
 
 func TestTheEditorWinsWhereBothChangedAnEntry(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	id := d.listed("Use pnpm.")[0]
 	buffer := strings.NewReplacer("Use pnpm.", "Only pnpm.", "[ ] Hindsight", "[x] Hindsight").Replace(d.read("inbox.md"))
 	d.reword(id, "Use pnpm 9.")
@@ -77,7 +77,7 @@ func TestTheEditorWinsWhereBothChangedAnEntry(t *testing.T) {
 }
 
 func TestAStaleSavePromotesNoEarlierWordingOrTick(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	id := d.listed("Use pnpm.")[0]
 	d.reword(id, "Use pnpm 8.")
 	d.approve(id, DestHindsight)
@@ -94,7 +94,7 @@ func TestAStaleSavePromotesNoEarlierWordingOrTick(t *testing.T) {
 }
 
 func TestAHandWrittenEntryInAStaleCopyIsNotPromotedTwice(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	const typed = "# shop\n\n## Use tabs.\n- [x] AGENTS.md\n"
 	d.write("inbox.md", typed)
 	id := d.promoteTicks().Entries[0].ID
@@ -110,7 +110,7 @@ func TestAHandWrittenEntryInAStaleCopyIsNotPromotedTwice(t *testing.T) {
 }
 
 func TestPuttingTicksRightKeepsTheRewording(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	id := d.listed("Use pnpm.")[0]
 	d.editEntry(id, "Use pnpm.", "Use pnpm 9.")
 	d.editEntry(id, "[ ] Reject", "[x] Reject")
@@ -121,7 +121,7 @@ func TestPuttingTicksRightKeepsTheRewording(t *testing.T) {
 }
 
 func TestLookChangesNothingAndNamesTheLinesOnDisk(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	const typed = "# shop\n## Use tabs.\n## Use spaces.\n- [x] AGENTS.md\n- [x] Reject\n\n# My notes\n## Ideas\n"
 	d.write("inbox.md", typed)
 	listing, err := d.Look(d.ctx)
@@ -136,7 +136,7 @@ func TestLookChangesNothingAndNamesTheLinesOnDisk(t *testing.T) {
 }
 
 func TestAReadOnlyInboxIsListedAndStopsAPromotionBeforeItStarts(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	id := d.listed("Use pnpm.")[0]
 	d.approve(id, DestAgentsMD)
 	d.say("new evidence", id)
@@ -148,7 +148,7 @@ func TestAReadOnlyInboxIsListedAndStopsAPromotionBeforeItStarts(t *testing.T) {
 }
 
 func TestNotesOutliveTheirEntryAndSayWhichItWas(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	id := d.listed("Use pnpm.")[0]
 	d.editEntry(id, "Found without", "👍\nFound without")
 	_, err := d.Reject(d.ctx, id)

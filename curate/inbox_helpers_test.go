@@ -21,8 +21,8 @@ import (
 	"hmem-import/transcripts/redact"
 )
 
-// desk is a user's home directory, with a project "shop" and an inbox.
-type desk struct {
+// fixture is a user's home directory, with a project "shop" and an inbox.
+type fixture struct {
 	testing.TB
 	*Inbox
 	ctx      context.Context
@@ -32,19 +32,19 @@ type desk struct {
 	said     int
 }
 
-func newDesk(t testing.TB) *desk {
-	d := openDesk(t, project.RealPath(t.TempDir()))
+func newFixture(t testing.TB) *fixture {
+	d := openFixture(t, project.RealPath(t.TempDir()))
 	d.write("shop/.git/HEAD", "ref: refs/heads/main\n")
 	d.enter("shop")
 	return d
 }
 
-func openDesk(t testing.TB, home string) *desk {
+func openFixture(t testing.TB, home string) *fixture {
 	t.Setenv("HOME", home)
 	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "COPILOT_HOME", "PI_CODING_AGENT_DIR", "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"} {
 		t.Setenv(name, "")
 	}
-	d := &desk{TB: t, ctx: t.Context(), home: home, server: &folderServer{dir: filepath.Join(home, "server")}}
+	d := &fixture{TB: t, ctx: t.Context(), home: home, server: &folderServer{dir: filepath.Join(home, "server")}}
 	d.settings = PromoteSettings{Heading: "Rules", Budget: agentsmd.DefaultBudget, Redactor: &redact.Redactor{}}
 	m, err := manifest.Open(d.ctx, d.path("state/manifest.db"), manifest.ReadWrite)
 	d.check(err)
@@ -58,28 +58,28 @@ func openDesk(t testing.TB, home string) *desk {
 	return d
 }
 
-func (d *desk) enter(dir string) {
+func (d *fixture) enter(dir string) {
 	d.Projects = project.NewResolver(nil)
 	d.Here = d.Projects.Resolve(d.path(dir))
 }
 
-func (d *desk) check(err error) {
+func (d *fixture) check(err error) {
 	d.Helper()
 	if err != nil {
 		d.Fatal(err)
 	}
 }
 
-func (d *desk) path(name string) string { return filepath.Join(d.home, name) }
+func (d *fixture) path(name string) string { return filepath.Join(d.home, name) }
 
-func (d *desk) write(name, text string) {
+func (d *fixture) write(name, text string) {
 	d.check(os.MkdirAll(filepath.Dir(d.path(name)), 0o755))
 	d.check(os.WriteFile(d.path(name), []byte(text), 0o644))
 }
 
 const noFile = "(no file)"
 
-func (d *desk) read(name string) string {
+func (d *fixture) read(name string) string {
 	data, err := os.ReadFile(d.path(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return noFile
@@ -88,7 +88,7 @@ func (d *desk) read(name string) string {
 	return string(data)
 }
 
-func (d *desk) expect(name, want string) {
+func (d *fixture) expect(name, want string) {
 	d.Helper()
 	if got := d.read(name); got != want {
 		d.Fatalf("%s holds\n%s\nwant\n%s", name, got, want)
@@ -96,7 +96,7 @@ func (d *desk) expect(name, want string) {
 }
 
 // edit replaces the first old in a file, as a user would.
-func (d *desk) edit(name, old, with string) {
+func (d *fixture) edit(name, old, with string) {
 	d.Helper()
 	if !strings.Contains(d.read(name), old) {
 		d.Fatalf("%s lacks %q:\n%s", name, old, d.read(name))
@@ -105,7 +105,7 @@ func (d *desk) edit(name, old, with string) {
 }
 
 // entry returns an entry's text in the inbox, up to the next heading or marker.
-func (d *desk) entry(id string) string {
+func (d *fixture) entry(id string) string {
 	text := d.read("inbox.md")
 	at := strings.Index(text, "<!-- hmem "+id)
 	from, to := strings.LastIndex(text[:at], "## "), len(text)
@@ -117,12 +117,12 @@ func (d *desk) entry(id string) string {
 	return text[from:to]
 }
 
-func (d *desk) editEntry(id, old, with string) {
+func (d *fixture) editEntry(id, old, with string) {
 	d.edit("inbox.md", d.entry(id), strings.Replace(d.entry(id), old, with, 1))
 }
 
 // found stores waiting candidates, as distilling would, and returns their ids.
-func (d *desk) found(texts ...string) []string {
+func (d *fixture) found(texts ...string) []string {
 	candidates, ids := make([]Candidate, len(texts)), make([]string, len(texts))
 	taken, err := d.Manifest.CandidateIDs(d.ctx)
 	d.check(err)
@@ -138,7 +138,7 @@ func (d *desk) found(texts ...string) []string {
 	return ids
 }
 
-func (d *desk) listed(texts ...string) []string {
+func (d *fixture) listed(texts ...string) []string {
 	ids := d.found(texts...)
 	_, err := d.Add(d.ctx, ids...)
 	d.check(err)
@@ -146,7 +146,7 @@ func (d *desk) listed(texts ...string) []string {
 }
 
 // say gives each candidate one more quote, from a session of its own.
-func (d *desk) say(quote string, ids ...string) {
+func (d *fixture) say(quote string, ids ...string) {
 	var readings []manifest.Reading
 	owners := map[transcripts.Key]string{}
 	for _, id := range ids {
@@ -173,14 +173,14 @@ func (d *desk) say(quote string, ids ...string) {
 	d.check(d.Manifest.UpdateCandidates(d.ctx, update))
 }
 
-func (d *desk) sync() *Listing {
+func (d *fixture) sync() *Listing {
 	d.Helper()
 	listing, err := d.Sync(d.ctx)
 	d.check(err)
 	return listing
 }
 
-func (d *desk) expectOpen(ids ...string) {
+func (d *fixture) expectOpen(ids ...string) {
 	d.Helper()
 	var open []string
 	for _, item := range d.sync().Items {
@@ -192,19 +192,19 @@ func (d *desk) expectOpen(ids ...string) {
 	}
 }
 
-func (d *desk) candidate(id string) Candidate {
+func (d *fixture) candidate(id string) Candidate {
 	found, err := d.Manifest.CandidatesByID(d.ctx, id)
 	d.check(err)
 	return found[0]
 }
 
-func (d *desk) approve(id string, choices ...inbox.Choice) {
+func (d *fixture) approve(id string, choices ...inbox.Choice) {
 	d.Helper()
 	_, err := d.Approve(d.ctx, []string{id}, choices...)
 	d.check(err)
 }
 
-func (d *desk) promoteTicks() *Plan {
+func (d *fixture) promoteTicks() *Plan {
 	d.Helper()
 	plan, err := d.Plan(d.ctx, PromoteRequest{})
 	d.check(err)
@@ -214,7 +214,7 @@ func (d *desk) promoteTicks() *Plan {
 }
 
 // hand files a rule as a person writing in the inbox would, so that it is related to those in force.
-func (d *desk) hand(text string) string {
+func (d *fixture) hand(text string) string {
 	_, err := d.Prepare(d.ctx)
 	d.check(err)
 	heading := "(`" + agentsmd.ShortPath(d.Here.Root) + "`)\n"
@@ -224,7 +224,7 @@ func (d *desk) hand(text string) string {
 }
 
 // attempt promotes one new rule, and returns what became of it.
-func (d *desk) attempt(text string, choices ...inbox.Choice) PlannedEntry {
+func (d *fixture) attempt(text string, choices ...inbox.Choice) PlannedEntry {
 	d.Helper()
 	id := d.hand(text)
 	d.approve(id, choices...)
@@ -232,7 +232,7 @@ func (d *desk) attempt(text string, choices ...inbox.Choice) PlannedEntry {
 	return entries[slices.IndexFunc(entries, func(e PlannedEntry) bool { return e.ID == id })]
 }
 
-func (d *desk) promoted(text string, choices ...inbox.Choice) string {
+func (d *fixture) promoted(text string, choices ...inbox.Choice) string {
 	d.Helper()
 	entry := d.attempt(text, choices...)
 	if entry.Error != "" {
@@ -242,14 +242,14 @@ func (d *desk) promoted(text string, choices ...inbox.Choice) string {
 }
 
 // takeBack returns why an undo left something in place, if it did.
-func (d *desk) takeBack(id string) string {
+func (d *fixture) takeBack(id string) string {
 	d.Helper()
 	plan, err := d.Undo(d.ctx, id, "")
 	d.check(err)
 	return plan.Entries[0].Error
 }
 
-func (d *desk) undone(ids ...string) {
+func (d *fixture) undone(ids ...string) {
 	d.Helper()
 	for _, id := range ids {
 		if problem := d.takeBack(id); problem != "" {
@@ -258,7 +258,7 @@ func (d *desk) undone(ids ...string) {
 	}
 }
 
-func (d *desk) expectText(text string, parts ...string) {
+func (d *fixture) expectText(text string, parts ...string) {
 	d.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {

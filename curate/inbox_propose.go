@@ -48,15 +48,15 @@ type Proposal struct {
 // Propose lists the proposals that are new, and returns their ids. One that
 // the user has deleted, rejected or carried out does not return.
 func (b *Inbox) Propose(ctx context.Context, proposals ...Proposal) (added []string, err error) {
-	_, err = b.rewrite(ctx, func(v *visit) error {
+	_, err = b.rewrite(ctx, func(tx *inboxTx) error {
 		for _, proposal := range proposals {
 			if len(proposal.Remove) == 0 {
 				return fmt.Errorf("a proposal to %s names no rule", proposal.Kind)
 			}
-			if err := v.loadWordings(ctx); err != nil {
+			if err := tx.loadWordings(ctx); err != nil {
 				return err
 			}
-			if id := v.propose(proposal); id != "" {
+			if id := tx.propose(proposal); id != "" {
 				added = append(added, id)
 			}
 		}
@@ -65,8 +65,8 @@ func (b *Inbox) Propose(ctx context.Context, proposals ...Proposal) (added []str
 	return added, err
 }
 
-func (v *visit) propose(p Proposal) (id string) {
-	redactor := v.home(p.Project).settings.Redactor
+func (tx *inboxTx) propose(p Proposal) (id string) {
+	redactor := tx.projectAt(p.Project).settings.Redactor
 	record := manifest.InboxEntry{
 		Proposal: string(p.Kind), Target: string(cmp.Or(p.To, DestAgentsMD)), Why: redactor.Redact(p.Why).OneLine(),
 	}
@@ -76,9 +76,9 @@ func (v *visit) propose(p Proposal) (id string) {
 	}
 	key := proposalKey(record)
 	// An id that is taken is passed over, unless it is this very proposal's.
-	id = manifest.CandidateID("", key, func(id string) bool { return v.taken[id] && proposalKey(v.recordOf(id)) != key })
-	if v.taken[id] {
-		if t := v.byID[id]; t != nil && t.State == manifest.CandidateListed {
+	id = manifest.CandidateID("", key, func(id string) bool { return tx.taken[id] && proposalKey(tx.recordOf(id)) != key })
+	if tx.taken[id] {
+		if t := tx.byID[id]; t != nil && t.State == manifest.CandidateListed {
 			t.record.Why, t.record.OldRules = record.Why, record.OldRules
 		}
 		return ""
@@ -87,18 +87,18 @@ func (v *visit) propose(p Proposal) (id string) {
 	if c.Text = redactor.Redact(markdown.Printable(cmp.Or(p.Text, p.Remove[0].Text))); p.Project == "" {
 		c.Scope = manifest.ScopeGlobal
 	}
-	t := v.track(c, false)
-	v.taken[id], record.Candidate = true, id
+	t := tx.track(c, false)
+	tx.taken[id], record.Candidate = true, id
 	t.record = record
-	v.list(t)
+	tx.list(t)
 	return id
 }
 
-func (v *visit) recordOf(id string) manifest.InboxEntry {
-	if t := v.byID[id]; t != nil {
+func (tx *inboxTx) recordOf(id string) manifest.InboxEntry {
+	if t := tx.byID[id]; t != nil {
 		return t.record
 	}
-	return v.records[id]
+	return tx.records[id]
 }
 
 // proposalKey identifies a proposal by what it would remove, wherever those lines move.

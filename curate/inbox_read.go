@@ -20,127 +20,127 @@ import (
 )
 
 // open reads file and manifest, and works out what the user has done.
-func (b *Inbox) open(ctx context.Context, appendOnly bool) (*visit, error) {
-	v := &visit{
+func (b *Inbox) open(ctx context.Context, appendOnly bool) (*inboxTx, error) {
+	tx := &inboxTx{
 		Inbox: b, appendOnly: appendOnly,
-		byID: map[string]*tracked{}, records: map[string]manifest.InboxEntry{}, homes: map[string]*home{},
+		byID: map[string]*trackedEntry{}, records: map[string]manifest.InboxEntry{}, projects: map[string]*projectInfo{},
 	}
 	// A large inbox takes about as long to parse as its candidates take to load.
 	parsed := make(chan error, 1)
-	go func() { parsed <- v.readFile() }()
-	if err := errors.Join(v.readManifest(ctx), <-parsed); err != nil {
+	go func() { parsed <- tx.readFile() }()
+	if err := errors.Join(tx.readManifest(ctx), <-parsed); err != nil {
 		return nil, err
 	}
-	if err := v.finishTornAppend(); err != nil {
+	if err := tx.finishTornAppend(); err != nil {
 		return nil, err
 	}
 	// Only now, since a torn append may end in half a character.
-	if err := v.file.CheckUnicode(); err != nil {
-		return nil, fmt.Errorf("read %s: %w", v.Path, err)
+	if err := tx.file.CheckUnicode(); err != nil {
+		return nil, fmt.Errorf("read %s: %w", tx.Path, err)
 	}
-	v.batch, v.problems = max(v.batch, v.file.Batch), slices.Clone(v.file.Problems)
-	for _, record := range v.records {
+	tx.batch, tx.problems = max(tx.batch, tx.file.Batch), slices.Clone(tx.file.Problems)
+	for _, record := range tx.records {
 		for _, edit := range record.Edits {
-			v.batch = max(v.batch, edit.Batch)
+			tx.batch = max(tx.batch, edit.Batch)
 		}
 	}
-	ids := make([]string, len(v.file.Entries))
-	for i, entry := range v.file.Entries {
+	ids := make([]string, len(tx.file.Entries))
+	for i, entry := range tx.file.Entries {
 		ids[i] = entry.ID
 	}
-	if err := v.load(ctx, ids...); err != nil {
+	if err := tx.load(ctx, ids...); err != nil {
 		return nil, err
 	}
-	for _, entry := range v.file.Entries {
-		if err := v.readEntry(ctx, entry); err != nil {
+	for _, entry := range tx.file.Entries {
+		if err := tx.readEntry(ctx, entry); err != nil {
 			return nil, err
 		}
 	}
-	v.explainMissing()
-	if err := errors.Join(v.withdrawFromManifest(ctx), v.withdraw(ctx)); err != nil {
+	tx.explainMissing()
+	if err := errors.Join(tx.withdrawFromManifest(ctx), tx.withdraw(ctx)); err != nil {
 		return nil, err
 	}
 	if !appendOnly {
-		v.followEditedRules()
+		tx.followEditedRules()
 	}
-	if len(v.replayed) > 0 {
-		v.noticef("The inbox was saved from an older copy. Ticks and wordings that you gave since are kept in %s.", someOf(v.replayed))
+	if len(tx.replayed) > 0 {
+		tx.noticef("The inbox was saved from an older copy. Ticks and wordings that you gave since are kept in %s.", someOf(tx.replayed))
 	}
-	for _, t := range v.all {
+	for _, t := range tx.all {
 		t.readText, t.readTicks = t.Text, slices.Clone(t.ticks)
 	}
-	return v, nil
+	return tx, nil
 }
 
-func (v *visit) readFile() (err error) {
-	if v.data, err = safefile.Read(v.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+func (tx *inboxTx) readFile() (err error) {
+	if tx.data, err = safefile.Read(tx.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("read the inbox: %w", err)
 	}
-	return v.parse(v.data)
+	return tx.parse(tx.data)
 }
 
-func (v *visit) parse(data []byte) (err error) {
-	if v.file, err = inbox.Parse(data); err != nil {
-		return fmt.Errorf("read %s: %w", v.Path, err)
+func (tx *inboxTx) parse(data []byte) (err error) {
+	if tx.file, err = inbox.Parse(data); err != nil {
+		return fmt.Errorf("read %s: %w", tx.Path, err)
 	}
 	return nil
 }
 
-func (v *visit) readManifest(ctx context.Context) error {
+func (tx *inboxTx) readManifest(ctx context.Context) error {
 	// These reads are short, and the driver pays for each row that can be cancelled.
 	ctx = context.WithoutCancel(ctx)
-	records, err := v.Manifest.InboxEntries(ctx)
+	records, err := tx.Manifest.InboxEntries(ctx)
 	if err != nil {
 		return err
 	}
 	for _, record := range records {
-		v.records[record.Candidate], v.batch = record, max(v.batch, record.Batch)
+		tx.records[record.Candidate], tx.batch = record, max(tx.batch, record.Batch)
 	}
-	listed, err := v.Manifest.Candidates(ctx, manifest.CandidateListed)
+	listed, err := tx.Manifest.Candidates(ctx, manifest.CandidateListed)
 	if err != nil {
 		return err
 	}
 	for _, c := range listed {
-		v.track(c, true)
+		tx.track(c, true)
 	}
-	if v.verdicts, err = compare.Load(ctx, v.Manifest); err != nil {
+	if tx.verdicts, err = compare.Load(ctx, tx.Manifest); err != nil {
 		return err
 	}
-	journal, err := v.Manifest.Promotions(ctx)
+	journal, err := tx.Manifest.Promotions(ctx)
 	for i := range journal {
-		v.journal = append(v.journal, &journal[i])
+		tx.journal = append(tx.journal, &journal[i])
 	}
 	return err
 }
 
 // finishTornAppend completes the entry in which a crash or a full disk ended
 // the file. Entries that were to follow it are then listed again like any other.
-func (v *visit) finishTornAppend() error {
+func (tx *inboxTx) finishTornAppend() error {
 	var cards []inbox.Card
-	for _, t := range v.all {
-		if t.record.Batch == v.batch && v.batch > v.file.Batch && len(cards) < 2*hookLimit {
-			cards = append(cards, v.card(t))
+	for _, t := range tx.all {
+		if t.record.Batch == tx.batch && tx.batch > tx.file.Batch && len(cards) < 2*hookLimit {
+			cards = append(cards, tx.card(t))
 		}
 	}
 	if len(cards) == 0 {
 		return nil
 	}
-	rest := v.file.Completion(cards, v.batch)
+	rest := tx.file.Completion(cards, tx.batch)
 	if rest == nil {
 		return nil
 	}
-	if err := v.appendToFile(rest); err != nil {
+	if err := tx.appendToFile(rest); err != nil {
 		return err
 	}
-	v.data = append(v.data, rest...)
-	return v.parse(v.data)
+	tx.data = append(tx.data, rest...)
+	return tx.parse(tx.data)
 }
 
-func (v *visit) readEntry(ctx context.Context, entry *inbox.Entry) error {
-	t := v.byID[entry.ID]
+func (tx *inboxTx) readEntry(ctx context.Context, entry *inbox.Entry) error {
+	t := tx.byID[entry.ID]
 	if t == nil {
 		var err error
-		if t, err = v.adopt(ctx, entry); t == nil {
+		if t, err = tx.adopt(ctx, entry); t == nil {
 			return err
 		}
 	}
@@ -155,38 +155,38 @@ func (v *visit) readEntry(ctx context.Context, entry *inbox.Entry) error {
 	if entry.Broken {
 		// A command may still put its ticks right, and must then keep its wording.
 		if t.State == manifest.CandidateListed && entry.Text != "" {
-			v.setHeading(t, entry.Text)
+			tx.setHeading(t, entry.Text)
 		}
 		return nil
 	}
-	heading := v.replayEdits(t, entry.Text)
+	heading := tx.replayEdits(t, entry.Text)
 	// With no id, in a copy that has seen the id given, it has been typed anew.
-	retyped := entry.ID == "" && t.record.Batch <= v.file.Batch
-	if decided(t.State) && !retyped && !v.isWantedAgain(t, heading) {
+	retyped := entry.ID == "" && t.record.Batch <= tx.file.Batch
+	if decided(t.State) && !retyped && !tx.asksForMore(t, heading) {
 		return nil
 	}
 	if retyped {
-		v.list(t)
+		tx.list(t)
 	}
 	t.State = manifest.CandidateListed
-	v.setHeading(t, heading)
+	tx.setHeading(t, heading)
 	return nil
 }
 
-func (v *visit) setHeading(t *tracked, heading string) {
+func (tx *inboxTx) setHeading(t *trackedEntry, heading string) {
 	if heading != t.heading {
 		t.heading = heading
-		v.setText(t, heading)
+		tx.setText(t, heading)
 	}
 }
 
-// isWantedAgain judges an entry that had left the inbox and is back, usually
+// asksForMore judges an entry that had left the inbox and is back, usually
 // because an editor saved an old copy. Unless it asks for something new, it
 // leaves again.
-func (v *visit) isWantedAgain(t *tracked, heading string) bool {
+func (tx *inboxTx) asksForMore(t *trackedEntry, heading string) bool {
 	wordings := []string{t.heading, t.FirstText.String()}
 	answered := []inbox.Choice{inbox.Replace, inbox.Retire}
-	for _, p := range v.journal {
+	for _, p := range tx.journal {
 		if p.Candidate == t.ID {
 			wordings, answered = append(wordings, p.Text.String()), append(answered, inbox.Choice(p.Destination))
 		}
@@ -199,9 +199,9 @@ func (v *visit) isWantedAgain(t *tracked, heading string) bool {
 	switch {
 	case !asks || (t.State == manifest.CandidateRejected && slices.Contains(t.ticks, inbox.Reject)):
 		t.leaving = true
-		v.noticef("%s was already %s, so its entry has been taken out again. `hmem-import %s` reopens it.", t.ID, t.State, reopening(t))
+		tx.noticef("%s was already %s, so its entry has been taken out again. `hmem-import %s` reopens it.", t.ID, t.State, reopening(t))
 	case t.State == manifest.CandidateRejected:
-		v.refuse(t.entry, "%s was rejected, but has been changed here; `hmem-import undo %s` opens it again", t.ID, t.ID)
+		tx.refuse(t.entry, "%s was rejected, but has been changed here; `hmem-import undo %s` opens it again", t.ID, t.ID)
 	case !reworded:
 		// The old copy has an older wording too, and the one that was promoted stands.
 		t.State, t.touched = manifest.CandidateListed, true
@@ -211,86 +211,86 @@ func (v *visit) isWantedAgain(t *tracked, heading string) bool {
 	return false
 }
 
-func reopening(t *tracked) string {
+func reopening(t *trackedEntry) string {
 	if t.State == manifest.CandidateRejected {
 		return "undo " + t.ID
 	}
 	return "inbox approve " + t.ID + " --to DEST"
 }
 
-func (v *visit) refuse(entry *inbox.Entry, format string, args ...any) {
+func (tx *inboxTx) refuse(entry *inbox.Entry, format string, args ...any) {
 	entry.Broken = true
-	v.problems = append(v.problems, inbox.Problem{Line: entry.Line, ID: entry.ID, Message: fmt.Sprintf(format, args...)})
+	tx.problems = append(tx.problems, inbox.Problem{Line: entry.Line, ID: entry.ID, Message: fmt.Sprintf(format, args...)})
 }
 
 // adopt finds or makes the candidate for an entry that the manifest does not
 // know: a hand-written one, or any entry once the manifest has been lost.
-func (v *visit) adopt(ctx context.Context, entry *inbox.Entry) (*tracked, error) {
+func (tx *inboxTx) adopt(ctx context.Context, entry *inbox.Entry) (*trackedEntry, error) {
 	if entry.Broken {
 		return nil, nil
 	}
-	if err := v.loadWordings(ctx); err != nil {
+	if err := tx.loadWordings(ctx); err != nil {
 		return nil, err
 	}
-	root, scope := v.locate(entry)
+	root, scope := tx.locate(entry)
 	if scope == "" && entry.ID == "" && !entry.HasBoxes() {
 		return nil, nil // a bare heading among the user's own notes
 	}
 	if scope == "" {
-		v.refuse(entry, "which project is this entry for? Put it under a first-level heading such as \"# %s\", or under \"# Global\"",
-			agentsmd.ShortPath(v.Here.Root))
+		tx.refuse(entry, "which project is this entry for? Put it under a first-level heading such as \"# %s\", or under \"# Global\"",
+			agentsmd.ShortPath(tx.Here.Root))
 		return nil, nil
 	}
-	text := v.home(root).settings.Redactor.Redact(entry.Text)
-	for _, w := range v.wordings[text] {
+	text := tx.projectAt(root).settings.Redactor.Redact(entry.Text)
+	for _, w := range tx.wordings[text] {
 		same := w.Scope == scope && (w.Project == root || scope == manifest.ScopeGlobal)
-		if t := v.byID[w.ID]; same && entry.ID == "" && !v.file.Mentions(w.ID) && (t == nil || t.entry == nil) {
-			err := v.load(ctx, w.ID)
-			return v.byID[w.ID], err
+		if t := tx.byID[w.ID]; same && entry.ID == "" && !tx.file.Mentions(w.ID) && (t == nil || t.entry == nil) {
+			err := tx.load(ctx, w.ID)
+			return tx.byID[w.ID], err
 		}
 	}
-	if v.appendOnly {
+	if tx.appendOnly {
 		return nil, nil // its id could not be written
 	}
 	id, origin := entry.ID, manifest.FoundInInbox
 	if id == "" {
 		origin = manifest.FoundByHand
-		id = manifest.CandidateID(root, text.String(), func(id string) bool { return v.taken[id] || v.file.Mentions(id) })
+		id = manifest.CandidateID(root, text.String(), func(id string) bool { return tx.taken[id] || tx.file.Mentions(id) })
 	}
-	v.taken[id] = true
-	return v.track(Candidate{ID: id, Project: root, Scope: scope, FoundBy: origin, Relation: manifest.Distinct}, false), nil
+	tx.taken[id] = true
+	return tx.track(Candidate{ID: id, Project: root, Scope: scope, FoundBy: origin, Relation: manifest.Distinct}, false), nil
 }
 
-func (v *visit) loadWordings(ctx context.Context) error {
-	if v.taken != nil {
+func (tx *inboxTx) loadWordings(ctx context.Context) error {
+	if tx.taken != nil {
 		return nil
 	}
-	wordings, err := v.Manifest.Wordings(ctx)
+	wordings, err := tx.Manifest.Wordings(ctx)
 	if err != nil {
 		return err
 	}
-	v.wordings, v.roots = map[redact.Text][]manifest.Wording{}, map[string]bool{v.Here.Root: true}
+	tx.wordings, tx.roots = map[redact.Text][]manifest.Wording{}, map[string]bool{tx.Here.Root: true}
 	for _, w := range wordings {
-		v.wordings[w.Text], v.roots[w.Project] = append(v.wordings[w.Text], w), true
+		tx.wordings[w.Text], tx.roots[w.Project] = append(tx.wordings[w.Text], w), true
 		if w.FirstText != w.Text {
-			v.wordings[w.FirstText] = append(v.wordings[w.FirstText], w)
+			tx.wordings[w.FirstText] = append(tx.wordings[w.FirstText], w)
 		}
 	}
-	v.taken, err = v.Manifest.CandidateIDs(ctx)
+	tx.taken, err = tx.Manifest.CandidateIDs(ctx)
 	return err
 }
 
 // locate places an entry by the heading above it. The scope is empty if that
 // names no project, or several.
-func (v *visit) locate(entry *inbox.Entry) (root string, scope Scope) {
+func (tx *inboxTx) locate(entry *inbox.Entry) (root string, scope Scope) {
 	place := entry.Place
 	if place.Global {
 		return "", manifest.ScopeGlobal
 	}
 	if place.Path != "" {
-		return v.Projects.Resolve(project.ExpandHome(place.Path)).Root, manifest.ScopeProject
+		return tx.Projects.Resolve(project.ExpandHome(place.Path)).Root, manifest.ScopeProject
 	}
-	roots := slices.DeleteFunc(slices.Collect(maps.Keys(v.roots)), func(root string) bool {
+	roots := slices.DeleteFunc(slices.Collect(maps.Keys(tx.roots)), func(root string) bool {
 		return !strings.EqualFold(filepath.Base(root), place.Name)
 	})
 	if len(roots) == 1 {
@@ -303,19 +303,19 @@ func (v *visit) locate(entry *inbox.Entry) (root string, scope Scope) {
 }
 
 // explainMissing decides what became of each listed candidate that the file lacks.
-func (v *visit) explainMissing() {
+func (tx *inboxTx) explainMissing() {
 	var lost, deleted []string
-	for _, t := range v.all {
+	for _, t := range tx.all {
 		switch {
-		case t.State != manifest.CandidateListed || t.entry != nil || v.file.Mentions(t.ID):
-		case t.record.Batch == 0 || t.record.Batch > v.file.Batch:
-			v.setHeading(t, v.replayEdits(t, t.heading))
-			v.list(t)
+		case t.State != manifest.CandidateListed || t.entry != nil || tx.file.Mentions(t.ID):
+		case t.record.Batch == 0 || t.record.Batch > tx.file.Batch:
+			tx.setHeading(t, tx.replayEdits(t, t.heading))
+			tx.list(t)
 			lost = append(lost, t.ID)
-		case v.file.Doubtful:
+		case tx.file.Ambiguous:
 		case t.record.Rejecting:
 			t.State = manifest.CandidateRejected
-		case len(v.inForce(t.ID)) > 0:
+		case len(tx.inForce(t.ID)) > 0:
 			t.State = manifest.CandidatePromoted
 		default:
 			t.State = manifest.CandidateDismissed
@@ -323,10 +323,10 @@ func (v *visit) explainMissing() {
 		}
 	}
 	if len(lost) > 0 {
-		v.noticef("Listed again, since the inbox was saved from an older copy or emptied: %s. To be rid of an entry, reject it.", someOf(lost))
+		tx.noticef("Listed again, since the inbox was saved from an older copy or emptied: %s. To be rid of an entry, reject it.", someOf(lost))
 	}
 	if len(deleted) > 0 {
-		v.noticef("Deleted from the inbox, and dismissed until there is new evidence: %s.", someOf(deleted))
+		tx.noticef("Deleted from the inbox, and dismissed until there is new evidence: %s.", someOf(deleted))
 	}
 }
 

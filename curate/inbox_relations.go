@@ -6,8 +6,10 @@ import (
 	"slices"
 
 	"hmem-import/curate/agentsmd"
+	"hmem-import/curate/internal/compare"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
+	"hmem-import/transcripts/redact"
 )
 
 // Instruction files change while entries wait, so the rule that an entry is said to
@@ -15,42 +17,42 @@ import (
 
 // followsRules is false for a proposal, and once Replace is ticked: both are about
 // the rules that the user was shown.
-func (t *tracked) followsRules() bool {
+func (t *trackedEntry) followsRules() bool {
 	return t.record.Proposal == "" && !slices.Contains(t.ticks, inbox.Replace)
 }
 
 // relate works out how an entry bears on the rules in force. If on none, it keeps
 // its relation to another candidate.
-func (v *visit) relate(t *tracked) {
-	h := v.home(t.Project)
-	relation, rule := h.rules().relate(t.Text.String())
+func (tx *inboxTx) relate(t *trackedEntry) {
+	proj := tx.projectAt(t.Project)
+	relation, rule := proj.rules().relate(t.Text.String())
 	if relation != manifest.Distinct || t.Related.Candidate == "" {
-		t.setRelation(relation, manifest.Related{Text: h.settings.Redactor.Redact(rule.Text), File: rule.File, Line: rule.Line})
+		t.setRelation(relation, manifest.Related{Text: proj.settings.Redactor.Redact(rule.Text), File: rule.File, Line: rule.Line})
 	}
 }
 
-func (t *tracked) setRelation(relation Relation, related manifest.Related) {
+func (t *trackedEntry) setRelation(relation Relation, related manifest.Related) {
 	t.related = t.related || relation != t.Relation || related != t.Related
 	t.Relation, t.Related = relation, related
 }
 
 // followEditedRules relates anew each entry whose rule has left its file. Any other
 // keeps its verdict, which may be a model's.
-func (v *visit) followEditedRules() {
+func (tx *inboxTx) followEditedRules() {
 	read := map[string][]agentsmd.Rule{}
-	for _, t := range v.all {
+	for _, t := range tx.all {
 		if t.State != manifest.CandidateListed || t.Related.File == "" || !t.followsRules() {
 			continue
 		}
-		h := v.home(t.Project)
-		file := h.inCheckout(t.Related.File)
+		proj := tx.projectAt(t.Project)
+		file := proj.inCheckout(t.Related.File)
 		if _, known := read[file]; !known {
 			rules, err := agentsmd.ReadRules(file)
 			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				continue
 			}
 			for i := range rules {
-				rules[i].Text = h.settings.Redactor.Redact(rules[i].Text).String()
+				rules[i].Text = proj.settings.Redactor.Redact(rules[i].Text).String()
 			}
 			read[file] = rules
 		}
@@ -60,7 +62,7 @@ func (v *visit) followEditedRules() {
 			t.setRelation(t.Relation, related)
 		} else {
 			t.Related.Candidate = ""
-			v.relate(t)
+			tx.relate(t)
 		}
 	}
 }
@@ -74,15 +76,15 @@ func saying(rules []agentsmd.Rule, text string) []agentsmd.Rule {
 }
 
 // followWrittenRules shows the waiting entries the rules that a run has just written or removed.
-func (r *run) followWrittenRules() {
+func (r *promoter) followWrittenRules() {
 	if !r.apply || len(r.touched) == 0 {
 		return
 	}
-	for _, h := range r.homes {
-		h.inForce = nil
+	for _, proj := range r.projects {
+		proj.inForce = nil
 	}
 	r.followEditedRules()
-	written := newRuleSet(r.writtenRules(), r.verdicts, r.home(r.Here.Root).settings.Redactor)
+	written := newRuleSet(r.writtenRules(), r.verdicts, r.projectAt(r.Here.Root).settings.Redactor)
 	for _, t := range r.all {
 		if t.State != manifest.CandidateListed || t.Related.File != "" || !t.followsRules() {
 			continue
@@ -95,7 +97,7 @@ func (r *run) followWrittenRules() {
 }
 
 // writtenRules returns the rules that a run has brought into its files.
-func (r *run) writtenRules() []agentsmd.Rule {
+func (r *promoter) writtenRules() []agentsmd.Rule {
 	var written []agentsmd.Rule
 	for _, path := range r.touched {
 		before := map[string]bool{}
@@ -108,8 +110,78 @@ func (r *run) writtenRules() []agentsmd.Rule {
 }
 
 // relateIfInForce changes an entry's relation only in favour of a rule in force.
-func (v *visit) relateIfInForce(t *tracked) {
-	if relation, _ := v.home(t.Project).rules().relate(t.Text.String()); relation != manifest.Distinct {
-		v.relate(t)
+func (tx *inboxTx) relateIfInForce(t *trackedEntry) {
+	if relation, _ := tx.projectAt(t.Project).rules().relate(t.Text.String()); relation != manifest.Distinct {
+		tx.relate(t)
 	}
+}
+
+// ruleSet relates a wording to the rules of some instruction files, by the same
+// words or a stored verdict.
+type ruleSet struct {
+	rules []agentsmd.Rule
+	index *compare.Index
+	// ruleOf gives, for each statement in the index, its place in rules.
+	ruleOf []int
+	byKey  map[string]int
+}
+
+func newRuleSet(rules []agentsmd.Rule, verdicts *compare.Verdicts, redactor *redact.Redactor) *ruleSet {
+	s := &ruleSet{rules: rules, index: compare.NewIndex(verdicts), byKey: map[string]int{}}
+	for i, rule := range rules {
+		for _, statement := range rule.Statements() {
+			statement = redactor.Redact(statement).String()
+			s.index.Add(statement)
+			s.ruleOf, s.byKey[compare.Key(statement)] = append(s.ruleOf, i), i
+		}
+	}
+	return s
+}
+
+// sameWords returns the rule that has the very words of text.
+func (s *ruleSet) sameWords(text string) (agentsmd.Rule, bool) {
+	key := compare.Key(text)
+	if i, ok := s.byKey[key]; ok && key != "" {
+		return s.rules[i], true
+	}
+	return agentsmd.Rule{}, false
+}
+
+// relate returns the rule with the words of text, else one that it contradicts, else one that it repeats.
+func (s *ruleSet) relate(text string) (Relation, agentsmd.Rule) {
+	if rule, ok := s.sameWords(text); ok {
+		return manifest.Duplicate, rule
+	}
+	matches := s.index.Related(text)
+	if len(matches) == 0 {
+		return manifest.Distinct, agentsmd.Rule{}
+	}
+	match := matches[max(0, slices.IndexFunc(matches, func(m compare.Match) bool { return m.Relation == manifest.Conflict }))]
+	return match.Relation, s.rules[s.ruleOf[match.ID]]
+}
+
+// similar returns the rule that shares most words with text, for a person to judge.
+func (s *ruleSet) similar(text string) (agentsmd.Rule, bool) {
+	if id, ok := s.index.Similar(text); ok {
+		return s.rules[s.ruleOf[id]], true
+	}
+	return agentsmd.Rule{}, false
+}
+
+// contradicted returns the sentences of a rule that the first of the wordings to
+// contradict any of them does.
+func (tx *inboxTx) contradicted(rule agentsmd.Rule, wordings ...string) []string {
+	for _, wording := range wordings {
+		var opposed []string
+		sentences, statements := rule.Sentences(), rule.Statements()
+		for i, statement := range statements[len(statements)-len(sentences):] {
+			if tx.verdicts.Relate(statement, wording) == manifest.Conflict {
+				opposed = append(opposed, sentences[i])
+			}
+		}
+		if len(opposed) > 0 {
+			return opposed
+		}
+	}
+	return nil
 }

@@ -9,7 +9,7 @@ import (
 
 func TestAWaitingEntryFollowsPromotionsAndUndos(t *testing.T) {
 	for _, original := range []string{"- Use npm.\n", "- Lint.\n"} {
-		d := newDesk(t)
+		d := newFixture(t)
 		d.write("shop/AGENTS.md", original)
 		waiting, ticks := d.hand("Use yarn, not pnpm."), []inbox.Choice{DestAgentsMD}
 		before := d.entry(waiting)
@@ -26,7 +26,7 @@ func TestAWaitingEntryFollowsPromotionsAndUndos(t *testing.T) {
 }
 
 func TestAWaitingEntryFollowsEditsToItsRule(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.write("shop/AGENTS.md", "- Use npm.\n")
 	id := d.hand("Use pnpm, not npm.")
 	for _, c := range [][2]string{
@@ -45,7 +45,7 @@ func TestAWaitingEntryFollowsEditsToItsRule(t *testing.T) {
 }
 
 func TestReplaceStaysWithTheRuleThatWasShown(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.write("shop/AGENTS.md", "- Use npm.\n")
 	d.approve(d.hand("Use pnpm, not npm."), DestAgentsMD, inbox.Replace)
 	d.write("shop/AGENTS.md", "- Always use npm.\n")

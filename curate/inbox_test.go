@@ -16,7 +16,7 @@ import (
 )
 
 func TestInboxShowsEvidenceAndChoices(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.write("shop/AGENTS.md", "- Indent with spaces.\n")
 	d.write(".pi/agent/settings.json", "{}")
 	ids := d.found("Use pnpm here, not npm.", "Do not commit unless I ask.")
@@ -34,7 +34,7 @@ func TestInboxShowsEvidenceAndChoices(t *testing.T) {
 }
 
 func TestInboxTakesNewEvidenceIntoTheSameEntry(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	id := d.found("Use pnpm.")[0]
 	d.say("first quote", id)
 	_, err := d.Add(d.ctx, id)
@@ -62,7 +62,7 @@ func TestInboxTakesNewEvidenceIntoTheSameEntry(t *testing.T) {
 }
 
 func TestInboxKeepsQuotesOfAVanishedSession(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	id := d.listed("Use pnpm.")[0]
 	d.say("we use pnpm", id)
 	d.sync()
@@ -74,7 +74,7 @@ func TestInboxKeepsQuotesOfAVanishedSession(t *testing.T) {
 func TestInboxSurvivesAStaleSave(t *testing.T) {
 	for _, byRename := range []bool{false, true} {
 		for _, hookFirst := range []bool{false, true} {
-			d := newDesk(t)
+			d := newFixture(t)
 			first := d.listed("Use pnpm.")[0]
 			buffer := strings.Replace(d.read("inbox.md"), "[ ] AGENTS.md", "[x] AGENTS.md", 1)
 			later := d.found("Run the linter.", "Name tests well.")
@@ -85,7 +85,7 @@ func TestInboxSurvivesAStaleSave(t *testing.T) {
 				d.check(os.Rename(d.path("swap"), d.Path))
 			}
 			if hookFirst {
-				// Its marker must not vouch for the entry that the save dropped.
+				// Its marker must not cover the entry that the save dropped.
 				_, err = d.Append(d.ctx, later[1])
 			} else {
 				_, err = d.Add(d.ctx, later[1])
@@ -106,7 +106,7 @@ func TestInboxSurvivesAStaleSave(t *testing.T) {
 }
 
 func TestInboxStaleSaveRevivesNoDecision(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	ids := d.listed("Use pnpm.", "Run the linter.", "Name tests well.")
 	d.approve(ids[0], DestAgentsMD)
 	d.approve(ids[2], DestAgentsMD)
@@ -129,7 +129,7 @@ func TestInboxStaleSaveRevivesNoDecision(t *testing.T) {
 }
 
 func TestInboxTellsDeletionFromLoss(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	ids := d.listed("Use pnpm.", "Run the linter.", "Name tests well.")
 	cut := d.entry(ids[2])
 	d.edit("inbox.md", cut, "")
@@ -153,7 +153,7 @@ func TestInboxTellsDeletionFromLoss(t *testing.T) {
 
 func TestInboxInfersNothingFromBrokenMarkdown(t *testing.T) {
 	for _, damage := range []string{"```\n", "<!-- a note\n", "## Twin\n<!-- hmem ID -->\n"} {
-		d := newDesk(t)
+		d := newFixture(t)
 		ids := d.listed("Use pnpm.", "Run the linter.", "Name tests well.", "Keep it short.")
 		d.approve(ids[0], DestAgentsMD)
 		d.edit("inbox.md", d.entry(ids[3]), "")
@@ -175,7 +175,7 @@ func TestInboxInfersNothingFromBrokenMarkdown(t *testing.T) {
 }
 
 func TestInboxRepairsATornAppend(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	ids := d.listed("Use pnpm.")
 	before := d.read("inbox.md")
 	later, err := d.Append(d.ctx, d.found("Run the linter.", "Name tests well.")...)
@@ -194,7 +194,7 @@ func TestInboxRepairsATornAppend(t *testing.T) {
 }
 
 func TestInboxRereadsWhenAnEditorSavesDuringARewrite(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	ids := d.listed("Use pnpm.", "Run the linter.")
 	d.betweenWrites = sync.OnceFunc(func() { d.editEntry(ids[0], "[ ] Hindsight", "[x] Hindsight") })
 	d.approve(ids[1], DestAgentsMD)
@@ -203,7 +203,7 @@ func TestInboxRereadsWhenAnEditorSavesDuringARewrite(t *testing.T) {
 }
 
 func TestInboxHooksOnlyAppendAndStopAtTheLimit(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.write("inbox.md", "# shop\r\n\r\n## Mine\r\n* [X] Hindsight")
 	before := d.read("inbox.md")
 	var texts []string
@@ -230,7 +230,7 @@ func TestInboxHooksOnlyAppendAndStopAtTheLimit(t *testing.T) {
 }
 
 func TestInboxPlacesHandWrittenEntries(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.write("api/.git/HEAD", "")
 	typed := "## Lost\n- [x] AGENTS.md\n\n# Shop\n## Use tabs.\n- [x] AGENTS.md\n\n# ~/api\n## Use spaces.\n- [x] AGENTS.md\n\n" +
 		"# Global\n## Be brief.\n\n## Shopping\nMilk.\n"
@@ -255,7 +255,7 @@ func TestInboxPlacesHandWrittenEntries(t *testing.T) {
 }
 
 func TestInboxOfVersion1OutlivesItsManifest(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	sample, err := os.ReadFile("../testdata/formats/v1/inbox.md")
 	d.check(err)
 	d.write("inbox.md", string(sample))
@@ -272,7 +272,7 @@ func TestInboxOfVersion1OutlivesItsManifest(t *testing.T) {
 }
 
 func BenchmarkInboxOf5000(b *testing.B) {
-	d := newDesk(b)
+	d := newFixture(b)
 	texts := make([]string, 5000)
 	for i := range texts {
 		texts[i] = fmt.Sprintf("Never edit the generated module %d by hand.", i)

@@ -32,11 +32,11 @@ func (b *Inbox) isOptedOut(session transcripts.Identity, root, path string) bool
 }
 
 // withdrawFromManifest applies today's opt-outs and patterns to the stored evidence.
-func (v *visit) withdrawFromManifest(ctx context.Context) error {
-	if v.manifestCleared || v.looking || v.Manifest.Mode() == manifest.ReadOnly {
+func (tx *inboxTx) withdrawFromManifest(ctx context.Context) error {
+	if tx.manifestCleared || tx.readOnly || tx.Manifest.Mode() == manifest.ReadOnly {
 		return nil
 	}
-	sessions, err := v.Manifest.SessionsWithText(ctx)
+	sessions, err := tx.Manifest.SessionsWithText(ctx)
 	if err != nil {
 		return err
 	}
@@ -44,24 +44,24 @@ func (v *visit) withdrawFromManifest(ctx context.Context) error {
 	redacted := map[string]bool{}
 	for i := range sessions {
 		s := &sessions[i]
-		if v.isOptedOut(s.Identity, s.Project, s.Path) {
+		if tx.isOptedOut(s.Identity, s.Project, s.Path) {
 			optedOut = append(optedOut, s.Identity)
 		}
-		if h := v.home(s.Project); h.err == nil && s.Redactor != "" && s.Redactor != h.settings.Redactor.Version() && !redacted[s.Project] {
+		if proj := tx.projectAt(s.Project); proj.err == nil && s.Redactor != "" && s.Redactor != proj.settings.Redactor.Version() && !redacted[s.Project] {
 			redacted[s.Project] = true
-			if err := v.Manifest.RedactEvidence(ctx, s.Project, h.settings.Redactor); err != nil {
+			if err := tx.Manifest.RedactEvidence(ctx, s.Project, proj.settings.Redactor); err != nil {
 				return err
 			}
 		}
 	}
-	err = v.Manifest.WithdrawSessions(ctx, optedOut)
-	v.manifestCleared = err == nil
+	err = tx.Manifest.WithdrawSessions(ctx, optedOut)
+	tx.manifestCleared = err == nil
 	return err
 }
 
 // withdraw takes withdrawn text out of each entry.
-func (v *visit) withdraw(ctx context.Context) error {
-	withdrawals, err := v.Manifest.Withdrawals(ctx)
+func (tx *inboxTx) withdraw(ctx context.Context) error {
+	withdrawals, err := tx.Manifest.Withdrawals(ctx)
 	if err != nil {
 		return err
 	}
@@ -69,43 +69,43 @@ func (v *visit) withdraw(ctx context.Context) error {
 	for i, w := range withdrawals {
 		ids[i] = w.Candidate
 	}
-	if err := v.load(ctx, ids...); err != nil {
+	if err := tx.load(ctx, ids...); err != nil {
 		return err
 	}
 	lostEvidence := map[string]bool{}
 	for _, w := range withdrawals {
-		if t := v.byID[w.Candidate]; t != nil {
+		if t := tx.byID[w.Candidate]; t != nil {
 			t.cleared, lostEvidence[t.ID] = true, w.LostEvidence
 		}
 	}
 	var gone []string
-	for _, t := range v.all {
+	for _, t := range tx.all {
 		before, listed := len(t.Evidence), t.State == manifest.CandidateListed
-		t.Evidence = slices.DeleteFunc(t.Evidence, func(e Evidence) bool { return v.isOptedOut(e.Session, e.Project, e.Path) })
-		if v.redact(t); lostEvidence[t.ID] || len(t.Evidence) < before {
-			v.followEvidence(t)
+		t.Evidence = slices.DeleteFunc(t.Evidence, func(e Evidence) bool { return tx.isOptedOut(e.Session, e.Project, e.Path) })
+		if tx.redact(t); lostEvidence[t.ID] || len(t.Evidence) < before {
+			tx.followEvidence(t)
 		}
 		if listed && t.State == manifest.CandidateWithdrawn {
 			gone = append(gone, t.ID)
 		}
 	}
-	for _, t := range v.all {
-		if other := v.byID[t.Related.Candidate]; other != nil && other.cleared && t.Related.File == "" {
+	for _, t := range tx.all {
+		if other := tx.byID[t.Related.Candidate]; other != nil && other.cleared && t.Related.File == "" {
 			if t.Related.Text = other.Text; other.Text.IsEmpty() {
 				t.setRelation(manifest.Distinct, manifest.Related{})
 			}
 		}
 	}
-	if len(gone) > 0 && v.isReal() {
-		v.noticef("Taken out of the inbox, since what you said has been opted out or edited: %s.", someOf(gone))
+	if len(gone) > 0 && tx.writesFiles() {
+		tx.noticef("Taken out of the inbox, since what you said has been opted out or edited: %s.", someOf(gone))
 	}
 	return nil
 }
 
 // redact applies today's patterns to an entry. A secret that the user has typed into
 // the heading stays there, and only there, for them to correct.
-func (v *visit) redact(t *tracked) {
-	redactor := v.home(t.Project).settings.Redactor
+func (tx *inboxTx) redact(t *trackedEntry) {
+	redactor := tx.projectAt(t.Project).settings.Redactor
 	ours := t.heading == markdown.Printable(t.stored.Text.String()) || (isFound(t) && t.Text == t.stored.FirstText)
 	for i := range t.Evidence {
 		e := &t.Evidence[i]
@@ -131,20 +131,20 @@ func (v *visit) redact(t *tracked) {
 	})
 }
 
-func isFound(t *tracked) bool {
+func isFound(t *trackedEntry) bool {
 	return t.FoundBy == manifest.FoundByRules || t.FoundBy == manifest.FoundByModel
 }
 
 // followEvidence drops a wording that no remaining evidence has. What the user has
 // worded or promoted is their own, and stays.
-func (v *visit) followEvidence(t *tracked) {
+func (tx *inboxTx) followEvidence(t *trackedEntry) {
 	t.cleared = true
 	if !isFound(t) || slices.ContainsFunc(t.Evidence, func(e Evidence) bool { return e.Wording == t.FirstText }) {
 		return
 	}
 	t.record.Edits = nil
 	switch {
-	case t.Text != t.FirstText || len(v.inForce(t.ID)) > 0:
+	case t.Text != t.FirstText || len(tx.inForce(t.ID)) > 0:
 	case len(t.Evidence) > 0:
 		t.Text = slices.MaxFunc(t.Evidence, func(a, b Evidence) int { return cmp.Compare(a.Authority(), b.Authority()) }).Wording
 		t.replaceHeading()
@@ -153,18 +153,18 @@ func (v *visit) followEvidence(t *tracked) {
 	default:
 		t.Text, t.ticks = redact.Text{}, nil
 		t.replaceHeading()
-		v.settle(t, manifest.CandidateWithdrawn)
+		tx.closeEntry(t, manifest.CandidateWithdrawn)
 	}
 	t.FirstText = t.Text
 }
 
-// replaceHeading makes the heading follow Text, and remembers the old one by its print.
-func (t *tracked) replaceHeading() {
-	t.record.Prints = append(slices.Clip(t.record.Prints), inbox.HeadingPrint(t.heading))
+// replaceHeading makes the heading follow Text, and remembers the old one by its fingerprint.
+func (t *trackedEntry) replaceHeading() {
+	t.record.Fingerprints = append(slices.Clip(t.record.Fingerprints), inbox.HeadingFingerprint(t.heading))
 	t.heading, t.touched = markdown.Printable(t.Text.String()), true
 }
 
 // isWithdrawnHeading recognises a replaced heading in an old copy of the file.
-func (t *tracked) isWithdrawnHeading(heading string) bool {
-	return heading != t.heading && slices.Contains(t.record.Prints, inbox.HeadingPrint(heading))
+func (t *trackedEntry) isWithdrawnHeading(heading string) bool {
+	return heading != t.heading && slices.Contains(t.record.Fingerprints, inbox.HeadingFingerprint(heading))
 }

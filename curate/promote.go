@@ -36,18 +36,18 @@ func (b *Inbox) Preview(ctx context.Context, id string, ticks ...inbox.Choice) (
 		return nil, err
 	}
 	defer unlock()
-	v, err := b.open(ctx, false)
+	tx, err := b.open(ctx, false)
 	if err != nil {
 		return nil, err
 	}
-	found, err := v.find(ctx, []string{id})
+	found, err := tx.find(ctx, []string{id})
 	if err != nil {
 		return nil, err
 	}
-	if err := v.tick(found[0], ticks); err != nil {
+	if err := tx.tick(found[0], ticks); err != nil {
 		return nil, err
 	}
-	r := v.newRun(false)
+	r := tx.newPromoter(false)
 	plan := &Plan{Entries: []PlannedEntry{r.promote(ctx, found[0])}}
 	plan.Files = r.fileChanges()
 	return plan, nil
@@ -56,18 +56,18 @@ func (b *Inbox) Preview(ctx context.Context, id string, ticks ...inbox.Choice) (
 // Promote carries out a plan, and takes the finished entries out of the inbox.
 // An entry whose wording or ticks have changed since is left alone.
 func (b *Inbox) Promote(ctx context.Context, plan *Plan) (*Plan, error) {
-	return b.promote(ctx, plan, b.isReal())
+	return b.promote(ctx, plan, b.writesFiles())
 }
 
 func (b *Inbox) promote(ctx context.Context, approved *Plan, apply bool) (*Plan, error) {
 	var result *Plan
-	listing, err := b.rewrite(ctx, func(v *visit) (err error) {
+	listing, err := b.rewrite(ctx, func(tx *inboxTx) (err error) {
 		if result != nil {
 			// The inbox was saved meanwhile. The manifest knows what is done, and
-			// this visit has taken out the entries that are still the same.
+			// this transaction has taken out the entries that are still the same.
 			return nil
 		}
-		result, err = v.newRun(apply).promoteAll(ctx, approved)
+		result, err = tx.newPromoter(apply).promoteAll(ctx, approved)
 		return err
 	})
 	if err != nil {
@@ -77,10 +77,10 @@ func (b *Inbox) promote(ctx context.Context, approved *Plan, apply bool) (*Plan,
 	return result, nil
 }
 
-func (r *run) promoteAll(ctx context.Context, approved *Plan) (*Plan, error) {
+func (r *promoter) promoteAll(ctx context.Context, approved *Plan) (*Plan, error) {
 	result := &Plan{request: approved.request}
 	r.force = approved.request.Force
-	if err := r.settleIntents(ctx); err != nil {
+	if err := r.recoverIntents(ctx); err != nil {
 		return nil, err
 	}
 	chosen, err := r.choose(ctx, result)
@@ -107,7 +107,7 @@ func (r *run) promoteAll(ctx context.Context, approved *Plan) (*Plan, error) {
 }
 
 // choose returns the entries to promote, in the order of the file.
-func (r *run) choose(ctx context.Context, plan *Plan) ([]*tracked, error) {
+func (r *promoter) choose(ctx context.Context, plan *Plan) ([]*trackedEntry, error) {
 	named, err := r.find(ctx, plan.request.IDs)
 	if err != nil {
 		return nil, err
@@ -117,7 +117,7 @@ func (r *run) choose(ctx context.Context, plan *Plan) ([]*tracked, error) {
 			return nil, err
 		}
 	}
-	var chosen []*tracked
+	var chosen []*trackedEntry
 	for _, t := range r.all {
 		switch {
 		case t.entry == nil || t.leaving || (len(named) > 0 && !slices.Contains(named, t)):
@@ -134,16 +134,16 @@ func (r *run) choose(ctx context.Context, plan *Plan) ([]*tracked, error) {
 	if len(named) == 0 && plan.Blocked == 0 && r.hasStrayProblem() {
 		plan.Blocked++
 	}
-	slices.SortFunc(chosen, func(a, b *tracked) int { return a.entry.Line - b.entry.Line })
+	slices.SortFunc(chosen, func(a, b *trackedEntry) int { return a.entry.Line - b.entry.Line })
 	return chosen, nil
 }
 
 // hasStrayProblem reports a problem that no known entry answers for.
-func (r *run) hasStrayProblem() bool {
-	return r.file.Doubtful || slices.ContainsFunc(r.problems, func(p inbox.Problem) bool { return r.byID[p.ID] == nil })
+func (r *promoter) hasStrayProblem() bool {
+	return r.file.Ambiguous || slices.ContainsFunc(r.problems, func(p inbox.Problem) bool { return r.byID[p.ID] == nil })
 }
 
-func (r *run) checkPromotable(t *tracked) error {
+func (r *promoter) checkPromotable(t *trackedEntry) error {
 	switch {
 	case t.State == manifest.CandidatePromoted:
 		r.noticef("%s has been promoted already.", t.ID)
@@ -158,7 +158,7 @@ func (r *run) checkPromotable(t *tracked) error {
 }
 
 // isHere reports whether an entry is for the working directory's project to promote.
-func (r *run) isHere(t *tracked) bool {
+func (r *promoter) isHere(t *trackedEntry) bool {
 	if t.Project != "" && slices.Contains(t.ticks, DestAgentsMD) {
 		return t.Project == r.Here.Root
 	}
@@ -166,7 +166,7 @@ func (r *run) isHere(t *tracked) bool {
 }
 
 // promote plans one entry and, if the run applies, carries it out.
-func (r *run) promote(ctx context.Context, t *tracked) PlannedEntry {
+func (r *promoter) promote(ctx context.Context, t *trackedEntry) PlannedEntry {
 	entry := PlannedEntry{ID: t.ID, Text: t.Text, Ticks: t.ticks, Status: string(manifest.CandidatePromoted)}
 	state := manifest.CandidatePromoted
 	if slices.Contains(t.ticks, inbox.Reject) {
@@ -175,18 +175,18 @@ func (r *run) promote(ctx context.Context, t *tracked) PlannedEntry {
 		entry.fail(err)
 	}
 	if r.apply && entry.Status != StatusFailed {
-		r.settle(t, state)
+		r.closeEntry(t, state)
 	}
 	return entry
 }
 
-func (r *run) send(ctx context.Context, t *tracked, entry *PlannedEntry) error {
+func (r *promoter) send(ctx context.Context, t *trackedEntry, entry *PlannedEntry) error {
 	if t.Project == "" && slices.Contains(t.ticks, DestAgentsMD) {
-		r.claim(t)
+		r.assignToThisProject(t)
 	}
-	h := r.home(t.Project)
-	if h.err != nil {
-		return h.err
+	proj := r.projectAt(t.Project)
+	if proj.err != nil {
+		return proj.err
 	}
 	for _, choice := range t.ticks {
 		if err := r.checkOffered(t, choice); err != nil && choice != inbox.Replace {
@@ -196,7 +196,7 @@ func (r *run) send(ctx context.Context, t *tracked, entry *PlannedEntry) error {
 	if err := errors.Join(r.checkNamedPlaces(t), r.checkReplace(t)); err != nil {
 		return err
 	}
-	if h.settings.Redactor.Redact(t.heading).String() != t.heading {
+	if proj.settings.Redactor.Redact(t.heading).String() != t.heading {
 		return errors.New("the wording holds what looks like a secret; take it out of the heading")
 	}
 	if strings.Contains(t.heading, "[REDACTED]") {
@@ -220,7 +220,7 @@ func (r *run) send(ctx context.Context, t *tracked, entry *PlannedEntry) error {
 	}
 	var errs []error
 	for _, server := range []inbox.Choice{DestHindsight, DestMemini} {
-		r.warnOfRival(t, server, entry)
+		r.warnOfContradictedNote(t, server, entry)
 		if slices.Contains(t.ticks, server) {
 			errs = append(errs, r.storeNote(ctx, t, server, entry))
 		}

@@ -15,9 +15,9 @@ import (
 // filePlan works out one entry's edits. They are all checked before the first
 // is made, and additions come before removals.
 type filePlan struct {
-	*run
-	t     *tracked
-	h     *home
+	*promoter
+	t     *trackedEntry
+	proj  *projectInfo
 	entry *PlannedEntry
 	// earlier are the candidate's promotions that stand.
 	earlier []*manifest.Promotion
@@ -27,13 +27,13 @@ type filePlan struct {
 	edits   []fileEdit
 }
 
-func (r *run) planFiles(ctx context.Context, t *tracked, entry *PlannedEntry) ([]fileEdit, error) {
+func (r *promoter) planFiles(ctx context.Context, t *trackedEntry, entry *PlannedEntry) ([]fileEdit, error) {
 	p := &filePlan{
-		run: r, t: t, h: r.home(t.Project), entry: entry, earlier: r.inForce(t.ID), pending: map[string]*agentsmd.Draft{},
+		promoter: r, t: t, proj: r.projectAt(t.Project), entry: entry, earlier: r.inForce(t.ID), pending: map[string]*agentsmd.Draft{},
 	}
 	if t.record.Proposal != "" && !ProposalKind(t.record.Proposal).keepsOldRules() || slices.Contains(t.ticks, inbox.Replace) {
 		for _, old := range r.oldRules(t) {
-			old.File = p.h.inCheckout(old.File)
+			old.File = p.proj.inCheckout(old.File)
 			p.old = append(append(p.old, old), p.copiesOf(old)...)
 		}
 		p.old = slices.DeleteFunc(p.old, p.wasRemoved)
@@ -58,8 +58,8 @@ func (r *run) planFiles(ctx context.Context, t *tracked, entry *PlannedEntry) ([
 func (p *filePlan) copiesOf(old OldRule) []OldRule {
 	var copies []OldRule
 	global := p.isGlobal(old)
-	for _, rule := range p.h.rules().rules {
-		alike := rule.Global == global && (global || project.Within(rule.File, p.h.top))
+	for _, rule := range p.proj.rules().rules {
+		alike := rule.Global == global && (global || project.Within(rule.File, p.proj.top))
 		if alike && p.t.record.Proposal == "" && rule.Says(old.Text) && !agentsmd.SameFile(rule.File, old.File) {
 			copies = append(copies, OldRule{File: rule.File, Line: rule.Line, Text: old.Text})
 		}
@@ -68,21 +68,21 @@ func (p *filePlan) copiesOf(old OldRule) []OldRule {
 }
 
 func (p *filePlan) isGlobal(old OldRule) bool {
-	return slices.ContainsFunc(p.h.rules().rules, func(rule agentsmd.Rule) bool { return rule.Global && rule.File == old.File }) ||
-		slices.ContainsFunc(p.h.files(DestGlobal), func(target agentsmd.Target) bool { return agentsmd.SameFile(target.Path, old.File) })
+	return slices.ContainsFunc(p.proj.rules().rules, func(rule agentsmd.Rule) bool { return rule.Global && rule.File == old.File }) ||
+		slices.ContainsFunc(p.proj.files(DestGlobal), func(target agentsmd.Target) bool { return agentsmd.SameFile(target.Path, old.File) })
 }
 
-// answers reports whether a promotion was made for the entry as it is now listed.
-func (p *filePlan) answers(row *manifest.Promotion) bool { return row.ID > p.t.record.Since }
+// isForThisListing reports whether a promotion was made for the entry as it is now listed.
+func (p *filePlan) isForThisListing(row *manifest.Promotion) bool { return row.ID > p.t.record.Since }
 
 func (p *filePlan) wasRemoved(old OldRule) bool {
 	return slices.ContainsFunc(p.earlier, func(row *manifest.Promotion) bool {
-		return p.answers(row) && row.Place == project.RealPath(old.File) && row.Replaced.String() == old.Text
+		return p.isForThisListing(row) && row.Place == project.RealPath(old.File) && row.Replaced.String() == old.Text
 	})
 }
 
 func (p *filePlan) open(ctx context.Context, path, within string) (*agentsmd.Draft, error) {
-	draft, err := p.draft(ctx, p.h, path, within)
+	draft, err := p.draft(ctx, p.proj, path, within)
 	if err == nil && p.pending[draft.Real] != nil {
 		draft = p.pending[draft.Real].Clone()
 	}
@@ -90,12 +90,12 @@ func (p *filePlan) open(ctx context.Context, path, within string) (*agentsmd.Dra
 }
 
 func (p *filePlan) addTo(ctx context.Context, choice inbox.Choice) error {
-	targets, within := p.h.files(choice), ""
+	targets, within := p.proj.files(choice), ""
 	if choice == DestAgentsMD {
 		if err := p.checkShareable(); err != nil {
 			return err
 		}
-		within = p.h.top
+		within = p.proj.top
 	}
 	if len(targets) == 0 {
 		return errors.New("no agent is installed here, so there is no global instruction file; start Pi, Copilot CLI or OpenCode once")
@@ -129,7 +129,7 @@ func (p *filePlan) addTo(ctx context.Context, choice inbox.Choice) error {
 	return nil
 }
 
-func (r *run) newRow(t *tracked, choice inbox.Choice, place string) *manifest.Promotion {
+func (r *promoter) newRow(t *trackedEntry, choice inbox.Choice, place string) *manifest.Promotion {
 	global := choice == DestGlobal || (choice != DestAgentsMD && t.Scope == manifest.ScopeGlobal)
 	return &manifest.Promotion{Candidate: t.ID, Project: t.Project, Global: global, Destination: string(choice), Place: place, Text: t.Text}
 }
@@ -143,7 +143,7 @@ func (p *filePlan) write(draft *agentsmd.Draft, row *manifest.Promotion) (err er
 	text := p.t.heading
 	present, isPresent := draft.Find(text, 0)
 	own := p.lastIn(draft.Real)
-	if own != nil && own.Text == p.t.Text && (isPresent || p.answers(own)) {
+	if own != nil && own.Text == p.t.Text && (isPresent || p.isForThisListing(own)) {
 		p.keepOld(draft, present)
 		return nil
 	}
@@ -153,15 +153,15 @@ func (p *filePlan) write(draft *agentsmd.Draft, row *manifest.Promotion) (err er
 		p.merge(row, present)
 		return nil
 	}
-	if rule, ok := p.makesWay(draft, own); ok {
+	if rule, ok := p.ruleToOverwrite(draft, own); ok {
 		if err := p.checkStorable(rule); err != nil {
 			return err
 		}
-		row.Action, row.Line, row.Replaced = manifest.ReplaceRule, rule.Line, p.h.settings.Redactor.Redact(rule.Text)
+		row.Action, row.Line, row.Replaced = manifest.ReplaceRule, rule.Line, p.proj.settings.Redactor.Redact(rule.Text)
 		row.OldLines = draft.Reword(rule, text)
 		return nil
 	}
-	rules := newRuleSet(draft.Rules(), p.verdicts, p.h.settings.Redactor)
+	rules := newRuleSet(draft.Rules(), p.verdicts, p.proj.settings.Redactor)
 	if rule, ok := rules.sameWords(text); ok && !p.force {
 		p.merge(row, rule)
 		p.entry.warnf("not added, since %s:%d has the same words; to add it anyway, approve it again and promote with --force",
@@ -170,7 +170,7 @@ func (p *filePlan) write(draft *agentsmd.Draft, row *manifest.Promotion) (err er
 	}
 	p.warnOfNeighbor(rules)
 	row.Action = manifest.AddRule
-	row.Line, err = draft.Add(text, p.h.settings.Heading)
+	row.Line, err = draft.Add(text, p.proj.settings.Heading)
 	return err
 }
 
@@ -184,12 +184,12 @@ func (p *filePlan) warnOfNeighbor(rules *ruleSet) {
 	}
 	leaves := func(old OldRule) bool { return rule.Says(old.Text) && agentsmd.SameFile(old.File, rule.File) }
 	if found && !slices.ContainsFunc(p.old, leaves) {
-		p.entry.warnf("this %s %s:%d, which stays: %q", verb, agentsmd.ShortPath(rule.File), rule.Line, p.h.settings.Redactor.Redact(rule.Statement()))
+		p.entry.warnf("this %s %s:%d, which stays: %q", verb, agentsmd.ShortPath(rule.File), rule.Line, p.proj.settings.Redactor.Redact(rule.Statement()))
 	}
 }
 
 func (p *filePlan) merge(row *manifest.Promotion, rule agentsmd.Rule) {
-	row.Action, row.Line, row.Replaced = manifest.MergeRule, rule.Line, p.h.settings.Redactor.Redact(rule.Text)
+	row.Action, row.Line, row.Replaced = manifest.MergeRule, rule.Line, p.proj.settings.Redactor.Redact(rule.Text)
 }
 
 // lastIn returns the candidate's latest promotion into a file.
@@ -212,9 +212,9 @@ func (p *filePlan) keepOld(draft *agentsmd.Draft, present agentsmd.Rule) {
 	}
 }
 
-// makesWay returns the rule in whose place the new wording goes: the entry's
+// ruleToOverwrite returns the rule in whose place the new wording goes: the entry's
 // own earlier wording, or an old rule that this file has.
-func (p *filePlan) makesWay(draft *agentsmd.Draft, own *manifest.Promotion) (agentsmd.Rule, bool) {
+func (p *filePlan) ruleToOverwrite(draft *agentsmd.Draft, own *manifest.Promotion) (agentsmd.Rule, bool) {
 	if own != nil && own.Action != manifest.MergeRule {
 		if rule, ok := draft.Find(own.Text.String(), own.Line); ok {
 			return rule, true
@@ -245,8 +245,8 @@ func (p *filePlan) fitsInPlaceOf(rule agentsmd.Rule) bool {
 
 func (p *filePlan) remove(ctx context.Context, old OldRule) error {
 	choice, within := DestGlobal, ""
-	if project.Within(old.File, p.h.top) {
-		choice, within = DestAgentsMD, p.h.top
+	if project.Within(old.File, p.proj.top) {
+		choice, within = DestAgentsMD, p.proj.top
 	}
 	draft, err := p.open(ctx, old.File, within)
 	if err != nil {
@@ -267,8 +267,8 @@ func (p *filePlan) remove(ctx context.Context, old OldRule) error {
 	if i := slices.IndexFunc(p.t.ticks, func(c inbox.Choice) bool { return c != inbox.Replace && c != inbox.Retire }); i >= 0 {
 		row.Destination = string(p.t.ticks[i])
 	}
-	row.Action, row.Line, row.Text = manifest.RemoveRule, rule.Line, p.h.settings.Redactor.Redact("")
-	row.Replaced = p.h.settings.Redactor.Redact(old.Text)
+	row.Action, row.Line, row.Text = manifest.RemoveRule, rule.Line, p.proj.settings.Redactor.Redact("")
+	row.Replaced = p.proj.settings.Redactor.Redact(old.Text)
 	if err := p.takeOut(draft, rule, row); err != nil {
 		return err
 	}
@@ -287,7 +287,7 @@ func (p *filePlan) takeOut(draft *agentsmd.Draft, rule agentsmd.Rule, row *manif
 		if len(opposed) < len(rule.Sentences()) {
 			var kept string
 			row.OldLines, kept, err = draft.Trim(rule, opposed)
-			row.Action, row.Kept = manifest.TrimRule, p.h.settings.Redactor.Redact(kept)
+			row.Action, row.Kept = manifest.TrimRule, p.proj.settings.Redactor.Redact(kept)
 			return err
 		}
 	}
@@ -295,5 +295,5 @@ func (p *filePlan) takeOut(draft *agentsmd.Draft, rule agentsmd.Rule, row *manif
 	return err
 }
 
-// gapKey names the place of a removed rule in its file's ledger.
+// gapKey names the place of a removed rule in its file's undo state.
 func gapKey(row *manifest.Promotion) string { return fmt.Sprintf("%s:%d", row.Candidate, row.Line) }

@@ -19,28 +19,28 @@ import (
 
 // checkNamedPlaces stops an entry if a ticked box has been edited to name a place
 // other than where the rule would go.
-func (r *run) checkNamedPlaces(t *tracked) error {
+func (r *promoter) checkNamedPlaces(t *trackedEntry) error {
 	if t.entry == nil {
 		return nil
 	}
-	h := r.home(t.Project)
+	proj := r.projectAt(t.Project)
 	for _, box := range r.card(t).Boxes {
-		server, named := r.Servers[box.Choice], t.entry.Named(box, t.record.Prints)
+		server, named := r.Servers[box.Choice], t.entry.Named(box, t.record.Fingerprints)
 		if !box.Ticked || len(named) == 0 || (server == nil && !isFile(box.Choice)) {
 			continue
 		}
 		var places []string
-		said := h.settings.Redactor.Redact(strings.Join(named, ", "))
+		said := proj.settings.Redactor.Redact(strings.Join(named, ", "))
 		if server != nil {
-			noun, name, _ := server.Describe(h.project, t.Scope == manifest.ScopeGlobal)
+			noun, name, _ := server.Describe(proj.project, t.Scope == manifest.ScopeGlobal)
 			places = []string{cmp.Or(name, "the server's own choice of "+noun)}
 		} else {
-			for _, target := range h.files(box.Choice) {
+			for _, target := range proj.files(box.Choice) {
 				places = append(places, agentsmd.ShortPath(project.RealPath(target.Path)))
 			}
 			for i, name := range named {
 				if name = project.ExpandHome(name); !filepath.IsAbs(name) {
-					name = filepath.Join(h.top, name)
+					name = filepath.Join(proj.top, name)
 				}
 				named[i] = agentsmd.ShortPath(project.RealPath(name))
 			}
@@ -60,7 +60,7 @@ var redirections = map[inbox.Choice]string{
 }
 
 // checkReplace stops an entry whose tick on Replace would leave the old rule in force, or remove too much.
-func (r *run) checkReplace(t *tracked) error {
+func (r *promoter) checkReplace(t *trackedEntry) error {
 	if !slices.Contains(t.ticks, inbox.Replace) {
 		return nil
 	}
@@ -71,18 +71,18 @@ func (r *run) checkReplace(t *tracked) error {
 		}
 	}
 	for _, server := range []inbox.Choice{DestHindsight, DestMemini} {
-		rival := r.rivalNote(t, server)
-		if rival == nil {
+		contradicted := r.contradictedNote(t, server)
+		if contradicted == nil {
 			continue
 		}
-		undo := fmt.Sprintf("`hmem-import undo %s --from %s`", rival.Candidate, server)
+		undo := fmt.Sprintf("`hmem-import undo %s --from %s`", contradicted.Candidate, server)
 		if !slices.Contains(t.ticks, server) {
 			return fmt.Errorf("the old rule would stay in %s; tick that too, or take it out first with %s", server.Label(), undo)
 		}
-		old := agentsmd.Rule{Text: rival.Text.String()}
+		old := agentsmd.Rule{Text: contradicted.Text.String()}
 		if opposed, ok := r.partsReplaced(t, old); !ok || len(opposed) < len(old.Sentences()) {
 			return fmt.Errorf("the old note in %s says more than this replaces: %q; untick %s, and if all of it is to go, run %s",
-				server.Label(), rival.Text, inbox.Replace.Label(), undo)
+				server.Label(), contradicted.Text, inbox.Replace.Label(), undo)
 		}
 	}
 	return nil
@@ -102,7 +102,7 @@ func saysOneThing(rule agentsmd.Rule) bool {
 
 // partsReplaced returns the sentences of an old rule that an entry replaces. It
 // fails if they are not known, or cannot be parted from what must stay.
-func (r *run) partsReplaced(t *tracked, old agentsmd.Rule) (sentences []string, ok bool) {
+func (r *promoter) partsReplaced(t *trackedEntry, old agentsmd.Rule) (sentences []string, ok bool) {
 	if saysOneThing(old) {
 		return old.Sentences(), true
 	}
@@ -118,18 +118,18 @@ const pathTail = "[^\\s`'\"()<>,;]*"
 
 // checkShareable stops a rule on its way into a file that the whole team reads.
 func (p *filePlan) checkShareable() error {
-	if info, err := os.Stat(p.h.top); err != nil || !info.IsDir() {
-		return fmt.Errorf("the project's folder %s is gone; bring it back, or tick another destination", agentsmd.ShortPath(p.h.top))
+	if info, err := os.Stat(p.proj.top); err != nil || !info.IsDir() {
+		return fmt.Errorf("the project's folder %s is gone; bring it back, or tick another destination", agentsmd.ShortPath(p.proj.top))
 	}
-	if p.h.project.CommonDir != "" && p.h.project.Checkout == "" {
-		return fmt.Errorf("%s is a bare repository; run promote in one of its worktrees", agentsmd.ShortPath(p.h.top))
+	if p.proj.project.CommonDir != "" && p.proj.project.Checkout == "" {
+		return fmt.Errorf("%s is a bare repository; run promote in one of its worktrees", agentsmd.ShortPath(p.proj.top))
 	}
 	path := privatePath(p.t.heading)
 	if path == "" || p.force {
 		return nil
 	}
 	remedy := "reword it with a path relative to the project"
-	if rel, err := filepath.Rel(p.h.top, project.RealPath(project.ExpandHome(path))); err == nil && filepath.IsLocal(rel) {
+	if rel, err := filepath.Rel(p.proj.top, project.RealPath(project.ExpandHome(path))); err == nil && filepath.IsLocal(rel) {
 		remedy = fmt.Sprintf("reword it with the relative path %s", rel)
 	}
 	return fmt.Errorf("%s is in a home directory, and a project's instructions are shared; %s, "+
@@ -154,7 +154,7 @@ func privatePath(text string) string {
 // checkReach stops one project's rule from taking away a rule that other projects have too.
 func (p *filePlan) checkReach(old OldRule) error {
 	everywhere := slices.Contains(p.t.ticks, DestGlobal) || (p.t.Scope == manifest.ScopeGlobal && !slices.Contains(p.t.ticks, DestAgentsMD))
-	if p.force || everywhere || p.t.record.Proposal != "" || (project.Within(old.File, p.h.top) && !p.isGlobal(old)) {
+	if p.force || everywhere || p.t.record.Proposal != "" || (project.Within(old.File, p.proj.top) && !p.isGlobal(old)) {
 		return nil
 	}
 	return fmt.Errorf("other projects would lose the old rule in %s and not get the new one; tick %s too, or untick %s (--force removes it all the same)",
@@ -163,7 +163,7 @@ func (p *filePlan) checkReach(old OldRule) error {
 
 // checkStorable keeps a secret in an old rule out of the journal.
 func (p *filePlan) checkStorable(rule agentsmd.Rule) error {
-	if text := markdown.Printable(rule.Text); p.h.settings.Redactor.Redact(text).String() != text {
+	if text := markdown.Printable(rule.Text); p.proj.settings.Redactor.Redact(text).String() != text {
 		return fmt.Errorf("%s:%d holds what looks like a secret, which could not be kept for undo; remove that rule by hand",
 			agentsmd.ShortPath(rule.File), rule.Line)
 	}
@@ -171,25 +171,25 @@ func (p *filePlan) checkStorable(rule agentsmd.Rule) error {
 }
 
 // dirsOf returns the directories in which the chains that hold a file are weighed.
-func (r *run) dirsOf(h *home, path string) []string {
-	if h.dir == "" {
-		h = r.home(r.Here.Root)
+func (r *promoter) dirsOf(proj *projectInfo, path string) []string {
+	if proj.dir == "" {
+		proj = r.projectAt(r.Here.Root)
 	}
-	if project.Within(path, h.top) {
-		return []string{h.dir, filepath.Dir(path)}
+	if project.Within(path, proj.top) {
+		return []string{proj.dir, filepath.Dir(path)}
 	}
-	return []string{h.dir}
+	return []string{proj.dir}
 }
 
 // checkBudget refuses edits that make a chain of files grow past the budget.
 func (p *filePlan) checkBudget() error {
-	budget := p.h.settings.Budget
+	budget := p.proj.settings.Budget
 	for _, path := range slices.Sorted(maps.Keys(p.pending)) {
 		draft := p.pending[path]
 		if budget == 0 || len(draft.Bytes()) <= len(p.drafts[path].Bytes()) {
 			continue
 		}
-		dirs := p.dirsOf(p.h, draft.Path)
+		dirs := p.dirsOf(p.proj, draft.Path)
 		agent, chain := agentsmd.LargestChain(draft.Path, p.sizes(p.pending), dirs...)
 		_, before := agentsmd.LargestChain(draft.Path, p.sizes(nil), dirs...)
 		if size := agentsmd.Size(chain); size > budget && size > agentsmd.Size(before) {
@@ -205,7 +205,7 @@ func (p *filePlan) overBudget(agent string, chain []agentsmd.File) error {
 	if agent == "" {
 		agent = "an agent"
 	}
-	size, budget := agentsmd.Size(chain), p.h.settings.Budget
+	size, budget := agentsmd.Size(chain), p.proj.settings.Budget
 	fmt.Fprintf(&message, "%s would load %d bytes of instructions, %d over the budget of %d:", agent, size, size-budget, budget)
 	var rules []agentsmd.Rule
 	for _, file := range chain {
@@ -219,7 +219,7 @@ func (p *filePlan) overBudget(agent string, chain []agentsmd.File) error {
 	}
 	for _, rule := range rules[:min(named, len(rules))] {
 		fmt.Fprintf(&message, "\n  %6d  %s:%d  %s", len(rule.Text), agentsmd.ShortPath(rule.File), rule.Line,
-			p.h.settings.Redactor.Redact(rule.Text).Truncate(60))
+			p.proj.settings.Redactor.Redact(rule.Text).Truncate(60))
 	}
 	return fmt.Errorf("%s\n`hmem-import audit` names stale and duplicate rules; the setting promote.budget_bytes raises the budget", message.String())
 }

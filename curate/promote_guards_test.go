@@ -13,7 +13,7 @@ import (
 
 func TestAnEditedBoxIsObeyedOrTheEntryWaits(t *testing.T) {
 	const file, bank = "[x] AGENTS.md (`~/shop/AGENTS.md`", "[x] Hindsight (bank `shop`)"
-	d := newDesk(t)
+	d := newFixture(t)
 	d.write(".pi/agent/settings.json", "{}")
 	id := d.listed("Use pnpm.")[0]
 	d.approve(id, DestAgentsMD, DestGlobal, DestHindsight)
@@ -56,14 +56,14 @@ func TestAnEditedBoxIsObeyedOrTheEntryWaits(t *testing.T) {
 }
 
 func TestATickOnReplaceReplacesOrTheEntryWaits(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.write("inbox.md", "# ~/shop\n\n## Use pnpm, not npm.\n- [x] AGENTS.md\n- [x] Replace\n")
 	d.expectText(d.promoteTicks().Entries[0].Error, "nothing for it to replace")
 	d.write("shop/AGENTS.md", "- Use npm, not pnpm.\n")
 	d.promoteTicks()
 	d.expect("shop/AGENTS.md", "- Use pnpm, not npm.\n")
 
-	d = newDesk(t)
+	d = newFixture(t)
 	d.promoted("Use npm, not pnpm.", DestAgentsMD, DestHindsight)
 	d.expectText(d.attempt("Use pnpm, not npm.", DestAgentsMD, inbox.Replace).Error, "would stay in Hindsight")
 	d.expect("shop/AGENTS.md", "## Rules\n\n- Use npm, not pnpm.\n")
@@ -71,7 +71,7 @@ func TestATickOnReplaceReplacesOrTheEntryWaits(t *testing.T) {
 
 func TestAProjectsRuleTakesNoRuleFromOtherProjects(t *testing.T) {
 	for _, shared := range []string{".pi/agent/AGENTS.md", "AGENTS.md"} {
-		d := newDesk(t)
+		d := newFixture(t)
 		d.write(".pi/agent/settings.json", "{}")
 		d.write(shared, "- Use npm.\n")
 		d.expectText(d.attempt("Use pnpm, not npm.", DestAgentsMD, inbox.Replace).Error, "other projects would lose")
@@ -99,7 +99,7 @@ func TestReplacingKeepsWhatStandsBesideTheOldRule(t *testing.T) {
 		"- 用npm。不要迁移生产库。\n":                                                   "",
 		"| Rule |\n|---|\n| Use npm, not pnpm. Never migrate production. |\n": "",
 	} {
-		d := newDesk(t)
+		d := newFixture(t)
 		d.write("shop/AGENTS.md", original)
 		id := d.contradicting("Use pnpm, not npm.")
 		d.approve(id, DestAgentsMD, inbox.Replace)
@@ -113,7 +113,7 @@ func TestReplacingKeepsWhatStandsBesideTheOldRule(t *testing.T) {
 		d.expect("shop/AGENTS.md", original)
 	}
 
-	d := newDesk(t)
+	d := newFixture(t)
 	const note = "Use npm, not pnpm. Never migrate production."
 	old := d.promoted(note, DestAgentsMD, DestHindsight)
 	d.expectText(d.attempt("Use pnpm, not npm.", DestAgentsMD, DestHindsight, inbox.Replace).Error, "says more than this replaces")
@@ -121,7 +121,7 @@ func TestReplacingKeepsWhatStandsBesideTheOldRule(t *testing.T) {
 }
 
 // contradicting lists a rule that is known to contradict the first item in AGENTS.md.
-func (d *desk) contradicting(text string) string {
+func (d *fixture) contradicting(text string) string {
 	rules, err := agentsmd.ReadRules(d.path("shop/AGENTS.md"))
 	d.check(err)
 	rules = slices.DeleteFunc(rules, agentsmd.Rule.IsLeadIn)
@@ -132,7 +132,7 @@ func (d *desk) contradicting(text string) string {
 }
 
 func TestAFileThatIsNotUnicodeIsRefusedAndLeft(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	const legacy = "# Caf\xe9\n"
 	d.write("shop/AGENTS.md", legacy)
 	d.expectText(d.attempt("Say “café”.", DestAgentsMD).Error, "~/shop/AGENTS.md: line 1 is not UTF-8")

@@ -18,21 +18,21 @@ import (
 	"hmem-import/transcripts/project"
 )
 
-// run is one promotion or undo. A plan is the same run with apply unset: its
+// promoter carries out one promotion or undo. A plan is the same run with apply unset: its
 // edits reach the drafts, and neither the journal nor the disk.
-type run struct {
-	*visit
+type promoter struct {
+	*inboxTx
 	apply, force bool
 
 	first, drafts map[string]*agentsmd.Draft // by real path: as read, and as now
-	owners        map[string]*home
+	owners        map[string]*projectInfo
 	touched       []string
 }
 
-func (v *visit) newRun(apply bool) *run {
-	return &run{
-		visit: v, apply: apply,
-		first: map[string]*agentsmd.Draft{}, drafts: map[string]*agentsmd.Draft{}, owners: map[string]*home{},
+func (tx *inboxTx) newPromoter(apply bool) *promoter {
+	return &promoter{
+		inboxTx: tx, apply: apply,
+		first: map[string]*agentsmd.Draft{}, drafts: map[string]*agentsmd.Draft{}, owners: map[string]*projectInfo{},
 	}
 }
 
@@ -43,31 +43,31 @@ type fileEdit struct {
 }
 
 // draft returns a copy of an instruction file as the run has left it.
-func (r *run) draft(ctx context.Context, h *home, path, within string) (*agentsmd.Draft, error) {
+func (r *promoter) draft(ctx context.Context, proj *projectInfo, path, within string) (*agentsmd.Draft, error) {
 	resolved := project.RealPath(path)
-	stored, err := r.Manifest.InstructionLedger(ctx, resolved)
+	stored, err := r.Manifest.UndoStateOf(ctx, resolved)
 	if err != nil {
 		return nil, err
 	}
-	var ledger agentsmd.Ledger
+	var state agentsmd.UndoState
 	if stored != "" {
-		if err := json.Unmarshal([]byte(stored), &ledger); err != nil {
-			return nil, fmt.Errorf("read the manifest's ledger of %s: %w", path, err)
+		if err := json.Unmarshal([]byte(stored), &state); err != nil {
+			return nil, fmt.Errorf("read the manifest's undo state of %s: %w", path, err)
 		}
 	}
 	// Opened each time: another name for the same file may be one to refuse.
-	opened, err := agentsmd.Open(path, within, ledger)
+	opened, err := agentsmd.Open(path, within, state)
 	if err != nil {
 		return nil, err
 	}
 	if r.drafts[resolved] == nil {
-		r.first[resolved], r.drafts[resolved], r.owners[resolved] = opened, opened, h
+		r.first[resolved], r.drafts[resolved], r.owners[resolved] = opened, opened, proj
 	}
 	return r.drafts[resolved].Clone(), nil
 }
 
 // commit records the intent, writes the file, and records the result.
-func (r *run) commit(ctx context.Context, e fileEdit) error {
+func (r *promoter) commit(ctx context.Context, e fileEdit) error {
 	if r.apply {
 		if err := r.journalAndWrite(context.WithoutCancel(ctx), e); err != nil {
 			return err
@@ -79,24 +79,24 @@ func (r *run) commit(ctx context.Context, e fileEdit) error {
 	return nil
 }
 
-func (r *run) journalAndWrite(ctx context.Context, e fileEdit) error {
-	ledger, err := json.Marshal(e.after.Ledger())
+func (r *promoter) journalAndWrite(ctx context.Context, e fileEdit) error {
+	state, err := json.Marshal(e.after.UndoState())
 	if err != nil {
 		return err
 	}
-	e.row.Ledger = string(ledger)
-	if err := r.intend(ctx, e.row); err != nil {
+	e.row.UndoState = string(state)
+	if err := r.recordIntent(ctx, e.row); err != nil {
 		return err
 	}
 	if err := r.writeDraft(r.drafts[e.after.Real], e.after); err != nil {
 		// The write can fail after the rename, so the file says what happened.
-		return errors.Join(err, r.settleIntent(ctx, e.row))
+		return errors.Join(err, r.recoverIntent(ctx, e.row))
 	}
-	return r.conclude(ctx, e.row)
+	return r.recordDone(ctx, e.row)
 }
 
-// intend records that a row is about to be carried out or, if it has been, undone.
-func (r *run) intend(ctx context.Context, p *manifest.Promotion) error {
+// recordIntent records that a row is about to be carried out or, if it has been, undone.
+func (r *promoter) recordIntent(ctx context.Context, p *manifest.Promotion) error {
 	isNew := p.ID == 0
 	if p.InForce() {
 		p.State = manifest.Undoing
@@ -110,8 +110,8 @@ func (r *run) intend(ctx context.Context, p *manifest.Promotion) error {
 	return err
 }
 
-// conclude records that an intent has been carried out.
-func (r *run) conclude(ctx context.Context, p *manifest.Promotion) error {
+// recordDone records that an intent has been carried out.
+func (r *promoter) recordDone(ctx context.Context, p *manifest.Promotion) error {
 	if p.State == manifest.Undoing {
 		p.State, p.Undone = manifest.PromotionUndone, r.now()
 	} else {
@@ -120,10 +120,10 @@ func (r *run) conclude(ctx context.Context, p *manifest.Promotion) error {
 	return r.record(ctx, p)
 }
 
-// abandon records that an intent has not been carried out.
-func (r *run) abandon(ctx context.Context, p *manifest.Promotion) error {
+// recordNotDone records that an intent has not been carried out.
+func (r *promoter) recordNotDone(ctx context.Context, p *manifest.Promotion) error {
 	if p.State == manifest.Undoing {
-		p.State, p.Ledger = manifest.PromotionDone, ""
+		p.State, p.UndoState = manifest.PromotionDone, ""
 		return r.record(ctx, p)
 	}
 	r.journal = slices.DeleteFunc(r.journal, func(other *manifest.Promotion) bool { return other == p })
@@ -133,7 +133,7 @@ func (r *run) abandon(ctx context.Context, p *manifest.Promotion) error {
 	return r.Manifest.DropPromotion(ctx, p.ID)
 }
 
-func (r *run) record(ctx context.Context, p *manifest.Promotion) error {
+func (r *promoter) record(ctx context.Context, p *manifest.Promotion) error {
 	if r.Manifest.Mode() == manifest.ReadOnly {
 		return nil
 	}
@@ -142,7 +142,7 @@ func (r *run) record(ctx context.Context, p *manifest.Promotion) error {
 	return r.Manifest.SavePromotions(ctx, p)
 }
 
-func (r *run) writeDraft(before, after *agentsmd.Draft) error {
+func (r *promoter) writeDraft(before, after *agentsmd.Draft) error {
 	r.betweenWrites()
 	switch {
 	case before.Exists() == after.Exists() && slices.Equal(before.Bytes(), after.Bytes()):
@@ -156,12 +156,12 @@ func (r *run) writeDraft(before, after *agentsmd.Draft) error {
 	return safefile.ReplaceIf(after.Real, before.Bytes(), after.Bytes(), 0o644)
 }
 
-// settleIntents finds out what became of the file edits that a killed process
+// recoverIntents finds out what became of the file edits that a killed process
 // left. A note is simply stored or withdrawn again.
-func (r *run) settleIntents(ctx context.Context) error {
+func (r *promoter) recoverIntents(ctx context.Context) error {
 	for _, p := range slices.Clone(r.journal) {
 		if p.Action != manifest.StoreNote && (p.State == manifest.Promoting || p.State == manifest.Undoing) {
-			if err := r.settleIntent(ctx, p); err != nil {
+			if err := r.recoverIntent(ctx, p); err != nil {
 				return err
 			}
 		}
@@ -169,12 +169,12 @@ func (r *run) settleIntents(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) settleIntent(ctx context.Context, p *manifest.Promotion) error {
-	var ledger agentsmd.Ledger
-	if err := json.Unmarshal([]byte(p.Ledger), &ledger); err != nil {
-		return fmt.Errorf("read the manifest's ledger of %s: %w", p.Place, err)
+func (r *promoter) recoverIntent(ctx context.Context, p *manifest.Promotion) error {
+	var state agentsmd.UndoState
+	if err := json.Unmarshal([]byte(p.UndoState), &state); err != nil {
+		return fmt.Errorf("read the manifest's undo state of %s: %w", p.Place, err)
 	}
-	if r.isReal() {
+	if r.writesFiles() {
 		safefile.Sweep(p.Place)
 	}
 	data, err := os.ReadFile(p.Place)
@@ -186,14 +186,14 @@ func (r *run) settleIntent(ctx context.Context, p *manifest.Promotion) error {
 	if p.TakesOut() {
 		promoted = !agentsmd.HasRule(data, p.Replaced.String())
 	}
-	if ledger.Describes(data) || promoted == (p.State == manifest.Promoting) {
-		return r.conclude(ctx, p)
+	if state.Describes(data) || promoted == (p.State == manifest.Promoting) {
+		return r.recordDone(ctx, p)
 	}
-	return r.abandon(ctx, p)
+	return r.recordNotDone(ctx, p)
 }
 
 // sizes returns the sizes of the files that the run, and then pending, have changed.
-func (r *run) sizes(pending map[string]*agentsmd.Draft) map[string]int {
+func (r *promoter) sizes(pending map[string]*agentsmd.Draft) map[string]int {
 	sizes := map[string]int{}
 	for _, drafts := range []map[string]*agentsmd.Draft{r.drafts, pending} {
 		for path, draft := range drafts {
@@ -205,25 +205,25 @@ func (r *run) sizes(pending map[string]*agentsmd.Draft) map[string]int {
 	return sizes
 }
 
-func (r *run) fileChanges() []FileChange {
+func (r *promoter) fileChanges() []FileChange {
 	var changes []FileChange
 	for _, path := range r.touched {
-		before, after, h := r.first[path], r.drafts[path], r.owners[path]
+		before, after, proj := r.first[path], r.drafts[path], r.owners[path]
 		name := agentsmd.ShortPath(after.Path)
-		diff := udiff.Unified(name, name, r.shown(h, before), r.shown(h, after))
+		diff := udiff.Unified(name, name, r.shown(proj, before), r.shown(proj, after))
 		if diff == "" {
 			continue
 		}
-		_, chain := agentsmd.LargestChain(after.Path, r.sizes(nil), r.dirsOf(h, after.Path)...)
+		_, chain := agentsmd.LargestChain(after.Path, r.sizes(nil), r.dirsOf(proj, after.Path)...)
 		changes = append(changes, FileChange{
-			Path: after.Path, Diff: h.settings.Redactor.Redact(diff), BytesBefore: len(before.Bytes()), BytesAfter: len(after.Bytes()),
-			Loaded: agentsmd.Size(chain), Budget: h.settings.Budget,
+			Path: after.Path, Diff: proj.settings.Redactor.Redact(diff), BytesBefore: len(before.Bytes()), BytesAfter: len(after.Bytes()),
+			Loaded: agentsmd.Size(chain), Budget: proj.settings.Budget,
 		})
 	}
 	return changes
 }
 
 // shown redacts a whole file, since a diff's context may hold half a secret.
-func (r *run) shown(h *home, draft *agentsmd.Draft) string {
-	return h.settings.Redactor.Redact(draft.Text()).String()
+func (r *promoter) shown(proj *projectInfo, draft *agentsmd.Draft) string {
+	return proj.settings.Redactor.Redact(draft.Text()).String()
 }

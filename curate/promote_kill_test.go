@@ -17,9 +17,9 @@ import (
 // killOrder tells a child process what to run, and where to die: "job step home".
 const killOrder = "HMEM_TEST_KILL"
 
-var killJobs = map[string]func(d *desk){
-	"promote": func(d *desk) { d.promoteTicks() },
-	"undo": func(d *desk) {
+var killJobs = map[string]func(d *fixture){
+	"promote": func(d *fixture) { d.promoteTicks() },
+	"undo": func(d *fixture) {
 		// If the killed run had finished, there is nothing left to undo.
 		if _, err := d.Undo(d.ctx, d.read("id"), ""); err != nil {
 			d.expectText(err.Error(), "undone already")
@@ -29,7 +29,7 @@ var killJobs = map[string]func(d *desk){
 
 // killedAt runs a job in a child that sends itself SIGKILL between two writes.
 // It reports false if the job has fewer steps.
-func (d *desk) killedAt(job string, step int) bool {
+func (d *fixture) killedAt(job string, step int) bool {
 	child := exec.Command(os.Args[0], "-test.run=^TestPromoteAndUndoSurviveAKillAtEachStep$")
 	child.Env = append(os.Environ(), fmt.Sprint(killOrder, "=", job, " ", step, " ", d.home), "GORACE=atexit_sleep_ms=0")
 	output, err := child.CombinedOutput()
@@ -41,7 +41,7 @@ func (d *desk) killedAt(job string, step int) bool {
 
 func runUntilKilled(t *testing.T, order string) {
 	fields := strings.SplitN(order, " ", 3)
-	d := openDesk(t, fields[2])
+	d := openFixture(t, fields[2])
 	left, err := strconv.Atoi(fields[1])
 	d.check(err)
 	d.betweenWrites = func() {
@@ -56,7 +56,7 @@ func runUntilKilled(t *testing.T, order string) {
 }
 
 // files returns all that the user and the server hold, leftovers included.
-func (d *desk) files() string {
+func (d *fixture) files() string {
 	var all strings.Builder
 	d.check(filepath.WalkDir(d.home, func(path string, entry fs.DirEntry, err error) error {
 		if name := strings.TrimPrefix(path, d.home+"/"); err == nil && !entry.IsDir() && !strings.HasPrefix(name, "state/") {
@@ -68,8 +68,8 @@ func (d *desk) files() string {
 }
 
 // newTickedDesk has one entry that adds to one file, removes from another, and stores a note.
-func newTickedDesk(t *testing.T) *desk {
-	d := newDesk(t)
+func newTickedDesk(t *testing.T) *fixture {
+	d := newFixture(t)
 	d.write("shop/AGENTS.md", "# Shop")
 	d.write("shop/CLAUDE.md", "- First.\n- Use npm.\n- Last.\n")
 	id := d.hand("Use pnpm, not npm.")
@@ -84,15 +84,15 @@ func TestPromoteAndUndoSurviveAKillAtEachStep(t *testing.T) {
 		runUntilKilled(t, order)
 		return
 	}
-	reword := func(d *desk) {
+	reword := func(d *fixture) {
 		if strings.Contains(d.read("inbox.md"), "## Use pnpm") {
 			d.edit("inbox.md", "## Use pnpm", "## Only use pnpm")
 		}
 	}
-	nothing := func(*desk) {}
+	nothing := func(*fixture) {}
 	for name, test := range map[string]struct {
 		job           string
-		before, after func(*desk)
+		before, after func(*fixture)
 	}{
 		"promote":              {"promote", nothing, nothing},
 		"promote, then reword": {"promote", nothing, reword},
@@ -121,7 +121,7 @@ func TestPromoteAndUndoSurviveAKillAtEachStep(t *testing.T) {
 	}
 }
 
-func (d *desk) expectRerunGives(job, want string, step int) {
+func (d *fixture) expectRerunGives(job, want string, step int) {
 	for run := range 2 {
 		stores := d.server.stores
 		killJobs[job](d)

@@ -27,9 +27,9 @@ type Destination interface {
 	Withdraw(ctx context.Context, note Note) (Receipt, error)
 }
 
-// Checker is a [Destination] that can tell, with no connection, that its
+// noteChecker is a [Destination] that can tell, with no connection, that its
 // settings would not let a note through. A plan then says so.
-type Checker interface {
+type noteChecker interface {
 	Check(ctx context.Context, note Note) error
 }
 
@@ -65,8 +65,8 @@ type notStoredError struct{ error }
 
 func (e notStoredError) Unwrap() error { return e.error }
 
-func (r *run) noteOf(p *manifest.Promotion) Note {
-	note := Note{ID: p.Candidate, Text: p.Text, Project: r.home(p.Project).project, Global: p.Global}
+func (r *promoter) noteOf(p *manifest.Promotion) Note {
+	note := Note{ID: p.Candidate, Text: p.Text, Project: r.projectAt(p.Project).project, Global: p.Global}
 	if t := r.byID[p.Candidate]; t != nil {
 		note.Kind = t.Kind
 	}
@@ -76,47 +76,47 @@ func (r *run) noteOf(p *manifest.Promotion) Note {
 	return note
 }
 
-// rivalNote returns the stored note that an entry contradicts, on one server or on any.
-func (v *visit) rivalNote(t *tracked, server inbox.Choice) *manifest.Promotion {
+// contradictedNote returns the stored note that an entry contradicts, on one server or on any.
+func (tx *inboxTx) contradictedNote(t *trackedEntry, server inbox.Choice) *manifest.Promotion {
 	if t.Relation != manifest.Conflict {
 		return nil
 	}
-	for _, p := range slices.Backward(v.journal) {
-		isRival := p.Candidate == t.Related.Candidate || (p.Text == t.Related.Text && (p.Project == t.Project || p.Global))
-		if !isRival || p.Action != manifest.StoreNote || !p.InForce() || p.Candidate == t.ID || (server != "" && p.Destination != string(server)) {
+	for _, p := range slices.Backward(tx.journal) {
+		isContradicted := p.Candidate == t.Related.Candidate || (p.Text == t.Related.Text && (p.Project == t.Project || p.Global))
+		if !isContradicted || p.Action != manifest.StoreNote || !p.InForce() || p.Candidate == t.ID || (server != "" && p.Destination != string(server)) {
 			continue
 		}
-		if later := v.displacerOf(p); later == nil || later.Candidate == t.ID {
+		if later := tx.replacerOf(p); later == nil || later.Candidate == t.ID {
 			return p
 		}
 	}
 	return nil
 }
 
-// warnOfRival names a contradicted note that the entry's ticks leave on a server.
-func (r *run) warnOfRival(t *tracked, server inbox.Choice, entry *PlannedEntry) {
+// warnOfContradictedNote names a contradicted note that the entry's ticks leave on a server.
+func (r *promoter) warnOfContradictedNote(t *trackedEntry, server inbox.Choice, entry *PlannedEntry) {
 	replaces := slices.Contains(t.ticks, server) && slices.Contains(t.ticks, inbox.Replace)
-	if rival := r.rivalNote(t, server); rival != nil && !replaces {
+	if contradicted := r.contradictedNote(t, server); contradicted != nil && !replaces {
 		entry.warnf("this contradicts %q, which stays in %s; `hmem-import undo %s --from %s` takes that out",
-			rival.Text.Truncate(60), server.Label(), rival.Candidate, server)
+			contradicted.Text.Truncate(60), server.Label(), contradicted.Candidate, server)
 	}
 }
 
-func (r *run) server(choice inbox.Choice) (Destination, error) {
+func (r *promoter) server(choice inbox.Choice) (Destination, error) {
 	if server := r.Servers[choice]; server != nil {
 		return server, nil
 	}
 	return nil, fmt.Errorf("%s is not available as a destination; untick it", choice.Label())
 }
 
-func (r *run) storeNote(ctx context.Context, t *tracked, choice inbox.Choice, entry *PlannedEntry) error {
+func (r *promoter) storeNote(ctx context.Context, t *trackedEntry, choice inbox.Choice, entry *PlannedEntry) error {
 	server, err := r.server(choice)
 	if err != nil {
 		return err
 	}
 	row := r.newRow(t, choice, "")
 	row.Action = manifest.StoreNote
-	_, row.Place, _ = server.Describe(r.home(t.Project).project, row.Global)
+	_, row.Place, _ = server.Describe(r.projectAt(t.Project).project, row.Global)
 	// A candidate has one note on a server, so an earlier row goes on, with the new wording.
 	for _, p := range r.journal {
 		if p.Candidate != t.ID || p.Destination != row.Destination || p.Action != manifest.StoreNote || p.State == manifest.PromotionUndone {
@@ -127,24 +127,24 @@ func (r *run) storeNote(ctx context.Context, t *tracked, choice inbox.Choice, en
 		}
 		row = p
 	}
-	rival := r.rivalNote(t, choice)
+	contradicted := r.contradictedNote(t, choice)
 	if !slices.Contains(t.ticks, inbox.Replace) {
-		rival = nil
+		contradicted = nil
 	}
-	if checker, ok := server.(Checker); ok {
+	if checker, ok := server.(noteChecker); ok {
 		if err := checker.Check(ctx, r.noteOf(row)); err != nil {
 			return fmt.Errorf("%s: %w", choice.Label(), err)
 		}
 	}
 	if !r.apply {
 		step := StepOf(row)
-		if step.Receipt = ""; rival != nil {
-			step.Replaced = rival.Text
+		if step.Receipt = ""; contradicted != nil {
+			step.Replaced = contradicted.Text
 		}
 		entry.Steps = append(entry.Steps, step)
 		return nil
 	}
-	receipt, err := r.deliver(ctx, server, row, t.Text, rival)
+	receipt, err := r.deliver(ctx, server, row, t.Text, contradicted)
 	if err != nil {
 		return fmt.Errorf("%s: %w", choice.Label(), err)
 	}
@@ -156,23 +156,23 @@ func (r *run) storeNote(ctx context.Context, t *tracked, choice inbox.Choice, en
 
 // deliver leaves the intent in the journal if the outcome is unknown: the server
 // may have the note all the same, and undo must be able to withdraw it.
-func (r *run) deliver(ctx context.Context, server Destination, row *manifest.Promotion, text redact.Text, rival *manifest.Promotion) (Receipt, error) {
+func (r *promoter) deliver(ctx context.Context, server Destination, row *manifest.Promotion, text redact.Text, contradicted *manifest.Promotion) (Receipt, error) {
 	before := *row
 	row.State, row.Text = manifest.Promoting, text
-	if rival != nil {
-		row.Supersedes, row.Replaced = rival.ID, rival.Text
+	if contradicted != nil {
+		row.Supersedes, row.Replaced = contradicted.ID, contradicted.Text
 	}
-	if err := r.intend(ctx, row); err != nil {
+	if err := r.recordIntent(ctx, row); err != nil {
 		return Receipt{}, err
 	}
 	note := r.noteOf(row)
-	if rival != nil {
-		replaced := r.noteOf(rival)
+	if contradicted != nil {
+		replaced := r.noteOf(contradicted)
 		note.Replaces = &replaced
 	}
 	receipt, err := server.Store(ctx, note)
 	if _, certain := errors.AsType[notStoredError](err); certain && before.ID == 0 {
-		return receipt, errors.Join(err, r.abandon(ctx, row))
+		return receipt, errors.Join(err, r.recordNotDone(ctx, row))
 	} else if certain {
 		*row = before
 		return receipt, errors.Join(err, r.record(ctx, row))
@@ -181,12 +181,12 @@ func (r *run) deliver(ctx context.Context, server Destination, row *manifest.Pro
 		return receipt, err
 	}
 	row.Place, row.Document = receipt.Place, receipt.Document
-	return receipt, r.conclude(context.WithoutCancel(ctx), row)
+	return receipt, r.recordDone(context.WithoutCancel(ctx), row)
 }
 
 // withdrawNote undoes a note, and stores again the one that it replaced.
-func (r *run) withdrawNote(ctx context.Context, row *manifest.Promotion) (queued bool, err error) {
-	if later := r.displacerOf(row); later != nil {
+func (r *promoter) withdrawNote(ctx context.Context, row *manifest.Promotion) (queued bool, err error) {
+	if later := r.replacerOf(row); later != nil {
 		return false, replacedSince(later)
 	}
 	server, err := r.server(inbox.Choice(row.Destination))
@@ -212,5 +212,5 @@ func (r *run) withdrawNote(ctx context.Context, row *manifest.Promotion) (queued
 	if err != nil {
 		return false, err
 	}
-	return receipt.Queued || restored.Queued, r.conclude(context.WithoutCancel(ctx), row)
+	return receipt.Queued || restored.Queued, r.recordDone(context.WithoutCancel(ctx), row)
 }

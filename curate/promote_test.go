@@ -13,7 +13,7 @@ import (
 )
 
 func TestPromoteKeepsEarlierRulesAndEveryOtherByte(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	const own = "\ufeff# Shop\r\n\r\nOur  own text.\t\r\n"
 	d.write("shop/AGENTS.md", own)
 	d.promoted("Use pnpm.", DestAgentsMD)
@@ -32,7 +32,7 @@ func TestPromoteKeepsEarlierRulesAndEveryOtherByte(t *testing.T) {
 }
 
 func TestPromoteWritesThroughLinksAndKeepsTheMode(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.write("shop/docs/rules.md", "# Rules\n")
 	d.check(os.Chmod(d.path("shop/docs/rules.md"), 0o664))
 	d.check(os.Symlink("docs/rules.md", d.path("shop/AGENTS.md")))
@@ -60,7 +60,7 @@ func TestPromoteWritesThroughLinksAndKeepsTheMode(t *testing.T) {
 }
 
 func TestPromoteNeverHidesClaudeMD(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.write("shop/CLAUDE.md", "Ours.\n")
 	d.expectText(strings.Join(d.attempt("Use pnpm.", DestAgentsMD).Warnings, ""), "a new AGENTS.md would hide ~/shop/CLAUDE.md")
 	d.expect("shop/CLAUDE.md", "Ours.\n\n## Rules\n\n- Use pnpm.\n")
@@ -76,7 +76,7 @@ func TestAChosenFileHidesNothingAndIsKnownToBeLoaded(t *testing.T) {
 		{"AGENTS.md", "api/AGENTS.md", "", ""},
 		{"AGENTS.md", ".github/instructions/api.instructions.md", "", ""},
 	} {
-		d := newDesk(t)
+		d := newFixture(t)
 		d.write("shop/"+c.present, "Ours.\n")
 		d.settings.File = d.path("shop/" + c.chosen)
 		entry := d.attempt("Use pnpm.", DestAgentsMD)
@@ -88,7 +88,7 @@ func TestAChosenFileHidesNothingAndIsKnownToBeLoaded(t *testing.T) {
 }
 
 func TestPromoteWritesToTheWorktreeInUse(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.write("shop/AGENTS.md", "- Use npm.\n")
 	id := d.hand("Use pnpm, not npm.")
 	d.write("shop/.git/worktrees/fix/commondir", "../..\n")
@@ -103,13 +103,13 @@ func TestPromoteWritesToTheWorktreeInUse(t *testing.T) {
 }
 
 func TestPromoteStopsOnlyTheEntryWhoseFileIsUnsafe(t *testing.T) {
-	for want, spoil := range map[string]func(d *desk, file string) error{
-		"read-only":           func(_ *desk, file string) error { return os.WriteFile(file, []byte("Ours.\n"), 0o444) },
-		"does not exist":      func(_ *desk, file string) error { return os.Symlink("gone.md", file) },
-		"outside the project": func(d *desk, file string) error { return os.Symlink(d.path("other.md"), file) },
-		"hard links":          func(d *desk, file string) error { return os.Link(d.path("other.md"), file) },
+	for want, spoil := range map[string]func(d *fixture, file string) error{
+		"read-only":           func(_ *fixture, file string) error { return os.WriteFile(file, []byte("Ours.\n"), 0o444) },
+		"does not exist":      func(_ *fixture, file string) error { return os.Symlink("gone.md", file) },
+		"outside the project": func(d *fixture, file string) error { return os.Symlink(d.path("other.md"), file) },
+		"hard links":          func(d *fixture, file string) error { return os.Link(d.path("other.md"), file) },
 	} {
-		d := newDesk(t)
+		d := newFixture(t)
 		d.write("other.md", "Ours.\n")
 		d.check(spoil(d, d.path("shop/AGENTS.md")))
 		before := d.read("shop/AGENTS.md")
@@ -125,7 +125,7 @@ func TestPromoteStopsOnlyTheEntryWhoseFileIsUnsafe(t *testing.T) {
 }
 
 func TestPromoteKeepsPrivateThingsOutOfASharedFile(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.write(".pi/agent/settings.json", "{}")
 	for text, want := range map[string]string{
 		"Load " + d.path("shop/db/seed.sql") + " first.": "the relative path db/seed.sql",
@@ -156,7 +156,7 @@ func TestPromoteKeepsPrivateThingsOutOfASharedFile(t *testing.T) {
 }
 
 func TestPromoteRefusesToOverfillTheChain(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	filler := func(size int) string { return "- " + strings.Repeat("x", size-3) + "\n" }
 	d.write("shop/AGENTS.md", filler(30<<10))
 	d.write("shop/api/AGENTS.md", filler(2<<10))
@@ -171,7 +171,7 @@ func TestPromoteRefusesToOverfillTheChain(t *testing.T) {
 }
 
 func TestPromoteMergesADuplicate(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.write("shop/AGENTS.md", "- Always use `pnpm`, not npm\n")
 	entry := d.attempt("Use pnpm, not npm.", DestAgentsMD)
 	if entry.Steps[0].Action != manifest.MergeRule {
@@ -189,7 +189,7 @@ func TestPromoteMergesADuplicate(t *testing.T) {
 }
 
 func TestPromoteMergesNothingThatSaysMore(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	for _, text := range []string{
 		"Rule 1", "Rule 2", "Rule A", "Rule B", "First rule.", "Second rule.", "Use Node 20.", "Use Node 22.", "Never edit src/gen.", "Never edit src/api.",
 		"Run make test before a commit.", "Run make lint before a commit.", "Keep lines under 80 characters.", "Keep functions under 80 lines.",
@@ -207,7 +207,7 @@ func TestPromoteMergesNothingThatSaysMore(t *testing.T) {
 
 func TestPromoteReadsAnItemWithItsLeadIn(t *testing.T) {
 	const banned = "Never do these:\n- Squash commits.\n- Use npm.\n"
-	d := newDesk(t)
+	d := newFixture(t)
 	d.write("shop/AGENTS.md", banned)
 	d.promoted("Don't use npm.", DestAgentsMD)
 	d.expect("shop/AGENTS.md", banned)
@@ -218,7 +218,7 @@ func TestPromoteReadsAnItemWithItsLeadIn(t *testing.T) {
 }
 
 func TestAStoredVerdictRelatesAnEntryAndNeverKeepsItOut(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.write("shop/AGENTS.md", "- Use pnpm, not npm.\n")
 	verdicts := &compare.Verdicts{}
 	verdicts.Set("Use pnpm, not npm.", "Never run npm install.", manifest.Duplicate)
@@ -230,7 +230,7 @@ func TestAStoredVerdictRelatesAnEntryAndNeverKeepsItOut(t *testing.T) {
 }
 
 func TestPromoteReplacesOnlyWhenAsked(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	const original = "# Shop\n\n*  Use\n   npm.\n*  Write tests.\n"
 	d.write("shop/AGENTS.md", original)
 	beside := d.attempt("Use pnpm, not npm.", DestAgentsMD)
@@ -258,7 +258,7 @@ func TestPromoteReplacesEveryAgentsCopyOfTheOldRule(t *testing.T) {
 		files []string
 		to    inbox.Choice
 	}{{globals, DestGlobal}, {ours, DestAgentsMD}, {ours, DestHindsight}} {
-		d := newDesk(t)
+		d := newFixture(t)
 		for _, file := range c.files {
 			d.write(file, old+other)
 		}
@@ -279,7 +279,7 @@ func TestPromoteReplacesEveryAgentsCopyOfTheOldRule(t *testing.T) {
 }
 
 func TestPromoteSaysWhereAContradictedNoteStays(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	old := d.promoted("Use npm, not pnpm.", DestAgentsMD, DestHindsight)
 	d.expectText(strings.Join(d.attempt("Use pnpm, not npm.", DestHindsight).Warnings, ""), "undo "+old+" --from hindsight")
 	d.expect("server/"+old, "Use npm, not pnpm.")
@@ -293,7 +293,7 @@ func TestPromoteReplacesOnlyTheContradictedPartOfProseOrATable(t *testing.T) {
 		"This is\na shop. Use\nnpm. Émile sets\nthe prices.\n": "This is\na shop. Émile sets\nthe prices.\n",
 		"| Rule |\n|---|\n| Use npm. |\n| Be brief. |\n":       "| Rule |\n|---|\n| Be brief. |\n",
 	} {
-		d := newDesk(t)
+		d := newFixture(t)
 		d.write("shop/AGENTS.md", original)
 		verdicts := &compare.Verdicts{}
 		verdicts.Set("| Use npm. |", "Use pnpm, not npm.", manifest.Conflict)
@@ -325,7 +325,7 @@ func TestPromoteCarriesOutProposals(t *testing.T) {
 			"- Lint.\n- Be brief.\n- Run seed.sh.\n", claude},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := newDesk(t)
+			d := newFixture(t)
 			d.write("shop/AGENTS.md", agents)
 			d.write("shop/CLAUDE.md", claude)
 			proposal := test.proposal
@@ -351,7 +351,7 @@ func TestPromoteCarriesOutProposals(t *testing.T) {
 }
 
 func TestPromoteFinishesOnlyWhatFailed(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.server.fault = errors.New("no bank is set")
 	entry := d.attempt("Use pnpm.", DestAgentsMD, DestHindsight)
 	d.expectText(entry.Error, "Hindsight: no bank is set")
@@ -366,7 +366,7 @@ func TestPromoteFinishesOnlyWhatFailed(t *testing.T) {
 }
 
 func TestPromoteDoesOnlyWhatWasShown(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	ids := d.listed("Use pnpm.", "Run the linter.")
 	d.approve(ids[0], DestAgentsMD, DestHindsight)
 	plan, err := d.Plan(d.ctx, PromoteRequest{})
@@ -388,7 +388,7 @@ func TestPromoteDoesOnlyWhatWasShown(t *testing.T) {
 }
 
 func TestPromoteLosesNoEditMadeMeanwhile(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	id := d.listed("Use pnpm.")[0]
 	d.approve(id, DestAgentsMD)
 	promoteWhile := func(save func()) *Plan {

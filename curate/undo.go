@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"hmem-import/curate/agentsmd"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
 )
@@ -22,9 +23,9 @@ const StatusRestored = "restored"
 // result says so.
 func (b *Inbox) Undo(ctx context.Context, name string, from inbox.Choice) (*Plan, error) {
 	var result *Plan
-	listing, err := b.rewrite(ctx, func(v *visit) (err error) {
+	listing, err := b.rewrite(ctx, func(tx *inboxTx) (err error) {
 		if result == nil {
-			result, err = v.newRun(b.isReal()).undo(ctx, name, from)
+			result, err = tx.newPromoter(b.writesFiles()).undo(ctx, name, from)
 		}
 		return err
 	})
@@ -35,9 +36,9 @@ func (b *Inbox) Undo(ctx context.Context, name string, from inbox.Choice) (*Plan
 	return result, nil
 }
 
-func (r *run) undo(ctx context.Context, name string, from inbox.Choice) (*Plan, error) {
+func (r *promoter) undo(ctx context.Context, name string, from inbox.Choice) (*Plan, error) {
 	interrupted := slices.DeleteFunc(slices.Clone(r.journal), func(p *manifest.Promotion) bool { return p.State != manifest.Undoing })
-	if err := r.settleIntents(ctx); err != nil {
+	if err := r.recoverIntents(ctx); err != nil {
 		return nil, err
 	}
 	if digits, isReceipt := strings.CutPrefix(strings.ToLower(strings.TrimSpace(name)), "p-"); isReceipt {
@@ -47,7 +48,7 @@ func (r *run) undo(ctx context.Context, name string, from inbox.Choice) (*Plan, 
 			return nil, fmt.Errorf("there is no receipt %s; `hmem-import promotions` lists them", name)
 		}
 		row := r.journal[i]
-		if later := r.standing(row.Candidate, inbox.Choice(row.Destination)); row.State == manifest.PromotionUndone &&
+		if later := r.undoable(row.Candidate, inbox.Choice(row.Destination)); row.State == manifest.PromotionUndone &&
 			len(later) > 0 && later[0].ID > row.ID && !later[0].Created.Before(row.Undone) {
 			return nil, fmt.Errorf("%s has been undone already; %s has since been promoted again, as %s", row.Receipt(), row.Candidate, later[0].Receipt())
 		}
@@ -59,9 +60,9 @@ func (r *run) undo(ctx context.Context, name string, from inbox.Choice) (*Plan, 
 	}
 	t := found[0]
 	entry := PlannedEntry{ID: t.ID, Text: t.Text, Status: string(manifest.CandidateUndone)}
-	rows := r.standing(t.ID, from)
+	rows := r.undoable(t.ID, from)
 	finishing := slices.ContainsFunc(interrupted, func(p *manifest.Promotion) bool { return p.Candidate == t.ID }) ||
-		(t.State == manifest.CandidatePromoted && len(r.standing(t.ID, "")) == 0)
+		(t.State == manifest.CandidatePromoted && len(r.undoable(t.ID, "")) == 0)
 	switch {
 	case from == "" && len(rows) == 0 && (t.State == manifest.CandidateRejected || t.State == manifest.CandidateDismissed):
 		r.restore(t)
@@ -80,15 +81,15 @@ func (r *run) undo(ctx context.Context, name string, from inbox.Choice) (*Plan, 
 
 // untick keeps an entry that is still in the inbox from being promoted straight
 // back: to one destination, or with from empty to any.
-func (t *tracked) untick(from inbox.Choice) {
+func (t *trackedEntry) untick(from inbox.Choice) {
 	t.ticks, t.touched = slices.DeleteFunc(t.ticks, func(c inbox.Choice) bool { return c == from || (from == "" && c != inbox.Reject) }), true
 	if slices.Equal(t.ticks, []inbox.Choice{inbox.Replace}) {
 		t.ticks = nil
 	}
 }
 
-// standing returns the rows that an undo has to deal with, the latest first.
-func (r *run) standing(id string, from inbox.Choice) []*manifest.Promotion {
+// undoable returns the rows that an undo has to deal with, the latest first.
+func (r *promoter) undoable(id string, from inbox.Choice) []*manifest.Promotion {
 	var rows []*manifest.Promotion
 	for _, p := range slices.Backward(r.journal) {
 		if p.Candidate == id && p.State != manifest.PromotionUndone && (from == "" || p.Destination == string(from)) {
@@ -98,7 +99,7 @@ func (r *run) standing(id string, from inbox.Choice) []*manifest.Promotion {
 	return rows
 }
 
-func (r *run) restore(t *tracked) {
+func (r *promoter) restore(t *trackedEntry) {
 	t.ticks = slices.DeleteFunc(t.ticks, func(c inbox.Choice) bool { return c == inbox.Reject })
 	if t.touched = true; t.entry != nil {
 		r.setHeading(t, t.entry.Text)
@@ -106,8 +107,8 @@ func (r *run) restore(t *tracked) {
 	r.list(t)
 }
 
-func (r *run) nothingToUndo(t *tracked, from inbox.Choice) error {
-	switch others := r.standing(t.ID, ""); {
+func (r *promoter) nothingToUndo(t *trackedEntry, from inbox.Choice) error {
+	switch others := r.undoable(t.ID, ""); {
 	case len(others) > 0:
 		return fmt.Errorf("%s is not in %s, but in %s", t.ID, from, others[0].Destination)
 	case t.State == manifest.CandidateUndone:
@@ -116,11 +117,11 @@ func (r *run) nothingToUndo(t *tracked, from inbox.Choice) error {
 	return fmt.Errorf("%s has not been promoted, so there is nothing to undo", t.ID)
 }
 
-func (r *run) undoRows(ctx context.Context, t *tracked, rows []*manifest.Promotion, entry *PlannedEntry) {
+func (r *promoter) undoRows(ctx context.Context, t *trackedEntry, rows []*manifest.Promotion, entry *PlannedEntry) {
 	// Where the new wording has to stay, the rule that it displaced stays out too.
 	stuck := map[string]bool{}
 	for _, row := range rows {
-		if !row.TakesOut() && row.Action != manifest.StoreNote && r.isLatestInFile(row, rows) && r.heirOf(row) == nil {
+		if !row.TakesOut() && row.Action != manifest.StoreNote && r.isLatestInFile(row, rows) && r.mergedInto(row) == nil {
 			if _, err := r.revert(ctx, row); err != nil {
 				stuck[row.Destination] = true
 			}
@@ -139,32 +140,148 @@ func (r *run) undoRows(ctx context.Context, t *tracked, rows []*manifest.Promoti
 		}
 		entry.Steps = append(entry.Steps, step)
 	}
-	if t.State == manifest.CandidatePromoted && len(r.standing(t.ID, "")) == 0 {
+	if t.State == manifest.CandidatePromoted && len(r.undoable(t.ID, "")) == 0 {
 		t.State = manifest.CandidateUndone
 	}
 }
 
-func (r *run) isLatestInFile(row *manifest.Promotion, rows []*manifest.Promotion) bool {
+func (r *promoter) isLatestInFile(row *manifest.Promotion, rows []*manifest.Promotion) bool {
 	return !slices.ContainsFunc(rows, func(p *manifest.Promotion) bool {
 		return p.Place == row.Place && p.ID > row.ID && !p.TakesOut()
 	})
 }
 
-func (r *run) undoRow(ctx context.Context, row *manifest.Promotion, entry *PlannedEntry) (Step, error) {
+func (r *promoter) undoRow(ctx context.Context, row *manifest.Promotion, entry *PlannedEntry) (Step, error) {
 	step := StepOf(row)
 	if row.Action == manifest.StoreNote {
 		var err error
 		step.Queued, err = r.withdrawNote(ctx, row)
 		return step, err
 	}
-	if heir := r.heirOf(row); heir != nil {
+	if merged := r.mergedInto(row); merged != nil {
 		step.Action, step.Replaced = manifest.MergeRule, row.Text
-		entry.warnf("the line stays for %s, which says the same; `hmem-import undo %s` takes it out", heir.Candidate, heir.Candidate)
-		return step, r.handOver(ctx, row, heir)
+		entry.warnf("the line stays for %s, which says the same; `hmem-import undo %s` takes it out", merged.Candidate, merged.Candidate)
+		return step, r.transferLine(ctx, row, merged)
 	}
 	draft, err := r.revert(ctx, row)
 	if err != nil {
 		return step, err
 	}
 	return step, r.commit(ctx, fileEdit{row, draft})
+}
+
+// revert returns the file as it would be without one promotion.
+func (r *promoter) revert(ctx context.Context, row *manifest.Promotion) (*agentsmd.Draft, error) {
+	draft, err := r.draft(ctx, r.projectAt(row.Project), row.Place, "")
+	if err != nil || row.Action == manifest.MergeRule {
+		return draft, err
+	}
+	if row.Action == manifest.RemoveRule {
+		draft.Restore(gapKey(row), row.Replaced.String(), row.OldLines)
+		return draft, nil
+	}
+	if later := r.replacerOf(row); later != nil {
+		return nil, replacedSince(later)
+	}
+	rule, ok := r.lineOf(row, draft)
+	if !ok {
+		return nil, fmt.Errorf("%s no longer has the line as it was promoted: it has been reworded or deleted since, so the file is left as it is",
+			agentsmd.ShortPath(row.Place))
+	}
+	if row.Action != manifest.AddRule {
+		draft.Revert(rule, row.OldLines)
+		return draft, nil
+	}
+	return draft, draft.Withdraw(rule)
+}
+
+// lineOf finds the line that a promotion left, among others of the same wording.
+func (r *promoter) lineOf(row *manifest.Promotion, draft *agentsmd.Draft) (agentsmd.Rule, bool) {
+	copies, claimed := draft.Copies(leftBy(row)), 0
+	for _, later := range r.journal {
+		if follows(later, row) && writesLine(later) && says(later.Text.String(), leftBy(row)) && r.replacerOf(later) == nil {
+			claimed++
+		}
+	}
+	if len(copies) <= claimed {
+		return agentsmd.Rule{}, false
+	}
+	// An undo may since have put the user's own copy back, elsewhere in the file.
+	heading, added := r.projectAt(row.Project).settings.Heading, r.isOnAddedLine(row)
+	misplaced := func(rule agentsmd.Rule) bool { return strings.EqualFold(rule.Section, heading) != added }
+	if likely := slices.DeleteFunc(slices.Clone(copies), misplaced); len(likely) > 0 {
+		copies = likely
+	}
+	return agentsmd.Nearest(copies, row.Line)
+}
+
+// isOnAddedLine reports whether a promotion added its line, or reworded one that another had added.
+func (r *promoter) isOnAddedLine(row *manifest.Promotion) bool {
+	return row.Action == manifest.AddRule || slices.ContainsFunc(r.journal, func(earlier *manifest.Promotion) bool {
+		return earlier.InForce() && Replaces(row, earlier) && r.isOnAddedLine(earlier)
+	})
+}
+
+func writesLine(p *manifest.Promotion) bool {
+	return p.Action == manifest.AddRule || p.Action == manifest.ReplaceRule
+}
+
+func says(a, b string) bool { return agentsmd.Rule{Text: a}.Says(b) }
+
+// follows reports whether later stands, and is another candidate's in row's place.
+func follows(later, row *manifest.Promotion) bool {
+	return later.ID > row.ID && later.InForce() && later.Place == row.Place && later.Candidate != row.Candidate
+}
+
+// Replaces reports whether a later promotion, which stands, has replaced or
+// removed what an earlier one wrote.
+func Replaces(later, row *manifest.Promotion) bool {
+	switch row.Action {
+	case manifest.StoreNote:
+		return later.Supersedes == row.ID && later.InForce()
+	case manifest.MergeRule, manifest.RemoveRule:
+		return false
+	}
+	return follows(later, row) && (later.Action == manifest.ReplaceRule || later.TakesOut()) && says(later.Replaced.String(), leftBy(row))
+}
+
+func (tx *inboxTx) replacerOf(row *manifest.Promotion) *manifest.Promotion {
+	if i := slices.IndexFunc(tx.journal, func(later *manifest.Promotion) bool { return Replaces(later, row) }); i >= 0 {
+		return tx.journal[i]
+	}
+	return nil
+}
+
+// leftBy returns the wording that a promotion left in its file.
+func leftBy(row *manifest.Promotion) string {
+	if row.Action == manifest.TrimRule {
+		return row.Kept.String()
+	}
+	return row.Text.String()
+}
+
+func replacedSince(later *manifest.Promotion) error {
+	return fmt.Errorf("in %s it has since been replaced by %s, so it is left as it is; `hmem-import undo %s` comes first",
+		agentsmd.ShortPath(later.Place), later.Candidate, later.Candidate)
+}
+
+// mergedInto returns a later promotion that was merged into the line that row wrote.
+func (r *promoter) mergedInto(row *manifest.Promotion) *manifest.Promotion {
+	for _, p := range r.journal {
+		if writesLine(row) && p.Action == manifest.MergeRule && follows(p, row) && says(p.Replaced.String(), row.Text.String()) {
+			return p
+		}
+	}
+	return nil
+}
+
+// transferLine leaves a line in its file for the promotion that still needs it.
+func (r *promoter) transferLine(ctx context.Context, row, merged *manifest.Promotion) error {
+	if !r.apply {
+		return nil
+	}
+	merged.Action, merged.Text, merged.Replaced, merged.OldLines = row.Action, row.Text, row.Replaced, row.OldLines
+	row.Action, row.Replaced, row.OldLines = manifest.MergeRule, row.Text, nil
+	row.State, row.Undone = manifest.PromotionUndone, r.now()
+	return r.Manifest.SavePromotions(ctx, merged, row)
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func TestUndoTakesBackOneOfThree(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	var ids []string
 	for _, text := range []string{"Use pnpm.", "Run the linter.", "Name tests well."} {
 		ids = append(ids, d.promoted(text, DestAgentsMD, DestHindsight))
@@ -39,7 +39,7 @@ func TestUndoTakesBackOneOfThree(t *testing.T) {
 }
 
 func TestUndoLeavesBothEndsOfAMoveThatWasReworded(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.write("shop/AGENTS.md", "Ours.\n")
 	d.write("shop/CLAUDE.md", "- Use pnpm.\n")
 	old := OldRule{File: d.path("shop/CLAUDE.md"), Line: 1, Text: "Use pnpm."}
@@ -53,7 +53,7 @@ func TestUndoLeavesBothEndsOfAMoveThatWasReworded(t *testing.T) {
 }
 
 func TestUndoDoesNotDoubleARuleThatIsBackAlready(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	const original = "- Use pnpm.\n- Be brief.\n"
 	d.write("shop/AGENTS.md", original)
 	old := OldRule{File: d.path("shop/AGENTS.md"), Line: 1, Text: "Use pnpm."}
@@ -68,7 +68,7 @@ func TestUndoDoesNotDoubleARuleThatIsBackAlready(t *testing.T) {
 }
 
 func TestUndoOfASpentReceiptLeavesALaterPromotion(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	id := d.promoted("Use pnpm.", DestAgentsMD)
 	d.undone("P-0001")
 	d.approve(id, DestAgentsMD)
@@ -80,7 +80,7 @@ func TestUndoOfASpentReceiptLeavesALaterPromotion(t *testing.T) {
 }
 
 func TestUndoOfAReplacementLeavesTheLineThatAnotherWasMergedInto(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	const original = "* Use npm.\n"
 	d.write("shop/AGENTS.md", original)
 	first, second := d.promoted("Use pnpm, not npm.", DestAgentsMD, inbox.Replace), d.promoted("Always use pnpm, not npm.", DestAgentsMD)
@@ -93,7 +93,7 @@ func TestUndoOfAReplacementLeavesTheLineThatAnotherWasMergedInto(t *testing.T) {
 }
 
 func TestUndoOfAPartialPromotionLeavesNoTickToRedoIt(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.write("shop/AGENTS.md", "- Use npm.\n")
 	d.server.fault = NotStored(errors.New("down"))
 	id := d.attempt("Use pnpm, not npm.", DestAgentsMD, DestHindsight, inbox.Replace).ID
@@ -106,7 +106,7 @@ func TestUndoOfAPartialPromotionLeavesNoTickToRedoIt(t *testing.T) {
 }
 
 func TestUndoOfADeletedLineLeavesItsLaterTwin(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	first := d.promoted("Use pnpm.", DestAgentsMD)
 	d.write("shop/AGENTS.md", "")
 	d.approve(d.listed("Use pnpm.")[0], DestAgentsMD)
@@ -116,7 +116,7 @@ func TestUndoOfADeletedLineLeavesItsLaterTwin(t *testing.T) {
 }
 
 func TestUndoPutsNeighbouringRulesBackInOrder(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	const original = "- Lint.\n- Run the linter.\n- Always lint.\n"
 	file := d.path("shop/AGENTS.md")
 	d.write("shop/AGENTS.md", original)
@@ -133,7 +133,7 @@ func TestUndoPutsNeighbouringRulesBackInOrder(t *testing.T) {
 func TestUndoTakesAwayEachHeadingThatWasAdded(t *testing.T) {
 	for _, order := range [][2]int{{0, 1}, {1, 0}} {
 		for _, original := range []string{noFile, "Ours.\n"} {
-			d := newDesk(t)
+			d := newFixture(t)
 			if original != noFile {
 				d.write("shop/AGENTS.md", original)
 			}
@@ -151,7 +151,7 @@ func TestUndoTakesAwayEachHeadingThatWasAdded(t *testing.T) {
 func TestUndoInAnyAllowedOrderRestoresTheFile(t *testing.T) {
 	originals := []string{noFile, "", "- One.\n- Two.\n- Three.", "\ufeff# Shop\r\n\r\nProse.\r\n\r\n## Rules\r\n\r\n* One\r\n  more.\r\n\r\n## End\r\n"}
 	for seed := range uint64(12) {
-		random, original, d := rand.New(rand.NewPCG(seed, 0)), originals[seed%4], newDesk(t)
+		random, original, d := rand.New(rand.NewPCG(seed, 0)), originals[seed%4], newFixture(t)
 		if original != noFile {
 			d.write("shop/AGENTS.md", original)
 		}
@@ -179,7 +179,7 @@ func TestUndoInAnyAllowedOrderRestoresTheFile(t *testing.T) {
 	}
 }
 
-func (d *desk) promoteAtRandom(random *rand.Rand, step int) string {
+func (d *fixture) promoteAtRandom(random *rand.Rand, step int) string {
 	text := fmt.Sprintf("Never touch module%c.", 'a'+step)
 	rules, _ := agentsmd.ReadRules(d.path("shop/AGENTS.md"))
 	if len(rules) == 0 || random.IntN(3) == 0 {
@@ -210,7 +210,7 @@ func TestUndoOfRivalRulesRestoresEveryPlace(t *testing.T) {
 	files := []string{"shop/AGENTS.md", ".pi/agent/AGENTS.md", ".copilot/copilot-instructions.md"}
 	// The last ones undo a replaced line that has an heir, and a line whose twin an undo has put back.
 	for _, seed := range []uint64{0, 1, 2, 3, 4, 5, 6, 7, 96, 109} {
-		random, d, before := rand.New(rand.NewPCG(seed, 1)), newDesk(t), map[string]string{}
+		random, d, before := rand.New(rand.NewPCG(seed, 1)), newFixture(t), map[string]string{}
 		for _, file := range files {
 			d.check(os.MkdirAll(filepath.Dir(d.path(file)), 0o755))
 			if before[file] = originals[random.IntN(len(originals))]; before[file] != noFile {
@@ -246,7 +246,7 @@ func TestUndoOfRivalRulesRestoresEveryPlace(t *testing.T) {
 }
 
 // promoteAnywhere sends a rule to one or two destinations, mostly in place of what it contradicts.
-func (d *desk) promoteAnywhere(random *rand.Rand, rule string) string {
+func (d *fixture) promoteAnywhere(random *rand.Rand, rule string) string {
 	id := d.hand(rule)
 	ticks := []inbox.Choice{DestAgentsMD, DestGlobal, DestHindsight}
 	random.Shuffle(len(ticks), func(a, b int) { ticks[a], ticks[b] = ticks[b], ticks[a] })

@@ -22,7 +22,7 @@ type Plan struct {
 	Errors []error `json:"-"`
 
 	targets []*target
-	shelf   *manifest.Shelf
+	spill   *manifest.SpillFile
 	// replaceStuck is set for a retry.
 	replaceStuck bool
 }
@@ -127,7 +127,7 @@ func (p *Plan) Deletions() int {
 
 // Close releases the plan's banks.
 func (p *Plan) Close() {
-	p.shelf.Close()
+	p.spill.Close()
 	for _, t := range p.targets {
 		t.release()
 	}

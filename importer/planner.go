@@ -61,7 +61,7 @@ func (i *Importer) Plan(ctx context.Context, selection Selection, options Option
 func (i *Importer) newPlanner(selection Selection, options Options) *planner {
 	return &planner{
 		Importer: i, Selection: selection, Options: options,
-		plan: &Plan{LeftOut: map[string]int{}, shelf: i.Manifest.NewShelf()},
+		plan: &Plan{LeftOut: map[string]int{}, spill: i.Manifest.NewSpillFile()},
 	}
 }
 

@@ -38,7 +38,7 @@ func (p *planner) fillRequest(d *Document, envelope hindsight.Envelope, list []t
 	if err := d.setRequest(envelope, turns.Join(list)); err != nil {
 		return err
 	}
-	return p.plan.shelf.Put(d.request)
+	return p.plan.spill.Put(d.request)
 }
 
 func sessionEnvelope(placed *transcripts.Placed, route bank.Route, redactor *redact.Redactor, said time.Time) hindsight.Envelope {

@@ -115,7 +115,7 @@ func startsWithLetter(text string) bool {
 
 // split cuts what follows the label into the detail that we wrote, with its
 // brackets, and whatever the user added.
-func (b foundBox) split(ours Prints) (detail, note string) {
+func (b foundBox) split(ours Fingerprints) (detail, note string) {
 	rest := strings.TrimSpace(b.rest)
 	for i := range len(rest) {
 		if rest[0] == '(' && rest[i] == ')' && ours.has(rest[:i]) {
@@ -129,7 +129,7 @@ var boxWord = regexp.MustCompile("`[^`]+`|[^\\s`(),;]+|\\)")
 
 // Named returns the files, banks or namespaces that the user has written on the
 // line of a box. offered is the box as we would write it now.
-func (e *Entry) Named(offered Box, ours Prints) []string {
+func (e *Entry) Named(offered Box, ours Fingerprints) []string {
 	var names []string
 	for _, box := range e.boxes {
 		if box.choice != offered.Choice {
@@ -139,7 +139,7 @@ func (e *Entry) Named(offered Box, ours Prints) []string {
 			names = append(names, box.file)
 		}
 		detail, typed := box.split(ours)
-		// Prints ignore punctuation, which in a name matters.
+		// Fingerprints ignore punctuation, which in a name matters.
 		if fingerprint(detail) == fingerprint(offered.Detail) && !slices.Equal(namesIn(detail, box.choice), namesIn("("+offered.Detail+")", box.choice)) {
 			typed = strings.TrimSpace(box.rest)
 		}

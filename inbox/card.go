@@ -24,33 +24,33 @@ type Card struct {
 // Quote returns a paragraph of a card's body that quotes foreign text.
 func Quote(text string) string { return "> " + markdown.Escape(text) }
 
-// Prints identify paragraphs by their letters, digits, emoji, "?" and "!", which
+// Fingerprints identify paragraphs by their letters, digits, emoji, "?" and "!", which
 // no formatter changes. They tell what the program wrote from what the user added.
-type Prints []uint32
+type Fingerprints []uint32
 
-// Prints returns the prints of the card's body and of its boxes' details.
-func (c Card) Prints() Prints {
-	prints := make(Prints, 0, len(c.Body)+len(c.Boxes))
+// Fingerprints returns the fingerprints of the card's body and of its boxes' details.
+func (c Card) Fingerprints() Fingerprints {
+	fingerprints := make(Fingerprints, 0, len(c.Body)+len(c.Boxes))
 	for _, paragraph := range c.Body {
-		prints = append(prints, fingerprint(paragraph))
+		fingerprints = append(fingerprints, fingerprint(paragraph))
 	}
 	for _, box := range c.Boxes {
 		if box.Detail != "" {
-			prints = append(prints, fingerprint(box.Detail))
+			fingerprints = append(fingerprints, fingerprint(box.Detail))
 		}
 	}
-	return prints
+	return fingerprints
 }
 
-// HeadingPrint identifies a heading, apart from any paragraph with the same words.
-func HeadingPrint(text string) uint32 { return fingerprint("heading " + text) }
+// HeadingFingerprint identifies a heading, apart from any paragraph with the same words.
+func HeadingFingerprint(text string) uint32 { return fingerprint("heading " + text) }
 
-// Without returns the prints that other lacks.
-func (p Prints) Without(other Prints) Prints {
+// Without returns the fingerprints that other lacks.
+func (p Fingerprints) Without(other Fingerprints) Fingerprints {
 	return slices.DeleteFunc(slices.Clone(p), func(one uint32) bool { return slices.Contains(other, one) })
 }
 
-func (p Prints) has(text string) bool { return slices.Contains(p, fingerprint(text)) }
+func (p Fingerprints) has(text string) bool { return slices.Contains(p, fingerprint(text)) }
 
 func fingerprint(text string) uint32 {
 	hash := fnv.New32a()

@@ -8,9 +8,9 @@ import (
 )
 
 // Update makes an entry agree with its card: wording, id, ticks, details and
-// body. ours are the prints of all that was ever written into the entry. Each
+// body. ours are the fingerprints of all that was ever written into the entry. Each
 // entry can be updated or removed once.
-func (f *File) Update(e *Entry, card Card, ours Prints) {
+func (f *File) Update(e *Entry, card Card, ours Fingerprints) {
 	lastOfHeading := e.heading.To - 1
 	if card.Text != e.Text {
 		f.clear(e.heading.From, e.heading.To)
@@ -26,7 +26,7 @@ func (f *File) Update(e *Entry, card Card, ours Prints) {
 }
 
 // updateBoxes returns the line that the list ends with.
-func (f *File) updateBoxes(e *Entry, card Card, ours Prints, last int) int {
+func (f *File) updateBoxes(e *Entry, card Card, ours Fingerprints, last int) int {
 	bullet, gap := "- ", "\n"
 	for _, found := range e.boxes {
 		wanted := Box{Choice: found.choice}
@@ -60,7 +60,7 @@ func (f *File) updateBoxes(e *Entry, card Card, ours Prints, last int) int {
 	return last
 }
 
-func (f *File) updateBox(found foundBox, wanted Box, ours Prints) {
+func (f *File) updateBox(found foundBox, wanted Box, ours Fingerprints) {
 	line := f.edited[found.from]
 	detail, note := found.split(ours)
 	switch {
@@ -74,11 +74,11 @@ func (f *File) updateBox(found foundBox, wanted Box, ours Prints) {
 
 // updateBody keeps the paragraphs that are still right, so that a note stays
 // beside the quote that it is about.
-func (f *File) updateBody(e *Entry, card Card, ours Prints, last int) {
+func (f *File) updateBody(e *Entry, card Card, ours Fingerprints, last int) {
 	old := f.ourParagraphs(e, ours)
 	for _, paragraph := range card.Body {
 		wanted := fingerprint(paragraph)
-		i := slices.IndexFunc(old, func(p span) bool { return p.print == wanted })
+		i := slices.IndexFunc(old, func(p span) bool { return p.sum == wanted })
 		if i < 0 {
 			f.insertAfter(last, "\n"+paragraph+"\n")
 			continue
@@ -93,21 +93,21 @@ func (f *File) updateBody(e *Entry, card Card, ours Prints, last int) {
 	}
 }
 
-// Holds reports whether an entry still has a paragraph with one of the prints.
-func (f *File) Holds(e *Entry, prints Prints) bool {
-	return len(prints) > 0 && len(f.ourParagraphs(e, prints)) > 0
+// Holds reports whether an entry still has a paragraph with one of the fingerprints.
+func (f *File) Holds(e *Entry, fingerprints Fingerprints) bool {
+	return len(fingerprints) > 0 && len(f.ourParagraphs(e, fingerprints)) > 0
 }
 
-// RemoveParagraphs takes out of an entry the paragraphs that have one of the prints.
-func (f *File) RemoveParagraphs(e *Entry, prints Prints) {
-	for _, paragraph := range f.ourParagraphs(e, prints) {
+// RemoveParagraphs takes out of an entry the paragraphs that have one of the fingerprints.
+func (f *File) RemoveParagraphs(e *Entry, fingerprints Fingerprints) {
+	for _, paragraph := range f.ourParagraphs(e, fingerprints) {
 		f.clearParagraph(paragraph)
 	}
 }
 
 type span struct {
 	from, to int
-	print    uint32
+	sum      uint32
 }
 
 // A formatter wraps even our longest paragraph into fewer lines than this.
@@ -115,7 +115,7 @@ const longestParagraph = 40
 
 // ourParagraphs finds the runs of lines that the program wrote, however they
 // have been wrapped and whatever has been typed right beside them.
-func (f *File) ourParagraphs(e *Entry, ours Prints) []span {
+func (f *File) ourParagraphs(e *Entry, ours Fingerprints) []span {
 	var spans []span
 	lines := f.source.Lines
 	for from := e.heading.To; from < e.end; from++ {
@@ -146,7 +146,7 @@ const notesTitle = "Notes on "
 
 // Remove takes an entry out. What the user added to it stays, under the heading
 // "Notes on" subject.
-func (f *File) Remove(e *Entry, ours Prints, subject string) {
+func (f *File) Remove(e *Entry, ours Fingerprints, subject string) {
 	f.RemoveParagraphs(e, ours)
 	for _, box := range e.boxes {
 		f.clear(box.from, box.to)

@@ -15,7 +15,7 @@
 // [Card] is what the program has to say about an entry. [File.Insert],
 // [File.Update] and [File.Remove] splice cards in and out, and never touch a
 // line that the program did not write: its own lines are known by their
-// [Prints]. [File.Appendix] serves writers that may only append.
+// [Fingerprints]. [File.Appendix] serves writers that may only append.
 //
 // An entry's identity is its comment, not its wording. The highest batch
 // comment, wherever it stands, says which additions the saved copy had seen;
@@ -102,7 +102,7 @@ func (e *Entry) HasBoxes() bool {
 	return slices.ContainsFunc(e.boxes, func(b foundBox) bool { return b.choice != "" })
 }
 
-// Problem is something in the file that only its owner can settle.
+// Problem is something in the file that only its owner can fix.
 type Problem struct {
 	Line int `json:"line"`
 	// ID names the entry concerned, if there is one.
@@ -117,9 +117,9 @@ type File struct {
 	Problems []Problem
 	// Batch is the number in the highest batch comment.
 	Batch int
-	// Doubtful says that entries may be hidden or muddled, so that the absence
+	// Ambiguous says that entries may be hidden or muddled, so that the absence
 	// of one proves nothing.
-	Doubtful bool
+	Ambiguous bool
 
 	source    *markdown.Source
 	eol       string

@@ -121,8 +121,8 @@ func TestProblemsNameTheLine(t *testing.T) {
 		"unclosed comment":  {one + "<!-- note\n" + two, "comment or tag that opens here", 6, true},
 	} {
 		f := parse(t, test.text)
-		if len(f.Problems) != 1 || f.Problems[0].Line != test.line || !strings.Contains(f.Problems[0].Message, test.message) || f.Doubtful != test.doubtful {
-			t.Errorf("%s: problems %v, doubtful %v", name, f.Problems, f.Doubtful)
+		if len(f.Problems) != 1 || f.Problems[0].Line != test.line || !strings.Contains(f.Problems[0].Message, test.message) || f.Ambiguous != test.doubtful {
+			t.Errorf("%s: problems %v, doubtful %v", name, f.Problems, f.Ambiguous)
 		}
 		for _, e := range f.Entries {
 			if e.Broken != (e.ID == "c-1" && name != "misspelt box") {
@@ -188,7 +188,7 @@ func TestUpdateAndRemoveKeepTheUsersText(t *testing.T) {
 	old := card("c-1", "Use pnpm", "Said in 1 session and 2 agents, today.", Quote("we use pnpm, not npm"))
 	fresh := card("c-1", "Use pnpm", "Said in 2 sessions.", Quote("again"), Quote("we use pnpm, not npm"))
 	fresh.Boxes[0].Ticked = true
-	ours := slices.Concat(old.Prints(), fresh.Prints())
+	ours := slices.Concat(old.Fingerprints(), fresh.Fingerprints())
 	annotated := strings.NewReplacer(
 		"today.\n", "today.\nNOTE1 right below\n", "not npm\n", "not npm\n\n```\nNOTE2\n```\n\n### NOTE3\n", "] Reject\n", "] Reject NOTE4\n",
 	).Replace(written(t, old)) + "\n## Other\n<!-- hmem c-2 -->\n"
@@ -219,7 +219,7 @@ func TestRemoveLeavesNoTrace(t *testing.T) {
 	cards := []Card{card("c-1", "One", "Body."), card("c-2", "Two", "Body.", Quote("q")), card("c-3", "Three")}
 	for i, c := range cards {
 		f := parse(t, written(t, cards...))
-		f.Remove(f.Entries[i], c.Prints(), "Notes")
+		f.Remove(f.Entries[i], c.Fingerprints(), "Notes")
 		want := written(t, slices.Delete(slices.Clone(cards), i, i+1)...)
 		if got := string(f.Bytes()); strings.TrimSpace(got) != strings.TrimSpace(want) {
 			t.Errorf("without %s:\n%s", c.ID, got)
@@ -288,7 +288,7 @@ func FuzzParse(f *testing.F) {
 		if len(after.mentioned) != len(before.mentioned)+1 || after.Batch != max(7, before.Batch) {
 			t.Fatalf("ids %v, batch %d", after.mentioned, after.Batch)
 		}
-		if !after.Doubtful {
+		if !after.Ambiguous {
 			e := after.Entries[len(after.Entries)-1]
 			if e.ID != id || e.Text != markdown.Printable(foreign) || len(e.Ticks()) > 0 || e.Broken {
 				t.Fatalf("read back as %+v", e)
@@ -299,9 +299,9 @@ func FuzzParse(f *testing.F) {
 				continue
 			}
 			if c.ID = fmt.Sprint("c-n", i); i%2 == 0 {
-				after.Update(e, c, c.Prints())
+				after.Update(e, c, c.Fingerprints())
 			} else {
-				after.Remove(e, c.Prints(), "Notes")
+				after.Remove(e, c.Fingerprints(), "Notes")
 			}
 		}
 		after.SetBatch(8)

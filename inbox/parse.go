@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"hmem-import/inbox/markdown"
 )
@@ -96,7 +98,7 @@ func (p *parser) readChunk(blocks []markdown.Block, end int) {
 		p.readIDs(entry, block)
 		entry.boxes = append(entry.boxes, findBoxes(block)...)
 	}
-	p.checkSlips(entry, blocks)
+	p.checkTypos(entry, blocks)
 	// Boxes that a subheading has parted from their entry are still that entry's.
 	parted := p.open != nil && p.open.ID != "" && !p.open.HasBoxes() && entry.heading.Level > p.open.heading.Level
 	switch level := entry.heading.Level; {
@@ -154,7 +156,7 @@ func (p *parser) readIDs(entry *Entry, block markdown.Block) {
 			(block.Kind == markdown.HTML && found.line != block.From):
 			hides = true
 		case entry.ID != "" || entry.heading.Level == 0 || namesPlace(entry) || p.followsOwnText(entry, found.line):
-			p.doubt(entry, found.line, "entry %s has no heading of its own; put its \"## \" line back, or delete this comment", found.id)
+			p.refuseAmbiguous(entry, found.line, "entry %s has no heading of its own; put its \"## \" line back, or delete this comment", found.id)
 		default:
 			entry.ID, entry.idLine = found.id, found.line
 		}
@@ -164,7 +166,7 @@ func (p *parser) readIDs(entry *Entry, block markdown.Block) {
 		if block.Kind != markdown.Code {
 			what = "comment or tag"
 		}
-		p.doubt(entry, block.From, "the %s that opens here hides what follows it; close it", what)
+		p.refuseAmbiguous(entry, block.From, "the %s that opens here hides what follows it; close it", what)
 	}
 }
 
@@ -196,7 +198,7 @@ func (p *parser) addEntry(entry *Entry) {
 	}
 	if first := p.byID[entry.ID]; first != nil {
 		first.Broken = true
-		p.doubt(entry, entry.idLine, "id %s is also on line %d; delete one entry, or the copy's comment to make it a new one",
+		p.refuseAmbiguous(entry, entry.idLine, "id %s is also on line %d; delete one entry, or the copy's comment to make it a new one",
 			entry.ID, first.idLine+1)
 	} else if entry.ID != "" {
 		p.byID[entry.ID] = entry
@@ -290,8 +292,63 @@ func (p *parser) refuse(entry *Entry, line int, format string, args ...any) {
 	p.report(entry, line, format, args...)
 }
 
-// doubt reports a problem that also casts doubt on which entries exist.
-func (p *parser) doubt(entry *Entry, line int, format string, args ...any) {
-	p.Doubtful = true
+// refuseAmbiguous reports a problem that also casts doubt on which entries exist.
+func (p *parser) refuseAmbiguous(entry *Entry, line int, format string, args ...any) {
+	p.Ambiguous = true
 	p.refuse(entry, line, format, args...)
+}
+
+var (
+	tickBesideBox   = regexp.MustCompile(`(?i)^(?:x\s*\[\s*\]|\[\s*\]\s*x|\(\s*x\s*\)|x\s)`)
+	headingUnspaced = regexp.MustCompile(`^#{2,3}\pL`)
+)
+
+// checkTypos reports the typos that Markdown would read without
+// complaint, and not as they were meant.
+func (p *parser) checkTypos(entry *Entry, blocks []markdown.Block) {
+	for _, block := range blocks {
+		switch {
+		case block.Quoted:
+		case block.Kind == markdown.Item:
+			if text := block.Text[0]; isTickBesideBox(text) {
+				p.refuse(entry, block.From, "is this box ticked or not? Put the x between square brackets: [x]")
+			}
+		case block.Kind == markdown.Paragraph:
+			if i := slices.IndexFunc(block.Text, isUnspacedHeading); i >= 0 && hasBoxBelow(entry, block.From+i) {
+				p.refuse(entry, block.From+i, "put a space after \"##\", or the boxes below count for the entry above")
+			}
+		}
+	}
+}
+
+func isTickBesideBox(text string) bool {
+	if len(text) > 4 && (text[:4] == "[ ] " || text[:4] == "[x] ") && text[4] != 'x' && text[4] != 'X' {
+		return false // nearly every line, and quicker than the pattern
+	}
+	typo := tickBesideBox.FindString(text)
+	choice, _ := parseLabel(text[len(typo):])
+	return typo != "" && choice != ""
+}
+
+func isUnspacedHeading(text string) bool {
+	return text != "" && text[0] == '#' && headingUnspaced.MatchString(text)
+}
+
+func hasBoxBelow(entry *Entry, line int) bool {
+	return slices.ContainsFunc(entry.boxes, func(b foundBox) bool { return b.choice != "" && b.from > line })
+}
+
+// checkWrapped stops half a rule from being promoted, after an editor has broken
+// a long heading in two.
+func (p *parser) checkWrapped(entry *Entry, blocks []markdown.Block) {
+	if len(blocks) < 2 || blocks[1].Kind != markdown.Paragraph || blocks[1].Nested || blocks[1].From != entry.heading.To ||
+		(len(entry.boxes) > 0 && entry.boxes[0].from == blocks[1].From) || slices.Equal(entry.Ticks(), []Choice{Reject}) {
+		return
+	}
+	first, _ := utf8.DecodeRuneInString(blocks[1].Text[0])
+	last, _ := utf8.DecodeLastRuneInString(entry.Text)
+	runsOn := entry.ID == "" && unicode.IsLower(first) && !unicode.Is(unicode.Sentence_Terminal, last)
+	if runsOn || entry.idLine > blocks[1].From {
+		p.refuse(entry, blocks[1].From, "is this line part of the rule? Join it to the heading, or put a blank line above it to make it a note")
+	}
 }

@@ -108,8 +108,8 @@ type Request struct {
 	// Envelope is JSON that the importer reads back.
 	Envelope string
 	Content  redact.Text
-	// shelved holds the content in its place; see [Shelf].
-	shelved *io.SectionReader
+	// spilled holds the content in its place; see [SpillFile].
+	spilled *io.SectionReader
 }
 
 // Request returns what waits in the outbox for a document, or nil.

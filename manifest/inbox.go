@@ -18,8 +18,8 @@ type InboxEntry struct {
 	Batch int
 	// Since is the last promotion before it was listed.
 	Since int64
-	// Prints identify all that was ever written into it, and Latest what was last.
-	Prints, Latest []uint32
+	// Fingerprints identify all that was ever written into it, and Latest what was last.
+	Fingerprints, Latest []uint32
 	// Rejecting says that Reject was ticked when it was last seen.
 	Rejecting bool
 	// Proposal, Target and Why are set for a change to existing rules.
@@ -51,7 +51,7 @@ type OldRule struct {
 
 func (e *InboxEntry) fields() []any {
 	return []any{
-		&e.Candidate, &e.Batch, &e.Since, asJSON{&e.Prints}, asJSON{&e.Latest}, &e.Rejecting,
+		&e.Candidate, &e.Batch, &e.Since, asJSON{&e.Fingerprints}, asJSON{&e.Latest}, &e.Rejecting,
 		&e.Proposal, &e.Target, &e.Why, asJSON{&e.OldRules}, asJSON{&e.Edits},
 	}
 }

@@ -57,8 +57,8 @@ type Promotion struct {
 	// Kept is what a trim left of the rule.
 	Kept  redact.Text
 	State PromotionState
-	// Ledger is the file's ledger as it will be once the intent is carried out.
-	Ledger          string
+	// UndoState is the file's undo state as it will be once the intent is carried out.
+	UndoState       string
 	Created, Undone time.Time
 }
 
@@ -77,7 +77,7 @@ const promotionColumns = `candidate, project, global, destination, action, place
 func (p *Promotion) fields() []any {
 	return []any{
 		&p.Candidate, &p.Project, &p.Global, &p.Destination, &p.Action, &p.Place, &p.Line, &p.Document, &p.Text,
-		&p.Replaced, &p.OldLines, &p.Supersedes, &p.Kept, &p.State, &p.Ledger, millis{&p.Created}, millis{&p.Undone}, &p.ID,
+		&p.Replaced, &p.OldLines, &p.Supersedes, &p.Kept, &p.State, &p.UndoState, millis{&p.Created}, millis{&p.Undone}, &p.ID,
 	}
 }
 
@@ -87,15 +87,15 @@ func (m *Manifest) Promotions(ctx context.Context) ([]Promotion, error) {
 }
 
 // SavePromotions stores rows together, and gives an id to each that has none.
-// Once a row is no longer an intent, its ledger becomes its file's.
+// Once a row is no longer an intent, its undo state becomes its file's.
 func (m *Manifest) SavePromotions(ctx context.Context, rows ...*Promotion) error {
 	return m.write(ctx, func(tx *sql.Tx) error {
 		for _, p := range rows {
-			if p.Ledger != "" && (p.State == PromotionDone || p.State == PromotionUndone) {
-				if _, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO instruction_ledgers VALUES (?, ?)`, p.Place, p.Ledger); err != nil {
+			if p.UndoState != "" && (p.State == PromotionDone || p.State == PromotionUndone) {
+				if _, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO instruction_ledgers VALUES (?, ?)`, p.Place, p.UndoState); err != nil {
 					return err
 				}
-				p.Ledger = ""
+				p.UndoState = ""
 			}
 			err := tx.QueryRowContext(ctx, `INSERT OR REPLACE INTO promotions (`+promotionColumns+`, id)
 				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0)) RETURNING id`, p.fields()...).Scan(&p.ID)
@@ -112,12 +112,12 @@ func (m *Manifest) DropPromotion(ctx context.Context, id int64) error {
 	return m.exec(ctx, `DELETE FROM promotions WHERE id = ?`, id)
 }
 
-// InstructionLedger returns what undo must know about a file, or "".
-func (m *Manifest) InstructionLedger(ctx context.Context, file string) (string, error) {
-	ledgers, err := queryAll(ctx, m, func(ledger *string) []any { return []any{ledger} },
+// UndoStateOf returns what undo must know about a file, or "".
+func (m *Manifest) UndoStateOf(ctx context.Context, file string) (string, error) {
+	states, err := queryAll(ctx, m, func(state *string) []any { return []any{state} },
 		`SELECT ledger FROM instruction_ledgers WHERE file = ?`, file)
-	if len(ledgers) == 0 {
+	if len(states) == 0 {
 		return "", err
 	}
-	return ledgers[0], err
+	return states[0], err
 }

@@ -157,7 +157,7 @@ func TestRulesHaveTheirLines(t *testing.T) {
 		"12-13 Tests true Run `make test` before a commit.", "14-14 Tests true Nested rule", "24-24 Tests false | rg | searching |",
 	}
 	for _, saved := range []string{mixedFile, strings.ReplaceAll(mixedFile, "1. ", "1.\u00a0"), "\ufeff" + strings.ReplaceAll(mixedFile, "\n", "\r\n")} {
-		rules := open(t, saved, Ledger{}).Rules()
+		rules := open(t, saved, UndoState{}).Rules()
 		var got []string
 		for _, r := range rules {
 			got = append(got, fmt.Sprintf("%d-%d %s %v %s", r.Line, r.EndLine, r.Section, r.Bullet, r.Text))

@@ -27,16 +27,16 @@ type Draft struct {
 	// Path is the name that it was opened under, and Real the file itself.
 	Path, Real string
 
-	source *markdown.Source // every line has an ending here; see Ledger.Cut
-	ledger Ledger
+	source *markdown.Source // every line has an ending here; see UndoState.Cut
+	undo   UndoState
 	exists bool
 }
 
 // Open reads a file for editing; a missing one is empty. It refuses what a
 // rewrite would damage or should not reach: a dangling link, hard links, a
 // read-only file, and, if within is given, a file outside that directory.
-// ledger is what [Draft.Ledger] last returned for this file.
-func Open(path, within string, ledger Ledger) (*Draft, error) {
+// undo is what [Draft.UndoState] last returned for this file.
+func Open(path, within string, undo UndoState) (*Draft, error) {
 	d := &Draft{Path: path, Real: project.RealPath(path)}
 	if err := d.check(within); err != nil {
 		return nil, fmt.Errorf("%s %w", ShortPath(path), err)
@@ -48,7 +48,7 @@ func Open(path, within string, ledger Ledger) (*Draft, error) {
 	if d.source, err = markdown.Decode(data); err != nil {
 		return nil, fmt.Errorf("read %s: %w", ShortPath(path), err)
 	}
-	d.resume(ledger, data)
+	d.resume(undo, data)
 	return d, nil
 }
 
@@ -84,7 +84,7 @@ func (d *Draft) check(within string) error {
 func (d *Draft) Clone() *Draft {
 	clone, source := *d, *d.source
 	source.Lines = slices.Clone(source.Lines)
-	clone.source, clone.ledger.Gaps = &source, slices.Clone(d.ledger.Gaps)
+	clone.source, clone.undo.Gaps = &source, slices.Clone(d.undo.Gaps)
 	return &clone
 }
 
@@ -105,7 +105,7 @@ func (d *Draft) IsUTF16() bool { return d.source.IsUTF16() }
 // Bytes returns the content to write.
 func (d *Draft) Bytes() []byte {
 	data := d.source.Bytes()
-	return bytes.TrimSuffix(data, d.source.Encode(d.ledger.Cut))
+	return bytes.TrimSuffix(data, d.source.Encode(d.undo.Cut))
 }
 
 // Text returns the content as UTF-8, for a diff.
@@ -157,7 +157,7 @@ func HasRule(data []byte, text string) bool {
 func (d *Draft) Add(text, heading string) (int, error) {
 	eol, blocks, heading := d.source.EOL(), d.source.Blocks(), markdown.EscapeImports(heading, "")
 	at, bullet := d.endOfList(blocks, heading)
-	if slices.ContainsFunc(d.ledger.Scaffolds, func(s []string) bool { from := d.indexOf(s); return from >= 0 && from+len(s) == at+1 }) {
+	if slices.ContainsFunc(d.undo.AddedHeadings, func(s []string) bool { from := d.indexOf(s); return from >= 0 && from+len(s) == at+1 }) {
 		at++ // an added heading that has been emptied keeps its blank line
 	}
 	if at < 0 {
@@ -165,13 +165,13 @@ func (d *Draft) Add(text, heading string) (int, error) {
 			return 0, fmt.Errorf("%s:%d: a code block or comment opens here and would swallow the rule; close it",
 				ShortPath(d.Path), blocks[n-1].From+1)
 		}
-		scaffold := []string{"## " + heading + eol, eol}
+		added := []string{"## " + heading + eol, eol}
 		if n := len(d.source.Lines); n > 0 && !markdown.IsBlank(d.source.Lines[n-1]) {
-			scaffold = slices.Insert(scaffold, 0, eol)
+			added = slices.Insert(added, 0, eol)
 		}
-		others := slices.DeleteFunc(slices.Clone(d.ledger.Scaffolds), func(s []string) bool { return d.indexOf(s) < 0 })
-		d.ledger.Scaffolds, d.ledger.Created = append(others, scaffold), !d.exists || (d.ledger.Created && len(others) > 0)
-		d.splice(len(d.source.Lines), len(d.source.Lines), scaffold...)
+		others := slices.DeleteFunc(slices.Clone(d.undo.AddedHeadings), func(s []string) bool { return d.indexOf(s) < 0 })
+		d.undo.AddedHeadings, d.undo.Created = append(others, added), !d.exists || (d.undo.Created && len(others) > 0)
+		d.splice(len(d.source.Lines), len(d.source.Lines), added...)
 		at = len(d.source.Lines)
 	}
 	d.splice(at, at, bullet+ruleLine(text, "")+eol)
@@ -290,7 +290,7 @@ func (d *Draft) checkRemovable(rule Rule) error {
 // unless somebody else has put the rule's text back already.
 func (d *Draft) Restore(key, text string, old []byte) {
 	lines := markdown.SplitLines(string(old))
-	if d.ledger.Foreign {
+	if d.undo.Foreign {
 		lines = withEnding(lines, d.source.EOL())
 		if _, back := d.Find(text, 0); back {
 			lines = nil
@@ -307,8 +307,8 @@ func (d *Draft) Withdraw(rule Rule) error {
 		return err
 	}
 	d.splice(rule.Line-1, rule.EndLine)
-	for _, scaffold := range slices.Backward(d.ledger.Scaffolds) {
-		d.removeScaffold(scaffold)
+	for _, added := range slices.Backward(d.undo.AddedHeadings) {
+		d.removeAddedHeading(added)
 	}
 	return nil
 }
@@ -323,20 +323,20 @@ func (d *Draft) indexOf(run []string) int {
 	return max(from, -1)
 }
 
-// removeScaffold takes out an added heading, unless something stands or has stood under it.
-func (d *Draft) removeScaffold(scaffold []string) {
-	lines, from := d.source.Lines, d.indexOf(scaffold)
+// removeAddedHeading takes out an added heading, unless something stands or has stood under it.
+func (d *Draft) removeAddedHeading(added []string) {
+	lines, from := d.source.Lines, d.indexOf(added)
 	if from < 0 {
 		return
 	}
-	to := from + len(scaffold)
+	to := from + len(added)
 	next := slices.IndexFunc(lines[to:], func(line string) bool { return !markdown.IsBlank(line) })
 	used := next >= 0 && !strings.HasPrefix(lines[to+next], "## ") && !strings.HasPrefix(lines[to+next], "# ")
-	if used || slices.ContainsFunc(d.ledger.Gaps, func(g Gap) bool { return g.Line >= to-1 && g.Line <= to }) {
+	if used || slices.ContainsFunc(d.undo.Gaps, func(g removedRule) bool { return g.Line >= to-1 && g.Line <= to }) {
 		return
 	}
-	others := slices.DeleteFunc(slices.Clone(d.ledger.Scaffolds), func(s []string) bool { return slices.Equal(s, scaffold) })
-	if next == 0 && len(scaffold) > 2 {
+	others := slices.DeleteFunc(slices.Clone(d.undo.AddedHeadings), func(s []string) bool { return slices.Equal(s, added) })
+	if next == 0 && len(added) > 2 {
 		// One blank line stays before the heading that follows, and goes with it if that is ours.
 		if i := slices.IndexFunc(others, func(s []string) bool { return d.indexOf(s) == to }); i >= 0 {
 			others[i] = slices.Concat(lines[to-1:to], others[i])
@@ -344,6 +344,6 @@ func (d *Draft) removeScaffold(scaffold []string) {
 		to--
 	}
 	d.splice(from, to)
-	d.exists = len(d.source.Lines) > 0 || !d.ledger.Created
-	d.ledger.Scaffolds, d.ledger.Created = others, d.ledger.Created && len(others) > 0
+	d.exists = len(d.source.Lines) > 0 || !d.undo.Created
+	d.undo.AddedHeadings, d.undo.Created = others, d.undo.Created && len(others) > 0
 }

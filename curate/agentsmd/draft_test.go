@@ -21,13 +21,13 @@ func init() {
 }
 
 // open is Open without a file.
-func open(t interface{ Fatal(...any) }, text string, ledger Ledger) *Draft {
+func open(t interface{ Fatal(...any) }, text string, undo UndoState) *Draft {
 	source, err := markdown.Decode([]byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}
 	d := &Draft{source: source, exists: true}
-	d.resume(ledger, []byte(text))
+	d.resume(undo, []byte(text))
 	return d
 }
 
@@ -41,19 +41,19 @@ func TestAddChangesNoOtherByte(t *testing.T) {
 		"## Rules\n- a\n  ```\n  x\n  ```\n":  "## Rules\n- a\n  ```\n  x\n  ```\n- New\n",
 		"## Rules\n\nIntro.\n\n---\n## B\n":   "## Rules\n\nIntro.\n- New\n\n---\n## B\n",
 	} {
-		d := open(t, before, Ledger{})
+		d := open(t, before, UndoState{})
 		if _, err := d.Add("New", "Rules"); err != nil || string(d.Bytes()) != want {
 			t.Errorf("%q became %q, %v", before, d.Bytes(), err)
 		}
 	}
-	if _, err := open(t, "a\n\n```\nopen\n", Ledger{}).Add("New", "Rules"); err == nil || !strings.Contains(err.Error(), ":3: a code block") {
+	if _, err := open(t, "a\n\n```\nopen\n", UndoState{}).Add("New", "Rules"); err == nil || !strings.Contains(err.Error(), ":3: a code block") {
 		t.Errorf("after an unclosed fence: %v", err)
 	}
 }
 
 func TestAHeadingThatLooksTheSameIsUsed(t *testing.T) {
 	const before = "## Re\u0300gles  apprises\n- Old\n"
-	d := open(t, before, Ledger{})
+	d := open(t, before, UndoState{})
 	if _, err := d.Add("New", "R\u00e8gles\u00a0apprises"); err != nil || d.Text() != before+"- New\n" {
 		t.Errorf("%q, %v", d.Text(), err)
 	}
@@ -61,7 +61,7 @@ func TestAHeadingThatLooksTheSameIsUsed(t *testing.T) {
 
 func TestARuleStaysOneBullet(t *testing.T) {
 	for _, text := range []string{"# no heading", "```", "<!-- open", "1. first", "- dash", "[x] box", "> quote", "---", "a\n\n## b"} {
-		d := open(t, "", Ledger{})
+		d := open(t, "", UndoState{})
 		_, err := d.Add(text, "Rules")
 		if rules := d.Rules(); err != nil || len(rules) != 1 || !rules[0].Says(text) {
 			t.Errorf("%q was written as %q, %v", text, d.Bytes(), err)
@@ -82,19 +82,19 @@ func TestOpenRefuses(t *testing.T) {
 		"dangling.md": "does not exist", "leaves.md": "outside the project", "dir/new.md": "outside the project",
 		"hard.md": "hard links", "locked.md": "read-only", "folder.md": "not an ordinary file", "git.md": "git's own",
 	} {
-		if _, err := Open(filepath.Join(home, "p", name), home+"/p", Ledger{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Open(filepath.Join(home, "p", name), home+"/p", UndoState{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
 }
 
 func TestRestoreFollowsOtherPeoplesEdits(t *testing.T) {
-	d := open(t, "# A\n\n- one\n- two\n- three\n", Ledger{})
+	d := open(t, "# A\n\n- one\n- two\n- three\n", UndoState{})
 	old, err := d.Remove(d.Rules()[1], "key")
 	if err != nil {
 		t.Fatal(err)
 	}
-	d = open(t, "New top.\r\n\r\n# A\r\n\r\n- zero\r\n- one\r\n- three, reworded\r\n", d.Ledger())
+	d = open(t, "New top.\r\n\r\n# A\r\n\r\n- zero\r\n- one\r\n- three, reworded\r\n", d.UndoState())
 	d.Restore("key", "two", old)
 	if got := string(d.Bytes()); got != "New top.\r\n\r\n# A\r\n\r\n- zero\r\n- one\r\n- two\r\n- three, reworded\r\n" {
 		t.Errorf("got %q", got)
@@ -106,11 +106,11 @@ func TestWithdrawKeepsAHeadingThatTheUserHasUsed(t *testing.T) {
 		"- mine\n":         "top\n\n## Rules\n\n- mine\n",
 		"\n## Next\n\nx\n": "top\n\n## Next\n\nx\n",
 	} {
-		d := open(t, "top\n", Ledger{})
+		d := open(t, "top\n", UndoState{})
 		if _, err := d.Add("New", "Rules"); err != nil {
 			t.Fatal(err)
 		}
-		d = open(t, string(d.Bytes())+added, d.Ledger())
+		d = open(t, string(d.Bytes())+added, d.UndoState())
 		rule, _ := d.Find("New", 0)
 		if err := d.Withdraw(rule); err != nil || string(d.Bytes()) != want {
 			t.Errorf("got %q, %v", d.Bytes(), err)
@@ -146,7 +146,7 @@ type change struct {
 func TestChangesUndoneInAnyOrderRestoreTheFile(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		original := drawFile(t)
-		d := open(t, original, Ledger{})
+		d := open(t, original, UndoState{})
 		var standing []change
 		undoOne := func() {
 			free := slices.DeleteFunc(slices.Clone(standing), func(c change) bool {
@@ -162,11 +162,11 @@ func TestChangesUndoneInAnyOrderRestoreTheFile(t *testing.T) {
 			} else if c, ok := apply(t, d, i); ok {
 				standing = append(standing, c)
 			}
-			d = open(t, string(d.Bytes()), d.Ledger())
+			d = open(t, string(d.Bytes()), d.UndoState())
 		}
 		for len(standing) > 0 {
 			undoOne()
-			d = open(t, string(d.Bytes()), d.Ledger())
+			d = open(t, string(d.Bytes()), d.UndoState())
 		}
 		if got := string(d.Bytes()); got != original {
 			t.Fatalf("%q became %q", original, got)
@@ -221,7 +221,7 @@ func TestAMentionIsNoImport(t *testing.T) {
 		"不要编辑@.env。好":                       "不要编辑`@.env`。好",
 		"Ask a@b.example @ noon about `@c`": "Ask a@b.example @ noon about `@c`",
 	} {
-		added, reworded := open(t, "# Rules\n", Ledger{}), open(t, "# Rules\n- Old\n", Ledger{})
+		added, reworded := open(t, "# Rules\n", UndoState{}), open(t, "# Rules\n- Old\n", UndoState{})
 		_, err := added.Add(text, "Rules")
 		reworded.Reword(reworded.Rules()[0], text)
 		for _, d := range []*Draft{added, reworded} {
@@ -230,7 +230,7 @@ func TestAMentionIsNoImport(t *testing.T) {
 			}
 		}
 	}
-	d := open(t, "- See @docs/style.md\n", Ledger{})
+	d := open(t, "- See @docs/style.md\n", UndoState{})
 	if d.Reword(d.Rules()[0], "Follow @docs/style.md not @.env"); d.Text() != "- Follow @docs/style.md not `@.env`\n" {
 		t.Errorf("the user's own import: %q", d.Text())
 	}

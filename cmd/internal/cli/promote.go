@@ -119,7 +119,7 @@ func (r planReport) outcome() error {
 	case failed > 0:
 		err = fmt.Errorf("%s could not be promoted; what is not done stays ticked in the inbox", count(failed+r.Blocked, "entry"))
 	case r.Blocked > 0:
-		err = errors.New("the inbox has lines that only you can settle: see above")
+		err = errors.New("the inbox has lines that only you can fix: see above")
 	}
 	return r.partly(err)
 }

@@ -59,7 +59,7 @@ func (c *promotionsCmd) Run(ctx context.Context, a *app) error {
 			if receipt.Status == string(manifest.PromotionDone) && a.isUnrecalled(&p) {
 				receipt.Status = "unrecalled"
 			}
-			if p.InForce() && slices.ContainsFunc(journal, func(later manifest.Promotion) bool { return curate.Displaces(&later, &p) }) {
+			if p.InForce() && slices.ContainsFunc(journal, func(later manifest.Promotion) bool { return curate.Replaces(&later, &p) }) {
 				receipt.Status = "replaced"
 			}
 			receipts = append(receipts, receipt)

@@ -57,7 +57,7 @@ func (m *model) details(width int) []string {
 	if m.editing {
 		wording = m.editor.Value() // of which the editor's one line may show only a part
 	}
-	if rivals := rivalsOf(item); len(rivals) > 0 {
+	if rivals := relatedRules(item); len(rivals) > 0 {
 		p.sideBySide(item, wording, rivals)
 	} else {
 		p.add("", wording, strong, 0)
@@ -76,8 +76,8 @@ func (m *model) details(width int) []string {
 	return p.lines
 }
 
-// rivalsOf lists the rules that an entry contradicts, repeats or would replace.
-func rivalsOf(item *curate.Item) []curate.OldRule {
+// relatedRules lists the rules that an entry contradicts, repeats or would replace.
+func relatedRules(item *curate.Item) []curate.OldRule {
 	related := item.Related
 	if len(item.OldRules) > 0 || item.Relation == manifest.Distinct || related.Text.IsEmpty() {
 		return item.OldRules

@@ -18,8 +18,8 @@ import (
 
 const (
 	watchInterval = 700 * time.Millisecond
-	// settleDelay keeps a held key from starting work for every entry it passes.
-	settleDelay = 40 * time.Millisecond
+	// debounceDelay keeps a held key from starting work for every entry it passes.
+	debounceDelay = 40 * time.Millisecond
 )
 
 // model is the state of the screen.
@@ -61,9 +61,9 @@ type extras struct {
 }
 
 type (
-	watchMsg   struct{}
-	settledMsg struct{ epoch int }
-	extrasMsg  struct {
+	watchMsg     struct{}
+	debouncedMsg struct{ epoch int }
+	extrasMsg    struct {
 		epoch int
 		extras
 	}
@@ -101,7 +101,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			return m, watch()
 		}
 		return m, tea.Batch(watch(), m.refresh())
-	case settledMsg:
+	case debouncedMsg:
 		if msg.epoch == m.epoch {
 			return m, m.load()
 		}
@@ -222,8 +222,8 @@ func (m *model) approval(item *curate.Item) []inbox.Choice {
 func (m *model) refresh() tea.Cmd {
 	m.epoch++
 	m.extras = extras{}
-	settled := settledMsg{epoch: m.epoch}
-	return tea.Tick(settleDelay, func(time.Time) tea.Msg { return settled })
+	debounced := debouncedMsg{epoch: m.epoch}
+	return tea.Tick(debounceDelay, func(time.Time) tea.Msg { return debounced })
 }
 
 func (m *model) load() tea.Cmd {

@@ -9,7 +9,7 @@ import (
 	"hmem-import/transcripts/redact"
 )
 
-func TestShelvedRequestsReachTheOutboxWhole(t *testing.T) {
+func TestSpilledRequestsReachTheOutboxWhole(t *testing.T) {
 	dir := t.TempDir()
 	m, err := Open(t.Context(), filepath.Join(dir, "manifest.db"), ReadWrite)
 	if err != nil {
@@ -20,9 +20,9 @@ func TestShelvedRequestsReachTheOutboxWhole(t *testing.T) {
 	if err := m.SaveTarget(t.Context(), &target); err != nil {
 		t.Fatal(err)
 	}
-	shelf := m.NewShelf()
-	defer shelf.Close()
-	shelf.inMemory = shelfMemory - 1
+	spill := m.NewSpillFile()
+	defer spill.Close()
+	spill.inMemory = spillThreshold - 1
 
 	contentOf := func(n int) redact.Text {
 		return new(redact.Redactor).Redact(strings.Repeat(fmt.Sprint("é", n), 100+n))
@@ -30,13 +30,13 @@ func TestShelvedRequestsReachTheOutboxWhole(t *testing.T) {
 	batch := ImportBatch{Requests: map[string]Request{}}
 	for n := range 4 {
 		request := Request{Envelope: "{}", Content: contentOf(n)}
-		if err := shelf.Put(&request); err != nil || request.Content.IsEmpty() != (n > 0) {
+		if err := spill.Put(&request); err != nil || request.Content.IsEmpty() != (n > 0) {
 			t.Fatalf("request %d keeps %d bytes in memory: %v", n, request.Content.Len(), err)
 		}
 		d := &Document{TargetID: target.ID, ID: fmt.Sprint("hmem:", n), ContentHash: "h", Delivery: Delivery{State: DocumentPending}}
 		batch.Documents, batch.Requests[d.ID] = append(batch.Documents, d), request
 	}
-	if left, _ := filepath.Glob(filepath.Join(dir, "shelf-*")); left != nil {
+	if left, _ := filepath.Glob(filepath.Join(dir, "spill-*")); left != nil {
 		t.Errorf("a crash would leave %v", left)
 	}
 	if err := m.SaveImportBatch(t.Context(), batch); err != nil {

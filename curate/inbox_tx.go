@@ -13,21 +13,21 @@ import (
 	"hmem-import/transcripts/redact"
 )
 
-// visit is one look at the inbox, from reading it to writing it, under the lock.
-type visit struct {
+// inboxTx is one locked read-modify-write of the inbox file and the manifest.
+type inboxTx struct {
 	*Inbox
 	appendOnly bool
 	data       []byte // the file as read
 	file       *inbox.File
 
-	all     []*tracked
-	byID    map[string]*tracked
-	records map[string]manifest.InboxEntry
-	batch   int  // the highest so far
-	batched bool // batch is this visit's own
-	queue   []*tracked
-	journal []*manifest.Promotion
-	homes   map[string]*home
+	all      []*trackedEntry
+	byID     map[string]*trackedEntry
+	records  map[string]manifest.InboxEntry
+	batch    int  // the highest so far
+	batched  bool // batch is this transaction's own
+	queue    []*trackedEntry
+	journal  []*manifest.Promotion
+	projects map[string]*projectInfo
 
 	verdicts *compare.Verdicts
 
@@ -40,8 +40,8 @@ type visit struct {
 	problems []inbox.Problem
 }
 
-// tracked is a candidate with its entry, as the visit has changed them.
-type tracked struct {
+// trackedEntry is a candidate with its entry, as the transaction has changed them.
+type trackedEntry struct {
 	Candidate
 	record manifest.InboxEntry
 	stored Candidate // as in the manifest; zero if new
@@ -60,37 +60,37 @@ type tracked struct {
 	cleared bool
 }
 
-func (v *visit) track(c Candidate, stored bool) *tracked {
-	t := &tracked{Candidate: c, record: v.records[c.ID], heading: markdown.Printable(c.Text.String()), readText: c.Text}
+func (tx *inboxTx) track(c Candidate, stored bool) *trackedEntry {
+	t := &trackedEntry{Candidate: c, record: tx.records[c.ID], heading: markdown.Printable(c.Text.String()), readText: c.Text}
 	if t.record.Candidate = c.ID; stored {
 		t.stored = c
 	}
-	v.all, v.byID[c.ID] = append(v.all, t), t
+	tx.all, tx.byID[c.ID] = append(tx.all, t), t
 	return t
 }
 
 // load tracks those of the candidates that exist.
-func (v *visit) load(ctx context.Context, ids ...string) error {
-	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id == "" || v.byID[id] != nil })
+func (tx *inboxTx) load(ctx context.Context, ids ...string) error {
+	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id == "" || tx.byID[id] != nil })
 	if len(ids) == 0 {
 		return nil
 	}
-	candidates, err := v.Manifest.CandidatesByID(ctx, ids...)
+	candidates, err := tx.Manifest.CandidatesByID(ctx, ids...)
 	for _, c := range candidates {
-		v.track(c, true)
+		tx.track(c, true)
 	}
 	return err
 }
 
 // find returns the candidates that a user named, with or without "c-".
-func (v *visit) find(ctx context.Context, names []string) ([]*tracked, error) {
-	var found []*tracked
+func (tx *inboxTx) find(ctx context.Context, names []string) ([]*trackedEntry, error) {
+	var found []*trackedEntry
 	for _, name := range names {
 		id := CandidateNamed(name)
-		if err := v.load(ctx, id); err != nil {
+		if err := tx.load(ctx, id); err != nil {
 			return nil, err
 		}
-		t := v.byID[id]
+		t := tx.byID[id]
 		if t == nil || t.State == manifest.CandidateWithdrawn {
 			return nil, fmt.Errorf("no candidate has the id %s; `hmem-import inbox list` shows the ids", name)
 		}
@@ -107,55 +107,55 @@ func CandidateNamed(name string) string {
 }
 
 // checkReadable refuses to edit an entry whose lines cannot be told apart.
-func (v *visit) checkReadable(t *tracked) error {
-	hidden := t.entry == nil && v.file.Mentions(t.ID)
-	if !hidden && (t.entry == nil || !t.entry.Broken || !v.file.Doubtful) {
+func (tx *inboxTx) checkReadable(t *trackedEntry) error {
+	hidden := t.entry == nil && tx.file.Mentions(t.ID)
+	if !hidden && (t.entry == nil || !t.entry.Broken || !tx.file.Ambiguous) {
 		return nil
 	}
-	problem := v.problems[max(0, slices.IndexFunc(v.problems, func(p inbox.Problem) bool { return p.ID == t.ID }))]
-	return fmt.Errorf("%s:%d: %s", v.Path, problem.Line, problem.Message)
+	problem := tx.problems[max(0, slices.IndexFunc(tx.problems, func(p inbox.Problem) bool { return p.ID == t.ID }))]
+	return fmt.Errorf("%s:%d: %s", tx.Path, problem.Line, problem.Message)
 }
 
 // list opens a candidate, and adds it to the file unless it is there.
-func (v *visit) list(t *tracked) {
+func (tx *inboxTx) list(t *trackedEntry) {
 	if t.State != manifest.CandidateListed {
 		t.State, t.leaving, t.record.Rejecting = manifest.CandidateListed, false, false
-		if n := len(v.journal); n > 0 {
-			t.record.Since = v.journal[n-1].ID
+		if n := len(tx.journal); n > 0 {
+			t.record.Since = tx.journal[n-1].ID
 		}
 	}
-	if t.entry == nil && !t.queued && !v.file.Mentions(t.ID) {
-		t.queued, v.queue = true, append(v.queue, t)
+	if t.entry == nil && !t.queued && !tx.file.Mentions(t.ID) {
+		t.queued, tx.queue = true, append(tx.queue, t)
 	}
 }
 
 // reopen is list at a user's request.
-func (v *visit) reopen(t *tracked) error {
+func (tx *inboxTx) reopen(t *trackedEntry) error {
 	if t.State == manifest.CandidateRejected {
 		return fmt.Errorf("%s was rejected; `hmem-import undo %s` brings it back", t.ID, t.ID)
 	}
-	v.list(t)
+	tx.list(t)
 	return nil
 }
 
-// settle gives a candidate its last state, and takes its entry out of the file.
-func (v *visit) settle(t *tracked, state manifest.CandidateState) {
+// closeEntry gives a candidate its last state, and takes its entry out of the file.
+func (tx *inboxTx) closeEntry(t *trackedEntry, state manifest.CandidateState) {
 	t.State, t.leaving = state, true
 }
 
-func (v *visit) tick(t *tracked, choices []inbox.Choice) error {
-	if err := v.reopen(t); err != nil {
+func (tx *inboxTx) tick(t *trackedEntry, choices []inbox.Choice) error {
+	if err := tx.reopen(t); err != nil {
 		return err
 	}
-	if slices.Contains(choices, inbox.Replace) && t.followsRules() && len(v.oldRules(t)) == 0 {
-		v.relateIfInForce(t) // the old rule may have been written by hand since
+	if slices.Contains(choices, inbox.Replace) && t.followsRules() && len(tx.oldRules(t)) == 0 {
+		tx.relateIfInForce(t) // the old rule may have been written by hand since
 	}
 	t.ticks = nil
 	for _, choice := range choices {
 		if t.record.Proposal == string(ProposeRetire) && isFile(choice) {
 			choice = inbox.Retire
 		}
-		if err := v.checkOffered(t, choice); err != nil {
+		if err := tx.checkOffered(t, choice); err != nil {
 			return err
 		}
 		if !slices.Contains(t.ticks, choice) {
@@ -163,12 +163,12 @@ func (v *visit) tick(t *tracked, choices []inbox.Choice) error {
 		}
 	}
 	if slices.Contains(t.ticks, DestAgentsMD) {
-		v.claim(t)
+		tx.assignToThisProject(t)
 	}
 	return nil
 }
 
-func (v *visit) checkOffered(t *tracked, choice inbox.Choice) error {
+func (tx *inboxTx) checkOffered(t *trackedEntry, choice inbox.Choice) error {
 	retiring := t.record.Proposal == string(ProposeRetire)
 	switch {
 	case choice == inbox.Reject:
@@ -176,7 +176,7 @@ func (v *visit) checkOffered(t *tracked, choice inbox.Choice) error {
 		return fmt.Errorf("%q is not a destination", choice)
 	case retiring != (choice == inbox.Retire):
 		return fmt.Errorf("%s cannot be ticked in %s: an entry either retires a rule or adds one", choice.Label(), t.ID)
-	case choice == inbox.Replace && len(v.oldRules(t)) == 0 && v.rivalNote(t, "") == nil:
+	case choice == inbox.Replace && len(tx.oldRules(t)) == 0 && tx.contradictedNote(t, "") == nil:
 		return fmt.Errorf("%s contradicts no rule in force, so there is nothing for it to replace", t.ID)
 	}
 	return nil
@@ -184,28 +184,28 @@ func (v *visit) checkOffered(t *tracked, choice inbox.Choice) error {
 
 func isFile(choice inbox.Choice) bool { return choice == DestAgentsMD || choice == DestGlobal }
 
-// claim makes a global candidate's project the one in which the user works.
-func (v *visit) claim(t *tracked) {
+// assignToThisProject makes a global candidate's project the one in which the user works.
+func (tx *inboxTx) assignToThisProject(t *trackedEntry) {
 	wasGlobal := t.Scope == manifest.ScopeGlobal || t.stored.Scope == manifest.ScopeGlobal
-	if t.Project == "" || (wasGlobal && v.Here.CommonDir != "") {
-		t.Project = v.Here.Root
+	if t.Project == "" || (wasGlobal && tx.Here.CommonDir != "") {
+		t.Project = tx.Here.Root
 	}
 }
 
 // setText records a wording, and works out again how it bears on the rules in force.
-func (v *visit) setText(t *tracked, text string) {
-	redacted := v.home(t.Project).settings.Redactor.Redact(markdown.Printable(text))
+func (tx *inboxTx) setText(t *trackedEntry, text string) {
+	redacted := tx.projectAt(t.Project).settings.Redactor.Redact(markdown.Printable(text))
 	if redacted == t.Text {
 		return
 	}
 	if t.Text = redacted; t.followsRules() {
-		v.relate(t)
+		tx.relate(t)
 	}
 }
 
 // oldRules returns the rules that an entry would remove. While Replace is
 // ticked they stay the ones that the user was shown.
-func (v *visit) oldRules(t *tracked) []OldRule {
+func (tx *inboxTx) oldRules(t *trackedEntry) []OldRule {
 	agreed := t.entry != nil && slices.Contains(t.entry.Ticks(), inbox.Replace) && len(t.record.OldRules) > 0
 	switch {
 	case t.record.Proposal != "" || agreed:
@@ -217,9 +217,9 @@ func (v *visit) oldRules(t *tracked) []OldRule {
 }
 
 // inForce returns a candidate's promotions that stand, oldest first.
-func (v *visit) inForce(id string) []*manifest.Promotion {
+func (tx *inboxTx) inForce(id string) []*manifest.Promotion {
 	var rows []*manifest.Promotion
-	for _, p := range v.journal {
+	for _, p := range tx.journal {
 		if p.Candidate == id && p.InForce() {
 			rows = append(rows, p)
 		}
@@ -227,6 +227,6 @@ func (v *visit) inForce(id string) []*manifest.Promotion {
 	return rows
 }
 
-func (v *visit) noticef(format string, args ...any) {
-	v.notices = append(v.notices, fmt.Sprintf(format, args...))
+func (tx *inboxTx) noticef(format string, args ...any) {
+	tx.notices = append(tx.notices, fmt.Sprintf(format, args...))
 }

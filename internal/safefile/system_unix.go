@@ -4,6 +4,7 @@ package safefile
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"syscall"
 )
@@ -19,4 +20,11 @@ func syncDirectory(path string) error {
 		err = nil
 	}
 	return errors.Join(err, dir.Close())
+}
+
+// HasHardLinks reports whether a file has other names, which [Replace] would
+// leave with the old content.
+func HasHardLinks(info fs.FileInfo) bool {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	return ok && stat.Nlink > 1
 }

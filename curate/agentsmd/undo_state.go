@@ -11,44 +11,44 @@ import (
 	"hmem-import/inbox/markdown"
 )
 
-// Ledger is what must be remembered about a file to take changes back exactly.
+// UndoState is what must be remembered about a file to take changes back exactly.
 // It is kept in the manifest, since a marker in the file would cost the user
 // tokens in every prompt. It holds none of the user's text.
-type Ledger struct {
+type UndoState struct {
 	// Sum identifies the bytes that the last change left.
 	Sum string `json:"sum,omitempty"`
 	// Cut is the line ending that the file lacks at its end.
 	Cut string `json:"cut,omitempty"`
-	// Scaffolds are the headings that were added, each with its blank lines, and
+	// AddedHeadings are the headings that were added, each with its blank lines, and
 	// Created says that the file was made for them.
-	Scaffolds [][]string `json:"scaffolds,omitempty"`
-	Created   bool       `json:"created,omitzero"`
+	AddedHeadings [][]string `json:"scaffolds,omitempty"`
+	Created       bool       `json:"created,omitzero"`
 	// Gaps are where removed rules stood, in order. Lines holds a hash of each
 	// line, to carry the gaps across other people's edits, and Foreign says that
 	// there have been some.
-	Gaps    []Gap    `json:"gaps,omitempty"`
+	Gaps    []removedRule    `json:"gaps,omitempty"`
 	Lines   []string `json:"lines,omitempty"`
 	Foreign bool     `json:"foreign,omitzero"`
 }
 
-// Gap is the position of a removed rule: the number of lines above it.
-type Gap struct {
+// removedRule is the position of a removed rule: the number of lines above it.
+type removedRule struct {
 	Key  string `json:"key"`
 	Line int    `json:"line"`
 }
 
-// Ledger returns what to pass to [Open] once this draft has been written.
-func (d *Draft) Ledger() Ledger {
-	ledger := d.ledger
-	ledger.Sum, ledger.Gaps, ledger.Lines = hash(string(d.Bytes())), slices.Clone(ledger.Gaps), nil
-	if ledger.Foreign = ledger.Foreign && len(ledger.Gaps) > 0; len(ledger.Gaps) > 0 {
-		ledger.Lines = d.lineHashes()
+// UndoState returns what to pass to [Open] once this draft has been written.
+func (d *Draft) UndoState() UndoState {
+	undo := d.undo
+	undo.Sum, undo.Gaps, undo.Lines = hash(string(d.Bytes())), slices.Clone(undo.Gaps), nil
+	if undo.Foreign = undo.Foreign && len(undo.Gaps) > 0; len(undo.Gaps) > 0 {
+		undo.Lines = d.lineHashes()
 	}
-	return ledger
+	return undo
 }
 
-// Describes reports whether data is exactly what the ledger's last change left.
-func (l Ledger) Describes(data []byte) bool { return l.Sum == hash(string(data)) }
+// Describes reports whether data is exactly what the state's last change left.
+func (s UndoState) Describes(data []byte) bool { return s.Sum == hash(string(data)) }
 
 func hash(text string) string {
 	sum := sha256.Sum256([]byte(text))
@@ -63,24 +63,24 @@ func (d *Draft) lineHashes() []string {
 	return hashes
 }
 
-// resume brings a ledger up to date with the file as it was just read, and
+// resume brings an undo state up to date with the file as it was just read, and
 // ends the last line so that all lines can be treated alike.
-func (d *Draft) resume(ledger Ledger, data []byte) {
-	d.ledger = ledger
-	d.ledger.Gaps = slices.Clone(ledger.Gaps)
+func (d *Draft) resume(undo UndoState, data []byte) {
+	d.undo = undo
+	d.undo.Gaps = slices.Clone(undo.Gaps)
 	text := d.source.String()
-	untouched := ledger.Describes(data)
+	untouched := undo.Describes(data)
 	if !untouched {
-		d.ledger.Cut, d.ledger.Foreign = "", len(ledger.Gaps) > 0
+		d.undo.Cut, d.undo.Foreign = "", len(undo.Gaps) > 0
 		if text != "" && markdown.Ending(text) == "" {
-			d.ledger.Cut = d.source.EOL()
+			d.undo.Cut = d.source.EOL()
 		}
 	}
-	if text != "" || len(ledger.Lines) > 0 {
-		d.source.Lines = markdown.SplitLines(text + d.ledger.Cut)
+	if text != "" || len(undo.Lines) > 0 {
+		d.source.Lines = markdown.SplitLines(text + d.undo.Cut)
 	}
-	if !untouched && len(ledger.Gaps) > 0 {
-		d.followEdits(ledger.Lines)
+	if !untouched && len(undo.Gaps) > 0 {
+		d.followEdits(undo.Lines)
 	}
 }
 
@@ -95,45 +95,45 @@ func (d *Draft) followEdits(before []string) {
 func (d *Draft) splice(from, to int, lines ...string) {
 	d.source.Lines = slices.Replace(d.source.Lines, from, to, lines...)
 	d.shiftGaps(from, to, len(lines))
-	if n := len(d.source.Lines); d.ledger.Cut != "" && n > 0 {
-		d.ledger.Cut = markdown.Ending(d.source.Lines[n-1])
+	if n := len(d.source.Lines); d.undo.Cut != "" && n > 0 {
+		d.undo.Cut = markdown.Ending(d.source.Lines[n-1])
 	}
 }
 
 // shiftGaps follows a splice. A gap at its start stays above the new lines.
 func (d *Draft) shiftGaps(from, to, added int) {
-	for i, gap := range d.ledger.Gaps {
+	for i, gap := range d.undo.Gaps {
 		if gap.Line > from {
-			d.ledger.Gaps[i].Line = max(gap.Line, to) + added - (to - from)
+			d.undo.Gaps[i].Line = max(gap.Line, to) + added - (to - from)
 		}
 	}
 }
 
 func (d *Draft) openGap(key string, from, to int) {
 	above := 0
-	for above < len(d.ledger.Gaps) && d.ledger.Gaps[above].Line <= from {
+	for above < len(d.undo.Gaps) && d.undo.Gaps[above].Line <= from {
 		above++
 	}
 	d.splice(from, to)
-	d.ledger.Gaps = slices.Insert(d.ledger.Gaps, above, Gap{key, from})
+	d.undo.Gaps = slices.Insert(d.undo.Gaps, above, removedRule{key, from})
 }
 
 // closeGap fills a gap, or with none on record appends to the file.
 func (d *Draft) closeGap(key string, lines []string) {
 	// Neighbours that were removed in turn may share a key, and come back last first.
-	i := len(d.ledger.Gaps) - 1
-	for i >= 0 && d.ledger.Gaps[i].Key != key {
+	i := len(d.undo.Gaps) - 1
+	for i >= 0 && d.undo.Gaps[i].Key != key {
 		i--
 	}
 	if i < 0 {
 		d.splice(len(d.source.Lines), len(d.source.Lines), lines...)
 		return
 	}
-	at := min(d.ledger.Gaps[i].Line, len(d.source.Lines))
-	below := slices.Clone(d.ledger.Gaps[i+1:])
-	d.ledger.Gaps = d.ledger.Gaps[:i]
+	at := min(d.undo.Gaps[i].Line, len(d.source.Lines))
+	below := slices.Clone(d.undo.Gaps[i+1:])
+	d.undo.Gaps = d.undo.Gaps[:i]
 	d.splice(at, at, lines...)
 	for _, gap := range below {
-		d.ledger.Gaps = append(d.ledger.Gaps, Gap{gap.Key, gap.Line + len(lines)})
+		d.undo.Gaps = append(d.undo.Gaps, removedRule{gap.Key, gap.Line + len(lines)})
 	}
 }

@@ -1,4 +1,0 @@
-package safefile
-
-// syncDirectory does nothing: Windows cannot sync a directory.
-func syncDirectory(string) error { return nil }
