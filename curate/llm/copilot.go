@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"hmem-import/internal/safehttp"
 	copilotcli "hmem-import/transcripts/copilot"
 )
 
@@ -103,6 +105,11 @@ func (c copilot) ask(ctx context.Context, to Destination, instructions, input st
 func (c copilot) setProvider(w *worker, to Destination) {
 	if to.Provider != to.Address && to.Address != "" {
 		w.env = append(w.env, "COPILOT_PROVIDERS_CONFIG="+copilotProvidersFile())
+	}
+	if server, err := url.Parse(to.Address); err == nil && safehttp.IsLoopback(server.Hostname()) {
+		// What is meant for this machine must not leave it through the user's proxy.
+		direct := strings.TrimPrefix(cmp.Or(os.Getenv("NO_PROXY"), os.Getenv("no_proxy"))+","+server.Hostname(), ",")
+		w.env = append(w.env, "NO_PROXY="+direct, "no_proxy="+direct)
 	}
 	if c.opts.BaseURL == "" {
 		return

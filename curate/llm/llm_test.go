@@ -108,6 +108,13 @@ func TestAWorkersFailuresAreNamed(t *testing.T) {
 	}
 }
 
+func TestAPiWithoutProjectTrustIsStillAsked(t *testing.T) {
+	agent := fakeAgent(t, `case "$*" in *--approve*) echo 'Error: Unknown option: --approve' >&2; exit 1;; esac; echo hello`)
+	if got, err := ask(t.Context(), t, Options{Extractor: "pi", Command: agent}); got != "hello" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 // writeHome writes a file under the scratch home of [fakeAgent].
 func writeHome(t *testing.T, name, text string) {
 	t.Helper()

@@ -98,11 +98,17 @@ func (p *pi) ask(ctx context.Context, to Destination, instructions, input string
 		}
 		// Text mode, because with --mode json a model error exits with 0.
 		args := append([]string{
-			"--print", "--approve", "--system-prompt", promptFile,
+			"--print", "--system-prompt", promptFile,
 			"--append-system-prompt", "", // else APPEND_SYSTEM.md is added
 		}, piArgs(to)...)
 		args = withOption(args, "--thinking", p.opts.Thinking)
-		return worker{program: p.opts.program(), args: args, dir: dir, stdin: input}.run(ctx)
+		w := worker{program: p.opts.program(), args: append(args, "--approve"), dir: dir, stdin: input}
+		answer, err := w.run(ctx)
+		if err != nil && strings.Contains(err.Error(), "Unknown option: --approve") {
+			w.args = args // before 0.79, Pi reads a folder's settings unasked
+			return w.run(ctx)
+		}
+		return answer, err
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"hmem-import/cmd/internal/consent"
 	"hmem-import/importer/bank"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
@@ -28,6 +29,7 @@ func (c *doctorCmd) examine(ctx context.Context, a *app, report *doctorReport) e
 	report.Project = current.Root
 	checkManifest(ctx, a, report)
 	checkHook(a, report)
+	checkConsent(a, report)
 
 	// What the search finds wrong goes into the report, not beside it.
 	stderr := a.stderr
@@ -63,6 +65,14 @@ func checkManifest(ctx context.Context, a *app, report *doctorReport) {
 		report.add("manifest", checkWarn, "other users can read %s, which quotes your sessions: chmod 600 it", m.Path())
 	default:
 		report.add("manifest", checkOK, "%s (%s)", m.Path(), byteSize(int(file.Size())))
+	}
+}
+
+// checkConsent shows a kept yes, which the settings do not.
+func checkConsent(a *app, report *doctorReport) {
+	kept, err := consent.Load()
+	if report.passed("model", err) && kept.IsYes() && !a.choosesExtractor(extractorFlags{}) {
+		report.add("model", checkOK, "you agreed to %s, with %s; %s changes that", kept.Extractor, kept.Destination, changeModel)
 	}
 }
 

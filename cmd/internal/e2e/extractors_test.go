@@ -11,11 +11,13 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"hmem-import/cmd/internal/e2e/harness"
 	"hmem-import/curate/distill/distilltest"
+	"hmem-import/curate/llm"
 	"hmem-import/transcripts"
 )
 
@@ -136,7 +138,6 @@ func extractorLeftNoPrompt(t *testing.T, box *harness.Sandbox) {
 }
 
 func TestOpenCode2ExtractsWithALoginFromItsDatabase(t *testing.T) {
-	t.Parallel()
 	box := harness.NewSandbox(t)
 	agent := box.Install(harness.OpenCode2)
 	agent.Model.Script(extractorReply)
@@ -167,6 +168,18 @@ func TestOpenCode2ExtractsWithALoginFromItsDatabase(t *testing.T) {
 	if requests := agent.Model.Requests(); len(requests) != 2 || len(requests[0].Tools)+len(requests[1].Tools) > 0 {
 		t.Errorf("want two requests without tools, got %+v", requests)
 	}
+
+	// Each call's server opens the same database.
+	ask := providerClient(t, box, llm.Options{Extractor: "opencode"})
+	var calls sync.WaitGroup
+	for range 4 {
+		calls.Go(func() {
+			if _, err := ask("hello"); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	calls.Wait()
 	extractorLeftNoPrompt(t, box)
 }
 

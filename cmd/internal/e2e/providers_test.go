@@ -5,6 +5,8 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -65,8 +67,8 @@ func TestEachAgentsFailuresAreToldApart(t *testing.T) {
 			var calls sync.WaitGroup
 			turns := make(chan struct{}, 4)
 			for i, c := range cases {
-				if errors.Is(c.want, limited) && kind.Name != "pi" {
-					continue // the others wait and try again by themselves, for minutes
+				if errors.Is(c.want, limited) && kind.Name == "opencode" {
+					continue // it waits and tries again by itself
 				}
 				turns <- struct{}{}
 				calls.Go(func() {
@@ -124,6 +126,33 @@ func TestPiFindsTheProviderOfABareModelName(t *testing.T) {
 	box := harness.NewSandbox(t)
 	box.Install(harness.Pi)
 	if answer, err := providerClient(t, box, llm.Options{Extractor: "pi", Model: "scripted"})("hello"); answer != harness.DefaultReply {
+		t.Errorf("got %q, %v", answer, err)
+	}
+}
+
+func TestPiReachesItsOwnLlamaProvider(t *testing.T) {
+	box := harness.NewSandbox(t)
+	other, llama := box.Install(harness.Pi).Model, harness.NewScriptedModel(t)
+	box.Env["LLAMA_BASE_URL"] = strings.TrimSuffix(llama.URL, "/v1")
+	box.Write(".pi/agent/settings.json", `{"defaultProvider": "llama.cpp", "defaultModel": "small"}`)
+	box.Write(".pi/agent/models-store.json", fmt.Sprintf(`{"llama.cpp": {"models": [{"id": "small", "name": "small", "provider": "llama.cpp",
+		"api": "openai-completions", "baseUrl": %q, "input": ["text"], "contextWindow": 32000, "maxTokens": 4000,
+		"cost": {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0}}]}}`, llama.URL))
+	if answer, err := providerClient(t, box, llm.Options{Extractor: "pi"})("hello"); answer != harness.DefaultReply || len(other.Requests()) > 0 {
+		t.Errorf("got %q, %v; the other provider got %d requests", answer, err, len(other.Requests()))
+	}
+}
+
+func TestCopilotReachesThisMachineWithoutTheProxy(t *testing.T) {
+	box := harness.NewSandbox(t)
+	box.Install(harness.Copilot)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		t.Errorf("the proxy got %s %s", r.Method, r.URL)
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	defer proxy.Close()
+	box.Write(".copilot/settings.json", fmt.Sprintf(`{"proxyUrl": %q}`, proxy.URL))
+	if answer, err := providerClient(t, box, llm.Options{Extractor: "copilot"})("hello"); answer != harness.DefaultReply {
 		t.Errorf("got %q, %v", answer, err)
 	}
 }

@@ -86,6 +86,9 @@ func (m *ScriptedModel) chat(w http.ResponseWriter, r *http.Request) {
 		<-r.Context().Done()
 	case reply.Status != 0:
 		w.Header().Set("Content-Type", "application/json")
+		if reply.Status == http.StatusTooManyRequests {
+			w.Header().Set("Retry-After", "600")
+		}
 		w.WriteHeader(reply.Status)
 		fmt.Fprint(w, encode(object{"error": object{"message": reply.Text}}))
 	case reply.Finish != "":
