@@ -1,16 +1,20 @@
 package curate
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/sebdah/goldie/v2"
 
 	"hmem-import/inbox"
+	"hmem-import/internal/safefile"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 )
@@ -286,5 +290,34 @@ func BenchmarkInboxOf5000(b *testing.B) {
 		if listing := d.sync(); len(listing.Items) != len(ids) {
 			b.Fatalf("%d entries", len(listing.Items))
 		}
+	}
+}
+
+func TestNoSaveIsLostToCommandsThatRunAtTheSameTime(t *testing.T) {
+	d := newFixture(t)
+	id := d.listed("Use pnpm.")[0]
+	var editor sync.WaitGroup
+	var stop atomic.Bool
+	saves := 0
+	editor.Go(func() {
+		for ; !stop.Load(); saves++ {
+			// Each save builds on the file, so one that is overwritten stays missing.
+			text, err := os.ReadFile(d.Path)
+			text = fmt.Appendf(text, "\nNote %d.\n", saves)
+			if err := errors.Join(err, os.WriteFile(d.Path+".new", text, 0o600), os.Rename(d.Path+".new", d.Path)); err != nil {
+				t.Error(err)
+			}
+			time.Sleep(time.Duration(saves%20) * time.Millisecond)
+		}
+	})
+	for i := range 60 {
+		if _, err := d.Reword(d.ctx, id, fmt.Sprintf("Use pnpm %d.", i), ""); err != nil && !errors.Is(err, safefile.ErrChanged) {
+			t.Error(err)
+		}
+	}
+	stop.Store(true)
+	editor.Wait()
+	if kept := strings.Count(d.read("inbox.md"), "\nNote "); kept != saves {
+		t.Errorf("%d of %d saves are there", kept, saves)
 	}
 }

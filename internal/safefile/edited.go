@@ -97,16 +97,13 @@ func publishOver(finished, path string, old, data []byte) error {
 
 // publishNew is [Publish] that fails with [ErrChanged] if the name is taken.
 func publishNew(finished, path string) error {
-	switch err := os.Link(finished, path); {
-	case errors.Is(err, fs.ErrExist):
-		return ErrChanged
-	case err != nil: // a file system without hard links
-		if _, err := os.Lstat(path); err == nil {
-			return ErrChanged
-		}
-		return Publish(finished, path)
+	if renameNoReplace(finished, path) == nil {
+		return syncDir(filepath.Dir(path))
 	}
-	return errors.Join(os.Remove(finished), syncDir(filepath.Dir(path)))
+	if _, err := os.Lstat(path); err == nil {
+		return ErrChanged
+	}
+	return Publish(finished, path) // the system cannot do both in one step
 }
 
 // RemoveIf removes a file, or fails with [ErrChanged] unless it still holds old.

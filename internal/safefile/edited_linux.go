@@ -10,6 +10,10 @@ func exchange(a, b string) error {
 	return unix.Renameat2(unix.AT_FDCWD, a, unix.AT_FDCWD, b, unix.RENAME_EXCHANGE)
 }
 
+func renameNoReplace(from, to string) error {
+	return unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, unix.RENAME_NOREPLACE)
+}
+
 // isOpenForWriting asks for a read lease, which the kernel refuses while any
 // process has the file open for writing. Closing the file ends the lease.
 func isOpenForWriting(path string) bool {

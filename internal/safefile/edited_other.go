@@ -6,4 +6,6 @@ import "errors"
 
 func exchange(string, string) error { return errors.ErrUnsupported }
 
+func renameNoReplace(string, string) error { return errors.ErrUnsupported }
+
 func isOpenForWriting(string) bool { return false }
