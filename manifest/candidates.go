@@ -112,18 +112,6 @@ func execEach[T any](ctx context.Context, tx *sql.Tx, statement string, items []
 	return nil
 }
 
-// optional stores the empty string as NULL.
-type optional struct{ text *string }
-
-func (o optional) Value() (driver.Value, error) {
-	return sql.NullString{String: *o.text, Valid: *o.text != ""}.Value()
-}
-
-func (o optional) Scan(column any) error {
-	*o.text, _ = column.(string)
-	return nil
-}
-
 // oneKey stores a message key.
 type oneKey struct{ key *transcripts.Key }
 

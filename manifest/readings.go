@@ -266,6 +266,7 @@ func noteEdits(ctx context.Context, tx *sql.Tx, readings []Reading) error {
 	}
 	return execForKeys(ctx, tx, fresh,
 		`INSERT INTO edited_messages VALUES (?)`,
+		unwordSiblings,
 		`DELETE FROM sightings WHERE message_key = ?`,
 		`DELETE FROM model_reads WHERE key = ?`)
 }

@@ -152,10 +152,17 @@ func (m *Manifest) DropEvidence(ctx context.Context, barred map[transcripts.Key]
 	return m.write(ctx, func(tx *sql.Tx) error { return dropMessages(ctx, tx, held) })
 }
 
+// unwordSiblings takes a model's wording from the other messages that it cited with
+// this one, since the wording may repeat this one's text. Their own quotes stand in.
+const unwordSiblings = `UPDATE OR REPLACE sightings SET wording = replace(quote, char(10), ' ')
+	WHERE EXISTS (SELECT 1 FROM sightings WHERE message_key = ?1 AND model != '') AND message_key != ?1
+	AND (model, wording) IN (SELECT model, wording FROM sightings WHERE message_key = ?1 AND model != '')`
+
 func dropMessages(ctx context.Context, tx *sql.Tx, keys []transcripts.Key) error {
 	return execForKeys(ctx, tx, keys,
 		`UPDATE distilled_sessions SET checkpoint = '', model_checkpoint = '' WHERE id IN (SELECT session FROM distilled_messages WHERE key = ?)`,
 		`DELETE FROM distilled_messages WHERE key = ?`,
+		unwordSiblings,
 		`DELETE FROM sightings WHERE message_key = ?`,
 		`DELETE FROM model_reads WHERE key = ?`)
 }

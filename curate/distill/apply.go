@@ -59,13 +59,12 @@ func (p *pool) apply(pg page, groups []prompt.Group, redactor *redact.Redactor) 
 	}
 }
 
-// dropLooseQuotes takes out of a group's proposals the quotes that the model was shown and passed over.
+// dropLooseQuotes takes out of a group's proposals the quotes that the model takes back.
 func (p *pool) dropLooseQuotes(pg page, group prompt.Group, candidates []*candidate) {
 	for _, i := range group.Items {
-		if c := candidates[i]; len(group.Quotes) > 0 && i < len(pg.New) && c != nil && c.draft() {
+		if c := candidates[i]; i < len(pg.New) && c != nil && c.draft() {
 			c.Evidence = slices.DeleteFunc(c.Evidence, func(e manifest.Evidence) bool {
-				quote := e.Quote.String()
-				loose := e.Model != "" && slices.Contains(pg.New[i].Quotes, quote) && !slices.Contains(group.Quotes, quote)
+				loose := e.Model != "" && slices.Contains(group.Loose, e.Quote.String())
 				if loose {
 					p.dropped = append(p.dropped, e.ID)
 				}

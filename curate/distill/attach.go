@@ -2,6 +2,7 @@ package distill
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -53,10 +54,17 @@ func (c *candidate) hasWords(text redact.Text) bool {
 	return key == compare.Key(c.Text.String()) || key == compare.Key(c.FirstText.String())
 }
 
-// overturned reports whether a promoted candidate has been replaced by its
-// opposite. To say it again is then a new conflict, and not a repeat.
+// overturned reports whether a decision on a candidate has lapsed in a project:
+// the rule has left the file it was promoted to, or one there says the opposite.
+// To say it again is then news.
 func (p *pool) overturned(c *candidate, project string) bool {
-	return (c.State == manifest.CandidatePromoted || c.home() != project && c.everywhere()) && p.rules[project].contradicts(c.Text.String())
+	promoted := c.State == manifest.CandidatePromoted
+	if !promoted && (c.home() == project || !c.everywhere()) || p.rules[project] == nil {
+		return false
+	}
+	relation, _ := p.rules[project].relate(c.Text.String())
+	inFile := promoted && c.promotion != nil && filepath.IsAbs(c.promotion.Place) && (c.promotion.Global || filepath.Dir(c.promotion.Place) == project)
+	return relation == manifest.Conflict || inFile && relation != manifest.Duplicate
 }
 
 // attacher gives sightings to candidates.
@@ -107,11 +115,8 @@ func (p *pool) releaseOtherProjects(c *candidate) {
 
 func (a attacher) attach(e *manifest.Evidence) {
 	index := a.indexOf(e.Project)
-	worded, quoted := a.withWords(index, e), a.withPassage(e)
-	c := cmp.Or(quoted, worded)
-	if e.Model != "" {
-		c = cmp.Or(worded, quoted)
-	}
+	worded := a.withWords(index, e)
+	c := cmp.Or(a.withPassage(e), worded)
 	if c == nil {
 		c = &candidate{Candidate: manifest.Candidate{
 			ID: a.newID(e.Project, e.Wording.String()), Project: e.Project, Scope: manifest.ScopeProject, FirstText: e.Wording, Text: e.Wording,
@@ -159,19 +164,17 @@ func (a attacher) withWords(index *candidateIndex, e *manifest.Evidence) *candid
 	return nil
 }
 
-// withPassage returns the candidate that quotes the same words of the same message.
+// withPassage returns, for a plain finding, the candidate that already quotes
+// it: one that a person saw in an earlier wording or, unless it is a request to
+// remember, one that a model proposed. A sentence may hold two rules, so all else
+// is left to the model.
 func (a attacher) withPassage(e *manifest.Evidence) *candidate {
 	quote := e.Quote.String()
 	for _, c := range a.byMessage[e.Key] {
-		overlaps := c.any(func(other *manifest.Evidence) bool {
-			return other.Key == e.Key && (!e.Explicit || !c.rejected() || other.Model == "") &&
-				(strings.Contains(other.Quote.String(), quote) || strings.Contains(quote, other.Quote.String()))
-		})
-		// Two findings in one passage are two rules, unless a person has seen the first in an earlier wording.
-		twice := c.any(func(other *manifest.Evidence) bool {
-			return other.Key == e.Key && other.Model == e.Model && (e.Model != "" || c.stored == nil || c.draft())
-		})
-		if overlaps && !twice && !c.empty() && c.bearsOn(e.Project) {
+		if e.Model == "" && c.bearsOn(e.Project) && c.any(func(other *manifest.Evidence) bool {
+			eligible := other.Model == "" && !c.draft() || other.Model != "" && !e.Explicit
+			return eligible && other.Key == e.Key && (strings.Contains(other.Quote.String(), quote) || strings.Contains(quote, other.Quote.String()))
+		}) {
 			return c
 		}
 	}

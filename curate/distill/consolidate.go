@@ -39,8 +39,8 @@ type round struct {
 	project string
 	drafts  map[string]bool // nil before the first page
 	shown   map[string]bool
-	// halved is set after an unfinished answer, which earns one more try.
-	halved bool
+	// most bounds the drafts. It is halved once, after an unfinished answer.
+	most int
 }
 
 // consolidation holds the projects that wait for a call. Projects go side by
@@ -66,7 +66,7 @@ func (r *run) consolidate(ctx context.Context, p *pool) (*pool, error) {
 	s := &consolidation{run: r, instructions: prompt.ConsolidationInstructions(r.ModelOptions.Prompt), pool: p}
 	for _, root := range slices.Sorted(maps.Keys(r.projects)) {
 		if p.needsRound(root) {
-			s.waiting = append(s.waiting, round{project: root})
+			s.waiting = append(s.waiting, round{project: root, most: mostNewItems})
 		}
 	}
 	total := len(s.waiting)
@@ -212,11 +212,7 @@ type page struct {
 func (s *consolidation) nextPage(r round, tokens int) page {
 	drafts := s.pool.unrated(r.project)
 	if r.drafts == nil {
-		most := mostNewItems
-		if r.halved {
-			most = max(1, min(most, len(drafts))/2)
-		}
-		drafts = drafts[:min(len(drafts), most)]
+		drafts = drafts[:min(len(drafts), r.most)]
 	} else {
 		drafts = slices.DeleteFunc(drafts, func(it item) bool { return !r.drafts[it.candidate] })
 	}
@@ -255,6 +251,9 @@ func (s *consolidation) callFor(ctx context.Context, r round) *call {
 			if err != nil {
 				return err
 			}
+			if len(groups) == 0 && len(pg.New) > 1 {
+				s.report.Warnings = append(s.report.Warnings, fmt.Errorf("%s did not compare its proposals, so some may repeat each other", s.caller.use.Name))
+			}
 			return s.accept(ctx, pg, groups)
 		},
 		recover: func(failure error) (bool, error) {
@@ -262,10 +261,10 @@ func (s *consolidation) callFor(ctx context.Context, r round) *call {
 			case errors.Is(failure, llm.ErrRefused):
 				warning := fmt.Errorf("%s refused to compare its proposals, so some may repeat each other: %w", s.caller.use.Name, failure)
 				return true, errors.Join(s.note(&s.report.Warnings, s.projects[r.project], warning), s.accept(ctx, pg, nil))
-			case errors.Is(failure, llm.ErrTooLarge) && s.caller.shrink(input):
+			case errors.Is(failure, llm.ErrTooLarge) && len(pg.items) > 2 && s.caller.shrink(input):
 				s.waiting = append(s.waiting, r)
-			case errors.Is(failure, llm.ErrUnfinished) && !r.halved:
-				s.waiting = append(s.waiting, round{project: r.project, halved: true})
+			case errors.Is(failure, llm.ErrUnfinished) && r.most == mostNewItems:
+				s.waiting = append(s.waiting, round{project: r.project, most: max(1, len(pg.New)/2)})
 			default:
 				return false, nil
 			}
@@ -289,7 +288,7 @@ func (s *consolidation) accept(ctx context.Context, pg page, groups []prompt.Gro
 	case !pg.last:
 		s.waiting = append(s.waiting, pg.round)
 	case len(updated.unrated(pg.project)) > 0:
-		s.waiting = append(s.waiting, round{project: pg.project, halved: pg.halved})
+		s.waiting = append(s.waiting, round{project: pg.project, most: pg.most})
 	default:
 		s.done++
 	}

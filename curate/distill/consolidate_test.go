@@ -9,6 +9,7 @@ import (
 	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/distill/distilltest"
 	"hmem-import/curate/internal/compare"
+	"hmem-import/curate/llm"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 )
@@ -40,13 +41,13 @@ func TestOnlyTheModelMergesItsProposals(t *testing.T) {
 	}
 }
 
-func TestAQuoteThatTheModelPassesOverIsNoEvidence(t *testing.T) {
+func TestAQuoteThatTheModelTakesBackIsNoEvidence(t *testing.T) {
 	for quotes, want := range map[string]int{`["q2"]`: 1, `["q1", "q2"]`: 2, `["q9"]`: 2, `[]`: 2} {
 		w := newWorld(t)
 		w.session(transcripts.Pi, "shop", sayAside)
 		w.session(transcripts.Pi, "shop", sayDecimals)
 		w.useScript(moneyScript()).consolidate = func(string) (string, error) {
-			return `[{"ids": ["n1", "n2"], "rule": "Use cents.", "worth": 4, "quotes": ` + quotes + `}]`, nil
+			return `[{"ids": ["n1", "n2"], "rule": "Use cents.", "worth": 4, "loose": ` + quotes + `}]`, nil
 		}
 		w.distill()
 		if again := w.distill(); again.Model.Calls > 0 || len(again.Unlisted) > 0 {
@@ -163,6 +164,30 @@ func TestProposalsWaitWhenConsolidationFails(t *testing.T) {
 	}
 }
 
+func TestConsolidationEndsWhenNothingFits(t *testing.T) {
+	w := newWorld(t)
+	w.write("shop/AGENTS.md", "- "+strings.Repeat("金额", 190)+"\n")
+	script := distilltest.Script{Finds: map[string]string{}}
+	for i := range mostQuotes {
+		message := fmt.Sprintf("第%d条%s", i, strings.Repeat("整数", 100))
+		w.session(transcripts.Pi, "shop", message)
+		script.Finds[message] = "金额用整数。"
+	}
+	model := w.useScript(script)
+	model.consolidate = func(string) (string, error) { return "", llm.ErrTooLarge }
+	if report := w.distill(); len(report.Failures) != 1 || len(model.consolidations) != 1 {
+		t.Errorf("%d calls, failures %v", len(model.consolidations), report.Failures)
+	}
+}
+
+func TestASecondRuleInASentenceIsNotTheFirst(t *testing.T) {
+	w := newWorld(t)
+	w.write("shop/AGENTS.md", "- Use pnpm.\n")
+	w.session(transcripts.Pi, "shop", "Remember: use pnpm and never commit the .env file.")
+	w.useModel(finds("Use pnpm.", "use pnpm"))
+	w.expect(w.distill().Ready, ".env")
+}
+
 func TestHundredsOfRulesFitIntoBoundedCalls(t *testing.T) {
 	const proposals, inForce, callTokens = 200, 300, 3000
 	w := newWorld(t)
@@ -196,7 +221,10 @@ func TestAMergedWordingGoesWithAWithdrawnMessage(t *testing.T) {
 	w := newWorld(t)
 	w.session(transcripts.Pi, "shop", sayAside)
 	w.session(transcripts.Pi, "shop", sayDecimals+" Zanzibar hates those")
-	w.useScript(moneyScript(distilltest.Group{Items: moneyGroup.Items, Rule: "Use cents, for Zanzibar.", Worth: 2}))
+	w.useScript(distilltest.Script{
+		Finds:  map[string]string{"money is cents": "Zanzibar wants cents.", sayDecimals: "Zanzibar wants cents."},
+		Groups: []distilltest.Group{{Items: []string{"cents"}, Rule: "Use cents, for Zanzibar.", Worth: 2}},
+	})
 	w.distill()
 	private, err := w.distiller.Loader.Load(t.Context(), w.request().Sessions[1])
 	w.must(err)

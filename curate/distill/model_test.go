@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"hmem-import/curate/distill/distilltest"
 	"hmem-import/curate/llm"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
@@ -160,7 +161,10 @@ func TestAModelsRewordingOfAListedQuoteIsNoTwin(t *testing.T) {
 	w := newWorld(t)
 	w.session(transcripts.Pi, "shop", sayCommit)
 	w.distill()
-	w.useModel(finds("Ask first; history is the developer's to write.", "unless I ask"))
+	w.useScript(distilltest.Script{
+		Finds:  map[string]string{"unless I ask": "Ask first; history is the developer's to write."},
+		Groups: []distilltest.Group{{Items: []string{"Ask first", "Never commit"}}},
+	})
 	w.expect(w.distill().Ready)
 	if c := w.expect(w.listed(), "commit")[0]; len(c.Evidence) != 1 || c.Evidence[0].Model == "" {
 		t.Errorf("got %+v", c.Evidence)

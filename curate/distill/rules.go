@@ -83,9 +83,3 @@ func (x *ruleIndex) relate(text string) (relation manifest.Relation, place manif
 	})
 	return relation, place
 }
-
-// contradicts reports whether a rule in force says the opposite of the text, and none the same.
-func (x *ruleIndex) contradicts(text string) bool {
-	relation, _ := x.relate(text)
-	return relation == manifest.Conflict
-}

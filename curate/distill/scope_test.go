@@ -106,3 +106,13 @@ func TestGoingBackToAnOverturnedRuleIsANewConflict(t *testing.T) {
 		t.Errorf("got %+v", c)
 	}
 }
+
+func TestARuleThatLeftItsFileReturnsWhenSaidAgain(t *testing.T) {
+	w := newWorld(t)
+	w.session(transcripts.Pi, "shop", sayCommit)
+	w.promoteTo("shop", w.distill().Ready[0].ID, curate.DestAgentsMD)
+	w.write("shop/AGENTS.md", "")
+	w.expect(w.distill().Ready)
+	w.session(transcripts.Pi, "shop", sayCommit)
+	w.expect(w.distill().Ready, "commit")
+}

@@ -4,16 +4,19 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 // ruleForms are the ways in which a sentence is stated as a rule.
 type ruleForms struct {
-	leadIn, fromNowOn            *regexp.Regexp
-	standing, order, notAnOrder  *regexp.Regexp
-	thisTurn, thisThing          *regexp.Regexp
-	vagueTime, musing, wish      *regexp.Regexp
-	negation, negativeStart, ban *regexp.Regexp
-	named, everyProject          *regexp.Regexp
+	leadIn, fromNowOn              *regexp.Regexp
+	standing, order, notAnOrder    *regexp.Regexp
+	thisTurn, thisThing            *regexp.Regexp
+	vagueTime, musing, wish        *regexp.Regexp
+	negation, negativeStart        *regexp.Regexp
+	listOrder, listBan             *regexp.Regexp
+	exception, consent, decoration *regexp.Regexp
+	named, everyProject            *regexp.Regexp
 }
 
 func compile(pattern string) *regexp.Regexp { return regexp.MustCompile(`(?is)` + pattern) }
@@ -31,16 +34,16 @@ var forms = sync.OnceValue(func() *ruleForms {
 		fromNowOn: compile(`\b(?:from now on|going forward|moving forward|from here on(?: out)?|henceforth|in (?:the )?future\b|next time\b|` +
 			`ab (?:jetzt|sofort)|désormais|dorénavant|de ahora en adelante|a partir de a[hg]ora|daqui para frente)|отныне|впредь|今後は|これからは|从现在(?:开始|起)|^以后|^今后|앞으로는?`),
 		// These last by their very form.
-		standing: compile(`^` + occasion + `(?:(?:you |we )?(?:` + modal + ` )?(?:always|never) \S|(?:make|be) sure (?:to|you|we|that you) (?:always|never) )|` +
+		standing: compile(`^` + occasion + `(?:(?:you |we )?(?:` + modal + ` )?(?:always|never) \S|(?:make|be) sure (?:to|you|we|that you) (?:always|never) )|^(?:when|if|before|after) [^,]{3,80}, (?:please )?remember to |` +
 			`^i (?:always|never) want |^i (?:` + doNot + ` ever|(?:always|generally|usually) prefer|prefer .* (?:over|rather than)) |^` + doNot + ` (?:you )?ever |^` + doNot + ` .*\bever\W*$|` +
 			`^(?:whenever|every ?time|each time|any ?time) you |^(?:before|after) (?:every|each|any) |` +
 			`^we (?:only |` + doNot + ` )use |^we use .*\b(?:not|instead of|rather than|never|here|in this (?:repo|project|codebase))\b|` +
 			`^(?:siempre|nunca|sempre|toujours|immer|niemals|всегда|никогда) \S+ \S|^(?:永远|总是|始终|绝不)`),
 		// These last unless they point at the task in hand.
 		order: compile(`^(?:` + doNot + `|you must not|avoid|prefer) \S*[^\s,] \S|^use [^,]{2,40},? (?:not|never) \S|^use .{2,40} (?:here|in this (?:repo|project)),? not `),
-		notAnOrder: compile(`\b(?:always|never) (?:mind|\w+[^e]ed|\w+ing|been|seen|saw|had|was|were|did|got|said|told|thought|knew|heard|made|ran|gets?|fails|shows|works|returns|happens|the|an?)\b|` +
+		notAnOrder: compile(`\b(?:always|never) (?:mind|\w*[aeiouy]\w*(?:[^eb]ed|ing)|been|seen|saw|had|was|were|did|got|said|told|thought|knew|heard|made|ran|gets|fails|shows|works|returns|happens|the|an?)\b|` +
 			`^` + doNot + ` (?:worry|bother|need|know|think|care|see|understand|remember|recall|forget|have|like|want|get|be|stop|wait|start|implement|code|change|fix|do|touch|make|proceed)\b|` +
-			`^` + doNot + ` \w+ (?:the )?\w+\W*$|\bi think\b`),
+			`^` + doNot + ` \w+ (?:the )?\w+\W*$|\bdo (?:that|this|it)(?: again)?\W*$|^(?:before|after) .*\bi think\b`),
 		thisTurn:  compile(`\b(?:for now|right now|yet|for the moment|this time|today|for this (?:one|task|pr|session|change|step|feature)|you just)\b`),
 		thisThing: compile(`\b(?:just|anything|it|its|this|that|these|those|them|there|now|let['’]?s|i)\b`),
 		musing:    compile(`\b(?:might|may|could|would|maybe|perhaps|will|\w+['’]ll|can|plan|want|if|it|this|that|they)\b`),
@@ -49,7 +52,11 @@ var forms = sync.OnceValue(func() *ruleForms {
 
 		negation:      compile(`\b(?:` + doNot + `s?|never|not|no|avoid|stop|forbidden|banned)\b`),
 		negativeStart: compile(`^(?:` + doNot + `|never|no|avoid)\b`),
-		ban:           compile(`^(?:you (?:must|should) )?(never|` + doNot + `|avoid)s?(?: ever)?(?: do)?(?: any of)?(?: this| these| that| the following)?(?: things)?:$`),
+		listOrder:     compile(`^(?:you (?:must|should) )?(always|never|` + doNot + `|avoid)s?(?: ever)?(?: to)?(?: do)?(?: any of)?(?: this| these| that| the following)?(?: things)?:$`),
+		listBan:       compile(`\b(?:never|` + doNot + `) do (?:any of )?(?:this|these|the following)`),
+		exception:     compile(`^(?:except|unless|but only|only (?:if|when|in|for))\b`),
+		consent:       compile(`^(?:` + doNot + `|never) .*\b(?:without (?:asking|my |permission|approval)|unless i (?:ask|tell|say))`),
+		decoration:    compile(`^[\p{So}\x{fe0f} ]*(?:\*\*([^*/]+)\*\*)?`),
 		named:         compile(`^(?:p?npm|npx|yarn|bun|uv|pip|git|gh) `),
 		everyProject:  compile(`\b(?:all|every|any|each)(?: of)?(?: my| our)? (?:projects?|repos?|repositor(?:y|ies))\b`),
 	}
@@ -57,9 +64,16 @@ var forms = sync.OnceValue(func() *ruleForms {
 
 func withoutLeadIn(said string) string { return said[len(forms().leadIn.FindString(said)):] }
 
+func withoutDecoration(said string) string {
+	if said[0] != '*' && said[0] < utf8.RuneSelf {
+		return said
+	}
+	return forms().decoration.ReplaceAllString(said, "$1")
+}
+
 // cues spare most sentences the regular expressions.
 var cues = []string{
-	"always", "ever", "don", "not", "avoid", "prefer", "we use", "we only", "time", "each ", "any ", "now on", "forward", "here on", "henceforth", "future",
+	"remember", "always", "ever", "don", "not", "avoid", "prefer", "we use", "we only", "time", "each ", "any ", "now on", "forward", "here on", "henceforth", "future",
 	"ab ", "ahora", "agora", "daqui", "siempre", "sempre", "nunca", "toujours", "immer", "niemals",
 }
 
@@ -83,7 +97,12 @@ func statesRule(said string) bool {
 	}
 	f := forms()
 	said = withoutLeadIn(said)
-	if f.thisTurn.MatchString(said) || f.notAnOrder.MatchString(said) {
+	switch {
+	case f.thisTurn.MatchString(said):
+		return false
+	case f.consent.MatchString(said):
+		return true
+	case f.notAnOrder.MatchString(said):
 		return false
 	}
 	if when := f.fromNowOn.FindString(said); when != "" {

@@ -40,8 +40,8 @@ func proseLines(text string, typed func(string) bool) []sentence {
 			continue
 		}
 		lines = append(lines, sentence{
-			Start: start + bullet, End: end, Line: len(lines), Item: bullet > 0,
-			Document: document || (indent > 1 && len(lines) > 0) || strings.HasPrefix(line[bullet:], "**") && bullet > 0,
+			Start: start + bullet, End: end, Line: len(lines), Item: bullet > 0, Indent: indent,
+			Document: document || (indent > 1 && len(lines) > 0) || strings.HasPrefix(line[bullet:], "**") && bullet > 0 && len(lines) > 0,
 		})
 	}
 	return lines

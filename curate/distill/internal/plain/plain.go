@@ -6,6 +6,7 @@ package plain
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -67,84 +68,130 @@ func New(patterns []string) (*Detector, error) {
 
 // Find returns the findings in a message, in order. reply is what the agent said before it.
 func (d *Detector) Find(text, reply string) []Finding {
-	all := sentences(text, d.matchesPattern)
-	short := len(text) <= maxMessage
-	var found []Finding
-	others := 0
-	for i := 0; i < len(all); i++ {
-		s := all[i]
-		said := text[s.Start:s.End]
-		memory, requested := d.requestIn(said, s.Document)
-		list := listAfter(text, all, i)
+	s := scan{text: text, reply: reply, short: len(text) <= maxMessage}
+	s.all = sentences(text, func(line string) bool { return d.matchesPattern(line) || s.short && opensRequest(line) })
+	for ; s.at < len(s.all); s.at++ {
+		said := s.said(s.at)
+		memory, requested := d.requestIn(said, s.all[s.at].Document)
 		switch {
-		case requested && memory != "":
-			found = append(found, Finding{s.Start, s.End, tidy(memory), Requested})
-		case requested && i+1 < len(all) && (i == 0 || strings.HasSuffix(said, ":")):
-			for _, item := range all[i+1 : i+1+max(1, len(list))] {
-				found = append(found, Finding{item.Start, item.End, tidy(text[item.Start:item.End]), Requested})
-				i++
-			}
-		case requested && i > 0:
-			before := all[i-1]
-			if last := len(found) - 1; last >= 0 && found[last].End == before.End {
-				found[last].End, found[last].Form = s.End, Requested
-			} else {
-				found = append(found, Finding{before.Start, s.End, tidy(text[before.Start:before.End]), Requested})
-			}
+		case requested && s.takeList(memory, Requested):
 		case requested:
-			found = append(found, Finding{s.Start, s.End, tidy(conclusionOf(reply)), Requested})
-		case len(list) > 0 && forms().negation.MatchString(said):
-			// An item by itself would say the opposite of what is meant.
-			if short && !s.Document {
-				found = append(found, itemsUnder(text, s, list)...)
-			}
-			i += len(list)
-		case s.Document || len(said) > maxRule:
-		case short && statesRule(said) && !strings.Contains(reply, said):
-			found = append(found, Finding{s.Start, s.End, tidy(said), Stated})
-		case len(said) <= maxOther && others < maxOtherPerText && !isQuestion(said):
-			found, others = append(found, Finding{s.Start, s.End, strings.Join(strings.Fields(said), " "), Other}), others+1
+			s.takeRequest(memory)
+		case !s.takeList(said, Stated):
+			s.takeSentence(said)
 		}
 	}
-	kept := found[:0]
-	for _, f := range found {
-		if f.Rule != "" {
-			kept = append(kept, f)
-		}
-	}
-	return kept
+	return slices.DeleteFunc(s.found, func(f Finding) bool { return f.Rule == "" })
 }
 
-// listAfter returns the lines that all[i] introduces with a colon, each as one sentence or more.
-func listAfter(text string, all []sentence, i int) []sentence {
-	if !strings.HasSuffix(strings.TrimRight(text[all[i].Start:all[i].End], "*"), ":") {
-		return nil
-	}
-	end := i + 1
-	for end < len(all) && all[end].Item == all[i+1].Item && (all[end].Item || end == i+1 || !strings.Contains(text[all[end-1].End:all[end].Start], "\n\n")) {
-		end++
-	}
-	return all[i+1 : end]
+// scan is one pass over the sentences of a message.
+type scan struct {
+	text, reply string
+	short       bool
+	all         []sentence
+	at, others  int
+	found       []Finding
 }
 
-// itemsUnder words each item of a list under "Don't:" or "Never do these:" with that negation.
-func itemsUnder(text string, lead sentence, list []sentence) []Finding {
-	ban := forms().ban.FindStringSubmatch(withoutLeadIn(strings.Trim(text[lead.Start:lead.End], "*")))
-	if ban == nil {
-		return nil
+// said returns a sentence without the bold type or the icon that opens it.
+func (s *scan) said(i int) string { return withoutDecoration(s.text[s.all[i].Start:s.all[i].End]) }
+
+// add records a rule that starts at all[from] and ends with the current sentence, or with an exception that follows it.
+func (s *scan) add(from int, rule string, form Form) {
+	rule = tidy(rule)
+	for s.at+1 < len(s.all) && s.all[s.at+1].Line == s.all[s.at].Line && forms().exception.MatchString(s.said(s.at+1)) {
+		s.at++
+		rule += " " + tidy(s.said(s.at))
 	}
-	var found []Finding
-	for i, item := range list {
-		if i > 0 && list[i-1].Line == item.Line {
-			continue // a reason or a remedy, which is not banned
-		}
-		rule := text[item.Start:item.End]
-		if !forms().negativeStart.MatchString(rule) {
-			rule = ban[1] + " " + lowerFirst(rule)
-		}
-		found = append(found, Finding{lead.Start, item.End, tidy(rule), Stated})
+	s.found = append(s.found, Finding{s.all[from].Start, s.all[s.at].End, rule, form})
+}
+
+func (s *scan) takeSentence(said string) {
+	switch now := s.all[s.at]; {
+	case now.Document || len(said) > maxRule:
+	case s.short && statesRule(said) && !strings.Contains(s.reply, said):
+		s.add(s.at, said, Stated)
+	case len(said) <= maxOther && s.others < maxOtherPerText && !isQuestion(said):
+		s.found, s.others = append(s.found, Finding{now.Start, now.End, strings.Join(strings.Fields(said), " "), Other}), s.others+1
 	}
-	return found
+}
+
+// takeRequest looks around for what is to be remembered, if the sentence only points at it.
+func (s *scan) takeRequest(memory string) {
+	switch last := len(s.found) - 1; {
+	case memory != "":
+		s.add(s.at, memory, Requested)
+	case s.at == 0 && len(s.all) > 1:
+		if s.at++; !s.takeList(s.said(s.at), Requested) {
+			s.add(s.at, s.said(s.at), Requested)
+		}
+	case s.at == 0:
+		s.add(s.at, conclusionOf(s.reply), Requested)
+	case last >= 0 && s.found[last].End == s.all[s.at-1].End && s.found[last].Form == Stated:
+		s.found[last].End, s.found[last].Form = s.all[s.at].End, Requested
+	default:
+		s.add(s.at-1, s.said(s.at-1), Requested)
+	}
+}
+
+// takeList reports whether the current sentence introduces a list that it has
+// dealt with. Under "Don't:" an item by itself would say the opposite of what is
+// meant, so it gets the lead's words or is passed over.
+func (s *scan) takeList(lead string, form Form) bool {
+	from, end := s.at, s.listEnd()
+	if end == from+1 {
+		return false
+	}
+	prefix, isRule := prefixFor(withoutLeadIn(lead))
+	if form == Stated && (!isRule || !s.short || s.all[from].Document) {
+		negative := forms().negation.MatchString(lead)
+		if negative {
+			s.at = end - 1
+		}
+		return negative
+	}
+	for s.at+1 < end {
+		s.at++
+		item, said := s.all[s.at], s.said(s.at)
+		// A later sentence or a nested item is a reason or a remedy.
+		if item.Line == s.all[s.at-1].Line && s.at > from+1 || item.Indent > s.all[from+1].Indent || s.takeList(said, form) {
+			continue
+		}
+		if prefix != "" && !forms().negativeStart.MatchString(said) {
+			said = prefix + " " + lowerFirst(said)
+		}
+		if prefix == "" {
+			s.add(s.at, said, form)
+		} else {
+			s.add(from, said, form)
+		}
+	}
+	return true
+}
+
+// listEnd returns where the lines end that the current sentence introduces with a colon.
+func (s *scan) listEnd() int {
+	first := s.at + 1
+	end := first
+	for introduces := strings.HasSuffix(s.said(s.at), ":"); introduces && end < len(s.all); end++ {
+		next := s.all[end]
+		if end > first && (next.Item != s.all[first].Item || !next.Item && strings.Contains(s.text[s.all[end-1].End:next.Start], "\n\n")) {
+			break
+		}
+	}
+	return end
+}
+
+// prefixFor returns the words that each item under a lead needs, and whether the lead makes rules of them.
+func prefixFor(lead string) (prefix string, isRule bool) {
+	f := forms()
+	if order := f.listOrder.FindStringSubmatch(lead); order != nil {
+		return order[1], true
+	}
+	if f.negation.MatchString(lead) {
+		return lead, f.listBan.MatchString(lead)
+	}
+	return "", f.fromNowOn.FindString(lead) == strings.TrimSuffix(lead, ":")
 }
 
 func isQuestion(said string) bool {

@@ -14,7 +14,8 @@ type requestForms struct {
 	bare     *regexp.Regexp // the memory is a neighbouring sentence
 	trailing *regexp.Regexp // what precedes is the memory
 
-	politeQuestion, recollection, mention *regexp.Regexp
+	opening, aside, quoted, tag                                 *regexp.Regexp
+	politeQuestion, recollection, nounPhrase, thisTask, mention *regexp.Regexp
 }
 
 var requests = sync.OnceValue(func() *requestForms {
@@ -28,7 +29,7 @@ var requests = sync.OnceValue(func() *requestForms {
 		pause  = `\s*[:,：，–—-]\s*`
 	)
 	return &requestForms{
-		firm: compile(`^` + polite + `(?:(?:` + keep + later + `?|` + store + `|make a note) that |` + store + ` to |` + this + `\s*[:：–—-]\s*|` + keep + later + `?\s*:\s*|` +
+		firm: compile(`^` + polite + `(?:(?:` + keep + later + `?|` + store + `|make a note) that |` + store + ` to |` + this + `\s*[:：–—-]\s*|` + keep + later + `?\s*[:!]+\s*|` +
 			`(?:` + keep + `|note)` + later + pause + `|for future reference` + pause + `|` +
 			`(?:merke? dir|retiens|souviens-toi|n['’]oublie pas|recuerda|no olvides|lembre-se|запомни(?:те)?)(?:,? (?:dass|que|de que|что) |` + pause + `)|请?记住(?:` + pause + `)?)`),
 		loose:    compile(`^` + polite + `(?:` + keep + `|keep in mind|bear in mind)(?: to | that,? |` + pause + `| )`),
@@ -37,9 +38,15 @@ var requests = sync.OnceValue(func() *requestForms {
 
 		politeQuestion: compile(`^(?:can|could|will|would) you `),
 		// "Remember when we…", "remember the plan" and "remember that bug we had" point to the past.
-		recollection: compile(`^(?:(?:when|how|what|why|where) (?:we|i|you|it|the \w+) (?:\w+ed|broke|had|was|were|did|said|got|made)\b|(?:how|what|why|where|me|yesterday|earlier|last)\b|the(?: \S+){1,3}$|` +
-			`(?:\w+ ){1,2}(?:we|you|i) (?:had|saw|fixed|found|discussed|talked)\b)`),
-		mention: compile(`\b` + keep + `\b|\b(?:add|put|save|write|note|record|document|update)\b.{0,80}` + file),
+		recollection: compile(`^(?:(?:when|how|what|why|where) (?:we|i|you|it|the \w+) (?:\w+ed|broke|had|was|were|did|said|got|made)\b|(?:what|why|where|me|yesterday|earlier|last (?:time|week|night))\b|` +
+			`(?:the )?\w+ (?:we|you|i) (?:had|saw|broke|found|sent|gave|\w+[^e]ed)\b)`),
+		nounPhrase: compile(`^the(?: \S+){1,3}$`),
+		thisTask:   compile(`\b(?:you just|right now|this time|for this (?:one|task|pr|session|change|step))\b`),
+		opening:    compile(`^[^\pL>"#/+|]{0,8}remember\W{0,3}:`),
+		aside:      compile(`\band (?:for the future, )?(?:please )?(` + keep + ` (?:that|to always|to never) .*)`),
+		quoted:     compile(`^` + polite + `(?:add|put|save) ["“](.+)["”] (?:to|in|into) (?:the |your )?` + file),
+		tag:        compile(`,? (?:ok|okay|alright)\?$`),
+		mention:    compile(`\b` + keep + `\b|\b(?:add|put|save|write|note|record|document|update)\b.{0,80}` + file),
 	}
 })
 
@@ -49,6 +56,11 @@ var requestCues = []string{"remember", "memori", "memory", "forget", "save", "no
 // agent's replies spell out, as "add this to AGENTS.md" does.
 func AsksToRecord(text string) bool {
 	return len(text) <= maxMessage/2 && hasCue(text, requestCues) && requests().mention.MatchString(text)
+}
+
+// opensRequest reports whether a line starts with "Remember:", which vouches for what follows.
+func opensRequest(line string) bool {
+	return strings.Contains(strings.ToLower(line[:min(len(line), 24)]), "remember") && requests().opening.MatchString(line)
 }
 
 func (d *Detector) matchesPattern(line string) bool {
@@ -83,12 +95,19 @@ func isMemory(start, end, sentence int) bool {
 
 func builtInRequest(said string) (memory string, requested bool) {
 	r := requests()
+	said = r.tag.ReplaceAllString(said, "")
 	if isQuestion(said) && !r.politeQuestion.MatchString(said) {
 		return "", false
 	}
 	said = strings.TrimRight(said, "?")
 	if r.bare.MatchString(said) {
 		return "", true
+	}
+	if quoted := r.quoted.FindStringSubmatch(said); quoted != nil {
+		return quoted[1], true
+	}
+	if aside := r.aside.FindStringSubmatch(said); aside != nil {
+		said = aside[1]
 	}
 	if at := r.trailing.FindStringIndex(said); at != nil {
 		return said[:at[0]], true
@@ -101,7 +120,8 @@ func builtInRequest(said string) (memory string, requested bool) {
 		opening = r.loose.FindString(said)
 	}
 	memory = said[len(opening):]
-	return memory, opening != "" && strings.Contains(memory, " ") && !r.recollection.MatchString(memory) && !forms().thisTurn.MatchString(memory)
+	namesAThing := r.nounPhrase.MatchString(memory) && !strings.Contains(memory, " is ") && !strings.Contains(memory, " are ")
+	return memory, opening != "" && strings.Contains(memory, " ") && !namesAThing && !r.recollection.MatchString(memory) && !r.thisTask.MatchString(memory)
 }
 
 // conclusionOf returns what a lone "remember this" points at: the agent's reply

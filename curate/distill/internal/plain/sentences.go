@@ -9,7 +9,8 @@ import (
 // sentence is the place in a message of a sentence, or of an aside within one.
 type sentence struct {
 	Start, End int
-	Line       int  // sentences of one line share it
+	Line       int // sentences of one line share it
+	Indent     int
 	Item       bool // on a line that starts with a bullet or a number
 	Document   bool // under a Markdown heading or in an indented block, so probably not typed
 }
@@ -60,7 +61,7 @@ func sentenceLength(line string) int {
 				return i
 			}
 		case ',', ';':
-			if startsAside(line[i:]) {
+			if startsAside(line[i:]) && !hasAnyPrefix(strings.ToLower(line[:min(i, 8)]), conditions) {
 				return i
 			}
 		}
@@ -107,6 +108,9 @@ func endsSentence(before, after string) bool {
 	}
 	return !strings.HasSuffix(last, "/...")
 }
+
+// conditions open a sentence whose rest must not be cut off.
+var conditions = []string{"if ", "when", "before ", "after ", "in ", "unless "}
 
 var asides = []string{
 	"btw", "fyi", "by the way", "also ", "also,", "remember ", "remember,", "remember:", "note that", "keep in mind",

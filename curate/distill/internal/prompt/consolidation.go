@@ -102,8 +102,8 @@ func (c Consolidation) Input() string {
 // New and then Known. None is in two groups.
 type Group struct {
 	Items, Contradicts []int
-	// Quotes are those of its new items that bear it out, if the model chose any.
-	Quotes []string
+	// Loose are the quotes of its new items that do not bear it out. One is always left.
+	Loose []string
 	// Rule, Worth and Scope are zero where the model gave none. Rule is yet to be redacted.
 	Rule  string
 	Worth manifest.Worth
@@ -129,25 +129,30 @@ func (c Consolidation) Check(answer string) ([]Group, error) {
 			}
 		}
 		if len(group.Items) > 0 {
-			group.Quotes = c.quotes(group.Items, field(memory, "quotes"))
+			group.Loose = c.looseQuotes(group.Items, listOf(field(memory, "loose")))
 			groups = append(groups, group)
 		}
 	}
 	return groups, err
 }
 
-func (c Consolidation) quotes(items []int, labels any) []string {
-	var chosen []string
+func (c Consolidation) looseQuotes(items []int, labels []any) []string {
+	var loose, all []string
 	n := 0
 	for i, item := range c.New {
 		for _, quote := range item.Quotes {
-			n++
-			if slices.Contains(items, i) && slices.ContainsFunc(listOf(labels), func(label any) bool { return text(label) == "q"+strconv.Itoa(n) }) {
-				chosen = append(chosen, quote)
+			if n++; !slices.Contains(items, i) {
+				continue
+			}
+			if all = append(all, quote); slices.ContainsFunc(labels, func(label any) bool { return text(label) == "q"+strconv.Itoa(n) }) {
+				loose = append(loose, quote)
 			}
 		}
 	}
-	return chosen
+	if !slices.ContainsFunc(all, func(quote string) bool { return !slices.Contains(loose, quote) }) {
+		return nil
+	}
+	return loose
 }
 
 func (c Consolidation) numbers(labels any) []int {
