@@ -92,6 +92,16 @@ type FileChange struct {
 	Budget int `json:"budget_bytes"`
 }
 
+// OnlyAddsProjectRules reports whether the plan does no more than reject entries
+// and add lines to projects' own files, without a warning.
+func (p *Plan) OnlyAddsProjectRules() bool {
+	return !slices.ContainsFunc(p.Entries, func(e PlannedEntry) bool {
+		return len(e.Warnings) > 0 || slices.ContainsFunc(e.Steps, func(s Step) bool {
+			return s.Destination != string(DestAgentsMD) || !s.Replaced.IsEmpty()
+		})
+	})
+}
+
 // Failed counts the entries that have an error.
 func (p *Plan) Failed() int {
 	failed := 0

@@ -26,9 +26,9 @@ type UndoState struct {
 	// Gaps are where removed rules stood, in order. Lines holds a hash of each
 	// line, to carry the gaps across other people's edits, and Foreign says that
 	// there have been some.
-	Gaps    []removedRule    `json:"gaps,omitempty"`
-	Lines   []string `json:"lines,omitempty"`
-	Foreign bool     `json:"foreign,omitzero"`
+	Gaps    []removedRule `json:"gaps,omitempty"`
+	Lines   []string      `json:"lines,omitempty"`
+	Foreign bool          `json:"foreign,omitzero"`
 }
 
 // removedRule is the position of a removed rule: the number of lines above it.

@@ -48,6 +48,8 @@ func (c *reviewCmd) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
+		// The screen has shown each line, and p was the answer.
+		a.Yes = a.Yes || plan.OnlyAddsProjectRules()
 		return a.carryOut(ctx, box, plan, c.dryRunFlag)
 	}
 	a.warnOfInbox(box.Path, outcome.Problems, nil)

@@ -39,8 +39,6 @@ func TestAFirstRunEndsWithTheRuleInAgentsMD(t *testing.T) {
 		term.Press("a")
 		term.WaitFor("1 ticked")
 		term.Press("p")
-		term.WaitFor("Apply?")
-		term.Press("y", "Enter")
 		term.WaitForExit()
 		if text := box.Read(filepath.Join(box.Project, "AGENTS.md")); !strings.Contains(text, "- "+extractorRule+"\n") {
 			t.Errorf("AGENTS.md is %q", text)

@@ -16,6 +16,7 @@ var pairs = map[manifest.Relation][][2]string{
 		{"**Always** run `make lint`.", "run  make lint"},
 		{"Never edit the lockfile.", "No, please don’t edit the lockfile!!"},
 		{"Remember: from now on, use pnpm, not npm.", "Use pnpm not npm, please."},
+		{"Always use pnpm, never npm.", "Use pnpm, not npm."},
 		{"remember we use pnpm", "We use pnpm."},
 		{"You must not push.", "Never ever push"},
 		{"Make sure to run `go test ./...`.", "run go test ./..."},

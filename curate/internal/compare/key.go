@@ -36,7 +36,7 @@ func Key(text string) string {
 	}
 	text = fromCode.Replace(text)
 	if strings.Contains(text, ", ") {
-		text = comma.ReplaceAllString(text, "$1 ")
+		text = comma.ReplaceAllString(neverThat.ReplaceAllString(text, ", not $1"), "$1 ")
 	}
 	if strings.HasPrefix(text, "not ") && strings.Contains(whole, "you ") {
 		text = "do " + text // what is left of "you must not"
@@ -54,6 +54,7 @@ var (
 		`you (?:must|should) |` +
 		`remember ((?:we|i|you|always|never|do not) ))`)
 	leadOut   = regexp.MustCompile(` (?:please|from now on|going forward)$`)
+	neverThat = regexp.MustCompile(`, never (\S+)$`)
 	comma     = regexp.MustCompile(`(\S), `)
 	negations = strings.NewReplacer(" never ever ", " do not ", " do not ever ", " do not ", " should never ", " should not ",
 		" must never ", " must not ", " never ", " do not ")

@@ -17,7 +17,7 @@ const Version = "9"
 
 // Sizes in bytes.
 const (
-	// A longer message is a specification or a paste, whose "never" is about one task.
+	// More prose than this is a specification or a paste, whose "never" is about one task.
 	maxMessage = 1000
 	maxRule    = 300
 	// Other sentences are kept only if they could be a rule's very words.
@@ -70,6 +70,11 @@ func New(patterns []string) (*Detector, error) {
 func (d *Detector) Find(text, reply string) []Finding {
 	s := scan{text: text, reply: reply, short: len(text) <= maxMessage}
 	s.all = sentences(text, func(line string) bool { return d.matchesPattern(line) || s.short && opensRequest(line) })
+	typed := 0
+	for _, one := range s.all {
+		typed += one.End - one.Start
+	}
+	s.short = typed <= maxMessage
 	for ; s.at < len(s.all); s.at++ {
 		said := s.said(s.at)
 		memory, requested := d.requestIn(said, s.all[s.at].Document)
@@ -109,7 +114,7 @@ func (s *scan) add(from int, rule string, form Form) {
 func (s *scan) takeSentence(said string) {
 	switch now := s.all[s.at]; {
 	case now.Document || len(said) > maxRule:
-	case s.short && statesRule(said) && !strings.Contains(s.reply, said):
+	case (s.short || s.at == 0) && statesRule(said) && !strings.Contains(s.reply, said):
 		s.add(s.at, said, Stated)
 	case len(said) <= maxOther && s.others < maxOtherPerText && !isQuestion(said):
 		s.found, s.others = append(s.found, Finding{now.Start, now.End, strings.Join(strings.Fields(said), " "), Other}), s.others+1
