@@ -45,9 +45,9 @@ func sessionEnvelope(placed *transcripts.Placed, route bank.Route, redactor *red
 	own := placed.Project
 	envelope := envelopeFor(route, said)
 	envelope.Context = redactor.Redact(fmt.Sprintf("A developer's session with the coding agent %s in the project %s", placed.Agent, own.Name)).String()
-	envelope.Metadata[sessionField] = redactor.Redact(placed.ID).String()
+	envelope.Metadata[sessionField] = redactor.RedactID(placed.ID).String()
 	if own.Remote != "" {
-		envelope.Metadata[repositoryField] = redactor.Redact(own.Remote).String()
+		envelope.Metadata[repositoryField] = redactor.RedactID(own.Remote).String()
 	}
 	return envelope
 }

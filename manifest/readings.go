@@ -33,6 +33,8 @@ type Reading struct {
 	Messages []SpokenMessage
 	// Sightings are those found without a model.
 	Sightings []Sighting
+	// Secrets, which are never stored, take out what an earlier reading kept of them.
+	Secrets *redact.Secrets
 
 	// outdated holds the messages that were edited in another session.
 	outdated map[transcripts.Key]bool
@@ -165,16 +167,23 @@ func deleteStaleSightings(ctx context.Context, tx *sql.Tx, session int64, now ma
 	for i := range found {
 		picked[passage{found[i].Key, found[i].Quote, found[i].Wording}] = true
 	}
-	stored, err := queryIn(ctx, tx, func(s *sighting) []any { return []any{&s.ID, oneKey{&s.Key}, &s.Model, &s.Quote, &s.Wording, &s.seen} }, `
-		SELECT g.id, g.message_key, g.model, g.quote, g.wording, coalesce(c.state NOT IN ('weak', 'waiting') AND NOT g.guessed, 0)
+	stored, err := queryIn(ctx, tx, func(s *sighting) []any {
+		return []any{&s.ID, oneKey{&s.Key}, &s.Model, &s.Quote, &s.Wording, &s.After, &s.seen}
+	}, `
+		SELECT g.id, g.message_key, g.model, g.quote, g.wording, g.after, coalesce(c.state NOT IN ('weak', 'waiting') AND NOT g.guessed, 0)
 		FROM distilled_messages m JOIN sightings g ON g.message_key = m.key LEFT JOIN candidates c ON c.id = g.candidate
 		WHERE m.session = ?`, session)
 	if err != nil {
 		return err
 	}
 	var stale []int64
+	var unread []transcripts.Key
 	for i := range stored {
 		old := &stored[i]
+		if slices.ContainsFunc([]string{old.Quote.String(), old.Wording.String(), old.After.String()}, reading.Secrets.OccurIn) {
+			stale, unread = append(stale, old.ID), append(unread, old.Key)
+			continue
+		}
 		message := now[old.Key]
 		if message == nil || message.Text.IsEmpty() || reading.outdated[old.Key] {
 			continue
@@ -182,6 +191,9 @@ func deleteStaleSightings(ctx context.Context, tx *sql.Tx, session int64, now ma
 		if !strings.Contains(message.Text.String(), old.Quote.String()) || old.Model == "" && !old.seen && !picked[passage{old.Key, old.Quote, old.Wording}] {
 			stale = append(stale, old.ID)
 		}
+	}
+	if err := execForKeys(ctx, tx, unread, `DELETE FROM model_reads WHERE key = ?`); err != nil {
+		return err
 	}
 	return execEach(ctx, tx, `DELETE FROM sightings WHERE id = ?`, stale, func(id int64) []any { return []any{id} })
 }

@@ -106,3 +106,21 @@ func TestAListedWordingGoesWithAWithdrawnMessageAndLosesItsTick(t *testing.T) {
 		t.Errorf("the entry should have its other wording, and no tick:\n%s", inbox)
 	}
 }
+
+func TestASecretNamedLaterLeavesWhatWasStored(t *testing.T) {
+	for _, inFork := range []bool{false, true} {
+		w := newWorld(t)
+		s := w.session(transcripts.Pi, "shop", sayPrivate).add(transcripts.Assistant, "I tried swordfish.").add(transcripts.User, sayCents)
+		if w.hold(); !strings.Contains(w.stored(), "Zanzibar") {
+			t.Fatal("the sentence was never stored")
+		}
+		if inFork {
+			s = s.fork()
+		}
+		s.add(transcripts.User, "<private>Zanzibar</private> has password=swordfish")
+		w.distill()
+		if all := w.stored() + w.read("state/inbox.md"); strings.Contains(all, "Zanzibar") || strings.Contains(all, "swordfish") {
+			t.Errorf("a secret survives: %s", all)
+		}
+	}
+}

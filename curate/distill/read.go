@@ -139,6 +139,7 @@ func (r *run) readSession(session *transcripts.Session, reader *projectReader, s
 		Identity: session.Identity(), Project: session.Project.Root, Path: session.Path, Started: session.Started,
 		Checkpoint: reader.checkpoint(&session.Placed), Redactor: reader.redactor.Version(),
 	}}
+	reading.Secrets = session.Secrets
 	r.selected[reading.Identity] = true
 	counts := r.report.agent(session.Agent)
 	counts.Read++

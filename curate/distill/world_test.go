@@ -115,6 +115,7 @@ func (s *session) add(kind transcripts.Kind, text string) *session {
 func (s *session) fork() *session {
 	fork := s.world.session(s.ref.Agent, filepath.Base(s.ref.Dir))
 	fork.content = transcripts.Transcript{Records: slices.Clone(s.content.Records), Current: s.content.Current}
+	fork.ref.ForkedFrom = s.ref.Path
 	return fork
 }
 

@@ -53,7 +53,7 @@ func (r *Router) optOut(session transcripts.Placed) (string, error) {
 		return reason, err
 	}
 	// The id names the session's documents, tags and evidence, so redacting it would not do.
-	if builtInRules.Redact(session.ID).String() != session.ID {
+	if builtInRules.RedactID(session.ID).String() != session.ID {
 		return "its id looks like a secret, and would be sent as it is: change the id in the session's first line", nil
 	}
 	if session.Persona == surveyPersona {

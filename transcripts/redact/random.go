@@ -196,7 +196,7 @@ func withAllParts(s string, t, w span, inURL bool) span {
 var (
 	// idPrefixes start what services call their objects and public keys.
 	idPrefixes = newWordSet("toolu srvtoolu call msg prt ses req resp rs fc chatcmpl cmpl run asst thread file org proj user usr acct cus sub " +
-		"pi pm ch cs in price prod evt dpl prj team env pr prr prrt prrc ic i r u sha1 sha256 sha384 sha512 session task job trace")
+		"pi pm ch cs in price evt dpl prj team env pr prr prrt prrc ic i r u sha1 sha256 sha384 sha512 session task job trace")
 	// idWords name a value that identifies or digests something.
 	idWords = newWordSet("id ids uuid guid uid ulid cid oid sha hash hashes digest checksum sum md integrity etag fingerprint h commit commits " +
 		"rev revision trace span ray sub request version build image container address public pubkey publishable")
@@ -291,10 +291,13 @@ func isHexKey(s string, t span, prefix, core string, inURL bool) bool {
 	if byteAt(s, t.from-1) == '@' || strings.HasPrefix(s[t.to:], "  ") && startsLine(s, t.from) {
 		return false // a pinned version, or a line of sha256sum
 	}
+	if hasIDPrefix(prefix + core) {
+		return isLabelledKey(s, t.from)
+	}
 	own := splitWords(prefix)
 	words := append(wordsAround(s, t), own...)
 	saysDigest, saysID := slices.ContainsFunc(words, digestWords.has), slices.ContainsFunc(words, idWords.has)
-	isVendors := len(own) > 0 && !hasIDPrefix(prefix+core) && !slices.ContainsFunc(own, idWords.has) &&
+	isVendors := len(own) > 0 && !slices.ContainsFunc(own, idWords.has) &&
 		(slices.ContainsFunc(own, keyPrefixes.has) || len(own) == 1 && len(own[0]) <= 4 && !isCommonWordShape(own[0]))
 	isCommit, isObjectID := len(core) >= 39 && len(core) <= 41, len(core) == 24 && core[0] >= '5' && core[0] <= '7'
 	switch {
@@ -303,7 +306,7 @@ func isHexKey(s string, t span, prefix, core string, inURL bool) bool {
 	case isVendors && !slices.ContainsFunc(own, digestWords.has), isMixedCase(core):
 		return true
 	case hex.all(core) && len(core) >= 20 && !isCommit && !isObjectID, isInGroups(core) && oddness(core) >= 35:
-		return !saysDigest && !saysID || speaksOfKey(words) && !slices.Contains(words, "cache") && !slices.Contains(own, "session")
+		return !saysDigest && !saysID || speaksOfKey(words) && !slices.Contains(words, "cache")
 	case inURL:
 		return !saysDigest && slices.ContainsFunc(splitWords(s[unnamedChar.skipBack(s, t.from, judged):t.from]), secretAddressWords.has)
 	}

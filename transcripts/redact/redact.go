@@ -91,6 +91,14 @@ func (r *Redactor) RedactAndLearn(s string, learned *Secrets) Text {
 	return Text{placeholder}
 }
 
+// RedactID is [Redactor.Redact] for a session's id or a repository's address,
+// where text that only looks random is to be expected.
+func (r *Redactor) RedactID(id string) Text {
+	id = clean(id)
+	found, _ := builtinRules().findAll(id)
+	return Text{replaceSpans(id, append(found, findPatterns(r.patterns, id)...))}
+}
+
 // Knowing returns a Redactor that also replaces the known values, wherever they stand.
 func (r *Redactor) Knowing(known *Secrets) *Redactor {
 	return &Redactor{patterns: r.patterns, known: known}

@@ -53,10 +53,13 @@ func TestTheSoaksChecksCanFail(t *testing.T) {
 		s.write(damage.path, sound)
 	}
 
-	s.server.Put(shopBank, hindsighttest.Document{ID: "hmem:twin", Text: "M0001"})
+	s.server.Put(shopBank, hindsighttest.Document{ID: "hmem:twin", Text: "M0001 " + s.newPrivateWord()})
+	s.write(s.path(".local/share/hmem-import/stray"), s.private[0])
 	s.grow()
 	problems := s.check()
 	expect(problems, `"M0001" is 2 times on the server`)
 	expect(problems, "is not on the server")
+	expect(problems, "is in the server")
+	expect(problems, "stray")
 	expect(problems, "a further run wrote")
 }

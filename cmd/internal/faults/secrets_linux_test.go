@@ -311,6 +311,7 @@ func TestASessionNamedAfterASecretStaysOnTheMachine(t *testing.T) {
 	t.Parallel()
 	w := newWitness(t)
 	w.write(w.piFile("one"), chat(secrets[0].Text, w.shop, "Remember this: Never deploy on Fridays."))
+	w.write(w.piFile("three"), chat("q7Zk2LmV9xTb4RcW8nYd", w.shop, "An id may well be random."))
 	w.write(w.piFile("two"), chat("token-refresh.2", w.shop, "Remember this: Always sign release tags."))
 	for _, command := range []string{"project-sessions", "distill"} {
 		if output := w.run(command); !strings.Contains(output, "its id looks like a secret") {
@@ -318,7 +319,7 @@ func TestASessionNamedAfterASecretStaysOnTheMachine(t *testing.T) {
 		}
 	}
 	sent := fmt.Sprint(w.server.TakeRequests(), w.seen["the model"], w.read(w.inbox()))
-	if redacttest.Leaked(sent, secrets) != nil || !strings.Contains(w.stored(), "token-refresh.2") {
-		t.Errorf("want the second session alone in:\n%s", sent)
+	if redacttest.Leaked(sent, secrets) != nil || !strings.Contains(w.stored(), "token-refresh.2") || !strings.Contains(w.stored(), "well be random") {
+		t.Errorf("want all but the first session in:\n%s", sent)
 	}
 }

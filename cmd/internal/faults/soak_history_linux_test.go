@@ -30,6 +30,9 @@ func (s *soak) grow() bool {
 func (s *soak) fork() bool {
 	parent := pick(s, s.sessions)
 	forked := &session{s.generator.Fork(parent.Session, 1+s.random.IntN(len(parent.Turns))), parent.agent}
+	if endsUnnamed(forked.Turns) {
+		return false
+	}
 	s.sessions = append(s.sessions, forked)
 	s.notef("%s is a fork of %s", forked.ID, parent.ID)
 	s.goOnOrStop(forked)
@@ -41,7 +44,11 @@ func (s *soak) rewind() bool {
 	if len(rewound.Turns) < 2 {
 		return false
 	}
-	rewound.Turns = rewound.Turns[:1+s.random.IntN(len(rewound.Turns)-1)]
+	kept := rewound.Turns[:1+s.random.IntN(len(rewound.Turns)-1)]
+	if endsUnnamed(kept) {
+		return false
+	}
+	rewound.Turns = kept
 	s.notef("%s is rewound", rewound.ID)
 	s.goOnOrStop(rewound)
 	return true
@@ -74,6 +81,9 @@ func (s *soak) speak(spoken *session) {
 		for range 5 {
 			answer.Text += strings.Repeat(" The totals agree again.", 100) + " So does " + s.newMark() + "."
 		}
+	}
+	if s.oneIn(3) {
+		s.plantSecret(turn)
 	}
 	s.store(spoken)
 }

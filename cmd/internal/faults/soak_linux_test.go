@@ -72,6 +72,10 @@ type soak struct {
 	buffer string
 	// owed are the user's decisions that a fault cut short, to be given again.
 	owed []*rule
+	// private are the secrets and the words of opted-out sessions, and excluded those sessions' ids.
+	private, excluded []string
+	// withdrawing says that the inbox may still hold such text, which only the manifest can tell.
+	withdrawing bool
 }
 
 func newSoak(t *testing.T, seed uint64, total *tally) *soak {
@@ -80,7 +84,7 @@ func newSoak(t *testing.T, seed uint64, total *tally) *soak {
 		generator: histgen.New(seed), delivered: map[string]bool{}, rules: newRules(), ownLines: []string{"# Shop"},
 	}
 	s.hookImports = seed%2 == 0
-	s.configure(fmt.Sprintf(`{"distill": {"limit": 0}, "hook": {"import": %t, "daily_tokens": 90000000}}`, s.hookImports))
+	s.writeSettings()
 	s.write(s.agentsMD(), "# Shop\n")
 	s.startSession()
 	return s
@@ -119,6 +123,7 @@ func (s *soak) rerun() {
 		s.run(args...)
 	}
 	s.run("retry")
+	s.withdrawing = s.withdrawing && s.buffer != ""
 	for _, r := range s.rules {
 		if r.fate == ticked {
 			r.fate = promoted

@@ -77,6 +77,7 @@ func (s *soak) check() verdict {
 	s.checkMessages(&v)
 	s.checkRules(&v)
 	s.checkOwnText(&v)
+	s.checkPrivacy(&v)
 	if writes := s.writesOf(daily...); len(writes) > 0 {
 		v.addf("a further run wrote: %q", writes)
 	}

@@ -22,6 +22,8 @@ var weightedSteps = byWeight([]step{
 	{"growth", 6, (*soak).grow},
 	{"fork", 2, (*soak).fork},
 	{"rewind", 3, (*soak).rewind},
+	{"secret named late", 1, (*soak).nameSecretLate},
+	{"opt-out", 1, (*soak).optOut},
 	{"import", 6, func(s *soak) bool { s.attempt(true, "project-sessions"); return true }},
 	{"distill", 3, func(s *soak) bool { s.attempt(false, "distill"); return true }},
 	{"import or distill of a half-written file", 2, (*soak).readHalfWritten},
@@ -165,7 +167,7 @@ func (s *soak) forgetEverything() bool {
 	if len(s.jobs()) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(s.server.Documents(shopBank))), isPartial) {
 		return false
 	}
-	if len(s.owed) > 0 || s.buffer != "" || !s.oneIn(2) || slices.ContainsFunc(s.rules, func(r *rule) bool { return r.toBank && !r.checked() }) {
+	if len(s.owed) > 0 || s.buffer != "" || s.withdrawing || !s.oneIn(2) || slices.ContainsFunc(s.rules, func(r *rule) bool { return r.toBank && !r.checked() }) {
 		return false
 	}
 	s.notef("the manifest is deleted")
