@@ -184,3 +184,14 @@ func TestASecretThatWasNeverSentNeedsNoRotating(t *testing.T) {
 		t.Errorf("warnings %q", w.warnings)
 	}
 }
+
+func TestAWiderMaskAsksForRotation(t *testing.T) {
+	w := newWorld(t)
+	w.start("a", "it is zebra-1 stripes")
+	w.patterns = zebras
+	w.importAll()
+	w.patterns = []string{`zebra-\d+ \w+`}
+	w.importAll()
+	w.expectStored("it is [REDACTED]")
+	expectMention(t, w.warnings, "rotate a secret")
+}

@@ -30,6 +30,10 @@ func (p *planner) optionsHash(j *job) (string, error) {
 func (p *planner) planSession(ctx context.Context, j *job, session *transcripts.Session) error {
 	t := j.target
 	adds := j.held == "" && p.examine == nil
+	redactor, err := p.Loader.Redactor(j.placed.Project)
+	if err != nil {
+		return err
+	}
 	result := t.ledger.Cut(session, cut.Rules{
 		Keeps: func(e *transcripts.Entry) bool { return keeps(j.route.Content, e) },
 		Selects: func(e *transcripts.Entry) bool {
@@ -37,7 +41,7 @@ func (p *planner) planSession(ctx context.Context, j *job, session *transcripts.
 			j.behind = j.behind || (wanted && e.IsProse() && !e.Subagent)
 			return wanted && adds
 		},
-		OmitTime: j.route.Content.OmitTimestamps, Unmask: p.Force && adds,
+		OmitTime: j.route.Content.OmitTimestamps, Redaction: redactor.Version(), Unmask: p.Force && adds,
 	})
 	for _, draft := range result.Drafts {
 		afresh, err := p.reasonToSendAfresh(ctx, j, session, draft)

@@ -117,6 +117,11 @@ func (a attacher) attach(e *manifest.Evidence) {
 	index := a.indexOf(e.Project)
 	worded := a.withWords(index, e)
 	c := cmp.Or(a.withPassage(e), worded)
+	// After a lost manifest, only its id ties a reworded entry to the words that it came from.
+	first := a.byID[manifest.CandidateID(e.Project, e.Wording.String(), func(string) bool { return false })]
+	if c == nil && first != nil && first.FoundBy == manifest.FoundInInbox && first.Project == e.Project {
+		c = first
+	}
 	if c == nil {
 		c = &candidate{Candidate: manifest.Candidate{
 			ID: a.newID(e.Project, e.Wording.String()), Project: e.Project, Scope: manifest.ScopeProject, FirstText: e.Wording, Text: e.Wording,

@@ -7,9 +7,9 @@
 // cutting a string: half a secret may no longer look like one.
 //
 // One pass over the text finds keywords (keywords.go), and a rule looks only
-// beside its keyword, so time is linear in the input. To recognise another
-// provider's key, add a line to tokens.go and a sample to package redacttest,
-// and raise rulesVersion.
+// beside its keyword, so time is linear in the input. A second finds tokens by
+// their look (random.go), and [Secrets] finds the values that either has met
+// elsewhere. After any change to what is redacted, raise rulesVersion.
 package redact
 
 import (

@@ -12,11 +12,13 @@ import (
 type session struct {
 	histgen.Session
 	agent transcripts.Agent
+	// keeps is the number of turns that no rewind takes, since the last names an earlier one's secret.
+	keeps int
 }
 
 func (s *soak) startSession() bool {
 	agent := pick(s, []transcripts.Agent{transcripts.Pi, transcripts.Pi, transcripts.Copilot, transcripts.OpenCode})
-	started := &session{s.generator.Session(s.shop, 1), agent}
+	started := &session{Session: s.generator.Session(s.shop, 1), agent: agent}
 	s.sessions = append(s.sessions, started)
 	s.speak(started)
 	return true
@@ -29,10 +31,11 @@ func (s *soak) grow() bool {
 
 func (s *soak) fork() bool {
 	parent := pick(s, s.sessions)
-	forked := &session{s.generator.Fork(parent.Session, 1+s.random.IntN(len(parent.Turns))), parent.agent}
+	forked := &session{Session: s.generator.Fork(parent.Session, 1+s.random.IntN(len(parent.Turns))), agent: parent.agent}
 	if endsUnnamed(forked.Turns) {
 		return false
 	}
+	forked.keeps = min(parent.keeps, len(forked.Turns))
 	s.sessions = append(s.sessions, forked)
 	s.notef("%s is a fork of %s", forked.ID, parent.ID)
 	s.goOnOrStop(forked)
@@ -45,7 +48,7 @@ func (s *soak) rewind() bool {
 		return false
 	}
 	kept := rewound.Turns[:1+s.random.IntN(len(rewound.Turns)-1)]
-	if endsUnnamed(kept) {
+	if len(kept) < rewound.keeps {
 		return false
 	}
 	rewound.Turns = kept

@@ -53,7 +53,7 @@ func (s *soak) nameSecretLate() bool {
 	s.addTurn(late)
 	late.Turns[len(late.Turns)-1].Prompt += "\n\npassword=" + word
 	s.store(late)
-	s.withdrawing = true
+	late.keeps, s.withdrawing = len(late.Turns), true
 	return true
 }
 
@@ -65,7 +65,7 @@ func endsUnnamed(turns []histgen.Turn) bool {
 
 // optOut starts a session and excludes it, at times after it has been distilled.
 func (s *soak) optOut() bool {
-	excluded := &session{s.generator.Session(s.shop, 1), pick(s, []transcripts.Agent{transcripts.Pi, transcripts.Copilot, transcripts.OpenCode})}
+	excluded := &session{Session: s.generator.Session(s.shop, 1), agent: pick(s, []transcripts.Agent{transcripts.Pi, transcripts.Copilot, transcripts.OpenCode})}
 	excluded.Turns[0].Prompt = "Remember this: Always send the invoices to " + s.newPrivateWord() + "."
 	s.store(excluded)
 	if s.oneIn(2) {

@@ -26,6 +26,8 @@ type Rules struct {
 	// Selects reports whether an entry that nobody owns is added in this run.
 	Selects  func(*transcripts.Entry) bool
 	OmitTime bool
+	// Redaction is the version of the redaction rules.
+	Redaction string
 	// Unmask lets the history replace turns that were sent with more redaction.
 	Unmask bool
 }

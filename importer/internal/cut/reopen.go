@@ -57,6 +57,7 @@ func (c *cutter) settle(draft *Draft, claims, entries []int) {
 		claimed[draft.Known.Turns[i].TurnID] = true
 		masksGained -= int(draft.Known.Turns[i].Masks)
 	}
+	hadMasks := masksGained < 0
 	var successors []int
 	edited := false
 	for _, i := range entries {
@@ -81,7 +82,9 @@ func (c *cutter) settle(draft *Draft, claims, entries []int) {
 		return
 	}
 	draft.Scrubbed = true
-	if masksGained > 0 && !edited {
+	// Newer rules may also widen a mask, as over the further words of a passphrase.
+	widened := masksGained == 0 && hadMasks && draft.Known.Rules != c.rules.Redaction
+	if (masksGained > 0 || widened) && len(successors) > 0 && !edited {
 		draft.NoteLeak(c.rendered.turns[successors[0]].Time())
 	}
 	for _, position := range successors {
