@@ -29,6 +29,7 @@ func BenchmarkHostile(b *testing.B) {
 		"sk-", "eyJ", "key", "password=", "password: \"", "password is ", "://a:", "curl ", "cookie:a=", "`<private>`", "<private ",
 		"<system-reminder>", "-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----", "\x1b]", "a\r",
 		"name: password ", "| password ", "|password|\n|--|\n", "echo a ", "login(", "password=${", "<<<", "set -x PASSWORD ",
+		"a1", "a1(", "seed abc ", "a,password\n", "kind: Secret\ndata:\n ", "1aB.", "a1B/",
 	} {
 		for _, size := range []int{1 << 16, 1 << 20} {
 			b.Run(fmt.Sprintf("%q/%d", unit, size), func(b *testing.B) { benchmark(b, strings.Repeat(unit, size/len(unit))) })
