@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/curate/audit"
 	"hmem-import/internal/safefile"
 	"hmem-import/manifest"
@@ -54,12 +55,12 @@ type auditJSON struct {
 	HTML     string        `json:"html,omitempty"`
 }
 
-func (c *auditCmd) Run(ctx context.Context, a *app) error {
+func (c *auditCmd) Run(ctx context.Context, a *env) error {
 	auditor, err := a.auditor(c.auditScopeFlags)
 	if err != nil {
 		return err
 	}
-	h := &history{}
+	h := &app.History{}
 	if !c.Check {
 		if h, err = a.attachHistory(ctx, auditor, c.auditScopeFlags, c.manifestMode()); err != nil {
 			return err
@@ -83,19 +84,19 @@ func (c *auditCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	c.suggestNext(a, result)
-	return errors.Join(c.outcome(a, result.Report), h.outcome())
+	return errors.Join(c.outcome(a, result.Report), h.Outcome())
 }
 
 // auditor returns one for the working directory, with no history yet.
-func (a *app) auditor(flags auditScopeFlags) (*audit.Auditor, error) {
-	current, err := a.project()
+func (a *env) auditor(flags auditScopeFlags) (*audit.Auditor, error) {
+	current, err := a.Project()
 	if err != nil {
 		return nil, err
 	}
 	if current.Gone {
-		return nil, usageErrorf("%s does not exist, so it has no rules to audit", current.Dir)
+		return nil, app.UsageErrorf("%s does not exist, so it has no rules to audit", current.Dir)
 	}
-	settings, err := a.settingsFor(current)
+	settings, err := a.SettingsFor(current)
 	if err != nil {
 		return nil, err
 	}
@@ -106,33 +107,33 @@ func (a *app) auditor(flags auditScopeFlags) (*audit.Auditor, error) {
 	for _, agent := range flags.Agents {
 		auditor.Agents = append(auditor.Agents, string(agent))
 	}
-	auditor.Redactor, err = a.redactorFor(current)
+	auditor.Redactor, err = a.RedactorFor(current)
 	return auditor, err
 }
 
 // attachHistory reads the sessions that have changed, and gives the auditor the record.
-func (a *app) attachHistory(ctx context.Context, auditor *audit.Auditor, flags auditScopeFlags, mode manifest.Mode) (*history, error) {
-	h, err := a.findHistory(ctx, selectionFlags{agentFlag: flags.agentFlag, AllProjects: flags.AllProjects}, nil)
+func (a *env) attachHistory(ctx context.Context, auditor *audit.Auditor, flags auditScopeFlags, mode manifest.Mode) (*app.History, error) {
+	h, err := a.FindHistory(ctx, app.Selection{Agents: flags.Agents, AllProjects: flags.AllProjects}, nil)
 	if err != nil {
 		return nil, err
 	}
 	if _, err := a.recordHistory(ctx, h, mode); err != nil {
 		return nil, err
 	}
-	auditor.Manifest, err = a.manifest(ctx, mode)
+	auditor.Manifest, err = a.Manifest(ctx, mode)
 	return h, err
 }
 
 // writePage returns the path of the page. It holds the user's words, so it is private to them.
-func (c *auditCmd) writePage(a *app, report *audit.Report) (string, error) {
-	path, err := filepath.Abs(a.resolvePaths([]string{c.HTML})[0])
+func (c *auditCmd) writePage(a *env, report *audit.Report) (string, error) {
+	path, err := filepath.Abs(a.ResolvePaths([]string{c.HTML})[0])
 	if err != nil {
 		return "", err
 	}
 	path = project.RealPath(path)
 	// A slip such as "--html AGENTS.md" must not cost the user a file.
 	if old, err := os.ReadFile(path); err == nil && len(old) > 0 && !bytes.Contains(bytes.ToLower(old[:min(len(old), 512)]), []byte("<html")) {
-		return "", usageErrorf("--html %s would overwrite a file that is no web page: choose another name", c.HTML)
+		return "", app.UsageErrorf("--html %s would overwrite a file that is no web page: choose another name", c.HTML)
 	}
 	var page bytes.Buffer
 	if err := report.WriteHTML(&page, time.Now()); err != nil || c.DryRun {
@@ -144,7 +145,7 @@ func (c *auditCmd) writePage(a *app, report *audit.Report) (string, error) {
 	return path, nil
 }
 
-func (c *auditCmd) outcome(a *app, report *audit.Report) error {
+func (c *auditCmd) outcome(a *env, report *audit.Report) error {
 	for _, problem := range report.Problems {
 		a.hintf("error: %s", problem)
 	}
@@ -152,7 +153,7 @@ func (c *auditCmd) outcome(a *app, report *audit.Report) error {
 		return fmt.Errorf("the check failed: %s stale or in conflict. If one is right as it stands, put %s after it or on the line above", count(failed, "rule"), audit.IgnoreMark)
 	}
 	if len(report.Problems) > 0 {
-		return partialErrorf("%s could not be read: see above", count(len(report.Problems), "instruction file"))
+		return app.PartialErrorf("%s could not be read: see above", count(len(report.Problems), "instruction file"))
 	}
 	return nil
 }

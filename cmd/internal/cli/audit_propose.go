@@ -23,8 +23,8 @@ type proposalRow struct {
 
 // propose adds the report's proposals to the inbox. They are offered one by one, so that
 // those which the user has already seen take none of the limit.
-func (c *auditCmd) propose(ctx context.Context, a *app, report *audit.Report) ([]proposalRow, error) {
-	box, err := a.inbox(ctx, c.manifestMode())
+func (c *auditCmd) propose(ctx context.Context, a *env, report *audit.Report) ([]proposalRow, error) {
+	box, err := a.Inbox(ctx, c.manifestMode())
 	if err != nil {
 		return nil, err
 	}

@@ -163,7 +163,7 @@ func writeChains(w io.Writer, report *audit.Report) {
 	fmt.Fprintln(w)
 }
 
-func (c *auditCmd) suggestNext(a *app, result auditJSON) {
+func (c *auditCmd) suggestNext(a *env, result auditJSON) {
 	switch {
 	case result.HTML == "":
 	case c.DryRun:

@@ -2,7 +2,7 @@
 //
 // Results go to stdout, as text or as one JSON object. Progress, warnings and
 // hints go to stderr. Bars, colour and questions appear only on a terminal. A
-// command's Run may take a context.Context and the *app, which builds settings,
+// command's Run may take a context.Context and the *env, which builds settings,
 // manifest and the rest only when asked.
 package cli
 
@@ -16,12 +16,31 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/config"
+	"hmem-import/transcripts"
 )
 
 const description = `Gets decisions and corrections back out of your coding agents' histories (Pi, Copilot CLI, OpenCode): into AGENTS.md, and into a Hindsight memory server.
 
 Start in a project with "hmem-import distill", or preview an import with "hmem-import project-sessions --dry-run".`
+
+// env is what a command runs with: the terminal and the use cases.
+type env struct {
+	console
+	*app.App
+	// command is the one that runs; nil until the line names one.
+	command *kong.Node
+}
+
+func newEnv(c console) *env {
+	a := &env{console: c}
+	a.App = &app.App{
+		Dir: c.Dir, Assign: c.Assign, Stdin: c.stdin,
+		Notify: func(message string) { a.hintf("%s", message) }, Progress: a.newStepBar().show,
+	}
+	return a
+}
 
 // exitRequest unwinds from kong, which would otherwise end the process itself.
 type exitRequest int
@@ -41,8 +60,8 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
 	// After the first Ctrl-C a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
 
-	a := &app{console: console{stdin: stdin, stdout: stdout, stderr: stderr}}
-	defer a.close()
+	a := newEnv(console{stdin: stdin, stdout: stdout, stderr: stderr})
+	defer a.Close()
 	return a.exitCode(ctx, a.run(ctx, args))
 }
 
@@ -53,11 +72,12 @@ func newParser(grammar any, stdout, stderr io.Writer) *kong.Kong {
 		kong.Writers(stdout, stderr),
 		kong.Exit(func(code int) { panic(exitRequest(code)) }),
 		kong.KindMapper(reflect.Uint, kong.MapperFunc(decodeCount)),
+		kong.TypeMapper(reflect.TypeFor[transcripts.Agent](), kong.MapperFunc(decodeAgent)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 100}),
 	)
 }
 
-func (a *app) run(ctx context.Context, args []string) error {
+func (a *env) run(ctx context.Context, args []string) error {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
@@ -76,9 +96,10 @@ func (a *app) run(ctx context.Context, args []string) error {
 	command, err := parser.Parse(args)
 	if err != nil {
 		a.command, err = explainParseError(err)
-		return usageError{err}
+		return app.UsageErrorf("%w", err)
 	}
 	a.command, a.globalFlags = command.Selected(), *flags
+	a.App.Dir, a.App.Assign = flags.Dir, flags.Assign
 	if err := config.EnsureHome(); err != nil {
 		return err
 	}

@@ -10,7 +10,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/curate"
+	"hmem-import/transcripts"
 )
 
 // The scripts ask the binary, so they never fall behind its commands.
@@ -32,7 +34,7 @@ Examples:
   hmem-import completion fish | source`
 }
 
-func (c *completionCmd) Run(a *app) error {
+func (c *completionCmd) Run(a *env) error {
 	script, err := completionScripts.ReadFile("completions/hmem-import." + c.Shell)
 	if err != nil {
 		return err
@@ -115,8 +117,8 @@ func candidatesAt(node *kong.Node, previous, typed string) (words []string) {
 
 func valuesOf(value *kong.Value) []string {
 	switch value.Target.Interface().(type) {
-	case agentName, []agentName:
-		return agentNames()
+	case transcripts.Agent, app.AgentFilter:
+		return app.AgentNames()
 	case destinationName, []destinationName:
 		return []string{string(curate.DestAgentsMD), string(curate.DestGlobal), string(curate.DestHindsight), string(curate.DestMemini)}
 	}

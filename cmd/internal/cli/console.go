@@ -11,6 +11,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/term"
+
+	"hmem-import/cmd/internal/app"
 )
 
 // console is the user's three streams, and the flags that govern them.
@@ -82,7 +84,7 @@ func (c *console) ask(ctx context.Context, question string) (string, error) {
 // confirmLoss is confirm for what cannot be taken back: off a terminal it needs --yes.
 func (c *console) confirmLoss(ctx context.Context, question string) (bool, error) {
 	if !c.Yes && !c.interactive() {
-		return false, usageErrorf("%s There is no terminal to ask on: add --yes, or --dry-run to see what would happen", question)
+		return false, app.UsageErrorf("%s There is no terminal to ask on: add --yes, or --dry-run to see what would happen", question)
 	}
 	return c.confirm(ctx, question)
 }

@@ -8,11 +8,12 @@ import (
 	"io"
 	"slices"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/config"
 	"hmem-import/cmd/internal/hooks"
 	"hmem-import/curate"
 	"hmem-import/curate/distill"
-	"hmem-import/inbox"
+	"hmem-import/importer"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
@@ -40,8 +41,8 @@ Examples:
   hmem-import distill --extractor openai --base-url http://localhost:11434/v1 --model qwen3:8b`
 }
 
-func (c *distillCmd) Run(ctx context.Context, a *app) error {
-	settings, err := a.settings()
+func (c *distillCmd) Run(ctx context.Context, a *env) error {
+	settings, err := a.Settings()
 	if err != nil {
 		return err
 	}
@@ -55,15 +56,15 @@ func (c *distillCmd) Run(ctx context.Context, a *app) error {
 	chosen := a.choosesExtractor(c.extractorFlags)
 	switch {
 	case c.ChooseModel && chosen:
-		return usageErrorf("--choose-model has nothing to ask: %s chooses the model", cmp.Or(settings.Origin("distill.extractor"), "--extractor"))
+		return app.UsageErrorf("--choose-model has nothing to ask: %s chooses the model", cmp.Or(settings.Origin("distill.extractor"), "--extractor"))
 	case c.ChooseModel && !a.mayAsk(c.DryRun):
-		return usageErrorf("--choose-model needs a terminal, and neither --yes nor --dry-run; elsewhere use --extractor or distill.extractor")
+		return app.UsageErrorf("--choose-model needs a terminal, and neither --yes nor --dry-run; elsewhere use --extractor or distill.extractor")
 	}
-	h, err := a.findHistory(ctx, c.selectionFlags, c.Paths)
+	h, err := a.FindHistory(ctx, c.selection(), c.Paths)
 	if err != nil {
 		return err
 	}
-	options.alone = !options.ownProject && len(h.sessions) == 1
+	options.alone = !options.ownProject && len(h.Sessions) == 1
 	if !chosen {
 		if options.model, err = c.extractorByConsent(ctx, a, h, options); err != nil {
 			return err
@@ -79,8 +80,8 @@ func (c *distillCmd) Run(ctx context.Context, a *app) error {
 	if err := a.reportDistilled(result, c); err != nil {
 		return err
 	}
-	a.explainEmpty(ctx, h)
-	return errors.Join(result.outcome(), h.outcome())
+	a.ExplainEmpty(ctx, h)
+	return errors.Join(result.outcome(), h.Outcome())
 }
 
 // distillOptions are what differs between the command and a hook's worker.
@@ -101,16 +102,16 @@ type distillOptions struct {
 // distilled is the outcome of a run. Ready holds only what was added to the inbox.
 type distilled struct {
 	*distill.Report
-	skipped []skippedSession
+	skipped []importer.Skipped
 	inbox   string
 }
 
 // distill distils a history and adds the best candidates to the inbox. It prints
 // only warnings and progress; failed sessions and calls are in Failures.
-func (a *app) distill(ctx context.Context, h *history, options distillOptions) (*distilled, error) {
+func (a *env) distill(ctx context.Context, h *app.History, options distillOptions) (*distilled, error) {
 	var objections []error
 	if options.model != nil {
-		if h, objections = options.model.allowedPart(h); len(objections) > 0 && len(h.sessions) == 0 {
+		if h, objections = options.model.allowedPart(h); len(objections) > 0 && len(h.Sessions) == 0 {
 			return nil, errors.Join(objections...)
 		}
 		options.ownProject = options.ownProject && len(objections) == 0
@@ -125,49 +126,49 @@ func (a *app) distill(ctx context.Context, h *history, options distillOptions) (
 			distiller.Model = options.budget.Meter(distiller.Model)
 		}
 	}
-	request := distill.Request{Sessions: admitted.sessions, Window: h.window, Known: h.searched(), Alone: options.alone, Background: options.background, Limit: options.limit}
-	if current, err := a.project(); err != nil {
+	request := distill.Request{Sessions: admitted.Sessions, Window: h.Selection.Window, Known: h.Searched(), Alone: options.alone, Background: options.background, Limit: options.limit}
+	if current, err := a.Project(); err != nil {
 		return nil, err
-	} else if options.ownProject || slices.ContainsFunc(admitted.sessions, func(p transcripts.Placed) bool { return p.Project.Root == current.Root }) {
+	} else if options.ownProject || slices.ContainsFunc(admitted.Sessions, func(p transcripts.Placed) bool { return p.Project.Root == current.Root }) {
 		// The rules in force are those of the checkout that the user stands in.
 		request.Projects = []project.Project{current}
 	}
-	box, err := a.inbox(ctx, options.manifestMode())
+	box, err := a.Inbox(ctx, options.manifestMode())
 	if err != nil {
 		return nil, err
 	}
 	// The user's rewordings and deletions come first: new evidence is matched against them.
-	if _, err := a.enter(ctx, box, nil, options.background); err != nil {
+	if _, err := a.AddToInbox(ctx, box, nil, options.background); err != nil {
 		return nil, err
 	}
 	bar := a.newStepBar()
-	distiller.Progress = bar.show
+	distiller.Progress = func(step distill.Step, done, total int) { bar.show(string(step), done, total) }
 	report, err := distiller.Distill(ctx, request)
 	bar.close()
 	if err != nil {
 		return nil, err
 	}
 	report.Failures = append(report.Failures, objections...)
-	result := &distilled{Report: report, skipped: admitted.skipped, inbox: box.Path}
+	result := &distilled{Report: report, skipped: admitted.Skipped, inbox: box.Path}
 	for _, skipped := range report.Skipped {
-		result.skipped = append(result.skipped, skippedSession{Agent: skipped.Session.Agent, Session: skipped.Session.ID, Reason: skipped.Reason})
+		result.skipped = append(result.skipped, importer.Skipped{Agent: skipped.Session.Agent, Session: skipped.Session.ID, Reason: skipped.Reason})
 	}
 	a.warnOfReading(report)
 	ready := len(report.Ready)
-	listing, err := a.enter(ctx, box, report.Ready, options.background)
+	listing, err := a.AddToInbox(ctx, box, report.Ready, options.background)
 	if err != nil {
 		return nil, err
 	}
-	a.warnOfInbox(box.Path, listing.problems, nil)
-	report.Ready = slices.DeleteFunc(report.Ready, func(c curate.Candidate) bool { return !listing.has[c.ID] })
+	a.WarnOfInbox(box.Path, listing.Problems, nil)
+	report.Ready = slices.DeleteFunc(report.Ready, func(c curate.Candidate) bool { return !listing.Has[c.ID] })
 	report.Held.OverLimit += ready - len(report.Ready)
 	return result, nil
 }
 
 // estimate returns what a dry run would report as sent to the model. It prints nothing.
-func (a *app) estimate(ctx context.Context, h *history, options distillOptions, model *extractor) (*distill.ModelUse, error) {
-	quiet := &app{console: console{globalFlags: a.globalFlags, stdout: io.Discard, stderr: io.Discard}, assigned: a.assigned, resolver: a.resolver}
-	defer quiet.close()
+func (a *env) estimate(ctx context.Context, h *app.History, options distillOptions, model *extractor) (*distill.ModelUse, error) {
+	quiet := &env{console: console{stdout: io.Discard, stderr: io.Discard}, App: a.Quiet()}
+	defer quiet.Close()
 	options.DryRun, options.model = true, model
 	result, err := quiet.distill(ctx, h, options)
 	if err != nil {
@@ -176,98 +177,55 @@ func (a *app) estimate(ctx context.Context, h *history, options distillOptions, 
 	return result.Model, nil
 }
 
-// entered is what came of putting candidates into the inbox.
-type entered struct {
-	has      map[string]bool
-	problems []inbox.Problem
-}
-
-// enter takes in the user's edits to the inbox, and lists the candidates.
-func (a *app) enter(ctx context.Context, box *curate.Inbox, candidates []curate.Candidate, appendOnly bool) (entered, error) {
-	ids := make([]string, len(candidates))
-	for i := range candidates {
-		ids[i] = candidates[i].ID
-	}
-	result := entered{has: map[string]bool{}}
-	if appendOnly {
-		added, err := box.Append(ctx, ids...)
-		for _, id := range added {
-			result.has[id] = true
-		}
-		return result, err
-	}
-	listing, err := box.Add(ctx, ids...)
-	if err != nil {
-		return result, err
-	}
-	// A dry run leaves the file as it was, so a second look would say it all again.
-	if len(ids) == 0 || box.Manifest.Mode() == manifest.ReadWrite {
-		a.warnOfInbox(box.Path, nil, listing.Notices)
-	}
-	for i := range listing.Items {
-		result.has[listing.Items[i].ID] = true
-	}
-	result.problems = listing.Problems
-	return result, nil
-}
-
 // recordHistory brings the manifest's sessions and sightings up to date, and adds
 // nothing to the inbox. Sessions that cannot be read become failures of h.
-func (a *app) recordHistory(ctx context.Context, h *history, mode manifest.Mode) (*distill.Report, error) {
+func (a *env) recordHistory(ctx context.Context, h *app.History, mode manifest.Mode) (*distill.Report, error) {
 	distiller, admitted, err := a.distiller(ctx, h, mode)
 	if err != nil {
 		return nil, err
 	}
 	bar := a.newStepBar()
-	distiller.Progress = bar.show
-	report, err := distiller.Record(ctx, distill.Request{Sessions: admitted.sessions, Window: h.window, Known: h.searched()})
+	distiller.Progress = func(step distill.Step, done, total int) { bar.show(string(step), done, total) }
+	report, err := distiller.Record(ctx, distill.Request{Sessions: admitted.Sessions, Window: h.Selection.Window, Known: h.Searched()})
 	bar.close()
 	if err != nil {
 		return nil, err
 	}
 	a.warnOfReading(report)
-	a.withdrawFromInbox(ctx, distiller.Manifest)
+	a.WithdrawFromInbox(ctx, distiller.Manifest)
 	for _, failure := range report.Failures {
-		a.fail(h, failure)
+		a.Fail(h, failure)
 	}
 	return report, nil
 }
 
 // distiller returns one with no model, and the sessions that it may read.
-func (a *app) distiller(ctx context.Context, h *history, mode manifest.Mode) (*distill.Distiller, *admitted, error) {
-	router, err := a.router(routeFlags{})
+func (a *env) distiller(ctx context.Context, h *app.History, mode manifest.Mode) (*distill.Distiller, *app.Admitted, error) {
+	router, err := a.Router(app.Routing{})
 	if err != nil {
 		return nil, nil, err
 	}
-	m, err := a.manifest(ctx, mode)
+	m, err := a.Manifest(ctx, mode)
 	if err != nil {
 		return nil, nil, err
 	}
-	admitted, err := a.admit(ctx, h, m, a.optOutOf(router, h), false)
+	admitted, err := a.Admit(ctx, h, m, a.OptOutOf(router, h), false)
 	if err != nil {
 		return nil, nil, err
 	}
 	patterns := func(p project.Project) ([]string, error) {
-		settings, err := a.settingsFor(p)
+		settings, err := a.SettingsFor(p)
 		if err != nil {
 			return nil, err
 		}
 		return config.Strings(settings.Distill.RememberPatterns), nil
 	}
-	return &distill.Distiller{Manifest: m, Loader: admitted.loader, Patterns: patterns}, admitted, nil
+	return &distill.Distiller{Manifest: m, Loader: admitted.Loader, Patterns: patterns}, admitted, nil
 }
 
-// searched returns all the sessions that exist, or nil if some may have been missed.
-func (h *history) searched() []transcripts.Placed {
-	if len(h.failures) > 0 {
-		return nil
-	}
-	return h.known
-}
-
-func (a *app) warnOfReading(report *distill.Report) {
+func (a *env) warnOfReading(report *distill.Report) {
 	for _, problems := range report.Damage {
-		a.warnOfDamage(problems)
+		a.WarnOfDamage(problems)
 	}
 	for _, warning := range report.Warnings {
 		a.warnf("%v", warning)
@@ -284,5 +242,5 @@ func (d *distilled) outcome() error {
 	if len(d.Ready) == 0 && (noCallWorked || len(d.Agents) == 0) {
 		return err
 	}
-	return partialError{err}
+	return app.PartialErrorf("%w", err)
 }

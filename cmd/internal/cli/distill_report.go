@@ -9,6 +9,7 @@ import (
 
 	"hmem-import/curate"
 	"hmem-import/curate/distill"
+	"hmem-import/importer"
 	"hmem-import/manifest"
 )
 
@@ -19,7 +20,7 @@ type distillJSON struct {
 	Unlisted   []heldJSON             `json:"held,omitempty"`
 	Read       []distill.AgentReading `json:"read"`
 	LeftOut    map[string]int         `json:"left_out"`
-	Skipped    []skippedSession       `json:"skipped"`
+	Skipped    []importer.Skipped     `json:"skipped"`
 	Failures   []string               `json:"failures"`
 	Model      *distill.ModelUse      `json:"model,omitzero"`
 	Inbox      string                 `json:"inbox"`
@@ -31,7 +32,7 @@ type heldJSON struct {
 	Reason string `json:"reason"`
 }
 
-func (a *app) reportDistilled(d *distilled, command *distillCmd) error {
+func (a *env) reportDistilled(d *distilled, command *distillCmd) error {
 	out := distillJSON{Held: d.Held, Read: d.Agents, LeftOut: d.LeftOut, Skipped: d.skipped, Model: d.Model, Inbox: d.inbox, DryRun: command.DryRun}
 	for i := range d.Ready {
 		out.Candidates = append(out.Candidates, candidateJSONOf(&d.Ready[i]))

@@ -80,9 +80,9 @@ func (r *doctorReport) passed(name string, err error) bool {
 	return err == nil
 }
 
-func (c *doctorCmd) Run(ctx context.Context, a *app) error {
+func (c *doctorCmd) Run(ctx context.Context, a *env) error {
 	report := &doctorReport{SettingsFile: config.UserFile()}
-	if settings, err := a.settings(); report.passed("settings", err) {
+	if settings, err := a.Settings(); report.passed("settings", err) {
 		report.Settings = settings.List()
 		if err := c.examine(ctx, a, report); err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/consent"
 	"hmem-import/importer/bank"
 	"hmem-import/manifest"
@@ -17,12 +18,12 @@ import (
 )
 
 // examine runs every check. Its error is one of usage, not a finding.
-func (c *doctorCmd) examine(ctx context.Context, a *app, report *doctorReport) error {
-	current, err := a.project()
+func (c *doctorCmd) examine(ctx context.Context, a *env, report *doctorReport) error {
+	current, err := a.Project()
 	if err != nil {
 		return err
 	}
-	router, err := a.router(c.routeFlags)
+	router, err := a.Router(app.Routing(c.routeFlags))
 	if err != nil {
 		return err
 	}
@@ -34,8 +35,8 @@ func (c *doctorCmd) examine(ctx context.Context, a *app, report *doctorReport) e
 	// What the search finds wrong goes into the report, not beside it.
 	stderr := a.stderr
 	a.stderr = io.Discard
-	h, err := a.findHistory(ctx, selectionFlags{agentFlag: c.agentFlag}, nil)
-	inUse := a.agentsInUse(ctx, router, current, c.agentFlag)
+	h, err := a.FindHistory(ctx, app.Selection{Agents: c.Agents}, nil)
+	inUse := a.AgentsInUse(ctx, router, current, c.Agents)
 	a.stderr = stderr
 	if err != nil {
 		return err
@@ -43,7 +44,7 @@ func (c *doctorCmd) examine(ctx context.Context, a *app, report *doctorReport) e
 	c.checkHistories(h, router, report)
 
 	var routes []bank.Route
-	for _, agent := range slices.DeleteFunc(bank.Agents(), func(agent transcripts.Agent) bool { return !c.admits(agent) }) {
+	for _, agent := range slices.DeleteFunc(bank.Agents(), func(agent transcripts.Agent) bool { return !c.Agents.Admits(agent) }) {
 		if route, ok := checkRoute(router, current, agent, report); ok && slices.Contains(inUse, agent) {
 			routes = append(routes, route)
 		}
@@ -51,8 +52,8 @@ func (c *doctorCmd) examine(ctx context.Context, a *app, report *doctorReport) e
 	return c.checkServers(ctx, a, routes, report)
 }
 
-func checkManifest(ctx context.Context, a *app, report *doctorReport) {
-	m, err := a.manifest(ctx, manifest.ReadOnly)
+func checkManifest(ctx context.Context, a *env, report *doctorReport) {
+	m, err := a.Manifest(ctx, manifest.ReadOnly)
 	if !report.passed("manifest", err) {
 		return
 	}
@@ -69,14 +70,14 @@ func checkManifest(ctx context.Context, a *app, report *doctorReport) {
 }
 
 // checkConsent shows a kept yes, which the settings do not.
-func checkConsent(a *app, report *doctorReport) {
+func checkConsent(a *env, report *doctorReport) {
 	kept, err := consent.Load()
 	if report.passed("model", err) && kept.IsYes() && !a.choosesExtractor(extractorFlags{}) {
 		report.add("model", checkOK, "you agreed to %s, with %s; %s changes that", kept.Extractor, kept.Destination, changeModel)
 	}
 }
 
-func checkHook(a *app, report *doctorReport) {
+func checkHook(a *env, report *doctorReport) {
 	health, err := a.hookHealth()
 	if !report.passed("hook", err) {
 		return
@@ -89,15 +90,15 @@ func checkHook(a *app, report *doctorReport) {
 	}
 }
 
-func (c *doctorCmd) checkHistories(h *history, router *bank.Router, report *doctorReport) {
+func (c *doctorCmd) checkHistories(h *app.History, router *bank.Router, report *doctorReport) {
 	for _, agent := range bank.Agents() {
-		if !c.admits(agent) {
+		if !c.Agents.Admits(agent) {
 			continue
 		}
 		found := agentHistory{Agent: agent}
-		found.Searched = slices.DeleteFunc(slices.Clone(h.places), func(place transcripts.Location) bool { return place.Agent != agent })
+		found.Searched = slices.DeleteFunc(slices.Clone(h.Places), func(place transcripts.Location) bool { return place.Agent != agent })
 		optedOut, example := 0, ""
-		for _, session := range h.sessions {
+		for _, session := range h.Sessions {
 			if session.Agent != agent {
 				continue
 			}
@@ -111,10 +112,10 @@ func (c *doctorCmd) checkHistories(h *history, router *bank.Router, report *doct
 			report.add(string(agent)+" opt-outs", checkOK, "%s left out, the latest: %s", count(optedOut, "session"), example)
 		}
 	}
-	for _, err := range h.failures {
+	for _, err := range h.Failures {
 		report.passed("history", err)
 	}
-	if len(h.sessions) == 0 {
+	if len(h.Sessions) == 0 {
 		report.add("history", checkWarn, "no sessions for this project: `hmem-import sessions --all-projects` lists the others'")
 	}
 }

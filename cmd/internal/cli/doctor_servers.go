@@ -4,12 +4,13 @@ import (
 	"context"
 	"slices"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/importer/bank"
 	"hmem-import/importer/hindsight"
 )
 
 // checkServers asks each server once for each key, and about each bank.
-func (c *doctorCmd) checkServers(ctx context.Context, a *app, routes []bank.Route, report *doctorReport) error {
+func (c *doctorCmd) checkServers(ctx context.Context, a *env, routes []bank.Route, report *doctorReport) error {
 	type login struct{ server, key string }
 	working := map[login]bool{}
 	for _, route := range routes {
@@ -17,7 +18,7 @@ func (c *doctorCmd) checkServers(ctx context.Context, a *app, routes []bank.Rout
 			report.add("server", checkWarn, "%s was not asked, because this is a dry run", route.Server)
 			continue
 		}
-		client, err := a.clientFor(route)
+		client, err := a.ClientFor(route)
 		if err != nil {
 			return err
 		}
@@ -25,7 +26,7 @@ func (c *doctorCmd) checkServers(ctx context.Context, a *app, routes []bank.Rout
 		works, asked := working[at]
 		if !asked {
 			version, err := client.Version(ctx)
-			works = reached(route, err, c.Smoke && !slices.ContainsFunc(routes, isChosen), report)
+			works = reached(route, err, c.Smoke && !slices.ContainsFunc(routes, app.IsChosen), report)
 			if works && report.passed("server", version.Check()) {
 				report.add("server", checkOK, "Hindsight %s at %s", version.Number, route.Server)
 			}
@@ -46,7 +47,7 @@ func (c *doctorCmd) checkServers(ctx context.Context, a *app, routes []bank.Rout
 
 // reached fails the check, unless nobody chose the server and nothing needs it.
 func reached(route bank.Route, err error, needed bool, report *doctorReport) bool {
-	if err != nil && !isChosen(route) && !needed {
+	if err != nil && !app.IsChosen(route) && !needed {
 		report.add("server", checkWarn, "none is set up for agents without a plugin; only importing needs one: %v", err)
 		return false
 	}

@@ -22,8 +22,8 @@ const (
 )
 
 // smokeTest takes one fact through a bank of its own, and always deletes the bank.
-func (a *app) smokeTest(ctx context.Context, client *hindsight.Client, report *doctorReport) {
-	settings, err := a.settings()
+func (a *env) smokeTest(ctx context.Context, client *hindsight.Client, report *doctorReport) {
+	settings, err := a.Settings()
 	if !report.passed("smoke test", err) {
 		return
 	}

@@ -3,7 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
+
+	"hmem-import/cmd/internal/app"
 )
 
 // Exit codes.
@@ -15,20 +16,7 @@ const (
 	exitInterrupted = 130
 )
 
-// usageError is a mistake in the command line.
-type usageError struct{ error }
-
-func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
-// partialError means that some sessions, documents or entries failed while the
-// rest were done.
-type partialError struct{ error }
-
-func partialErrorf(format string, args ...any) error {
-	return partialError{fmt.Errorf(format, args...)}
-}
-
-func (a *app) exitCode(ctx context.Context, err error) int {
+func (a *env) exitCode(ctx context.Context, err error) int {
 	if err == nil {
 		return exitDone
 	}
@@ -37,7 +25,7 @@ func (a *app) exitCode(ctx context.Context, err error) int {
 		return exitInterrupted
 	}
 	a.hintf("hmem-import: %v", err)
-	if _, ok := errors.AsType[usageError](err); ok {
+	if _, ok := errors.AsType[app.UsageError](err); ok {
 		if a.command == nil {
 			a.hintf("`hmem-import --help` lists the commands.")
 		} else {
@@ -45,7 +33,7 @@ func (a *app) exitCode(ctx context.Context, err error) int {
 		}
 		return exitUsage
 	}
-	if _, ok := errors.AsType[partialError](err); ok {
+	if _, ok := errors.AsType[app.PartialError](err); ok {
 		return exitPartial
 	}
 	return exitFailed

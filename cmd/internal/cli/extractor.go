@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/config"
 	"hmem-import/curate/distill"
 	"hmem-import/curate/llm"
@@ -41,14 +42,14 @@ type extractor struct {
 }
 
 // choosesExtractor reports whether a flag or the user's settings say which model to use, or that none is to be.
-func (a *app) choosesExtractor(flags extractorFlags) bool {
-	settings, err := a.settingsFor(project.Project{})
+func (a *env) choosesExtractor(flags extractorFlags) bool {
+	settings, err := a.SettingsFor(project.Project{})
 	return err != nil || flags.Extractor != "" || settings.Origin("distill.extractor") != ""
 }
 
 // extractor returns the model that the flags and settings choose, or nil if there is none.
-func (a *app) extractor(flags extractorFlags) (*extractor, error) {
-	settings, err := a.settingsFor(project.Project{})
+func (a *env) extractor(flags extractorFlags) (*extractor, error) {
+	settings, err := a.SettingsFor(project.Project{})
 	if err != nil {
 		return nil, err
 	}
@@ -56,11 +57,11 @@ func (a *app) extractor(flags extractorFlags) (*extractor, error) {
 	takesAddress := name == "openai" || name == "copilot"
 	switch {
 	case !slices.Contains(extractorNames, name):
-		return nil, usageErrorf("--extractor cannot be %q: choose from %s", name, strings.Join(extractorNames, ", "))
+		return nil, app.UsageErrorf("--extractor cannot be %q: choose from %s", name, strings.Join(extractorNames, ", "))
 	case flags.BaseURL != "" && !takesAddress:
-		return nil, usageErrorf("--base-url needs --extractor openai or copilot")
+		return nil, app.UsageErrorf("--base-url needs --extractor openai or copilot")
 	case name == "none" && flags.Model+flags.Thinking != "":
-		return nil, usageErrorf("--model and --thinking need --extractor")
+		return nil, app.UsageErrorf("--model and --thinking need --extractor")
 	case name == "none":
 		return nil, nil
 	}
@@ -79,7 +80,7 @@ func (a *app) extractor(flags extractorFlags) (*extractor, error) {
 	if errors.Is(err, llm.ErrUnusable) {
 		return nil, err
 	} else if err != nil {
-		return nil, usageError{err}
+		return nil, app.UsageErrorf("%w", err)
 	}
 	model := &extractor{Client: client, name: name, options: distill.ModelOptions{
 		Prompt: d.Prompt, ProjectContext: d.ProjectContext, MinUserMessages: d.MinUserMessages,
@@ -100,10 +101,10 @@ func (a *app) extractor(flags extractorFlags) (*extractor, error) {
 
 // allowedPart returns the history without the projects whose own agent settings
 // rule out the model's provider, and an error for each of those.
-func (e *extractor) allowedPart(h *history) (allowed *history, objections []error) {
+func (e *extractor) allowedPart(h *app.History) (allowed *app.History, objections []error) {
 	barred, checked := map[string]bool{}, map[string]bool{}
-	for i := range h.sessions {
-		p := h.sessions[i].Project
+	for i := range h.Sessions {
+		p := h.Sessions[i].Project
 		for _, dir := range []string{p.Root, p.Checkout, p.Dir} {
 			if checked[dir] || barred[p.Root] {
 				continue
@@ -115,7 +116,7 @@ func (e *extractor) allowedPart(h *history) (allowed *history, objections []erro
 		}
 	}
 	part := *h
-	part.sessions = slices.DeleteFunc(slices.Clone(h.sessions), func(s transcripts.Placed) bool { return barred[s.Project.Root] })
+	part.Sessions = slices.DeleteFunc(slices.Clone(h.Sessions), func(s transcripts.Placed) bool { return barred[s.Project.Root] })
 	return &part, objections
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/transcripts"
 )
 
@@ -19,14 +20,14 @@ Example:
   hmem-import file ~/backup/pi-sessions export.json --dry-run`
 }
 
-func (c *fileCmd) Run(ctx context.Context, a *app) error {
-	h, err := a.findHistory(ctx, c.selectionFlags, c.Paths)
+func (c *fileCmd) Run(ctx context.Context, a *env) error {
+	h, err := a.FindHistory(ctx, c.selection(), c.Paths)
 	if err != nil {
 		return err
 	}
 	if c.Bank != "" {
 		// The user has named both the sessions and their bank, so nothing is guessed.
-		h.sessions, h.unplaced = append(h.sessions, h.unplaced...), nil
+		h.Sessions, h.Unplaced = append(h.Sessions, h.Unplaced...), nil
 	}
 	if err := a.addKnownSessions(ctx, h, c.agentFlag); err != nil {
 		return err
@@ -36,11 +37,11 @@ func (c *fileCmd) Run(ctx context.Context, a *app) error {
 
 // addKnownSessions looks where the agents keep their histories, since a named
 // file may be a fork of a session there that must stay out.
-func (a *app) addKnownSessions(ctx context.Context, h *history, agents agentFlag) error {
+func (a *env) addKnownSessions(ctx context.Context, h *app.History, agents agentFlag) error {
 	roots, named := map[string]bool{}, map[transcripts.Identity]bool{}
 	var search transcripts.Search
-	for i := range h.sessions {
-		if own := h.sessions[i].Project; own.Root != "" && !roots[own.Root] {
+	for i := range h.Sessions {
+		if own := h.Sessions[i].Project; own.Root != "" && !roots[own.Root] {
 			roots[own.Root] = true
 			search.Dirs = append(search.Dirs, own.Dir)
 		}
@@ -48,22 +49,22 @@ func (a *app) addKnownSessions(ctx context.Context, h *history, agents agentFlag
 	if len(roots) == 0 {
 		return nil
 	}
-	search.Wants = func(dir string) bool { return roots[a.resolver.Resolve(dir).Root] }
-	for i := range h.known {
-		named[h.known[i].Identity()] = true
+	search.Wants = func(dir string) bool { return roots[a.Resolver.Resolve(dir).Root] }
+	for i := range h.Known {
+		named[h.Known[i].Identity()] = true
 	}
 	var listing transcripts.Listing
-	for _, source := range sources() {
-		if agents.admits(source.Agent()) {
+	for _, source := range app.Sources() {
+		if agents.Agents.Admits(source.Agent()) {
 			listing.Add(source.Find(ctx, search))
 		}
 	}
 	var others []transcripts.Placed
-	for _, placed := range transcripts.Place(listing.Refs, a.resolver) {
+	for _, placed := range transcripts.Place(listing.Refs, a.Resolver) {
 		if !named[placed.Identity()] {
 			others = append(others, placed)
 		}
 	}
-	h.known = append(others, h.known...)
+	h.Known = append(others, h.Known...)
 	return ctx.Err()
 }

@@ -2,9 +2,13 @@ package cli
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/alecthomas/kong"
+
+	"hmem-import/cmd/internal/app"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 )
@@ -32,22 +36,7 @@ func (f dryRunFlag) manifestMode() manifest.Mode {
 
 // agentFlag narrows a command to some agents.
 type agentFlag struct {
-	Agents []agentName `name:"agent" placeholder:"NAME" help:"Only these agents: pi, copilot, opencode."`
-}
-
-func (f agentFlag) admits(agent transcripts.Agent) bool {
-	return len(f.Agents) == 0 || slices.Contains(f.Agents, agentName(agent))
-}
-
-type agentName transcripts.Agent
-
-// UnmarshalText accepts the agents that have a reader.
-func (n *agentName) UnmarshalText(text []byte) error {
-	if !slices.Contains(agentNames(), string(text)) {
-		return fmt.Errorf("unknown agent %q: choose from %s", text, strings.Join(agentNames(), ", "))
-	}
-	*n = agentName(text)
-	return nil
+	Agents app.AgentFilter `name:"agent" placeholder:"NAME" help:"Only these agents: pi, copilot, opencode."`
 }
 
 // selectionFlags choose sessions.
@@ -60,10 +49,29 @@ type selectionFlags struct {
 	Until       moment   `placeholder:"WHEN" help:"Only sessions active at or before WHEN. A date includes its whole day."`
 }
 
-func (f selectionFlags) window() (transcripts.Window, error) {
-	window := transcripts.Window{Since: f.Since.start, Until: f.Until.end}
-	if !window.Until.IsZero() && window.Until.Before(window.Since) {
-		return window, usageErrorf("--until lies before --since, so no session can match")
+// routeFlags override where memories go.
+type routeFlags struct {
+	Server string            `placeholder:"URL" help:"The Hindsight server, in place of the plugin's or the configured one."`
+	Bank   string            `placeholder:"ID" help:"The bank, in place of the one that the plugin reads."`
+	Like   transcripts.Agent `placeholder:"AGENT" help:"Route every session as the plugin of AGENT would, so that it recalls them."`
+}
+
+func (f selectionFlags) selection() app.Selection {
+	return app.Selection{
+		Agents: f.Agents, AllProjects: f.AllProjects, ExactCwd: f.ExactCwd, Sessions: f.Sessions,
+		Window: transcripts.Window{Since: f.Since.start, Until: f.Until.end},
 	}
-	return window, nil
+}
+
+// decodeAgent accepts the registered agents.
+func decodeAgent(ctx *kong.DecodeContext, target reflect.Value) error {
+	var name string
+	if err := ctx.Scan.PopValueInto("value", &name); err != nil {
+		return err
+	}
+	if !slices.Contains(app.AgentNames(), name) {
+		return fmt.Errorf("unknown agent %q: choose from %s", name, strings.Join(app.AgentNames(), ", "))
+	}
+	target.SetString(name)
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/importer"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
@@ -45,24 +46,24 @@ func (c *forgetCmd) checkChoice() error {
 	}
 	switch whole := len(c.Sessions) > 0 || c.Project || c.AllProjects; {
 	case c.Lift && (!whole || len(c.Documents) > 0):
-		return usageErrorf("--lift takes --session ID or --project, and covers their documents")
+		return app.UsageErrorf("--lift takes --session ID or --project, and covers their documents")
 	case len(c.Documents) == 0 && !whole:
-		return usageErrorf("say what to forget: --document ID, --session ID or --project")
+		return app.UsageErrorf("say what to forget: --document ID, --session ID or --project")
 	case len(c.Documents) > 0 && (len(c.Sessions) > 0 || c.Project):
-		return usageErrorf("forget documents and whole sessions in separate commands")
+		return app.UsageErrorf("forget documents and whole sessions in separate commands")
 	}
 	return nil
 }
 
-func (c *forgetCmd) Run(ctx context.Context, a *app) error {
+func (c *forgetCmd) Run(ctx context.Context, a *env) error {
 	if err := c.checkChoice(); err != nil {
 		return err
 	}
-	imp, err := a.importer(ctx, c.DryRun, c.waitFlag)
+	imp, err := a.Importer(ctx, c.DryRun, c.Wait)
 	if err != nil {
 		return err
 	}
-	h, filter, err := a.historyOnRecord(ctx, imp.Manifest, selectionFlags{agentFlag: c.agentFlag, AllProjects: c.AllProjects, Sessions: c.Sessions}, c.routeFlags)
+	h, filter, err := a.HistoryOnRecord(ctx, imp.Manifest, app.Selection{Agents: c.Agents, AllProjects: c.AllProjects, Sessions: c.Sessions}, app.Routing(c.routeFlags))
 	if err != nil {
 		return err
 	}
@@ -95,26 +96,26 @@ func (c *forgetCmd) Run(ctx context.Context, a *app) error {
 	if report.Summary[importer.StatusPending] > 0 {
 		a.hintf("The wish is on record, and `hmem-import retry` deletes the rest.")
 	}
-	return cmp.Or(report.outcome(stopped), h.outcome())
+	return cmp.Or(report.outcome(stopped), h.Outcome())
 }
 
-func (c *forgetCmd) plan(ctx context.Context, a *app, imp *importer.Importer, h *history, filter recordFilter) (*importer.Plan, error) {
-	router, err := a.router(c.routeFlags)
+func (c *forgetCmd) plan(ctx context.Context, a *env, imp *importer.Importer, h *app.History, filter app.RecordFilter) (*importer.Plan, error) {
+	router, err := a.Router(app.Routing(c.routeFlags))
 	if err != nil {
 		return nil, err
 	}
 	// Opt-outs do not apply: what a user opts out of is what they would forget.
 	selection := importer.Selection{
-		Sessions: h.sessions, Relatives: h.relatives(), Loader: a.loader(), Route: router.Route,
+		Sessions: h.Sessions, Relatives: h.Relatives(), Loader: a.Loader(), Route: router.Route,
 		Contact: contactFor(c.DryRun, c.CheckServer, importer.Always),
 	}
 	selection.Loader.Subagents, selection.Loader.ToolOutput = true, true
 	if len(c.Documents) == 0 {
-		return imp.Forget(ctx, selection, importer.ForgetOptions{Wanted: filter.admits, WholeSessions: true, WholeProjects: len(c.Sessions) == 0})
+		return imp.Forget(ctx, selection, importer.ForgetOptions{Wanted: filter.Admits, WholeSessions: true, WholeProjects: len(c.Sessions) == 0})
 	}
-	filter.root = ""
+	filter.Root = ""
 	return imp.Forget(ctx, selection, importer.ForgetOptions{Wanted: func(in importer.Address, d *manifest.Document) bool {
-		return slices.Contains(c.Documents, d.ID) && filter.admits(in, d)
+		return slices.Contains(c.Documents, d.ID) && filter.Admits(in, d)
 	}})
 }
 
@@ -132,9 +133,9 @@ func (c *forgetCmd) write(w io.Writer, report *importReport) {
 }
 
 // lift takes back the forgetting of sessions, so that the next import sends them.
-func (c *forgetCmd) lift(ctx context.Context, a *app, imp *importer.Importer, filter recordFilter) error {
+func (c *forgetCmd) lift(ctx context.Context, a *env, imp *importer.Importer, filter app.RecordFilter) error {
 	lifted, err := imp.Lift(ctx, func(in importer.Address, session transcripts.Identity) bool {
-		return filter.admits(in, &manifest.Document{Session: session, Project: a.resolver.Resolve(session.Dir).Root})
+		return filter.Admits(in, &manifest.Document{Session: session, Project: a.Resolver.Resolve(session.Dir).Root})
 	})
 	if err != nil {
 		return err

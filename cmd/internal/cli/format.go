@@ -5,34 +5,12 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/curate/agentsmd"
 )
-
-// count writes a number with its noun: "1 session", "1,240 sessions".
-func count(n int, noun string) string {
-	switch {
-	case n == 1:
-	case strings.HasSuffix(noun, "ch"):
-		noun += "es"
-	case strings.HasSuffix(noun, "ry"):
-		noun = strings.TrimSuffix(noun, "y") + "ies"
-	default:
-		noun += "s"
-	}
-	return thousands(n) + " " + noun
-}
-
-func thousands(n int) string {
-	digits := strconv.Itoa(n)
-	for at := len(digits) - 3; at > 0 && digits[at-1] != '-'; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	return digits
-}
 
 func byteSize(n int) string {
 	switch {
@@ -63,3 +41,5 @@ func table(w io.Writer, rows func(w io.Writer)) {
 	// A failed write shows again when report flushes.
 	_ = aligned.Flush()
 }
+
+var count, thousands = app.Count, app.Thousands

@@ -10,7 +10,7 @@ import (
 
 // callerFlag is embedded by the commands that an agent calls.
 type callerFlag struct {
-	Agent agentName `required:"" placeholder:"NAME" help:"The agent that calls: pi, copilot or opencode."`
+	Agent transcripts.Agent `required:"" placeholder:"NAME" help:"The agent that calls: pi, copilot or opencode."`
 }
 
 func (f callerFlag) agent() transcripts.Agent { return transcripts.Agent(f.Agent) }

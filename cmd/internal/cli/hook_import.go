@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/config"
 	"hmem-import/cmd/internal/hooks"
 	"hmem-import/importer"
@@ -23,7 +24,7 @@ const hookImportWait = config.Duration(time.Minute)
 type hookImportSummary struct {
 	Estimate  importer.Estimate       `json:"estimate"`
 	Counts    map[importer.Status]int `json:"summary"`
-	Skipped   []skippedSession        `json:"skipped"`
+	Skipped   []importer.Skipped      `json:"skipped"`
 	Documents []struct {
 		Status importer.Status `json:"status"`
 		Bytes  int             `json:"bytes"`
@@ -46,12 +47,12 @@ func (s hookImportSummary) String() string {
 
 // onlyPending reports that the server is slow and nothing worse. Status lists such documents.
 func (s hookImportSummary) onlyPending(err error) bool {
-	_, partial := errors.AsType[partialError](err)
+	_, partial := errors.AsType[app.PartialError](err)
 	return partial && s.Counts[importer.StatusPending] > 0 && s.Counts[importer.StatusFailed] == 0
 }
 
 // importSession charges the preview's estimate to the day's budget, and then imports.
-func (j *hookJob) importSession(ctx context.Context, h *history) error {
+func (j *hookJob) importSession(ctx context.Context, h *app.History) error {
 	preview, err := j.runImport(ctx, h, true)
 	if err != nil {
 		return j.importFailure(err)
@@ -76,14 +77,14 @@ func (j *hookJob) importSession(ctx context.Context, h *history) error {
 }
 
 // runImport is `file --json` on the job's session, with nobody to ask.
-func (j *hookJob) runImport(ctx context.Context, h *history, dryRun bool) (summary hookImportSummary, err error) {
+func (j *hookJob) runImport(ctx context.Context, h *app.History, dryRun bool) (summary hookImportSummary, err error) {
 	var report bytes.Buffer
 	defer func(saved console) { j.app.console = saved }(j.app.console)
 	// A changed bank is never accepted in the background.
 	j.app.stdout, j.app.JSON, j.app.Yes = &report, true, false
 	// Other sessions that could not be listed are no failure of this import.
 	own := *h
-	own.failures = nil
+	own.Failures = nil
 	flags := importFlags{dryRunFlag: dryRunFlag{DryRun: dryRun}, waitFlag: waitFlag{Wait: hookImportWait}}
 	err = j.app.importHistory(ctx, &own, flags)
 	err = cmp.Or(err, json.Unmarshal(report.Bytes(), &summary))

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/consent"
 	"hmem-import/cmd/internal/hooks"
 	"hmem-import/curate/llm"
@@ -25,20 +26,20 @@ type siteFlags struct {
 }
 
 // sites returns a folder for each agent that was named, or else for each of fallback.
-func (f siteFlags) sites(a *app, fallback []transcripts.Agent) ([]hooks.Site, error) {
+func (f siteFlags) sites(a *env, fallback []transcripts.Agent) ([]hooks.Site, error) {
 	repo := ""
 	if f.Scope == "repo" {
-		current, err := a.project()
+		current, err := a.Project()
 		if err != nil {
 			return nil, err
 		}
 		if repo = current.Checkout; repo == "" {
-			return nil, usageErrorf("--scope repo needs a git repository, and %s is not in one", current.Dir)
+			return nil, app.UsageErrorf("--scope repo needs a git repository, and %s is not in one", current.Dir)
 		}
 	}
 	var sites []hooks.Site
 	for _, agent := range hooks.Agents {
-		if f.admits(agent) && (len(f.Agents) > 0 || slices.Contains(fallback, agent)) {
+		if f.Agents.Admits(agent) && (len(f.Agents) > 0 || slices.Contains(fallback, agent)) {
 			sites = append(sites, hooks.Site{Agent: agent, Repo: repo})
 		}
 	}
@@ -73,7 +74,7 @@ type hookInstallReport struct {
 	destinations map[transcripts.Agent]llm.Destination
 }
 
-func (c *hookInstallCmd) Run(ctx context.Context, a *app) error {
+func (c *hookInstallCmd) Run(ctx context.Context, a *env) error {
 	state, err := hookState()
 	if err != nil {
 		return err
@@ -86,7 +87,7 @@ func (c *hookInstallCmd) Run(ctx context.Context, a *app) error {
 		return errors.New("found none of pi, copilot and opencode, on PATH or by their folders: name yours with --agent")
 	}
 	if c.Extractor == "" && c.Model+c.Thinking+c.BaseURL != "" {
-		return usageErrorf("--model, --thinking and --base-url need --extractor")
+		return app.UsageErrorf("--model, --thinking and --base-url need --extractor")
 	}
 	if c.Extractor == "" && a.mayAsk(c.DryRun) {
 		if err := a.askForHookModel(ctx, state, sites); err != nil {
@@ -117,7 +118,7 @@ func (c *hookInstallCmd) choice() hooks.Choice {
 	return choice
 }
 
-func (c *hookInstallCmd) install(ctx context.Context, a *app, state hooks.State, sites []hooks.Site) error {
+func (c *hookInstallCmd) install(ctx context.Context, a *env, state hooks.State, sites []hooks.Site) error {
 	for _, site := range sites {
 		choice := c.choice()
 		earlier, err := state.Choice(site.Agent)
@@ -135,9 +136,9 @@ func (c *hookInstallCmd) install(ctx context.Context, a *app, state hooks.State,
 }
 
 // askForHookModel asks about the agents for whose sessions nothing has been chosen or agreed.
-func (a *app) askForHookModel(ctx context.Context, state hooks.State, sites []hooks.Site) error {
+func (a *env) askForHookModel(ctx context.Context, state hooks.State, sites []hooks.Site) error {
 	kept, err := consent.Load()
-	settings, settingsErr := a.settings()
+	settings, settingsErr := a.Settings()
 	if err := cmp.Or(err, settingsErr); err != nil || kept.Extractor == consent.No {
 		return err
 	}
@@ -171,8 +172,8 @@ func (a *app) askForHookModel(ctx context.Context, state hooks.State, sites []ho
 	return err
 }
 
-func (c *hookInstallCmd) plan(ctx context.Context, a *app, state hooks.State, sites []hooks.Site) (*hookInstallReport, error) {
-	settings, err := a.settings()
+func (c *hookInstallCmd) plan(ctx context.Context, a *env, state hooks.State, sites []hooks.Site) (*hookInstallReport, error) {
+	settings, err := a.Settings()
 	if err != nil {
 		return nil, err
 	}
@@ -240,8 +241,8 @@ func writeChanges(w io.Writer, changes []hooks.Change, dryRun bool) {
 	})
 }
 
-func (c *hookInstallCmd) advise(a *app, sites []hooks.Site) {
-	current, _ := a.project()
+func (c *hookInstallCmd) advise(a *env, sites []hooks.Site) {
+	current, _ := a.Project()
 	if sites[0].Agent == transcripts.Pi && hooks.PiMemoriesActive(current.Checkout) {
 		a.warnf(`pi-memories seems to be active too. Both would distil each Pi session, and its /memory-review hides ours. Remove it from Pi and set "enabled": false in pi-memories.json; "hmem-import inbox adopt" takes in its inbox.`)
 	}
@@ -264,7 +265,7 @@ func refusals(changes []hooks.Change) error {
 		}
 	}
 	if len(refused) > 0 && len(refused) < len(changes) {
-		return partialError{errors.Join(refused...)}
+		return app.PartialErrorf("%w", errors.Join(refused...))
 	}
 	return errors.Join(refused...)
 }

@@ -26,7 +26,7 @@ func (*hookNoticeCmd) Help() string {
   hmem-import hook notice --agent pi`
 }
 
-func (c *hookNoticeCmd) Run(ctx context.Context, a *app) error {
+func (c *hookNoticeCmd) Run(ctx context.Context, a *env) error {
 	if hooks.InsideWorker() {
 		return nil
 	}
@@ -51,8 +51,8 @@ func (c *hookNoticeCmd) Run(ctx context.Context, a *app) error {
 	return err
 }
 
-func (a *app) noticeLine(ctx context.Context) (string, error) {
-	settings, err := a.settings()
+func (a *env) noticeLine(ctx context.Context) (string, error) {
+	settings, err := a.Settings()
 	if err != nil || !settings.Hook.Notice {
 		return "", err
 	}
@@ -68,7 +68,7 @@ func (a *app) noticeLine(ctx context.Context) (string, error) {
 	return strings.Join(parts, "; "), err
 }
 
-func (a *app) printJSONLine(value any) error {
+func (a *env) printJSONLine(value any) error {
 	line, err := json.Marshal(value, json.Deterministic(true))
 	if err == nil {
 		_, err = fmt.Fprintf(a.stdout, "%s\n", line)
@@ -87,7 +87,7 @@ func (*hookCandidatesCmd) Help() string {
   hmem-import hook candidates --agent pi`
 }
 
-func (c *hookCandidatesCmd) Run(ctx context.Context, a *app) error {
+func (c *hookCandidatesCmd) Run(ctx context.Context, a *env) error {
 	if hooks.InsideWorker() {
 		return nil
 	}

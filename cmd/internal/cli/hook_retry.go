@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/hooks"
 )
 
@@ -22,7 +23,7 @@ Example:
   hmem-import hook retry`
 }
 
-func (c *hookRetryCmd) Run(ctx context.Context, a *app) error {
+func (c *hookRetryCmd) Run(ctx context.Context, a *env) error {
 	state, err := hookState()
 	if err != nil {
 		return err
@@ -51,7 +52,7 @@ func (c *hookRetryCmd) Run(ctx context.Context, a *app) error {
 	return a.reportRetried(events)
 }
 
-func (a *app) reportRetried(events []hooks.Event) error {
+func (a *env) reportRetried(events []hooks.Event) error {
 	err := a.report(map[string]any{"events": events}, func(w io.Writer) {
 		for _, event := range events {
 			fmt.Fprintln(w, event)
@@ -65,7 +66,7 @@ func (a *app) reportRetried(events []hooks.Event) error {
 	case err != nil || failed == 0:
 		return err
 	case failed < len(events):
-		return partialErrorf("%s failed again", count(failed, "session"))
+		return app.PartialErrorf("%s failed again", count(failed, "session"))
 	}
 	return fmt.Errorf("%s failed again", count(failed, "session"))
 }

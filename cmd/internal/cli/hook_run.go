@@ -24,7 +24,7 @@ Example:
   echo '{"reason": "quit", "sessions": [{"id": "ses_41bc9e02"}]}' | hmem-import hook run --agent opencode`
 }
 
-func (c *hookRunCmd) Run(a *app) error {
+func (c *hookRunCmd) Run(a *env) error {
 	if c.DryRun {
 		return c.preview(a)
 	}
@@ -41,7 +41,7 @@ func (c *hookRunCmd) Run(a *app) error {
 	return nil
 }
 
-func (c *hookRunCmd) queue(a *app) error {
+func (c *hookRunCmd) queue(a *env) error {
 	state, err := hookState()
 	if err != nil {
 		return err
@@ -53,7 +53,7 @@ func (c *hookRunCmd) queue(a *app) error {
 	return err
 }
 
-func (c *hookRunCmd) preview(a *app) error {
+func (c *hookRunCmd) preview(a *env) error {
 	state, err := hookState()
 	if err != nil {
 		return err
@@ -65,7 +65,7 @@ func (c *hookRunCmd) preview(a *app) error {
 	return a.reportJobs("Would queue", jobs)
 }
 
-func (a *app) reportJobs(verb string, jobs []hooks.Job) error {
+func (a *env) reportJobs(verb string, jobs []hooks.Job) error {
 	return a.report(map[string]any{"jobs": jobs}, func(w io.Writer) {
 		fmt.Fprintf(w, "%s %s.\n", verb, count(len(jobs), "session"))
 		table(w, func(w io.Writer) {

@@ -18,7 +18,7 @@ Example:
   hmem-import hook uninstall --agent copilot`
 }
 
-func (c *hookUninstallCmd) Run(ctx context.Context, a *app) error {
+func (c *hookUninstallCmd) Run(ctx context.Context, a *env) error {
 	state, err := hookState()
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/config"
 	"hmem-import/cmd/internal/consent"
 	"hmem-import/cmd/internal/hooks"
@@ -25,7 +26,7 @@ func (*hookWorkCmd) Help() string {
   hmem-import hook work`
 }
 
-func (*hookWorkCmd) Run(ctx context.Context, a *app) error {
+func (*hookWorkCmd) Run(ctx context.Context, a *env) error {
 	state, err := hookState()
 	if err != nil {
 		return err
@@ -35,11 +36,11 @@ func (*hookWorkCmd) Run(ctx context.Context, a *app) error {
 
 // hookHandler gives each job an app of its own, which stands in the session's
 // directory and reads the settings afresh.
-func (a *app) hookHandler(state hooks.State) hooks.Handler {
+func (a *env) hookHandler(state hooks.State) hooks.Handler {
 	return func(ctx context.Context, job hooks.Job) (hooks.Result, error) {
-		run := &hookJob{Job: job, app: &app{console: a.console}, state: state}
-		run.app.Dir, run.app.stdin = job.Dir, strings.NewReader("")
-		defer run.app.close()
+		run := &hookJob{Job: job, app: newEnv(a.console), state: state}
+		run.app.Dir, run.app.Stdin = job.Dir, strings.NewReader("")
+		defer run.app.Close()
 		result, err := run.handle(ctx)
 		if err != nil {
 			return result, run.loggable(err)
@@ -51,7 +52,7 @@ func (a *app) hookHandler(state hooks.State) hooks.Handler {
 // hookJob is the handling of one session.
 type hookJob struct {
 	hooks.Job
-	app      *app
+	app      *env
 	state    hooks.State
 	settings *config.Settings
 	budget   *hooks.Budget
@@ -70,14 +71,14 @@ func (j *hookJob) handle(ctx context.Context) (hooks.Result, error) {
 	if err != nil {
 		return hooks.Result{}, err
 	}
-	if len(h.sessions) == 0 {
+	if len(h.Sessions) == 0 {
 		return hooks.Result{Outcome: hooks.Skipped, Detail: "no transcript was found, as when nothing was said"}, nil
 	}
 	// A service may have reported the session from another directory.
-	if session := h.sessions[0]; !slices.ContainsFunc(h.sessions, j.isInWorkDir) {
+	if session := h.Sessions[0]; !slices.ContainsFunc(h.Sessions, j.isInWorkDir) {
 		j.app.Dir = session.Project.Dir
 	}
-	if j.settings, err = j.app.settings(); err != nil {
+	if j.settings, err = j.app.Settings(); err != nil {
 		return hooks.Result{}, err
 	}
 	j.budget = j.state.Budget(j.settings.Hook.DailyTokens)
@@ -89,34 +90,34 @@ func (j *hookJob) handle(ctx context.Context) (hooks.Result, error) {
 }
 
 func (j *hookJob) isInWorkDir(session transcripts.Placed) bool {
-	current, err := j.app.project()
+	current, err := j.app.Project()
 	return err == nil && current.Root == session.Project.Root
 }
 
 // find returns a history that selects the job's session alone. The others are only
 // listed, so that a fork of an opted-out session is still recognised.
-func (j *hookJob) find(ctx context.Context) (*history, error) {
-	flags := selectionFlags{agentFlag: agentFlag{Agents: []agentName{agentName(j.Agent)}}, AllProjects: true}
-	h, err := j.app.findHistory(ctx, flags, nil)
+func (j *hookJob) find(ctx context.Context) (*app.History, error) {
+	flags := app.Selection{Agents: app.AgentFilter{j.Agent}, AllProjects: true}
+	h, err := j.app.FindHistory(ctx, flags, nil)
 	if err != nil {
 		return nil, err
 	}
 	// Trouble with other sessions is not this job's, but theirs must not count as gone.
-	found := slices.DeleteFunc(h.sessions, j.isOther)
+	found := slices.DeleteFunc(h.Sessions, j.isOther)
 	if _, statErr := os.Stat(j.Path); len(found) == 0 && statErr == nil {
-		named, err := j.app.findHistory(ctx, flags, []string{j.Path})
+		named, err := j.app.FindHistory(ctx, flags, []string{j.Path})
 		if err != nil {
 			return nil, err
 		}
-		if found = slices.DeleteFunc(named.sessions, j.isOther); len(found) == 0 && len(named.failures) > 0 {
-			return nil, named.failures[0]
+		if found = slices.DeleteFunc(named.Sessions, j.isOther); len(found) == 0 && len(named.Failures) > 0 {
+			return nil, named.Failures[0]
 		}
-		h.known = append(h.known, named.known...)
+		h.Known = append(h.Known, named.Known...)
 	}
 	for i := range found {
 		found[i].Leaf = j.Leaf
 	}
-	h.sessions, h.unplaced = found, nil
+	h.Sessions, h.Unplaced = found, nil
 	return h, nil
 }
 
@@ -130,7 +131,7 @@ func (j *hookJob) isOther(session transcripts.Placed) bool {
 
 // distill falls back on the rules wherever the model cannot finish, so that a session
 // leaves its plainest candidates in any case.
-func (j *hookJob) distill(ctx context.Context, h *history) error {
+func (j *hookJob) distill(ctx context.Context, h *app.History) error {
 	options := distillOptions{limit: j.settings.Distill.Limit, alone: true, background: true}
 	added, finished, modelErr := j.distillWithModel(ctx, h, options)
 	if !finished {
@@ -153,7 +154,7 @@ func (j *hookJob) distill(ctx context.Context, h *history) error {
 	return modelErr
 }
 
-func (j *hookJob) distillWithModel(ctx context.Context, h *history, options distillOptions) (added int, finished bool, err error) {
+func (j *hookJob) distillWithModel(ctx context.Context, h *app.History, options distillOptions) (added int, finished bool, err error) {
 	model, refusal, err := j.app.hookExtractor(ctx, j.state, j.Agent)
 	if refusal != "" {
 		j.notef("no model was used, since %s; `hmem-import hook install` on a terminal asks again", refusal)
@@ -199,7 +200,7 @@ func (j *hookJob) modelFailure(model string, failure error) error {
 
 // loggable redacts an error for the log.
 func (j *hookJob) loggable(err error) error {
-	redactor, redactorErr := j.app.redactor()
+	redactor, redactorErr := j.app.Redactor()
 	if redactorErr != nil {
 		// The settings are at fault, and their errors quote no value.
 		return redactorErr
@@ -208,7 +209,7 @@ func (j *hookJob) loggable(err error) error {
 }
 
 // hookExtractor returns the model for an agent's sessions, or nil. refusal says why a kept yes does not cover them.
-func (a *app) hookExtractor(ctx context.Context, state hooks.State, agent transcripts.Agent) (model *extractor, refusal string, err error) {
+func (a *env) hookExtractor(ctx context.Context, state hooks.State, agent transcripts.Agent) (model *extractor, refusal string, err error) {
 	choice, err := state.Choice(agent)
 	if err != nil {
 		return nil, "", err
@@ -232,14 +233,14 @@ func (a *app) hookExtractor(ctx context.Context, state hooks.State, agent transc
 }
 
 // extractorFlagsOf takes an address that has no extractor as Copilot's own, for when the settings choose Copilot.
-func (a *app) extractorFlagsOf(choice hooks.Choice) extractorFlags {
+func (a *env) extractorFlagsOf(choice hooks.Choice) extractorFlags {
 	if choice.Extractor == "" && !a.settingsLeaveCopilotAddress() {
 		return extractorFlags{}
 	}
 	return extractorFlags{Extractor: choice.Extractor, Model: choice.Model, Thinking: choice.Thinking, BaseURL: choice.BaseURL}
 }
 
-func (a *app) settingsLeaveCopilotAddress() bool {
-	settings, err := a.settingsFor(project.Project{})
+func (a *env) settingsLeaveCopilotAddress() bool {
+	settings, err := a.SettingsFor(project.Project{})
 	return err == nil && settings.Distill.Extractor == "copilot" && settings.Distill.BaseURL == ""
 }

@@ -6,76 +6,24 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/importer"
-	"hmem-import/manifest"
-	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
-	"hmem-import/transcripts/redact"
 )
 
-// importer returns the importer, which in a dry run cannot write.
-func (a *app) importer(ctx context.Context, dryRun bool, wait waitFlag) (*importer.Importer, error) {
-	settings, err := a.settings()
-	if err != nil {
-		return nil, err
-	}
-	mode := manifest.ReadWrite
-	if dryRun {
-		mode = manifest.ReadOnly
-	}
-	m, err := a.manifest(ctx, mode)
-	if err != nil {
-		return nil, err
-	}
-	warned := map[string]bool{}
-	return &importer.Importer{
-		Manifest: m,
-		Redactor: func(dir string) (*redact.Redactor, error) { return a.redactorFor(a.resolver.Resolve(dir)) },
-		Key:      a.keyFor,
-		InFlight: settings.Import.InFlight,
-		Wait:     time.Duration(cmp.Or(wait.Wait, settings.Import.Wait)),
-		Warn: func(message string) {
-			if !warned[message] {
-				warned[message] = true
-				a.warnf("%s", message)
-			}
-		},
-	}, nil
-}
-
-// selection applies the opt-outs to a history and readies it for the importer.
-func (a *app) selection(ctx context.Context, h *history, m *manifest.Manifest, flags routeFlags, subagents bool) (importer.Selection, []skippedSession, error) {
-	router, err := a.router(flags)
-	if err != nil {
-		return importer.Selection{}, nil, err
-	}
-	allowed, err := a.admit(ctx, h, m, a.optOutOf(router, h), subagents)
-	if err != nil {
-		return importer.Selection{}, nil, err
-	}
-	return importer.Selection{
-		Sessions: allowed.sessions, Relatives: h.relatives(), Window: h.window,
-		Loader: allowed.loader, Route: router.Route, Damaged: a.warnOfDamage,
-		OptOut: func(session transcripts.Placed) string {
-			return cmp.Or(router.OptOut(session), allowed.lasting(session))
-		},
-	}, allowed.skipped, nil
-}
-
 // importHistory plans an import, applies it unless it is a dry run, and reports.
-func (a *app) importHistory(ctx context.Context, h *history, flags importFlags) error {
-	settings, err := a.settingsFor(project.Project{})
+func (a *env) importHistory(ctx context.Context, h *app.History, flags importFlags) error {
+	settings, err := a.SettingsFor(project.Project{})
 	if err != nil {
 		return err
 	}
 	// With no session there is nothing to record, so no state is created.
-	imp, err := a.importer(ctx, flags.DryRun || len(h.sessions) == 0, flags.waitFlag)
+	imp, err := a.Importer(ctx, flags.DryRun || len(h.Sessions) == 0, flags.Wait)
 	if err != nil {
 		return err
 	}
-	selection, skipped, err := a.selection(ctx, h, imp.Manifest, flags.routeFlags, flags.Subagents || settings.Import.Subagents)
+	selection, skipped, err := a.ImportSelection(ctx, h, imp.Manifest, app.Routing(flags.routeFlags), flags.Subagents || settings.Import.Subagents)
 	if err != nil {
 		return err
 	}
@@ -102,11 +50,11 @@ func (a *app) importHistory(ctx context.Context, h *history, flags importFlags) 
 	}
 	report.forced = flags.Force
 	err = a.applyAndReport(ctx, imp, report, importer.ApplyOptions{DeferConsolidation: flags.DeferConsolidation})
-	return cmp.Or(err, h.outcome())
+	return cmp.Or(err, h.Outcome())
 }
 
 // acceptMove takes a flag that names the new place as the user's word.
-func (a *app) acceptMove(ctx context.Context, move importer.Move, flags importFlags) (bool, error) {
+func (a *env) acceptMove(ctx context.Context, move importer.Move, flags importFlags) (bool, error) {
 	serverNamed := move.From.Server == move.To.Server || flags.Server != ""
 	bankNamed := move.From.Bank == move.To.Bank || flags.Bank != ""
 	switch {
@@ -120,7 +68,7 @@ func (a *app) acceptMove(ctx context.Context, move importer.Move, flags importFl
 
 // applyAndReport delivers a plan, unless it is a dry run, and prints the result
 // even when delivery stopped early.
-func (a *app) applyAndReport(ctx context.Context, imp *importer.Importer, report *importReport, options importer.ApplyOptions) error {
+func (a *env) applyAndReport(ctx context.Context, imp *importer.Importer, report *importReport, options importer.ApplyOptions) error {
 	stopped := a.apply(ctx, imp, report, options)
 	if err := a.report(report, report.write); err != nil {
 		return err
@@ -129,7 +77,7 @@ func (a *app) applyAndReport(ctx context.Context, imp *importer.Importer, report
 	return report.outcome(stopped)
 }
 
-func (a *app) apply(ctx context.Context, imp *importer.Importer, report *importReport, options importer.ApplyOptions) error {
+func (a *env) apply(ctx context.Context, imp *importer.Importer, report *importReport, options importer.ApplyOptions) error {
 	defer report.summarise()
 	if report.DryRun {
 		return nil
@@ -150,9 +98,9 @@ func (r *importReport) outcome(stopped error) error {
 	case problems != nil && (len(r.Documents) == 0 || (stopped != nil && done+r.Summary[importer.StatusFailed] == 0)):
 		return problems
 	case problems != nil:
-		return partialError{problems}
+		return app.PartialErrorf("%w", problems)
 	case unfinished > 0 && !r.DryRun:
-		return partialErrorf("%s not finished: `hmem-import retry` takes up where this run ended", count(unfinished, "document"))
+		return app.PartialErrorf("%s not finished: `hmem-import retry` takes up where this run ended", count(unfinished, "document"))
 	}
 	return nil
 }

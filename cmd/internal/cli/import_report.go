@@ -228,7 +228,7 @@ func (r *importReport) price() string {
 }
 
 // hint names the next step.
-func (r *importReport) hint(a *app) {
+func (r *importReport) hint(a *env) {
 	switch {
 	case r.DryRun:
 	case r.Remaining > 0 && r.Queued() == 0:

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/curate"
 	"hmem-import/curate/distill"
 	"hmem-import/manifest"
@@ -39,22 +40,22 @@ type inboxAddReport struct {
 	DryRun bool `json:"dry_run"`
 }
 
-func (c *inboxAddCmd) Run(ctx context.Context, a *app) error {
+func (c *inboxAddCmd) Run(ctx context.Context, a *env) error {
 	text, err := c.text(a.stdin)
 	if err != nil {
 		return err
 	}
-	box, err := a.inbox(ctx, c.manifestMode())
+	box, err := a.Inbox(ctx, c.manifestMode())
 	if err != nil {
 		return err
 	}
-	if _, err := a.enter(ctx, box, nil, false); err != nil {
+	if _, err := a.AddToInbox(ctx, box, nil, false); err != nil {
 		return err
 	}
-	distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.loader()}
+	distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.Loader()}
 	filed, err := distiller.File(ctx, distill.Filing{Project: box.Here, Text: text, Scope: curate.Scope(c.Scope)})
 	if errors.Is(err, distill.ErrNoText) {
-		return usageErrorf(`%w: give the rule, as in hmem-import inbox add "Use pnpm, not npm."`, err)
+		return app.UsageErrorf(`%w: give the rule, as in hmem-import inbox add "Use pnpm, not npm."`, err)
 	}
 	if err != nil {
 		return err
@@ -62,11 +63,11 @@ func (c *inboxAddCmd) Run(ctx context.Context, a *app) error {
 	for _, warning := range filed.Warnings {
 		a.warnf("%v", warning)
 	}
-	listing, err := a.enter(ctx, box, []curate.Candidate{filed.Candidate}, false)
+	listing, err := a.AddToInbox(ctx, box, []curate.Candidate{filed.Candidate}, false)
 	if err != nil {
 		return err
 	}
-	a.warnOfInbox(box.Path, listing.problems, nil)
+	a.WarnOfInbox(box.Path, listing.Problems, nil)
 	report := inboxAddReport{candidateJSON: candidateJSONOf(&filed.Candidate), Added: filed.State != manifest.CandidateListed, DryRun: c.DryRun}
 	err = a.report(report, func(w io.Writer) { report.write(w, filed) })
 	if !report.Added && filed.Text.String() != strings.Join(strings.Fields(text), " ") {
@@ -85,10 +86,10 @@ func (c *inboxAddCmd) text(stdin io.Reader) (string, error) {
 		text = string(textfile.Decode(piped))
 	}
 	if len(text) > maxFiledBytes {
-		return "", usageErrorf("the text is longer than %s: a rule is a sentence or two, so add each by itself", byteSize(maxFiledBytes))
+		return "", app.UsageErrorf("the text is longer than %s: a rule is a sentence or two, so add each by itself", byteSize(maxFiledBytes))
 	}
 	if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
-		return "", usageErrorf("the text is not UTF-8: convert it, and add it again")
+		return "", app.UsageErrorf("the text is not UTF-8: convert it, and add it again")
 	}
 	return text, nil
 }

@@ -39,16 +39,16 @@ type adoptReport struct {
 	DryRun     bool            `json:"dry_run"`
 }
 
-func (c *inboxAdoptCmd) Run(ctx context.Context, a *app) error {
+func (c *inboxAdoptCmd) Run(ctx context.Context, a *env) error {
 	path, theirs, err := c.read()
 	if err != nil {
 		return err
 	}
-	box, err := a.inbox(ctx, c.manifestMode())
+	box, err := a.Inbox(ctx, c.manifestMode())
 	if err != nil {
 		return err
 	}
-	if _, err := a.enter(ctx, box, nil, false); err != nil {
+	if _, err := a.AddToInbox(ctx, box, nil, false); err != nil {
 		return err
 	}
 	var filings []distill.Filing
@@ -59,7 +59,7 @@ func (c *inboxAdoptCmd) Run(ctx context.Context, a *app) error {
 		}
 		filings = append(filings, filing)
 	}
-	distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.loader()}
+	distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.Loader()}
 	adopted, err := distiller.Adopt(ctx, filings)
 	if err != nil {
 		return err
@@ -67,11 +67,11 @@ func (c *inboxAdoptCmd) Run(ctx context.Context, a *app) error {
 	for _, warning := range adopted.Warnings {
 		a.warnf("%v", warning)
 	}
-	listing, err := a.enter(ctx, box, adopted.Candidates, false)
+	listing, err := a.AddToInbox(ctx, box, adopted.Candidates, false)
 	if err != nil {
 		return err
 	}
-	a.warnOfInbox(box.Path, listing.problems, nil)
+	a.WarnOfInbox(box.Path, listing.Problems, nil)
 	report := adoptReport{Skipped: adopted.Skipped, Source: path, DryRun: c.DryRun}
 	maps.Copy(report.Skipped, theirs.Skipped)
 	for i := range adopted.Candidates {

@@ -24,8 +24,8 @@ Example:
   hmem-import inbox approve c-7f3a9c c-02be41 --to agents-md,hindsight`
 }
 
-func (c *inboxApproveCmd) Run(ctx context.Context, a *app) error {
-	box, err := a.inbox(ctx, c.manifestMode())
+func (c *inboxApproveCmd) Run(ctx context.Context, a *env) error {
+	box, err := a.Inbox(ctx, c.manifestMode())
 	if err != nil {
 		return err
 	}
@@ -58,14 +58,14 @@ func (f dryRunFlag) verb(done, rehearsed string) string {
 }
 
 // reportEntries prints the entries that a command has changed.
-func (a *app) reportEntries(listing *curate.Listing, names []string, render func(io.Writer, entryJSON)) error {
+func (a *env) reportEntries(listing *curate.Listing, names []string, render func(io.Writer, entryJSON)) error {
 	var items []curate.Item
 	for _, name := range names {
 		if item := listing.Find(curate.CandidateNamed(name)); item != nil {
 			items = append(items, *item)
 		}
 	}
-	a.warnOfInbox(listing.Path, listing.Problems, listing.Notices)
+	a.WarnOfInbox(listing.Path, listing.Problems, listing.Notices)
 	report := inboxReport{Candidates: entriesJSON(items), Problems: listing.Problems, Inbox: listing.Path}
 	return a.report(report, func(w io.Writer) {
 		for _, entry := range report.Candidates {
@@ -87,8 +87,8 @@ Example:
   hmem-import inbox reject c-7f3a9c`
 }
 
-func (c *inboxRejectCmd) Run(ctx context.Context, a *app) error {
-	box, err := a.inbox(ctx, c.manifestMode())
+func (c *inboxRejectCmd) Run(ctx context.Context, a *env) error {
+	box, err := a.Inbox(ctx, c.manifestMode())
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (c *inboxRejectCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	a.warnOfInbox(listing.Path, listing.Problems, listing.Notices)
+	a.WarnOfInbox(listing.Path, listing.Problems, listing.Notices)
 	ids := make([]string, len(c.IDs))
 	for i, name := range c.IDs {
 		ids[i] = curate.CandidateNamed(name)

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/curate"
 )
 
@@ -31,12 +32,12 @@ Examples:
   hmem-import inbox edit c-7f3a9c --text "Use pnpm, never npm."`
 }
 
-func (c *inboxEditCmd) Run(ctx context.Context, a *app) error {
+func (c *inboxEditCmd) Run(ctx context.Context, a *env) error {
 	direct := c.Text != "" || c.Scope != ""
 	if direct && c.ID == "" {
-		return usageErrorf("--text and --scope need the id of an entry")
+		return app.UsageErrorf("--text and --scope need the id of an entry")
 	}
-	box, err := a.inbox(ctx, c.manifestMode())
+	box, err := a.Inbox(ctx, c.manifestMode())
 	if err != nil {
 		return err
 	}
@@ -53,10 +54,10 @@ func (c *inboxEditCmd) Run(ctx context.Context, a *app) error {
 	})
 }
 
-func (c *inboxEditCmd) openEditor(ctx context.Context, a *app, box *curate.Inbox) error {
+func (c *inboxEditCmd) openEditor(ctx context.Context, a *env, box *curate.Inbox) error {
 	editor := strings.TrimSpace(cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR")))
 	if editor == "" && !a.interactive() && !c.DryRun {
-		return usageErrorf("there is no terminal and no $EDITOR; reword an entry with `inbox edit ID --text TEXT`, or open %s yourself", box.Path)
+		return app.UsageErrorf("there is no terminal and no $EDITOR; reword an entry with `inbox edit ID --text TEXT`, or open %s yourself", box.Path)
 	}
 	listing, err := box.Prepare(ctx)
 	if err != nil {
@@ -81,7 +82,7 @@ func (c *inboxEditCmd) openEditor(ctx context.Context, a *app, box *curate.Inbox
 			return err
 		}
 	}
-	a.warnOfInbox(listing.Path, listing.Problems, nil)
+	a.WarnOfInbox(listing.Path, listing.Problems, nil)
 	items := listing.For(box.Here.Root)
 	ticked := len(slices.DeleteFunc(slices.Clone(items), func(i curate.Item) bool { return len(i.Ticks()) == 0 }))
 	err = a.report(inboxReport{Candidates: entriesJSON(items), Problems: listing.Problems, Inbox: listing.Path}, func(w io.Writer) {

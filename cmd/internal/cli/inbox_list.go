@@ -31,8 +31,8 @@ type inboxReport struct {
 	Inbox      string          `json:"inbox"`
 }
 
-func (c *inboxListCmd) Run(ctx context.Context, a *app) error {
-	box, err := a.inbox(ctx, c.manifestMode())
+func (c *inboxListCmd) Run(ctx context.Context, a *env) error {
+	box, err := a.Inbox(ctx, c.manifestMode())
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func (c *inboxListCmd) Run(ctx context.Context, a *app) error {
 	if err := a.report(report, func(w io.Writer) { report.write(w, open, c.AllProjects) }); err != nil {
 		return err
 	}
-	a.warnOfInbox(listing.Path, listing.Problems, listing.Notices)
+	a.WarnOfInbox(listing.Path, listing.Problems, listing.Notices)
 	if elsewhere := len(listing.Items) - open; elsewhere > 0 && !a.JSON {
 		a.hintf("Other projects have %s; --all-projects lists them.", count(elsewhere, "more entry"))
 	}
@@ -114,8 +114,8 @@ Example:
   code "$(hmem-import inbox path)"`
 }
 
-func (*inboxPathCmd) Run(a *app) error {
-	path, err := a.inboxPath()
+func (*inboxPathCmd) Run(a *env) error {
+	path, err := a.InboxPath()
 	if err != nil {
 		return err
 	}

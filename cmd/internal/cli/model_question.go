@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/consent"
 	"hmem-import/curate/llm"
 	"hmem-import/transcripts"
@@ -30,8 +31,8 @@ type modelQuestion struct {
 
 // offers returns the agents that are installed and whose provider is known, the
 // preferred ones first. unusable says what is wrong with those that are installed.
-func (a *app) offers(ctx context.Context, flags extractorFlags, preferred ...string) (offers []*extractor, unusable []string) {
-	settings, err := a.settingsFor(project.Project{})
+func (a *env) offers(ctx context.Context, flags extractorFlags, preferred ...string) (offers []*extractor, unusable []string) {
+	settings, err := a.SettingsFor(project.Project{})
 	if err != nil {
 		return nil, []string{err.Error()}
 	}
@@ -59,8 +60,8 @@ func (a *app) offers(ctx context.Context, flags extractorFlags, preferred ...str
 }
 
 // askForModel asks, keeps the answer, and returns the offer that was accepted, or nil.
-func (a *app) askForModel(ctx context.Context, q modelQuestion) (*extractor, error) {
-	settings, err := a.settingsFor(project.Project{})
+func (a *env) askForModel(ctx context.Context, q modelQuestion) (*extractor, error) {
+	settings, err := a.SettingsFor(project.Project{})
 	if err != nil {
 		return nil, err
 	}
@@ -100,10 +101,10 @@ func (a *app) askForModel(ctx context.Context, q modelQuestion) (*extractor, err
 }
 
 // mayAsk reports whether a person can give consent now. --yes never does.
-func (a *app) mayAsk(dryRun bool) bool { return a.interactive() && !a.Yes && !dryRun }
+func (a *env) mayAsk(dryRun bool) bool { return a.interactive() && !a.Yes && !dryRun }
 
 // agreedExtractor returns the model of a kept yes, and how a run on these agents' history would exceed it.
-func (a *app) agreedExtractor(ctx context.Context, kept consent.Answer, flags extractorFlags, agents []transcripts.Agent) (model *extractor, exceeded string) {
+func (a *env) agreedExtractor(ctx context.Context, kept consent.Answer, flags extractorFlags, agents []transcripts.Agent) (model *extractor, exceeded string) {
 	flags.Extractor = kept.Extractor
 	model, err := a.extractor(flags)
 	if err == nil && model.Destination().Provider == "" {
@@ -122,12 +123,12 @@ func (a *app) agreedExtractor(ctx context.Context, kept consent.Answer, flags ex
 
 // extractorByConsent returns the model for a run in which neither a flag nor a setting
 // chooses one. It is nil unless the user agrees, or has agreed, to such a run.
-func (c *distillCmd) extractorByConsent(ctx context.Context, a *app, h *history, options distillOptions) (*extractor, error) {
+func (c *distillCmd) extractorByConsent(ctx context.Context, a *env, h *app.History, options distillOptions) (*extractor, error) {
 	kept, err := consent.Load()
-	if !c.ChooseModel && (err != nil || kept.Extractor == consent.No || len(h.sessions) == 0) {
+	if !c.ChooseModel && (err != nil || kept.Extractor == consent.No || len(h.Sessions) == 0) {
 		return nil, err
 	}
-	q := modelQuestion{kept: kept, wanted: consent.Answer{Agents: agentsByUse(h.sessions)}}
+	q := modelQuestion{kept: kept, wanted: consent.Answer{Agents: agentsByUse(h.Sessions)}}
 	switch {
 	case c.ChooseModel:
 		q.kept = consent.Answer{}
@@ -153,10 +154,10 @@ func (c *distillCmd) extractorByConsent(ctx context.Context, a *app, h *history,
 	return c.askForModel(ctx, a, h, options, q)
 }
 
-func (c *distillCmd) askForModel(ctx context.Context, a *app, h *history, options distillOptions, q modelQuestion) (*extractor, error) {
+func (c *distillCmd) askForModel(ctx context.Context, a *env, h *app.History, options distillOptions, q modelQuestion) (*extractor, error) {
 	offers, unusable := a.offers(ctx, c.extractorFlags, append([]string{q.kept.Extractor}, namesOf(q.wanted.Agents)...)...)
 	for _, offer := range offers {
-		if allowed, objections := offer.allowedPart(h); len(allowed.sessions) == 0 && len(objections) > 0 {
+		if allowed, objections := offer.allowedPart(h); len(allowed.Sessions) == 0 && len(objections) > 0 {
 			unusable = append(unusable, objections[0].Error())
 		} else {
 			q.offers = append(q.offers, offer)
@@ -174,12 +175,12 @@ func (c *distillCmd) askForModel(ctx context.Context, a *app, h *history, option
 		return nil, err
 	}
 	projects := map[string]bool{}
-	for i := range h.sessions {
-		projects[h.sessions[i].Project.Root] = true
+	for i := range h.Sessions {
+		projects[h.Sessions[i].Project.Root] = true
 	}
 	q.sent = "nothing for now"
-	if len(h.sessions) > 0 {
-		where := tilde(h.sessions[0].Project.Root)
+	if len(h.Sessions) > 0 {
+		where := tilde(h.Sessions[0].Project.Root)
 		if len(projects) > 1 {
 			where = count(len(projects), "project")
 		}
@@ -190,9 +191,9 @@ func (c *distillCmd) askForModel(ctx context.Context, a *app, h *history, option
 	return a.askForModel(ctx, q)
 }
 
-func (a *app) explainNoOffer(unusable []string) {
+func (a *env) explainNoOffer(unusable []string) {
 	// An agent's complaint may quote its settings.
-	if redactor, err := a.redactor(); err == nil {
+	if redactor, err := a.Redactor(); err == nil {
 		for _, reason := range unusable {
 			a.warnf("%s", redactor.Redact(reason).Truncate(600))
 		}

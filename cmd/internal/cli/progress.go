@@ -4,8 +4,6 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
-
-	"hmem-import/curate/distill"
 )
 
 // progress is a bar on a terminal, and nothing elsewhere. Its methods ignore
@@ -39,20 +37,20 @@ func (p progress) finish() {
 	}
 }
 
-// stepBar shows one bar for each step of a distilling run.
+// stepBar shows one bar for each step of a use case.
 type stepBar struct {
 	console *console
-	step    distill.Step
+	step    string
 	bar     progress
 	done    int
 }
 
-func (a *app) newStepBar() *stepBar { return &stepBar{console: &a.console} }
+func (a *env) newStepBar() *stepBar { return &stepBar{console: &a.console} }
 
-func (s *stepBar) show(step distill.Step, done, total int) {
+func (s *stepBar) show(step string, done, total int) {
 	if step != s.step {
 		s.close()
-		s.step, s.bar, s.done = step, s.console.progress(string(step), total), 0
+		s.step, s.bar, s.done = step, s.console.progress(step, total), 0
 	}
 	for ; s.done < done; s.done++ {
 		s.bar.step()

@@ -13,11 +13,11 @@ Example:
   hmem-import project-sessions --max-tokens 2M`
 }
 
-func (c *projectSessionsCmd) Run(ctx context.Context, a *app) error {
-	h, err := a.findHistory(ctx, c.selectionFlags, nil)
+func (c *projectSessionsCmd) Run(ctx context.Context, a *env) error {
+	h, err := a.FindHistory(ctx, c.selection(), nil)
 	if err != nil {
 		return err
 	}
-	a.explainEmpty(ctx, h)
+	a.ExplainEmpty(ctx, h)
 	return a.importHistory(ctx, h, c.importFlags)
 }

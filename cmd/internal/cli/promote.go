@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/curate"
 	"hmem-import/transcripts/project"
 )
@@ -31,8 +32,8 @@ Examples:
   hmem-import promote c-7f3a9c --file services/api/AGENTS.md`
 }
 
-func (c *promoteCmd) Run(ctx context.Context, a *app) error {
-	box, err := a.routedInbox(ctx, c.manifestMode(), c.routeFlags)
+func (c *promoteCmd) Run(ctx context.Context, a *env) error {
+	box, err := a.RoutedInbox(ctx, c.manifestMode(), app.Routing(c.routeFlags))
 	if err != nil {
 		return err
 	}
@@ -56,7 +57,7 @@ func (c *promoteCmd) redirect(box *curate.Inbox) error {
 		path = filepath.Join(project.RealPath(box.Here.Dir), path)
 	}
 	if !strings.EqualFold(filepath.Ext(path), ".md") {
-		return usageErrorf("--file %s is not a .md file", c.File)
+		return app.UsageErrorf("--file %s is not a .md file", c.File)
 	}
 	configured := box.Settings
 	box.Settings = func(p project.Project) (curate.PromoteSettings, error) {
@@ -70,9 +71,9 @@ func (c *promoteCmd) redirect(box *curate.Inbox) error {
 }
 
 // carryOut shows a plan and asks, if there is anybody to ask; promotes; and reports.
-func (a *app) carryOut(ctx context.Context, box *curate.Inbox, plan *curate.Plan, flag dryRunFlag) error {
+func (a *env) carryOut(ctx context.Context, box *curate.Inbox, plan *curate.Plan, flag dryRunFlag) error {
 	report := planReport{Plan: plan, DryRun: flag.DryRun}
-	a.warnOfInbox(box.Path, plan.Problems, plan.Notices)
+	a.WarnOfInbox(box.Path, plan.Problems, plan.Notices)
 	if doable := len(plan.Entries) - plan.Failed(); doable > 0 && !flag.DryRun {
 		if report.shown = a.interactive() && !a.Yes; report.shown {
 			a.writePlan(planReport{Plan: plan, DryRun: true})
@@ -96,7 +97,7 @@ func (a *app) carryOut(ctx context.Context, box *curate.Inbox, plan *curate.Plan
 	return report.outcome()
 }
 
-func (a *app) adviseAfter(report planReport) {
+func (a *env) adviseAfter(report planReport) {
 	if report.Elsewhere > 0 {
 		a.hintf("Other projects have %s: run promote there, or add --all-projects.", count(report.Elsewhere, "ticked entry"))
 	}
@@ -128,7 +129,7 @@ func (r planReport) outcome() error {
 func (r planReport) partly(err error) error {
 	done := func(e curate.PlannedEntry) bool { return e.Status != curate.StatusFailed || len(e.Steps) > 0 }
 	if err != nil && slices.ContainsFunc(r.Entries, done) {
-		return partialError{err}
+		return app.PartialErrorf("%w", err)
 	}
 	return err
 }

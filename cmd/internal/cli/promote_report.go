@@ -18,7 +18,7 @@ type planReport struct {
 	shown   bool // the diffs and warnings came before the question
 }
 
-func (a *app) reportPlan(r planReport) error {
+func (a *env) reportPlan(r planReport) error {
 	if a.JSON {
 		a.warnOfEntries(r)
 		return a.report(r, nil)
@@ -28,7 +28,7 @@ func (a *app) reportPlan(r planReport) error {
 }
 
 // writePlan prints a plan for a person: on stderr if stdout is taken by JSON.
-func (a *app) writePlan(r planReport) {
+func (a *env) writePlan(r planReport) {
 	out := a.stdout
 	if a.JSON {
 		out = a.stderr
@@ -42,7 +42,7 @@ func (a *app) writePlan(r planReport) {
 	a.warnOfEntries(r)
 }
 
-func (a *app) warnOfEntries(r planReport) {
+func (a *env) warnOfEntries(r planReport) {
 	for _, entry := range r.Entries {
 		for _, warning := range entry.Warnings {
 			if !r.shown {

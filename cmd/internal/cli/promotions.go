@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/curate"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/redact"
@@ -36,12 +37,12 @@ type receiptJSON struct {
 	Undone   time.Time `json:"undone,omitzero"`
 }
 
-func (c *promotionsCmd) Run(ctx context.Context, a *app) error {
-	here, err := a.project()
+func (c *promotionsCmd) Run(ctx context.Context, a *env) error {
+	here, err := a.Project()
 	if err != nil {
 		return err
 	}
-	m, err := a.manifest(ctx, manifest.ReadOnly)
+	m, err := a.Manifest(ctx, manifest.ReadOnly)
 	if err != nil {
 		return err
 	}
@@ -56,7 +57,7 @@ func (c *promotionsCmd) Run(ctx context.Context, a *app) error {
 			if err != nil {
 				return err
 			}
-			if receipt.Status == string(manifest.PromotionDone) && a.isUnrecalled(&p) {
+			if receipt.Status == string(manifest.PromotionDone) && a.IsUnrecalled(&p) {
 				receipt.Status = "unrecalled"
 			}
 			if p.InForce() && slices.ContainsFunc(journal, func(later manifest.Promotion) bool { return curate.Replaces(&later, &p) }) {
@@ -79,7 +80,7 @@ func receiptOf(ctx context.Context, m *manifest.Manifest, p *manifest.Promotion)
 	if p.Action != manifest.StoreNote || p.Destination != string(curate.DestHindsight) {
 		return receipt, nil
 	}
-	copies, err := copiesOfNote(ctx, m, p.Candidate)
+	copies, err := app.CopiesOfNote(ctx, m, p.Candidate)
 	for _, document := range copies {
 		if document.State == manifest.DocumentEmpty && p.InForce() {
 			receipt.Status = "unrecalled"

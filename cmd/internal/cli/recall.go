@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/importer/bank"
 	"hmem-import/importer/hindsight"
 	"hmem-import/transcripts/redact"
@@ -64,20 +65,20 @@ type search struct {
 	personal bool
 }
 
-func (c *recallCmd) Run(ctx context.Context, a *app) error {
-	redactor, err := a.redactor()
+func (c *recallCmd) Run(ctx context.Context, a *env) error {
+	redactor, err := a.Redactor()
 	if err != nil {
 		return err
 	}
 	report := recallReport{Query: redactor.Redact(strings.Join(c.Query, " ")).OneLine()}
 	if report.Query.IsEmpty() {
-		return usageErrorf("say what to search for")
+		return app.UsageErrorf("say what to search for")
 	}
 	searches, failures := c.searches(ctx, a)
 	for _, each := range searches {
 		searched, err := c.search(ctx, a, each, report.Query, redactor)
 		switch {
-		case err != nil && !isChosen(each.Route) && slices.ContainsFunc(searches, func(s search) bool { return isChosen(s.Route) }):
+		case err != nil && !app.IsChosen(each.Route) && slices.ContainsFunc(searches, func(s search) bool { return app.IsChosen(s.Route) }):
 			if !each.personal {
 				a.warnf("for the agents that have no plugin: %v", err)
 			}
@@ -96,22 +97,22 @@ func (c *recallCmd) Run(ctx context.Context, a *app) error {
 	}
 	c.explainEmpty(a, report)
 	if len(failures) > 0 {
-		return partialError{errors.Join(failures...)}
+		return app.PartialErrorf("%w", errors.Join(failures...))
 	}
 	return nil
 }
 
 // searches returns each bank and filter once, and why others are missing.
-func (c *recallCmd) searches(ctx context.Context, a *app) (searches []search, failures []error) {
-	current, err := a.project()
+func (c *recallCmd) searches(ctx context.Context, a *env) (searches []search, failures []error) {
+	current, err := a.Project()
 	if err != nil {
 		return nil, []error{err}
 	}
-	router, err := a.router(c.routeFlags)
+	router, err := a.Router(app.Routing(c.routeFlags))
 	if err != nil {
 		return nil, []error{err}
 	}
-	for _, agent := range a.agentsInUse(ctx, router, current, c.agentFlag) {
+	for _, agent := range a.AgentsInUse(ctx, router, current, c.Agents) {
 		routes, err := router.Recall(current, agent)
 		if err != nil {
 			failures = append(failures, err)
@@ -125,7 +126,7 @@ func (c *recallCmd) searches(ctx context.Context, a *app) (searches []search, fa
 			}) {
 				searches = append(searches, search{route, i > 0})
 				if i == 0 {
-					a.warnOfRoute(route)
+					a.WarnOfRoute(route)
 				}
 			}
 		}
@@ -133,9 +134,9 @@ func (c *recallCmd) searches(ctx context.Context, a *app) (searches []search, fa
 	return searches, failures
 }
 
-func (c *recallCmd) search(ctx context.Context, a *app, where search, query redact.Text, redactor *redact.Redactor) (searchedBank, error) {
+func (c *recallCmd) search(ctx context.Context, a *env, where search, query redact.Text, redactor *redact.Redactor) (searchedBank, error) {
 	searched := searchedBank{Server: where.Server, Bank: where.Bank, Plugin: where.Plugin, Filter: where.Recall}
-	client, err := a.clientFor(where.Route)
+	client, err := a.ClientFor(where.Route)
 	if err != nil {
 		return searched, err
 	}
@@ -193,7 +194,7 @@ func (r recallReport) write(w io.Writer) {
 	}
 }
 
-func (c *recallCmd) explainEmpty(a *app, report recallReport) {
+func (c *recallCmd) explainEmpty(a *env, report recallReport) {
 	if len(report.Results) > 0 {
 		return
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/importer"
 )
 
@@ -25,26 +26,26 @@ Example:
   hmem-import retry --dry-run`
 }
 
-func (c *retryCmd) Run(ctx context.Context, a *app) error {
-	settings, err := a.settings()
+func (c *retryCmd) Run(ctx context.Context, a *env) error {
+	settings, err := a.Settings()
 	if err != nil {
 		return err
 	}
-	place := routeFlags{Server: c.Server, Bank: c.Bank}
-	imp, err := a.importer(ctx, c.DryRun, c.waitFlag)
+	place := app.Routing{Server: c.Server, Bank: c.Bank}
+	imp, err := a.Importer(ctx, c.DryRun, c.Wait)
 	if err != nil {
 		return err
 	}
-	h, filter, err := a.historyOnRecord(ctx, imp.Manifest, selectionFlags{agentFlag: c.agentFlag, AllProjects: true, Sessions: c.Sessions}, place)
+	h, filter, err := a.HistoryOnRecord(ctx, imp.Manifest, app.Selection{Agents: c.Agents, AllProjects: true, Sessions: c.Sessions}, place)
 	if err != nil {
 		return err
 	}
-	selection, _, err := a.selection(ctx, h, imp.Manifest, place, true)
+	selection, _, err := a.ImportSelection(ctx, h, imp.Manifest, place, true)
 	if err != nil {
 		return err
 	}
 	selection.Contact = contactFor(c.DryRun, false, importer.Always)
-	plan, err := imp.Retry(ctx, selection, importer.RetryOptions{Wanted: filter.admits, MaxDocuments: int(c.Limit)})
+	plan, err := imp.Retry(ctx, selection, importer.RetryOptions{Wanted: filter.Admits, MaxDocuments: int(c.Limit)})
 	if err != nil {
 		return err
 	}

@@ -3,9 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/review"
 	"hmem-import/curate"
 	"hmem-import/manifest"
@@ -26,19 +26,19 @@ Example:
   hmem-import review`
 }
 
-func (c *reviewCmd) Run(ctx context.Context, a *app) error {
+func (c *reviewCmd) Run(ctx context.Context, a *env) error {
 	if a.JSON || c.DryRun || !isTerminal(a.stdin) || !isTerminal(a.stdout) {
 		if !a.JSON && !c.DryRun {
 			a.hintf("The review screen needs a terminal, so this is only the list. `hmem-import inbox approve` and `inbox reject` decide without one.")
 		}
 		return (&inboxListCmd{AllProjects: c.AllProjects, dryRunFlag: c.dryRunFlag}).Run(ctx, a)
 	}
-	box, err := a.routedInbox(ctx, manifest.ReadWrite, c.routeFlags)
+	box, err := a.RoutedInbox(ctx, manifest.ReadWrite, app.Routing(c.routeFlags))
 	if err != nil {
 		return err
 	}
 	// Warnings about other sessions would be drawn over the screen.
-	reader := &conversations{app: &app{console: console{globalFlags: a.globalFlags, stdout: io.Discard, stderr: io.Discard}}}
+	reader := &conversations{app: a.Quiet()}
 	outcome, err := review.Run(ctx, review.Options{Inbox: box, AllProjects: c.AllProjects, Conversation: reader.around}, a.stdin, a.stdout)
 	if err != nil {
 		return err
@@ -52,7 +52,7 @@ func (c *reviewCmd) Run(ctx context.Context, a *app) error {
 		a.Yes = a.Yes || plan.OnlyAddsProjectRules()
 		return a.carryOut(ctx, box, plan, c.dryRunFlag)
 	}
-	a.warnOfInbox(box.Path, outcome.Problems, nil)
+	a.WarnOfInbox(box.Path, outcome.Problems, nil)
 	switch {
 	case outcome.Ticked > 0:
 		a.hintf("%s ticked, %d left for later. Next: hmem-import promote", count(outcome.Ticked, "entry"), outcome.Open)
@@ -67,7 +67,7 @@ func (c *reviewCmd) Run(ctx context.Context, a *app) error {
 
 // conversations finds what was said around a piece of evidence.
 type conversations struct {
-	app   *app
+	app   *app.App
 	known map[transcripts.Identity]transcripts.Placed
 	// last is kept, since neighbouring entries often come from one session.
 	last *transcripts.Session
@@ -81,7 +81,7 @@ func (c *conversations) around(ctx context.Context, evidence curate.Evidence) ([
 		if err != nil {
 			return nil, err
 		}
-		if c.last, err = c.app.loader().Load(ctx, placed); err != nil {
+		if c.last, err = c.app.Loader().Load(ctx, placed); err != nil {
 			return nil, err
 		}
 	}
@@ -102,12 +102,12 @@ func (c *conversations) find(ctx context.Context, evidence curate.Evidence) (tra
 		if placed, ok := c.known[evidence.Session]; ok {
 			return placed, nil
 		}
-		h, err := c.app.findHistory(ctx, selectionFlags{AllProjects: true}, paths)
+		h, err := c.app.FindHistory(ctx, app.Selection{AllProjects: true}, paths)
 		if err != nil {
 			return transcripts.Placed{}, err
 		}
-		c.known = make(map[transcripts.Identity]transcripts.Placed, len(h.known))
-		for _, placed := range h.known {
+		c.known = make(map[transcripts.Identity]transcripts.Placed, len(h.Known))
+		for _, placed := range h.Known {
 			c.known[placed.Identity()] = placed
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/scrub"
 )
@@ -29,15 +30,15 @@ type scrubReport struct {
 	Backup string `json:"backup,omitempty"`
 }
 
-func (c *scrubCmd) Run(ctx context.Context, a *app) error {
+func (c *scrubCmd) Run(ctx context.Context, a *env) error {
 	if c.File == transcripts.StandardInput {
-		return usageErrorf("scrub needs a file, not standard input")
+		return app.UsageErrorf("scrub needs a file, not standard input")
 	}
-	found, err := scrub.Scan(ctx, sources(), a.resolvePaths([]string{c.File})[0])
+	found, err := scrub.Scan(ctx, app.Sources(), a.ResolvePaths([]string{c.File})[0])
 	if err != nil {
 		return err
 	}
-	a.warnOfDamage(found.Problems)
+	a.WarnOfDamage(found.Problems)
 	report := scrubReport{Report: found}
 	if c.Prune && len(found.Blocks) > 0 {
 		if report.Backup, err = c.prune(ctx, a, found); err != nil {
@@ -59,7 +60,7 @@ func (c *scrubCmd) Run(ctx context.Context, a *app) error {
 }
 
 // prune returns the backup's path, or nothing if the file was left alone.
-func (c *scrubCmd) prune(ctx context.Context, a *app, found *scrub.Report) (string, error) {
+func (c *scrubCmd) prune(ctx context.Context, a *env, found *scrub.Report) (string, error) {
 	if err := found.CheckPrunable(); err != nil || c.DryRun {
 		return "", err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/redact"
 )
@@ -45,21 +46,21 @@ type sessionsReport struct {
 	Searched []transcripts.Location `json:"searched"`
 }
 
-func (c *sessionsCmd) Run(ctx context.Context, a *app) error {
-	h, err := a.findHistory(ctx, c.selectionFlags, nil)
+func (c *sessionsCmd) Run(ctx context.Context, a *env) error {
+	h, err := a.FindHistory(ctx, c.selection(), nil)
 	if err != nil {
 		return err
 	}
-	report := sessionsReport{Searched: h.places, Unplaced: len(h.unplaced)}
-	listed := h.sessions
+	report := sessionsReport{Searched: h.Places, Unplaced: len(h.Unplaced)}
+	listed := h.Sessions
 	if c.AllProjects {
-		listed, report.Unplaced = slices.Concat(listed, h.unplaced), 0
+		listed, report.Unplaced = slices.Concat(listed, h.Unplaced), 0
 	}
-	for loaded := range a.loader().Each(ctx, listed) {
+	for loaded := range a.Loader().Each(ctx, listed) {
 		if loaded.Err != nil {
-			a.fail(h, loaded.Err)
-		} else if h.window.Admits(loaded.Session) {
-			a.warnOfDamage(loaded.Session.Problems)
+			a.Fail(h, loaded.Err)
+		} else if h.Selection.Window.Admits(loaded.Session) {
+			a.WarnOfDamage(loaded.Session.Problems)
 			report.Sessions = append(report.Sessions, rowOf(loaded.Session))
 		}
 	}
@@ -74,11 +75,11 @@ func (c *sessionsCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	if len(listed) == 0 {
-		a.pointElsewhere(ctx, h)
-	} else if len(report.Sessions) == 0 && len(h.failures) == 0 {
+		a.PointElsewhere(ctx, h)
+	} else if len(report.Sessions) == 0 && len(h.Failures) == 0 {
 		a.hintf("--since and --until leave out %s.", count(len(listed), "session"))
 	}
-	return h.outcome()
+	return h.Outcome()
 }
 
 func rowOf(session *transcripts.Session) sessionRow {
@@ -113,7 +114,7 @@ func (r sessionsReport) write(w io.Writer, withDirectory bool) {
 		fmt.Fprintln(w)
 	}
 	fmt.Fprintf(w, "%s. Looked in:\n", count(len(r.Sessions), "session"))
-	writePlaces(w, r.Searched)
+	fmt.Fprintln(w, app.ListPlaces(r.Searched))
 	if r.Unplaced > 0 {
 		fmt.Fprintf(w, "%s recorded no directory; --all-projects lists them.\n", count(r.Unplaced, "more session"))
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/redact"
 )
@@ -53,18 +54,18 @@ type shownMessage struct {
 	Time time.Time   `json:"time"`
 }
 
-func (c *showCmd) Run(ctx context.Context, a *app) error {
+func (c *showCmd) Run(ctx context.Context, a *env) error {
 	placed, err := c.find(ctx, a)
 	if err != nil {
 		return err
 	}
 	// The whole conversation, also where it moved to another project.
-	loader := transcripts.Loader{Redactor: a.redactorFor, Subagents: c.Subagents}
+	loader := transcripts.Loader{Redactor: a.RedactorFor, Subagents: c.Subagents}
 	session, err := loader.Load(ctx, placed)
 	if err != nil {
 		return err
 	}
-	a.warnOfDamage(session.Problems)
+	a.WarnOfDamage(session.Problems)
 	report := showReport{
 		Agent: session.Agent, ID: session.ID, Cwd: session.StartDir, Title: session.Title,
 		Problems: session.Problems, LeftOut: session.LeftOut, Branches: c.branches(session),
@@ -72,8 +73,8 @@ func (c *showCmd) Run(ctx context.Context, a *app) error {
 	return a.report(report, report.write)
 }
 
-func (c *showCmd) find(ctx context.Context, a *app) (transcripts.Placed, error) {
-	flags := selectionFlags{agentFlag: c.agentFlag, AllProjects: true}
+func (c *showCmd) find(ctx context.Context, a *env) (transcripts.Placed, error) {
+	flags := app.Selection{Agents: c.Agents, AllProjects: true}
 	var paths []string
 	if c.namesPath(a) {
 		paths = []string{c.Session}
@@ -83,31 +84,31 @@ func (c *showCmd) find(ctx context.Context, a *app) (transcripts.Placed, error) 
 	} else {
 		flags.Sessions = []string{c.Session}
 	}
-	h, err := a.findHistory(ctx, flags, paths)
-	if errors.Is(err, errNoSuchSession) && len(h.places) > 0 {
+	h, err := a.FindHistory(ctx, flags, paths)
+	if errors.Is(err, app.ErrNoSuchSession) && len(h.Places) > 0 {
 		a.hintf("Looked in:")
-		writePlaces(inert{a.stderr}, h.places)
+		a.hintf("%s", app.ListPlaces(h.Places))
 	}
 	if err != nil {
 		return transcripts.Placed{}, err
 	}
-	found := slices.Concat(h.sessions, h.unplaced)
+	found := slices.Concat(h.Sessions, h.Unplaced)
 	if len(found) == 0 {
 		return transcripts.Placed{}, fmt.Errorf("no session could be read from %s", c.Session)
 	}
 	// A free-form id may recur in other projects.
-	if here, err := a.project(); err == nil {
+	if here, err := a.Project(); err == nil {
 		at := max(0, slices.IndexFunc(found, func(p transcripts.Placed) bool { return p.Project.Root == here.Root }))
 		found[0], found[at] = found[at], found[0]
 	}
 	if slices.ContainsFunc(found, func(p transcripts.Placed) bool { return p.ID != found[0].ID }) {
-		return transcripts.Placed{}, usageErrorf("%s holds %s: choose one with --session, such as --session %s", c.Session, count(len(found), "session"), found[0].ID)
+		return transcripts.Placed{}, app.UsageErrorf("%s holds %s: choose one with --session, such as --session %s", c.Session, count(len(found), "session"), found[0].ID)
 	}
 	return found[0], nil
 }
 
-func (c *showCmd) namesPath(a *app) bool {
-	_, err := os.Stat(a.resolvePaths([]string{c.Session})[0])
+func (c *showCmd) namesPath(a *env) bool {
+	_, err := os.Stat(a.ResolvePaths([]string{c.Session})[0])
 	return err == nil || c.Session == transcripts.StandardInput || strings.ContainsAny(c.Session, `/\`)
 }
 

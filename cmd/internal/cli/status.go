@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/hooks"
 	"hmem-import/curate/audit"
 	"hmem-import/importer"
@@ -81,16 +82,16 @@ type backlogEntry struct {
 	Detail   string                 `json:"detail"`
 }
 
-func (c *statusCmd) Run(ctx context.Context, a *app) error {
-	m, err := a.manifest(ctx, manifest.ReadOnly)
+func (c *statusCmd) Run(ctx context.Context, a *env) error {
+	m, err := a.Manifest(ctx, manifest.ReadOnly)
 	if err != nil {
 		return err
 	}
-	h, err := a.findHistory(ctx, selectionFlags{agentFlag: c.agentFlag, AllProjects: c.AllProjects}, nil)
+	h, err := a.FindHistory(ctx, app.Selection{Agents: c.Agents, AllProjects: c.AllProjects}, nil)
 	if err != nil {
 		return err
 	}
-	current, err := a.project()
+	current, err := a.Project()
 	if err != nil {
 		return err
 	}
@@ -103,11 +104,11 @@ func (c *statusCmd) Run(ctx context.Context, a *app) error {
 	if err := a.report(report, report.write); err != nil {
 		return err
 	}
-	a.explainEmpty(ctx, h)
+	a.ExplainEmpty(ctx, h)
 	if unread != nil {
-		return partialError{unread}
+		return app.PartialErrorf("%w", unread)
 	}
-	return h.outcome()
+	return h.Outcome()
 }
 
 // scope is the flags that make another command look at the same sessions.
@@ -123,8 +124,8 @@ func (c *statusCmd) scope() string {
 }
 
 // checkRules audits this project against the sessions that m has recorded. It reads no session.
-func (r *statusReport) checkRules(ctx context.Context, a *app, m *manifest.Manifest, c *statusCmd) error {
-	if current, err := a.project(); err != nil || current.Gone {
+func (r *statusReport) checkRules(ctx context.Context, a *env, m *manifest.Manifest, c *statusCmd) error {
+	if current, err := a.Project(); err != nil || current.Gone {
 		return err
 	}
 	auditor, err := a.auditor(auditScopeFlags{agentFlag: c.agentFlag, AllProjects: c.AllProjects})
@@ -142,8 +143,8 @@ func (r *statusReport) checkRules(ctx context.Context, a *app, m *manifest.Manif
 	return nil
 }
 
-func (r *statusReport) countSessions(ctx context.Context, a *app, m *manifest.Manifest, h *history) error {
-	router, err := a.router(routeFlags{})
+func (r *statusReport) countSessions(ctx context.Context, a *env, m *manifest.Manifest, h *app.History) error {
+	router, err := a.Router(app.Routing{})
 	if err != nil {
 		return err
 	}
@@ -168,10 +169,10 @@ func (r *statusReport) countSessions(ctx context.Context, a *app, m *manifest.Ma
 		here := checkpoint.Project == r.Project
 		r.importsHere = r.importsHere || here
 		if _, met := r.elsewhere[checkpoint.TargetID]; here || !met {
-			r.elsewhere[checkpoint.TargetID] = !here && !h.flags.AllProjects
+			r.elsewhere[checkpoint.TargetID] = !here && !h.Selection.AllProjects
 		}
 	}
-	for _, placed := range h.sessions {
+	for _, placed := range h.Sessions {
 		if placed.SubagentOf != "" || router.OptOut(placed) != "" {
 			continue
 		}
@@ -186,7 +187,7 @@ func (r *statusReport) countSessions(ctx context.Context, a *app, m *manifest.Ma
 	return nil
 }
 
-func (r *statusReport) countInbox(ctx context.Context, a *app) error {
+func (r *statusReport) countInbox(ctx context.Context, a *env) error {
 	entries, err := a.openEntries(ctx)
 	for _, entry := range entries {
 		if len(entry.Ticks) > 0 {

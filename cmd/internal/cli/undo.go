@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/inbox"
 )
 
@@ -25,8 +26,8 @@ Examples:
   hmem-import undo c-7f3a9c --from hindsight`
 }
 
-func (c *undoCmd) Run(ctx context.Context, a *app) error {
-	box, err := a.routedInbox(ctx, c.manifestMode(), c.routeFlags)
+func (c *undoCmd) Run(ctx context.Context, a *env) error {
+	box, err := a.RoutedInbox(ctx, c.manifestMode(), app.Routing(c.routeFlags))
 	if err != nil {
 		return err
 	}
@@ -34,7 +35,7 @@ func (c *undoCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	a.warnOfInbox(box.Path, plan.Problems, plan.Notices)
+	a.WarnOfInbox(box.Path, plan.Problems, plan.Notices)
 	report := planReport{Plan: plan, DryRun: c.DryRun, undoing: true}
 	if err := a.reportPlan(report); err != nil || plan.Failed() == 0 {
 		return err
@@ -42,5 +43,5 @@ func (c *undoCmd) Run(ctx context.Context, a *app) error {
 	if len(plan.Entries[0].Steps) == 0 {
 		return errors.New("nothing was taken back")
 	}
-	return partialError{errors.New("not all of it was taken back: see above")}
+	return app.PartialErrorf("%w", errors.New("not all of it was taken back: see above"))
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/importer"
 )
 
@@ -38,26 +39,26 @@ type verifyReport struct {
 	*importReport
 }
 
-func (c *verifyCmd) Run(ctx context.Context, a *app) error {
-	settings, err := a.settings()
+func (c *verifyCmd) Run(ctx context.Context, a *env) error {
+	settings, err := a.Settings()
 	if err != nil {
 		return err
 	}
 	preview := c.DryRun || !c.Fix
-	imp, err := a.importer(ctx, preview, c.waitFlag)
+	imp, err := a.Importer(ctx, preview, c.Wait)
 	if err != nil {
 		return err
 	}
-	h, filter, err := a.historyOnRecord(ctx, imp.Manifest, c.selectionFlags, c.routeFlags)
+	h, filter, err := a.HistoryOnRecord(ctx, imp.Manifest, c.selection(), app.Routing(c.routeFlags))
 	if err != nil {
 		return err
 	}
-	selection, _, err := a.selection(ctx, h, imp.Manifest, c.routeFlags, true)
+	selection, _, err := a.ImportSelection(ctx, h, imp.Manifest, app.Routing(c.routeFlags), true)
 	if err != nil {
 		return err
 	}
 	selection.Contact = contactFor(c.DryRun, c.CheckServer, importer.Always)
-	result, err := imp.Verify(ctx, selection, importer.VerifyOptions{Wanted: filter.admits, MaxDocuments: int(c.Limit)})
+	result, err := imp.Verify(ctx, selection, importer.VerifyOptions{Wanted: filter.Admits, MaxDocuments: int(c.Limit)})
 	if err != nil {
 		return err
 	}
@@ -69,9 +70,9 @@ func (c *verifyCmd) Run(ctx context.Context, a *app) error {
 	}
 	var unrepaired error
 	if n := result.Queued(); preview && n > 0 {
-		unrepaired = partialErrorf("`hmem-import verify --fix` would repair %s", count(n, "document"))
+		unrepaired = app.PartialErrorf("`hmem-import verify --fix` would repair %s", count(n, "document"))
 	}
-	return cmp.Or(report.outcome(stopped), unrepaired, h.outcome())
+	return cmp.Or(report.outcome(stopped), unrepaired, h.Outcome())
 }
 
 func (r verifyReport) write(w io.Writer) {

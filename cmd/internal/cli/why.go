@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/curate/audit"
 	"hmem-import/manifest"
 )
@@ -27,10 +28,10 @@ Examples:
   hmem-import why AGENTS.md:12`
 }
 
-func (c *whyCmd) Run(ctx context.Context, a *app) error {
+func (c *whyCmd) Run(ctx context.Context, a *env) error {
 	query := strings.TrimSpace(strings.Join(c.Text, " "))
 	if query == "" {
-		return usageErrorf("give some words of the rule")
+		return app.UsageErrorf("give some words of the rule")
 	}
 	auditor, err := a.auditor(c.auditScopeFlags)
 	if err != nil {
@@ -60,7 +61,7 @@ func (c *whyCmd) Run(ctx context.Context, a *app) error {
 	if more := found - len(story.Rules) - len(story.Candidates); more > 0 {
 		a.hintf("%d more match: add a word, or --limit 0.", more)
 	}
-	return h.outcome()
+	return h.Outcome()
 }
 
 func writeStory(w io.Writer, story *audit.Story) {

@@ -1,4 +1,4 @@
-package cli
+package app
 
 import (
 	"context"
@@ -11,28 +11,28 @@ import (
 	"hmem-import/transcripts"
 )
 
-var errNoSuchSession = errors.New("no session")
+var ErrNoSuchSession = errors.New("no session")
 
 // narrowTo keeps the sessions that the user named, if any.
-func (h *history) narrowTo(ids []string) error {
+func (h *History) narrowTo(ids []string) error {
 	if len(ids) == 0 {
 		return nil
 	}
 	named := map[string]bool{}
 	for _, part := range ids {
-		id, err := matchID(slices.Concat(h.sessions, h.unplaced), part)
+		id, err := MatchID(slices.Concat(h.Sessions, h.Unplaced), part)
 		if err != nil {
 			return err
 		}
 		named[id] = true
 	}
 	unnamed := func(p transcripts.Placed) bool { return !named[p.ID] }
-	h.sessions, h.unplaced = slices.DeleteFunc(h.sessions, unnamed), slices.DeleteFunc(h.unplaced, unnamed)
+	h.Sessions, h.Unplaced = slices.DeleteFunc(h.Sessions, unnamed), slices.DeleteFunc(h.Unplaced, unnamed)
 	return nil
 }
 
-// matchID returns the session id that equals part, or else the only one that contains it.
-func matchID(sessions []transcripts.Placed, part string) (string, error) {
+// MatchID returns the session id that equals part, or else the only one that contains it.
+func MatchID(sessions []transcripts.Placed, part string) (string, error) {
 	ids := make([]string, len(sessions))
 	for i := range sessions {
 		ids[i] = sessions[i].ID
@@ -49,17 +49,17 @@ func matchAmong(ids []string, part string) (string, error) {
 	matches = slices.Compact(matches)
 	switch len(matches) {
 	case 0:
-		return "", fmt.Errorf("%w has %q in its id: `hmem-import sessions` lists this project's, and --all-projects takes in the others", errNoSuchSession, part)
+		return "", fmt.Errorf("%w has %q in its id: `hmem-import sessions` lists this project's, and --all-projects takes in the others", ErrNoSuchSession, part)
 	case 1:
 		return matches[0], nil
 	}
-	return "", usageErrorf("%q is in %s: give more of the id, such as\n  %s",
-		part, count(len(matches), "session id"), strings.Join(matches[:min(len(matches), 8)], "\n  "))
+	return "", UsageErrorf("%q is in %s: give more of the id, such as\n  %s",
+		part, Count(len(matches), "session id"), strings.Join(matches[:min(len(matches), 8)], "\n  "))
 }
 
-// wholeIDs completes parts of session ids from the sessions given and from the
+// WholeIDs completes parts of session ids from the sessions given and from the
 // manifest, which also knows those whose file has gone.
-func wholeIDs(ctx context.Context, m *manifest.Manifest, sessions []transcripts.Placed, parts []string) ([]string, error) {
+func WholeIDs(ctx context.Context, m *manifest.Manifest, sessions []transcripts.Placed, parts []string) ([]string, error) {
 	if len(parts) == 0 {
 		return nil, nil
 	}

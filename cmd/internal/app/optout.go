@@ -1,50 +1,44 @@
-package cli
+package app
 
 import (
 	"cmp"
 	"context"
 	"slices"
 
+	"hmem-import/importer"
 	"hmem-import/importer/bank"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 )
 
-// skippedSession is a session that a command left out.
-type skippedSession struct {
-	Agent   transcripts.Agent `json:"agent"`
-	Session string            `json:"session"`
-	Reason  string            `json:"reason"`
-}
-
-// admitted is the part of a history that may be imported or distilled.
-type admitted struct {
-	sessions []transcripts.Placed
-	skipped  []skippedSession
-	// loader leaves out what forks copied from sessions that are opted out.
-	loader transcripts.Loader
+// Admitted is the part of a history that may be imported or distilled.
+type Admitted struct {
+	Sessions []transcripts.Placed
+	Skipped  []importer.Skipped
+	// Loader leaves out what forks copied from sessions that are opted out.
+	Loader transcripts.Loader
 	// optedOut is the record of earlier runs, brought up to date.
 	optedOut map[transcripts.Identity]manifest.Exclusion
 }
 
-// lasting says why an opt-out still holds although nothing states it any more, or "".
+// Lasting says why an opt-out still holds although nothing states it any more, or "".
 // The file that did may have been deleted with the checkout.
-func (a *admitted) lasting(session transcripts.Placed) string {
+func (a *Admitted) Lasting(session transcripts.Placed) string {
 	if _, recorded := a.optedOut[session.Identity()]; recorded && session.Project.Gone {
 		return "it was opted out, and its directory has gone (--assign OLD=DIR applies the settings of another)"
 	}
 	return ""
 }
 
-// admit sets aside the sessions that are opted out, have no directory, or are
+// Admit sets aside the sessions that are opted out, have no directory, or are
 // subagents' when those are not wanted. optOut gives a reason or "".
-func (a *app) admit(ctx context.Context, h *history, m *manifest.Manifest, optOut func(transcripts.Placed) string, subagents bool) (*admitted, error) {
+func (a *App) Admit(ctx context.Context, h *History, m *manifest.Manifest, optOut func(transcripts.Placed) string, subagents bool) (*Admitted, error) {
 	recorded, err := m.Exclusions(ctx, manifest.EveryTarget)
 	if err != nil {
 		return nil, err
 	}
-	result := &admitted{
-		loader: a.loader(), sessions: make([]transcripts.Placed, 0, len(h.sessions)),
+	result := &Admitted{
+		Loader: a.Loader(), Sessions: make([]transcripts.Placed, 0, len(h.Sessions)),
 		optedOut: map[transcripts.Identity]manifest.Exclusion{},
 	}
 	for _, exclusion := range recorded {
@@ -52,19 +46,19 @@ func (a *app) admit(ctx context.Context, h *history, m *manifest.Manifest, optOu
 			result.optedOut[exclusion.Session] = exclusion
 		}
 	}
-	result.loader.Subagents = subagents
+	result.Loader.Subagents = subagents
 	skip := func(p transcripts.Placed, reason string) {
-		result.skipped = append(result.skipped, skippedSession{Agent: p.Agent, Session: p.ID, Reason: reason})
+		result.Skipped = append(result.Skipped, importer.Skipped{Agent: p.Agent, Session: p.ID, Reason: reason})
 	}
-	for _, placed := range h.unplaced {
+	for _, placed := range h.Unplaced {
 		skip(placed, "it recorded no directory, so its project is unknown (--assign ID=DIR gives it one)")
 	}
 	var optedOut []transcripts.Placed
 	var withdrawn []transcripts.Identity
 	unreadable := map[string]bool{}
 	reasons := map[transcripts.Identity]string{}
-	for _, placed := range h.relatives() {
-		if reason := cmp.Or(optOut(placed), result.lasting(placed)); bank.IsUncertain(reason) {
+	for _, placed := range h.Relatives() {
+		if reason := cmp.Or(optOut(placed), result.Lasting(placed)); bank.IsUncertain(reason) {
 			reasons[placed.Identity()], unreadable[placed.Path] = reason, true
 		} else if reason != "" {
 			optedOut, withdrawn, reasons[placed.Identity()] = append(optedOut, placed), append(withdrawn, placed.Identity()), reason
@@ -72,17 +66,17 @@ func (a *app) admit(ctx context.Context, h *history, m *manifest.Manifest, optOu
 			return nil, err
 		}
 	}
-	if result.loader.Barred, err = a.barredKeys(ctx, m, optedOut, result.optedOut, unreadable); err != nil {
+	if result.Loader.Barred, err = a.barredKeys(ctx, m, optedOut, result.optedOut, unreadable); err != nil {
 		return nil, err
 	}
 	if m.Mode() != manifest.ReadOnly {
 		if err := m.WithdrawSessions(ctx, withdrawn); err != nil {
 			return nil, err
 		}
-		a.withdrawFromInbox(ctx, m)
+		a.WithdrawFromInbox(ctx, m)
 	}
-	forksOfUnreadable := transcripts.DescendantsOf(h.known, unreadable)
-	for _, placed := range h.sessions {
+	forksOfUnreadable := transcripts.DescendantsOf(h.Known, unreadable)
+	for _, placed := range h.Sessions {
 		switch reason := reasons[placed.Identity()]; {
 		case reason != "":
 			skip(placed, reason)
@@ -91,17 +85,17 @@ func (a *app) admit(ctx context.Context, h *history, m *manifest.Manifest, optOu
 		case placed.SubagentOf != "" && !subagents:
 			skip(placed, "a subagent's session")
 		default:
-			result.sessions = append(result.sessions, placed)
+			result.Sessions = append(result.Sessions, placed)
 		}
 	}
-	if len(result.sessions) == len(h.sessions) {
-		result.sessions = h.sessions // a large history is not held twice
+	if len(result.Sessions) == len(h.Sessions) {
+		result.Sessions = h.Sessions // a large history is not held twice
 	}
 	return result, nil
 }
 
 // lift drops the record of an opt-out that the user has taken back.
-func (a *admitted) lift(ctx context.Context, m *manifest.Manifest, session transcripts.Identity) error {
+func (a *Admitted) lift(ctx context.Context, m *manifest.Manifest, session transcripts.Identity) error {
 	exclusion, recorded := a.optedOut[session]
 	delete(a.optedOut, session)
 	if !recorded || m.Mode() == manifest.ReadOnly {
@@ -112,11 +106,11 @@ func (a *admitted) lift(ctx context.Context, m *manifest.Manifest, session trans
 
 // barredKeys brings the record of opted-out messages up to date, and returns it.
 // It adds the paths of the sessions that it could not read in full to unreadable.
-func (a *app) barredKeys(ctx context.Context, m *manifest.Manifest, optedOut []transcripts.Placed, exclusions map[transcripts.Identity]manifest.Exclusion, unreadable map[string]bool) (map[transcripts.Key]bool, error) {
+func (a *App) barredKeys(ctx context.Context, m *manifest.Manifest, optedOut []transcripts.Placed, exclusions map[transcripts.Identity]manifest.Exclusion, unreadable map[string]bool) (map[transcripts.Key]bool, error) {
 	changed := slices.DeleteFunc(optedOut, func(p transcripts.Placed) bool {
 		return p.Fingerprint != "" && exclusions[p.Identity()].Fingerprint == p.Fingerprint
 	})
-	loader := transcripts.Loader{Redactor: a.redactorFor, Projects: a.resolver, Subagents: true, ToolOutput: true}
+	loader := transcripts.Loader{Redactor: a.RedactorFor, Projects: a.Resolver, Subagents: true, ToolOutput: true}
 	for loaded := range loader.Each(ctx, changed) {
 		if loaded.Err != nil {
 			a.warnf("%v", loaded.Err)

@@ -1,14 +1,15 @@
-package cli
+// Package app holds the use cases. Each takes plain options and returns a typed
+// report; none prints, or knows of flags or terminals.
+package app
 
 import (
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
 	"sync"
-
-	"github.com/alecthomas/kong"
 
 	"hmem-import/cmd/internal/config"
 	"hmem-import/manifest"
@@ -17,12 +18,18 @@ import (
 	"hmem-import/transcripts/redact"
 )
 
-// app is what commands share. Each part is built on first use, so that a quit
-// hook pays for nothing it does not need.
-type app struct {
-	console
-	// command is the one that runs; nil until the line names one.
-	command *kong.Node
+// App is what the use cases share. Each part is built on first use, so that a
+// quit hook pays for nothing it does not need.
+type App struct {
+	// Dir is the directory to act in; empty for the working directory.
+	Dir string
+	// Assign adds to the setting "assign".
+	Assign map[string]string
+	Stdin  io.Reader
+	// Notify, if set, receives each warning and hint as it arises.
+	Notify func(message string)
+	// Progress, if set, follows a long step. An empty step ends the last one.
+	Progress func(step string, done, total int)
 
 	// mutex guards the caches, which the loader's goroutines read.
 	mutex          sync.Mutex
@@ -31,26 +38,45 @@ type app struct {
 
 	// assigned maps recorded paths, and ids of sessions that have none, to directories.
 	assigned  map[string]string
-	resolver  *project.Resolver
+	Resolver  *project.Resolver
 	manifests map[manifest.Mode]*manifest.Manifest
 }
 
+// Quiet returns an App for the same place that notifies nobody. Close it too.
+func (a *App) Quiet() *App {
+	return &App{Dir: a.Dir, Assign: a.Assign, assigned: a.assigned, Resolver: a.Resolver}
+}
+
+func (a *App) hintf(format string, args ...any) {
+	if a.Notify != nil {
+		a.Notify(fmt.Sprintf(format, args...))
+	}
+}
+
+func (a *App) warnf(format string, args ...any) { a.hintf("warning: "+format, args...) }
+
+func (a *App) progress(step string, done, total int) {
+	if a.Progress != nil {
+		a.Progress(step, done, total)
+	}
+}
+
 // workDir returns the directory that the command is about.
-func (a *app) workDir() (string, error) {
+func (a *App) workDir() (string, error) {
 	dir, err := filepath.Abs(project.ExpandHome(a.Dir))
 	if err != nil {
 		return "", err
 	}
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
-		return "", usageErrorf("-C %s is not a directory", a.Dir)
+		return "", UsageErrorf("-C %s is not a directory", a.Dir)
 	}
 	return project.DiskSpelling(dir), nil
 }
 
-// projects returns the resolver, with the user's assignments.
-func (a *app) projects() (*project.Resolver, error) {
-	if a.resolver == nil {
-		settings, err := a.settingsFor(project.Project{})
+// Projects returns the resolver, with the user's assignments.
+func (a *App) Projects() (*project.Resolver, error) {
+	if a.Resolver == nil {
+		settings, err := a.SettingsFor(project.Project{})
 		if err != nil {
 			return nil, err
 		}
@@ -61,35 +87,35 @@ func (a *app) projects() (*project.Resolver, error) {
 				return nil, err
 			}
 		}
-		a.resolver = project.NewResolver(a.assigned)
+		a.Resolver = project.NewResolver(a.assigned)
 	}
-	return a.resolver, nil
+	return a.Resolver, nil
 }
 
-// project returns the project of the working directory.
-func (a *app) project() (project.Project, error) {
+// Project returns the project of the working directory.
+func (a *App) Project() (project.Project, error) {
 	dir, err := a.workDir()
 	if err != nil {
 		return project.Project{}, err
 	}
-	projects, err := a.projects()
+	projects, err := a.Projects()
 	if err != nil {
 		return project.Project{}, err
 	}
 	return projects.Resolve(dir), nil
 }
 
-// settings returns those of the working directory's project.
-func (a *app) settings() (*config.Settings, error) {
-	current, err := a.project()
+// Settings returns those of the working directory's project.
+func (a *App) Settings() (*config.Settings, error) {
+	current, err := a.Project()
 	if err != nil {
 		return nil, err
 	}
-	return a.settingsFor(current)
+	return a.SettingsFor(current)
 }
 
-// settingsFor returns a project's settings; for the zero project, the user's.
-func (a *app) settingsFor(p project.Project) (*config.Settings, error) {
+// SettingsFor returns a project's settings; for the zero project, the user's.
+func (a *App) SettingsFor(p project.Project) (*config.Settings, error) {
 	return cached(&a.mutex, &a.settingsByRoot, checkoutsOf(p), func(in checkouts) (*config.Settings, error) {
 		return config.Load(in.main, in.own)
 	})
@@ -106,9 +132,9 @@ func checkoutsOf(p project.Project) checkouts {
 	return checkouts{main: p.Root, own: p.Checkout}
 }
 
-// redactorFor returns the built-in rules with the user's and the project's patterns.
-func (a *app) redactorFor(p project.Project) (*redact.Redactor, error) {
-	settings, err := a.settingsFor(p)
+// RedactorFor returns the built-in rules with the user's and the project's patterns.
+func (a *App) RedactorFor(p project.Project) (*redact.Redactor, error) {
+	settings, err := a.SettingsFor(p)
 	if err != nil {
 		return nil, err
 	}
@@ -117,17 +143,17 @@ func (a *app) redactorFor(p project.Project) (*redact.Redactor, error) {
 	})
 }
 
-// redactor returns the rules of the working directory's project.
-func (a *app) redactor() (*redact.Redactor, error) {
-	current, err := a.project()
+// Redactor returns the rules of the working directory's project.
+func (a *App) Redactor() (*redact.Redactor, error) {
+	current, err := a.Project()
 	if err != nil {
 		return nil, err
 	}
-	return a.redactorFor(current)
+	return a.RedactorFor(current)
 }
 
-// manifest opens the manifest, once for each mode. The app closes it.
-func (a *app) manifest(ctx context.Context, mode manifest.Mode) (*manifest.Manifest, error) {
+// Manifest opens the manifest, once for each mode. The app closes it.
+func (a *App) Manifest(ctx context.Context, mode manifest.Mode) (*manifest.Manifest, error) {
 	return cached(&a.mutex, &a.manifests, mode, func(mode manifest.Mode) (*manifest.Manifest, error) {
 		dir, err := config.StateDir()
 		if err != nil {
@@ -137,7 +163,7 @@ func (a *app) manifest(ctx context.Context, mode manifest.Mode) (*manifest.Manif
 	})
 }
 
-func (a *app) close() {
+func (a *App) Close() {
 	for _, m := range a.manifests {
 		if err := m.Close(); err != nil {
 			a.warnf("close %s: %v", m.Path(), err)
@@ -162,7 +188,7 @@ func cached[K comparable, V any](mutex *sync.Mutex, cache *map[K]V, key K, build
 	return value, nil
 }
 
-// loader reads sessions for display: redacted, but with no opt-out applied.
-func (a *app) loader() transcripts.Loader {
-	return transcripts.Loader{Redactor: a.redactorFor, Projects: a.resolver}
+// Loader reads sessions for display: redacted, but with no opt-out applied.
+func (a *App) Loader() transcripts.Loader {
+	return transcripts.Loader{Redactor: a.RedactorFor, Projects: a.Resolver}
 }

@@ -1,4 +1,4 @@
-package cli
+package app
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 
 // meminiNotes has no queue: while the server is down, an entry stays ticked.
 type meminiNotes struct {
-	app    *app
+	app    *App
 	client *memini.Client
 }
 
@@ -25,11 +25,11 @@ func (m *meminiNotes) connect() error {
 	if m.client != nil {
 		return nil
 	}
-	redactor, err := m.app.redactor()
+	redactor, err := m.app.Redactor()
 	if err != nil {
 		return err
 	}
-	settings, err := m.app.settingsFor(project.Project{})
+	settings, err := m.app.SettingsFor(project.Project{})
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (m *meminiNotes) locate(ctx context.Context, note curate.Note) (in memini.N
 	}
 	p := note.Project
 	if p.Root == "" {
-		if p, err = m.app.project(); err != nil {
+		if p, err = m.app.Project(); err != nil {
 			return in, "", err
 		}
 	}

@@ -1,4 +1,4 @@
-package cli
+package app
 
 import (
 	"cmp"
@@ -14,33 +14,34 @@ import (
 	"hmem-import/transcripts/project"
 )
 
-// routeFlags override where memories go.
-type routeFlags struct {
-	Server string    `placeholder:"URL" help:"The Hindsight server, in place of the plugin's or the configured one."`
-	Bank   string    `placeholder:"ID" help:"The bank, in place of the one that the plugin reads."`
-	Like   agentName `placeholder:"AGENT" help:"Route every session as the plugin of AGENT would, so that it recalls them."`
+// Routing overrides where memories go. The zero value follows the plugins and settings.
+type Routing struct {
+	Server string
+	Bank   string
+	// Like routes every session as this agent's plugin would.
+	Like transcripts.Agent
 }
 
-// router returns a router for the user's settings and flags.
-func (a *app) router(flags routeFlags) (*bank.Router, error) {
-	settings, err := a.settingsFor(project.Project{})
+// Router returns a router for the user's settings and routing.
+func (a *App) Router(routing Routing) (*bank.Router, error) {
+	settings, err := a.SettingsFor(project.Project{})
 	if err != nil {
 		return nil, err
 	}
-	if _, err := bank.NormalizeServer(flags.Server); err != nil && flags.Server != "" {
-		return nil, usageErrorf("--server: %w", err)
+	if _, err := bank.NormalizeServer(routing.Server); err != nil && routing.Server != "" {
+		return nil, UsageErrorf("--server: %w", err)
 	}
-	if err := bank.CheckName(flags.Bank); err != nil && flags.Bank != "" {
-		return nil, usageErrorf("--bank: %w", err)
+	if err := bank.CheckName(routing.Bank); err != nil && routing.Bank != "" {
+		return nil, UsageErrorf("--bank: %w", err)
 	}
 	fromFile := func(key, value string) bank.Setting { return bank.Setting{Value: value, Source: settings.Origin(key)} }
 	options := bank.Options{
-		ServerFlag: bank.Setting{Value: flags.Server, Source: "--server"},
+		ServerFlag: bank.Setting{Value: routing.Server, Source: "--server"},
 		Server:     fromFile("server", string(settings.URL)),
 		Key:        configuredKey(settings),
 		Bank:       fromFile("bank", settings.Bank),
 		UserBank:   fromFile("user_bank", settings.UserBank),
-		Like:       transcripts.Agent(cmp.Or(string(flags.Like), settings.Like)),
+		Like:       transcripts.Agent(cmp.Or(string(routing.Like), settings.Like)),
 		Plugins: map[transcripts.Agent]string{
 			transcripts.Pi: settings.Plugins.Pi, transcripts.Copilot: settings.Plugins.Copilot, transcripts.OpenCode: settings.Plugins.OpenCode,
 		},
@@ -48,8 +49,8 @@ func (a *app) router(flags routeFlags) (*bank.Router, error) {
 		AllowPlainHTTP: settings.AllowPlainHTTP,
 		Preferences:    a.preferencesFor,
 	}
-	if flags.Bank != "" {
-		options.Bank, options.UserBank = bank.Setting{Value: flags.Bank, Source: "--bank"}, bank.Setting{}
+	if routing.Bank != "" {
+		options.Bank, options.UserBank = bank.Setting{Value: routing.Bank, Source: "--bank"}, bank.Setting{}
 	}
 	return bank.NewRouter(options), nil
 }
@@ -64,8 +65,8 @@ func configuredKey(settings *config.Settings) bank.Secret {
 	return bank.Secret{Key: bank.NewKey(settings.Key), Source: settings.Origin("api_key")}
 }
 
-func (a *app) preferencesFor(p project.Project) (bank.Preferences, error) {
-	settings, err := a.settingsFor(p)
+func (a *App) preferencesFor(p project.Project) (bank.Preferences, error) {
+	settings, err := a.SettingsFor(p)
 	if err != nil {
 		return bank.Preferences{}, err
 	}
@@ -82,74 +83,74 @@ func (a *app) preferencesFor(p project.Project) (bank.Preferences, error) {
 	}, nil
 }
 
-// optOutOf is router.OptOut for admit. It also reports each broken settings
+// OptOutOf is router.OptOut for admit. It also reports each broken settings
 // file once, as a failure of the run.
-func (a *app) optOutOf(router *bank.Router, h *history) func(transcripts.Placed) string {
+func (a *App) OptOutOf(router *bank.Router, h *History) func(transcripts.Placed) string {
 	reported := map[string]bool{}
 	return func(session transcripts.Placed) string {
 		reason, err := router.CheckOptOut(session)
 		if err != nil && !reported[err.Error()] {
 			reported[err.Error()] = true
-			a.fail(h, err)
+			a.Fail(h, err)
 		}
 		return reason
 	}
 }
 
-// clientFor returns a client for a route's server.
-func (a *app) clientFor(route bank.Route) (*hindsight.Client, error) {
-	redactor, err := a.redactor()
+// ClientFor returns a client for a route's server.
+func (a *App) ClientFor(route bank.Route) (*hindsight.Client, error) {
+	redactor, err := a.Redactor()
 	if err != nil {
 		return nil, err
 	}
 	return hindsight.NewClient(route.Server, route.Key.Reveal(), redactor), nil
 }
 
-// isChosen is false of our default server, which may well not exist.
-func isChosen(route bank.Route) bool {
+// IsChosen is false of our default server, which may well not exist.
+func IsChosen(route bank.Route) bool {
 	return route.Plugin != "" || route.ServerSource != bank.DefaultSource
 }
 
-func (a *app) warnOfRoute(route bank.Route) {
+func (a *App) WarnOfRoute(route bank.Route) {
 	for _, warning := range route.Warnings {
 		a.warnf("%s", warning)
 	}
 }
 
-// agentsInUse returns the agents that the user named or, failing that, those with
+// AgentsInUse returns the agents that the user named or, failing that, those with
 // a plugin or with sessions here. Others' default server was never asked for.
-func (a *app) agentsInUse(ctx context.Context, router *bank.Router, p project.Project, named agentFlag) []transcripts.Agent {
+func (a *App) AgentsInUse(ctx context.Context, router *bank.Router, p project.Project, named AgentFilter) []transcripts.Agent {
 	var all, served []transcripts.Agent
 	for _, agent := range bank.Agents() {
-		if plugins, err := router.Plugins(p, agent); named.admits(agent) {
+		if plugins, err := router.Plugins(p, agent); named.Admits(agent) {
 			all = append(all, agent)
 			if err != nil || len(plugins) > 0 {
 				served = append(served, agent)
 			}
 		}
 	}
-	if len(named.Agents) > 0 || len(served) == 0 || len(served) == len(all) {
+	if len(named) > 0 || len(served) == 0 || len(served) == len(all) {
 		return all
 	}
-	h, err := a.findHistory(ctx, selectionFlags{}, nil)
+	h, err := a.FindHistory(ctx, Selection{}, nil)
 	if err != nil {
 		return served
 	}
 	return slices.DeleteFunc(all, func(agent transcripts.Agent) bool {
-		return !slices.Contains(served, agent) && !slices.ContainsFunc(h.sessions, func(s transcripts.Placed) bool { return s.Agent == agent })
+		return !slices.Contains(served, agent) && !slices.ContainsFunc(h.Sessions, func(s transcripts.Placed) bool { return s.Agent == agent })
 	})
 }
 
-// keyFor finds the key for a server on record: that of a plugin or setting which
+// KeyFor finds the key for a server on record: that of a plugin or setting which
 // names this server today, or else what --server would send.
-func (a *app) keyFor(server string, agent transcripts.Agent, dir string) (bank.Key, error) {
-	own := a.resolver.Resolve(dir)
-	router, err := a.router(routeFlags{})
+func (a *App) KeyFor(server string, agent transcripts.Agent, dir string) (bank.Key, error) {
+	own := a.Resolver.Resolve(dir)
+	router, err := a.Router(Routing{})
 	if err != nil {
 		return bank.Key{}, err
 	}
 	agents := []transcripts.Agent{agent}
-	for _, source := range sources() {
+	for _, source := range Sources() {
 		agents = append(agents, source.Agent())
 	}
 	for _, candidate := range agents {
@@ -157,7 +158,7 @@ func (a *app) keyFor(server string, agent transcripts.Agent, dir string) (bank.K
 			return route.Key, nil
 		}
 	}
-	if router, err = a.router(routeFlags{Server: server, Bank: "any"}); err != nil {
+	if router, err = a.Router(Routing{Server: server, Bank: "any"}); err != nil {
 		return bank.Key{}, err
 	}
 	route, err := router.Note(own, agent, false)

@@ -1,4 +1,4 @@
-package cli
+package app
 
 import (
 	"context"
@@ -14,8 +14,8 @@ import (
 )
 
 // destinations returns the servers that rules can be promoted to.
-func (a *app) destinations(m *manifest.Manifest, flags routeFlags) (map[inbox.Choice]curate.Destination, error) {
-	router, err := a.router(flags)
+func (a *App) destinations(m *manifest.Manifest, routing Routing) (map[inbox.Choice]curate.Destination, error) {
+	router, err := a.Router(routing)
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +27,7 @@ func (a *app) destinations(m *manifest.Manifest, flags routeFlags) (map[inbox.Ch
 
 // hindsightNotes sends approved rules through the outbox that imports use.
 type hindsightNotes struct {
-	app      *app
+	app      *App
 	manifest *manifest.Manifest
 	router   *bank.Router
 }
@@ -51,7 +51,7 @@ func (h hindsightNotes) Check(ctx context.Context, note curate.Note) error {
 	if err != nil || !route.NamedAfterProject {
 		return err
 	}
-	return importer.CheckNamesake(ctx, h.manifest, importer.Address{Server: route.Server, Bank: route.Bank}, note.Project, h.app.resolver)
+	return importer.CheckNamesake(ctx, h.manifest, importer.Address{Server: route.Server, Bank: route.Bank}, note.Project, h.app.Resolver)
 }
 
 func (h hindsightNotes) Store(ctx context.Context, note curate.Note) (curate.Receipt, error) {
@@ -59,8 +59,8 @@ func (h hindsightNotes) Store(ctx context.Context, note curate.Note) (curate.Rec
 	if err != nil {
 		return curate.Receipt{}, curate.NotStored(err)
 	}
-	h.app.warnOfRoute(route)
-	outbox, err := h.app.importer(ctx, false, waitFlag{})
+	h.app.WarnOfRoute(route)
+	outbox, err := h.app.Importer(ctx, false, 0)
 	if err != nil {
 		return curate.Receipt{}, err
 	}
@@ -86,11 +86,11 @@ func (h hindsightNotes) Store(ctx context.Context, note curate.Note) (curate.Rec
 // Withdraw goes by the manifest, not by today's route, which may have changed.
 func (h hindsightNotes) Withdraw(ctx context.Context, note curate.Note) (curate.Receipt, error) {
 	receipt := note.Stored
-	copies, err := copiesOfNote(ctx, h.manifest, note.ID)
+	copies, err := CopiesOfNote(ctx, h.manifest, note.ID)
 	if err != nil {
 		return receipt, err
 	}
-	outbox, err := h.app.importer(ctx, false, waitFlag{})
+	outbox, err := h.app.Importer(ctx, false, 0)
 	if err != nil {
 		return receipt, err
 	}
@@ -112,18 +112,18 @@ func (h hindsightNotes) stillWaits(document *importer.Document, goal importer.St
 	return waits
 }
 
-// isUnrecalled reports whether a promoted note lies in a bank that today's plugin does not read.
-func (a *app) isUnrecalled(p *manifest.Promotion) bool {
-	router, err := a.router(routeFlags{})
+// IsUnrecalled reports whether a promoted note lies in a bank that today's plugin does not read.
+func (a *App) IsUnrecalled(p *manifest.Promotion) bool {
+	router, err := a.Router(Routing{})
 	if err != nil || p.Destination != string(curate.DestHindsight) {
 		return false
 	}
-	route, _ := router.Note(a.resolver.Resolve(p.Project), "", p.Global) // with no route, nothing is known
+	route, _ := router.Note(a.Resolver.Resolve(p.Project), "", p.Global) // with no route, nothing is known
 	return route.Unrecalled != "" && route.Bank == p.Place
 }
 
-// copiesOfNote returns the outbox's record of a candidate's note in each bank that has one.
-func copiesOfNote(ctx context.Context, m *manifest.Manifest, id string) (map[importer.Address]*manifest.Document, error) {
+// CopiesOfNote returns the outbox's record of a candidate's note in each bank that has one.
+func CopiesOfNote(ctx context.Context, m *manifest.Manifest, id string) (map[importer.Address]*manifest.Document, error) {
 	targets, err := m.Targets(ctx)
 	if err != nil {
 		return nil, err

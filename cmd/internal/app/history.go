@@ -1,0 +1,180 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"hmem-import/cmd/internal/config"
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/project"
+)
+
+// Selection chooses sessions. The zero value takes those of the current project.
+type Selection struct {
+	Agents      AgentFilter
+	AllProjects bool
+	// ExactCwd takes only sessions that ran in the very directory.
+	ExactCwd bool
+	// Sessions are ids, or unique parts of ids.
+	Sessions []string
+	// Window must be applied to each session once it is loaded.
+	Window transcripts.Window
+}
+
+// History is the sessions that a command is about.
+type History struct {
+	Selection Selection
+	// Sessions are oldest first. Opt-outs are still among them: see admit.
+	Sessions []transcripts.Placed
+	// Unplaced sessions recorded no directory.
+	Unplaced []transcripts.Placed
+	// Known is every session that the search met, selected or not.
+	Known  []transcripts.Placed
+	Places []transcripts.Location
+	// Failures are stores and sessions that could not be read. See fail and outcome.
+	Failures []error
+}
+
+// FindHistory selects sessions from the given files and folders or, without
+// any, from the places where the agents keep them.
+func (a *App) FindHistory(ctx context.Context, selection Selection, paths []string) (*History, error) {
+	if window := selection.Window; !window.Until.IsZero() && window.Until.Before(window.Since) {
+		return nil, UsageErrorf("--until lies before --since, so no session can match")
+	}
+	current, err := a.Project()
+	if err != nil {
+		return nil, err
+	}
+	// A mistake in the project's settings stops the command before any work.
+	settings, err := a.SettingsFor(current)
+	if err != nil {
+		return nil, err
+	}
+	inScope := scopeOf(selection, current, len(paths) > 0)
+	listing := a.list(ctx, selection.Agents, paths, settings, transcripts.Search{
+		Dirs:  slices.Compact([]string{current.Dir, current.Root}),
+		Wants: func(dir string) bool { return dir == "" || inScope(a.Resolver.Resolve(dir)) },
+	})
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	for i := range listing.Refs {
+		if ref := &listing.Refs[i]; ref.Dir == "" {
+			ref.Dir = project.ExpandHome(a.assigned[ref.ID])
+		}
+	}
+	h := &History{Selection: selection, Known: transcripts.Place(listing.Refs, a.Resolver), Places: listing.Places}
+	for _, warning := range listing.Warnings {
+		a.warnf("%s", warning)
+	}
+	for _, err := range listing.Errors {
+		a.Fail(h, err)
+	}
+	h.Sessions = make([]transcripts.Placed, 0, len(h.Known))
+	for _, placed := range h.Known {
+		switch {
+		case !selection.Agents.Admits(placed.Agent):
+		case placed.Dir == "":
+			h.Unplaced = append(h.Unplaced, placed)
+		case inScope(placed.Project):
+			h.Sessions = append(h.Sessions, placed)
+		}
+	}
+	return h, h.narrowTo(selection.Sessions)
+}
+
+func scopeOf(selection Selection, current project.Project, namedPaths bool) func(project.Project) bool {
+	switch {
+	case selection.ExactCwd:
+		here := project.RealPath(current.Dir)
+		return func(p project.Project) bool { return p.Root == current.Root && project.RealPath(p.Dir) == here }
+	case selection.AllProjects || namedPaths:
+		return func(project.Project) bool { return true }
+	}
+	return func(p project.Project) bool { return p.Root == current.Root }
+}
+
+func (a *App) list(ctx context.Context, agents AgentFilter, paths []string, settings *config.Settings, search transcripts.Search) transcripts.Listing {
+	if len(paths) > 0 {
+		return transcripts.Open(ctx, Sources(), a.ResolvePaths(paths), a.Stdin)
+	}
+	listing := transcripts.Open(ctx, Sources(), config.Strings(settings.HistoryPaths), nil)
+	for _, source := range Sources() {
+		if agents.Admits(source.Agent()) {
+			listing.Add(source.Find(ctx, search))
+		}
+	}
+	return listing
+}
+
+// ResolvePaths makes relative paths start at -C, as they do in git.
+func (a *App) ResolvePaths(paths []string) []string {
+	resolved := slices.Clone(paths)
+	for i, path := range paths {
+		if path != transcripts.StandardInput && !filepath.IsAbs(path) {
+			resolved[i] = filepath.Join(project.ExpandHome(a.Dir), path)
+		}
+	}
+	return resolved
+}
+
+// Fail reports a store or a session that could not be read, and carries on.
+func (a *App) Fail(h *History, err error) {
+	h.Failures = append(h.Failures, err)
+	a.hintf("error: %v", err)
+}
+
+// WarnOfDamage reports the lines that a session lost.
+func (a *App) WarnOfDamage(problems []transcripts.Problem) {
+	const most = 10
+	for _, problem := range problems[:min(len(problems), most)] {
+		a.warnf("%s", problem)
+	}
+	if len(problems) > most {
+		a.warnf("%s: %d more; `hmem-import show --json` lists them all", problems[most].Path, len(problems)-most)
+	}
+}
+
+// Outcome is the error with which a command ends after it has done what it could.
+func (h *History) Outcome() error {
+	if len(h.Failures) == 0 {
+		return nil
+	}
+	err := fmt.Errorf("%s could not be read: see above", Count(len(h.Failures), "source"))
+	if len(h.Sessions)+len(h.Unplaced) == 0 {
+		return err
+	}
+	return PartialError{err}
+}
+
+// Relatives are the selected sessions and all that they may have been forked
+// from: those of the same projects, and recorded parents elsewhere.
+func (h *History) Relatives() []transcripts.Placed {
+	roots, parents := map[string]bool{}, map[string]bool{}
+	for i := range h.Sessions {
+		roots[h.Sessions[i].Project.Root] = true
+	}
+	relatives := make([]transcripts.Placed, 0, len(h.Sessions))
+	// Newest first, so that a chain of forks is followed to its end.
+	for _, placed := range slices.Backward(h.Known) {
+		if roots[placed.Project.Root] || parents[placed.Path] {
+			relatives = append(relatives, placed)
+			parents[placed.ForkedFrom] = true
+		}
+	}
+	if len(relatives) == len(h.Known) {
+		return h.Known
+	}
+	slices.Reverse(relatives)
+	return relatives
+}
+
+// Searched returns all the sessions that exist, or nil if some may have been missed.
+func (h *History) Searched() []transcripts.Placed {
+	if len(h.Failures) > 0 {
+		return nil
+	}
+	return h.Known
+}

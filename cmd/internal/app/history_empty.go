@@ -1,0 +1,86 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"text/tabwriter"
+
+	"hmem-import/transcripts"
+)
+
+// ExplainEmpty says where we looked and what lies there, when nothing was found.
+func (a *App) ExplainEmpty(ctx context.Context, h *History) {
+	if len(h.Sessions) > 0 || len(h.Places) == 0 {
+		return
+	}
+	scope := "any project"
+	if current, _ := a.Project(); !h.Selection.AllProjects {
+		scope = current.Root
+	}
+	a.hintf("No sessions found for %s. Looked in:\n%s", scope, ListPlaces(h.Places))
+	a.PointElsewhere(ctx, h)
+}
+
+// PointElsewhere says how to reach the sessions that a search for this project passed over.
+func (a *App) PointElsewhere(ctx context.Context, h *History) {
+	current, err := a.Project()
+	settings, settingsErr := a.Settings()
+	if err != nil || settingsErr != nil || h.Selection.AllProjects {
+		return
+	}
+	everywhere := transcripts.Search{Wants: func(string) bool { return true }}
+	sessions := map[string]int{}
+	var namesakes []string
+	for _, placed := range transcripts.Place(a.list(ctx, h.Selection.Agents, nil, settings, everywhere).Refs, a.Resolver) {
+		own := placed.Project
+		if sessions[own.Root]++; sessions[own.Root] == 1 && own.Guessed() && own.Name == current.Name && own.Root != current.Root {
+			namesakes = append(namesakes, own.Root)
+		}
+	}
+	for _, root := range namesakes[:min(len(namesakes), 3)] {
+		a.hintf("%s ran in %s, which is not on this machine. If that was this project, add\n  --assign %s\nor keep it in the setting \"assign\".",
+			Count(sessions[root], "session"), root, ShellWord(root+"="+current.Root))
+	}
+	others := 0
+	for root, n := range sessions {
+		if root != "" && root != current.Root {
+			others += n
+		}
+	}
+	switch {
+	case len(namesakes) > 0:
+	case sessions[current.Root] > 0:
+		a.hintf("This project has %s, which `hmem-import sessions` lists.", Count(sessions[current.Root], "session"))
+	case current.Gone:
+		a.hintf("%s does not exist: check -C.", current.Dir)
+	case others > 0:
+		a.hintf("Other projects have %s. --all-projects takes them in, and --assign OLD=DIR those of a checkout that has moved.", Count(others, "session"))
+	default:
+		a.hintf("For histories kept elsewhere, list their folders in the setting \"history_paths\".")
+	}
+}
+
+// ShellWord quotes text if a shell would split or expand it.
+func ShellWord(text string) string {
+	if !regexp.MustCompile(`[^\w/=.:@+-]`).MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// ListPlaces returns a table of the places searched, with no final newline.
+func ListPlaces(places []transcripts.Location) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, place := range places {
+		note := ""
+		if !place.Exists {
+			note = " (not there)"
+		}
+		fmt.Fprintf(table, "  %s\t%s%s\n", place.Agent, place.Path, note)
+	}
+	_ = table.Flush() // a Builder does not fail
+	return strings.TrimSuffix(text.String(), "\n")
+}
