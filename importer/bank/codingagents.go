@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
 )
 
@@ -45,19 +44,12 @@ func codingAgentsFile(d *disk) document {
 	return d.read(envDir("HINDSIGHT_CONFIG", inHome(".hindsight", "coding-agent.json")))
 }
 
-func harnessOf(agent transcripts.Agent) string {
-	if agent == transcripts.Copilot {
-		return "copilot-cli"
-	}
-	return string(agent)
-}
-
 func loadCodingAgents(at site) (plugin, error) {
-	file, harness := codingAgentsFile(at.disk), harnessOf(at.agent)
-	section := file.at("harnesses", harness)
-	if newer := file.at("harnesses", "opencode2"); at.agent == transcripts.OpenCode && section.value == nil && newer.value != nil {
-		section, harness = newer, "opencode2"
+	file, harness := codingAgentsFile(at.disk), at.harnesses[0]
+	if i := slices.IndexFunc(at.harnesses, func(name string) bool { return file.at("harnesses", name).value != nil }); i >= 0 {
+		harness = at.harnesses[i]
 	}
+	section := file.at("harnesses", harness)
 	var settings layers
 	settings.add(layer{variables: codingAgentsVariables}) // here the file beats the environment
 	settings.add(layer{doc: file})
@@ -96,7 +88,7 @@ func loadCodingAgents(at site) (plugin, error) {
 // codingAgentsDirs returns the directory that the plugin is given, then the main checkout.
 func codingAgentsDirs(at site, resolveWorktrees bool) []string {
 	dirs := []string{at.project.Dir}
-	if at.agent == transcripts.OpenCode && at.project.Checkout != "" {
+	if at.seesCheckout && at.project.Checkout != "" {
 		dirs[0] = at.project.Checkout
 	}
 	if resolveWorktrees && at.project.CommonDir != "" {
@@ -242,7 +234,7 @@ func (c *codingAgents) draft(what subject) (draft, error) {
 	d := c.base
 	own := []string{"source:upload"}
 	if !what.isNote() {
-		own, d.Strategy = []string{"source:chat", "harness:" + harnessOf(what.agent)}, "conversation"
+		own, d.Strategy = []string{"source:chat", "harness:" + what.harness}, "conversation"
 	}
 	d.finish = func(route *Route) {
 		route.Tags = distinct(c.fillTags(route.Bank, what), own)
@@ -323,4 +315,8 @@ func stringMatrix(value any) [][]string {
 		}
 	}
 	return matrix
+}
+
+func isCodingAgents(source string) bool {
+	return namesPackage(source, codingAgentsName) || (namesPackage(source, "coding-agents") && strings.Contains(source, "hindsight"))
 }

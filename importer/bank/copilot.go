@@ -17,29 +17,7 @@ type copilotCLI struct {
 	base     Route
 }
 
-// perAgentVariables are read by both the Copilot and the OpenCode plugin.
-func perAgentVariables() map[string][]string {
-	return map[string][]string{
-		"hindsightApiUrl":   {"HINDSIGHT_API_URL"},
-		"hindsightApiToken": {"HINDSIGHT_API_TOKEN"},
-		"bankId":            {"HINDSIGHT_BANK_ID"},
-		"dynamicBankId":     {"HINDSIGHT_DYNAMIC_BANK_ID"},
-		"agentName":         {"HINDSIGHT_AGENT_NAME"},
-		"bankMission":       {"HINDSIGHT_BANK_MISSION"},
-		"apiPort":           {"HINDSIGHT_API_PORT"},
-	}
-}
-
-// perAgentRoute reads the settings that those two plugins share.
-func perAgentRoute(settings *layers) Route {
-	return Route{
-		Content:  defaultContent(),
-		Missions: Missions{Retain: get(settings, "retainMission", ""), Reflect: get(settings, "bankMission", "")},
-		Recall:   Filter{Types: get(settings, "recallTypes", []string{"world", "experience"})},
-	}
-}
-
-func loadCopilot(at site) (plugin, error) {
+func loadCopilot(at site, _ trace) (plugin, error) {
 	var settings layers
 	settings.add(layer{doc: at.disk.read(filepath.Join(copilot.Home(), copilotName, "settings.json"))})
 	settings.add(layer{doc: at.disk.read(inHome(".hindsight", "copilot-cli.json"))})
@@ -78,4 +56,21 @@ func (c *copilotCLI) draft(what subject) (draft, error) {
 		}
 	}
 	return d, nil
+}
+
+func findCopilotPlugins(at site) ([]trace, error) {
+	var traces []trace
+	for _, name := range []string{copilotName, codingAgentsName} {
+		hooks := at.disk.firstExisting(
+			filepath.Join(copilot.Home(), "hooks", name+".json"),
+			inHome(".copilot", "hooks", name+".json"), // the unified installer ignores $COPILOT_HOME
+			inCheckout(at.project.Checkout, ".github", "hooks", name+".json"),
+			inCheckout(at.project.Dir, ".github", "hooks", name+".json"),
+			inCheckout(at.project.Root, ".github", "hooks", name+".json"),
+		)
+		if hooks != "" {
+			traces = append(traces, trace{name: name, evidence: hooks})
+		}
+	}
+	return traces, nil
 }

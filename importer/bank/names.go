@@ -111,3 +111,33 @@ func (b dynamicBank) name(d *draft, values map[string]string) {
 func mentionsSession(template string) bool {
 	return strings.Contains(template, "{session") || strings.Contains(template, "{timestamp}")
 }
+
+// namesPackage reports whether a package name, URL or path has the given element.
+func namesPackage(source, name string) bool {
+	elements := strings.FieldsFunc(source, func(r rune) bool { return strings.ContainsRune(`/\:@#`, r) })
+	return slices.Contains(elements, name) || slices.Contains(elements, name+".git")
+}
+
+// perAgentVariables are read by both the Copilot and the OpenCode plugin.
+func perAgentVariables() map[string][]string {
+	return map[string][]string{
+		"hindsightApiUrl":   {"HINDSIGHT_API_URL"},
+		"hindsightApiToken": {"HINDSIGHT_API_TOKEN"},
+		"bankId":            {"HINDSIGHT_BANK_ID"},
+		"dynamicBankId":     {"HINDSIGHT_DYNAMIC_BANK_ID"},
+		"agentName":         {"HINDSIGHT_AGENT_NAME"},
+		"bankMission":       {"HINDSIGHT_BANK_MISSION"},
+		"apiPort":           {"HINDSIGHT_API_PORT"},
+	}
+}
+
+// perAgentRoute reads the settings that those two plugins share.
+func perAgentRoute(settings *layers) Route {
+	return Route{
+		Content:  defaultContent(),
+		Missions: Missions{Retain: get(settings, "retainMission", ""), Reflect: get(settings, "bankMission", "")},
+		Recall:   Filter{Types: get(settings, "recallTypes", []string{"world", "experience"})},
+	}
+}
+
+func channel() string { return cmp.Or(fromEnv("HINDSIGHT_CHANNEL_ID").Value, "default") }

@@ -10,7 +10,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"hmem-import/transcripts/opencode"
 	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/textfile"
 )
 
 // openCode is Hindsight's own plugin for OpenCode, @vectorize-io/opencode-hindsight.
@@ -90,4 +92,72 @@ func (o *openCode) draft(what subject) (draft, error) {
 	return d, nil
 }
 
-func channel() string { return cmp.Or(fromEnv("HINDSIGHT_CHANNEL_ID").Value, "default") }
+func findOpenCodePlugins(at site) ([]trace, error) {
+	var traces []trace
+	var broken error
+	for _, settings := range openCodeSettings(at) {
+		broken = cmp.Or(broken, at.disk.relevantError(settings.doc))
+		for _, entry := range slices.Concat(settings.doc.at("plugin").elements(), settings.doc.at("plugins").elements()) {
+			source, options := cmp.Or(entry.String(), entry.at("package").String()), entry.at("options")
+			if pair := entry.elements(); len(pair) > 0 {
+				source, options = pair[0].String(), pair[len(pair)-1]
+			}
+			if name := openCodePluginName(at.disk, source); name != "" {
+				traces = append(traces, trace{name: name, evidence: entry.place(), options: layer{doc: options, inCheckout: settings.inCheckout}})
+			}
+		}
+	}
+	return traces, broken
+}
+
+// openCodeSettings returns OpenCode's own settings, the one with the last word first.
+func openCodeSettings(at site) []layer {
+	var found []layer
+	addFolder := func(dir string, inCheckout bool) {
+		for _, name := range []string{"opencode.jsonc", "opencode.json"} {
+			found = append(found, layer{doc: at.disk.read(filepath.Join(dir, name)), inCheckout: inCheckout})
+		}
+	}
+	if content := os.Getenv("OPENCODE_CONFIG_CONTENT"); strings.Contains(content, "hindsight") {
+		found = append(found, layer{doc: parseDocument(textfile.ParseJSONC("$OPENCODE_CONFIG_CONTENT", []byte(content)))})
+	}
+	addFolder(envDir("OPENCODE_CONFIG_DIR", ""), false)
+	for dir := openCodeStart(at.project); dir != filepath.Dir(dir) && dir != inHome(); dir = filepath.Dir(dir) {
+		addFolder(filepath.Join(dir, ".opencode"), true)
+		addFolder(dir, true)
+		if at.project.CommonDir != "" && (dir == at.project.Checkout || dir == at.project.Root) {
+			break
+		}
+	}
+	addFolder(inHome(".opencode"), false)
+	found = append(found, layer{doc: at.disk.read(envDir("OPENCODE_CONFIG", ""))})
+	userDir := opencode.ConfigDir()
+	addFolder(userDir, false)
+	return append(found, layer{doc: at.disk.read(filepath.Join(userDir, "config.json"))})
+}
+
+// openCodeStart is where the search for a project's settings begins. A deleted
+// worktree had those of its repository.
+func openCodeStart(p project.Project) string {
+	if p.Gone && p.CommonDir != "" && !project.Within(p.Real, p.Root) {
+		return p.Root
+	}
+	return p.Real
+}
+
+func openCodePluginName(d *disk, source string) string {
+	sharedName := namesPackage(source, openCodeName) // two plugins have it, under different owners
+	switch {
+	case isCodingAgents(source):
+		return codingAgentsName
+	case sharedName && strings.Contains(strings.ToLower(source), "shodocan"):
+		return shodocanName
+	case sharedName && strings.Contains(source, "vectorize-io"), strings.Contains(source, "hindsight-integrations/opencode"):
+		return openCodeName
+	case sharedName && shodocanFile(d) != "":
+		return shodocanName
+	case sharedName && d.exists(openCodeFile()):
+		return openCodeName
+	}
+	return ""
+}

@@ -9,10 +9,11 @@ import (
 	"strings"
 
 	"hmem-import/transcripts/pi"
+	"hmem-import/transcripts/project"
 )
 
-// piHindsight is pi-hindsight. This file reads its settings; pi_names.go derives
-// its names, pi_route.go its routes, and pi_records.go reads what it has noted.
+// piHindsight is pi-hindsight. This file reads its settings; pi_route.go derives
+// its names and routes, and pi_records.go reads what it has noted.
 type piHindsight struct {
 	site
 	piNames
@@ -68,7 +69,7 @@ func piSettings(d *disk, dir string) *layers {
 	return &settings
 }
 
-func loadPiHindsight(at site, found trace, generation string) (plugin, error) {
+func loadPiHindsight(at site, found trace) (plugin, error) {
 	settings := piSettings(at.disk, at.project.Dir)
 	p := &piHindsight{
 		site:          at,
@@ -85,7 +86,7 @@ func loadPiHindsight(at site, found trace, generation string) (plugin, error) {
 		Entities: get[[]Entity](settings, "retain.entities", nil),
 		Recall:   Filter{Types: get(settings, "recall.types", []string{"observation"})},
 	}
-	p.generation = cmp.Or(generation, installedPiGeneration(at.disk, found.folder), p.inferGeneration(settings))
+	p.generation = cmp.Or(found.generation, installedPiGeneration(at.disk, found.folder), p.inferGeneration(settings))
 	p.piNames = namesOf(at, settings, p.generation)
 	p.needsBank = p.generation == piDomain && p.projectBank.id.Value == "" && get(settings, "scope.mode", "") != "isolated-bank"
 	p.aliases = p.bankAliases()
@@ -201,4 +202,53 @@ func (p *piHindsight) optOut(what subject) optOut {
 		return optOut{reason: reason}
 	}
 	return p.off
+}
+
+func findPiPlugins(at site) ([]trace, error) {
+	var traces []trace
+	var broken error
+	for _, dir := range distinct([]string{inCheckout(at.project.Dir, ".pi"), pi.AgentDir()}) {
+		settings := at.disk.read(filepath.Join(dir, "settings.json"))
+		broken = cmp.Or(broken, at.disk.relevantError(settings))
+		for _, entry := range slices.Concat(settings.at("packages").elements(), settings.at("extensions").elements()) {
+			source := cmp.Or(entry.String(), entry.at("source").String())
+			switch {
+			case strings.HasPrefix(source, "!"), strings.HasPrefix(source, "-"): // switched off
+			case isCodingAgents(source):
+				traces = append(traces, trace{name: codingAgentsName, evidence: entry.place()})
+			case namesPackage(source, piHindsightName):
+				traces = append(traces, trace{name: piHindsightName, evidence: entry.place(), folder: piPackageFolder(dir, source)})
+			}
+		}
+		if folder := filepath.Join(dir, "extensions", piHindsightName); at.disk.exists(folder) {
+			traces = append(traces, trace{name: piHindsightName, evidence: folder, folder: folder})
+		}
+	}
+	files := []string{piProjectFile(at.disk, at.project.Dir), piUserFile(at.disk)}
+	for _, dir := range piDirs(at.project) {
+		files = append(files, piProjectFile(at.disk, dir), inCheckout(dir, ".pi", "hindsight"))
+	}
+	if evidence := cmp.Or(at.disk.firstExisting(files...), fromEnv("PI_HINDSIGHT_PROJECT_BANK_ID").Source); evidence != "" {
+		traces = append(traces, trace{name: piHindsightName, evidence: evidence})
+	}
+	return traces, broken
+}
+
+// piPackageFolder returns where Pi puts the package that source names.
+func piPackageFolder(settingsDir, source string) string {
+	if name, ok := strings.CutPrefix(source, "npm:"); ok {
+		if version := strings.LastIndex(name, "@"); version > 0 {
+			name = name[:version]
+		}
+		return filepath.Join(settingsDir, "npm", "node_modules", name)
+	}
+	if _, repository, ok := strings.Cut(source, "github.com"); ok {
+		repository, _, _ = strings.Cut(strings.TrimLeft(repository, ":/"), "@")
+		return filepath.Join(settingsDir, "git", "github.com", strings.TrimSuffix(repository, ".git"))
+	}
+	folder, _, _ := strings.Cut(project.ExpandHome(source), "/extensions/index")
+	if filepath.IsAbs(folder) {
+		return folder
+	}
+	return filepath.Join(settingsDir, folder)
 }

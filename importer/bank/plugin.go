@@ -1,20 +1,14 @@
 package bank
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
-)
-
-// The plugins' names, as previews show them and the "plugins" setting takes them.
-const (
-	piHindsightName  = "pi-hindsight"
-	copilotName      = "hindsight-copilot-cli"
-	openCodeName     = "opencode-hindsight"
-	shodocanName     = "shodocan-opencode-hindsight"
-	codingAgentsName = "hindsight-coding-agents"
-	noPluginName     = "none"
 )
 
 // plugin is a live plugin's settings as they apply in one directory.
@@ -25,9 +19,26 @@ type plugin interface {
 	optOut(subject) optOut
 }
 
+// queueingPlugin is a plugin that keeps undelivered writes on disk.
+type queueingPlugin interface {
+	queues() (queues []Queue, problems []string)
+}
+
+// trace is a sign that a plugin is installed.
+type trace struct {
+	name     string
+	evidence string
+	// folder is where the plugin's code may be.
+	folder string
+	// options are those given in the agent's own settings.
+	options layer
+	// generation is what follows ":" in the user's "plugins" setting.
+	generation string
+}
+
 // site is one agent in one directory.
 type site struct {
-	agent   transcripts.Agent
+	agentPlugins
 	project project.Project
 	disk    *disk
 }
@@ -37,6 +48,8 @@ type subject struct {
 	// agent and session are empty for a note.
 	agent   transcripts.Agent
 	session string
+	// harness is hindsight-coding-agents' name for the agent.
+	harness string
 	// personal marks a note that holds in every project.
 	personal bool
 	// parent is the session that started this one as a subagent.
@@ -78,4 +91,100 @@ type optOut struct {
 	everywhere bool
 	// noRecall says that the plugin then recalls nothing either.
 	noRecall bool
+}
+
+// setup is the plugins of one agent in one directory.
+type setup struct {
+	site
+	// active are those of installed that the user has not ruled out.
+	installed, active []installation
+	// closedBank is why the default bank takes no sessions.
+	closedBank string
+	err        error
+}
+
+type setupKey struct {
+	agent transcripts.Agent
+	dir   string
+}
+
+// installation is a plugin with the trace that gave it away.
+type installation struct {
+	plugin
+	trace
+}
+
+func (r *Router) setupOf(agent transcripts.Agent, p project.Project) *setup {
+	key := setupKey{agent, p.Dir}
+	if known, ok := r.setups[key]; ok {
+		return known
+	}
+	s := &setup{site: site{agentPlugins: pluginsOf(agent), project: p, disk: r.disk}}
+	r.setups[key] = s
+
+	chosen, generation, _ := strings.Cut(r.options.Plugins[agent], ":")
+	var traces []trace
+	if s.find != nil {
+		traces, s.err = s.find(s.site)
+	}
+	if chosen != "" && chosen != noPluginName {
+		traces = append(traces, trace{name: chosen, evidence: `"plugins" in your settings`})
+	}
+	for _, found := range traces {
+		if slices.ContainsFunc(s.installed, func(each installation) bool { return each.name == found.name }) {
+			continue
+		}
+		found.generation = generation
+		loaded, err := s.load(found)
+		s.err = cmp.Or(s.err, err)
+		s.installed = append(s.installed, installation{loaded, found})
+		if chosen == "" || chosen == found.name {
+			s.active = append(s.active, installation{loaded, found})
+		}
+	}
+	if len(s.active) == 0 {
+		s.closedBank = closedDefaultBank(s.site)
+	}
+	return s
+}
+
+func (s *setup) follows(name string) bool {
+	return slices.ContainsFunc(s.active, func(each installation) bool { return each.name == name })
+}
+
+func (s *setup) conflict() error {
+	first, second := s.active[0], s.active[1]
+	return fmt.Errorf("two memory plugins serve %s: %s (%s) and %s (%s): remove one, "+
+		`or choose in your settings with "plugins": {%[1]q: %[2]q}, or pass --server and --bank`,
+		s.agent, first.name, first.evidence, second.name, second.evidence)
+}
+
+// Plugin describes an installed plugin.
+type Plugin struct {
+	Agent transcripts.Agent `json:"agent"`
+	Name  string            `json:"name"`
+	// Evidence is the file that shows it to be installed.
+	Evidence string `json:"evidence"`
+	// Followed is false when the user's settings choose another.
+	Followed bool    `json:"followed"`
+	Queues   []Queue `json:"queues"`
+	// Problems name the records of the plugin that could not be read.
+	Problems []string `json:"problems"`
+}
+
+// Plugins lists the plugins that serve agent in p. The error names a broken
+// file, and does not empty the list.
+func (r *Router) Plugins(p project.Project, agent transcripts.Agent) ([]Plugin, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	served := r.setupOf(agent, p)
+	var plugins []Plugin
+	for _, each := range served.installed {
+		described := Plugin{Agent: agent, Name: each.name, Evidence: each.evidence, Followed: served.follows(each.name)}
+		if queueing, ok := each.plugin.(queueingPlugin); ok {
+			described.Queues, described.Problems = queueing.queues()
+		}
+		plugins = append(plugins, described)
+	}
+	return plugins, served.err
 }

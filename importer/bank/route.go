@@ -8,11 +8,16 @@
 // nothing.
 //
 // Each plugin has one file that restates its rules for names. To add one,
-// implement plugin and teach detect.go to find it.
+// implement plugin and enter it in table.go.
 package bank
 
 import (
+	"cmp"
 	"slices"
+	"strings"
+	"unicode"
+
+	"hmem-import/transcripts/project"
 )
 
 // Route says where something goes, and in what shape.
@@ -109,4 +114,86 @@ func distinct(lists ...[]string) []string {
 		}
 	}
 	return result
+}
+
+// addOwnTags says where a document came from. Without a scope, the server would
+// consolidate each session by itself, because of its tag.
+func addOwnTags(route *Route, p project.Project, what subject) {
+	own := []string{"source:hmem-import"}
+	if !what.isNote() {
+		own = []string{"source:" + string(what.agent), "session:" + what.session, "import:historical"}
+	}
+	hasRepoTag := slices.ContainsFunc(route.Tags, func(tag string) bool { return strings.HasPrefix(tag, "repo:") })
+	if route.Plugin != piHindsightName || !hasRepoTag {
+		own = slices.Insert(own, 1, whereTag(p, what))
+	}
+	route.Tags = distinct(own, route.Tags)
+	if route.Scopes == nil {
+		route.Scopes = [][]string{{whereTag(p, what)}}
+	}
+}
+
+// makeStorable replaces what a folder's name or a session's id may hold, but
+// makes the server refuse the whole document.
+func makeStorable(route *Route) {
+	storable := func(tags []string) []string {
+		tags = slices.Clone(tags)
+		for i, tag := range tags {
+			tags[i] = strings.Map(func(r rune) rune {
+				if unicode.IsControl(r) {
+					return unicode.ReplacementChar
+				}
+				return r
+			}, tag)
+		}
+		return tags
+	}
+	route.Tags = storable(route.Tags)
+	if scopes, ok := route.Scopes.([][]string); ok {
+		for i := range scopes {
+			scopes[i] = storable(scopes[i])
+		}
+	}
+}
+
+// whereTag is the tag of the repository, or of all of them.
+func whereTag(p project.Project, what subject) string {
+	if what.personal {
+		return "scope:global"
+	}
+	return "repo:" + cmp.Or(p.Name, unknown)
+}
+
+// Missions tell a bank's model what to extract, how to answer and what to
+// consolidate.
+type Missions struct{ Retain, Reflect, Observations string }
+
+// The retain mission is part of every extraction prompt, so each word is paid
+// for once a chunk.
+var (
+	projectMissions = Missions{
+		Retain: "Keep what will matter in later work on this code: decisions and their reasons, conventions, " +
+			"commands, causes and fixes of bugs, and the user's corrections. Skip routine steps and passing state.",
+		Reflect: "Advise a coding agent at work on this project. Prefer the latest decision, " +
+			"and say when memories disagree or may be out of date.",
+		Observations: "Track the project's lasting conventions, architecture and recurring problems. " +
+			"A later decision replaces an earlier one.",
+	}
+	personalMissions = Missions{
+		Retain: "Keep the user's lasting preferences, habits and ways of working that hold across projects. " +
+			"Skip what is true of one repository or one task only.",
+		Reflect: "Advise a coding agent on how this user likes to work. " +
+			"Prefer what the user said most recently, and do not guess.",
+		Observations: "Track the user's stable preferences for tools, style and workflow. " +
+			"A later preference replaces an earlier one.",
+	}
+)
+
+// or fills the missions that the user has not worded in the plugin's settings.
+func (m Missions) or(fallback Missions) Missions {
+	return Missions{
+		Retain:       cmp.Or(m.Retain, fallback.Retain),
+		Reflect:      cmp.Or(m.Reflect, fallback.Reflect),
+		Observations: cmp.Or(m.Observations, fallback.Observations),
+	}
 }

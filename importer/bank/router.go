@@ -23,7 +23,7 @@ type Options struct {
 	Bank, UserBank Setting
 	// Like routes every session as this agent's plugin would.
 	Like transcripts.Agent
-	// Plugins settles which plugin an agent uses: a plugin's name, for pi-hindsight
+	// Plugins says which plugin an agent uses: a plugin's name, for pi-hindsight
 	// perhaps with ":" and a generation, or "none". It counts as installed.
 	Plugins map[transcripts.Agent]string
 	// TrustedServers may get the user's key and history although only a checkout names them.
@@ -98,7 +98,7 @@ func (r *Router) Route(session transcripts.Placed) (Route, error) {
 func (r *Router) Note(p project.Project, agent transcripts.Agent, global bool) (Route, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	what, agents := subject{personal: global}, slices.Insert(Agents(), 0, cmp.Or(r.options.Like, agent, transcripts.Pi))
+	what, agents := subject{personal: global}, slices.Insert(Agents(), 0, cmp.Or(r.options.Like, agent, pluginTable[0].agent))
 	var unrecalled []Route
 	for _, each := range agents {
 		served := r.setupOf(each, p)
@@ -262,16 +262,49 @@ func (r *Router) preferencesOf(p project.Project) (Preferences, error) {
 }
 
 func subjectOf(session transcripts.Placed) subject {
+	plugins := pluginsOf(session.Agent)
 	what := subject{
 		agent:   session.Agent,
+		harness: plugins.harnesses[0],
 		session: session.ID,
 		parent:  session.SubagentOf,
 		persona: session.Persona,
 		started: session.Started,
 		copies:  Copies{session: session.ID},
 	}
-	if session.Agent == transcripts.Pi {
-		what.copies.piFiles = piFileHashes(session)
+	if plugins.fileHashes != nil {
+		what.copies.piFiles = plugins.fileHashes(session)
 	}
 	return what
+}
+
+const (
+	// defaultBankPrefix is that of Hindsight's own plugin for coding agents, so
+	// that installing it later finds the history in place.
+	defaultBankPrefix = "coding-agent::"
+	defaultUserBank   = "hmem-user"
+)
+
+func defaultBank(at site) string { return defaultBankPrefix + folderName(at.project.Root) }
+
+func defaultDraft(at site) draft {
+	d := draft{perProject: true}
+	d.Bank, d.NamedAfterProject = defaultBank(at), true
+	d.Reason = "no memory plugin found, so named after the repository"
+	d.Content = defaultContent()
+	return d
+}
+
+// useOwnUserBank places a global note where the plugin has no bank for one.
+func useOwnUserBank(d *draft) {
+	d.Bank, d.NamedAfterProject, d.personal = defaultUserBank, false, true
+	d.Reason, d.Missions = "the default bank for global notes", Missions{}
+	if d.Plugin == "" {
+		return
+	}
+	remedy := `promote it to AGENTS.md or for one project, or name a bank that your agent reads as "user_bank" in your settings`
+	if strings.HasPrefix(d.Plugin, piHindsightName) {
+		remedy = "enable banks.user in its settings"
+	}
+	d.Unrecalled = fmt.Sprintf("%s reads no bank in every project, so it would never recall a global note: %s", d.Plugin, remedy)
 }

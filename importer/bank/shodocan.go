@@ -29,7 +29,7 @@ func shodocanFile(d *disk) string {
 	return d.firstExisting(inHome(".config", "opencode", "hindsight.jsonc"), inHome(".config", "opencode", "hindsight.json"))
 }
 
-func loadShodocan(at site) (plugin, error) {
+func loadShodocan(at site, _ trace) (plugin, error) {
 	file := at.disk.read(shodocanFile(at.disk))
 	var settings layers
 	settings.add(layer{doc: file})
