@@ -21,7 +21,7 @@ import (
 )
 
 // defaultTimeout bounds one call unless [Options.Timeout] says otherwise.
-const defaultTimeout = 120 * time.Second
+const defaultTimeout = 5 * time.Minute
 
 // ErrTimeout marks a call that outlasted its time limit.
 var ErrTimeout = errors.New("timed out")

@@ -30,7 +30,7 @@ type Distill struct {
 
 func defaultDistill() Distill {
 	return Distill{
-		Limit: 10, Extractor: "none", Timeout: Duration(120 * time.Second),
+		Limit: 10, Extractor: "none", Timeout: Duration(5 * time.Minute),
 		ProjectContext: true, MinUserMessages: 1, CallTokens: 16_000,
 	}
 }
