@@ -117,7 +117,7 @@ func candidatesAt(node *kong.Node, previous, typed string) (words []string) {
 
 func valuesOf(value *kong.Value) []string {
 	switch value.Target.Interface().(type) {
-	case transcripts.Agent, app.AgentFilter:
+	case transcripts.Agent, []transcripts.Agent:
 		return app.AgentNames()
 	case destinationName, []destinationName:
 		return []string{string(curate.DestAgentsMD), string(curate.DestGlobal), string(curate.DestHindsight), string(curate.DestMemini)}

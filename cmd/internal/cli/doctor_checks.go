@@ -44,7 +44,7 @@ func (c *doctorCmd) examine(ctx context.Context, a *env, report *doctorReport) e
 	c.checkHistories(h, router, report)
 
 	var routes []bank.Route
-	for _, agent := range slices.DeleteFunc(bank.Agents(), func(agent transcripts.Agent) bool { return !c.Agents.Admits(agent) }) {
+	for _, agent := range slices.DeleteFunc(bank.Agents(), func(agent transcripts.Agent) bool { return !app.AgentFilter(c.Agents).Admits(agent) }) {
 		if route, ok := checkRoute(router, current, agent, report); ok && slices.Contains(inUse, agent) {
 			routes = append(routes, route)
 		}
@@ -92,7 +92,7 @@ func checkHook(a *env, report *doctorReport) {
 
 func (c *doctorCmd) checkHistories(h *app.History, router *bank.Router, report *doctorReport) {
 	for _, agent := range bank.Agents() {
-		if !c.Agents.Admits(agent) {
+		if !app.AgentFilter(c.Agents).Admits(agent) {
 			continue
 		}
 		found := agentHistory{Agent: agent}

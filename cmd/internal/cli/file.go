@@ -55,7 +55,7 @@ func (a *env) addKnownSessions(ctx context.Context, h *app.History, agents agent
 	}
 	var listing transcripts.Listing
 	for _, source := range app.Sources() {
-		if agents.Agents.Admits(source.Agent()) {
+		if app.AgentFilter(agents.Agents).Admits(source.Agent()) {
 			listing.Add(source.Find(ctx, search))
 		}
 	}

@@ -36,7 +36,7 @@ func (f dryRunFlag) manifestMode() manifest.Mode {
 
 // agentFlag narrows a command to some agents.
 type agentFlag struct {
-	Agents app.AgentFilter `name:"agent" placeholder:"NAME" help:"Only these agents: pi, copilot, opencode."`
+	Agents []transcripts.Agent `name:"agent" placeholder:"NAME" help:"Only these agents: pi, copilot, opencode."`
 }
 
 // selectionFlags choose sessions.

@@ -39,7 +39,7 @@ func (f siteFlags) sites(a *env, fallback []transcripts.Agent) ([]hooks.Site, er
 	}
 	var sites []hooks.Site
 	for _, agent := range hooks.Agents {
-		if f.Agents.Admits(agent) && (len(f.Agents) > 0 || slices.Contains(fallback, agent)) {
+		if app.AgentFilter(f.Agents).Admits(agent) && (len(f.Agents) > 0 || slices.Contains(fallback, agent)) {
 			sites = append(sites, hooks.Site{Agent: agent, Repo: repo})
 		}
 	}
