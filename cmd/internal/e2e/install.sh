@@ -13,6 +13,7 @@ pi='@earendil-works/pi-coding-agent@1.10.0'
 copilot='@github/copilot@1.0.102'
 opencode1='opencode-ai@1.19.5'
 opencode2='@opencode/cli@2.2.5'
+codex='@openai/codex@0.177.3'
 typescript='typescript@7.1.2 @types/node@24.19.3'
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -107,6 +108,7 @@ install_group() {
 		part copilot from_npm $copilot
 		part opencode1 from_npm $opencode1
 		part opencode2 from_npm $opencode2
+		part codex from_npm $codex
 		;;
 	all)
 		install_group hindsight
