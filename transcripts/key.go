@@ -6,9 +6,9 @@ import (
 	"encoding/hex"
 )
 
-// Key identifies a message by its time, kind and stored text, so that copies in
-// forks and migrated files share it. It is made from unredacted text, and never
-// leaves the machine.
+// Key identifies a message by its time or [Record.Origin], its kind and its stored
+// text, so that copies in forks and migrated files share it. It is made from
+// unredacted text, and never leaves the machine.
 type Key [16]byte
 
 func (k Key) String() string { return hex.EncodeToString(k[:]) }
@@ -32,10 +32,13 @@ type keyMaker struct {
 
 func (m *keyMaker) keyOf(record *Record) Key {
 	m.input = append(m.input[:0], byte(record.Kind))
-	if record.Time.IsZero() {
+	switch {
+	case record.Origin != "":
+		m.input = append(append(append(m.input, 'o'), record.Origin...), 0)
+	case record.Time.IsZero():
 		// Without a time, "yes" in two sessions would pass for a copy.
 		m.input = append(append(m.input, m.sessionID...), 0)
-	} else {
+	default:
 		m.input = binary.BigEndian.AppendUint64(m.input, uint64(record.Time.UnixMilli()))
 	}
 	if record.Identity != "" {

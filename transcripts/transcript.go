@@ -66,8 +66,13 @@ type Record struct {
 	// Parent is the index of an earlier record, or [NoParent].
 	Parent int
 	Kind   Kind
-	// Time must be the same in every copy, fork and migration of the record.
+	// Time must be the same in every copy, fork and migration of the record, unless
+	// Origin is set. A fork's copy must still be older than [Ref.Started].
 	Time time.Time
+	// Origin stands in for Time in the key, for an agent that gives copies new times.
+	// It is something that copies keep and unrelated sessions do not share, such as
+	// the id of the message or of its turn.
+	Origin string
 	// Text is what was said, after context edits and without skill bodies.
 	Text string
 	// Identity stands in for Text in the key: the text as first stored where
