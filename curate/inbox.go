@@ -1,3 +1,14 @@
+// Package curate turns what users keep telling their agents into rules that a
+// person has approved.
+//
+// Package distill finds each candidate. The best go to the inbox, a
+// Markdown file in which the user ticks, rewords or rejects them. Promotion
+// then writes the ticked ones to their destinations, and can be undone.
+//
+// Three things hold throughout. Every quote was found in a transcript by code,
+// and every count comes from the manifest, whatever a model says. Nothing is
+// promoted without a tick. The inbox is the authority on ticks and wording, and
+// the manifest on what has happened.
 package curate
 
 import (
@@ -12,14 +23,6 @@ import (
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
-)
-
-// The destinations, as the command line and the journal name them.
-const (
-	DestAgentsMD  = inbox.AgentsMD
-	DestGlobal    = inbox.Global
-	DestHindsight = inbox.Hindsight
-	DestMemini    = inbox.Memini
 )
 
 // hookLimit is the number of open entries in a project at which hooks stop adding.
@@ -73,15 +76,15 @@ func NewInbox(options InboxOptions) *Inbox {
 
 // Item is an open entry.
 type Item struct {
-	Candidate
+	manifest.Candidate
 	// Line is the line of its heading in the inbox.
 	Line int
 	// Boxes are the choices on offer, with their ticks.
 	Boxes []inbox.Box
 	// OldRules are the rules that it would replace or remove.
-	OldRules []OldRule
+	OldRules []manifest.OldRule
 	// Proposal and Why are set if it proposes a change to existing rules.
-	Proposal ProposalKind
+	Proposal manifest.ProposalKind
 	Why      redact.Text
 	// Broken says that one of the listing's Problems stops it.
 	Broken bool
@@ -122,7 +125,7 @@ func (l *Listing) Find(id string) *Item {
 	return nil
 }
 
-func concerns(c *Candidate, root string) bool {
+func concerns(c *manifest.Candidate, root string) bool {
 	return c.Scope == manifest.ScopeGlobal || c.Project == root
 }
 
@@ -207,7 +210,7 @@ func (b *Inbox) Append(ctx context.Context, ids ...string) (added []string, err 
 // there is a heading under which to write this project's entries.
 func (b *Inbox) Prepare(ctx context.Context) (*Listing, error) {
 	return b.rewrite(ctx, func(tx *inboxTx) error {
-		tx.file.AddPlace(placeOf(&Candidate{Project: b.Here.Root}))
+		tx.file.AddPlace(placeOf(&manifest.Candidate{Project: b.Here.Root}))
 		return nil
 	})
 }
@@ -227,7 +230,7 @@ func (b *Inbox) SetTicks(ctx context.Context, id string, choices ...inbox.Choice
 }
 
 // Reword gives an entry new text, a new scope, or both. An empty value keeps the old.
-func (b *Inbox) Reword(ctx context.Context, id, text string, scope Scope) (*Listing, error) {
+func (b *Inbox) Reword(ctx context.Context, id, text string, scope manifest.Scope) (*Listing, error) {
 	return b.change(ctx, []string{id}, func(tx *inboxTx, t *trackedEntry) error {
 		if err := tx.reopen(t); err != nil {
 			return err

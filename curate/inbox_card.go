@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"hmem-import/curate/agentsmd"
 	"hmem-import/inbox"
 	"hmem-import/inbox/markdown"
@@ -21,7 +23,7 @@ const (
 	cardAfterLength = 60
 )
 
-func placeOf(c *Candidate) inbox.Place {
+func placeOf(c *manifest.Candidate) inbox.Place {
 	if c.Scope == manifest.ScopeGlobal || c.Project == "" {
 		return inbox.Place{Global: true}
 	}
@@ -52,24 +54,24 @@ func (tx *inboxTx) offers(t *trackedEntry) []inbox.Box {
 	}
 	cost := fmt.Sprintf(", +%d tokens", agentsmd.Tokens("- "+t.heading+"\n"))
 
-	switch kind, target := ProposalKind(t.record.Proposal), inbox.Choice(t.record.Target); {
-	case kind == ProposeRetire:
+	switch kind, target := t.record.Proposal, inbox.Choice(t.record.Target); {
+	case kind == manifest.ProposeRetire:
 		add(inbox.Retire, "")
-	case kind.keepsOldRules():
+	case kind.KeepsOldRules():
 		add(target, pathList(proj.files(target))+cost)
 	case kind != "":
 		add(target, pathList(proj.files(target))+"; in place of what is quoted below")
 	case global:
-		add(DestGlobal, strings.TrimPrefix(pathList(proj.files(DestGlobal))+cost+"; suggested", ", "))
+		add(inbox.Global, strings.TrimPrefix(pathList(proj.files(inbox.Global))+cost+"; suggested", ", "))
 		if t.Project != "" {
-			add(DestAgentsMD, pathList(proj.files(DestAgentsMD))+cost)
+			add(inbox.AgentsMD, pathList(proj.files(inbox.AgentsMD))+cost)
 		}
 	default:
-		add(DestAgentsMD, pathList(proj.files(DestAgentsMD))+cost+"; suggested")
-		add(DestGlobal, "")
+		add(inbox.AgentsMD, pathList(proj.files(inbox.AgentsMD))+cost+"; suggested")
+		add(inbox.Global, "")
 	}
 	if t.record.Proposal == "" {
-		for _, choice := range []inbox.Choice{DestHindsight, DestMemini} {
+		for _, choice := range []inbox.Choice{inbox.Hindsight, inbox.Memini} {
 			if detail := tx.serverOffer(proj, choice, global); detail != "" {
 				add(choice, strings.TrimSpace(detail))
 			}
@@ -111,12 +113,12 @@ func (tx *inboxTx) summary(t *trackedEntry) []string {
 	}
 	var sentences []string
 	if tally := t.Tally(); tally.Sessions > 0 {
-		said := "Said in " + counted(tally.Sessions, "session")
+		said := "Said in " + english.Plural(tally.Sessions, "session", "")
 		if len(tally.Projects) > 1 {
-			said += ", " + counted(len(tally.Projects), "project")
+			said += ", " + english.Plural(len(tally.Projects), "project", "")
 		}
 		if len(tally.Agents) > 1 {
-			said += " and " + counted(len(tally.Agents), "agent")
+			said += " and " + english.Plural(len(tally.Agents), "agent", "")
 		}
 		if first, last := tx.day(tally.First), tx.day(tally.Last); first != last && first != "" {
 			said += ", " + first + " to " + last
@@ -144,7 +146,7 @@ func (tx *inboxTx) summary(t *trackedEntry) []string {
 	return []string{strings.Join(sentences, " ")}
 }
 
-func modelOf(c *Candidate) string {
+func modelOf(c *manifest.Candidate) string {
 	for i := range c.Evidence {
 		if model := c.Evidence[i].Model; model != "" {
 			return markdown.CodeSpan(model)
@@ -178,7 +180,7 @@ func fileAndLine(file string, line int) string {
 }
 
 // quotes shows the latest evidence, from as many sessions as possible.
-func (tx *inboxTx) quotes(c *Candidate) []string {
+func (tx *inboxTx) quotes(c *manifest.Candidate) []string {
 	var body []string
 	var sessions []transcripts.Identity
 	for i := 0; i < len(c.Evidence) && len(sessions) < cardQuotes; i++ {
@@ -190,7 +192,7 @@ func (tx *inboxTx) quotes(c *Candidate) []string {
 	return body
 }
 
-func (tx *inboxTx) source(e *Evidence) string {
+func (tx *inboxTx) source(e *manifest.Evidence) string {
 	parts := []string{markdown.Escape(string(e.Session.Agent)), tx.day(e.Time)}
 	if e.ByAgent {
 		parts = append(parts, "in the agent's words")
@@ -222,11 +224,4 @@ func (tx *inboxTx) day(at time.Time) string {
 		return at.Local().Format("2 January")
 	}
 	return at.Local().Format("2 January 2006")
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

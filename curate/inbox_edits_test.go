@@ -28,10 +28,10 @@ func TestAStaleSaveLosesNoEditThatACommandMade(t *testing.T) {
 		buffer := strings.Replace(d.read("inbox.md"), "## Run the linter.", "## Lint first.", 1)
 		d.reword(ids[0], "Use pnpm 8.")
 		d.reword(ids[0], "Use pnpm 9.")
-		d.approve(ids[0], DestHindsight)
+		d.approve(ids[0], inbox.Hindsight)
 		d.setTicks(ids[1], inbox.Reject)
 		later := d.listed("Name tests well.")[0]
-		d.approve(later, DestAgentsMD)
+		d.approve(later, inbox.AgentsMD)
 
 		for _, hooked := range d.found("Keep it short.", "Write docs.") { // the editor saves twice
 			if d.write("inbox.md", buffer); hookBetween {
@@ -56,7 +56,7 @@ func TestATickThatAHookListedAgainCanBeTakenAway(t *testing.T) {
 	d.listed("Run the linter.")
 	buffer := d.read("inbox.md")
 	id := d.listed("Use pnpm.")[0]
-	d.approve(id, DestAgentsMD)
+	d.approve(id, inbox.AgentsMD)
 	d.write("inbox.md", buffer)
 	_, err := d.Append(d.ctx)
 	d.check(err)
@@ -70,7 +70,7 @@ func TestTheEditorWinsWhereBothChangedAnEntry(t *testing.T) {
 	id := d.listed("Use pnpm.")[0]
 	buffer := strings.NewReplacer("Use pnpm.", "Only pnpm.", "[ ] Hindsight", "[x] Hindsight").Replace(d.read("inbox.md"))
 	d.reword(id, "Use pnpm 9.")
-	d.approve(id, DestAgentsMD)
+	d.approve(id, inbox.AgentsMD)
 	d.write("inbox.md", buffer)
 	d.expectText(strings.Join(d.sync().Notices, ""), `the other was "Use pnpm 9."`)
 	d.expectText(d.entry(id), "## Only pnpm.", "[ ] AGENTS.md", "[x] Hindsight")
@@ -80,10 +80,10 @@ func TestAStaleSavePromotesNoEarlierWordingOrTick(t *testing.T) {
 	d := newFixture(t)
 	id := d.listed("Use pnpm.")[0]
 	d.reword(id, "Use pnpm 8.")
-	d.approve(id, DestHindsight)
+	d.approve(id, inbox.Hindsight)
 	buffer := d.read("inbox.md")
 	d.reword(id, "Use pnpm 9.")
-	d.setTicks(id, DestAgentsMD)
+	d.setTicks(id, inbox.AgentsMD)
 	d.promoteTicks()
 
 	d.write("inbox.md", buffer)
@@ -115,7 +115,7 @@ func TestPuttingTicksRightKeepsTheRewording(t *testing.T) {
 	d.editEntry(id, "Use pnpm.", "Use pnpm 9.")
 	d.editEntry(id, "[ ] Reject", "[x] Reject")
 	d.editEntry(id, "[ ] Hindsight", "[-] Hindsight")
-	d.approve(id, DestAgentsMD)
+	d.approve(id, inbox.AgentsMD)
 	d.promoteTicks()
 	d.expect("shop/AGENTS.md", "## Rules\n\n- Use pnpm 9.\n")
 }
@@ -138,7 +138,7 @@ func TestLookChangesNothingAndNamesTheLinesOnDisk(t *testing.T) {
 func TestAReadOnlyInboxIsListedAndStopsAPromotionBeforeItStarts(t *testing.T) {
 	d := newFixture(t)
 	id := d.listed("Use pnpm.")[0]
-	d.approve(id, DestAgentsMD)
+	d.approve(id, inbox.AgentsMD)
 	d.say("new evidence", id)
 	d.check(os.Chmod(d.Path, 0o444))
 	d.expectOpen(id)

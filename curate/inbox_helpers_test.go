@@ -50,7 +50,7 @@ func openFixture(t testing.TB, home string) *fixture {
 	d.check(err)
 	t.Cleanup(func() { d.check(m.Close()) })
 	d.Inbox = NewInbox(InboxOptions{
-		Path: d.path("inbox.md"), Manifest: m, Servers: map[inbox.Choice]Destination{DestHindsight: d.server},
+		Path: d.path("inbox.md"), Manifest: m, Servers: map[inbox.Choice]Destination{inbox.Hindsight: d.server},
 		Settings: func(project.Project) (PromoteSettings, error) { return d.settings, nil },
 	})
 	d.now = func() time.Time { return time.Date(2026, 12, 25, 12, 0, 0, 0, time.UTC) }
@@ -123,13 +123,13 @@ func (d *fixture) editEntry(id, old, with string) {
 
 // found stores waiting candidates, as distilling would, and returns their ids.
 func (d *fixture) found(texts ...string) []string {
-	candidates, ids := make([]Candidate, len(texts)), make([]string, len(texts))
+	candidates, ids := make([]manifest.Candidate, len(texts)), make([]string, len(texts))
 	taken, err := d.Manifest.CandidateIDs(d.ctx)
 	d.check(err)
 	for i, text := range texts {
 		ids[i] = manifest.CandidateID(filepath.Base(d.Here.Root), text, func(id string) bool { return taken[id] })
 		taken[ids[i]] = true
-		candidates[i] = Candidate{
+		candidates[i] = manifest.Candidate{
 			ID: ids[i], Project: d.Here.Root, Scope: manifest.ScopeProject, Text: d.settings.Redactor.Redact(text),
 			FoundBy: manifest.FoundByRules, State: manifest.CandidateWaiting,
 		}
@@ -192,7 +192,7 @@ func (d *fixture) expectOpen(ids ...string) {
 	}
 }
 
-func (d *fixture) candidate(id string) Candidate {
+func (d *fixture) candidate(id string) manifest.Candidate {
 	found, err := d.Manifest.CandidatesByID(d.ctx, id)
 	d.check(err)
 	return found[0]

@@ -57,7 +57,7 @@ func (proj *projectInfo) files(choice inbox.Choice) []agentsmd.Target {
 	targets, known := proj.targets[choice]
 	switch {
 	case known:
-	case choice == DestGlobal:
+	case choice == inbox.Global:
 		targets = agentsmd.GlobalTargets()
 	case proj.settings.File != "":
 		targets = []agentsmd.Target{agentsmd.ChosenTarget(proj.inCheckout(proj.settings.File), proj.dir)}

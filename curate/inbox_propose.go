@@ -12,35 +12,18 @@ import (
 	"hmem-import/manifest"
 )
 
-// OldRule is a rule in an instruction file that an entry would remove.
-type OldRule = manifest.OldRule
-
-// ProposalKind says what a [Proposal] would do to existing rules.
-type ProposalKind string
-
-// The kinds of proposal.
-const (
-	ProposeReword ProposalKind = "reword"
-	ProposeCopy   ProposalKind = "copy"
-	ProposeMerge  ProposalKind = "merge"
-	ProposeRetire ProposalKind = "retire"
-)
-
-// keepsOldRules is true for a copy, which version 0.1 stored as "move".
-func (k ProposalKind) keepsOldRules() bool { return k == ProposeCopy || k == "move" }
-
 // Proposal is a change to existing rules, to be reviewed like any candidate.
 // Promoting it removes each of Remove and, unless it retires them, writes Text
 // to the files of To: in place of an old rule where a file has one. A copy removes nothing.
 type Proposal struct {
-	Kind ProposalKind
+	Kind manifest.ProposalKind
 	// Project is the root of the project that it is listed under, or "" for global.
 	Project string
 	// Text defaults to the wording of the first old rule.
 	Text string
-	// To is DestAgentsMD or DestGlobal.
+	// To is inbox.AgentsMD or inbox.Global.
 	To     inbox.Choice
-	Remove []OldRule
+	Remove []manifest.OldRule
 	// Why is a sentence or two of plain text.
 	Why string
 }
@@ -68,7 +51,7 @@ func (b *Inbox) Propose(ctx context.Context, proposals ...Proposal) (added []str
 func (tx *inboxTx) propose(p Proposal) (id string) {
 	redactor := tx.projectAt(p.Project).settings.Redactor
 	record := manifest.InboxEntry{
-		Proposal: string(p.Kind), Target: string(cmp.Or(p.To, DestAgentsMD)), Why: redactor.Redact(p.Why).OneLine(),
+		Proposal: p.Kind, Target: string(cmp.Or(p.To, inbox.AgentsMD)), Why: redactor.Redact(p.Why).OneLine(),
 	}
 	for _, old := range p.Remove {
 		old.Text = redactor.Redact(old.Text).String()
@@ -83,7 +66,7 @@ func (tx *inboxTx) propose(p Proposal) (id string) {
 		}
 		return ""
 	}
-	c := Candidate{ID: id, Project: p.Project, Scope: manifest.ScopeProject, FoundBy: manifest.FoundByAudit, Relation: manifest.Distinct}
+	c := manifest.Candidate{ID: id, Project: p.Project, Scope: manifest.ScopeProject, FoundBy: manifest.FoundByAudit, Relation: manifest.Distinct}
 	if c.Text = redactor.Redact(markdown.Printable(cmp.Or(p.Text, p.Remove[0].Text))); p.Project == "" {
 		c.Scope = manifest.ScopeGlobal
 	}
@@ -108,5 +91,5 @@ func proposalKey(record manifest.InboxEntry) string {
 		parts = append(parts, old.File+"\x00"+old.Text)
 	}
 	slices.Sort(parts)
-	return record.Proposal + "\x00" + strings.Join(parts, "\x00")
+	return string(record.Proposal) + "\x00" + strings.Join(parts, "\x00")
 }

@@ -258,7 +258,7 @@ func (tx *inboxTx) adopt(ctx context.Context, entry *inbox.Entry) (*trackedEntry
 		id = manifest.CandidateID(root, text.String(), func(id string) bool { return tx.taken[id] || tx.file.Mentions(id) })
 	}
 	tx.taken[id] = true
-	return tx.track(Candidate{ID: id, Project: root, Scope: scope, FoundBy: origin, Relation: manifest.Distinct}, false), nil
+	return tx.track(manifest.Candidate{ID: id, Project: root, Scope: scope, FoundBy: origin, Relation: manifest.Distinct}, false), nil
 }
 
 func (tx *inboxTx) loadWordings(ctx context.Context) error {
@@ -282,7 +282,7 @@ func (tx *inboxTx) loadWordings(ctx context.Context) error {
 
 // locate places an entry by the heading above it. The scope is empty if that
 // names no project, or several.
-func (tx *inboxTx) locate(entry *inbox.Entry) (root string, scope Scope) {
+func (tx *inboxTx) locate(entry *inbox.Entry) (root string, scope manifest.Scope) {
 	place := entry.Place
 	if place.Global {
 		return "", manifest.ScopeGlobal
@@ -296,7 +296,7 @@ func (tx *inboxTx) locate(entry *inbox.Entry) (root string, scope Scope) {
 	if len(roots) == 1 {
 		return roots[0], manifest.ScopeProject
 	}
-	if slices.Equal(entry.Ticks(), []inbox.Choice{DestGlobal}) {
+	if slices.Equal(entry.Ticks(), []inbox.Choice{inbox.Global}) {
 		return "", manifest.ScopeGlobal
 	}
 	return "", ""

@@ -31,7 +31,7 @@ func (tx *inboxTx) relate(t *trackedEntry) {
 	}
 }
 
-func (t *trackedEntry) setRelation(relation Relation, related manifest.Related) {
+func (t *trackedEntry) setRelation(relation manifest.Relation, related manifest.Related) {
 	t.related = t.related || relation != t.Relation || related != t.Related
 	t.Relation, t.Related = relation, related
 }
@@ -148,7 +148,7 @@ func (s *ruleSet) sameWords(text string) (agentsmd.Rule, bool) {
 }
 
 // relate returns the rule with the words of text, else one that it contradicts, else one that it repeats.
-func (s *ruleSet) relate(text string) (Relation, agentsmd.Rule) {
+func (s *ruleSet) relate(text string) (manifest.Relation, agentsmd.Rule) {
 	if rule, ok := s.sameWords(text); ok {
 		return manifest.Duplicate, rule
 	}

@@ -11,7 +11,7 @@ func TestAWaitingEntryFollowsPromotionsAndUndos(t *testing.T) {
 	for _, original := range []string{"- Use npm.\n", "- Lint.\n"} {
 		d := newFixture(t)
 		d.write("shop/AGENTS.md", original)
-		waiting, ticks := d.hand("Use yarn, not pnpm."), []inbox.Choice{DestAgentsMD}
+		waiting, ticks := d.hand("Use yarn, not pnpm."), []inbox.Choice{inbox.AgentsMD}
 		before := d.entry(waiting)
 		if strings.Contains(original, "npm") {
 			ticks = append(ticks, inbox.Replace)
@@ -39,7 +39,7 @@ func TestAWaitingEntryFollowsEditsToItsRule(t *testing.T) {
 		}
 	}
 	d.write("shop/AGENTS.md", "- Use npm.\n")
-	d.approve(id, DestAgentsMD, inbox.Replace)
+	d.approve(id, inbox.AgentsMD, inbox.Replace)
 	d.promoteTicks()
 	d.expect("shop/AGENTS.md", "- Use pnpm, not npm.\n")
 }
@@ -47,7 +47,7 @@ func TestAWaitingEntryFollowsEditsToItsRule(t *testing.T) {
 func TestReplaceStaysWithTheRuleThatWasShown(t *testing.T) {
 	d := newFixture(t)
 	d.write("shop/AGENTS.md", "- Use npm.\n")
-	d.approve(d.hand("Use pnpm, not npm."), DestAgentsMD, inbox.Replace)
+	d.approve(d.hand("Use pnpm, not npm."), inbox.AgentsMD, inbox.Replace)
 	d.write("shop/AGENTS.md", "- Always use npm.\n")
 	d.expectText(d.promoteTicks().Entries[0].Error, "no longer has the old rule", "untick")
 	d.expect("shop/AGENTS.md", "- Always use npm.\n")

@@ -112,8 +112,8 @@ func TestInboxSurvivesAStaleSave(t *testing.T) {
 func TestInboxStaleSaveRevivesNoDecision(t *testing.T) {
 	d := newFixture(t)
 	ids := d.listed("Use pnpm.", "Run the linter.", "Name tests well.")
-	d.approve(ids[0], DestAgentsMD)
-	d.approve(ids[2], DestAgentsMD)
+	d.approve(ids[0], inbox.AgentsMD)
+	d.approve(ids[2], inbox.AgentsMD)
 	buffer := d.read("inbox.md")
 	_, err := d.Reject(d.ctx, ids[1], ids[2])
 	d.check(err)
@@ -159,7 +159,7 @@ func TestInboxInfersNothingFromBrokenMarkdown(t *testing.T) {
 	for _, damage := range []string{"```\n", "<!-- a note\n", "## Twin\n<!-- hmem ID -->\n"} {
 		d := newFixture(t)
 		ids := d.listed("Use pnpm.", "Run the linter.", "Name tests well.", "Keep it short.")
-		d.approve(ids[0], DestAgentsMD)
+		d.approve(ids[0], inbox.AgentsMD)
 		d.edit("inbox.md", d.entry(ids[3]), "")
 		damage = strings.Replace(damage, "ID", ids[1], 1)
 		d.edit("inbox.md", "## Name tests", damage+"## Name tests")
@@ -201,7 +201,7 @@ func TestInboxRereadsWhenAnEditorSavesDuringARewrite(t *testing.T) {
 	d := newFixture(t)
 	ids := d.listed("Use pnpm.", "Run the linter.")
 	d.betweenWrites = sync.OnceFunc(func() { d.editEntry(ids[0], "[ ] Hindsight", "[x] Hindsight") })
-	d.approve(ids[1], DestAgentsMD)
+	d.approve(ids[1], inbox.AgentsMD)
 	d.expectText(d.entry(ids[0]), "[x] Hindsight")
 	d.expectText(d.entry(ids[1]), "[x] AGENTS.md")
 }
@@ -265,7 +265,7 @@ func TestInboxOfVersion1OutlivesItsManifest(t *testing.T) {
 	d.write("inbox.md", string(sample))
 	listing := d.sync()
 	if len(listing.Items) != 5 || len(listing.Problems) > 0 ||
-		!slices.Equal(listing.Find("c-7f3a9c").Ticks(), []inbox.Choice{DestAgentsMD, DestHindsight, inbox.Replace}) {
+		!slices.Equal(listing.Find("c-7f3a9c").Ticks(), []inbox.Choice{inbox.AgentsMD, inbox.Hindsight, inbox.Replace}) {
 		t.Fatalf("%+v", listing)
 	}
 	for line := range strings.Lines(string(sample)) {

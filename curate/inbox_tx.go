@@ -42,9 +42,9 @@ type inboxTx struct {
 
 // trackedEntry is a candidate with its entry, as the transaction has changed them.
 type trackedEntry struct {
-	Candidate
+	manifest.Candidate
 	record manifest.InboxEntry
-	stored Candidate // as in the manifest; zero if new
+	stored manifest.Candidate // as in the manifest; zero if new
 
 	entry *inbox.Entry // nil if not in the file
 	// heading is the wording in the file, which unlike Text is not redacted.
@@ -60,7 +60,7 @@ type trackedEntry struct {
 	cleared bool
 }
 
-func (tx *inboxTx) track(c Candidate, stored bool) *trackedEntry {
+func (tx *inboxTx) track(c manifest.Candidate, stored bool) *trackedEntry {
 	t := &trackedEntry{Candidate: c, record: tx.records[c.ID], heading: markdown.Printable(c.Text.String()), readText: c.Text}
 	if t.record.Candidate = c.ID; stored {
 		t.stored = c
@@ -152,7 +152,7 @@ func (tx *inboxTx) tick(t *trackedEntry, choices []inbox.Choice) error {
 	}
 	t.ticks = nil
 	for _, choice := range choices {
-		if t.record.Proposal == string(ProposeRetire) && isFile(choice) {
+		if t.record.Proposal == manifest.ProposeRetire && isFile(choice) {
 			choice = inbox.Retire
 		}
 		if err := tx.checkOffered(t, choice); err != nil {
@@ -162,14 +162,14 @@ func (tx *inboxTx) tick(t *trackedEntry, choices []inbox.Choice) error {
 			t.ticks = append(t.ticks, choice)
 		}
 	}
-	if slices.Contains(t.ticks, DestAgentsMD) {
+	if slices.Contains(t.ticks, inbox.AgentsMD) {
 		tx.assignToThisProject(t)
 	}
 	return nil
 }
 
 func (tx *inboxTx) checkOffered(t *trackedEntry, choice inbox.Choice) error {
-	retiring := t.record.Proposal == string(ProposeRetire)
+	retiring := t.record.Proposal == manifest.ProposeRetire
 	switch {
 	case choice == inbox.Reject:
 	case choice.Label() == "":
@@ -182,7 +182,7 @@ func (tx *inboxTx) checkOffered(t *trackedEntry, choice inbox.Choice) error {
 	return nil
 }
 
-func isFile(choice inbox.Choice) bool { return choice == DestAgentsMD || choice == DestGlobal }
+func isFile(choice inbox.Choice) bool { return choice == inbox.AgentsMD || choice == inbox.Global }
 
 // assignToThisProject makes a global candidate's project the one in which the user works.
 func (tx *inboxTx) assignToThisProject(t *trackedEntry) {
@@ -205,13 +205,13 @@ func (tx *inboxTx) setText(t *trackedEntry, text string) {
 
 // oldRules returns the rules that an entry would remove. While Replace is
 // ticked they stay the ones that the user was shown.
-func (tx *inboxTx) oldRules(t *trackedEntry) []OldRule {
+func (tx *inboxTx) oldRules(t *trackedEntry) []manifest.OldRule {
 	agreed := t.entry != nil && slices.Contains(t.entry.Ticks(), inbox.Replace) && len(t.record.OldRules) > 0
 	switch {
 	case t.record.Proposal != "" || agreed:
 		return t.record.OldRules
 	case t.Relation == manifest.Conflict && t.Related.File != "":
-		return []OldRule{{File: t.Related.File, Line: t.Related.Line, Text: t.Related.Text.String()}}
+		return []manifest.OldRule{{File: t.Related.File, Line: t.Related.Line, Text: t.Related.Text.String()}}
 	}
 	return nil
 }

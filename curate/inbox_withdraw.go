@@ -81,7 +81,7 @@ func (tx *inboxTx) withdraw(ctx context.Context) error {
 	var gone []string
 	for _, t := range tx.all {
 		before, listed := len(t.Evidence), t.State == manifest.CandidateListed
-		t.Evidence = slices.DeleteFunc(t.Evidence, func(e Evidence) bool { return tx.isOptedOut(e.Session, e.Project, e.Path) })
+		t.Evidence = slices.DeleteFunc(t.Evidence, func(e manifest.Evidence) bool { return tx.isOptedOut(e.Session, e.Project, e.Path) })
 		if tx.redact(t); lostEvidence[t.ID] || len(t.Evidence) < before {
 			tx.followEvidence(t)
 		}
@@ -139,14 +139,14 @@ func isFound(t *trackedEntry) bool {
 // worded or promoted is their own, and stays.
 func (tx *inboxTx) followEvidence(t *trackedEntry) {
 	t.cleared = true
-	if !isFound(t) || slices.ContainsFunc(t.Evidence, func(e Evidence) bool { return e.Wording == t.FirstText }) {
+	if !isFound(t) || slices.ContainsFunc(t.Evidence, func(e manifest.Evidence) bool { return e.Wording == t.FirstText }) {
 		return
 	}
 	t.record.Edits = nil
 	switch {
 	case t.Text != t.FirstText || len(tx.inForce(t.ID)) > 0:
 	case len(t.Evidence) > 0:
-		t.Text = slices.MaxFunc(t.Evidence, func(a, b Evidence) int { return cmp.Compare(a.Authority(), b.Authority()) }).Wording
+		t.Text = slices.MaxFunc(t.Evidence, func(a, b manifest.Evidence) int { return cmp.Compare(a.Authority(), b.Authority()) }).Wording
 		t.replaceHeading()
 		// The new wording has not been approved.
 		t.ticks = slices.DeleteFunc(t.ticks, func(c inbox.Choice) bool { return c != inbox.Reject })

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"hmem-import/inbox"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 )
@@ -15,7 +16,7 @@ func TestAHookWithdrawsTextWhileAnotherCommandHoldsTheManifest(t *testing.T) {
 	d.say(private, ids[0])
 	d.say("use pnpm, Zanzibar insists", ids[1])
 	d.say(shared, ids[1])
-	d.approve(ids[1], DestAgentsMD)
+	d.approve(ids[1], inbox.AgentsMD)
 	d.editEntry(ids[1], "[ ] Reject", "[?] Reject") // an entry with a problem loses its quote too
 
 	m, err := manifest.Open(d.ctx, d.Manifest.Path(), manifest.ReadWrite)

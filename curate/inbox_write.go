@@ -264,7 +264,7 @@ func (tx *inboxTx) listing() *Listing {
 	for i, t := range open {
 		item := Item{
 			Candidate: t.Candidate, Boxes: t.boxes, OldRules: tx.oldRules(t),
-			Proposal: ProposalKind(t.record.Proposal), Why: t.record.Why, Broken: !t.queued,
+			Proposal: t.record.Proposal, Why: t.record.Why, Broken: !t.queued,
 		}
 		if t.entry != nil {
 			item.Line, item.Broken = t.entry.Line, t.entry.Broken

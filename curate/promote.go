@@ -159,7 +159,7 @@ func (r *promoter) checkPromotable(t *trackedEntry) error {
 
 // isHere reports whether an entry is for the working directory's project to promote.
 func (r *promoter) isHere(t *trackedEntry) bool {
-	if t.Project != "" && slices.Contains(t.ticks, DestAgentsMD) {
+	if t.Project != "" && slices.Contains(t.ticks, inbox.AgentsMD) {
 		return t.Project == r.Here.Root
 	}
 	return concerns(&t.Candidate, r.Here.Root)
@@ -181,7 +181,7 @@ func (r *promoter) promote(ctx context.Context, t *trackedEntry) PlannedEntry {
 }
 
 func (r *promoter) send(ctx context.Context, t *trackedEntry, entry *PlannedEntry) error {
-	if t.Project == "" && slices.Contains(t.ticks, DestAgentsMD) {
+	if t.Project == "" && slices.Contains(t.ticks, inbox.AgentsMD) {
 		r.assignToThisProject(t)
 	}
 	proj := r.projectAt(t.Project)
@@ -219,7 +219,7 @@ func (r *promoter) send(ctx context.Context, t *trackedEntry, entry *PlannedEntr
 		entry.Steps = append(entry.Steps, StepOf(e.row))
 	}
 	var errs []error
-	for _, server := range []inbox.Choice{DestHindsight, DestMemini} {
+	for _, server := range []inbox.Choice{inbox.Hindsight, inbox.Memini} {
 		r.warnOfContradictedNote(t, server, entry)
 		if slices.Contains(t.ticks, server) {
 			errs = append(errs, r.storeNote(ctx, t, server, entry))

@@ -22,7 +22,7 @@ type filePlan struct {
 	// earlier are the candidate's promotions that stand.
 	earlier []*manifest.Promotion
 	// old are the rules that are still to be removed.
-	old     []OldRule
+	old     []manifest.OldRule
 	pending map[string]*agentsmd.Draft
 	edits   []fileEdit
 }
@@ -31,7 +31,7 @@ func (r *promoter) planFiles(ctx context.Context, t *trackedEntry, entry *Planne
 	p := &filePlan{
 		promoter: r, t: t, proj: r.projectAt(t.Project), entry: entry, earlier: r.inForce(t.ID), pending: map[string]*agentsmd.Draft{},
 	}
-	if t.record.Proposal != "" && !ProposalKind(t.record.Proposal).keepsOldRules() || slices.Contains(t.ticks, inbox.Replace) {
+	if t.record.Proposal != "" && !t.record.Proposal.KeepsOldRules() || slices.Contains(t.ticks, inbox.Replace) {
 		for _, old := range r.oldRules(t) {
 			old.File = p.proj.inCheckout(old.File)
 			p.old = append(append(p.old, old), p.copiesOf(old)...)
@@ -55,27 +55,27 @@ func (r *promoter) planFiles(ctx context.Context, t *trackedEntry, entry *Planne
 
 // copiesOf finds a replaced rule in the other agents' files: the global ones if
 // it is global, and else the project's. A proposal names all that it removes.
-func (p *filePlan) copiesOf(old OldRule) []OldRule {
-	var copies []OldRule
+func (p *filePlan) copiesOf(old manifest.OldRule) []manifest.OldRule {
+	var copies []manifest.OldRule
 	global := p.isGlobal(old)
 	for _, rule := range p.proj.rules().rules {
 		alike := rule.Global == global && (global || project.Within(rule.File, p.proj.top))
 		if alike && p.t.record.Proposal == "" && rule.Says(old.Text) && !agentsmd.SameFile(rule.File, old.File) {
-			copies = append(copies, OldRule{File: rule.File, Line: rule.Line, Text: old.Text})
+			copies = append(copies, manifest.OldRule{File: rule.File, Line: rule.Line, Text: old.Text})
 		}
 	}
 	return copies
 }
 
-func (p *filePlan) isGlobal(old OldRule) bool {
+func (p *filePlan) isGlobal(old manifest.OldRule) bool {
 	return slices.ContainsFunc(p.proj.rules().rules, func(rule agentsmd.Rule) bool { return rule.Global && rule.File == old.File }) ||
-		slices.ContainsFunc(p.proj.files(DestGlobal), func(target agentsmd.Target) bool { return agentsmd.SameFile(target.Path, old.File) })
+		slices.ContainsFunc(p.proj.files(inbox.Global), func(target agentsmd.Target) bool { return agentsmd.SameFile(target.Path, old.File) })
 }
 
 // isForThisListing reports whether a promotion was made for the entry as it is now listed.
 func (p *filePlan) isForThisListing(row *manifest.Promotion) bool { return row.ID > p.t.record.Since }
 
-func (p *filePlan) wasRemoved(old OldRule) bool {
+func (p *filePlan) wasRemoved(old manifest.OldRule) bool {
 	return slices.ContainsFunc(p.earlier, func(row *manifest.Promotion) bool {
 		return p.isForThisListing(row) && row.Place == project.RealPath(old.File) && row.Replaced.String() == old.Text
 	})
@@ -91,7 +91,7 @@ func (p *filePlan) open(ctx context.Context, path, within string) (*agentsmd.Dra
 
 func (p *filePlan) addTo(ctx context.Context, choice inbox.Choice) error {
 	targets, within := p.proj.files(choice), ""
-	if choice == DestAgentsMD {
+	if choice == inbox.AgentsMD {
 		if err := p.checkShareable(); err != nil {
 			return err
 		}
@@ -130,7 +130,7 @@ func (p *filePlan) addTo(ctx context.Context, choice inbox.Choice) error {
 }
 
 func (r *promoter) newRow(t *trackedEntry, choice inbox.Choice, place string) *manifest.Promotion {
-	global := choice == DestGlobal || (choice != DestAgentsMD && t.Scope == manifest.ScopeGlobal)
+	global := choice == inbox.Global || (choice != inbox.AgentsMD && t.Scope == manifest.ScopeGlobal)
 	return &manifest.Promotion{Candidate: t.ID, Project: t.Project, Global: global, Destination: string(choice), Place: place, Text: t.Text}
 }
 
@@ -177,12 +177,12 @@ func (p *filePlan) write(draft *agentsmd.Draft, row *manifest.Promotion) (err er
 // warnOfNeighbor names the rule that a new line contradicts, repeats or resembles.
 func (p *filePlan) warnOfNeighbor(rules *ruleSet) {
 	relation, rule := rules.relate(p.t.heading)
-	verb, found := map[Relation]string{manifest.Conflict: "contradicts", manifest.Duplicate: "repeats"}[relation]
+	verb, found := map[manifest.Relation]string{manifest.Conflict: "contradicts", manifest.Duplicate: "repeats"}[relation]
 	if !found {
 		verb = "is similar to"
 		rule, found = rules.similar(p.t.heading)
 	}
-	leaves := func(old OldRule) bool { return rule.Says(old.Text) && agentsmd.SameFile(old.File, rule.File) }
+	leaves := func(old manifest.OldRule) bool { return rule.Says(old.Text) && agentsmd.SameFile(old.File, rule.File) }
 	if found && !slices.ContainsFunc(p.old, leaves) {
 		p.entry.warnf("this %s %s:%d, which stays: %q", verb, agentsmd.ShortPath(rule.File), rule.Line, p.proj.settings.Redactor.Redact(rule.Statement()))
 	}
@@ -205,8 +205,10 @@ func (p *filePlan) lastIn(file string) *manifest.Promotion {
 // keepOld spares an old rule that already has the new wording, in the right
 // file, unless the entry is there to remove its twin.
 func (p *filePlan) keepOld(draft *agentsmd.Draft, present agentsmd.Rule) {
-	isKept := func(old OldRule) bool { return project.RealPath(old.File) == draft.Real && present.Says(old.Text) }
-	named := slices.DeleteFunc(slices.Clone(p.old), func(old OldRule) bool { return !isKept(old) })
+	isKept := func(old manifest.OldRule) bool {
+		return project.RealPath(old.File) == draft.Real && present.Says(old.Text)
+	}
+	named := slices.DeleteFunc(slices.Clone(p.old), func(old manifest.OldRule) bool { return !isKept(old) })
 	if i := slices.IndexFunc(p.old, isKept); i >= 0 && len(named) >= len(draft.Copies(present.Text)) {
 		p.old = slices.Delete(p.old, i, i+1)
 	}
@@ -243,10 +245,10 @@ func (p *filePlan) fitsInPlaceOf(rule agentsmd.Rule) bool {
 	return p.t.record.Proposal != "" || !rule.IsTableRow() && saysOneThing(rule) && rule.Statement() == rule.Text
 }
 
-func (p *filePlan) remove(ctx context.Context, old OldRule) error {
-	choice, within := DestGlobal, ""
+func (p *filePlan) remove(ctx context.Context, old manifest.OldRule) error {
+	choice, within := inbox.Global, ""
 	if project.Within(old.File, p.proj.top) {
-		choice, within = DestAgentsMD, p.proj.top
+		choice, within = inbox.AgentsMD, p.proj.top
 	}
 	draft, err := p.open(ctx, old.File, within)
 	if err != nil {

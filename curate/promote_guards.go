@@ -56,7 +56,7 @@ func (r *promoter) checkNamedPlaces(t *trackedEntry) error {
 
 // redirections say how to send a rule to another place than its box offers.
 var redirections = map[inbox.Choice]string{
-	DestAgentsMD: "promote this entry with --file, or ", DestHindsight: "promote this entry with --bank, or ", DestMemini: "set MEMINI_NAMESPACE, or ",
+	inbox.AgentsMD: "promote this entry with --file, or ", inbox.Hindsight: "promote this entry with --bank, or ", inbox.Memini: "set MEMINI_NAMESPACE, or ",
 }
 
 // checkReplace stops an entry whose tick on Replace would leave the old rule in force, or remove too much.
@@ -70,7 +70,7 @@ func (r *promoter) checkReplace(t *trackedEntry) error {
 			return fmt.Errorf("%w; untick %s", err, inbox.Replace.Label())
 		}
 	}
-	for _, server := range []inbox.Choice{DestHindsight, DestMemini} {
+	for _, server := range []inbox.Choice{inbox.Hindsight, inbox.Memini} {
 		contradicted := r.contradictedNote(t, server)
 		if contradicted == nil {
 			continue
@@ -152,13 +152,13 @@ func privatePath(text string) string {
 }
 
 // checkReach stops one project's rule from taking away a rule that other projects have too.
-func (p *filePlan) checkReach(old OldRule) error {
-	everywhere := slices.Contains(p.t.ticks, DestGlobal) || (p.t.Scope == manifest.ScopeGlobal && !slices.Contains(p.t.ticks, DestAgentsMD))
+func (p *filePlan) checkReach(old manifest.OldRule) error {
+	everywhere := slices.Contains(p.t.ticks, inbox.Global) || (p.t.Scope == manifest.ScopeGlobal && !slices.Contains(p.t.ticks, inbox.AgentsMD))
 	if p.force || everywhere || p.t.record.Proposal != "" || (project.Within(old.File, p.proj.top) && !p.isGlobal(old)) {
 		return nil
 	}
 	return fmt.Errorf("other projects would lose the old rule in %s and not get the new one; tick %s too, or untick %s (--force removes it all the same)",
-		agentsmd.ShortPath(old.File), DestGlobal.Label(), inbox.Replace.Label())
+		agentsmd.ShortPath(old.File), inbox.Global.Label(), inbox.Replace.Label())
 }
 
 // checkStorable keeps a secret in an old rule out of the journal.

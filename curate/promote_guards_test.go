@@ -16,7 +16,7 @@ func TestAnEditedBoxIsObeyedOrTheEntryWaits(t *testing.T) {
 	d := newFixture(t)
 	d.write(".pi/agent/settings.json", "{}")
 	id := d.listed("Use pnpm.")[0]
-	d.approve(id, DestAgentsMD, DestGlobal, DestHindsight)
+	d.approve(id, inbox.AgentsMD, inbox.Global, inbox.Hindsight)
 	ticked := d.read("inbox.md")
 	for _, c := range []struct{ old, with, refusal string }{
 		{file, "[x] AGENTS.md (`~/shop/api/AGENTS.md`", "says ~/shop/api/AGENTS.md, but the rule would go to ~/shop/AGENTS.md"},
@@ -64,8 +64,8 @@ func TestATickOnReplaceReplacesOrTheEntryWaits(t *testing.T) {
 	d.expect("shop/AGENTS.md", "- Use pnpm, not npm.\n")
 
 	d = newFixture(t)
-	d.promoted("Use npm, not pnpm.", DestAgentsMD, DestHindsight)
-	d.expectText(d.attempt("Use pnpm, not npm.", DestAgentsMD, inbox.Replace).Error, "would stay in Hindsight")
+	d.promoted("Use npm, not pnpm.", inbox.AgentsMD, inbox.Hindsight)
+	d.expectText(d.attempt("Use pnpm, not npm.", inbox.AgentsMD, inbox.Replace).Error, "would stay in Hindsight")
 	d.expect("shop/AGENTS.md", "## Rules\n\n- Use npm, not pnpm.\n")
 }
 
@@ -74,7 +74,7 @@ func TestAProjectsRuleTakesNoRuleFromOtherProjects(t *testing.T) {
 		d := newFixture(t)
 		d.write(".pi/agent/settings.json", "{}")
 		d.write(shared, "- Use npm.\n")
-		d.expectText(d.attempt("Use pnpm, not npm.", DestAgentsMD, inbox.Replace).Error, "other projects would lose")
+		d.expectText(d.attempt("Use pnpm, not npm.", inbox.AgentsMD, inbox.Replace).Error, "other projects would lose")
 		d.expect(shared, "- Use npm.\n")
 		d.expect("shop/AGENTS.md", noFile)
 		plan, err := d.Plan(d.ctx, PromoteRequest{Force: true})
@@ -102,7 +102,7 @@ func TestReplacingKeepsWhatStandsBesideTheOldRule(t *testing.T) {
 		d := newFixture(t)
 		d.write("shop/AGENTS.md", original)
 		id := d.contradicting("Use pnpm, not npm.")
-		d.approve(id, DestAgentsMD, inbox.Replace)
+		d.approve(id, inbox.AgentsMD, inbox.Replace)
 		entry := d.promoteTicks().Entries[0]
 		if want == "" {
 			d.expectText(entry.Error, "says several things")
@@ -115,8 +115,8 @@ func TestReplacingKeepsWhatStandsBesideTheOldRule(t *testing.T) {
 
 	d := newFixture(t)
 	const note = "Use npm, not pnpm. Never migrate production."
-	old := d.promoted(note, DestAgentsMD, DestHindsight)
-	d.expectText(d.attempt("Use pnpm, not npm.", DestAgentsMD, DestHindsight, inbox.Replace).Error, "says more than this replaces")
+	old := d.promoted(note, inbox.AgentsMD, inbox.Hindsight)
+	d.expectText(d.attempt("Use pnpm, not npm.", inbox.AgentsMD, inbox.Hindsight, inbox.Replace).Error, "says more than this replaces")
 	d.expect("server/"+old, note)
 }
 
@@ -127,7 +127,7 @@ func (d *fixture) contradicting(text string) string {
 	rules = slices.DeleteFunc(rules, agentsmd.Rule.IsLeadIn)
 	c := d.candidate(d.found(text)[0])
 	c.Relation, c.Related = manifest.Conflict, manifest.Related{Text: d.settings.Redactor.Redact(rules[0].Text), File: rules[0].File, Line: rules[0].Line}
-	d.check(d.Manifest.SaveInbox(d.ctx, manifest.InboxChanges{Related: []Candidate{c}}))
+	d.check(d.Manifest.SaveInbox(d.ctx, manifest.InboxChanges{Related: []manifest.Candidate{c}}))
 	return c.ID
 }
 
@@ -135,7 +135,7 @@ func TestAFileThatIsNotUnicodeIsRefusedAndLeft(t *testing.T) {
 	d := newFixture(t)
 	const legacy = "# Caf\xe9\n"
 	d.write("shop/AGENTS.md", legacy)
-	d.expectText(d.attempt("Say “café”.", DestAgentsMD).Error, "~/shop/AGENTS.md: line 1 is not UTF-8")
+	d.expectText(d.attempt("Say “café”.", inbox.AgentsMD).Error, "~/shop/AGENTS.md: line 1 is not UTF-8")
 	d.expect("shop/AGENTS.md", legacy)
 
 	d.write("inbox.md", "\n"+legacy)

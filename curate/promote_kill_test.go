@@ -73,7 +73,7 @@ func newTickedDesk(t *testing.T) *fixture {
 	d.write("shop/AGENTS.md", "# Shop")
 	d.write("shop/CLAUDE.md", "- First.\n- Use npm.\n- Last.\n")
 	id := d.hand("Use pnpm, not npm.")
-	d.approve(id, DestAgentsMD, DestHindsight, inbox.Replace)
+	d.approve(id, inbox.AgentsMD, inbox.Hindsight, inbox.Replace)
 	d.editEntry(id, "Added by hand.", "Added by hand.\n\nMy note.")
 	d.write("id", id)
 	return d

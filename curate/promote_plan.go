@@ -97,7 +97,7 @@ type FileChange struct {
 func (p *Plan) OnlyAddsProjectRules() bool {
 	return !slices.ContainsFunc(p.Entries, func(e PlannedEntry) bool {
 		return len(e.Warnings) > 0 || slices.ContainsFunc(e.Steps, func(s Step) bool {
-			return s.Destination != string(DestAgentsMD) || !s.Replaced.IsEmpty()
+			return s.Destination != string(inbox.AgentsMD) || !s.Replaced.IsEmpty()
 		})
 	})
 }

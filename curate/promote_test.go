@@ -16,11 +16,11 @@ func TestPromoteKeepsEarlierRulesAndEveryOtherByte(t *testing.T) {
 	d := newFixture(t)
 	const own = "\ufeff# Shop\r\n\r\nOur  own text.\t\r\n"
 	d.write("shop/AGENTS.md", own)
-	d.promoted("Use pnpm.", DestAgentsMD)
-	reworded := d.promoted("Run the linter.", DestAgentsMD)
+	d.promoted("Use pnpm.", inbox.AgentsMD)
+	reworded := d.promoted("Run the linter.", inbox.AgentsMD)
 	d.edit("shop/AGENTS.md", "the linter", "`make lint`")
 	id := d.listed("Never edit *.gen.ts or <Generated> files.")[0]
-	d.approve(id, DestAgentsMD, DestHindsight)
+	d.approve(id, inbox.AgentsMD, inbox.Hindsight)
 	d.promoteTicks()
 	want := own + "\r\n## Rules\r\n\r\n- Use pnpm.\r\n- Run `make lint`.\r\n- Never edit *.gen.ts or <Generated> files.\r\n"
 	d.expect("shop/AGENTS.md", want)
@@ -41,7 +41,7 @@ func TestPromoteWritesThroughLinksAndKeepsTheMode(t *testing.T) {
 	d.write(".config/opencode/opencode.json", "{}")
 	d.check(os.Symlink(d.path(".pi/agent/AGENTS.md"), d.path(".config/opencode/AGENTS.md")))
 
-	id := d.promoted("Use pnpm.", DestAgentsMD, DestGlobal)
+	id := d.promoted("Use pnpm.", inbox.AgentsMD, inbox.Global)
 	d.expect("shop/docs/rules.md", "# Rules\n- Use pnpm.\n")
 	d.expect(".pi/agent/AGENTS.md", "Mine.\n\n## Rules\n\n- Use pnpm.\n")
 	d.expect(".copilot/copilot-instructions.md", "## Rules\n\n- Use pnpm.\n")
@@ -52,7 +52,7 @@ func TestPromoteWritesThroughLinksAndKeepsTheMode(t *testing.T) {
 	if info, err := os.Stat(d.path("shop/AGENTS.md")); err != nil || info.Mode().Perm() != 0o664 {
 		t.Errorf("mode: %v, %v", info, err)
 	}
-	_, err := d.Undo(d.ctx, id, DestGlobal)
+	_, err := d.Undo(d.ctx, id, inbox.Global)
 	d.check(err)
 	d.expect(".pi/agent/AGENTS.md", "Mine.\n")
 	d.expect(".copilot/copilot-instructions.md", noFile)
@@ -62,7 +62,7 @@ func TestPromoteWritesThroughLinksAndKeepsTheMode(t *testing.T) {
 func TestPromoteNeverHidesClaudeMD(t *testing.T) {
 	d := newFixture(t)
 	d.write("shop/CLAUDE.md", "Ours.\n")
-	d.expectText(strings.Join(d.attempt("Use pnpm.", DestAgentsMD).Warnings, ""), "a new AGENTS.md would hide ~/shop/CLAUDE.md")
+	d.expectText(strings.Join(d.attempt("Use pnpm.", inbox.AgentsMD).Warnings, ""), "a new AGENTS.md would hide ~/shop/CLAUDE.md")
 	d.expect("shop/CLAUDE.md", "Ours.\n\n## Rules\n\n- Use pnpm.\n")
 	d.expect("shop/AGENTS.md", noFile)
 }
@@ -79,7 +79,7 @@ func TestAChosenFileHidesNothingAndIsKnownToBeLoaded(t *testing.T) {
 		d := newFixture(t)
 		d.write("shop/"+c.present, "Ours.\n")
 		d.settings.File = d.path("shop/" + c.chosen)
-		entry := d.attempt("Use pnpm.", DestAgentsMD)
+		entry := d.attempt("Use pnpm.", inbox.AgentsMD)
 		warnings, refused := strings.Join(entry.Warnings, ""), d.read("shop/"+c.chosen) == noFile
 		if refused != (c.refusal != "") || !strings.Contains(entry.Error, c.refusal) || (warnings == "") != (c.warning == "") || !strings.Contains(warnings, c.warning) {
 			t.Errorf("%s beside %s: error %q, warnings %q", c.chosen, c.present, entry.Error, warnings)
@@ -96,7 +96,7 @@ func TestPromoteWritesToTheWorktreeInUse(t *testing.T) {
 	d.write("fix/.git", "gitdir: "+d.path("shop/.git/worktrees/fix")+"\n")
 	d.write("fix/AGENTS.md", "- Use npm.\n")
 	d.enter("fix")
-	d.approve(id, DestAgentsMD, inbox.Replace)
+	d.approve(id, inbox.AgentsMD, inbox.Replace)
 	d.promoteTicks()
 	d.expect("fix/AGENTS.md", "- Use pnpm, not npm.\n")
 	d.expect("shop/AGENTS.md", "- Use npm.\n")
@@ -114,8 +114,8 @@ func TestPromoteStopsOnlyTheEntryWhoseFileIsUnsafe(t *testing.T) {
 		d.check(spoil(d, d.path("shop/AGENTS.md")))
 		before := d.read("shop/AGENTS.md")
 		ids := d.listed("Use pnpm.", "Run the linter.")
-		d.approve(ids[0], DestAgentsMD)
-		d.approve(ids[1], DestHindsight)
+		d.approve(ids[0], inbox.AgentsMD)
+		d.approve(ids[1], inbox.Hindsight)
 		d.expectText(d.promoteTicks().Entries[0].Error, "~/shop/AGENTS.md", want)
 		d.expect("shop/AGENTS.md", before)
 		d.expect("server/"+ids[1], "Run the linter.")
@@ -133,9 +133,9 @@ func TestPromoteKeepsPrivateThingsOutOfASharedFile(t *testing.T) {
 		`Use C:\Users\ana\bin`:                           `C:\Users\ana\bin`,
 		"See ~/notes/shop.md":                            "tick Global instructions",
 	} {
-		entry := d.attempt(text, DestAgentsMD)
+		entry := d.attempt(text, inbox.AgentsMD)
 		d.expectText(entry.Error, want)
-		_, err := d.SetTicks(d.ctx, entry.ID, DestGlobal)
+		_, err := d.SetTicks(d.ctx, entry.ID, inbox.Global)
 		d.check(err)
 		d.promoteTicks()
 		d.expectText(d.read(".pi/agent/AGENTS.md"), text)
@@ -143,7 +143,7 @@ func TestPromoteKeepsPrivateThingsOutOfASharedFile(t *testing.T) {
 	secret := "ghp_" + strings.Repeat("aB3dE6", 6)
 	id := d.listed("Log in first.")[0]
 	d.editEntry(id, "first.", "with "+secret)
-	d.approve(id, DestAgentsMD, DestHindsight)
+	d.approve(id, inbox.AgentsMD, inbox.Hindsight)
 	d.expectText(d.promoteTicks().Entries[0].Error, "secret")
 	d.expectText(d.entry(id), secret)
 	d.expect("shop/AGENTS.md", noFile)
@@ -151,7 +151,7 @@ func TestPromoteKeepsPrivateThingsOutOfASharedFile(t *testing.T) {
 		t.Error("the secret has left the inbox")
 	}
 	for _, text := range []string{"Pages live in src/home/index.ts", "Caches go in ~/.cache/shop", "See https://a.example/home/docs"} {
-		d.promoted(text, DestAgentsMD)
+		d.promoted(text, inbox.AgentsMD)
 	}
 }
 
@@ -161,7 +161,7 @@ func TestPromoteRefusesToOverfillTheChain(t *testing.T) {
 	d.write("shop/AGENTS.md", filler(30<<10))
 	d.write("shop/api/AGENTS.md", filler(2<<10))
 	d.settings.File = d.path("shop/api/AGENTS.md")
-	d.expectText(d.attempt("Use pnpm.", DestAgentsMD).Error,
+	d.expectText(d.attempt("Use pnpm.", inbox.AgentsMD).Error,
 		"over the budget of 32768", "30720  ~/shop/AGENTS.md", "~/shop/api/AGENTS.md", "could be shortened or retired", "~/shop/AGENTS.md:1")
 	d.expect("shop/api/AGENTS.md", filler(2<<10))
 
@@ -173,7 +173,7 @@ func TestPromoteRefusesToOverfillTheChain(t *testing.T) {
 func TestPromoteMergesADuplicate(t *testing.T) {
 	d := newFixture(t)
 	d.write("shop/AGENTS.md", "- Always use `pnpm`, not npm\n")
-	entry := d.attempt("Use pnpm, not npm.", DestAgentsMD)
+	entry := d.attempt("Use pnpm, not npm.", inbox.AgentsMD)
 	if entry.Steps[0].Action != manifest.MergeRule {
 		t.Fatalf("%+v", entry)
 	}
@@ -181,7 +181,7 @@ func TestPromoteMergesADuplicate(t *testing.T) {
 	d.expect("shop/AGENTS.md", "- Always use `pnpm`, not npm\n")
 
 	// A line that two promotions share goes with the last of them.
-	first, second := d.promoted("Run the linter.", DestAgentsMD), d.promoted("Always run the linter.", DestAgentsMD)
+	first, second := d.promoted("Run the linter.", inbox.AgentsMD), d.promoted("Always run the linter.", inbox.AgentsMD)
 	d.undone(first)
 	d.expect("shop/AGENTS.md", "- Always use `pnpm`, not npm\n\n## Rules\n\n- Run the linter.\n")
 	d.undone(second)
@@ -198,7 +198,7 @@ func TestPromoteMergesNothingThatSaysMore(t *testing.T) {
 		"Run `make test-all`.", "Run `make test`.", "Copy dev to prod.", "Copy prod to dev.", "Use pnpm, not npm.", "Never run npm install.",
 		"Prices are in cents.", "Never use floats for money in this repo, amounts are always integer cents.",
 	} {
-		d.promoted(text, DestAgentsMD)
+		d.promoted(text, inbox.AgentsMD)
 		if !strings.Contains(d.read("shop/AGENTS.md"), "- "+text+"\n") {
 			t.Errorf("%q was taken for a duplicate", text)
 		}
@@ -209,9 +209,9 @@ func TestPromoteReadsAnItemWithItsLeadIn(t *testing.T) {
 	const banned = "Never do these:\n- Squash commits.\n- Use npm.\n"
 	d := newFixture(t)
 	d.write("shop/AGENTS.md", banned)
-	d.promoted("Don't use npm.", DestAgentsMD)
+	d.promoted("Don't use npm.", inbox.AgentsMD)
 	d.expect("shop/AGENTS.md", banned)
-	id := d.promoted("Squash commits.", DestAgentsMD, inbox.Replace)
+	id := d.promoted("Squash commits.", inbox.AgentsMD, inbox.Replace)
 	d.expect("shop/AGENTS.md", "Never do these:\n- Use npm.\n\n## Rules\n\n- Squash commits.\n")
 	d.undone(id)
 	d.expect("shop/AGENTS.md", banned)
@@ -224,8 +224,8 @@ func TestAStoredVerdictRelatesAnEntryAndNeverKeepsItOut(t *testing.T) {
 	verdicts.Set("Use pnpm, not npm.", "Never run npm install.", manifest.Duplicate)
 	verdicts.Set("Use pnpm, not npm.", "Install with yarn.", manifest.Conflict)
 	d.check(verdicts.Save(d.ctx, d.Manifest))
-	d.expectText(strings.Join(d.attempt("Never run npm install.", DestAgentsMD).Warnings, ""), "repeats ~/shop/AGENTS.md:1")
-	d.promoted("Install with yarn.", DestAgentsMD, inbox.Replace)
+	d.expectText(strings.Join(d.attempt("Never run npm install.", inbox.AgentsMD).Warnings, ""), "repeats ~/shop/AGENTS.md:1")
+	d.promoted("Install with yarn.", inbox.AgentsMD, inbox.Replace)
 	d.expect("shop/AGENTS.md", "- Install with yarn.\n\n## Rules\n\n- Never run npm install.\n")
 }
 
@@ -233,14 +233,14 @@ func TestPromoteReplacesOnlyWhenAsked(t *testing.T) {
 	d := newFixture(t)
 	const original = "# Shop\n\n*  Use\n   npm.\n*  Write tests.\n"
 	d.write("shop/AGENTS.md", original)
-	beside := d.attempt("Use pnpm, not npm.", DestAgentsMD)
+	beside := d.attempt("Use pnpm, not npm.", inbox.AgentsMD)
 	d.expectText(strings.Join(beside.Warnings, ""), "contradicts ~/shop/AGENTS.md:3")
 	d.expect("shop/AGENTS.md", original+"\n## Rules\n\n- Use pnpm, not npm.\n")
 	d.undone(beside.ID)
 
-	pnpm := d.promoted("Use pnpm, not npm.", DestAgentsMD, inbox.Replace, DestHindsight)
+	pnpm := d.promoted("Use pnpm, not npm.", inbox.AgentsMD, inbox.Replace, inbox.Hindsight)
 	d.expect("shop/AGENTS.md", "# Shop\n\n*  Use pnpm, not npm.\n*  Write tests.\n")
-	yarn := d.promoted("Use yarn, not pnpm.", DestAgentsMD, inbox.Replace, DestHindsight)
+	yarn := d.promoted("Use yarn, not pnpm.", inbox.AgentsMD, inbox.Replace, inbox.Hindsight)
 	d.expect("server/"+pnpm, noFile)
 	d.expectText(d.takeBack(pnpm), "replaced by "+yarn)
 	d.expect("shop/AGENTS.md", "# Shop\n\n*  Use yarn, not pnpm.\n*  Write tests.\n")
@@ -257,7 +257,7 @@ func TestPromoteReplacesEveryAgentsCopyOfTheOldRule(t *testing.T) {
 	for _, c := range []struct {
 		files []string
 		to    inbox.Choice
-	}{{globals, DestGlobal}, {ours, DestAgentsMD}, {ours, DestHindsight}} {
+	}{{globals, inbox.Global}, {ours, inbox.AgentsMD}, {ours, inbox.Hindsight}} {
 		d := newFixture(t)
 		for _, file := range c.files {
 			d.write(file, old+other)
@@ -280,8 +280,8 @@ func TestPromoteReplacesEveryAgentsCopyOfTheOldRule(t *testing.T) {
 
 func TestPromoteSaysWhereAContradictedNoteStays(t *testing.T) {
 	d := newFixture(t)
-	old := d.promoted("Use npm, not pnpm.", DestAgentsMD, DestHindsight)
-	d.expectText(strings.Join(d.attempt("Use pnpm, not npm.", DestHindsight).Warnings, ""), "undo "+old+" --from hindsight")
+	old := d.promoted("Use npm, not pnpm.", inbox.AgentsMD, inbox.Hindsight)
+	d.expectText(strings.Join(d.attempt("Use pnpm, not npm.", inbox.Hindsight).Warnings, ""), "undo "+old+" --from hindsight")
 	d.expect("server/"+old, "Use npm, not pnpm.")
 }
 
@@ -298,7 +298,7 @@ func TestPromoteReplacesOnlyTheContradictedPartOfProseOrATable(t *testing.T) {
 		verdicts := &compare.Verdicts{}
 		verdicts.Set("| Use npm. |", "Use pnpm, not npm.", manifest.Conflict)
 		d.check(verdicts.Save(d.ctx, d.Manifest))
-		id := d.promoted("Use pnpm, not npm.", DestAgentsMD, inbox.Replace)
+		id := d.promoted("Use pnpm, not npm.", inbox.AgentsMD, inbox.Replace)
 		d.expect("shop/AGENTS.md", left+"\n## Rules\n\n- Use pnpm, not npm.\n")
 		d.undone(id)
 		d.expect("shop/AGENTS.md", original)
@@ -311,17 +311,17 @@ func TestPromoteCarriesOutProposals(t *testing.T) {
 		proposal       Proposal
 		agents, claude string
 	}{
-		"reword": {Proposal{Kind: ProposeReword, Text: "Be very brief.", Remove: []OldRule{{File: "AGENTS.md", Line: 2, Text: "Be brief."}}},
+		"reword": {Proposal{Kind: manifest.ProposeReword, Text: "Be very brief.", Remove: []manifest.OldRule{{File: "AGENTS.md", Line: 2, Text: "Be brief."}}},
 			"- Lint.\n- Be very brief.\n- Lint.\n- Run seed.sh.\n", claude},
-		"retire": {Proposal{Kind: ProposeRetire, Remove: []OldRule{{File: "AGENTS.md", Line: 4, Text: "Run seed.sh."}}},
+		"retire": {Proposal{Kind: manifest.ProposeRetire, Remove: []manifest.OldRule{{File: "AGENTS.md", Line: 4, Text: "Run seed.sh."}}},
 			"- Lint.\n- Be brief.\n- Lint.\n", claude},
-		"stored move": {Proposal{Kind: "move", Remove: []OldRule{{File: "CLAUDE.md", Line: 1, Text: "Use pnpm."}}},
+		"stored move": {Proposal{Kind: "move", Remove: []manifest.OldRule{{File: "CLAUDE.md", Line: 1, Text: "Use pnpm."}}},
 			agents + "\n## Rules\n\n- Use pnpm.\n", claude},
-		"merge across files": {Proposal{Kind: ProposeMerge, Remove: []OldRule{{File: "CLAUDE.md", Line: 1, Text: "Use pnpm."}}},
+		"merge across files": {Proposal{Kind: manifest.ProposeMerge, Remove: []manifest.OldRule{{File: "CLAUDE.md", Line: 1, Text: "Use pnpm."}}},
 			agents + "\n## Rules\n\n- Use pnpm.\n", ""},
-		"merge naming both": {Proposal{Kind: ProposeMerge, Remove: []OldRule{{File: "AGENTS.md", Line: 1, Text: "Lint."}, {File: "AGENTS.md", Line: 3, Text: "Lint."}}},
+		"merge naming both": {Proposal{Kind: manifest.ProposeMerge, Remove: []manifest.OldRule{{File: "AGENTS.md", Line: 1, Text: "Lint."}, {File: "AGENTS.md", Line: 3, Text: "Lint."}}},
 			"- Lint.\n- Be brief.\n- Run seed.sh.\n", claude},
-		"merge naming the twin": {Proposal{Kind: ProposeMerge, Remove: []OldRule{{File: "AGENTS.md", Line: 3, Text: "Lint."}}},
+		"merge naming the twin": {Proposal{Kind: manifest.ProposeMerge, Remove: []manifest.OldRule{{File: "AGENTS.md", Line: 3, Text: "Lint."}}},
 			"- Lint.\n- Be brief.\n- Run seed.sh.\n", claude},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -336,7 +336,7 @@ func TestPromoteCarriesOutProposals(t *testing.T) {
 			ids, err := d.Propose(d.ctx, proposal, proposal)
 			d.check(err)
 			d.expectOpen(ids[0])
-			d.approve(ids[0], DestAgentsMD)
+			d.approve(ids[0], inbox.AgentsMD)
 			d.promoteTicks()
 			d.expect("shop/AGENTS.md", test.agents)
 			d.expect("shop/CLAUDE.md", test.claude)
@@ -353,7 +353,7 @@ func TestPromoteCarriesOutProposals(t *testing.T) {
 func TestPromoteFinishesOnlyWhatFailed(t *testing.T) {
 	d := newFixture(t)
 	d.server.fault = errors.New("no bank is set")
-	entry := d.attempt("Use pnpm.", DestAgentsMD, DestHindsight)
+	entry := d.attempt("Use pnpm.", inbox.AgentsMD, inbox.Hindsight)
 	d.expectText(entry.Error, "Hindsight: no bank is set")
 	d.expectOpen(entry.ID)
 	d.edit("shop/AGENTS.md", "pnpm", "pnpm 9")
@@ -368,11 +368,11 @@ func TestPromoteFinishesOnlyWhatFailed(t *testing.T) {
 func TestPromoteDoesOnlyWhatWasShown(t *testing.T) {
 	d := newFixture(t)
 	ids := d.listed("Use pnpm.", "Run the linter.")
-	d.approve(ids[0], DestAgentsMD, DestHindsight)
+	d.approve(ids[0], inbox.AgentsMD, inbox.Hindsight)
 	plan, err := d.Plan(d.ctx, PromoteRequest{})
 	d.check(err)
 	d.expectText(plan.Files[0].Diff.String(), "+- Use pnpm.\n")
-	preview, err := d.Preview(d.ctx, ids[1], DestAgentsMD)
+	preview, err := d.Preview(d.ctx, ids[1], inbox.AgentsMD)
 	d.check(err)
 	d.expectText(preview.Files[0].Diff.String(), "+- Run the linter.\n")
 
@@ -390,7 +390,7 @@ func TestPromoteDoesOnlyWhatWasShown(t *testing.T) {
 func TestPromoteLosesNoEditMadeMeanwhile(t *testing.T) {
 	d := newFixture(t)
 	id := d.listed("Use pnpm.")[0]
-	d.approve(id, DestAgentsMD)
+	d.approve(id, inbox.AgentsMD)
 	promoteWhile := func(save func()) *Plan {
 		plan, err := d.Plan(d.ctx, PromoteRequest{})
 		d.check(err)

@@ -19,7 +19,7 @@ func TestUndoTakesBackOneOfThree(t *testing.T) {
 	d := newFixture(t)
 	var ids []string
 	for _, text := range []string{"Use pnpm.", "Run the linter.", "Name tests well."} {
-		ids = append(ids, d.promoted(text, DestAgentsMD, DestHindsight))
+		ids = append(ids, d.promoted(text, inbox.AgentsMD, inbox.Hindsight))
 	}
 	d.undone(ids[1])
 	d.expect("shop/AGENTS.md", "## Rules\n\n- Use pnpm.\n- Name tests well.\n")
@@ -33,7 +33,7 @@ func TestUndoTakesBackOneOfThree(t *testing.T) {
 	if _, err := d.Undo(d.ctx, ids[1], ""); err == nil || d.candidate(ids[1]).State != manifest.CandidateUndone {
 		t.Errorf("a second undo: %v", err)
 	}
-	d.approve(ids[1], DestAgentsMD)
+	d.approve(ids[1], inbox.AgentsMD)
 	d.promoteTicks()
 	d.expect("shop/AGENTS.md", "## Rules\n\n- Use pnpm.\n- Name tests well.\n- Run the linter.\n")
 }
@@ -42,10 +42,10 @@ func TestUndoLeavesBothEndsOfAMoveThatWasReworded(t *testing.T) {
 	d := newFixture(t)
 	d.write("shop/AGENTS.md", "Ours.\n")
 	d.write("shop/CLAUDE.md", "- Use pnpm.\n")
-	old := OldRule{File: d.path("shop/CLAUDE.md"), Line: 1, Text: "Use pnpm."}
-	ids, err := d.Propose(d.ctx, Proposal{Kind: ProposeMerge, Project: d.Here.Root, Remove: []OldRule{old}})
+	old := manifest.OldRule{File: d.path("shop/CLAUDE.md"), Line: 1, Text: "Use pnpm."}
+	ids, err := d.Propose(d.ctx, Proposal{Kind: manifest.ProposeMerge, Project: d.Here.Root, Remove: []manifest.OldRule{old}})
 	d.check(err)
-	d.approve(ids[0], DestAgentsMD)
+	d.approve(ids[0], inbox.AgentsMD)
 	d.promoteTicks()
 	d.edit("shop/AGENTS.md", "pnpm", "pnpm 9")
 	d.expectText(d.takeBack(ids[0]), "reworded")
@@ -56,8 +56,8 @@ func TestUndoDoesNotDoubleARuleThatIsBackAlready(t *testing.T) {
 	d := newFixture(t)
 	const original = "- Use pnpm.\n- Be brief.\n"
 	d.write("shop/AGENTS.md", original)
-	old := OldRule{File: d.path("shop/AGENTS.md"), Line: 1, Text: "Use pnpm."}
-	ids, err := d.Propose(d.ctx, Proposal{Kind: ProposeRetire, Project: d.Here.Root, Remove: []OldRule{old}})
+	old := manifest.OldRule{File: d.path("shop/AGENTS.md"), Line: 1, Text: "Use pnpm."}
+	ids, err := d.Propose(d.ctx, Proposal{Kind: manifest.ProposeRetire, Project: d.Here.Root, Remove: []manifest.OldRule{old}})
 	d.check(err)
 	d.approve(ids[0], inbox.Retire)
 	d.promoteTicks()
@@ -69,9 +69,9 @@ func TestUndoDoesNotDoubleARuleThatIsBackAlready(t *testing.T) {
 
 func TestUndoOfASpentReceiptLeavesALaterPromotion(t *testing.T) {
 	d := newFixture(t)
-	id := d.promoted("Use pnpm.", DestAgentsMD)
+	id := d.promoted("Use pnpm.", inbox.AgentsMD)
 	d.undone("P-0001")
-	d.approve(id, DestAgentsMD)
+	d.approve(id, inbox.AgentsMD)
 	d.promoteTicks()
 	if _, err := d.Undo(d.ctx, "p-0001", ""); err == nil || !strings.Contains(err.Error(), "p-0002") {
 		t.Errorf("got %v", err)
@@ -83,7 +83,7 @@ func TestUndoOfAReplacementLeavesTheLineThatAnotherWasMergedInto(t *testing.T) {
 	d := newFixture(t)
 	const original = "* Use npm.\n"
 	d.write("shop/AGENTS.md", original)
-	first, second := d.promoted("Use pnpm, not npm.", DestAgentsMD, inbox.Replace), d.promoted("Always use pnpm, not npm.", DestAgentsMD)
+	first, second := d.promoted("Use pnpm, not npm.", inbox.AgentsMD, inbox.Replace), d.promoted("Always use pnpm, not npm.", inbox.AgentsMD)
 	plan, err := d.Undo(d.ctx, first, "")
 	d.check(err)
 	d.expectText(strings.Join(plan.Entries[0].Warnings, ""), "undo "+second)
@@ -96,7 +96,7 @@ func TestUndoOfAPartialPromotionLeavesNoTickToRedoIt(t *testing.T) {
 	d := newFixture(t)
 	d.write("shop/AGENTS.md", "- Use npm.\n")
 	d.server.fault = NotStored(errors.New("down"))
-	id := d.attempt("Use pnpm, not npm.", DestAgentsMD, DestHindsight, inbox.Replace).ID
+	id := d.attempt("Use pnpm, not npm.", inbox.AgentsMD, inbox.Hindsight, inbox.Replace).ID
 	d.undone(id)
 	d.server.fault = nil
 	if plan := d.promoteTicks(); len(plan.Entries)+plan.Blocked > 0 {
@@ -107,9 +107,9 @@ func TestUndoOfAPartialPromotionLeavesNoTickToRedoIt(t *testing.T) {
 
 func TestUndoOfADeletedLineLeavesItsLaterTwin(t *testing.T) {
 	d := newFixture(t)
-	first := d.promoted("Use pnpm.", DestAgentsMD)
+	first := d.promoted("Use pnpm.", inbox.AgentsMD)
 	d.write("shop/AGENTS.md", "")
-	d.approve(d.listed("Use pnpm.")[0], DestAgentsMD)
+	d.approve(d.listed("Use pnpm.")[0], inbox.AgentsMD)
 	d.promoteTicks()
 	d.expectText(d.takeBack(first), "reworded or deleted")
 	d.expect("shop/AGENTS.md", "## Rules\n\n- Use pnpm.\n")
@@ -120,8 +120,8 @@ func TestUndoPutsNeighbouringRulesBackInOrder(t *testing.T) {
 	const original = "- Lint.\n- Run the linter.\n- Always lint.\n"
 	file := d.path("shop/AGENTS.md")
 	d.write("shop/AGENTS.md", original)
-	twins := []OldRule{{File: file, Line: 2, Text: "Run the linter."}, {File: file, Line: 3, Text: "Always lint."}}
-	ids, err := d.Propose(d.ctx, Proposal{Kind: ProposeRetire, Project: d.Here.Root, Remove: twins})
+	twins := []manifest.OldRule{{File: file, Line: 2, Text: "Run the linter."}, {File: file, Line: 3, Text: "Always lint."}}
+	ids, err := d.Propose(d.ctx, Proposal{Kind: manifest.ProposeRetire, Project: d.Here.Root, Remove: twins})
 	d.check(err)
 	d.approve(ids[0], inbox.Retire)
 	d.promoteTicks()
@@ -137,9 +137,9 @@ func TestUndoTakesAwayEachHeadingThatWasAdded(t *testing.T) {
 			if original != noFile {
 				d.write("shop/AGENTS.md", original)
 			}
-			ids := []string{d.promoted("Use pnpm.", DestAgentsMD)}
+			ids := []string{d.promoted("Use pnpm.", inbox.AgentsMD)}
 			d.settings.Heading = "Habits"
-			ids = append(ids, d.promoted("Be brief.", DestAgentsMD))
+			ids = append(ids, d.promoted("Be brief.", inbox.AgentsMD))
 			d.undone(ids[order[0]], ids[order[1]])
 			d.expect("shop/AGENTS.md", original)
 		}
@@ -183,17 +183,17 @@ func (d *fixture) promoteAtRandom(random *rand.Rand, step int) string {
 	text := fmt.Sprintf("Never touch module%c.", 'a'+step)
 	rules, _ := agentsmd.ReadRules(d.path("shop/AGENTS.md"))
 	if len(rules) == 0 || random.IntN(3) == 0 {
-		return d.promoted(text, DestAgentsMD)
+		return d.promoted(text, inbox.AgentsMD)
 	}
 	rule := rules[random.IntN(len(rules))]
 	ids, err := d.Propose(d.ctx, Proposal{
-		Kind: []ProposalKind{ProposeReword, ProposeRetire}[random.IntN(2)], Project: d.Here.Root, Text: text,
-		Remove: []OldRule{{File: rule.File, Line: rule.Line, Text: rule.Text}},
+		Kind: []manifest.ProposalKind{manifest.ProposeReword, manifest.ProposeRetire}[random.IntN(2)], Project: d.Here.Root, Text: text,
+		Remove: []manifest.OldRule{{File: rule.File, Line: rule.Line, Text: rule.Text}},
 	})
 	if d.check(err); len(ids) == 0 {
-		return d.promoted(text, DestAgentsMD) // it was proposed, and undone, before
+		return d.promoted(text, inbox.AgentsMD) // it was proposed, and undone, before
 	}
-	d.approve(ids[0], DestAgentsMD)
+	d.approve(ids[0], inbox.AgentsMD)
 	if plan := d.promoteTicks(); plan.Failed() > 0 {
 		d.Fatal(plan.Entries[0].Error)
 	}
@@ -248,14 +248,14 @@ func TestUndoOfRivalRulesRestoresEveryPlace(t *testing.T) {
 // promoteAnywhere sends a rule to one or two destinations, mostly in place of what it contradicts.
 func (d *fixture) promoteAnywhere(random *rand.Rand, rule string) string {
 	id := d.hand(rule)
-	ticks := []inbox.Choice{DestAgentsMD, DestGlobal, DestHindsight}
+	ticks := []inbox.Choice{inbox.AgentsMD, inbox.Global, inbox.Hindsight}
 	random.Shuffle(len(ticks), func(a, b int) { ticks[a], ticks[b] = ticks[b], ticks[a] })
 	if ticks = ticks[:1+random.IntN(2)]; strings.Contains(d.entry(id), inbox.Replace.Label()) && random.IntN(4) > 0 {
 		ticks = append(ticks, inbox.Replace)
 	}
 	d.approve(id, ticks...)
 	plan := d.promoteTicks()
-	for _, wanted := range []inbox.Choice{DestHindsight, DestGlobal} {
+	for _, wanted := range []inbox.Choice{inbox.Hindsight, inbox.Global} {
 		if strings.Contains(plan.Entries[0].Error, wanted.Label()) {
 			d.approve(id, wanted)
 			plan = d.promoteTicks()

@@ -23,13 +23,28 @@ type InboxEntry struct {
 	// Rejecting says that Reject was ticked when it was last seen.
 	Rejecting bool
 	// Proposal, Target and Why are set for a change to existing rules.
-	Proposal, Target string
-	Why              redact.Text
+	Proposal ProposalKind
+	Target   string
+	Why      redact.Text
 	// OldRules are the rules that it would replace or remove.
 	OldRules []OldRule
 	// Edits are the latest changes that commands made to it, oldest first.
 	Edits []InboxEdit
 }
+
+// ProposalKind says what a proposal would do to existing rules.
+type ProposalKind string
+
+// The kinds of proposal.
+const (
+	ProposeReword ProposalKind = "reword"
+	ProposeCopy   ProposalKind = "copy"
+	ProposeMerge  ProposalKind = "merge"
+	ProposeRetire ProposalKind = "retire"
+)
+
+// KeepsOldRules is true for a copy, which version 0.1 stored as "move".
+func (k ProposalKind) KeepsOldRules() bool { return k == ProposeCopy || k == "move" }
 
 // InboxEdit is a change to an entry's redacted wording or its sorted ticks. A
 // copy of the file with a lower batch has not seen it.

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize/english"
 )
 
 //go:embed page.html
@@ -19,7 +21,7 @@ func (r *Report) WriteHTML(w io.Writer, now time.Time) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
 		"day":      Day,
 		"spans":    codeSpans,
-		"sessions": sessionCount,
+		"sessions": func(n int) string { return english.Plural(n, "session", "") },
 		"latest":   latestRepeats,
 		"class":    func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), " ", "-") },
 		"kB":       func(bytes int) string { return fmt.Sprintf("%.1f kB", float64(bytes)/1000) },

@@ -43,7 +43,7 @@ func (r *run) findPairs() {
 	}
 }
 
-func (r *run) reportPair(kind Kind, verb string, a, b *Rule, remedy *Proposal) {
+func (r *run) reportPair(kind Kind, verb string, a, b *Rule, remedy *remedy) {
 	for _, side := range [][2]*Rule{{a, b}, {b, a}} {
 		rule, other := side[0], side[1]
 		finding := rule.report(kind, fmt.Sprintf("%s %s: “%s”", verb, r.report.Where(other), other.Text.Truncate(120)))

@@ -3,34 +3,26 @@ package audit
 import (
 	"slices"
 	"strings"
+
+	"hmem-import/curate"
+	"hmem-import/inbox"
+	"hmem-import/manifest"
 )
 
-// Action is what a proposal does.
-type Action string
-
-// The actions.
-const (
-	Reword Action = "reword"
-	Copy   Action = "copy"
-	Merge  Action = "merge"
-	Retire Action = "retire"
-)
-
-// Proposal is a change to the instruction files that would settle a finding.
-type Proposal struct {
-	Action Action
-	// Text takes the place of the rules. It is empty for Retire. Copy leaves the rule where it is.
-	Text  string
-	Rules []*Rule
-	Why   string
+// A remedy is a change to the instruction files that would clear a finding.
+type remedy struct {
+	kind manifest.ProposalKind
+	// text takes the place of the rules, unless they are retired or copied.
+	text  string
+	rules []*Rule
 }
 
 // Proposals returns the changes worth making, the most pressing first. No rule
 // is in two of them, so any may be accepted without the others.
-func (r *Report) Proposals() []Proposal {
+func (r *Report) Proposals() []curate.Proposal {
 	rules := slices.Clone(r.Rules)
 	slices.SortStableFunc(rules, func(a, b *Rule) int { return b.Since.Said - a.Since.Said })
-	var proposals []Proposal
+	var proposals []curate.Proposal
 	taken := map[*Rule]bool{}
 	// A secret in a rule would have to be stored for the rule to be found again.
 	unavailable := func(rule *Rule) bool { return taken[rule] || rule.Text.String() != rule.source.Text }
@@ -38,17 +30,20 @@ func (r *Report) Proposals() []Proposal {
 		for _, rule := range rules {
 			for _, finding := range rule.Findings {
 				p := finding.remedy
-				if p == nil || finding.Kind != kind || p.Rules[len(p.Rules)-1] != rule || slices.ContainsFunc(p.Rules, unavailable) || !p.leavesSoundLists() {
+				if p == nil || finding.Kind != kind || p.rules[len(p.rules)-1] != rule || slices.ContainsFunc(p.rules, unavailable) || !p.leavesSoundLists() {
 					continue
 				}
 				if kind == Repeated && rule.Has(Conflict) {
 					continue // a rule in dispute is not stressed
 				}
-				for _, changed := range p.Rules {
-					taken[changed] = true
+				proposal := curate.Proposal{Kind: p.kind, Project: r.Project, Text: p.text, To: inbox.AgentsMD, Why: finding.sentence()}
+				if p.rules[0].Global {
+					proposal.Project, proposal.To = "", inbox.Global
 				}
-				proposal := *p
-				proposal.Why = finding.sentence()
+				for _, changed := range p.rules {
+					taken[changed] = true
+					proposal.Remove = append(proposal.Remove, manifest.OldRule{File: changed.File, Line: changed.Line, Text: changed.Text.String()})
+				}
 				proposals = append(proposals, proposal)
 			}
 		}
@@ -70,9 +65,9 @@ func (f Finding) sentence() string {
 
 // leavesSoundLists reports whether every rule that would be taken out can go without
 // leaving a gap in a list's numbers, or nested text without its parent.
-func (p *Proposal) leavesSoundLists() bool {
-	last := p.Rules[len(p.Rules)-1]
-	return p.Action == Reword || p.Action == Copy || !last.midList && !last.source.HasChildren() && !last.source.IsLeadIn()
+func (p *remedy) leavesSoundLists() bool {
+	last := p.rules[len(p.rules)-1]
+	return p.kind == manifest.ProposeReword || p.kind == manifest.ProposeCopy || !last.midList && !last.source.HasChildren() && !last.source.IsLeadIn()
 }
 
 // standsAlone reports whether a rule means the same without what introduces it.
@@ -80,19 +75,19 @@ func (r *Rule) standsAlone() bool {
 	return len(r.statements) > 0 && r.source.Statement() == r.source.Text && !r.source.IsTableRow()
 }
 
-func retire(rule *Rule) *Proposal { return &Proposal{Action: Retire, Rules: []*Rule{rule}} }
+func retire(rule *Rule) *remedy { return &remedy{kind: manifest.ProposeRetire, rules: []*Rule{rule}} }
 
 // reword changes a rule where it stands, or retires it if no text is left.
-func reword(rule *Rule, text string) *Proposal {
+func reword(rule *Rule, text string) *remedy {
 	if text = strings.Join(strings.Fields(text), " "); text == "" {
 		return retire(rule)
 	}
-	return &Proposal{Action: Reword, Text: text, Rules: []*Rule{rule}}
+	return &remedy{kind: manifest.ProposeReword, text: text, rules: []*Rule{rule}}
 }
 
 // copyOf shows a rule to agents that do not load it. The rule stays in its file, which an
 // agent that is not installed here may load.
-func (r *run) copyOf(rule *Rule, agents []string) *Proposal {
+func (r *run) copyOf(rule *Rule, agents []string) *remedy {
 	if !rule.standsAlone() || rule.step || rule.source.HasChildren() || rule.Global && rule.source.Scope != "" {
 		return nil
 	}
@@ -104,7 +99,7 @@ func (r *run) copyOf(rule *Rule, agents []string) *Proposal {
 	if slices.ContainsFunc(agents, func(agent string) bool { _, found := r.loadedBy(agent).Similar(rule.statements[0]); return found }) {
 		return nil
 	}
-	return &Proposal{Action: Copy, Text: r.withScope(rule), Rules: []*Rule{rule}}
+	return &remedy{kind: manifest.ProposeCopy, text: r.withScope(rule), rules: []*Rule{rule}}
 }
 
 // withScope puts a rule's headings before it, for a place that lacks them: "Python: Indent with spaces."
@@ -116,15 +111,15 @@ func (r *run) withScope(rule *Rule) string {
 }
 
 // merge drops the second of two rules. Across files, each copy may serve an agent that the other does not.
-func merge(kept, dropped *Rule) *Proposal {
+func merge(kept, dropped *Rule) *remedy {
 	if kept.File != dropped.File {
 		return nil
 	}
-	return &Proposal{Action: Merge, Text: kept.Text.String(), Rules: []*Rule{kept, dropped}}
+	return &remedy{kind: manifest.ProposeMerge, text: kept.Text.String(), rules: []*Rule{kept, dropped}}
 }
 
 // dropOlder prefers the later of two rules in one file, unless the older says more than what clashes.
-func dropOlder(first, second *Rule) *Proposal {
+func dropOlder(first, second *Rule) *remedy {
 	older := first
 	if second.Written.Before(first.Written) {
 		older = second
@@ -136,7 +131,7 @@ func dropOlder(first, second *Rule) *Proposal {
 }
 
 // reverse puts what the user says now in the place of the sentence that it contradicts.
-func reverse(rule *Rule, o objection) *Proposal {
+func reverse(rule *Rule, o objection) *remedy {
 	switch {
 	case rule.Global || !rule.standsAlone():
 		return nil
@@ -149,7 +144,7 @@ func reverse(rule *Rule, o objection) *Proposal {
 }
 
 // mend follows the files that have moved, and drops the sentences about what is gone.
-func mend(rule *Rule, all []missing) *Proposal {
+func mend(rule *Rule, all []missing) *remedy {
 	sentences := rule.source.Sentences()
 	for i := range sentences {
 		for _, m := range all {
@@ -169,7 +164,7 @@ func mend(rule *Rule, all []missing) *Proposal {
 var stressed = lazyRegexp(`^\W*(?i:important|critical|note)\b|^\*\*`)
 
 // stress marks a rule that agents read and ignore.
-func stress(rule *Rule) *Proposal {
+func stress(rule *Rule) *remedy {
 	if !rule.standsAlone() || stressed().MatchString(rule.Text.String()) {
 		return nil
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"hmem-import/curate/agentsmd"
 	"hmem-import/manifest"
 )
@@ -48,7 +50,7 @@ func (r *Rule) forgiveOldRepeats(sessions []manifest.Activity) {
 		return
 	}
 	if r.Verdict = r.afterRepeats(quiet); r.Verdict != NotWorking {
-		r.Cause = fmt.Sprintf("last said on %s, and not in the %s after that", Day(said), sessionCount(quiet))
+		r.Cause = fmt.Sprintf("last said on %s, and not in the %s after that", Day(said), english.Plural(quiet, "session", ""))
 	}
 }
 
@@ -110,7 +112,7 @@ func (r *run) repeated(rule *Rule) Finding {
 		if blindly == rule.Since.Said {
 			share = "all " + share
 		}
-		rule.Cause = fmt.Sprintf("%s in %s, which %s load %s", share, list(agents), doNot(agents), r.report.Place(rule.File))
+		rule.Cause = fmt.Sprintf("%s in %s, which %s load %s", share, english.WordSeries(agents, "and"), english.PluralWord(len(agents), "does not", "do not"), r.report.Place(rule.File))
 	} else if rule.pastBudget {
 		rule.Cause = "it lies past the size budget, which may be why"
 	}
@@ -146,7 +148,7 @@ func (r *run) findReversals() {
 		quotes = slices.CompactFunc(quotes, func(a, b Quote) bool { return a.key == b.key })
 		last := objections[len(objections)-1]
 		finding := rule.report(Conflict, fmt.Sprintf("you have said otherwise in %s, last on %s: “%s”",
-			sessionCount(len(sessionsOf(quotes))), Day(last.Time), last.Text.Truncate(120)))
+			english.Plural(len(sessionsOf(quotes)), "session", ""), Day(last.Time), last.Text.Truncate(120)))
 		finding.Quotes = quotes
 		if c := candidateOf[last.sighting]; c.State == manifest.CandidateListed {
 			finding.Detail += "; that is in the inbox as " + c.ID

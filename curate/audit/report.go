@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"hmem-import/curate/agentsmd"
@@ -166,7 +165,7 @@ type Finding struct {
 	OtherFile string `json:"other_file,omitempty"`
 	OtherLine int    `json:"other_line,omitzero"`
 
-	remedy *Proposal
+	remedy *remedy
 	// mayOverride marks a conflict between a project's rule and a global one, which may be meant.
 	mayOverride bool
 }
@@ -244,26 +243,3 @@ func (r *Rule) Origin() string {
 
 // Day writes a date as the reports do.
 func Day(t time.Time) string { return t.Local().Format("2 January 2006") }
-
-func sessionCount(n int) string {
-	if n == 1 {
-		return "1 session"
-	}
-	return fmt.Sprintf("%d sessions", n)
-}
-
-// list joins names as a sentence does: "pi, copilot and opencode".
-func list(names []string) string {
-	if len(names) < 2 {
-		return strings.Join(names, "")
-	}
-	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
-}
-
-// doNot is the verb for a list of agents.
-func doNot(agents []string) string {
-	if len(agents) == 1 {
-		return "does not"
-	}
-	return "do not"
-}

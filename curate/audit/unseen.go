@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/internal/compare"
 	"hmem-import/manifest"
@@ -40,7 +42,7 @@ func (r *run) findUnseen() {
 		case len(rule.LoadedBy) == 0 && !slices.ContainsFunc(agents, func(agent string) bool { return r.sees(agent, rule) }):
 			rule.report(Unseen, "no agent loads "+place+": another file takes its place").remedy = r.copyOf(rule, agents)
 		case len(rule.blind) > 0:
-			detail := fmt.Sprintf("%s, which you run here, %s load %s", list(rule.blind), doNot(rule.blind), place)
+			detail := fmt.Sprintf("%s, which you run here, %s load %s", english.WordSeries(rule.blind, "and"), english.PluralWord(len(rule.blind), "does not", "do not"), place)
 			rule.report(Unseen, detail).remedy = r.copyOf(rule, rule.blind)
 		}
 	}

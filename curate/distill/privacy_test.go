@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"hmem-import/curate"
 	"hmem-import/curate/distill/distilltest"
+	"hmem-import/inbox"
 	"hmem-import/transcripts"
 )
 
@@ -89,7 +89,7 @@ func TestAListedWordingGoesWithAWithdrawnMessageAndLosesItsTick(t *testing.T) {
 	w.session(transcripts.Pi, "shop", sayDecimals+" Zanzibar hates those")
 	w.useScript(moneyScript(distilltest.Group{Items: moneyGroup.Items, Rule: "Use cents, for Zanzibar.", Worth: 4}))
 	id := w.expect(w.distill().Ready, "Zanzibar")[0].ID
-	_, err := w.inbox("shop").Approve(t.Context(), []string{id}, curate.DestAgentsMD)
+	_, err := w.inbox("shop").Approve(t.Context(), []string{id}, inbox.AgentsMD)
 	w.must(err)
 
 	private, err := w.distiller.Loader.Load(t.Context(), w.request().Sessions[1])

@@ -34,7 +34,7 @@ func TestOneProjectsRuleStaysOutOfAnothers(t *testing.T) {
 		if c.Scope != manifest.ScopeProject || c.Relation != manifest.Distinct || len(c.Evidence) != 1 {
 			t.Errorf("want a project rule with no conflict, got %+v", c)
 		}
-		w.promoteTo("blog", c.ID, curate.DestAgentsMD)
+		w.promoteTo("blog", c.ID, inbox.AgentsMD)
 	}
 	if blog := w.read("blog/AGENTS.md"); !strings.Contains(blog, "with spaces") || strings.Contains(blog, "with tabs") {
 		t.Errorf("blog's file is:\n%s", blog)
@@ -78,7 +78,7 @@ func TestAProjectThatSaysTheOppositeKeepsARuleLocal(t *testing.T) {
 }
 
 func TestWhereAGlobalCandidateWentDecidesWhatOtherProjectsGet(t *testing.T) {
-	for to, wantMore := range map[inbox.Choice]int{curate.DestGlobal: 0, curate.DestAgentsMD: 1} {
+	for to, wantMore := range map[inbox.Choice]int{inbox.Global: 0, inbox.AgentsMD: 1} {
 		w := newWorld(t)
 		w.session(transcripts.Pi, "shop", sayCents)
 		w.session(transcripts.Pi, "blog", sayCents)
@@ -95,7 +95,7 @@ func TestWhereAGlobalCandidateWentDecidesWhatOtherProjectsGet(t *testing.T) {
 func TestGoingBackToAnOverturnedRuleIsANewConflict(t *testing.T) {
 	w := newWorld(t)
 	w.session(transcripts.Pi, "shop", sayPnpm)
-	w.promoteTo("shop", w.expect(w.distill().Ready, "pnpm")[0].ID, curate.DestAgentsMD)
+	w.promoteTo("shop", w.expect(w.distill().Ready, "pnpm")[0].ID, inbox.AgentsMD)
 	w.session(transcripts.Pi, "shop", sayPnpm)
 	w.expect(w.distill().Ready)
 
@@ -110,7 +110,7 @@ func TestGoingBackToAnOverturnedRuleIsANewConflict(t *testing.T) {
 func TestARuleThatLeftItsFileReturnsWhenSaidAgain(t *testing.T) {
 	w := newWorld(t)
 	w.session(transcripts.Pi, "shop", sayCommit)
-	w.promoteTo("shop", w.distill().Ready[0].ID, curate.DestAgentsMD)
+	w.promoteTo("shop", w.distill().Ready[0].ID, inbox.AgentsMD)
 	w.write("shop/AGENTS.md", "")
 	w.expect(w.distill().Ready)
 	w.session(transcripts.Pi, "shop", sayCommit)

@@ -20,8 +20,8 @@ func (a *App) destinations(m *manifest.Manifest, routing Routing) (map[inbox.Cho
 		return nil, err
 	}
 	return map[inbox.Choice]curate.Destination{
-		curate.DestHindsight: hindsightNotes{a, m, router},
-		curate.DestMemini:    &meminiNotes{app: a},
+		inbox.Hindsight: hindsightNotes{a, m, router},
+		inbox.Memini:    &meminiNotes{app: a},
 	}, nil
 }
 
@@ -115,7 +115,7 @@ func (h hindsightNotes) stillWaits(document *importer.Document, goal importer.St
 // IsUnrecalled reports whether a promoted note lies in a bank that today's plugin does not read.
 func (a *App) IsUnrecalled(p *manifest.Promotion) bool {
 	router, err := a.Router(Routing{})
-	if err != nil || p.Destination != string(curate.DestHindsight) {
+	if err != nil || p.Destination != string(inbox.Hindsight) {
 		return false
 	}
 	route, _ := router.Note(a.Resolver.Resolve(p.Project), "", p.Global) // with no route, nothing is known

@@ -109,7 +109,7 @@ type Entered struct {
 }
 
 // AddToInbox takes in the user's edits to the inbox, and lists the candidates.
-func (a *App) AddToInbox(ctx context.Context, box *curate.Inbox, candidates []curate.Candidate, appendOnly bool) (Entered, error) {
+func (a *App) AddToInbox(ctx context.Context, box *curate.Inbox, candidates []manifest.Candidate, appendOnly bool) (Entered, error) {
 	ids := make([]string, len(candidates))
 	for i := range candidates {
 		ids[i] = candidates[i].ID

@@ -3,7 +3,6 @@ package cli
 import (
 	"time"
 
-	"hmem-import/curate"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/redact"
@@ -11,10 +10,10 @@ import (
 
 // candidateJSON is a candidate as distill and the inbox commands print it.
 type candidateJSON struct {
-	ID       string          `json:"id"`
-	Text     redact.Text     `json:"text"`
-	Scope    curate.Scope    `json:"scope"`
-	Relation curate.Relation `json:"relation"`
+	ID       string            `json:"id"`
+	Text     redact.Text       `json:"text"`
+	Scope    manifest.Scope    `json:"scope"`
+	Relation manifest.Relation `json:"relation"`
 	// Related is the rule or the candidate that it repeats or contradicts.
 	Related *relatedJSON `json:"related,omitzero"`
 	// Superseded says that the user has since said the opposite.
@@ -45,7 +44,7 @@ type evidenceJSON struct {
 	SourceGone bool              `json:"source_gone,omitzero"`
 }
 
-func candidateJSONOf(c *curate.Candidate) candidateJSON {
+func candidateJSONOf(c *manifest.Candidate) candidateJSON {
 	out := candidateJSON{
 		ID: c.ID, Text: c.Text, Scope: c.Scope, Relation: c.Relation, Superseded: c.Superseded,
 		Project: c.Project, Kind: c.Kind, FoundBy: c.FoundBy, Sessions: c.Tally().Sessions,

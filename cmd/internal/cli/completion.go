@@ -11,7 +11,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"hmem-import/cmd/internal/app"
-	"hmem-import/curate"
+	"hmem-import/inbox"
 	"hmem-import/transcripts"
 )
 
@@ -120,7 +120,7 @@ func valuesOf(value *kong.Value) []string {
 	case transcripts.Agent, []transcripts.Agent:
 		return app.AgentNames()
 	case destinationName, []destinationName:
-		return []string{string(curate.DestAgentsMD), string(curate.DestGlobal), string(curate.DestHindsight), string(curate.DestMemini)}
+		return []string{string(inbox.AgentsMD), string(inbox.Global), string(inbox.Hindsight), string(inbox.Memini)}
 	}
 	if value.Name == "extractor" {
 		return extractorNames

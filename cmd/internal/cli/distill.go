@@ -11,7 +11,6 @@ import (
 	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/config"
 	"hmem-import/cmd/internal/hooks"
-	"hmem-import/curate"
 	"hmem-import/curate/distill"
 	"hmem-import/importer"
 	"hmem-import/manifest"
@@ -160,7 +159,7 @@ func (a *env) distill(ctx context.Context, h *app.History, options distillOption
 		return nil, err
 	}
 	a.WarnOfInbox(box.Path, listing.Problems, nil)
-	report.Ready = slices.DeleteFunc(report.Ready, func(c curate.Candidate) bool { return !listing.Has[c.ID] })
+	report.Ready = slices.DeleteFunc(report.Ready, func(c manifest.Candidate) bool { return !listing.Has[c.ID] })
 	report.Held.OverLimit += ready - len(report.Ready)
 	return result, nil
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"hmem-import/curate"
 	"hmem-import/curate/distill"
 	"hmem-import/importer"
 	"hmem-import/manifest"
@@ -84,12 +83,12 @@ func (v distillView) write(w io.Writer) {
 	if held := v.heldBack(); held != "" {
 		fmt.Fprintf(w, "Held back: %s.\n", held)
 	}
-	var unlisted []curate.Candidate
+	var unlisted []manifest.Candidate
 	reasons := map[string]string{}
 	for _, held := range v.Unlisted {
 		unlisted, reasons[held.ID] = append(unlisted, held.Candidate), strings.ReplaceAll(held.Reason, "_", " ")
 	}
-	v.writeTable(w, "The best of those:", unlisted, func(c *curate.Candidate) string { return c.ID + "\t" + reasons[c.ID] })
+	v.writeTable(w, "The best of those:", unlisted, func(c *manifest.Candidate) string { return c.ID + "\t" + reasons[c.ID] })
 }
 
 func (v distillView) writeReading(w io.Writer) {
@@ -154,7 +153,7 @@ func (v distillView) writeModel(w io.Writer) {
 
 // writeCandidates shows each candidate once. Those with an id are the ones added.
 func (v distillView) writeCandidates(w io.Writer) {
-	var repeated, once []curate.Candidate
+	var repeated, once []manifest.Candidate
 	added := map[string]bool{}
 	for _, c := range v.Ready {
 		if added[c.ID] = true; c.Tally().Sessions > 1 {
@@ -168,23 +167,23 @@ func (v distillView) writeCandidates(w io.Writer) {
 			repeated = append(repeated, c)
 		}
 	}
-	slices.SortStableFunc(repeated, func(a, b curate.Candidate) int { return b.Tally().Sessions - a.Tally().Sessions })
-	v.writeTable(w, "You keep saying:", repeated, func(c *curate.Candidate) string {
+	slices.SortStableFunc(repeated, func(a, b manifest.Candidate) int { return b.Tally().Sessions - a.Tally().Sessions })
+	v.writeTable(w, "You keep saying:", repeated, func(c *manifest.Candidate) string {
 		id, sum := "-", c.Tally()
 		if added[c.ID] {
 			id = c.ID
 		}
 		return fmt.Sprintf("%s\t%s\t%s", id, count(sum.Sessions, "session"), count(len(sum.Agents), "agent"))
 	})
-	v.writeTable(w, "Said in one session:", once, func(c *curate.Candidate) string { return c.ID })
+	v.writeTable(w, "Said in one session:", once, func(c *manifest.Candidate) string { return c.ID })
 }
 
-func (v distillView) writeTable(w io.Writer, title string, candidates []curate.Candidate, cells func(*curate.Candidate) string) {
+func (v distillView) writeTable(w io.Writer, title string, candidates []manifest.Candidate, cells func(*manifest.Candidate) string) {
 	if len(candidates) == 0 {
 		return
 	}
 	fmt.Fprintf(w, "\n%s\n", title)
-	placed := slices.ContainsFunc(candidates, func(c curate.Candidate) bool { return v.where(&c) != "" })
+	placed := slices.ContainsFunc(candidates, func(c manifest.Candidate) bool { return v.where(&c) != "" })
 	table(w, func(w io.Writer) {
 		for i := range candidates {
 			c := &candidates[i]
@@ -215,7 +214,7 @@ func (v distillView) writeAdded(w io.Writer) {
 }
 
 // where names a candidate's reach, if that needs saying.
-func (v distillView) where(c *curate.Candidate) string {
+func (v distillView) where(c *manifest.Candidate) string {
 	switch projects := len(c.Tally().Projects); {
 	case projects > 1:
 		return count(projects, "project")
@@ -227,7 +226,7 @@ func (v distillView) where(c *curate.Candidate) string {
 	return ""
 }
 
-func relationNote(c *curate.Candidate) string {
+func relationNote(c *manifest.Candidate) string {
 	place := c.Related.Candidate
 	if c.Related.File != "" {
 		place = fmt.Sprintf("%s:%d", tilde(c.Related.File), c.Related.Line)

@@ -12,16 +12,6 @@ import (
 	"hmem-import/curate/agentsmd"
 )
 
-func byteSize(n int) string {
-	switch {
-	case n < 1000:
-		return fmt.Sprintf("%d B", n)
-	case n < 1000_000:
-		return fmt.Sprintf("%.1f kB", float64(n)/1e3)
-	}
-	return fmt.Sprintf("%.1f MB", float64(n)/1e6)
-}
-
 // tally writes counts by reason: "injected text (2), memory tools (1)".
 func tally(counts map[string]int) string {
 	var parts []string
@@ -42,4 +32,4 @@ func table(w io.Writer, rows func(w io.Writer)) {
 	_ = aligned.Flush()
 }
 
-var count, thousands = app.Count, app.Thousands
+var count, thousands, byteSize = app.Count, app.Thousands, app.ByteSize

@@ -29,9 +29,9 @@ type entryJSON struct {
 	Line      int            `json:"line"`
 	Ticks     []inbox.Choice `json:"ticks"`
 	// Proposal and Why are set for a change to existing rules.
-	Proposal curate.ProposalKind `json:"proposal,omitzero"`
-	Why      string              `json:"why,omitzero"`
-	OldRules []curate.OldRule    `json:"old_rules,omitempty"`
+	Proposal manifest.ProposalKind `json:"proposal,omitzero"`
+	Why      string                `json:"why,omitzero"`
+	OldRules []manifest.OldRule    `json:"old_rules,omitempty"`
 }
 
 func entriesJSON(items []curate.Item) []entryJSON {
@@ -52,10 +52,10 @@ type destinationName inbox.Choice
 // UnmarshalText accepts the four destinations, and the file's own name for the first.
 func (d *destinationName) UnmarshalText(text []byte) error {
 	switch choice := inbox.Choice(text); choice {
-	case curate.DestAgentsMD, curate.DestGlobal, curate.DestHindsight, curate.DestMemini:
+	case inbox.AgentsMD, inbox.Global, inbox.Hindsight, inbox.Memini:
 		*d = destinationName(choice)
 	case "AGENTS.md", "agents.md":
-		*d = destinationName(curate.DestAgentsMD)
+		*d = destinationName(inbox.AgentsMD)
 	default:
 		return fmt.Errorf("unknown destination %q: choose from agents-md, global, hindsight, memini", text)
 	}

@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"hmem-import/cmd/internal/app"
-	"hmem-import/curate"
 	"hmem-import/curate/distill"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
@@ -53,7 +52,7 @@ func (c *inboxAddCmd) Run(ctx context.Context, a *env) error {
 		return err
 	}
 	distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.Loader()}
-	filed, err := distiller.File(ctx, distill.Filing{Project: box.Here, Text: text, Scope: curate.Scope(c.Scope)})
+	filed, err := distiller.File(ctx, distill.Filing{Project: box.Here, Text: text, Scope: manifest.Scope(c.Scope)})
 	if errors.Is(err, distill.ErrNoText) {
 		return app.UsageErrorf(`%w: give the rule, as in hmem-import inbox add "Use pnpm, not npm."`, err)
 	}
@@ -63,7 +62,7 @@ func (c *inboxAddCmd) Run(ctx context.Context, a *env) error {
 	for _, warning := range filed.Warnings {
 		a.warnf("%v", warning)
 	}
-	listing, err := a.AddToInbox(ctx, box, []curate.Candidate{filed.Candidate}, false)
+	listing, err := a.AddToInbox(ctx, box, []manifest.Candidate{filed.Candidate}, false)
 	if err != nil {
 		return err
 	}

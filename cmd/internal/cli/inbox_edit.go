@@ -14,6 +14,7 @@ import (
 
 	"hmem-import/cmd/internal/app"
 	"hmem-import/curate"
+	"hmem-import/manifest"
 )
 
 type inboxEditCmd struct {
@@ -44,7 +45,7 @@ func (c *inboxEditCmd) Run(ctx context.Context, a *env) error {
 	if !direct {
 		return c.openEditor(ctx, a, box)
 	}
-	listing, err := box.Reword(ctx, c.ID, c.Text, curate.Scope(c.Scope))
+	listing, err := box.Reword(ctx, c.ID, c.Text, manifest.Scope(c.Scope))
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hmem-import/curate"
+	"hmem-import/inbox"
 	"hmem-import/manifest"
 )
 
@@ -134,7 +135,7 @@ func placeOfStep(step curate.Step) string {
 		return fmt.Sprintf("%s:%d", tilde(step.Place), step.Line)
 	}
 	place, noun := "Hindsight", " bank "
-	if step.Destination == string(curate.DestMemini) {
+	if step.Destination == string(inbox.Memini) {
 		place, noun = "memini", " namespace "
 	}
 	if step.Place != "" {

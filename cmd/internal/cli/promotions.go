@@ -9,6 +9,7 @@ import (
 
 	"hmem-import/cmd/internal/app"
 	"hmem-import/curate"
+	"hmem-import/inbox"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/redact"
 )
@@ -77,7 +78,7 @@ func receiptOf(ctx context.Context, m *manifest.Manifest, p *manifest.Promotion)
 	if p.State == manifest.Promoting || p.State == manifest.Undoing {
 		receipt.Status = "unfinished"
 	}
-	if p.Action != manifest.StoreNote || p.Destination != string(curate.DestHindsight) {
+	if p.Action != manifest.StoreNote || p.Destination != string(inbox.Hindsight) {
 		return receipt, nil
 	}
 	copies, err := app.CopiesOfNote(ctx, m, p.Candidate)

@@ -75,7 +75,7 @@ type conversations struct {
 
 var errSourceGone = errors.New("source gone: the agent's history no longer has this conversation")
 
-func (c *conversations) around(ctx context.Context, evidence curate.Evidence) ([]transcripts.Entry, error) {
+func (c *conversations) around(ctx context.Context, evidence manifest.Evidence) ([]transcripts.Entry, error) {
 	if c.last == nil || c.last.Identity() != evidence.Session {
 		placed, err := c.find(ctx, evidence)
 		if err != nil {
@@ -97,7 +97,7 @@ func (c *conversations) around(ctx context.Context, evidence curate.Evidence) ([
 }
 
 // find opens the file that the evidence names, once for all the sessions in it.
-func (c *conversations) find(ctx context.Context, evidence curate.Evidence) (transcripts.Placed, error) {
+func (c *conversations) find(ctx context.Context, evidence manifest.Evidence) (transcripts.Placed, error) {
 	for _, paths := range [][]string{{evidence.Path}, nil} {
 		if placed, ok := c.known[evidence.Session]; ok {
 			return placed, nil

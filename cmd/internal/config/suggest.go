@@ -4,13 +4,15 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // suggestion ends the complaint about an unknown key.
 func suggestion(unknown string) string {
 	best, bestDistance := "", 1+min(3, len(unknown)/3)
 	for _, key := range knownKeys(reflect.ValueOf(&Settings{}).Elem(), "") {
-		distance := editDistance(fold(unknown), fold(key))
+		distance := levenshtein.ComputeDistance(fold(unknown), fold(key))
 		if distance > 0 && fold(lastPart(key)) == fold(lastPart(unknown)) {
 			// The right name in the wrong section.
 			distance = 1
@@ -44,23 +46,4 @@ func lastPart(key string) string { return key[strings.LastIndex(key, ".")+1:] }
 // fold makes apiKey, api-key and api_key equal.
 func fold(key string) string {
 	return strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(key))
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			substitution := diagonal
-			if a[i] != b[j] {
-				substitution++
-			}
-			diagonal, row[j+1] = row[j+1], min(substitution, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -77,15 +77,15 @@ func (m *model) details(width int) []string {
 }
 
 // relatedRules lists the rules that an entry contradicts, repeats or would replace.
-func relatedRules(item *curate.Item) []curate.OldRule {
+func relatedRules(item *curate.Item) []manifest.OldRule {
 	related := item.Related
 	if len(item.OldRules) > 0 || item.Relation == manifest.Distinct || related.Text.IsEmpty() {
 		return item.OldRules
 	}
-	return []curate.OldRule{{File: related.File, Line: related.Line, Text: related.Text.String()}}
+	return []manifest.OldRule{{File: related.File, Line: related.Line, Text: related.Text.String()}}
 }
 
-func (p *page) sideBySide(item *curate.Item, wording string, rivals []curate.OldRule) {
+func (p *page) sideBySide(item *curate.Item, wording string, rivals []manifest.OldRule) {
 	half := (p.width - 3) / 2
 	left, right := &page{width: half}, &page{width: half}
 	left.add("", "Proposed", accent, 1)

@@ -13,6 +13,7 @@ import (
 
 	"hmem-import/curate"
 	"hmem-import/inbox"
+	"hmem-import/manifest"
 	"hmem-import/transcripts"
 )
 
@@ -23,7 +24,7 @@ type Options struct {
 	AllProjects bool
 	// Conversation returns the branch on which the evidence was said. It is called
 	// from another goroutine, one call at a time.
-	Conversation func(context.Context, curate.Evidence) ([]transcripts.Entry, error)
+	Conversation func(context.Context, manifest.Evidence) ([]transcripts.Entry, error)
 }
 
 // Outcome is how a review ended.

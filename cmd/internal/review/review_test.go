@@ -51,10 +51,10 @@ func newInbox(t testing.TB, rules ...string) Options {
 			return curate.PromoteSettings{Heading: "Rules", Budget: 1 << 15, Redactor: redactor}, nil
 		},
 	})
-	var candidates []curate.Candidate
+	var candidates []manifest.Candidate
 	var ids []string
 	for i, rule := range rules {
-		c := curate.Candidate{
+		c := manifest.Candidate{
 			ID: fmt.Sprintf("c-%06x", i), Project: box.Here.Root, Scope: manifest.ScopeProject, FirstText: redactor.Redact(rule), Text: redactor.Redact(rule),
 			FoundBy: manifest.FoundByHand, State: manifest.CandidateWaiting, Relation: manifest.Distinct, Rank: float64(-i),
 		}
@@ -66,7 +66,7 @@ func newInbox(t testing.TB, rules ...string) Options {
 	check(t, m.AddCandidates(ctx, candidates...))
 	_, err = box.Add(ctx, ids...)
 	check(t, err)
-	return Options{Inbox: box, Conversation: func(context.Context, curate.Evidence) ([]transcripts.Entry, error) { return nil, nil }}
+	return Options{Inbox: box, Conversation: func(context.Context, manifest.Evidence) ([]transcripts.Entry, error) { return nil, nil }}
 }
 
 func open(t testing.TB, options Options) screen {
