@@ -14,6 +14,7 @@ copilot='@github/copilot@1.0.102'
 opencode1='opencode-ai@1.19.5'
 opencode2='@opencode/cli@2.2.5'
 codex='@openai/codex@0.177.3'
+gemini='@google/gemini-cli@0.72.0'
 typescript='typescript@7.1.2 @types/node@24.19.3'
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -109,6 +110,7 @@ install_group() {
 		part opencode1 from_npm $opencode1
 		part opencode2 from_npm $opencode2
 		part codex from_npm $codex
+		part gemini from_npm $gemini
 		;;
 	all)
 		install_group hindsight
