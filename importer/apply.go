@@ -3,7 +3,9 @@ package importer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	"hmem-import/importer/hindsight"
 	"hmem-import/importer/internal/delivery"
@@ -43,9 +45,7 @@ func (i *Importer) Apply(ctx context.Context, plan *Plan, options ApplyOptions) 
 		if err != nil && t.notesOnly {
 			err = errors.Join(err, i.noteFailure(ctx, byTarget[t], err))
 		}
-		if err != nil && !slices.ContainsFunc(failures, func(known error) bool { return known.Error() == err.Error() }) {
-			failures = append(failures, err)
-		}
+		failures = appendNewError(failures, err)
 	}
 	return errors.Join(failures...)
 }
@@ -120,7 +120,7 @@ func (i *Importer) deliver(ctx context.Context, plan *Plan, t *target, documents
 			return err
 		}
 	}
-	return delivery.Courier{
+	return delivery.Sender{
 		Manifest: i.Manifest, Bank: remote, InFlight: i.InFlight, Wait: i.Wait, ReplaceStuck: plan.replaceStuck,
 		Done: func(record *manifest.Document) {
 			d := listed[record]
@@ -138,7 +138,7 @@ func (t *target) prepare(ctx context.Context, remote hindsight.Bank, records []*
 	if !slices.ContainsFunc(records, func(d *manifest.Document) bool { return d.ContentHash != "" }) {
 		return nil
 	}
-	if t.survey == nil || !t.survey.exists {
+	if t.remote == nil || !t.remote.exists {
 		if err := remote.Ensure(ctx, hindsight.Missions(t.route.Missions)); err != nil {
 			return err
 		}
@@ -154,3 +154,51 @@ const (
 	restoreOn      = "on"
 	restoreDefault = "default"
 )
+
+func (i *Importer) deferConsolidation(ctx context.Context, t *target, remote hindsight.Bank) error {
+	if t.Deferred == "" {
+		config, err := remote.Config(ctx)
+		if err != nil {
+			return err
+		}
+		if enabled := config.Effective.AutoConsolidation; enabled != nil && !*enabled {
+			return nil
+		}
+		t.Deferred = restoreDefault
+		if config.Overrides.AutoConsolidation != nil {
+			t.Deferred = restoreOn
+		}
+		// First the record, so that the next run restores the bank if this one is killed.
+		if err := i.Manifest.SetDeferred(ctx, t.ID, t.Deferred); err != nil {
+			return err
+		}
+	}
+	err := remote.SetAutoConsolidation(ctx, new(false))
+	if errors.Is(err, hindsight.ErrRefused) || errors.Is(err, hindsight.ErrNotFound) {
+		t.Deferred = ""
+		return errors.Join(fmt.Errorf("defer consolidation: %w: leave out --defer-consolidation", err), i.Manifest.SetDeferred(ctx, t.ID, ""))
+	}
+	return err
+}
+
+// resumeConsolidation also runs after an interrupt: the bank is the live
+// plugin's too, and must not stay without consolidation.
+func (i *Importer) resumeConsolidation(ctx context.Context, t *target, remote hindsight.Bank) error {
+	if t.Deferred == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	var setting *bool
+	if t.Deferred == restoreOn {
+		setting = new(true)
+	}
+	err := remote.SetAutoConsolidation(ctx, setting)
+	if err == nil {
+		err = remote.Consolidate(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("consolidation of %s is still held back, and the next import or retry turns it on again: %w", t.address(), err)
+	}
+	return i.Manifest.SetDeferred(ctx, t.ID, "")
+}

@@ -58,8 +58,8 @@ type pricing struct {
 // pricing follows the bank's own settings if the server was asked.
 func (t *target) pricing(strategy string) pricing {
 	settings := hindsight.Settings{Mission: t.route.Missions.Retain}
-	if t.survey != nil && t.survey.exists {
-		settings = t.survey.config.Effective
+	if t.remote != nil && t.remote.exists {
+		settings = t.remote.config.Effective
 	}
 	overrides := settings.Strategies[cmp.Or(strategy, t.route.Strategy, settings.DefaultStrategy)]
 	if size, ok := overrides["retain_chunk_size"].(float64); ok {

@@ -27,7 +27,7 @@ type ForgetOptions struct {
 // owning their messages, so that no import sends them again.
 func (i *Importer) Forget(ctx context.Context, selection Selection, options ForgetOptions) (*Plan, error) {
 	f := &forgetter{planner: i.newPlanner(selection, Options{}), ForgetOptions: options}
-	return f.run(ctx, f.route, f.addTargets, f.openTargets, f.askServers, f.barSessions, f.forgetDocuments, f.cleanseForks)
+	return f.run(ctx, f.route, f.addTargets, f.openTargets, f.askServers, f.barSessions, f.forgetDocuments, f.reredactForks)
 }
 
 type forgetter struct {
@@ -49,7 +49,7 @@ func (f *forgetter) addTargets(ctx context.Context) error {
 func (f *forgetter) askServers(ctx context.Context) error {
 	for _, t := range f.plan.targets {
 		if t.inUse = true; f.Contact != Never {
-			t.unreachable = f.surveyBank(ctx, t)
+			t.unreachable = f.fetchRemoteState(ctx, t)
 		}
 		if t.unreachable != nil {
 			f.plan.fail(t.unreachable)
@@ -63,12 +63,12 @@ func (f *forgetter) askServers(ctx context.Context) error {
 // to the repository that they came from, if their bank is named after it.
 func (f *forgetter) claimAdopted() {
 	for _, j := range f.sessions {
-		for _, record := range j.target.ledger.DocumentsOf(j.placed.Identity()) {
+		for _, record := range j.target.index.DocumentsOf(j.placed.Identity()) {
 			record.Session, record.Project = j.placed.Identity(), j.placed.Project.Root
 		}
 	}
 	for _, t := range f.plan.targets {
-		if own := f.projectAt(t.origin.Dir); t.survey != nil && t.route.NamedAfterProject {
+		if own := f.projectAt(t.origin.Dir); t.remote != nil && t.route.NamedAfterProject {
 			f.claimByRepository(t, own)
 		} else if f.WholeProjects {
 			f.warnOfUnclaimed(t, own)
@@ -78,13 +78,10 @@ func (f *forgetter) claimAdopted() {
 
 // warnOfUnclaimed counts what stays in a shared bank, where it may be a teammate's.
 func (f *forgetter) warnOfUnclaimed(t *target, own project.Project) {
-	left := 0
-	for _, record := range t.documents {
-		if record.Project == "" && record.State != manifest.DocumentDeleted &&
-			(f.Wanted(t.address(), record) || (t.survey != nil && t.survey.originOf(record.ID, own) == thisRepository)) {
-			left++
-		}
-	}
+	left := count(t.documents, func(record *manifest.Document) bool {
+		return record.Project == "" && record.State != manifest.DocumentDeleted &&
+			(f.Wanted(t.address(), record) || (t.remote != nil && t.remote.originOf(record.ID, own) == thisRepository))
+	})
 	if left > 0 {
 		f.Warn(fmt.Sprintf("%d of the documents in %s are of no session on this machine, so they stay: "+
 			"`hmem-import verify --all-projects` lists them, and --document deletes one", left, t.address()))
@@ -94,14 +91,14 @@ func (f *forgetter) warnOfUnclaimed(t *target, own project.Project) {
 func (f *forgetter) claimByRepository(t *target, own project.Project) {
 	var undecided []string
 	for _, record := range t.documents {
-		if _, stored := t.survey.documents[record.ID]; !stored || record.Project != "" {
+		if _, stored := t.remote.documents[record.ID]; !stored || record.Project != "" {
 			continue
 		}
-		switch t.survey.originOf(record.ID, own) {
+		switch t.remote.originOf(record.ID, own) {
 		case thisRepository:
 			record.Project = own.Root
 		case otherRepository:
-			f.Warn(fmt.Sprintf("%s also has documents of the repository %s, which stay", t.address(), t.survey.repositoryOf(record.ID)))
+			f.Warn(fmt.Sprintf("%s also has documents of the repository %s, which stay", t.address(), t.remote.repositoryOf(record.ID)))
 		default:
 			undecided = append(undecided, record.ID)
 		}
@@ -132,7 +129,7 @@ func (f *forgetter) forgetDocuments(ctx context.Context) error {
 			record.Forgotten = true
 			d.queue(true)
 			d.Status, d.Detail, d.cost = StatusChanged, "to be deleted", Estimate{}
-			f.loose = append(f.loose, d)
+			f.sessionless = append(f.sessionless, d)
 			if f.WholeSessions {
 				placed, _ := f.sessionOf(record)
 				placed.Fingerprint = t.exclusions[exclusionKey{placed.Identity(), manifest.Forgotten}].Fingerprint
@@ -149,14 +146,14 @@ func (f *forgetter) forgetDocuments(ctx context.Context) error {
 // releaseCopies gives back the messages that a forgotten fork had sent for a parent
 // that is still there, so that the parent's next import sends them.
 func (f *forgetter) releaseCopies(ctx context.Context) error {
-	isCopy := func(d *Document, turn manifest.Turn) bool { return !d.target.ledger.Bars(d.record, turn, nil) }
-	if !slices.ContainsFunc(f.loose, func(d *Document) bool {
+	isCopy := func(d *Document, turn manifest.Turn) bool { return !d.target.index.Bars(d.record, turn, nil) }
+	if !slices.ContainsFunc(f.sessionless, func(d *Document) bool {
 		return slices.ContainsFunc(d.record.Turns, func(turn manifest.Turn) bool { return isCopy(d, turn) })
 	}) {
 		return nil
 	}
 	forgotten := map[transcripts.Identity]bool{}
-	for _, d := range f.loose {
+	for _, d := range f.sessionless {
 		forgotten[d.record.Session] = true
 	}
 	survivors := slices.DeleteFunc(slices.Clone(f.Relatives), func(p transcripts.Placed) bool { return forgotten[p.Identity()] })
@@ -168,7 +165,7 @@ func (f *forgetter) releaseCopies(ctx context.Context) error {
 			}
 		}
 	}
-	for _, d := range f.loose {
+	for _, d := range f.sessionless {
 		kept := slices.DeleteFunc(slices.Clone(d.record.Turns), func(turn manifest.Turn) bool { return theirs[turn.Key] && isCopy(d, turn) })
 		d.target.reread = d.target.reread || len(kept) < len(d.record.Turns)
 		d.record.Turns = kept
@@ -176,21 +173,53 @@ func (f *forgetter) releaseCopies(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// cleanseForks takes the forgotten messages out of the documents of other sessions.
-func (f *forgetter) cleanseForks(ctx context.Context) error {
+// reredactForks takes the forgotten messages out of the documents of other sessions.
+func (f *forgetter) reredactForks(ctx context.Context) error {
 	for _, t := range f.plan.targets {
 		for _, record := range t.documents {
-			if !t.ledger.MustScrub(record, nil) {
+			if !t.index.MustScrub(record, nil) {
 				continue
 			}
-			d, err := f.cleanse(ctx, t, record, nil)
-			if err != nil {
+			if _, err := f.reredact(ctx, t, record, nil); err != nil {
 				return err
-			}
-			if d != nil {
-				f.loose = append(f.loose, d)
 			}
 		}
 	}
 	return nil
+}
+
+// Lifted is a session that may be imported into a bank again.
+type Lifted struct {
+	Agent   transcripts.Agent `json:"agent"`
+	Session string            `json:"session"`
+	Address
+}
+
+// Lift takes back the forgetting of the sessions that wanted chooses, so that the
+// next import sends them. With a manifest that is not writable it only lists them.
+func (i *Importer) Lift(ctx context.Context, wanted func(Address, transcripts.Identity) bool) ([]Lifted, error) {
+	forgotten, err := i.Manifest.ForgottenSessions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var lifted []Lifted
+	for _, f := range forgotten {
+		t := &target{Target: manifest.Target{ID: f.TargetID, Server: f.Server, Bank: f.Bank}}
+		if !wanted(t.address(), f.Session) {
+			continue
+		}
+		if err := i.unforget(ctx, t, f.Session); err != nil {
+			return nil, err
+		}
+		lifted = append(lifted, Lifted{Agent: f.Session.Agent, Session: f.Session.ID, Address: t.address()})
+	}
+	return lifted, nil
+}
+
+func (i *Importer) unforget(ctx context.Context, t *target, session transcripts.Identity) error {
+	if err := i.lock(ctx, t); err != nil || !i.writable() {
+		return err
+	}
+	defer t.release()
+	return i.Manifest.Unforget(ctx, t.ID, session)
 }

@@ -108,7 +108,7 @@ func (i *Importer) changeNote(ctx context.Context, t *target, note Note, change 
 	if err := i.open(ctx, plan.targets); err != nil {
 		return nil, err
 	}
-	record := t.ledger.Document(NoteDocumentID(note.ID))
+	record := t.index.Document(NoteDocumentID(note.ID))
 	if record == nil {
 		record = &manifest.Document{ID: NoteDocumentID(note.ID), Project: note.Project}
 	}
@@ -119,9 +119,9 @@ func (i *Importer) changeNote(ctx context.Context, t *target, note Note, change 
 	if err := i.record(ctx, t, []*Document{d}); err != nil {
 		return nil, err
 	}
-	hurried := *i
-	hurried.Wait = min(i.Wait, noteWait)
-	err := hurried.deliver(ctx, plan, t, []*Document{d}, ApplyOptions{})
+	brief := *i
+	brief.Wait = min(i.Wait, noteWait)
+	err := brief.deliver(ctx, plan, t, []*Document{d}, ApplyOptions{})
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}

@@ -1,7 +1,11 @@
 package importer
 
 import (
+	"cmp"
+	"slices"
+
 	"hmem-import/importer/hindsight"
+	"hmem-import/importer/internal/cut"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/redact"
@@ -104,21 +108,16 @@ func describe(t *target, record *manifest.Document) *Document {
 }
 
 // Queued counts the documents that applying the plan would send, await or delete.
-func (p *Plan) Queued() int {
-	n := 0
-	for _, d := range p.Documents {
-		if d.queued {
-			n++
-		}
-	}
-	return n
-}
+func (p *Plan) Queued() int { return count(p.Documents, (*Document).Queued) }
 
 // Deletions counts the documents that are forgotten.
 func (p *Plan) Deletions() int {
-	n := 0
-	for _, d := range p.Documents {
-		if d.record.Forgotten {
+	return count(p.Documents, func(d *Document) bool { return d.record.Forgotten })
+}
+
+func count[T any](items []T, matches func(T) bool) (n int) {
+	for _, item := range items {
+		if matches(item) {
 			n++
 		}
 	}
@@ -133,11 +132,9 @@ func (p *Plan) Close() {
 	}
 }
 
-func (p *Plan) add(documents ...*Document) {
-	for _, d := range documents {
-		p.Documents = append(p.Documents, d)
-		p.Estimate.add(d.cost)
-	}
+func (p *Plan) add(d *Document) {
+	p.Documents = append(p.Documents, d)
+	p.Estimate.add(d.cost)
 }
 
 func (p *Plan) skip(session transcripts.Identity, reason string) {
@@ -145,20 +142,100 @@ func (p *Plan) skip(session transcripts.Identity, reason string) {
 }
 
 // fail notes an error once, however many sessions it stops.
-func (p *Plan) fail(err error) {
-	for _, known := range p.Errors {
-		if known.Error() == err.Error() {
-			return
-		}
+func (p *Plan) fail(err error) { p.Errors = appendNewError(p.Errors, err) }
+
+// appendNewError appends err unless it is nil or the list has its message.
+func appendNewError(list []error, err error) []error {
+	if err == nil || slices.ContainsFunc(list, func(known error) bool { return known.Error() == err.Error() }) {
+		return list
 	}
-	p.Errors = append(p.Errors, err)
+	return append(list, err)
 }
 
 // describeBanks lists the targets that the plan has documents or sessions for.
 func (p *Plan) describeBanks() {
 	for _, t := range p.targets {
 		if t.inUse {
-			p.Banks = append(p.Banks, &Bank{Address: t.address(), Plugin: t.route.Plugin, Reason: t.route.Reason, Asked: t.survey != nil})
+			p.Banks = append(p.Banks, &Bank{Address: t.address(), Plugin: t.route.Plugin, Reason: t.route.Reason, Asked: t.remote != nil})
 		}
 	}
+}
+
+// assemble lists the documents in the order of their sessions, up to the caps.
+func (p *planner) assemble() {
+	for _, j := range p.active() {
+		if !j.read {
+			j.documents = j.knownDocuments()
+			j.checkpoint.Remark = cmp.Or(j.checkpoint.Remark, remarkOn(cut.Result{}, j.documents))
+		}
+	}
+	postponed := p.beyondCaps()
+	list := func(documents []*Document) (whole bool) {
+		before := p.plan.Remaining
+		for _, d := range documents {
+			if postponed[d] {
+				p.plan.Remaining++
+			} else if !d.record.Forgotten || d.queued {
+				p.plan.add(d)
+			}
+		}
+		return p.plan.Remaining == before
+	}
+	for _, j := range p.jobs {
+		if j.dropped != "" {
+			p.plan.skip(j.placed.Identity(), j.dropped)
+			continue
+		}
+		j.target.inUse = true
+		switch {
+		case !list(j.documents):
+			p.plan.skip(j.placed.Identity(), "wholly or partly left for a later run by --max-documents or --max-tokens")
+		case j.checkpoint.Remark != "":
+			p.plan.skip(j.placed.Identity(), j.checkpoint.Remark)
+		}
+		// A later fork was cut as if the postponed documents held its copied turns.
+		if p.plan.Remaining > 0 {
+			j.checkpoint.Fingerprint = ""
+		}
+		if j.read && p.examine == nil {
+			j.target.batch.Imports = append(j.target.batch.Imports, j.checkpoint)
+		}
+	}
+	list(p.sessionless)
+	p.plan.describeBanks()
+}
+
+func (j *job) knownDocuments() []*Document {
+	var documents []*Document
+	for _, record := range j.target.index.DocumentsOf(j.placed.Identity()) {
+		documents = append(documents, describe(j.target, record))
+	}
+	return documents
+}
+
+// beyondCaps returns the queued documents from the first that does not fit. Taking
+// a later, smaller one could give a fork the messages of its parent.
+func (p *planner) beyondCaps() map[*Document]bool {
+	if p.MaxDocuments == 0 && p.MaxTokens == 0 {
+		return nil
+	}
+	var all []*Document
+	for _, j := range p.active() {
+		all = append(all, j.documents...)
+	}
+	// One that failed before comes last, or it could use up the cap of every run.
+	var fresh, failed []*Document
+	for _, d := range slices.Concat(all, p.sessionless) {
+		if d.queued && d.Status == StatusFailed {
+			failed = append(failed, d)
+		} else if d.queued {
+			fresh = append(fresh, d)
+		}
+	}
+	postponed, tokens := map[*Document]bool{}, 0
+	for n, d := range slices.Concat(fresh, failed) {
+		tokens += d.cost.InputTokens
+		postponed[d] = (p.MaxDocuments > 0 && n >= p.MaxDocuments) || (p.MaxTokens > 0 && tokens > p.MaxTokens)
+	}
+	return postponed
 }

@@ -43,8 +43,8 @@ type planner struct {
 	plan    *Plan
 	jobs    []*job
 	imports map[transcripts.Identity][]manifest.Import
-	// loose are the documents that are planned without their session.
-	loose []*Document
+	// sessionless are the documents that are planned without their session.
+	sessionless []*Document
 	// relatives is an index, built on first use.
 	relatives map[transcripts.Identity]*transcripts.Placed
 	// examine, if set, makes this a check of known documents: nothing new is
@@ -55,7 +55,7 @@ type planner struct {
 // Plan works out what importing the selection would send.
 func (i *Importer) Plan(ctx context.Context, selection Selection, options Options) (*Plan, error) {
 	p := i.newPlanner(selection, options)
-	return p.run(ctx, p.route, p.openTargets, p.guard, p.chooseReading, p.askServers, p.holdBack, p.learnRelativesEdits, p.readSessions, p.cleanseStrays)
+	return p.run(ctx, p.route, p.openTargets, p.guard, p.chooseReading, p.askServers, p.excludeHeld, p.learnRelativesEdits, p.readSessions, p.reredactOrphans)
 }
 
 func (i *Importer) newPlanner(selection Selection, options Options) *planner {
@@ -160,8 +160,8 @@ func (p *planner) reads(t *target) bool {
 
 // hasWork reports whether anything may be sent to the target.
 func (p *planner) hasWork(t *target) bool {
-	return p.reads(t) || len(p.strays(t)) > 0 || slices.ContainsFunc(p.active(), func(j *job) bool {
-		return j.target == t && slices.ContainsFunc(t.ledger.DocumentsOf(j.placed.Identity()), (*manifest.Document).Unfinished)
+	return p.reads(t) || len(p.orphans(t)) > 0 || slices.ContainsFunc(p.active(), func(j *job) bool {
+		return j.target == t && slices.ContainsFunc(t.index.DocumentsOf(j.placed.Identity()), (*manifest.Document).Unfinished)
 	})
 }
 
@@ -172,10 +172,10 @@ func (p *planner) askServers(ctx context.Context) error {
 		if p.Contact == Never || (p.Contact == WhenChanged && !p.hasWork(t)) {
 			continue
 		}
-		err := p.surveyBank(ctx, t)
+		err := p.fetchRemoteState(ctx, t)
 		if err == nil {
 			p.guardOnServer(t)
-			p.takeSurvey(t)
+			p.applyRemoteState(t)
 			continue
 		}
 		// One server that is down does not stop those of the other agents.
@@ -191,12 +191,12 @@ func (p *planner) askServers(ctx context.Context) error {
 	return nil
 }
 
-// takeSurvey acts on how the bank has changed behind the manifest's back.
-func (p *planner) takeSurvey(t *target) {
+// applyRemoteState acts on how the bank has changed behind the manifest's back.
+func (p *planner) applyRemoteState(t *target) {
 	for _, j := range p.jobs {
 		j.read = j.read || (j.target == t && t.reread)
 	}
-	if p.examine == nil && slices.ContainsFunc(t.documents, t.survey.lacks) {
+	if p.examine == nil && slices.ContainsFunc(t.documents, t.remote.lacks) {
 		p.Warn(fmt.Sprintf("%s no longer has all that was imported into it: `hmem-import verify` says what is missing", t.address()))
 	}
 }

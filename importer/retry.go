@@ -51,7 +51,7 @@ func (p *planner) retryTarget(ctx context.Context, t *target, needsRetry Filter)
 	if !t.notesOnly {
 		// Another machine may since have stored more under the same id.
 		if p.Contact != Never {
-			t.unreachable = p.surveyBank(ctx, t)
+			t.unreachable = p.fetchRemoteState(ctx, t)
 		}
 		var paths []string
 		for _, record := range waiting() {
@@ -64,42 +64,39 @@ func (p *planner) retryTarget(ctx context.Context, t *target, needsRetry Filter)
 		}
 	}
 	for _, record := range waiting() {
-		d, err := p.retryDocument(ctx, t, record)
-		if err != nil {
+		if err := p.retryDocument(ctx, t, record); err != nil {
 			return err
-		}
-		if d != nil {
-			p.loose = append(p.loose, d)
 		}
 	}
 	return nil
 }
 
-// retryDocument returns nil for a document that it skips.
-func (p *planner) retryDocument(ctx context.Context, t *target, record *manifest.Document) (*Document, error) {
+func (p *planner) retryDocument(ctx context.Context, t *target, record *manifest.Document) error {
 	if record.ContentHash == "" {
-		return describe(t, record), nil
+		p.sessionless = append(p.sessionless, describe(t, record))
+		return nil
 	}
 	if !record.IsNote() {
 		placed, _ := p.sessionOf(record)
 		if reason := p.OptOut(placed); reason != "" {
 			p.plan.skip(record.Session, reason)
-			return nil, nil
+			return nil
 		}
-		if d, err := p.cleanse(ctx, t, record, nil); d != nil || err != nil {
-			return d, err
+		if resent, err := p.reredact(ctx, t, record, nil); resent || err != nil {
+			return err
 		}
 	}
 	request, err := p.Manifest.Request(ctx, record)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if request == nil {
 		p.plan.skip(record.Session, "an empty document that was found on the server: `hmem-import verify --fix` sends it again")
-		return nil, nil
+		return nil
 	}
 	d := describe(t, record)
-	return d, p.refreshRequest(d, request)
+	p.sessionless = append(p.sessionless, d)
+	return p.refreshRequest(d, request)
 }
 
 // refreshRequest applies the redaction of today to a note that has waited, and has

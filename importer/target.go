@@ -31,9 +31,9 @@ type target struct {
 	origin transcripts.Identity
 
 	documents  []*manifest.Document
-	ledger     *cut.Ledger
+	index      *cut.Index
 	exclusions map[exclusionKey]manifest.Exclusion
-	survey     *survey
+	remote     *remoteState
 
 	// notesOnly says that it is open for notes, and not for conversations. Each
 	// has its own lock, so that a promotion does not wait for a long import.
@@ -69,10 +69,10 @@ func (t *target) release() {
 }
 
 func (t *target) add(document *manifest.Document) {
-	if t.ledger.Document(document.ID) == nil {
+	if t.index.Document(document.ID) == nil {
 		t.documents = append(t.documents, document)
 	}
-	t.ledger.Add(document)
+	t.index.Add(document)
 }
 
 // save has Apply record a document as it stands now: planning may go on to change
@@ -84,7 +84,7 @@ func (t *target) save(document *manifest.Document) {
 // commit makes a draft, which has passed the redactor, its document's content.
 func (t *target) commit(draft *cut.Draft, redactor *redact.Redactor) *manifest.Document {
 	t.reread = t.reread || (draft.Frozen() && len(draft.Turns) < len(draft.Known.Turns))
-	record := t.ledger.Commit(draft)
+	record := t.index.Commit(draft)
 	record.Rules, record.Messages, record.Bytes = redactor.Version(), countMessages(draft.Turns), 0
 	if len(draft.Turns) > 0 {
 		record.Bytes = turns.Size(draft.Turns)
@@ -94,7 +94,7 @@ func (t *target) commit(draft *cut.Draft, redactor *redact.Redactor) *manifest.D
 
 // mustScrub reports whether a document of the session holds a message that is now barred.
 func (t *target) mustScrub(session transcripts.Identity, optedOut map[transcripts.Key]bool) bool {
-	return slices.ContainsFunc(t.ledger.DocumentsOf(session), func(d *manifest.Document) bool { return t.ledger.MustScrub(d, optedOut) })
+	return slices.ContainsFunc(t.index.DocumentsOf(session), func(d *manifest.Document) bool { return t.index.MustScrub(d, optedOut) })
 }
 
 func (i *Importer) writable() bool { return i.Manifest.Mode() == manifest.ReadWrite }
@@ -143,7 +143,7 @@ func (i *Importer) lock(ctx context.Context, t *target) (err error) {
 }
 
 func (i *Importer) readRecords(ctx context.Context, t *target) error {
-	t.ledger, t.exclusions = cut.NewLedger(), map[exclusionKey]manifest.Exclusion{}
+	t.index, t.exclusions = cut.NewIndex(), map[exclusionKey]manifest.Exclusion{}
 	if t.ID == 0 {
 		return nil
 	}
@@ -159,7 +159,7 @@ func (i *Importer) readRecords(ctx context.Context, t *target) error {
 	exclusions, err := i.Manifest.Exclusions(ctx, t.ID)
 	for _, exclusion := range exclusions {
 		t.exclusions[exclusionKey{exclusion.Session, exclusion.Cause}] = exclusion
-		t.ledger.Exclude(exclusion)
+		t.index.Exclude(exclusion)
 	}
 	return err
 }

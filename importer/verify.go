@@ -75,16 +75,12 @@ func (i *Importer) Verify(ctx context.Context, selection Selection, options Veri
 		wanted:  options.Wanted, examined: map[*manifest.Document]bool{},
 	}
 	v.examine = v.examineDocument
-	plan, err := v.run(ctx, v.route, v.addTargets, v.openTargets, v.guard, v.chooseReading, v.askServers, v.holdBack, v.learnRelativesEdits, v.readSessions, v.examineRest)
+	plan, err := v.run(ctx, v.route, v.addTargets, v.openTargets, v.guard, v.chooseReading, v.askServers, v.excludeHeld, v.learnRelativesEdits, v.readSessions, v.examineRest)
 	if err != nil {
 		return nil, err
 	}
 	v.result.Plan = plan
-	for _, j := range v.active() {
-		if j.behind {
-			v.result.Behind++
-		}
-	}
+	v.result.Behind = count(v.active(), func(j *job) bool { return j.behind })
 	return &v.result, nil
 }
 
@@ -147,10 +143,10 @@ func (v *verifier) examineDocument(ctx context.Context, j *job, session *transcr
 }
 
 func (v *verifier) compareWithServer(ctx context.Context, t *target, record *manifest.Document) (FindingKind, string, error) {
-	if t.survey == nil {
+	if t.remote == nil {
 		return "", "", nil
 	}
-	stored, found := t.survey.documents[record.ID]
+	stored, found := t.remote.documents[record.ID]
 	if !found {
 		return FindingMissing, "the server does not have it", nil
 	}
@@ -173,7 +169,7 @@ func (v *verifier) examineRest(ctx context.Context) error {
 	}
 	for _, t := range v.plan.targets {
 		if !t.isRouted() && v.Contact != Never {
-			if t.unreachable = v.surveyBank(ctx, t); t.unreachable != nil {
+			if t.unreachable = v.fetchRemoteState(ctx, t); t.unreachable != nil {
 				v.Warn(fmt.Sprintf("%s, which earlier imports went to, was not asked: %v", t.address(), t.unreachable))
 			}
 		}
@@ -196,13 +192,12 @@ func (v *verifier) examineRecord(ctx context.Context, t *target, record *manifes
 		v.report(t.address(), record, FindingExcluded, false, fmt.Sprintf("its session is now left out (%s). To delete it, run `hmem-import forget --session %s`", reason, placed.ID))
 	case !exists:
 		v.report(t.address(), record, FindingSourceGone, false, "its session is in no history that we search, so the server's copy may be the only one")
-		d, err := v.cleanse(ctx, t, record, nil)
+		resent, err := v.reredact(ctx, t, record, nil)
 		if err != nil {
 			return err
 		}
-		if d != nil {
+		if resent {
 			v.report(t.address(), record, FindingRedaction, true, redactionDetail)
-			v.loose = append(v.loose, d)
 		}
 	case today != nil && today != t && !record.Unfinished():
 		kind, detail, err := v.compareWithServer(ctx, t, record)

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -128,7 +127,7 @@ func (r *piRecords) readQueue(d *disk, queue Queue) {
 		return
 	}
 	defer file.Close()
-	lines := bufio.NewScanner(asUTF8(file))
+	lines := bufio.NewScanner(textfile.NewReader(file))
 	lines.Buffer(nil, maxJobBytes)
 	const maxReported = 3
 	for number, damaged := 1, 0; lines.Scan(); number++ {
@@ -145,17 +144,6 @@ func (r *piRecords) readQueue(d *disk, queue Queue) {
 	if queue.Jobs > 0 {
 		r.queues = append(r.queues, queue)
 	}
-}
-
-// asUTF8 streams what the plugin wrote, and decodes what an editor has saved.
-func asUTF8(file io.Reader) io.Reader {
-	reader := bufio.NewReader(file)
-	if start, _ := reader.Peek(2); string(start) == `{"` {
-		return reader
-	}
-	data, _ := io.ReadAll(reader) // a failed read leaves a cut line, which is reported
-	text := textfile.Decode(data)
-	return bytes.NewReader(text)
 }
 
 func (r *piRecords) addJob(queue *Queue, line []byte) bool {

@@ -11,8 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -118,4 +120,105 @@ func ignoreMissing(err error) error {
 		return nil
 	}
 	return err
+}
+
+// The kinds of failure that callers treat differently. Test with [errors.Is].
+var (
+	// ErrUnusable means that no request to this server can succeed for now: it
+	// is unreachable, refuses the key, or has asked for a long pause.
+	ErrUnusable = errors.New("the server cannot be used")
+	// ErrBusy means a rate limit or overload that outlasted the retries.
+	ErrBusy = errors.New("the server is busy")
+	// ErrRefused means that the server will never take this request.
+	ErrRefused = errors.New("the server refused the request")
+	// ErrNotFound is a 404.
+	ErrNotFound = errors.New("not found")
+)
+
+// failure is an error whose message is complete, and whose kind can be tested.
+type failure struct {
+	message string
+	kind    error
+	status  int
+}
+
+func (f *failure) Error() string { return f.message }
+func (f *failure) Unwrap() error { return f.kind }
+
+func hasStatus(err error, status int) bool {
+	f, ok := errors.AsType[*failure](err)
+	return ok && f.status == status
+}
+
+func (c *Client) transportError(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err
+	}
+	return &failure{kind: ErrUnusable, message: fmt.Sprintf(
+		"cannot reach the Hindsight server at %s (%s): start it, or name another with --server or HINDSIGHT_API_URL", c.server, c.clean(err.Error()))}
+}
+
+func (c *Client) unexpectedReply() error {
+	return &failure{message: fmt.Sprintf(
+		"%s answered, but not as a Hindsight server does: check that it is the address of the API, not of a web page or a proxy's login", c.server)}
+}
+
+func (c *Client) statusError(response *http.Response, body []byte) error {
+	status := response.StatusCode
+	f := &failure{status: status, message: fmt.Sprintf("%s answered %d %s", c.server, status, http.StatusText(status))}
+	if detail := c.clean(detailOf(body)); detail != "" {
+		f.message += " (" + detail + ")"
+	}
+	switch {
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		f.kind = ErrUnusable
+		f.message += ": the API key is wrong or missing; set HINDSIGHT_API_KEY, or see `hmem-import doctor` for where the key comes from"
+	case status == http.StatusPaymentRequired:
+		f.kind = ErrUnusable
+	case status/100 == 3:
+		f.kind = ErrUnusable
+		f.message += fmt.Sprintf(": it redirects to %s, which is not followed; if you trust that address, set it as the server", c.clean(response.Header.Get("Location")))
+	case retryAfter(response) > maxRetryAfter:
+		f.kind = ErrUnusable
+		f.message += fmt.Sprintf(": run the command again in %s", retryAfter(response).Round(time.Minute))
+	case status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable:
+		f.kind = ErrBusy
+	case status == http.StatusNotFound:
+		f.kind = ErrNotFound
+	case status/100 == 4:
+		f.kind = ErrRefused
+	}
+	return f
+}
+
+// detailOf takes the explanation from an error body, but not the "input" that a
+// validation error echoes.
+func detailOf(body []byte) string {
+	var plain struct {
+		Detail string `json:"detail"`
+	}
+	if json.Unmarshal(body, &plain) == nil {
+		return plain.Detail
+	}
+	var validation struct {
+		Detail []struct {
+			Location []any  `json:"loc"`
+			Message  string `json:"msg"`
+		} `json:"detail"`
+	}
+	if json.Unmarshal(body, &validation) != nil || len(validation.Detail) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%v: %s", validation.Detail[0].Location, validation.Detail[0].Message)
+}
+
+// clean makes a server's words fit to show and to store.
+func (c *Client) clean(text string) string {
+	if c.key != "" {
+		text = strings.ReplaceAll(text, c.key, "[REDACTED]")
+	}
+	return c.redactor.Redact(text).OneLine().Truncate(300).String()
 }

@@ -64,7 +64,7 @@ func TestHandshakeCarriesTheFactsAndNoPassword(t *testing.T) {
 	defer server.Close()
 	client, root := clientOf(t, server.URL, meminitest.Key), filepath.Join(t.TempDir(), "checkout")
 	const shorthands = "[url \"https://wrong.example/\"]\ninsteadOf = w\n[url \"https://ana:hunter2@git.example/\"]\ninsteadOf = work:\n"
-	for _, origin := range []string{"https://ana:hunter2@git.example/acme/Ledger.git", "work:acme/Ledger"} {
+	for _, origin := range []string{"https://ana:hunter2@git.example/acme/Index.git", "work:acme/Index"} {
 		config := shorthands + "[remote \"origin\"]\nurl = " + origin + "\n"
 		if err := errors.Join(os.MkdirAll(root+"/.git", 0o700), os.WriteFile(root+"/.git/config", []byte(config), 0o600)); err != nil {
 			t.Fatal(err)
@@ -73,9 +73,9 @@ func TestHandshakeCarriesTheFactsAndNoPassword(t *testing.T) {
 		in, err := client.Handshake(t.Context(), p)
 		want := map[string]string{
 			"cwd_basename": "checkout", "toplevel_basename": "checkout", "toplevel_path": p.Checkout,
-			"remote_url": "https://git.example/acme/Ledger", "agent": "pi", "env_namespace_prefix": "acme",
+			"remote_url": "https://git.example/acme/Index", "agent": "pi", "env_namespace_prefix": "acme",
 		}
-		if err != nil || in != (Namespaces{Project: "pinned/Ledger"}) || !maps.Equal(server.Handshake(), want) {
+		if err != nil || in != (Namespaces{Project: "pinned/Index"}) || !maps.Equal(server.Handshake(), want) {
 			t.Errorf("namespaces %q, %v, from %v", in, err, server.Handshake())
 		}
 	}

@@ -35,7 +35,7 @@ type Rules struct {
 // Draft is what one document should hold now.
 type Draft struct {
 	ID string
-	// Known is the ledger's record; nil for a new document.
+	// Known is the index's record; nil for a new document.
 	Known *manifest.Document
 	Turns []turns.Turn
 	// Withdrawn and Masked are indexes in Known.Turns: of turns that have left the
@@ -82,7 +82,7 @@ type Result struct {
 // cutter cuts one session.
 type cutter struct {
 	Result
-	ledger   *Ledger
+	index    *Index
 	session  *transcripts.Session
 	rules    Rules
 	rendered rendering
@@ -90,14 +90,14 @@ type cutter struct {
 	holders []*Draft
 }
 
-// Cut assigns a session's turns to documents. It changes nothing: [Ledger.Commit]
+// Cut assigns a session's turns to documents. It changes nothing: [Index.Commit]
 // makes a draft the owner of its turns.
-func (l *Ledger) Cut(session *transcripts.Session, rules Rules) Result {
-	l.index()
-	c := cutter{ledger: l, session: session, rules: rules, rendered: l.render(session, rules)}
+func (x *Index) Cut(session *transcripts.Session, rules Rules) Result {
+	x.buildOwners()
+	c := cutter{index: x, session: session, rules: rules, rendered: x.render(session, rules)}
 	c.holders = make([]*Draft, len(c.rendered.turns))
-	if known := l.DocumentsOf(session.Identity()); len(known) > 0 {
-		c.reopen(known)
+	if known := x.DocumentsOf(session.Identity()); len(known) > 0 {
+		c.matchKnown(known)
 	}
 	c.assignNewTurns()
 	for _, draft := range c.Drafts {
@@ -149,29 +149,29 @@ func (c *cutter) assign(entry *transcripts.Entry, position int, open *Draft) *Dr
 		}
 		return open
 	}
-	if counter := c.reasonToPass(entry, turn); counter != nil {
+	if counter := c.skipCounter(entry, turn); counter != nil {
 		if turn.Message {
 			*counter++
 		}
 		return nil
 	}
 	if open == nil || (turn.Prompt && open.size >= softLimit) || open.size+turn.JSON.Len()+1 > hardLimit {
-		id := c.ledger.freeID(c.session.Identity(), turn.Time(), func(id string) bool {
+		id := c.index.freeID(c.session.Identity(), turn.Time(), func(id string) bool {
 			return slices.ContainsFunc(c.Drafts, func(d *Draft) bool { return d.ID == id })
 		})
-		open = &Draft{ID: id, Known: c.ledger.documents[id], size: 1}
+		open = &Draft{ID: id, Known: c.index.documents[id], size: 1}
 		c.Drafts = append(c.Drafts, open)
 	}
 	c.hold(open, position)
 	return open
 }
 
-// reasonToPass returns the counter of the reason why a turn is not added, or nil.
-func (c *cutter) reasonToPass(entry *transcripts.Entry, turn *turns.Turn) *int {
+// skipCounter returns the counter of the reason why a turn is not added, or nil.
+func (c *cutter) skipCounter(entry *transcripts.Entry, turn *turns.Turn) *int {
 	switch {
 	case c.isOwned(entry, turn):
 		return &c.Copied
-	case c.ledger.verdictOn(entry.Key, entry.Edited, c.session.Identity()) == withhold:
+	case c.index.verdictOn(entry.Key, entry.Edited, c.session.Identity()) == withhold:
 		return &c.Withheld
 	case !c.rules.Selects(entry):
 		return &c.Unselected
@@ -183,20 +183,20 @@ func (c *cutter) isOwned(entry *transcripts.Entry, turn *turns.Turn) bool {
 	// Without its time, a "yes" on the server looks like one in any other session.
 	const longestStockPhrase = 200
 	isStock := c.rules.OmitTime && turn.JSON.Len() <= longestStockPhrase && !entry.Time.Before(c.session.Started)
-	return c.ledger.owners.hasID(turn.TurnID) || (!isStock && c.ledger.owners.hasDigest(turn.Digest))
+	return c.index.owners.hasID(turn.TurnID) || (!isStock && c.index.owners.hasDigest(turn.Digest))
 }
 
 // Commit makes a draft the owner of its turns, and returns its record.
-func (l *Ledger) Commit(draft *Draft) *manifest.Document {
+func (x *Index) Commit(draft *Draft) *manifest.Document {
 	document := cmp.Or(draft.Known, &manifest.Document{ID: draft.ID})
-	if l.owners != nil {
-		l.owners.release(document)
+	if x.owners != nil {
+		x.owners.release(document)
 	}
 	document.Turns = make([]manifest.Turn, len(draft.Turns))
 	for i := range draft.Turns {
 		document.Turns[i] = draft.Turns[i].Turn
 	}
-	l.Add(document)
+	x.Add(document)
 	return document
 }
 
@@ -212,4 +212,41 @@ func (d *Draft) FirstChange() int {
 		}
 	}
 	return len(d.Turns)
+}
+
+// rendering is all the turns that a session could send.
+type rendering struct {
+	turns []turns.Turn
+	// Entry i has the turns from starts[i] up to starts[i+1].
+	starts []int
+	// ignored marks the entries that count as absent from the history.
+	ignored []bool
+}
+
+func (x *Index) render(session *transcripts.Session, rules Rules) rendering {
+	const framing = 96
+	entries, identity := session.Entries, session.Identity()
+	r := rendering{
+		turns:   make([]turns.Turn, 0, len(entries)+len(entries)/8),
+		starts:  make([]int, len(entries)+1),
+		ignored: make([]bool, len(entries)),
+	}
+	writer := turns.Writer{OmitTime: rules.OmitTime}
+	room := 0
+	for i := range entries {
+		room += entries[i].Text.Len() + framing
+	}
+	writer.Grow(room + room/16)
+	for i := range entries {
+		entry := &entries[i]
+		switch verdict := x.verdictOn(entry.Key, entry.Edited, identity); {
+		// A summary only repeats the messages before it.
+		case verdict == ignore || entry.Kind == transcripts.Summary || entry.Kind == transcripts.Interruption:
+			r.ignored[i] = true
+		case verdict != erase:
+			r.turns = writer.Append(r.turns, entry)
+		}
+		r.starts[i+1] = len(r.turns)
+	}
+	return r
 }

@@ -1,4 +1,4 @@
-// Package delivery carries documents from the manifest's outbox to a bank.
+// Package delivery sends documents from the manifest's outbox to a bank.
 //
 // A document goes alone in its request, under a fresh operation id that is
 // recorded first. It has one operation at a time, so an old version cannot land
@@ -25,8 +25,8 @@ const maxFailuresInARow = 10
 // ErrTooManyFailures ends a run early. What was not tried stays pending.
 var ErrTooManyFailures = fmt.Errorf("stopped after %d failures in a row: check the server's log and its model's quota", maxFailuresInARow)
 
-// Courier delivers to one bank. The caller holds that target's lock.
-type Courier struct {
+// Sender delivers to one bank. The caller holds that target's lock.
+type Sender struct {
 	Manifest *manifest.Manifest
 	Bank     hindsight.Bank
 	// InFlight bounds both the unfinished operations and the concurrent requests.
@@ -41,15 +41,15 @@ type Courier struct {
 
 // Deliver takes each document as far as it can, recording the outcome in it and
 // in the manifest. An error means that the run could not go on.
-func (c Courier) Deliver(ctx context.Context, documents []*manifest.Document) error {
+func (s Sender) Deliver(ctx context.Context, documents []*manifest.Document) error {
 	// Operations left open by an earlier run count against the bound, so they go first.
-	queue := queue{done: c.Done, waiting: slices.Concat(
+	queue := queue{done: s.Done, waiting: slices.Concat(
 		slices.DeleteFunc(slices.Clone(documents), func(d *manifest.Document) bool { return !d.OperationOpen }),
 		slices.DeleteFunc(slices.Clone(documents), func(d *manifest.Document) bool { return d.OperationOpen }),
 	)}
 	workers, ctx := errgroup.WithContext(ctx)
-	for range min(c.InFlight, len(documents)) {
-		workers.Go(func() error { return c.work(ctx, &queue) })
+	for range min(s.InFlight, len(documents)) {
+		workers.Go(func() error { return s.work(ctx, &queue) })
 	}
 	if err := workers.Wait(); err != nil {
 		return err
@@ -60,13 +60,13 @@ func (c Courier) Deliver(ctx context.Context, documents []*manifest.Document) er
 	return nil
 }
 
-func (c Courier) work(ctx context.Context, queue *queue) error {
+func (s Sender) work(ctx context.Context, queue *queue) error {
 	for document := queue.next(); document != nil; document = queue.next() {
-		trip := trip{Courier: c, document: document, pace: &queue.pace}
-		if err := trip.run(ctx); err != nil {
+		u := upload{Sender: s, document: document, polls: &queue.polls}
+		if err := u.run(ctx); err != nil {
 			return err
 		}
-		queue.finish(document, trip.refused)
+		queue.finish(document, u.refused)
 		if document.State == manifest.DocumentPending {
 			// Its operation is unfinished, and still takes this worker's place in the bound.
 			return nil
@@ -81,7 +81,7 @@ type queue struct {
 	waiting  []*manifest.Document
 	failures int
 	done     func(*manifest.Document)
-	pace     pace
+	polls    pollTimer
 }
 
 func (q *queue) next() *manifest.Document {

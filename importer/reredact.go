@@ -18,7 +18,7 @@ import (
 )
 
 // New redaction rules and exclusions must also reach the turns that no history can
-// give any more. Those are cleansed in the copy that was queued or stored.
+// give any more. Those are redacted again in the copy that was queued or stored.
 
 // explainScrubbing says why a document is sent again. Deleting a secret does not
 // make it safe, so the user is told where one had already gone.
@@ -43,7 +43,7 @@ func (p *planner) isOutdated(t *target, record *manifest.Document) bool {
 	}
 	// Broken settings are reported with the project's sessions.
 	redactor, err := p.redactorOf(record)
-	return err == nil && (record.Rules != redactor.Version() || t.ledger.MustScrub(record, p.Loader.Barred))
+	return err == nil && (record.Rules != redactor.Version() || t.index.MustScrub(record, p.Loader.Barred))
 }
 
 // sentText returns a document's content from the outbox or else the server. It is
@@ -55,15 +55,15 @@ func (p *planner) sentText(ctx context.Context, t *target, record *manifest.Docu
 		return "", err
 	case request != nil:
 		return request.Content.String(), nil
-	case t.survey == nil:
+	case t.remote == nil:
 		return "", nil
 	}
 	stored, _, err := t.client.Bank(t.Bank).Document(ctx, record.ID)
 	return stored.Text, err
 }
 
-// restore adds the known document's turns at the indexes to its draft, cleansed.
-// It reports false if their text is not at hand.
+// restore adds the known document's turns at the indexes to its draft, redacted again.
+// It reports false if their text is not available.
 func (p *planner) restore(ctx context.Context, t *target, draft *cut.Draft, indexes []int, secrets *redact.Secrets) (bool, error) {
 	record := draft.Known
 	if len(indexes) == 0 {
@@ -77,13 +77,13 @@ func (p *planner) restore(ctx context.Context, t *target, draft *cut.Draft, inde
 	if err != nil {
 		return false, err
 	}
-	given, list, _ := turns.Parse(text, redactor, secrets) // what cannot be parsed is not at hand
-	atHand := len(list) == len(record.Turns)
+	given, list, _ := turns.Parse(text, redactor, secrets) // what cannot be parsed is not available
+	available := len(list) == len(record.Turns)
 	for _, i := range slices.Sorted(slices.Values(indexes)) {
 		switch claim := record.Turns[i]; {
-		case t.ledger.Bars(record, claim, p.Loader.Barred):
+		case t.index.Bars(record, claim, p.Loader.Barred):
 			draft.Scrubbed = true
-		case atHand:
+		case available:
 			turn := list[i]
 			turn.TurnID, turn.Edited, turn.Stamp = claim.TurnID, claim.Edited, claim.Stamp
 			draft.Turns = append(draft.Turns, turn)
@@ -93,35 +93,35 @@ func (p *planner) restore(ctx context.Context, t *target, draft *cut.Draft, inde
 		}
 	}
 	slices.SortStableFunc(draft.Turns, func(a, b turns.Turn) int { return a.Time().Compare(b.Time()) })
-	if !draft.Scrubbed && (atHand || t.survey != nil) && record.Rules != redactor.Version() {
+	if !draft.Scrubbed && (available || t.remote != nil) && record.Rules != redactor.Version() {
 		record.Rules = redactor.Version()
 		t.save(record)
 	}
-	return atHand, nil
+	return available, nil
 }
 
-// cleanse plans to send a document again if the copy that was sent holds text that
-// must go. It returns nil if not. secrets, which may be nil, are those of its session.
-func (p *planner) cleanse(ctx context.Context, t *target, record *manifest.Document, secrets *redact.Secrets) (*Document, error) {
+// reredact plans to send a document again if the copy that was sent holds text that
+// must go, and reports whether it does. secrets, which may be nil, are those of its session.
+func (p *planner) reredact(ctx context.Context, t *target, record *manifest.Document, secrets *redact.Secrets) (bool, error) {
 	if !p.isOutdated(t, record) {
-		return nil, nil
+		return false, nil
 	}
 	draft := cut.Orphan(record)
-	atHand, err := p.restore(ctx, t, draft, draft.Withdrawn, cmp.Or(secrets, &redact.Secrets{}))
+	available, err := p.restore(ctx, t, draft, draft.Withdrawn, cmp.Or(secrets, &redact.Secrets{}))
 	if err != nil || !draft.Scrubbed {
-		return nil, err
+		return false, err
 	}
-	if !atHand && t.survey == nil {
+	if !available && t.remote == nil {
 		p.Warn(fmt.Sprintf("a document in %s holds messages that are now excluded; an import that asks the server takes them out", t.address()))
-		return nil, nil
+		return false, nil
 	}
 	envelope, err := p.sentEnvelope(ctx, record, draft.Turns)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 	redactor, err := p.redactorOf(record)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 	reason := p.explainScrubbing(t, draft)
 	t.commit(draft, redactor)
@@ -129,7 +129,8 @@ func (p *planner) cleanse(ctx context.Context, t *target, record *manifest.Docum
 	d.Status, d.Detail = StatusChanged, reason
 	d.cost, record.Chunks = t.pricing(envelope.Strategy).forTurns(draft.Turns, 0)
 	d.queue(record.OperationID != "" || record.ServerHash != "")
-	return d, p.fillRequest(d, envelope, draft.Turns)
+	p.sessionless = append(p.sessionless, d)
+	return true, p.fillRequest(d, envelope, draft.Turns)
 }
 
 // sentEnvelope returns a document's envelope from the outbox, or else as its
@@ -153,8 +154,8 @@ func (p *planner) sentEnvelope(ctx context.Context, record *manifest.Document, l
 	return sessionEnvelope(&placed, route, redactor, list[0].Time()), nil
 }
 
-// strays lists the outdated documents of the selected projects whose sessions are gone.
-func (p *planner) strays(t *target) []*manifest.Document {
+// orphans lists the outdated documents of the selected projects whose sessions are gone.
+func (p *planner) orphans(t *target) []*manifest.Document {
 	roots := map[string]bool{}
 	for _, j := range p.jobs {
 		roots[j.placed.Project.Root] = roots[j.placed.Project.Root] || (j.target == t && j.dropped == "")
@@ -168,20 +169,16 @@ func (p *planner) strays(t *target) []*manifest.Document {
 	})
 }
 
-func (p *planner) cleanseStrays(ctx context.Context) error {
+func (p *planner) reredactOrphans(ctx context.Context) error {
 	for _, t := range p.plan.targets {
-		strays := p.strays(t)
-		secrets, err := p.secretsSent(ctx, t, strays)
+		orphans := p.orphans(t)
+		secrets, err := p.secretsSent(ctx, t, orphans)
 		if err != nil {
 			return err
 		}
-		for _, record := range strays {
-			d, err := p.cleanse(ctx, t, record, secrets[record.Session])
-			if err != nil {
+		for _, record := range orphans {
+			if _, err := p.reredact(ctx, t, record, secrets[record.Session]); err != nil {
 				return err
-			}
-			if d != nil {
-				p.loose = append(p.loose, d)
 			}
 		}
 	}
@@ -196,7 +193,7 @@ func (p *planner) secretsSent(ctx context.Context, t *target, records []*manifes
 			secrets[record.Session] = &redact.Secrets{}
 		}
 		redactor, err := p.redactorOf(record)
-		if err != nil || len(t.ledger.DocumentsOf(record.Session)) == 1 {
+		if err != nil || len(t.index.DocumentsOf(record.Session)) == 1 {
 			continue
 		}
 		text, err := p.sentText(ctx, t, record)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -16,48 +17,48 @@ import (
 
 const busyPause = time.Second
 
-// trip is one document's way to the server in one run.
-type trip struct {
-	Courier
+// upload sends one document, and waits for the server to store it.
+type upload struct {
+	Sender
 	document *manifest.Document
-	pace     *pace
+	polls    *pollTimer
 	// refused says that the server will never take the document as it is.
 	refused bool
 }
 
 // run delivers the document and records the outcome. It returns an error only
 // when the whole run must end.
-func (t *trip) run(ctx context.Context) error {
-	limited, cancel := context.WithTimeout(ctx, t.Wait)
+func (u *upload) run(ctx context.Context) error {
+	limited, cancel := context.WithTimeout(ctx, u.Wait)
 	defer cancel()
-	err := t.deliver(limited)
-	d := t.document
+	err := u.deliver(limited)
+	d := u.document
 	switch {
 	case err == nil:
 		d.Failures, d.Error = 0, ""
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case limited.Err() != nil:
-		d.State, d.Error = manifest.DocumentPending, fmt.Sprintf("the server had not finished after %s", t.Wait)
+		d.State, d.Error = manifest.DocumentPending, fmt.Sprintf("the server had not finished after %s", u.Wait)
 	case endsRun(err):
 		return err
 	default:
 		d.State, d.Error = manifest.DocumentFailed, err.Error()
 		d.Failures++
-		t.refused = errors.Is(err, hindsight.ErrRefused)
+		u.refused = errors.Is(err, hindsight.ErrRefused)
 	}
-	return t.save(ctx)
+	return u.save(ctx)
 }
 
-func (t *trip) deliver(ctx context.Context) error {
-	d := t.document
+func (u *upload) deliver(ctx context.Context) error {
+	d := u.document
 	if d.OperationOpen {
-		if done, err := t.resume(ctx); done || err != nil {
+		if done, err := u.resume(ctx); done || err != nil {
 			return err
 		}
 	}
 	if d.DeleteFirst {
-		if err := patiently(ctx, func() error { return t.Bank.DeleteDocument(ctx, d.ID) }); err != nil {
+		if err := retryWhileBusy(ctx, func() error { return u.Bank.DeleteDocument(ctx, d.ID) }); err != nil {
 			return err
 		}
 		d.DeleteFirst, d.Facts, d.ServerHash = false, 0, ""
@@ -66,37 +67,37 @@ func (t *trip) deliver(ctx context.Context) error {
 		d.State = manifest.DocumentDeleted
 		return nil
 	}
-	if err := t.send(ctx); err != nil {
+	if err := u.send(ctx); err != nil {
 		return err
 	}
-	operation, err := t.await(ctx)
+	operation, err := u.await(ctx)
 	if err != nil {
 		return err
 	}
 	if operation.Status == hindsight.Unknown {
 		// Accepted and then forgotten: worth one more try.
-		if err := t.send(ctx); err != nil {
+		if err := u.send(ctx); err != nil {
 			return err
 		}
-		if operation, err = t.await(ctx); err != nil {
+		if operation, err = u.await(ctx); err != nil {
 			return err
 		}
 	}
-	return t.conclude(ctx, operation)
+	return u.recordOutcome(ctx, operation)
 }
 
 // resume sees an earlier run's operation to its end. done says that it stored
 // the present content.
-func (t *trip) resume(ctx context.Context) (done bool, err error) {
-	d := t.document
-	if t.ReplaceStuck && d.OperationCurrent && time.Since(d.ChangedAt) > t.Wait {
+func (u *upload) resume(ctx context.Context) (done bool, err error) {
+	d := u.document
+	if u.ReplaceStuck && d.OperationCurrent && time.Since(d.ChangedAt) > u.Wait {
 		// Should it finish after all, it carries the same content as its successor.
-		if operation, err := t.Bank.Operation(ctx, d.OperationID); err == nil && !operation.Ended() && t.Bank.CancelOperation(ctx, d.OperationID) == nil {
+		if operation, err := u.Bank.Operation(ctx, d.OperationID); err == nil && !operation.Ended() && u.Bank.CancelOperation(ctx, d.OperationID) == nil {
 			d.OperationOpen = false
 			return false, nil
 		}
 	}
-	operation, err := t.await(ctx)
+	operation, err := u.await(ctx)
 	if err != nil {
 		return false, err
 	}
@@ -105,16 +106,16 @@ func (t *trip) resume(ctx context.Context) (done bool, err error) {
 		return false, nil
 	}
 	if d.OperationCurrent && succeeded(operation) {
-		return true, t.conclude(ctx, operation)
+		return true, u.recordOutcome(ctx, operation)
 	}
 	d.OperationOpen = false
 	return false, nil
 }
 
 // send records the intent, then makes the request.
-func (t *trip) send(ctx context.Context) error {
-	d := t.document
-	request, err := t.Manifest.Request(ctx, d)
+func (u *upload) send(ctx context.Context) error {
+	d := u.document
+	request, err := u.Manifest.Request(ctx, d)
 	if err != nil {
 		return manifestError{err}
 	}
@@ -129,12 +130,12 @@ func (t *trip) send(ctx context.Context) error {
 		d.OperationID = uuid.NewString()
 	}
 	d.State, d.OperationOpen, d.OperationCurrent, d.ChangedAt = manifest.DocumentPending, true, true, time.Now()
-	if err := t.save(ctx); err != nil {
+	if err := u.save(ctx); err != nil {
 		return err
 	}
 	var accepted string
-	err = patiently(ctx, func() (err error) {
-		accepted, err = t.Bank.Retain(ctx, d.OperationID, d.ID, request.Content, envelope)
+	err = retryWhileBusy(ctx, func() (err error) {
+		accepted, err = u.Bank.Retain(ctx, d.OperationID, d.ID, request.Content, envelope)
 		return err
 	})
 	if errors.Is(err, hindsight.ErrRefused) {
@@ -144,27 +145,27 @@ func (t *trip) send(ctx context.Context) error {
 		return err
 	}
 	d.OperationID = accepted
-	return t.save(ctx)
+	return u.save(ctx)
 }
 
-func (t *trip) await(ctx context.Context) (hindsight.Operation, error) {
-	t.pace.awaited.Add(1)
-	defer t.pace.awaited.Add(-1)
+func (u *upload) await(ctx context.Context) (hindsight.Operation, error) {
+	u.polls.awaited.Add(1)
+	defer u.polls.awaited.Add(-1)
 	started := time.Now()
-	for delay := t.pace.beforeFirstPoll(); ; delay = t.pace.betweenPolls(time.Since(started)) {
+	for delay := u.polls.beforeFirstPoll(); ; delay = u.polls.betweenPolls(time.Since(started)) {
 		var operation hindsight.Operation
-		if err := pause(ctx, delay); err != nil {
+		if err := sleep(ctx, delay); err != nil {
 			return operation, err
 		}
-		err := patiently(ctx, func() (err error) {
-			operation, err = t.Bank.Operation(ctx, t.document.OperationID)
+		err := retryWhileBusy(ctx, func() (err error) {
+			operation, err = u.Bank.Operation(ctx, u.document.OperationID)
 			return err
 		})
 		if err != nil {
 			return operation, err
 		}
 		if operation.Ended() {
-			t.pace.learn(time.Since(started))
+			u.polls.record(time.Since(started))
 			return operation, nil
 		}
 	}
@@ -174,9 +175,9 @@ func succeeded(operation hindsight.Operation) bool {
 	return operation.Status == hindsight.Completed && operation.Result.ExtractionErrors == 0
 }
 
-// conclude takes the outcome from an operation that has ended.
-func (t *trip) conclude(ctx context.Context, operation hindsight.Operation) error {
-	d := t.document
+// recordOutcome takes the outcome from an operation that has ended.
+func (u *upload) recordOutcome(ctx context.Context, operation hindsight.Operation) error {
+	d := u.document
 	if !succeeded(operation) {
 		d.OperationOpen = false
 		if operation.Status == hindsight.Completed {
@@ -187,8 +188,8 @@ func (t *trip) conclude(ctx context.Context, operation hindsight.Operation) erro
 	// The operation counts only new facts, so the document itself says whether it is empty.
 	var stored hindsight.Document
 	var found bool
-	err := patiently(ctx, func() (err error) {
-		stored, found, err = t.Bank.Document(ctx, d.ID)
+	err := retryWhileBusy(ctx, func() (err error) {
+		stored, found, err = u.Bank.Document(ctx, d.ID)
 		return err
 	})
 	if err != nil {
@@ -206,30 +207,57 @@ func (t *trip) conclude(ctx context.Context, operation hindsight.Operation) erro
 }
 
 // save outlives an interrupt: what has happened must be recorded.
-func (t *trip) save(ctx context.Context) error {
-	if err := t.Manifest.SaveDelivery(context.WithoutCancel(ctx), t.document); err != nil {
+func (u *upload) save(ctx context.Context) error {
+	if err := u.Manifest.SaveDelivery(context.WithoutCancel(ctx), u.document); err != nil {
 		return manifestError{err}
 	}
 	return nil
 }
 
-// patiently repeats a call for as long as the server is merely busy.
-func patiently(ctx context.Context, call func() error) error {
+// retryWhileBusy repeats call while it returns [hindsight.ErrBusy], until ctx ends.
+func retryWhileBusy(ctx context.Context, call func() error) error {
 	for {
 		if err := call(); !errors.Is(err, hindsight.ErrBusy) {
 			return err
 		}
-		if err := pause(ctx, busyPause); err != nil {
+		if err := sleep(ctx, busyPause); err != nil {
 			return err
 		}
 	}
 }
 
-func pause(ctx context.Context, span time.Duration) error {
+func sleep(ctx context.Context, span time.Duration) error {
 	select {
 	case <-time.After(span):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+const (
+	quickestPoll = 40 * time.Millisecond
+	slowestPoll  = 3 * time.Second
+)
+
+// pollTimer times one run's polls. Each takes some of the server's time, and each late one leaves it idle.
+type pollTimer struct {
+	// awaited counts the operations that are being polled.
+	awaited atomic.Int64
+	// usual is a running mean of how long they take.
+	usual atomic.Int64
+}
+
+// beforeFirstPoll is less than the usual time, so that the mean can fall again.
+func (p *pollTimer) beforeFirstPoll() time.Duration {
+	return min(time.Duration(p.usual.Load())*2/3, slowestPoll)
+}
+
+// betweenPolls grows with the time so far, and with the others that keep the server busy meanwhile.
+func (p *pollTimer) betweenPolls(elapsed time.Duration) time.Duration {
+	return min(quickestPoll*time.Duration(p.awaited.Load())+elapsed/10, slowestPoll)
+}
+
+func (p *pollTimer) record(took time.Duration) {
+	p.usual.Store((p.usual.Load() + int64(took)) / 2) // An update that loses a race does no harm.
 }

@@ -8,8 +8,8 @@ import (
 	"hmem-import/transcripts"
 )
 
-// reopen finds the turns of known documents in the session as it is now.
-func (c *cutter) reopen(known []*manifest.Document) {
+// matchKnown finds the turns of known documents in the session as it is now.
+func (c *cutter) matchKnown(known []*manifest.Document) {
 	m := newMatcher(c.session, &c.rendered)
 	var drafts []*Draft
 	unmatched := map[*Draft][]int{}
@@ -34,7 +34,7 @@ func (c *cutter) reopen(known []*manifest.Document) {
 			byMessage[said] = append(byMessage[said], i)
 		}
 		for said, claims := range byMessage {
-			c.settle(draft, claims, m.entriesOf(said))
+			c.resolveChange(draft, claims, m.entriesOf(said))
 		}
 		// A document from the server does not say its directory. With no turn of
 		// this session it may be a namesake's, or this session's in another project.
@@ -45,9 +45,9 @@ func (c *cutter) reopen(known []*manifest.Document) {
 	}
 }
 
-// settle decides between a document's version of a message, which is its turns at
+// resolveChange decides between a document's version of a message, which is its turns at
 // the indexes in claims, and the different one in the session's entries.
-func (c *cutter) settle(draft *Draft, claims, entries []int) {
+func (c *cutter) resolveChange(draft *Draft, claims, entries []int) {
 	if len(entries) == 0 {
 		draft.Withdrawn = append(draft.Withdrawn, claims...)
 		return

@@ -19,30 +19,30 @@ import (
 	"hmem-import/transcripts"
 )
 
-// survey is what the server says of a bank.
-type survey struct {
+// remoteState is what the server says of a bank.
+type remoteState struct {
 	exists    bool
 	config    hindsight.Config
 	documents map[string]hindsight.Document
 	copies    bank.CopyIndex
-	// unfit is why nothing may be imported into the bank.
-	unfit error
+	// unusable is why nothing may be imported into the bank.
+	unusable error
 }
 
-// surveyBank asks what the bank holds, and takes over the documents of ours that
+// fetchRemoteState asks what the bank holds, and takes over the documents of ours that
 // the manifest does not know: after a lost manifest, or from another machine.
-func (i *Importer) surveyBank(ctx context.Context, t *target) error {
+func (i *Importer) fetchRemoteState(ctx context.Context, t *target) error {
 	remote, err := i.connect(t)
 	if err != nil {
 		return err
 	}
-	s := &survey{}
+	s := &remoteState{}
 	if s.exists, err = remote.Exists(ctx); err != nil {
 		return err
 	}
 	// A server that hides its version may still work.
 	if version, err := t.client.Version(ctx); err == nil {
-		s.unfit = version.Check()
+		s.unusable = version.Check()
 		for _, warning := range version.Warnings() {
 			i.Warn(warning)
 		}
@@ -55,31 +55,31 @@ func (i *Importer) surveyBank(ctx context.Context, t *target) error {
 			return err
 		}
 	} else if err := hindsight.CheckNewBank(t.Bank); err != nil {
-		s.unfit = err
+		s.unusable = err
 	} else if t.route.Plugin != "" {
 		i.Warn(fmt.Sprintf("%s does not exist yet, although %s is installed: check that the plugin has run in this project, from this path", t.address(), t.route.Plugin))
 	}
 	s.copies = bank.IndexCopies(maps.Keys(s.documents))
-	t.survey = s
+	t.remote = s
 	return i.adopt(ctx, t, remote)
 }
 
 func (i *Importer) adopt(ctx context.Context, t *target, remote hindsight.Bank) error {
-	var strangers []hindsight.Document
-	for _, id := range slices.Sorted(maps.Keys(t.survey.documents)) {
-		listed, known := t.survey.documents[id], t.ledger.Document(id)
+	var unknown []hindsight.Document
+	for _, id := range slices.Sorted(maps.Keys(t.remote.documents)) {
+		listed, known := t.remote.documents[id], t.index.Document(id)
 		if !strings.HasPrefix(id, cut.IDPrefix) || strings.HasPrefix(id, notePrefix) || strings.Count(id, ":") != 3 {
 			continue
 		}
 		if known == nil || isReplaced(known, listed) {
-			strangers = append(strangers, listed)
+			unknown = append(unknown, listed)
 		}
 	}
-	adopted := make([]*manifest.Document, len(strangers))
+	adopted := make([]*manifest.Document, len(unknown))
 	var partial atomic.Int64
 	fetches, fetchCtx := errgroup.WithContext(ctx)
 	fetches.SetLimit(i.InFlight)
-	for n, listed := range strangers {
+	for n, listed := range unknown {
 		fetches.Go(func() (err error) {
 			adopted[n], err = i.recordOf(fetchCtx, t, remote, listed)
 			if err == nil && seemsPartial(fetchCtx, remote, adopted[n]) {
@@ -96,7 +96,7 @@ func (i *Importer) adopt(ctx context.Context, t *target, remote hindsight.Bank) 
 		i.Warn(fmt.Sprintf("%d of the documents found in %s seem to be only partly extracted: `hmem-import verify --fix` sends them again", n, t.address()))
 	}
 	for _, document := range adopted {
-		if known := t.ledger.Document(document.ID); known != nil {
+		if known := t.index.Document(document.ID); known != nil {
 			if known.Unfinished() && !continues(document, known) {
 				continue
 			}
@@ -132,7 +132,7 @@ func continues(longer, shorter *manifest.Document) bool {
 }
 
 // lacks reports whether the server has lost a document that it had stored.
-func (s *survey) lacks(document *manifest.Document) bool {
+func (s *remoteState) lacks(document *manifest.Document) bool {
 	_, found := s.documents[document.ID]
 	return !found && document.State == manifest.DocumentStored
 }
@@ -167,11 +167,5 @@ func (i *Importer) recordOf(ctx context.Context, t *target, remote hindsight.Ban
 }
 
 func countMessages(list []turns.Turn) int {
-	n := 0
-	for i := range list {
-		if list[i].Message {
-			n++
-		}
-	}
-	return n
+	return count(list, func(turn turns.Turn) bool { return turn.Message })
 }
