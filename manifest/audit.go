@@ -3,7 +3,6 @@ package manifest
 import (
 	"context"
 	"crypto/sha256"
-	"database/sql"
 	"encoding/hex"
 	"maps"
 	"slices"
@@ -83,11 +82,9 @@ func (m *Manifest) FirstSeen(ctx context.Context, file string, rules []redact.Te
 	if m.mode == ReadOnly || maps.Equal(before, now) {
 		return times, nil
 	}
-	return times, m.write(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `DELETE FROM rules_seen WHERE file = ?`, file); err != nil {
-			return err
-		}
-		return execEach(ctx, tx, `INSERT INTO rules_seen (file, rule, seen) VALUES (?, ?, ?)`,
+	return times, m.write(ctx, func(w *writer) {
+		w.exec(`DELETE FROM rules_seen WHERE file = ?`, file)
+		execEach(w, `INSERT INTO rules_seen (file, rule, seen) VALUES (?, ?, ?)`,
 			slices.Collect(maps.Keys(now)), func(key string) []any { return []any{file, key, now[key]} })
 	})
 }

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"context"
-	"database/sql"
 	"io"
 	"strings"
 	"time"
@@ -96,11 +95,7 @@ func (m *Manifest) Documents(ctx context.Context, targetID int64) ([]Document, e
 
 // Document returns one document, or nil.
 func (m *Manifest) Document(ctx context.Context, targetID int64, id string) (*Document, error) {
-	found, err := queryAll(ctx, m, (*Document).fields, `SELECT `+documentColumns+` FROM documents WHERE target_id = ? AND id = ?`, targetID, id)
-	if len(found) == 0 {
-		return nil, err
-	}
-	return &found[0], err
+	return queryOne(ctx, m, (*Document).fields, `SELECT `+documentColumns+` FROM documents WHERE target_id = ? AND id = ?`, targetID, id)
 }
 
 // Request is what is sent for a document.
@@ -114,12 +109,8 @@ type Request struct {
 
 // Request returns what waits in the outbox for a document, or nil.
 func (m *Manifest) Request(ctx context.Context, d *Document) (*Request, error) {
-	found, err := queryAll(ctx, m, func(r *Request) []any { return []any{&r.Envelope, &r.Content} },
+	return queryOne(ctx, m, func(r *Request) []any { return []any{&r.Envelope, &r.Content} },
 		`SELECT envelope, content FROM outbox WHERE target_id = ? AND document_id = ?`, d.TargetID, d.ID)
-	if len(found) == 0 {
-		return nil, err
-	}
-	return &found[0], err
 }
 
 // ImportBatch is changes to one target that hold together or not at all.
@@ -136,76 +127,89 @@ type ImportBatch struct {
 
 // SaveImportBatch writes a batch in one transaction.
 func (m *Manifest) SaveImportBatch(ctx context.Context, batch ImportBatch) error {
-	return m.write(ctx, func(tx *sql.Tx) error {
+	return m.write(ctx, func(w *writer) {
 		if batch.Reread != 0 {
-			if err := dropCheckpoints(ctx, tx, batch.Reread); err != nil {
-				return err
-			}
+			w.exec(`UPDATE imports SET fingerprint = '' WHERE target_id = ?`, batch.Reread)
 		}
 		for _, d := range batch.Documents {
-			if err := saveDocument(ctx, tx, d, batch.Requests); err != nil {
-				return err
-			}
+			saveDocument(w, d, batch.Requests)
 		}
 		for i := range batch.Imports {
-			if _, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO imports (`+importColumns+`) VALUES `+marksFor(importColumns), batch.Imports[i].fields()...); err != nil {
-				return err
-			}
+			w.exec(`INSERT OR REPLACE INTO imports (`+importColumns+`) VALUES `+marksFor(importColumns), batch.Imports[i].fields()...)
 		}
 		for _, exclusion := range batch.Exclusions {
-			if err := saveExclusion(ctx, tx, exclusion); err != nil {
-				return err
-			}
+			saveExclusion(w, exclusion)
 		}
-		return nil
 	})
 }
 
-func saveDocument(ctx context.Context, tx *sql.Tx, d *Document, requests map[string]Request) error {
+func saveDocument(w *writer, d *Document, requests map[string]Request) {
 	// An update, not a replacement, which would empty the outbox.
-	_, err := tx.ExecContext(ctx, `INSERT INTO documents (`+documentColumns+`) VALUES `+marksFor(documentColumns)+`
+	w.exec(`INSERT INTO documents (`+documentColumns+`) VALUES `+marksFor(documentColumns)+`
 		ON CONFLICT DO UPDATE SET (`+documentColumns+`) = (excluded.`+strings.ReplaceAll(documentColumns, ", ", ", excluded.")+`)`, d.fields()...)
-	if err != nil {
-		return err
-	}
 	if request, ok := requests[d.ID]; ok {
 		content, err := request.content()
-		if err != nil {
-			return err
-		}
-		_, err = tx.ExecContext(ctx, `INSERT OR REPLACE INTO outbox (target_id, document_id, envelope, content) VALUES (?, ?, ?, ?)`,
+		w.fail(err)
+		w.exec(`INSERT OR REPLACE INTO outbox (target_id, document_id, envelope, content) VALUES (?, ?, ?, ?)`,
 			d.TargetID, d.ID, request.Envelope, content)
-		return err
+		return
 	}
-	return dropSpentRequest(ctx, tx, d)
+	dropSpentRequest(w, d)
 }
 
 // SaveDelivery records how a document's delivery stands.
 func (m *Manifest) SaveDelivery(ctx context.Context, d *Document) error {
-	return m.write(ctx, func(tx *sql.Tx) error {
+	return m.write(ctx, func(w *writer) {
 		if d.State == DocumentDeleted && !d.Forgotten {
-			_, err := tx.ExecContext(ctx, `DELETE FROM documents WHERE target_id = ? AND id = ?`, d.TargetID, d.ID)
-			return err
+			w.exec(`DELETE FROM documents WHERE target_id = ? AND id = ?`, d.TargetID, d.ID)
+			return
 		}
-		_, err := tx.ExecContext(ctx, `UPDATE documents SET (`+deliveryColumns+`) = `+marksFor(deliveryColumns)+` WHERE target_id = ? AND id = ?`,
+		w.exec(`UPDATE documents SET (`+deliveryColumns+`) = `+marksFor(deliveryColumns)+` WHERE target_id = ? AND id = ?`,
 			append(d.Delivery.fields(), d.TargetID, d.ID)...)
-		if err != nil {
-			return err
-		}
-		return dropSpentRequest(ctx, tx, d)
+		dropSpentRequest(w, d)
 	})
 }
 
 // dropSpentRequest keeps conversation text only while it may have to be sent.
-func dropSpentRequest(ctx context.Context, tx *sql.Tx, d *Document) error {
-	if d.State != DocumentStored && d.ContentHash != "" {
-		return nil
+func dropSpentRequest(w *writer, d *Document) {
+	if d.State == DocumentStored || d.ContentHash == "" {
+		w.exec(`DELETE FROM outbox WHERE target_id = ? AND document_id = ?`, d.TargetID, d.ID)
 	}
-	_, err := tx.ExecContext(ctx, `DELETE FROM outbox WHERE target_id = ? AND document_id = ?`, d.TargetID, d.ID)
-	return err
 }
 
-// marksFor returns "(?, ?, …)" with one mark for each column.
-func marksFor(columns string) string {
-	return "(?" + strings.Repeat(", ?", strings.Count(columns, ",")) + ")"
+// TurnID names a message, or one piece of a long one.
+type TurnID struct {
+	Key   transcripts.Key
+	Piece uint32
+}
+
+// Turn is a document's claim on one turn.
+type Turn struct {
+	// TurnID is zero for a turn that is known only from the server's copy.
+	TurnID
+	// Edited says that the user had replaced the message's text.
+	Edited bool
+	// Masks counts its redactions, up to 255, so that weaker rules are noticed.
+	Masks uint8
+	// Digest is a hash of the turn as it is sent, and Stamp one of its time and
+	// role alone. They recognise a turn on the server, where there are no keys.
+	Digest, Stamp uint64
+}
+
+// DocumentCount is how many documents of a target are in one state.
+type DocumentCount struct {
+	TargetID int64
+	State    DocumentState
+	Count    int
+}
+
+// CountDocuments counts by target and state.
+func (m *Manifest) CountDocuments(ctx context.Context) ([]DocumentCount, error) {
+	return queryAll(ctx, m, func(c *DocumentCount) []any { return []any{&c.TargetID, &c.State, &c.Count} },
+		`SELECT target_id, state, count(*) FROM documents GROUP BY 1, 2`)
+}
+
+// Backlog lists the documents of all targets that are pending or failed, oldest first.
+func (m *Manifest) Backlog(ctx context.Context) ([]Document, error) {
+	return queryAll(ctx, m, (*Document).fields, `SELECT `+documentColumns+` FROM documents WHERE state IN ('pending', 'failed') ORDER BY changed_at, rowid`)
 }

@@ -2,10 +2,6 @@ package manifest
 
 import (
 	"context"
-	"database/sql"
-	"database/sql/driver"
-	"errors"
-	"slices"
 
 	"hmem-import/transcripts"
 )
@@ -60,13 +56,12 @@ func (m *Manifest) Exclusions(ctx context.Context, targetID int64) ([]Exclusion,
 
 // Exclude records an exclusion, in place of one for the same session and cause.
 func (m *Manifest) Exclude(ctx context.Context, exclusion Exclusion) error {
-	return m.write(ctx, func(tx *sql.Tx) error { return saveExclusion(ctx, tx, exclusion) })
+	return m.write(ctx, func(w *writer) { saveExclusion(w, exclusion) })
 }
 
-func saveExclusion(ctx context.Context, tx *sql.Tx, exclusion Exclusion) error {
-	_, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO exclusions (target_id, cause, agent, session, dir, fingerprint, keys)
+func saveExclusion(w *writer, exclusion Exclusion) {
+	w.exec(`INSERT OR REPLACE INTO exclusions (target_id, cause, agent, session, dir, fingerprint, keys)
 		VALUES (?, ?, ?, ?, ?, ?, ?)`, exclusion.fields()...)
-	return err
 }
 
 // LiftExclusion removes an exclusion.
@@ -76,27 +71,34 @@ func (m *Manifest) LiftExclusion(ctx context.Context, exclusion Exclusion) error
 		exclusion.TargetID, exclusion.Cause, session.Agent, session.ID, session.Dir)
 }
 
-const keySize = len(transcripts.Key{})
-
-// keyList stores keys end to end in one column.
-type keyList struct{ keys *[]transcripts.Key }
-
-func (l keyList) Value() (driver.Value, error) {
-	packed := make([]byte, 0, len(*l.keys)*keySize)
-	for _, key := range *l.keys {
-		packed = append(packed, key[:]...)
-	}
-	return packed, nil
+// ForgottenSession is a session that was wholly or partly forgotten on a target.
+type ForgottenSession struct {
+	TargetID     int64
+	Server, Bank string
+	Session      transcripts.Identity
 }
 
-func (l keyList) Scan(column any) error {
-	packed, _ := column.([]byte)
-	if len(packed)%keySize != 0 {
-		return errors.New("a list of keys is cut short")
-	}
-	*l.keys = make([]transcripts.Key, 0, len(packed)/keySize)
-	for key := range slices.Chunk(packed, keySize) {
-		*l.keys = append(*l.keys, transcripts.Key(key))
-	}
-	return nil
+// ForgottenSessions lists them for all targets.
+func (m *Manifest) ForgottenSessions(ctx context.Context) ([]ForgottenSession, error) {
+	return queryAll(ctx, m, func(f *ForgottenSession) []any {
+		return []any{&f.TargetID, &f.Server, &f.Bank, &f.Session.Agent, &f.Session.ID, &f.Session.Dir}
+	}, `SELECT id, server, bank, agent, session, dir FROM targets JOIN (
+			SELECT target_id, agent, session, dir FROM documents WHERE forgotten
+			UNION SELECT target_id, agent, session, dir FROM exclusions WHERE cause = 'forgotten'
+		) ON target_id = id ORDER BY 1, 4, 5`)
+}
+
+// Unforget lets a session's forgotten documents be imported again.
+func (m *Manifest) Unforget(ctx context.Context, targetID int64, session transcripts.Identity) error {
+	const ofSession = ` WHERE target_id = ? AND agent = ? AND session = ? AND dir IN (?, '')`
+	return m.write(ctx, func(w *writer) {
+		for _, statement := range []string{
+			`DELETE FROM documents` + ofSession + ` AND forgotten AND state = 'deleted'`,
+			`DELETE FROM exclusions` + ofSession + ` AND cause = 'forgotten'`,
+		} {
+			w.exec(statement, targetID, session.Agent, session.ID, session.Dir)
+		}
+		// It was kept out of its forks too, and out of every other bank.
+		w.exec(`UPDATE imports SET fingerprint = ''`)
+	})
 }

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"context"
-	"database/sql"
 
 	"hmem-import/transcripts/redact"
 )
@@ -94,29 +93,20 @@ func (m *Manifest) SaveInbox(ctx context.Context, changes InboxChanges) error {
 	if len(changes.Candidates)+len(changes.Related)+len(changes.Entries)+len(changes.Cleared) == 0 {
 		return nil
 	}
-	return m.write(ctx, func(tx *sql.Tx) error {
-		if err := insertCandidates(ctx, tx, changes.Candidates); err != nil {
-			return err
-		}
-		err := execEach(ctx, tx, `UPDATE candidates SET project = ?, scope = ?, text = ?, state = ? WHERE id = ?`,
+	return m.write(ctx, func(w *writer) {
+		insertCandidates(w, changes.Candidates)
+		execEach(w, `UPDATE candidates SET project = ?, scope = ?, text = ?, state = ? WHERE id = ?`,
 			changes.Candidates, func(c Candidate) []any { return []any{c.Project, c.Scope, c.Text, c.State, c.ID} })
-		if err != nil {
-			return err
-		}
-		err = execEach(ctx, tx, `UPDATE candidates
+		execEach(w, `UPDATE candidates
 			SET relation = ?, related_text = ?, related_file = ?, related_line = ?, related_candidate = ? WHERE id = ?`,
 			changes.Related, func(c Candidate) []any {
 				return []any{c.Relation, c.Related.Text, c.Related.File, c.Related.Line, c.Related.Candidate, c.ID}
 			})
-		if err != nil {
-			return err
-		}
-		err = execEach(ctx, tx, `INSERT OR REPLACE INTO inbox_entries (`+inboxEntryColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		execEach(w, `INSERT OR REPLACE INTO inbox_entries (`+inboxEntryColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			changes.Entries, func(e InboxEntry) []any { return e.fields() })
-		if err != nil || len(changes.Cleared) == 0 {
-			return err
+		if len(changes.Cleared) > 0 {
+			completeWithdrawals(w, changes.Cleared)
 		}
-		return completeWithdrawals(ctx, tx, changes.Cleared)
 	})
 }
 

@@ -27,9 +27,9 @@ const (
 	ReadWrite Mode = iota
 	// ReadOnly leaves the disk as it is. A missing file reads as empty.
 	ReadOnly
-	// Rehearsal works on a copy in memory, so that a dry run can use the real
+	// InMemoryCopy works on a copy in memory, so that a dry run can use the real
 	// logic and have its writes dropped.
-	Rehearsal
+	InMemoryCopy
 )
 
 // Manifest is an open manifest. It is safe for concurrent use, but has one

@@ -57,12 +57,12 @@ func TestANewManifestIsPrivateWhateverItsPath(t *testing.T) {
 func TestOnlyReadWriteChangesTheDisk(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "state", "manifest.db")
 	mustOpen(t, path, ReadOnly)
-	succeed(t, mustOpen(t, path, Rehearsal).SaveTarget(t.Context(), &Target{Bank: "dropped"}))
+	succeed(t, mustOpen(t, path, InMemoryCopy).SaveTarget(t.Context(), &Target{Bank: "dropped"}))
 	if _, err := os.Stat(filepath.Dir(path)); err == nil {
 		t.Fatal("the state folder was created")
 	}
 	succeed(t, mustOpen(t, path, ReadWrite).SaveTarget(t.Context(), &Target{Bank: "kept"}))
-	rehearsal := mustOpen(t, path, Rehearsal)
+	rehearsal := mustOpen(t, path, InMemoryCopy)
 	succeed(t, rehearsal.SaveTarget(t.Context(), &Target{Bank: "dropped"}))
 	readOnly := mustOpen(t, path, ReadOnly)
 	if bankNames(t, rehearsal) != "kept dropped" || bankNames(t, readOnly) != "kept" {
@@ -87,7 +87,7 @@ func TestMigrationKeepsTheDataAndANewerManifestIsRefused(t *testing.T) {
 	}))
 	migrations = next
 	defer func() { migrations = embedded }()
-	for _, mode := range []Mode{ReadOnly, Rehearsal, ReadWrite, ReadWrite} {
+	for _, mode := range []Mode{ReadOnly, InMemoryCopy, ReadWrite, ReadWrite} {
 		if got := bankNames(t, mustOpen(t, path, mode)); got != "old migrated" {
 			t.Errorf("mode %d reads %q", mode, got)
 		}
@@ -103,7 +103,7 @@ func TestATruncatedManifestIsNamedAndLeft(t *testing.T) {
 	succeed(t, mustOpen(t, path, ReadWrite).Close())
 	for _, size := range []int64{8192, 50, 0} {
 		succeed(t, os.Truncate(path, size))
-		for _, mode := range []Mode{ReadWrite, ReadOnly, Rehearsal} {
+		for _, mode := range []Mode{ReadWrite, ReadOnly, InMemoryCopy} {
 			if _, err := Open(t.Context(), path, mode); err == nil || !strings.Contains(err.Error(), path+" is damaged") {
 				t.Errorf("%d bytes, mode %d: %v", size, mode, err)
 			}

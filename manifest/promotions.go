@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"time"
 
@@ -89,21 +88,15 @@ func (m *Manifest) Promotions(ctx context.Context) ([]Promotion, error) {
 // SavePromotions stores rows together, and gives an id to each that has none.
 // Once a row is no longer an intent, its undo state becomes its file's.
 func (m *Manifest) SavePromotions(ctx context.Context, rows ...*Promotion) error {
-	return m.write(ctx, func(tx *sql.Tx) error {
+	return m.write(ctx, func(w *writer) {
 		for _, p := range rows {
-			if p.UndoState != "" && (p.State == PromotionDone || p.State == PromotionUndone) {
-				if _, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO instruction_ledgers VALUES (?, ?)`, p.Place, p.UndoState); err != nil {
-					return err
-				}
+			if w.err == nil && p.UndoState != "" && (p.State == PromotionDone || p.State == PromotionUndone) {
+				w.exec(`INSERT OR REPLACE INTO instruction_ledgers VALUES (?, ?)`, p.Place, p.UndoState)
 				p.UndoState = ""
 			}
-			err := tx.QueryRowContext(ctx, `INSERT OR REPLACE INTO promotions (`+promotionColumns+`, id)
-				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0)) RETURNING id`, p.fields()...).Scan(&p.ID)
-			if err != nil {
-				return err
-			}
+			w.scanRow(`INSERT OR REPLACE INTO promotions (`+promotionColumns+`, id)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0)) RETURNING id`, p.fields(), &p.ID)
 		}
-		return nil
 	})
 }
 
@@ -114,8 +107,7 @@ func (m *Manifest) DropPromotion(ctx context.Context, id int64) error {
 
 // UndoStateOf returns what undo must know about a file, or "".
 func (m *Manifest) UndoStateOf(ctx context.Context, file string) (string, error) {
-	states, err := queryAll(ctx, m, func(state *string) []any { return []any{state} },
-		`SELECT ledger FROM instruction_ledgers WHERE file = ?`, file)
+	states, err := queryAll(ctx, m, oneField[string], `SELECT ledger FROM instruction_ledgers WHERE file = ?`, file)
 	if len(states) == 0 {
 		return "", err
 	}

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"context"
-	"database/sql"
 	"slices"
 	"strings"
 	"time"
@@ -58,8 +57,8 @@ func (m *Manifest) DistilledSessions(ctx context.Context) ([]DistilledSession, e
 	}, `SELECT agent, session, dir, project, path, started, checkpoint, model_checkpoint, redactor, gone, fingerprint FROM distilled_sessions`)
 }
 
-// heldMessage is a message in the session with the given row id.
-type heldMessage struct {
+// storedMessage is a message in the session with the given row id.
+type storedMessage struct {
 	session int64
 	*SpokenMessage
 }
@@ -67,68 +66,52 @@ type heldMessage struct {
 // SaveReadings commits sessions' messages and sightings with their checkpoints.
 // A message that has left its session is marked, and keeps its sightings.
 func (m *Manifest) SaveReadings(ctx context.Context, readings []Reading) error {
-	return m.write(ctx, func(tx *sql.Tx) error {
+	return m.write(ctx, func(w *writer) {
 		// Keys are random, so a long history touches every page of their indexes.
-		if _, err := tx.ExecContext(ctx, `PRAGMA cache_size = -65536`); err != nil {
-			return err
-		}
-		var messages []heldMessage
+		w.exec(`PRAGMA cache_size = -65536`)
+		var messages []storedMessage
 		var sightings []Sighting
 		dropped := false
-		if err := noteEdits(ctx, tx, readings); err != nil {
-			return err
-		}
+		noteEdits(w, readings)
 		for i := range readings {
 			reading := &readings[i]
-			row, known, err := saveDistilledSession(ctx, tx, &reading.DistilledSession)
-			if err != nil {
-				return err
-			}
-			if known {
-				some, err := reconcile(ctx, tx, row, reading)
-				if err != nil {
-					return err
-				}
-				dropped = dropped || some
+			row, known := saveDistilledSession(w, &reading.DistilledSession)
+			if known && reconcile(w, row, reading) {
+				dropped = true
 			}
 			for j := range reading.Messages {
 				if message := &reading.Messages[j]; !message.ByAgent && !message.Text.IsEmpty() {
-					messages = append(messages, heldMessage{row, message})
+					messages = append(messages, storedMessage{row, message})
 				}
 			}
 			sightings = append(sightings, reading.Sightings...)
 		}
-		if err := insertMessages(ctx, tx, messages); err != nil {
-			return err
+		insertMessages(w, messages)
+		insertSightings(w, sightings)
+		if dropped {
+			w.exec(`DELETE FROM sightings WHERE NOT EXISTS (SELECT 1 FROM distilled_messages WHERE key = message_key)`)
 		}
-		if err := insertSightings(ctx, tx, sightings); err != nil || !dropped {
-			return err
-		}
-		return deleteUnheldSightings(ctx, tx)
 	})
 }
 
-func saveDistilledSession(ctx context.Context, tx *sql.Tx, s *DistilledSession) (row int64, known bool, err error) {
-	err = tx.QueryRowContext(context.WithoutCancel(ctx), `
+func saveDistilledSession(w *writer, s *DistilledSession) (row int64, known bool) {
+	w.scanRow(`
 		INSERT INTO distilled_sessions (agent, session, dir, project, path, started, checkpoint, redactor) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT DO UPDATE SET project = excluded.project, path = excluded.path, checkpoint = excluded.checkpoint, gone = 0
 		RETURNING id, EXISTS (SELECT 1 FROM distilled_messages m WHERE m.session = distilled_sessions.id)`,
-		s.Agent, s.ID, s.Dir, s.Project, s.Path, millis{&s.Started}, s.Checkpoint, s.Redactor).Scan(&row, &known)
-	return row, known, err
+		[]any{s.Agent, s.ID, s.Dir, s.Project, s.Path, millis{&s.Started}, s.Checkpoint, s.Redactor}, &row, &known)
+	return row, known
 }
 
 // reconcile brings what an earlier reading stored in line with this one, and
 // reports whether it dropped a message.
-func reconcile(ctx context.Context, tx *sql.Tx, session int64, reading *Reading) (dropped bool, err error) {
+func reconcile(w *writer, session int64, reading *Reading) (dropped bool) {
 	now := make(map[transcripts.Key]*SpokenMessage, len(reading.Messages))
 	for i := range reading.Messages {
 		now[reading.Messages[i].Key] = &reading.Messages[i]
 	}
-	stored, err := queryIn(ctx, tx, func(m *SpokenMessage) []any { return []any{oneKey{&m.Key}, &m.Standing} },
+	stored := queryIn(w, func(m *SpokenMessage) []any { return []any{oneKey{&m.Key}, &m.Standing} },
 		`SELECT key, standing FROM distilled_messages WHERE session = ?`, session)
-	if err != nil {
-		return false, err
-	}
 	var moved, barred []SpokenMessage
 	for _, old := range stored {
 		switch message := now[old.Key]; {
@@ -140,20 +123,17 @@ func reconcile(ctx context.Context, tx *sql.Tx, session int64, reading *Reading)
 			moved = append(moved, *message)
 		}
 	}
-	if err := execEach(ctx, tx, `UPDATE distilled_messages SET standing = ? WHERE session = ? AND key = ?`, moved,
-		func(m SpokenMessage) []any { return []any{m.Standing, session, m.Key[:]} }); err != nil {
-		return false, err
-	}
-	if err := execEach(ctx, tx, `DELETE FROM distilled_messages WHERE session = ? AND key = ?`, barred,
-		func(m SpokenMessage) []any { return []any{session, m.Key[:]} }); err != nil {
-		return false, err
-	}
-	return len(barred) > 0, deleteStaleSightings(ctx, tx, session, now, reading)
+	execEach(w, `UPDATE distilled_messages SET standing = ? WHERE session = ? AND key = ?`, moved,
+		func(m SpokenMessage) []any { return []any{m.Standing, session, m.Key[:]} })
+	execEach(w, `DELETE FROM distilled_messages WHERE session = ? AND key = ?`, barred,
+		func(m SpokenMessage) []any { return []any{session, m.Key[:]} })
+	deleteStaleSightings(w, session, now, reading)
+	return len(barred) > 0
 }
 
 // deleteStaleSightings removes quotes that an edit took out of their message,
 // and those that the detector no longer picks, unless a person has seen them.
-func deleteStaleSightings(ctx context.Context, tx *sql.Tx, session int64, now map[transcripts.Key]*SpokenMessage, reading *Reading) error {
+func deleteStaleSightings(w *writer, session int64, now map[transcripts.Key]*SpokenMessage, reading *Reading) {
 	type passage struct {
 		key            transcripts.Key
 		quote, wording redact.Text
@@ -167,15 +147,12 @@ func deleteStaleSightings(ctx context.Context, tx *sql.Tx, session int64, now ma
 	for i := range found {
 		picked[passage{found[i].Key, found[i].Quote, found[i].Wording}] = true
 	}
-	stored, err := queryIn(ctx, tx, func(s *sighting) []any {
+	stored := queryIn(w, func(s *sighting) []any {
 		return []any{&s.ID, oneKey{&s.Key}, &s.Model, &s.Quote, &s.Wording, &s.After, &s.seen}
 	}, `
 		SELECT g.id, g.message_key, g.model, g.quote, g.wording, g.after, coalesce(c.state NOT IN ('weak', 'waiting') AND NOT g.guessed, 0)
 		FROM distilled_messages m JOIN sightings g ON g.message_key = m.key LEFT JOIN candidates c ON c.id = g.candidate
 		WHERE m.session = ?`, session)
-	if err != nil {
-		return err
-	}
 	var stale []int64
 	var unread []transcripts.Key
 	for i := range stored {
@@ -192,21 +169,19 @@ func deleteStaleSightings(ctx context.Context, tx *sql.Tx, session int64, now ma
 			stale = append(stale, old.ID)
 		}
 	}
-	if err := execForKeys(ctx, tx, unread, `DELETE FROM model_reads WHERE key = ?`); err != nil {
-		return err
-	}
-	return execEach(ctx, tx, `DELETE FROM sightings WHERE id = ?`, stale, func(id int64) []any { return []any{id} })
+	execForKeys(w, unread, `DELETE FROM model_reads WHERE key = ?`)
+	execEach(w, `DELETE FROM sightings WHERE id = ?`, stale, oneArg)
 }
 
-func insertMessages(ctx context.Context, tx *sql.Tx, messages []heldMessage) error {
-	return execEach(ctx, tx, `INSERT INTO distilled_messages (session, key, at, by_agent, standing) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-		messages, func(m heldMessage) []any {
+func insertMessages(w *writer, messages []storedMessage) {
+	execEach(w, `INSERT INTO distilled_messages (session, key, at, by_agent, standing) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+		messages, func(m storedMessage) []any {
 			return []any{m.session, m.Key[:], millis{&m.Time}, m.ByAgent, int64(m.Standing)}
 		})
 }
 
-func insertSightings(ctx context.Context, tx *sql.Tx, sightings []Sighting) error {
-	return execEach(ctx, tx, `
+func insertSightings(w *writer, sightings []Sighting) {
+	execEach(w, `
 		INSERT INTO sightings (message_key, model, quote, wording, score, kind, global, explicit, after, interrupted)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT DO UPDATE SET score = excluded.score, kind = excluded.kind, global = excluded.global,
@@ -216,27 +191,22 @@ func insertSightings(ctx context.Context, tx *sql.Tx, sightings []Sighting) erro
 		})
 }
 
-func deleteUnheldSightings(ctx context.Context, tx *sql.Tx) error {
-	_, err := tx.ExecContext(ctx, `DELETE FROM sightings WHERE NOT EXISTS (SELECT 1 FROM distilled_messages WHERE key = message_key)`)
-	return err
-}
-
 // MarkGone records that the agents' histories no longer have these sessions.
 // Their evidence stays, and they are read again if they come back.
 func (m *Manifest) MarkGone(ctx context.Context, sessions []transcripts.Identity) error {
 	if len(sessions) == 0 {
 		return nil
 	}
-	return m.write(ctx, func(tx *sql.Tx) error {
-		return execEach(ctx, tx, `UPDATE distilled_sessions SET gone = 1, checkpoint = '' WHERE agent = ? AND session = ? AND dir = ?`,
+	return m.write(ctx, func(w *writer) {
+		execEach(w, `UPDATE distilled_sessions SET gone = 1, checkpoint = '' WHERE agent = ? AND session = ? AND dir = ?`,
 			sessions, func(s transcripts.Identity) []any { return []any{s.Agent, s.ID, s.Dir} })
 	})
 }
 
 // MarkDistilled records that candidates have been drawn from the sessions as they now are.
 func (m *Manifest) MarkDistilled(ctx context.Context, sessions []*transcripts.Placed) error {
-	return m.write(ctx, func(tx *sql.Tx) error {
-		return execEach(ctx, tx, `UPDATE distilled_sessions SET fingerprint = ?1 WHERE agent = ?2 AND session = ?3 AND dir = ?4 AND fingerprint != ?1`,
+	return m.write(ctx, func(w *writer) {
+		execEach(w, `UPDATE distilled_sessions SET fingerprint = ?1 WHERE agent = ?2 AND session = ?3 AND dir = ?4 AND fingerprint != ?1`,
 			sessions, func(p *transcripts.Placed) []any {
 				id := p.Identity()
 				return []any{p.Fingerprint, id.Agent, id.ID, id.Dir}
@@ -252,11 +222,8 @@ func (m *Manifest) EditedMessages(ctx context.Context) (map[transcripts.Key]bool
 
 // noteEdits deletes what was quoted from messages before they were edited, and
 // takes the sightings in their unedited copies out of the readings.
-func noteEdits(ctx context.Context, tx *sql.Tx, readings []Reading) error {
-	keys, err := queryIn(ctx, tx, keyField, `SELECT key FROM edited_messages`)
-	if err != nil {
-		return err
-	}
+func noteEdits(w *writer, readings []Reading) {
+	keys := queryIn(w, keyField, `SELECT key FROM edited_messages`)
 	edited := setOf(keys)
 	var fresh []transcripts.Key
 	for i := range readings {
@@ -276,28 +243,15 @@ func noteEdits(ctx context.Context, tx *sql.Tx, readings []Reading) error {
 		}
 		reading.Sightings = slices.DeleteFunc(reading.Sightings, func(s Sighting) bool { return reading.outdated[s.Key] })
 	}
-	return execForKeys(ctx, tx, fresh,
+	execForKeys(w, fresh,
 		`INSERT INTO edited_messages VALUES (?)`,
-		unwordSiblings,
+		resetSharedWordings,
 		`DELETE FROM sightings WHERE message_key = ?`,
 		`DELETE FROM model_reads WHERE key = ?`)
 }
 
-func execForKeys(ctx context.Context, tx *sql.Tx, keys []transcripts.Key, statements ...string) error {
+func execForKeys(w *writer, keys []transcripts.Key, statements ...string) {
 	for _, statement := range statements {
-		if err := execEach(ctx, tx, statement, keys, func(k transcripts.Key) []any { return []any{k[:]} }); err != nil {
-			return err
-		}
+		execEach(w, statement, keys, func(k transcripts.Key) []any { return []any{k[:]} })
 	}
-	return nil
-}
-
-func keyField(key *transcripts.Key) []any { return []any{oneKey{key}} }
-
-func setOf[T comparable](items []T) map[T]bool {
-	set := make(map[T]bool, len(items))
-	for _, item := range items {
-		set[item] = true
-	}
-	return set
 }

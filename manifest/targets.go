@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"context"
-	"database/sql"
 
 	"hmem-import/transcripts"
 )
@@ -26,12 +25,12 @@ func (m *Manifest) Targets(ctx context.Context) ([]Target, error) {
 
 // SaveTarget adds a target, or notes its project, and sets its ID.
 func (m *Manifest) SaveTarget(ctx context.Context, t *Target) error {
-	return m.write(ctx, func(tx *sql.Tx) error {
-		return tx.QueryRowContext(ctx, `INSERT INTO targets (server, bank, project, project_identity) VALUES (?, ?, ?, ?)
+	return m.write(ctx, func(w *writer) {
+		w.scanRow(`INSERT INTO targets (server, bank, project, project_identity) VALUES (?, ?, ?, ?)
 			ON CONFLICT (server, bank) DO UPDATE SET
 				project = iif(excluded.project = '', project, excluded.project),
 				project_identity = iif(excluded.project = '', project_identity, excluded.project_identity)
-			RETURNING id`, t.Server, t.Bank, t.Project, t.ProjectIdentity).Scan(&t.ID)
+			RETURNING id`, []any{t.Server, t.Bank, t.Project, t.ProjectIdentity}, &t.ID)
 	})
 }
 
@@ -65,11 +64,5 @@ func (m *Manifest) Imports(ctx context.Context) ([]Import, error) {
 
 // ImportedSessionIDs lists the ids of the sessions that have a checkpoint or a document.
 func (m *Manifest) ImportedSessionIDs(ctx context.Context) ([]string, error) {
-	return queryAll(ctx, m, func(id *string) []any { return []any{id} },
-		`SELECT session FROM imports UNION SELECT session FROM documents WHERE session != ''`)
-}
-
-func dropCheckpoints(ctx context.Context, tx *sql.Tx, targetID int64) error {
-	_, err := tx.ExecContext(ctx, `UPDATE imports SET fingerprint = '' WHERE target_id = ?`, targetID)
-	return err
+	return queryAll(ctx, m, oneField[string], `SELECT session FROM imports UNION SELECT session FROM documents WHERE session != ''`)
 }

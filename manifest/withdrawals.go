@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"context"
-	"database/sql"
 	"slices"
 
 	"hmem-import/transcripts"
@@ -32,33 +31,28 @@ func (m *Manifest) Withdrawals(ctx context.Context) ([]Withdrawal, error) {
 const noteErasure = `INSERT OR IGNORE INTO withdrawals VALUES ('', 0)`
 
 // completeWithdrawals erases the older copies of the candidates' wordings.
-func completeWithdrawals(ctx context.Context, tx *sql.Tx, candidates []Candidate) error {
+func completeWithdrawals(w *writer, candidates []Candidate) {
 	for _, statement := range []string{
 		`UPDATE candidates SET text = ?2, first_text = ?3, related_text = iif(?2 = '', '', related_text) WHERE id = ?1`,
 		`UPDATE candidates SET related_text = ?2, relation = iif(?2 = '', 'distinct', relation), related_candidate = iif(?2 = '', '', ?1)
 		 WHERE related_candidate = ?1 AND related_file = '' AND ?3 IS NOT NULL`,
 		`UPDATE promotions SET text = ?2, replaced = '', kept = '', old_lines = NULL WHERE candidate = ?1 AND state = 'undone' AND text NOT IN (?2, ?3)`,
 	} {
-		if err := execEach(ctx, tx, statement, candidates, func(c Candidate) []any { return []any{c.ID, c.Text, c.FirstText} }); err != nil {
-			return err
-		}
+		execEach(w, statement, candidates, func(c Candidate) []any { return []any{c.ID, c.Text, c.FirstText} })
 	}
 	for _, statement := range []string{
 		`DELETE FROM candidates WHERE id = ?1 AND state = 'withdrawn' AND id NOT IN (SELECT candidate FROM inbox_entries UNION SELECT candidate FROM promotions)`,
 		`DELETE FROM withdrawals WHERE candidate = ?`,
 	} {
-		if err := execEach(ctx, tx, statement, candidates, func(c Candidate) []any { return []any{c.ID} }); err != nil {
-			return err
-		}
+		execEach(w, statement, candidates, func(c Candidate) []any { return []any{c.ID} })
 	}
-	_, err := tx.ExecContext(ctx, noteErasure)
-	return err
+	w.exec(noteErasure)
 }
 
 // compact rebuilds the file and empties its log if text has been withdrawn.
 // Secure delete alone misses the log, and the copies that a page split leaves.
 func (m *Manifest) compact(ctx context.Context) error {
-	due, err := queryAll(ctx, m, func(id *string) []any { return []any{id} }, `SELECT candidate FROM withdrawals WHERE candidate = ''`)
+	due, err := queryAll(ctx, m, oneField[string], `SELECT candidate FROM withdrawals WHERE candidate = ''`)
 	if err != nil || len(due) == 0 {
 		return err
 	}
@@ -96,33 +90,23 @@ func (m *Manifest) WithdrawSessions(ctx context.Context, sessions []transcripts.
 	if err != nil || len(stored) == 0 {
 		return err
 	}
-	return m.write(ctx, func(tx *sql.Tx) error {
+	return m.write(ctx, func(w *writer) {
 		for i := range stored {
-			if err := withdrawSession(ctx, tx, stored[i].Identity); err != nil {
-				return err
-			}
+			withdrawSession(w, stored[i].Identity)
 		}
-		return nil
 	})
 }
 
-func withdrawSession(ctx context.Context, tx *sql.Tx, s transcripts.Identity) error {
+func withdrawSession(w *writer, s transcripts.Identity) {
 	const (
 		session = ` agent = ?1 AND session = ?2 AND dir = ?3`
 		row     = `(SELECT id FROM distilled_sessions WHERE` + session + `)`
 		unsent  = session + ` AND operation_id = '' AND server_hash = '' AND NOT forgotten AND state IN ('pending', 'failed')`
 	)
-	keys, err := queryIn(ctx, tx, keyField, `SELECT key FROM own_messages WHERE session = `+row, s.Agent, s.ID, s.Dir)
-	if err != nil {
-		return err
-	}
-	if _, err := tx.ExecContext(ctx, `INSERT OR IGNORE INTO exclusions VALUES (?, ?, ?, ?, ?, '', ?)`,
-		EveryTarget, s.Agent, s.ID, s.Dir, OptedOut, keyList{&keys}); err != nil {
-		return err
-	}
-	if err := dropMessages(ctx, tx, keys); err != nil {
-		return err
-	}
+	keys := queryIn(w, keyField, `SELECT key FROM own_messages WHERE session = `+row, s.Agent, s.ID, s.Dir)
+	w.exec(`INSERT OR IGNORE INTO exclusions VALUES (?, ?, ?, ?, ?, '', ?)`,
+		EveryTarget, s.Agent, s.ID, s.Dir, OptedOut, keyList{&keys})
+	dropMessages(w, keys)
 	for _, statement := range []string{
 		`UPDATE distilled_sessions SET checkpoint = '', model_checkpoint = '' WHERE` + session,
 		`DELETE FROM distilled_messages WHERE session = ` + row,
@@ -130,12 +114,9 @@ func withdrawSession(ctx context.Context, tx *sql.Tx, s transcripts.Identity) er
 		`DELETE FROM documents WHERE` + unsent,
 		`DELETE FROM outbox WHERE (target_id, document_id) IN (SELECT target_id, id FROM documents WHERE` + session + `)`,
 	} {
-		if _, err := tx.ExecContext(ctx, statement, s.Agent, s.ID, s.Dir); err != nil {
-			return err
-		}
+		w.exec(statement, s.Agent, s.ID, s.Dir)
 	}
-	_, err = tx.ExecContext(ctx, noteErasure)
-	return err
+	w.exec(noteErasure)
 }
 
 // DropEvidence deletes all that was taken from messages that are now barred.
@@ -149,20 +130,20 @@ func (m *Manifest) DropEvidence(ctx context.Context, barred map[transcripts.Key]
 	if err != nil || len(held) == 0 {
 		return err
 	}
-	return m.write(ctx, func(tx *sql.Tx) error { return dropMessages(ctx, tx, held) })
+	return m.write(ctx, func(w *writer) { dropMessages(w, held) })
 }
 
-// unwordSiblings takes a model's wording from the other messages that it cited with
+// resetSharedWordings takes a model's wording from the other messages that it cited with
 // this one, since the wording may repeat this one's text. Their own quotes stand in.
-const unwordSiblings = `UPDATE OR REPLACE sightings SET wording = replace(quote, char(10), ' ')
+const resetSharedWordings = `UPDATE OR REPLACE sightings SET wording = replace(quote, char(10), ' ')
 	WHERE EXISTS (SELECT 1 FROM sightings WHERE message_key = ?1 AND model != '') AND message_key != ?1
 	AND (model, wording) IN (SELECT model, wording FROM sightings WHERE message_key = ?1 AND model != '')`
 
-func dropMessages(ctx context.Context, tx *sql.Tx, keys []transcripts.Key) error {
-	return execForKeys(ctx, tx, keys,
+func dropMessages(w *writer, keys []transcripts.Key) {
+	execForKeys(w, keys,
 		`UPDATE distilled_sessions SET checkpoint = '', model_checkpoint = '' WHERE id IN (SELECT session FROM distilled_messages WHERE key = ?)`,
 		`DELETE FROM distilled_messages WHERE key = ?`,
-		unwordSiblings,
+		resetSharedWordings,
 		`DELETE FROM sightings WHERE message_key = ?`,
 		`DELETE FROM model_reads WHERE key = ?`)
 }
@@ -170,36 +151,26 @@ func dropMessages(ctx context.Context, tx *sql.Tx, keys []transcripts.Key) error
 // RedactEvidence puts a project's stored quotes and candidates through newer
 // rules. Reading again would miss those whose source is gone or was rewound.
 func (m *Manifest) RedactEvidence(ctx context.Context, project string, redactor *redact.Redactor) error {
-	return m.write(ctx, func(tx *sql.Tx) error {
-		if err := redactColumns(ctx, tx, redactor, project,
+	return m.write(ctx, func(w *writer) {
+		redactColumns(w, redactor, project,
 			`SELECT id, quote, wording, after FROM evidence WHERE project = ?`,
-			`UPDATE OR REPLACE sightings SET quote = ?, wording = ?, after = ? WHERE id = ?`); err != nil {
-			return err
-		}
-		if err := redactColumns(ctx, tx, redactor, project,
+			`UPDATE OR REPLACE sightings SET quote = ?, wording = ?, after = ? WHERE id = ?`)
+		redactColumns(w, redactor, project,
 			`SELECT rowid, first_text, text, related_text FROM candidates WHERE project = ?`,
-			`UPDATE candidates SET first_text = ?, text = ?, related_text = ? WHERE rowid = ?`); err != nil {
-			return err
-		}
-		if _, err := tx.ExecContext(ctx, `INSERT OR IGNORE INTO withdrawals
-			SELECT candidate, 0 FROM inbox_entries JOIN candidates ON id = candidate WHERE project = ? UNION SELECT '', 0`, project); err != nil {
-			return err
-		}
-		_, err := tx.ExecContext(ctx, `UPDATE distilled_sessions SET redactor = ? WHERE project = ?`, redactor.Version(), project)
-		return err
+			`UPDATE candidates SET first_text = ?, text = ?, related_text = ? WHERE rowid = ?`)
+		w.exec(`INSERT OR IGNORE INTO withdrawals
+			SELECT candidate, 0 FROM inbox_entries JOIN candidates ON id = candidate WHERE project = ? UNION SELECT '', 0`, project)
+		w.exec(`UPDATE distilled_sessions SET redactor = ? WHERE project = ?`, redactor.Version(), project)
 	})
 }
 
 // redactColumns rewrites the three text columns that query gives after a row id.
-func redactColumns(ctx context.Context, tx *sql.Tx, redactor *redact.Redactor, project, query, update string) error {
+func redactColumns(w *writer, redactor *redact.Redactor, project, query, update string) {
 	type row struct {
 		id    int64
 		texts [3]redact.Text
 	}
-	rows, err := queryIn(ctx, tx, func(r *row) []any { return []any{&r.id, &r.texts[0], &r.texts[1], &r.texts[2]} }, query, project)
-	if err != nil {
-		return err
-	}
+	rows := queryIn(w, func(r *row) []any { return []any{&r.id, &r.texts[0], &r.texts[1], &r.texts[2]} }, query, project)
 	var changed []row
 	for _, old := range rows {
 		now := row{id: old.id}
@@ -210,5 +181,5 @@ func redactColumns(ctx context.Context, tx *sql.Tx, redactor *redact.Redactor, p
 			changed = append(changed, now)
 		}
 	}
-	return execEach(ctx, tx, update, changed, func(r row) []any { return []any{r.texts[0], r.texts[1], r.texts[2], r.id} })
+	execEach(w, update, changed, func(r row) []any { return []any{r.texts[0], r.texts[1], r.texts[2], r.id} })
 }

@@ -85,7 +85,7 @@ func (c *cleaner) redactRepeats(session *Session) {
 
 // entry cleans a record. With a reason, the entry keeps its place but no text.
 // It also returns the text before redaction.
-func (c *cleaner) entry(record *Record, key Key, ownTalk bool) (entry Entry, text, reason string) {
+func (c *cleaner) entry(record *Record, key Key, inOwnExchange bool) (entry Entry, text, reason string) {
 	entry = Entry{
 		Key: key, Kind: record.Kind, Time: record.Time, Failed: record.Failed, Edited: record.Edited,
 		Subagent: record.Subagent || c.placed.SubagentOf != "",
@@ -99,7 +99,7 @@ func (c *cleaner) entry(record *Record, key Key, ownTalk bool) (entry Entry, tex
 	if record.Edited {
 		c.learn(record.Identity)
 	}
-	if reason := c.reasonToDrop(record, key, ownTalk); reason != "" {
+	if reason := c.reasonToDrop(record, key, inOwnExchange); reason != "" {
 		c.learn(record.Text)
 		return entry, "", reason
 	}
@@ -116,11 +116,11 @@ func (c *cleaner) entry(record *Record, key Key, ownTalk bool) (entry Entry, tex
 	return entry, text, ""
 }
 
-func (c *cleaner) reasonToDrop(record *Record, key Key, ownTalk bool) string {
+func (c *cleaner) reasonToDrop(record *Record, key Key, inOwnExchange bool) string {
 	switch {
 	case record.Edited && record.Text == "":
 		return reasonRemoved
-	case ownTalk:
+	case inOwnExchange:
 		return reasonOwn
 	case c.tool(record.Tool).isMemory:
 		return reasonMemory

@@ -97,7 +97,7 @@ func recognize(ctx context.Context, sources []Source, input Input) (Listing, boo
 // files but not to folders, so it cannot loop.
 func walk(ctx context.Context, sources []Source, root string) Listing {
 	var all Listing
-	strangers := 0
+	unrecognized := 0
 	// The separator makes a root that is itself a link count as a folder.
 	start := root + string(filepath.Separator)
 	err := filepath.WalkDir(start, func(path string, entry fs.DirEntry, err error) error {
@@ -118,15 +118,15 @@ func walk(ctx context.Context, sources []Source, root string) Listing {
 			return fs.SkipDir
 		}
 		if !recognized && !entry.IsDir() {
-			strangers++
+			unrecognized++
 		}
 		return ctx.Err()
 	})
 	if err != nil {
 		all.Errors = append(all.Errors, err)
 	}
-	if strangers > 0 {
-		all.Warnings = append(all.Warnings, Problem{Path: root, Message: fmt.Sprintf("files passed over as not transcripts: %d", strangers)})
+	if unrecognized > 0 {
+		all.Warnings = append(all.Warnings, Problem{Path: root, Message: fmt.Sprintf("files passed over as not transcripts: %d", unrecognized)})
 	}
 	return all
 }

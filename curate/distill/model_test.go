@@ -131,7 +131,7 @@ func TestADryRunPricesTheRealCallsAndMakesNone(t *testing.T) {
 
 	rehearsal := *w.distiller
 	var err error
-	rehearsal.Manifest, err = manifest.Open(t.Context(), w.distiller.Manifest.Path(), manifest.Rehearsal)
+	rehearsal.Manifest, err = manifest.Open(t.Context(), w.distiller.Manifest.Path(), manifest.InMemoryCopy)
 	w.must(err)
 	defer rehearsal.Manifest.Close()
 	plan, err := rehearsal.Distill(t.Context(), w.request())

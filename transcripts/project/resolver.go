@@ -1,7 +1,10 @@
 package project
 
 import (
+	"cmp"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -133,4 +136,79 @@ func (r *Resolver) repository(checkout, common string) Project {
 	r.repos[common] = p
 	r.unlisted = append(r.unlisted, common)
 	return p
+}
+
+// assignments rewrite recorded directories, longest prefix first.
+type assignments []assignment
+
+type assignment struct{ from, to string }
+
+func newAssignments(assigned map[string]string) assignments {
+	var list assignments
+	for from, to := range assigned {
+		to = ExpandHome(to)
+		if absolute, err := filepath.Abs(to); err == nil {
+			to = absolute
+		}
+		list = append(list, assignment{cleanForeign(ExpandHome(from)), to})
+	}
+	slices.SortFunc(list, func(a, b assignment) int {
+		return cmp.Or(len(b.from)-len(a.from), strings.Compare(a.from, b.from), strings.Compare(a.to, b.to))
+	})
+	return list
+}
+
+func (list assignments) apply(dir string) string {
+	for _, a := range list {
+		// A checkout moved into a subfolder of its old place must not move again.
+		if Within(a.to, a.from) && Within(dir, a.to) {
+			return dir
+		}
+		if rest, ok := below(dir, a.from); ok {
+			return filepath.Join(a.to, filepath.FromSlash(rest))
+		}
+	}
+	return dir
+}
+
+// findDeletedWorktree returns the listed worktree that held dir, if any.
+// Worktrees usually lie beside their repository or in a folder beside it.
+func (r *Resolver) findDeletedWorktree(present, dir string) string {
+	for range 3 {
+		r.searchChildren(present)
+		present = filepath.Dir(present)
+	}
+	for _, common := range r.unlisted {
+		for _, worktree := range linkedWorktrees(common) {
+			r.worktrees[worktree] = common
+		}
+	}
+	r.unlisted = nil
+	return r.listed(dir)
+}
+
+func (r *Resolver) listed(dir string) string {
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, ok := r.worktrees[dir]; ok {
+			return dir
+		}
+	}
+	return ""
+}
+
+func (r *Resolver) searchChildren(folder string) {
+	// The root's children are system folders and mounts, which may be slow to wake.
+	if r.searched[folder] || folder == filepath.Dir(folder) {
+		return
+	}
+	r.searched[folder] = true
+	children, _ := os.ReadDir(folder) // an unreadable folder lists no worktree
+	for _, child := range children {
+		if !child.IsDir() {
+			continue
+		}
+		if common := commonDirAt(filepath.Join(folder, child.Name())); common != "" {
+			r.unlisted = append(r.unlisted, common)
+		}
+	}
 }

@@ -29,7 +29,7 @@ type dryRunFlag struct {
 // manifestMode lets a dry run use the real logic on a copy in memory.
 func (f dryRunFlag) manifestMode() manifest.Mode {
 	if f.DryRun {
-		return manifest.Rehearsal
+		return manifest.InMemoryCopy
 	}
 	return manifest.ReadWrite
 }

@@ -11,10 +11,17 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"runtime"
 	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
 
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/jsonl"
+	"hmem-import/transcripts/project"
 )
 
 // File is an open history.
@@ -39,9 +46,9 @@ func (f *File) Close() {
 	_ = f.stream.Close() // nothing was written, so nothing can be lost
 }
 
-// Each calls visit with every record until it returns false, and returns the damage met.
-func (f *File) Each(ctx context.Context, visit func(jsonl.Value) bool) ([]transcripts.Problem, error) {
-	for n := 0; f.Next() && visit(f.Record()); n++ {
+// Each calls yield with every record until it returns false, and returns the damage met.
+func (f *File) Each(ctx context.Context, yield func(jsonl.Value) bool) ([]transcripts.Problem, error) {
+	for n := 0; f.Next() && yield(f.Record()); n++ {
 		if n%1024 == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -113,4 +120,89 @@ func HoldsNoLine(path string) bool {
 	head, err := io.ReadAll(io.LimitReader(file, longestFirstLine))
 	head = bytes.TrimLeft(head, " \t\r\n\ufeff")
 	return err == nil && (len(head) == 0 || (head[0] == '{' && !bytes.Contains(head, []byte("\n"))))
+}
+
+// Folder is what a folder holds, as sorted paths. A link counts as what it points to.
+type Folder struct {
+	Exists         bool
+	Files, Folders []string
+}
+
+// ReadFolder lists a folder. It is no error if there is none.
+func ReadFolder(dir string) (Folder, error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return Folder{}, nil
+	}
+	folder := Folder{Exists: true}
+	for _, entry := range entries {
+		path, mode := filepath.Join(dir, entry.Name()), entry.Type()
+		if mode&fs.ModeSymlink != 0 {
+			if info, err := os.Stat(path); err == nil {
+				mode = info.Mode()
+			}
+		}
+		switch {
+		case strings.HasPrefix(entry.Name(), "."): // lock folders, editors' and macOS's side files
+		case mode.IsDir():
+			folder.Folders = append(folder.Folders, path)
+		case mode.IsRegular():
+			folder.Files = append(folder.Files, path)
+		}
+	}
+	return folder, WithRemedy(err)
+}
+
+// HasExtension reports whether path ends in extension, gzipped or not.
+func HasExtension(path, extension string) bool {
+	return strings.HasSuffix(strings.TrimSuffix(path, ".gz"), extension)
+}
+
+// Stem returns a file's name without its extension, gzipped or not.
+func Stem(path string) string {
+	name := strings.TrimSuffix(filepath.Base(path), ".gz")
+	return strings.TrimSuffix(name, filepath.Ext(name))
+}
+
+// ListAll calls list for each path, on all cores, and joins the results in order.
+func ListAll(ctx context.Context, paths []string, list func(path string) transcripts.Listing) transcripts.Listing {
+	results := make([]transcripts.Listing, len(paths))
+	var taken atomic.Int64
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), len(paths)) {
+		workers.Go(func() {
+			for i := int(taken.Add(1)) - 1; i < len(paths) && ctx.Err() == nil; i = int(taken.Add(1)) - 1 {
+				results[i] = list(paths[i])
+			}
+		})
+	}
+	workers.Wait()
+	all := transcripts.Listing{Refs: make([]transcripts.Ref, 0, len(paths))}
+	for _, result := range results {
+		all.Add(result)
+	}
+	all.Add(Failure(ctx.Err()))
+	return all
+}
+
+// Failure is a listing of one error, or an empty one for nil.
+func Failure(err error) transcripts.Listing {
+	if err == nil {
+		return transcripts.Listing{}
+	}
+	return transcripts.Listing{Errors: []error{err}}
+}
+
+// Warning is a listing of one file that was passed over.
+func Warning(path, message string) transcripts.Listing {
+	return transcripts.Listing{Warnings: []transcripts.Problem{{Path: path, Message: message}}}
+}
+
+// Absolute is [project.ExpandHome] and then [filepath.Abs], as far as that works.
+func Absolute(path string) string {
+	path = project.ExpandHome(path)
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
 }

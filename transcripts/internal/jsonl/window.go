@@ -19,18 +19,18 @@ const (
 
 var newline = []byte{'\n'}
 
-// room is the memory that reading an ordinary file takes.
-type room struct {
+// buffers is the memory that reading an ordinary file takes.
+type buffers struct {
 	text  [2 * chunkSize]byte
 	nodes [1024]node
 }
 
-var rooms = sync.Pool{New: func() any { return new(room) }}
+var bufferPool = sync.Pool{New: func() any { return new(buffers) }}
 
 // A window holds the part of a stream that has been read and not yet consumed.
 type window struct {
 	src      io.Reader
-	pooled   *room
+	pooled   *buffers
 	buf      []byte
 	pos      int   // buf[pos:] is not consumed yet
 	offset   int64 // of buf[pos] in the stream
@@ -40,13 +40,13 @@ type window struct {
 }
 
 func newWindow(src io.Reader) window {
-	pooled, _ := rooms.Get().(*room)
+	pooled, _ := bufferPool.Get().(*buffers)
 	return window{src: src, pooled: pooled, buf: pooled.text[:0], line: 1, readSize: firstRead}
 }
 
 func (w *window) release() {
 	if w.pooled != nil {
-		rooms.Put(w.pooled)
+		bufferPool.Put(w.pooled)
 	}
 	w.pooled, w.buf, w.pos = nil, nil, 0
 	if w.err == nil {
