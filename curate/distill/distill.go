@@ -26,7 +26,7 @@ import (
 )
 
 // Distiller finds candidates in sessions. It writes only to the manifest, so on
-// a rehearsal manifest it writes nothing, and calls no model.
+// an in-memory copy of the manifest it writes nothing, and calls no model.
 type Distiller struct {
 	Manifest *manifest.Manifest
 	Loader   transcripts.Loader
@@ -170,7 +170,7 @@ func (r *run) markDistilled(ctx context.Context) error {
 	return r.Manifest.MarkDistilled(ctx, done)
 }
 
-// lock takes a lock beside the manifest. A rehearsal has its copy to itself.
+// lock takes a lock beside the manifest. An in-memory copy needs none.
 func (d *Distiller) lock(ctx context.Context, name string) (unlock func(), err error) {
 	if d.dryRun() {
 		return func() {}, nil
