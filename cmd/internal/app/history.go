@@ -2,9 +2,11 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"hmem-import/cmd/internal/config"
 	"hmem-import/transcripts"
@@ -26,6 +28,8 @@ type Selection struct {
 // History is the sessions that a command is about.
 type History struct {
 	Selection Selection
+	// project is that of the working directory.
+	project project.Project
 	// Sessions are oldest first. Opt-outs are still among them: see admit.
 	Sessions []transcripts.Placed
 	// Unplaced sessions recorded no directory.
@@ -65,7 +69,7 @@ func (a *App) FindHistory(ctx context.Context, selection Selection, paths []stri
 			ref.Dir = project.ExpandHome(a.assigned[ref.ID])
 		}
 	}
-	h := &History{Selection: selection, Known: transcripts.Place(listing.Refs, a.Resolver), Places: listing.Places}
+	h := &History{Selection: selection, project: current, Known: transcripts.Place(listing.Refs, a.Resolver), Places: listing.Places}
 	for _, warning := range listing.Warnings {
 		a.warnf("%s", warning)
 	}
@@ -82,7 +86,8 @@ func (a *App) FindHistory(ctx context.Context, selection Selection, paths []stri
 			h.Sessions = append(h.Sessions, placed)
 		}
 	}
-	return h, h.narrowTo(selection.Sessions)
+	_, err = h.narrowTo(selection.Sessions, nil)
+	return h, err
 }
 
 func scopeOf(selection Selection, current project.Project, namedPaths bool) func(project.Project) bool {
@@ -177,4 +182,45 @@ func (h *History) Searched() []transcripts.Placed {
 		return nil
 	}
 	return h.Known
+}
+
+// narrowTo keeps the sessions that parts name, and returns their whole ids. others
+// are further ids that a part may name.
+func (h *History) narrowTo(parts, others []string) ([]string, error) {
+	if len(parts) == 0 {
+		return nil, nil
+	}
+	for _, placed := range slices.Concat(h.Sessions, h.Unplaced) {
+		others = append(others, placed.ID)
+	}
+	ids := make([]string, len(parts))
+	for i, part := range parts {
+		var err error
+		if ids[i], err = matchID(others, part); err != nil {
+			return nil, err
+		}
+	}
+	unnamed := func(p transcripts.Placed) bool { return !slices.Contains(ids, p.ID) }
+	h.Sessions, h.Unplaced = slices.DeleteFunc(h.Sessions, unnamed), slices.DeleteFunc(h.Unplaced, unnamed)
+	return ids, nil
+}
+
+var ErrNoSuchSession = errors.New("no session")
+
+// matchID returns the id that equals part, or else the only one that contains it.
+func matchID(ids []string, part string) (string, error) {
+	if slices.Contains(ids, part) {
+		return part, nil
+	}
+	matches := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !strings.Contains(id, part) })
+	slices.Sort(matches)
+	matches = slices.Compact(matches)
+	switch len(matches) {
+	case 0:
+		return "", fmt.Errorf("%w has %q in its id: `hmem-import sessions` lists this project's, and --all-projects takes in the others", ErrNoSuchSession, part)
+	case 1:
+		return matches[0], nil
+	}
+	return "", UsageErrorf("%q is in %s: give more of the id, such as\n  %s",
+		part, Count(len(matches), "session id"), strings.Join(matches[:min(len(matches), 8)], "\n  "))
 }

@@ -10,25 +10,31 @@ import (
 	"hmem-import/transcripts"
 )
 
-// ExplainEmpty says where we looked and what lies there, when nothing was found.
+// ExplainEmpty passes on the hint for a history without sessions.
 func (a *App) ExplainEmpty(ctx context.Context, h *History) {
-	if len(h.Sessions) > 0 || len(h.Places) == 0 {
-		return
+	if hint := a.emptyHint(ctx, h); hint != "" {
+		a.hintf("%s", hint)
 	}
-	scope := "any project"
-	if current, _ := a.Project(); !h.Selection.AllProjects {
-		scope = current.Root
-	}
-	a.hintf("No sessions found for %s. Looked in:\n%s", scope, ListPlaces(h.Places))
-	a.PointElsewhere(ctx, h)
 }
 
-// PointElsewhere says how to reach the sessions that a search for this project passed over.
-func (a *App) PointElsewhere(ctx context.Context, h *History) {
-	current, err := a.Project()
-	settings, settingsErr := a.Settings()
-	if err != nil || settingsErr != nil || h.Selection.AllProjects {
-		return
+// emptyHint says where we looked and what lies there, when nothing was found.
+func (a *App) emptyHint(ctx context.Context, h *History) string {
+	if len(h.Sessions) > 0 || len(h.Places) == 0 {
+		return ""
+	}
+	scope := h.project.Root
+	if h.Selection.AllProjects {
+		scope = "any project"
+	}
+	return strings.TrimSpace(fmt.Sprintf("No sessions found for %s. Looked in:\n%s\n%s", scope, ListPlaces(h.Places), a.elsewhereHint(ctx, h)))
+}
+
+// elsewhereHint says how to reach the sessions that a search for this project passed over.
+func (a *App) elsewhereHint(ctx context.Context, h *History) string {
+	current := h.project
+	settings, err := a.SettingsFor(current)
+	if err != nil || h.Selection.AllProjects {
+		return ""
 	}
 	everywhere := transcripts.Search{Wants: func(string) bool { return true }}
 	sessions := map[string]int{}
@@ -39,9 +45,10 @@ func (a *App) PointElsewhere(ctx context.Context, h *History) {
 			namesakes = append(namesakes, own.Root)
 		}
 	}
+	var hints []string
 	for _, root := range namesakes[:min(len(namesakes), 3)] {
-		a.hintf("%s ran in %s, which is not on this machine. If that was this project, add\n  --assign %s\nor keep it in the setting \"assign\".",
-			Count(sessions[root], "session"), root, ShellWord(root+"="+current.Root))
+		hints = append(hints, fmt.Sprintf("%s ran in %s, which is not on this machine. If that was this project, add\n  --assign %s\nor keep it in the setting \"assign\".",
+			Count(sessions[root], "session"), root, ShellWord(root+"="+current.Root)))
 	}
 	others := 0
 	for root, n := range sessions {
@@ -50,16 +57,16 @@ func (a *App) PointElsewhere(ctx context.Context, h *History) {
 		}
 	}
 	switch {
-	case len(namesakes) > 0:
+	case len(hints) > 0:
+		return strings.Join(hints, "\n")
 	case sessions[current.Root] > 0:
-		a.hintf("This project has %s, which `hmem-import sessions` lists.", Count(sessions[current.Root], "session"))
+		return fmt.Sprintf("This project has %s, which `hmem-import sessions` lists.", Count(sessions[current.Root], "session"))
 	case current.Gone:
-		a.hintf("%s does not exist: check -C.", current.Dir)
+		return fmt.Sprintf("%s does not exist: check -C.", current.Dir)
 	case others > 0:
-		a.hintf("Other projects have %s. --all-projects takes them in, and --assign OLD=DIR those of a checkout that has moved.", Count(others, "session"))
-	default:
-		a.hintf("For histories kept elsewhere, list their folders in the setting \"history_paths\".")
+		return fmt.Sprintf("Other projects have %s. --all-projects takes them in, and --assign OLD=DIR those of a checkout that has moved.", Count(others, "session"))
 	}
+	return "For histories kept elsewhere, list their folders in the setting \"history_paths\"."
 }
 
 // ShellWord quotes text if a shell would split or expand it.

@@ -1,7 +1,9 @@
 package app
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"hmem-import/importer"
@@ -10,50 +12,169 @@ import (
 	"hmem-import/transcripts"
 )
 
-// RecordFilter chooses documents on record by the flags that choose sessions.
-type RecordFilter struct {
-	agents AgentFilter
-	place  Routing
-	// Root is the project; empty for all.
-	Root string
-	// Sessions are whole ids; empty for all.
-	Sessions []string
+// records are the documents in the manifest that a selection of sessions chooses,
+// also those whose session's file has gone.
+type records struct {
+	*importer.Importer
+	history *History
+	options PlanOptions
+	// root is the project; empty for all.
+	root string
+	// sessions are whole ids; empty for all.
+	sessions []string
 }
 
-func (f RecordFilter) Admits(in importer.Address, d *manifest.Document) bool {
-	// The router has already refused a flag that cannot be normalised.
-	server, _ := bank.NormalizeServer(f.place.Server)
-	return f.agents.Admits(d.Session.Agent) &&
-		(f.place.Server == "" || server == in.Server) &&
-		(f.place.Bank == "" || f.place.Bank == in.Bank) &&
-		(f.Root == "" || f.Root == d.Project) &&
-		(len(f.Sessions) == 0 || slices.Contains(f.Sessions, d.Session.ID))
-}
-
-// HistoryOnRecord is findHistory for commands that also concern sessions whose
-// file has gone. The filter chooses the same sessions' documents.
-func (a *App) HistoryOnRecord(ctx context.Context, m *manifest.Manifest, selection Selection, place Routing) (*History, RecordFilter, error) {
-	named := selection.Sessions
+func (a *App) openRecords(ctx context.Context, o PlanOptions, readOnly bool) (*records, error) {
+	imp, err := a.Importer(ctx, readOnly, o.Wait)
+	if err != nil {
+		return nil, err
+	}
+	selection, named := o.Selection, o.Selection.Sessions
 	selection.Sessions = nil
 	selection.AllProjects = selection.AllProjects || (len(named) > 0 && !selection.ExactCwd)
 	h, err := a.FindHistory(ctx, selection, nil)
 	if err != nil {
-		return nil, RecordFilter{}, err
-	}
-	filter := RecordFilter{agents: selection.Agents, place: place}
-	if filter.Sessions, err = WholeIDs(ctx, m, h.Sessions, named); err != nil {
-		return nil, RecordFilter{}, err
+		return nil, err
 	}
 	h.Unplaced = nil
-	if len(named) > 0 {
-		h.Sessions = slices.DeleteFunc(h.Sessions, func(p transcripts.Placed) bool { return !slices.Contains(filter.Sessions, p.ID) })
-	}
+	r := &records{Importer: imp, history: h, options: o}
 	if !selection.AllProjects {
-		current, err := a.Project()
-		if err != nil {
-			return nil, RecordFilter{}, err
-		}
-		filter.Root = current.Root
+		r.root = h.project.Root
 	}
-	return h, filter, nil
+	if len(named) == 0 {
+		return r, nil
+	}
+	imported, err := imp.Manifest.ImportedSessionIDs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r.sessions, err = h.narrowTo(named, imported)
+	return r, err
+}
+
+func (r *records) admits(in importer.Address, d *manifest.Document) bool {
+	// The router has already refused a server that cannot be normalised.
+	place := r.options.Routing
+	server, _ := bank.NormalizeServer(place.Server)
+	return r.options.Selection.Agents.Admits(d.Session.Agent) &&
+		(place.Server == "" || server == in.Server) &&
+		(place.Bank == "" || place.Bank == in.Bank) &&
+		(r.root == "" || r.root == d.Project) &&
+		(len(r.sessions) == 0 || slices.Contains(r.sessions, d.Session.ID))
+}
+
+// Retry takes up the documents that are pending, failed or empty.
+func (a *App) Retry(ctx context.Context, o PlanOptions) (*ImportReport, error) {
+	r, err := a.openRecords(ctx, o, o.DryRun)
+	if err != nil {
+		return nil, err
+	}
+	selection, _, err := a.importSelection(ctx, r.history, r.Manifest, o, importer.Always, true)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := r.Retry(ctx, selection, importer.RetryOptions{Wanted: r.admits, MaxDocuments: o.MaxDocuments})
+	if err != nil {
+		return nil, err
+	}
+	defer plan.Close()
+	report := a.newImportReport(plan, r.Manifest, o.DryRun)
+	return report, a.deliver(ctx, r.Importer, report, importer.ApplyOptions{})
+}
+
+// VerifyReport lists where the manifest, the histories and the server disagree.
+type VerifyReport struct {
+	Checked  int                `json:"checked"`
+	Findings []importer.Finding `json:"findings"`
+	// NotImported counts the sessions that have messages yet to be imported.
+	NotImported int `json:"not_imported"`
+	// The documents are those that --fix sends, or would send.
+	*ImportReport
+}
+
+// Verify compares the manifest, the histories and the server, and with fix repairs what it can.
+func (a *App) Verify(ctx context.Context, o PlanOptions, fix bool) (*VerifyReport, error) {
+	preview := o.DryRun || !fix
+	r, err := a.openRecords(ctx, o, preview)
+	if err != nil {
+		return nil, err
+	}
+	selection, _, err := a.importSelection(ctx, r.history, r.Manifest, o, importer.Always, true)
+	if err != nil {
+		return nil, err
+	}
+	result, err := r.Verify(ctx, selection, importer.VerifyOptions{Wanted: r.admits, MaxDocuments: o.MaxDocuments})
+	if err != nil {
+		return nil, err
+	}
+	defer result.Close()
+	report := &VerifyReport{Checked: result.Checked, Findings: result.Findings, NotImported: result.Behind, ImportReport: a.newImportReport(result.Plan, r.Manifest, preview)}
+	err = a.deliver(ctx, r.Importer, report.ImportReport, importer.ApplyOptions{})
+	if n := result.Queued(); err == nil && preview && n > 0 {
+		err = PartialErrorf("`hmem-import verify --fix` would repair %s", Count(n, "document"))
+	}
+	return report, cmp.Or(err, r.history.Outcome())
+}
+
+// Forget deletes the documents with the given ids or, without any, those of the
+// selected sessions. Unless it is a dry run, confirm is asked first.
+func (a *App) Forget(ctx context.Context, o PlanOptions, ids []string, confirm func(*ImportReport) (bool, error)) (*ImportReport, error) {
+	r, err := a.openRecords(ctx, o, o.DryRun)
+	if err != nil {
+		return nil, err
+	}
+	router, err := a.Router(o.Routing)
+	if err != nil {
+		return nil, err
+	}
+	// Opt-outs do not apply: what a user opts out of is what they would forget.
+	selection := importer.Selection{
+		Sessions: r.history.Sessions, Relatives: r.history.Relatives(), Loader: a.Loader(), Route: router.Route, Contact: o.contact(importer.Always),
+	}
+	selection.Loader.Subagents, selection.Loader.ToolOutput = true, true
+	options := importer.ForgetOptions{Wanted: r.admits, WholeSessions: true, WholeProjects: len(o.Selection.Sessions) == 0}
+	if len(ids) > 0 {
+		r.root = ""
+		options = importer.ForgetOptions{Wanted: func(in importer.Address, d *manifest.Document) bool {
+			return slices.Contains(ids, d.ID) && r.admits(in, d)
+		}}
+	}
+	plan, err := r.Forget(ctx, selection, options)
+	if err != nil {
+		return nil, err
+	}
+	defer plan.Close()
+	for _, id := range ids {
+		if !slices.ContainsFunc(plan.Documents, func(d *importer.Document) bool { return d.ID == id }) {
+			return nil, fmt.Errorf("there is no document %q of ours to delete: `hmem-import project-sessions --dry-run` lists this project's", id)
+		}
+	}
+	report := &ImportReport{Plan: plan, DryRun: o.DryRun, Manifest: r.Manifest.Path()}
+	if !o.DryRun {
+		if agreed, err := confirm(report); !agreed {
+			return nil, err
+		}
+	}
+	return report, cmp.Or(a.deliver(ctx, r.Importer, report, importer.ApplyOptions{}), r.history.Outcome())
+}
+
+// LiftReport lists the sessions that may be imported again.
+type LiftReport struct {
+	DryRun bool              `json:"dry_run"`
+	Lifted []importer.Lifted `json:"lifted"`
+}
+
+// Lift takes back the forgetting of sessions, so that the next import sends them.
+func (a *App) Lift(ctx context.Context, o PlanOptions) (*LiftReport, error) {
+	r, err := a.openRecords(ctx, o, o.DryRun)
+	if err != nil {
+		return nil, err
+	}
+	lifted, err := r.Lift(ctx, func(in importer.Address, session transcripts.Identity) bool {
+		return r.admits(in, &manifest.Document{Session: session, Project: a.Resolver.Resolve(session.Dir).Root})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &LiftReport{DryRun: o.DryRun, Lifted: lifted}, nil
 }

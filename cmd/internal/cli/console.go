@@ -106,3 +106,20 @@ func (i inert) Write(text []byte) (int, error) {
 	}, string(text)))
 	return len(text), err
 }
+
+// present prints a use case's report, if it made one, and then the hint for it, if
+// there is one. outcome, the use case's error, may come with a report.
+func present[R any](a *env, report *R, outcome error, write func(io.Writer, *R), hint func(*R) string) error {
+	if report == nil {
+		return outcome
+	}
+	if err := a.report(report, func(w io.Writer) { write(w, report) }); err != nil {
+		return err
+	}
+	if hint != nil {
+		if text := hint(report); text != "" {
+			a.hintf("%s", text)
+		}
+	}
+	return outcome
+}

@@ -1,14 +1,18 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/alecthomas/kong"
 
 	"hmem-import/cmd/internal/app"
+	"hmem-import/cmd/internal/config"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 )
@@ -74,4 +78,64 @@ func decodeAgent(ctx *kong.DecodeContext, target reflect.Value) error {
 	}
 	target.SetString(name)
 	return nil
+}
+
+// waitFlag is for the commands that deliver.
+type waitFlag struct {
+	Wait config.Duration `aliases:"timeout" placeholder:"SPAN" help:"How long to wait for one document before leaving it pending, such as 30s or 10m."`
+}
+
+// quantity is a count that may end in k or M.
+type quantity int
+
+// UnmarshalText reads 1500, 1,500, 500k or 1.5M.
+func (q *quantity) UnmarshalText(text []byte) error {
+	number, unit := strings.NewReplacer(",", "", "_", "").Replace(strings.ToLower(string(text))), 1.0
+	for suffix, factor := range map[string]float64{"k": 1e3, "m": 1e6} {
+		if rest, ok := strings.CutSuffix(number, suffix); ok && unit == 1 {
+			number, unit = rest, factor
+		}
+	}
+	value, err := strconv.ParseFloat(number, 64)
+	if value *= unit; err != nil || (value != 0 && !(value >= 1 && value < 1e15)) {
+		return fmt.Errorf("%q is not a count: write a number such as 200, 500k or 5M", text)
+	}
+	*q = quantity(value)
+	return nil
+}
+
+// moment is an instant, or a whole day, as typed.
+type moment struct{ start, end time.Time }
+
+// UnmarshalText reads a date, a time or an age. Without a zone it is local time.
+func (m *moment) UnmarshalText(text []byte) error {
+	value := string(text)
+	if day, err := time.ParseInLocation(time.DateOnly, value, time.Local); err == nil {
+		*m = moment{start: day, end: day.AddDate(0, 0, 1).Add(-time.Nanosecond)}
+		return nil
+	}
+	for _, layout := range []string{time.RFC3339Nano, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime, "2006-01-02 15:04"} {
+		if at, err := time.ParseInLocation(layout, value, time.Local); err == nil {
+			*m = moment{start: at, end: at}
+			return nil
+		}
+	}
+	age, err := parseAge(value)
+	if err != nil {
+		return fmt.Errorf("%q is not a time: write 2026-03-01, 2026-03-01T09:30:00Z, or an age such as 36h, 30d or 8w", value)
+	}
+	at := time.Now().Add(-age)
+	*m = moment{start: at, end: at}
+	return nil
+}
+
+func parseAge(value string) (time.Duration, error) {
+	const day = 24 * time.Hour
+	for suffix, unit := range map[string]time.Duration{"h": time.Hour, "d": day, "w": 7 * day} {
+		if number, ok := strings.CutSuffix(value, suffix); ok {
+			n, err := strconv.ParseUint(number, 10, 13)
+			return time.Duration(n) * unit, err
+		}
+	}
+	return 0, errors.New("no unit")
 }

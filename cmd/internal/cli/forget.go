@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -10,8 +9,6 @@ import (
 
 	"hmem-import/cmd/internal/app"
 	"hmem-import/importer"
-	"hmem-import/manifest"
-	"hmem-import/transcripts"
 )
 
 type forgetCmd struct {
@@ -59,91 +56,44 @@ func (c *forgetCmd) Run(ctx context.Context, a *env) error {
 	if err := c.checkChoice(); err != nil {
 		return err
 	}
-	imp, err := a.Importer(ctx, c.DryRun, c.Wait)
-	if err != nil {
-		return err
-	}
-	h, filter, err := a.HistoryOnRecord(ctx, imp.Manifest, app.Selection{Agents: c.Agents, AllProjects: c.AllProjects, Sessions: c.Sessions}, app.Routing(c.routeFlags))
-	if err != nil {
-		return err
+	options := app.PlanOptions{
+		Selection: app.Selection{Agents: c.Agents, AllProjects: c.AllProjects, Sessions: c.Sessions},
+		Routing:   app.Routing(c.routeFlags), DryRun: c.DryRun, CheckServer: c.CheckServer, Wait: c.Wait,
 	}
 	if c.Lift {
-		return c.lift(ctx, a, imp, filter)
+		report, err := a.Lift(ctx, options)
+		return present(a, report, err, writeLifted, nil)
 	}
-	plan, err := c.plan(ctx, a, imp, h, filter)
-	if err != nil {
-		return err
-	}
-	defer plan.Close()
-	for _, id := range c.Documents {
-		if !slices.ContainsFunc(plan.Documents, func(d *importer.Document) bool { return d.ID == id }) {
-			return fmt.Errorf("there is no document %q of ours to delete: `hmem-import project-sessions --dry-run` lists this project's", id)
-		}
-	}
-	if !c.DryRun {
+	report, err := a.Forget(ctx, options, c.Documents, func(r *app.ImportReport) (bool, error) {
 		if a.interactive() && !a.Yes {
-			writeDocuments(inert{a.stderr}, plan.Documents)
+			writeDocuments(inert{a.stderr}, r.Documents)
 		}
-		if agreed, err := a.confirmLoss(ctx, fmt.Sprintf("Delete %s from the server, for good?", count(plan.Deletions(), "document"))); !agreed {
-			return err
+		return a.confirmLoss(ctx, fmt.Sprintf("Delete %s from the server, for good?", count(r.Deletions(), "document")))
+	})
+	return present(a, report, err, writeForgotten, func(r *app.ImportReport) string {
+		if r.Summary[importer.StatusPending] == 0 {
+			return ""
 		}
-	}
-	report := &importReport{Plan: plan, DryRun: c.DryRun, Manifest: imp.Manifest.Path()}
-	stopped := a.apply(ctx, imp, report, importer.ApplyOptions{})
-	if err := a.report(report, func(w io.Writer) { c.write(w, report) }); err != nil {
-		return err
-	}
-	if report.Summary[importer.StatusPending] > 0 {
-		a.hintf("The wish is on record, and `hmem-import retry` deletes the rest.")
-	}
-	return cmp.Or(report.outcome(stopped), h.Outcome())
+		return "The wish is on record, and `hmem-import retry` deletes the rest."
+	})
 }
 
-func (c *forgetCmd) plan(ctx context.Context, a *env, imp *importer.Importer, h *app.History, filter app.RecordFilter) (*importer.Plan, error) {
-	router, err := a.Router(app.Routing(c.routeFlags))
-	if err != nil {
-		return nil, err
+func writeLifted(w io.Writer, r *app.LiftReport) {
+	if r.DryRun {
+		fmt.Fprint(w, "Dry run: ")
 	}
-	// Opt-outs do not apply: what a user opts out of is what they would forget.
-	selection := importer.Selection{
-		Sessions: h.Sessions, Relatives: h.Relatives(), Loader: a.Loader(), Route: router.Route,
-		Contact: contactFor(c.DryRun, c.CheckServer, importer.Always),
-	}
-	selection.Loader.Subagents, selection.Loader.ToolOutput = true, true
-	if len(c.Documents) == 0 {
-		return imp.Forget(ctx, selection, importer.ForgetOptions{Wanted: filter.Admits, WholeSessions: true, WholeProjects: len(c.Sessions) == 0})
-	}
-	filter.Root = ""
-	return imp.Forget(ctx, selection, importer.ForgetOptions{Wanted: func(in importer.Address, d *manifest.Document) bool {
-		return slices.Contains(c.Documents, d.ID) && filter.Admits(in, d)
-	}})
+	fmt.Fprintf(w, "%s may be imported again.\n", count(len(r.Lifted), "session"))
 }
 
-func (c *forgetCmd) write(w io.Writer, report *importReport) {
+func writeForgotten(w io.Writer, report *app.ImportReport) {
 	for _, b := range report.Banks {
 		fmt.Fprintf(w, "Bank %q on %s\n", b.Bank, b.Server)
 		writeDocuments(w, slices.DeleteFunc(slices.Clone(report.Documents), func(d *importer.Document) bool { return d.Address != b.Address }))
 	}
-	if c.DryRun {
+	if report.DryRun {
 		fmt.Fprintf(w, "Dry run: %s would be deleted.\n", count(report.Deletions(), "document"))
 		return
 	}
 	fmt.Fprintf(w, "Deleted %s. Later imports leave what was forgotten out; `hmem-import forget --lift --session ID` allows a session again.\n",
 		count(report.Summary[importer.StatusDeleted], "document"))
-}
-
-// lift takes back the forgetting of sessions, so that the next import sends them.
-func (c *forgetCmd) lift(ctx context.Context, a *env, imp *importer.Importer, filter app.RecordFilter) error {
-	lifted, err := imp.Lift(ctx, func(in importer.Address, session transcripts.Identity) bool {
-		return filter.Admits(in, &manifest.Document{Session: session, Project: a.Resolver.Resolve(session.Dir).Root})
-	})
-	if err != nil {
-		return err
-	}
-	return a.report(map[string]any{"lifted": lifted, "dry_run": c.DryRun}, func(w io.Writer) {
-		if c.DryRun {
-			fmt.Fprint(w, "Dry run: ")
-		}
-		fmt.Fprintf(w, "%s may be imported again.\n", count(len(lifted), "session"))
-	})
 }

@@ -84,7 +84,8 @@ func (j *hookJob) handle(ctx context.Context) (hooks.Result, error) {
 	j.budget = j.state.Budget(j.settings.Hook.DailyTokens)
 	err = j.distill(ctx, h)
 	if j.settings.Hook.Import {
-		err = errors.Join(err, j.importSession(ctx, h))
+		notes, importErr := j.app.ImportForHook(ctx, h, j.budget)
+		j.notes, err = append(j.notes, notes...), errors.Join(err, importErr)
 	}
 	return hooks.Result{Outcome: hooks.Done, Detail: strings.Join(j.notes, "; ")}, err
 }

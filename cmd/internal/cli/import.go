@@ -1,106 +1,136 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"hmem-import/cmd/internal/app"
 	"hmem-import/importer"
-	"hmem-import/transcripts/project"
 )
 
-// importHistory plans an import, applies it unless it is a dry run, and reports.
-func (a *env) importHistory(ctx context.Context, h *app.History, flags importFlags) error {
-	settings, err := a.SettingsFor(project.Project{})
-	if err != nil {
-		return err
-	}
-	// With no session there is nothing to record, so no state is created.
-	imp, err := a.Importer(ctx, flags.DryRun || len(h.Sessions) == 0, flags.Wait)
-	if err != nil {
-		return err
-	}
-	selection, skipped, err := a.ImportSelection(ctx, h, imp.Manifest, app.Routing(flags.routeFlags), flags.Subagents || settings.Import.Subagents)
-	if err != nil {
-		return err
-	}
-	selection.Contact = contactFor(flags.DryRun, flags.CheckServer, importer.WhenChanged)
-	plan, err := imp.Plan(ctx, selection, importer.Options{
-		AllLeaves: flags.AllLeaves || settings.Import.AllLeaves, Force: flags.Force, ShowContent: flags.ShowContent,
-		MaxDocuments: int(flags.MaxDocuments), MaxTokens: int(flags.MaxTokens),
-		AcceptMove: func(move importer.Move) (bool, error) { return a.acceptMove(ctx, move, flags) },
+type projectSessionsCmd struct{ importFlags }
+
+func (*projectSessionsCmd) Help() string {
+	return `Each message reaches the bank once, however often this runs. Ctrl-C stops cleanly, and the same command resumes.
+
+Example:
+
+  hmem-import project-sessions --dry-run
+  hmem-import project-sessions --max-tokens 2M`
+}
+
+func (c *projectSessionsCmd) Run(ctx context.Context, a *env) error {
+	return c.run(ctx, a, nil, false)
+}
+
+type currentCmd struct{ importFlags }
+
+func (*currentCmd) Help() string {
+	return `The session is the one in which something was said last, whatever the dates of the files.
+
+Example:
+
+  hmem-import current --agent pi --dry-run`
+}
+
+func (c *currentCmd) Run(ctx context.Context, a *env) error {
+	return c.run(ctx, a, nil, true)
+}
+
+type fileCmd struct {
+	Paths []string `arg:"" name:"path" help:"A transcript, export, database or folder; - is standard input."`
+	importFlags
+}
+
+func (*fileCmd) Help() string {
+	return `Files are recognised by their content, also when gzipped. Each session goes to the bank of the project in which it ran; one that recorded no directory needs --bank or --assign.
+
+Example:
+
+  hmem-import file ~/backup/pi-sessions export.json --dry-run`
+}
+
+func (c *fileCmd) Run(ctx context.Context, a *env) error {
+	return c.run(ctx, a, c.Paths, false)
+}
+
+// importFlags are shared by project-sessions, current and file.
+type importFlags struct {
+	dryRunFlag
+	selectionFlags
+	routeFlags
+	waitFlag
+	AllLeaves          bool     `help:"Import abandoned branches too."`
+	Subagents          bool     `help:"Import subagents' threads too, as documents of their own."`
+	CheckServer        bool     `help:"Ask the server what it holds, even in a dry run."`
+	ShowContent        bool     `help:"Print each document's content, exactly as it is sent."`
+	MaxDocuments       quantity `aliases:"limit" placeholder:"N" help:"Send at most N documents; the next run goes on from there. 0 is no limit."`
+	MaxTokens          quantity `placeholder:"N" help:"Stop before extraction would pass N input tokens, such as 500k or 5M."`
+	DeferConsolidation bool     `help:"Hold the bank's consolidation back until the import ends."`
+	Force              bool     `help:"Delete and import again what is already stored, at the full price."`
+}
+
+func (f importFlags) run(ctx context.Context, a *env, paths []string, latest bool) error {
+	report, err := a.Import(ctx, app.ImportOptions{
+		PlanOptions: app.PlanOptions{
+			Selection: f.selection(), Routing: app.Routing(f.routeFlags),
+			DryRun: f.DryRun, CheckServer: f.CheckServer, Wait: f.Wait, MaxDocuments: int(f.MaxDocuments),
+		},
+		Paths: paths, Latest: latest, AllLeaves: f.AllLeaves, Subagents: f.Subagents, Force: f.Force,
+		ShowContent: f.ShowContent, DeferConsolidation: f.DeferConsolidation, MaxTokens: int(f.MaxTokens),
+		ConfirmCost: func(r *app.ImportReport) (bool, error) {
+			return a.confirm(ctx, fmt.Sprintf("This sends %s.\n%s\nImport?", count(r.Queued(), "document"), describePrice(r)))
+		},
+		ConfirmMove: func(move importer.Move) (bool, error) {
+			if f.DryRun || !a.interactive() {
+				return a.Yes, nil
+			}
+			return a.confirm(ctx, fmt.Sprintf("The sessions of %s went to %s.\nImport them into %s too?", move.Project, move.From, move.To))
+		},
 	})
-	if err != nil {
-		return err
-	}
-	defer plan.Close()
-	for _, s := range skipped {
-		plan.Skipped = append(plan.Skipped, importer.Skipped(s))
-	}
-	report := newImportReport(plan, imp.Manifest, settings.Import, flags.DryRun)
-	if !flags.DryRun && plan.Estimate.InputTokens > settings.Import.ConfirmOver {
-		question := fmt.Sprintf("This sends %s.\n%s\nImport?", count(plan.Queued(), "document"), report.price())
-		if agreed, err := a.confirm(ctx, question); !agreed {
-			a.hintf("Nothing was sent. --max-tokens imports a part.")
-			return err
-		}
-	}
-	report.forced = flags.Force
-	err = a.applyAndReport(ctx, imp, report, importer.ApplyOptions{DeferConsolidation: flags.DeferConsolidation})
-	return cmp.Or(err, h.Outcome())
+	return present(a, report, err, writeImport, f.hint)
 }
 
-// acceptMove takes a flag that names the new place as the user's word.
-func (a *env) acceptMove(ctx context.Context, move importer.Move, flags importFlags) (bool, error) {
-	serverNamed := move.From.Server == move.To.Server || flags.Server != ""
-	bankNamed := move.From.Bank == move.To.Bank || flags.Bank != ""
+// hint names the next step.
+func (f importFlags) hint(r *app.ImportReport) string {
 	switch {
-	case a.Yes || flags.Like != "" || (serverNamed && bankNamed):
-		return true, nil
-	case flags.DryRun || !a.interactive():
-		return false, nil
+	case r.DryRun:
+	case r.Remaining > 0 && r.Queued() == 0:
+		return "The next document alone would pass --max-tokens: raise it."
+	case r.Remaining > 0 && f.Force:
+		return "--force starts from the first document each time: choose the rest with --session, --since or --until."
+	case r.Remaining > 0:
+		return "Run the same command to go on."
+	case slices.ContainsFunc(r.Documents, func(d *importer.Document) bool { return d.Queued() && d.Status == importer.StatusEmpty }):
+		return "In an empty document the server's model found nothing to remember. `hmem-import retry` has it look again."
 	}
-	return a.confirm(ctx, fmt.Sprintf("The sessions of %s went to %s.\nImport them into %s too?", move.Project, move.From, move.To))
+	return ""
 }
 
-// applyAndReport delivers a plan, unless it is a dry run, and prints the result
-// even when delivery stopped early.
-func (a *env) applyAndReport(ctx context.Context, imp *importer.Importer, report *importReport, options importer.ApplyOptions) error {
-	stopped := a.apply(ctx, imp, report, options)
-	if err := a.report(report, report.write); err != nil {
-		return err
-	}
-	report.hint(a)
-	return report.outcome(stopped)
+type retryCmd struct {
+	dryRunFlag
+	agentFlag
+	waitFlag
+	Sessions    []string `name:"session" placeholder:"ID" help:"Only these sessions: an id, or a unique part of one."`
+	Server      string   `placeholder:"URL" help:"Only what waits for this server."`
+	Bank        string   `placeholder:"ID" help:"Only what waits for this bank."`
+	Limit       quantity `aliases:"max-documents" placeholder:"N" help:"Take up at most N documents. 0 is no limit."`
+	AllProjects bool     `hidden:"" help:"Retry takes every project anyway."`
 }
 
-func (a *env) apply(ctx context.Context, imp *importer.Importer, report *importReport, options importer.ApplyOptions) error {
-	defer report.summarise()
-	if report.DryRun {
-		return nil
-	}
-	bar := a.progress("Sending", report.Queued())
-	defer bar.finish()
-	options.Done = func(*importer.Document) { bar.step() }
-	return imp.Apply(ctx, report.Plan, options)
+func (*retryCmd) Help() string {
+	return `Takes up the documents and promoted notes of every project, from the manifest, each to the bank that it was meant for. An empty document is extracted again, at its full price.
+
+Example:
+
+  hmem-import retry --dry-run`
 }
 
-// outcome is the error with which the command ends.
-func (r *importReport) outcome(stopped error) error {
-	// A server that is down stops both planning and delivery, and is named once.
-	problems := errors.Join(append(slices.DeleteFunc(slices.Clone(r.Errors), func(err error) bool { return errors.Is(stopped, err) }), stopped)...)
-	unfinished := r.Summary[importer.StatusFailed] + r.Summary[importer.StatusPending]
-	done := r.Summary[importer.StatusStored] + r.Summary[importer.StatusEmpty] + r.Summary[importer.StatusDeleted]
-	switch {
-	case problems != nil && (len(r.Documents) == 0 || (stopped != nil && done+r.Summary[importer.StatusFailed] == 0)):
-		return problems
-	case problems != nil:
-		return app.PartialErrorf("%w", problems)
-	case unfinished > 0 && !r.DryRun:
-		return app.PartialErrorf("%s not finished: `hmem-import retry` takes up where this run ended", count(unfinished, "document"))
-	}
-	return nil
+func (c *retryCmd) Run(ctx context.Context, a *env) error {
+	report, err := a.Retry(ctx, app.PlanOptions{
+		Selection: app.Selection{Agents: c.Agents, AllProjects: true, Sessions: c.Sessions}, Routing: app.Routing{Server: c.Server, Bank: c.Bank},
+		DryRun: c.DryRun, Wait: c.Wait, MaxDocuments: int(c.Limit),
+	})
+	return present(a, report, err, writeImport, importFlags{}.hint)
 }

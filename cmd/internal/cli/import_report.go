@@ -6,75 +6,28 @@ import (
 	"slices"
 	"strings"
 
-	"hmem-import/cmd/internal/config"
+	"hmem-import/cmd/internal/app"
 	"hmem-import/importer"
 	"hmem-import/importer/hindsight"
-	"hmem-import/manifest"
 )
 
 // mostRows bounds each list for people; --json has everything.
 const mostRows = 40
 
-// importReport is a plan as it is shown, before or after it is applied.
-type importReport struct {
-	*importer.Plan
-	DryRun bool `json:"dry_run"`
-	// Price is that of the estimate's input tokens, when one is configured.
-	Price    *price                  `json:"price,omitzero"`
-	Summary  map[importer.Status]int `json:"summary"`
-	Manifest string                  `json:"manifest"`
-
-	forced bool
-}
-
-type price struct {
-	Extraction    float64 `json:"extraction"`
-	Consolidation float64 `json:"consolidation"`
-	Currency      string  `json:"currency"`
-}
-
-func newImportReport(plan *importer.Plan, m *manifest.Manifest, settings config.Import, dryRun bool) *importReport {
-	report := &importReport{Plan: plan, DryRun: dryRun, Manifest: m.Path()}
-	if perToken := settings.PricePerM / 1e6; perToken > 0 {
-		report.Price = &price{
-			Extraction:    perToken * float64(plan.Estimate.InputTokens),
-			Consolidation: perToken * float64(plan.Estimate.Consolidation.InputTokens),
-			Currency:      settings.Currency,
-		}
-	}
-	return report
-}
-
-// statusOrder is that of the summary.
-var statusOrder = []importer.Status{
-	importer.StatusNew, importer.StatusChanged, importer.StatusStored, importer.StatusEmpty,
-	importer.StatusPending, importer.StatusFailed, importer.StatusDeleted, importer.StatusUnchanged,
-}
-
-func (r *importReport) summarise() {
-	r.Summary = map[importer.Status]int{}
-	for _, status := range statusOrder {
-		r.Summary[status] = 0
-	}
-	for _, d := range r.Documents {
-		r.Summary[d.Status]++
-	}
-}
-
-func (r *importReport) write(w io.Writer) {
+func writeImport(w io.Writer, r *app.ImportReport) {
 	for _, b := range r.Banks {
-		r.writeBank(w, b)
+		writeBank(w, r, b)
 	}
-	r.writeSkipped(w)
+	writeSkipped(w, r)
 	if len(r.LeftOut) > 0 {
 		fmt.Fprintf(w, "Left out: %s.\n", tally(r.LeftOut))
 	}
-	fmt.Fprintln(w, r.totals())
+	fmt.Fprintln(w, describeTotals(r))
 	if r.Remaining > 0 {
 		fmt.Fprintf(w, "The cap leaves %s for a later run.\n", count(r.Remaining, "document"))
 	}
 	if (r.DryRun && r.Queued() > 0) || r.Estimate.LLMCalls > 0 {
-		fmt.Fprintln(w, r.price())
+		fmt.Fprintln(w, describePrice(r))
 	}
 	fmt.Fprintf(w, "Manifest: %s\n", r.Manifest)
 	if !r.DryRun {
@@ -87,7 +40,7 @@ func (r *importReport) write(w io.Writer) {
 	fmt.Fprintln(w)
 }
 
-func (r *importReport) writeBank(w io.Writer, b *importer.Bank) {
+func writeBank(w io.Writer, r *app.ImportReport, b *importer.Bank) {
 	documents := slices.DeleteFunc(slices.Clone(r.Documents), func(d *importer.Document) bool { return d.Address != b.Address })
 	fmt.Fprintf(w, "Bank %q on %s\n", b.Bank, b.Server)
 	if b.Plugin != "" {
@@ -165,7 +118,7 @@ func describeTags(documents []*importer.Document) string {
 	return strings.Join(shown, ", ")
 }
 
-func (r *importReport) writeSkipped(w io.Writer) {
+func writeSkipped(w io.Writer, r *app.ImportReport) {
 	if len(r.Skipped) == 0 {
 		return
 	}
@@ -189,10 +142,10 @@ func (r *importReport) writeSkipped(w io.Writer) {
 	fmt.Fprintln(w)
 }
 
-func (r *importReport) totals() string {
+func describeTotals(r *app.ImportReport) string {
 	outcomes := []importer.Status{importer.StatusStored, importer.StatusEmpty, importer.StatusPending, importer.StatusFailed}
 	var parts []string
-	for _, status := range statusOrder {
+	for _, status := range app.Statuses {
 		if r.Summary[status] > 0 || (!r.DryRun && r.Queued() > 0 && slices.Contains(outcomes, status)) {
 			parts = append(parts, thousands(r.Summary[status])+" "+string(status))
 		}
@@ -211,7 +164,7 @@ func (r *importReport) totals() string {
 	return totals
 }
 
-func (r *importReport) price() string {
+func describePrice(r *app.ImportReport) string {
 	estimate := r.Estimate
 	text := fmt.Sprintf("Estimate: %s and %s for extraction", count(estimate.LLMCalls, "model call"), count(estimate.InputTokens, "input token"))
 	if r.Price != nil {
@@ -225,19 +178,4 @@ func (r *importReport) price() string {
 		text += fmt.Sprintf(" (%s%.2f)", r.Price.Currency, r.Price.Consolidation)
 	}
 	return text + "; output tokens come on top."
-}
-
-// hint names the next step.
-func (r *importReport) hint(a *env) {
-	switch {
-	case r.DryRun:
-	case r.Remaining > 0 && r.Queued() == 0:
-		a.hintf("The next document alone would pass --max-tokens: raise it.")
-	case r.Remaining > 0 && r.forced:
-		a.hintf("--force starts from the first document each time: choose the rest with --session, --since or --until.")
-	case r.Remaining > 0:
-		a.hintf("Run the same command to go on.")
-	case slices.ContainsFunc(r.Documents, func(d *importer.Document) bool { return d.Queued() && d.Status == importer.StatusEmpty }):
-		a.hintf("In an empty document the server's model found nothing to remember. `hmem-import retry` has it look again.")
-	}
 }

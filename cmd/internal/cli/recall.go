@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"reflect"
@@ -10,9 +9,6 @@ import (
 	"strings"
 
 	"hmem-import/cmd/internal/app"
-	"hmem-import/importer/bank"
-	"hmem-import/importer/hindsight"
-	"hmem-import/transcripts/redact"
 )
 
 type recallCmd struct {
@@ -32,143 +28,14 @@ Example:
   hmem-import recall why did we drop the cache`
 }
 
-type recallReport struct {
-	Query    redact.Text      `json:"query"`
-	Results  []recalledMemory `json:"results"`
-	Searched []searchedBank   `json:"searched"`
-}
-
-type recalledMemory struct {
-	Bank     string      `json:"bank"`
-	Text     redact.Text `json:"text"`
-	Type     string      `json:"type"`
-	Document string      `json:"document,omitempty"`
-	Date     string      `json:"date,omitempty"`
-	Tags     []string    `json:"tags"`
-}
-
-type searchedBank struct {
-	Server string      `json:"server"`
-	Bank   string      `json:"bank"`
-	Plugin string      `json:"plugin"`
-	Filter bank.Filter `json:"filter"`
-	Exists bool        `json:"exists"`
-	Answer redact.Text `json:"answer,omitzero"`
-
-	memories []recalledMemory
-}
-
-// search is one bank to look in.
-type search struct {
-	bank.Route
-	// personal marks the user's bank, which many people do not have.
-	personal bool
-}
-
 func (c *recallCmd) Run(ctx context.Context, a *env) error {
-	redactor, err := a.Redactor()
-	if err != nil {
-		return err
-	}
-	report := recallReport{Query: redactor.Redact(strings.Join(c.Query, " ")).OneLine()}
-	if report.Query.IsEmpty() {
-		return app.UsageErrorf("say what to search for")
-	}
-	searches, failures := c.searches(ctx, a)
-	for _, each := range searches {
-		searched, err := c.search(ctx, a, each, report.Query, redactor)
-		switch {
-		case err != nil && !app.IsChosen(each.Route) && slices.ContainsFunc(searches, func(s search) bool { return app.IsChosen(s.Route) }):
-			if !each.personal {
-				a.warnf("for the agents that have no plugin: %v", err)
-			}
-		case err != nil && !slices.ContainsFunc(failures, func(seen error) bool { return seen.Error() == err.Error() }):
-			failures = append(failures, err)
-		case err == nil && (searched.Exists || !each.personal):
-			report.Searched = append(report.Searched, searched)
-			report.Results = append(report.Results, searched.memories...)
-		}
-	}
-	if len(report.Searched) == 0 {
-		return errors.Join(failures...)
-	}
-	if err := a.report(report, report.write); err != nil {
-		return err
-	}
-	c.explainEmpty(a, report)
-	if len(failures) > 0 {
-		return app.PartialErrorf("%w", errors.Join(failures...))
-	}
-	return nil
+	report, err := a.Recall(ctx, app.RecallOptions{
+		Query: strings.Join(c.Query, " "), Agents: c.Agents, Routing: app.Routing(c.routeFlags), Reflect: c.Reflect, Unfiltered: c.Unfiltered, Limit: int(c.Limit),
+	})
+	return present(a, report, err, writeRecalled, recallHint)
 }
 
-// searches returns each bank and filter once, and why others are missing.
-func (c *recallCmd) searches(ctx context.Context, a *env) (searches []search, failures []error) {
-	current, err := a.Project()
-	if err != nil {
-		return nil, []error{err}
-	}
-	router, err := a.Router(app.Routing(c.routeFlags))
-	if err != nil {
-		return nil, []error{err}
-	}
-	for _, agent := range a.AgentsInUse(ctx, router, current, c.Agents) {
-		routes, err := router.Recall(current, agent)
-		if err != nil {
-			failures = append(failures, err)
-		}
-		for i, route := range routes {
-			if c.Unfiltered {
-				route.Recall = bank.Filter{}
-			}
-			if !slices.ContainsFunc(searches, func(s search) bool {
-				return s.Server == route.Server && s.Bank == route.Bank && reflect.DeepEqual(s.Recall, route.Recall)
-			}) {
-				searches = append(searches, search{route, i > 0})
-				if i == 0 {
-					a.WarnOfRoute(route)
-				}
-			}
-		}
-	}
-	return searches, failures
-}
-
-func (c *recallCmd) search(ctx context.Context, a *env, where search, query redact.Text, redactor *redact.Redactor) (searchedBank, error) {
-	searched := searchedBank{Server: where.Server, Bank: where.Bank, Plugin: where.Plugin, Filter: where.Recall}
-	client, err := a.ClientFor(where.Route)
-	if err != nil {
-		return searched, err
-	}
-	target := client.Bank(where.Bank)
-	if searched.Exists, err = target.Exists(ctx); err != nil || !searched.Exists {
-		return searched, err
-	}
-	memories, err := target.Recall(ctx, query, where.Recall)
-	if errors.Is(err, hindsight.ErrNotFound) { // a key that may not list banks
-		searched.Exists = false
-		return searched, nil
-	}
-	if c.Limit > 0 {
-		memories = memories[:min(uint(len(memories)), c.Limit)]
-	}
-	for _, memory := range memories {
-		searched.memories = append(searched.memories, recalledMemory{
-			Bank: where.Bank, Text: redactor.Redact(memory.Text), Type: memory.Type,
-			Document: memory.Document, Date: memory.Day(), Tags: memory.Tags,
-		})
-	}
-	if err != nil || !c.Reflect || where.personal {
-		return searched, err
-	}
-	byTags := where.Recall
-	byTags.Types = nil // reflect draws on facts and observations alike
-	answer, err := target.Reflect(ctx, query, byTags)
-	searched.Answer = redactor.Redact(answer)
-	return searched, err
-}
-
-func (r recallReport) write(w io.Writer) {
+func writeRecalled(w io.Writer, r *app.RecallReport) {
 	for i, searched := range r.Searched {
 		if i > 0 {
 			fmt.Fprintln(w)
@@ -181,29 +48,28 @@ func (r recallReport) write(w io.Writer) {
 		if !searched.Answer.IsEmpty() {
 			fmt.Fprintf(w, "\n%s\n\n", strings.TrimSpace(searched.Answer.String()))
 		}
-		for _, memory := range searched.memories {
+		for _, memory := range searched.Memories {
 			about := slices.DeleteFunc([]string{memory.Date, memory.Type, memory.Document}, func(s string) bool { return s == "" })
 			fmt.Fprintf(w, "- %s\n  %s\n", memory.Text.OneLine(), strings.Join(about, ", "))
 		}
 		switch {
 		case !searched.Exists:
 			fmt.Fprintln(w, "This bank does not exist yet.")
-		case len(searched.memories) == 0:
+		case len(searched.Memories) == 0:
 			fmt.Fprintln(w, "Nothing found.")
 		}
 	}
 }
 
-func (c *recallCmd) explainEmpty(a *env, report recallReport) {
-	if len(report.Results) > 0 {
-		return
-	}
+func recallHint(report *app.RecallReport) string {
 	switch first := report.Searched[0]; {
+	case len(report.Results) > 0:
 	case !first.Exists:
-		a.hintf("`hmem-import project-sessions` imports this project's history.")
+		return "`hmem-import project-sessions` imports this project's history."
 	case slices.Equal(first.Filter.Types, []string{"observation"}):
-		a.hintf("%s recalls only observations, which the server makes some time after an import. --unfiltered searches the facts too.", first.Plugin)
+		return fmt.Sprintf("%s recalls only observations, which the server makes some time after an import. --unfiltered searches the facts too.", first.Plugin)
 	case !reflect.ValueOf(first.Filter).IsZero():
-		a.hintf("--unfiltered searches without the plugin's filter.")
+		return "--unfiltered searches without the plugin's filter."
 	}
+	return ""
 }

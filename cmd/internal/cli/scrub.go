@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"hmem-import/cmd/internal/app"
-	"hmem-import/transcripts"
 	"hmem-import/transcripts/scrub"
 )
 
@@ -24,54 +23,25 @@ Examples:
   hmem-import scrub session.jsonl --prune`
 }
 
-type scrubReport struct {
-	*scrub.Report
-	Pruned bool   `json:"pruned"`
-	Backup string `json:"backup,omitempty"`
-}
-
 func (c *scrubCmd) Run(ctx context.Context, a *env) error {
-	if c.File == transcripts.StandardInput {
-		return app.UsageErrorf("scrub needs a file, not standard input")
-	}
-	found, err := scrub.Scan(ctx, app.Sources(), a.ResolvePaths([]string{c.File})[0])
-	if err != nil {
-		return err
-	}
-	a.WarnOfDamage(found.Problems)
-	report := scrubReport{Report: found}
-	if c.Prune && len(found.Blocks) > 0 {
-		if report.Backup, err = c.prune(ctx, a, found); err != nil {
-			return err
+	report, err := a.Scrub(ctx, c.File, c.Prune, func(found *scrub.Report) (bool, error) {
+		if c.DryRun {
+			return false, nil
 		}
-		report.Pruned = report.Backup != ""
-	}
-	if err := a.report(report, report.write); err != nil {
-		return err
-	}
-	switch {
-	case report.Pruned || len(found.Blocks) == 0:
-	case c.Prune:
-		a.hintf("Nothing was changed.")
-	default:
-		a.hintf("Nothing was changed. Add --prune to remove them, after a backup.")
-	}
-	return nil
+		return a.confirmLoss(ctx, fmt.Sprintf("Remove %s of recalled memory from %s?", count(len(found.Blocks), "block"), tilde(found.File)))
+	})
+	return present(a, report, err, writeScrubbed, func(r *app.ScrubReport) string {
+		switch {
+		case r.Pruned || len(r.Blocks) == 0:
+			return ""
+		case c.Prune:
+			return "Nothing was changed."
+		}
+		return "Nothing was changed. Add --prune to remove them, after a backup."
+	})
 }
 
-// prune returns the backup's path, or nothing if the file was left alone.
-func (c *scrubCmd) prune(ctx context.Context, a *env, found *scrub.Report) (string, error) {
-	if err := found.CheckPrunable(); err != nil || c.DryRun {
-		return "", err
-	}
-	question := fmt.Sprintf("Remove %s of recalled memory from %s?", count(len(found.Blocks), "block"), tilde(found.File))
-	if yes, err := a.confirmLoss(ctx, question); !yes || err != nil {
-		return "", err
-	}
-	return found.Prune()
-}
-
-func (r scrubReport) write(w io.Writer) {
+func writeScrubbed(w io.Writer, r *app.ScrubReport) {
 	if len(r.Blocks) == 0 {
 		fmt.Fprintf(w, "No recalled memory in %s.\n", tilde(r.File))
 		return

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -30,52 +29,14 @@ Example:
   hmem-import verify --fix`
 }
 
-type verifyReport struct {
-	Checked  int                `json:"checked"`
-	Findings []importer.Finding `json:"findings"`
-	// NotImported counts the sessions that have messages yet to be imported.
-	NotImported int `json:"not_imported"`
-	// The documents are those that --fix sends, or would send.
-	*importReport
-}
-
 func (c *verifyCmd) Run(ctx context.Context, a *env) error {
-	settings, err := a.Settings()
-	if err != nil {
-		return err
-	}
-	preview := c.DryRun || !c.Fix
-	imp, err := a.Importer(ctx, preview, c.Wait)
-	if err != nil {
-		return err
-	}
-	h, filter, err := a.HistoryOnRecord(ctx, imp.Manifest, c.selection(), app.Routing(c.routeFlags))
-	if err != nil {
-		return err
-	}
-	selection, _, err := a.ImportSelection(ctx, h, imp.Manifest, app.Routing(c.routeFlags), true)
-	if err != nil {
-		return err
-	}
-	selection.Contact = contactFor(c.DryRun, c.CheckServer, importer.Always)
-	result, err := imp.Verify(ctx, selection, importer.VerifyOptions{Wanted: filter.Admits, MaxDocuments: int(c.Limit)})
-	if err != nil {
-		return err
-	}
-	defer result.Close()
-	report := verifyReport{Checked: result.Checked, Findings: result.Findings, NotImported: result.Behind, importReport: newImportReport(result.Plan, imp.Manifest, settings.Import, preview)}
-	stopped := a.apply(ctx, imp, report.importReport, importer.ApplyOptions{})
-	if err := a.report(report, report.write); err != nil {
-		return err
-	}
-	var unrepaired error
-	if n := result.Queued(); preview && n > 0 {
-		unrepaired = app.PartialErrorf("`hmem-import verify --fix` would repair %s", count(n, "document"))
-	}
-	return cmp.Or(report.outcome(stopped), unrepaired, h.Outcome())
+	report, err := a.Verify(ctx, app.PlanOptions{
+		Selection: c.selection(), Routing: app.Routing(c.routeFlags), DryRun: c.DryRun, CheckServer: c.CheckServer, Wait: c.Wait, MaxDocuments: int(c.Limit),
+	}, c.Fix)
+	return present(a, report, err, writeVerified, nil)
 }
 
-func (r verifyReport) write(w io.Writer) {
+func writeVerified(w io.Writer, r *app.VerifyReport) {
 	for _, finding := range r.Findings {
 		fmt.Fprintf(w, "%s: %s\n  %s\n", finding.Kind, finding.Document, finding.Detail)
 	}
@@ -94,7 +55,7 @@ func (r verifyReport) write(w io.Writer) {
 	switch {
 	case len(repairs) == 0:
 	case r.DryRun:
-		fmt.Fprintln(w, r.price())
+		fmt.Fprintln(w, describePrice(r.ImportReport))
 	default:
 		fmt.Fprintln(w, "\nRepairs:")
 		writeDocuments(w, repairs)
