@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"sync"
 )
 
 // Key identifies a message by its time or [Record.Origin], its kind and its stored
@@ -29,6 +30,9 @@ type keyMaker struct {
 	seen      map[Key]int
 	input     []byte
 }
+
+// keyMakers spares each session a buffer as long as its longest message.
+var keyMakers = sync.Pool{New: func() any { return new(keyMaker) }}
 
 func (m *keyMaker) keyOf(record *Record) Key {
 	m.input = append(m.input[:0], byte(record.Kind))

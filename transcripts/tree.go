@@ -59,7 +59,9 @@ type node struct {
 // add takes in one copy, and returns the entries at which its branches end.
 func (b *treeBuilder) add(transcript *Transcript) (current int, leaves []int) {
 	records := transcript.Records
-	keys := keyMaker{sessionID: b.session.ID, seen: make(map[Key]int, len(records))}
+	keys, _ := keyMakers.Get().(*keyMaker)
+	defer keyMakers.Put(keys)
+	keys.sessionID, keys.seen = b.session.ID, make(map[Key]int, len(records))
 	nodes := make([]node, len(records))
 	for i := range records {
 		record := &records[i]

@@ -125,7 +125,7 @@ func followingValue(s string, n name) (value, form) {
 	}
 	v := readValue(s, from, bareChar)
 	switch {
-	case isDeclared(s, n) && !strings.HasPrefix(v.text, "-") && (v.quoted || !letter.all(v.text) || endsCommand(s, v.to)):
+	case !strings.HasPrefix(v.text, "-") && (v.quoted || !letter.all(v.text) || endsCommand(s, v.to)) && isDeclared(s, n):
 		return v, setting
 	case closed > n.to, !v.quoted && letter.all(v.text) && len(v.text) < 16 && !isNetrc(s, n):
 		return value{}, adjacent

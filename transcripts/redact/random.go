@@ -86,7 +86,7 @@ func findUnnamed(s string) (found []span) {
 // mayHoldToken passes over dates, versions, and most paths and names.
 func mayHoldToken(text string) bool {
 	if !digit.any(text) {
-		return len(text) >= 12 && (upper.count(text) >= 3 || len(text) >= minToken && lower.all(text)) && oddness(text) >= 25
+		return len(text) >= 12 && (upper.count(text)*5 >= len(text) || len(text) >= minToken && lower.all(text)) && oddness(text) >= 25
 	}
 	if !letter.any(text) {
 		return false

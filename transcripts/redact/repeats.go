@@ -22,7 +22,7 @@ type Secrets struct {
 	// byEnding lists the values by their last bytes, since keys share their first.
 	byEnding map[string][]string
 	// endings has a bit for the hash of each ending, which spares most lookups.
-	endings [256]uint64
+	endings *[256]uint64
 }
 
 // IsEmpty reports whether no value is known.
@@ -112,7 +112,7 @@ func (k *Secrets) add(v string) {
 		return
 	}
 	if k.byEnding == nil {
-		k.byEnding = map[string][]string{}
+		k.byEnding, k.endings = map[string][]string{}, new([256]uint64)
 	}
 	v = strings.Clone(v) // or it would keep its whole message alive
 	ending := v[len(v)-minRepeated:]

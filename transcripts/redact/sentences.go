@@ -137,33 +137,54 @@ func isCalledIt(words []sentenceWord, i int) bool {
 func findAfter(s string, words []sentenceWord, about topic, valueIsNext bool) (found []span) {
 	lines, hasValue, inClause := 0, false, true
 	for i := 1; i < len(words); i++ {
-		w := words[i]
-		if w.startsLine && about != aboutWallet {
-			lines++
-			if hasValue && about < aboutPIN || lines > reachLines && about != aboutCodes || wordsOnLine(words[i:]) > 6 && !isRecoveryCode(w.text) {
+		w := &words[i]
+		if w.startsLine {
+			if lines++; endsSearch(words[i:], about, lines, hasValue) {
 				break
 			}
 		}
 		inClause = inClause && (!words[i-1].endsClause || i == 1)
-		if about == aboutLogin && letter.all(w.text) && w.text != "REDACTED" {
+		if w.text == "REDACTED" {
+			hasValue, inClause = true, false
+			continue
+		}
+		if isPlain(words, i, about) {
 			continue
 		}
 		how := cueAt(s, words, i)
-		if !inClause && about != aboutPIN && (!w.afterMark || hasValue || strings.ContainsAny(s[words[0].to:w.from], ".\n")) {
+		switch {
+		case i == 1 && followsDirectly(words, about, valueIsNext):
+			how = pointed
+		case !inClause && about != aboutPIN && (!w.afterMark || hasValue || strings.ContainsAny(s[words[0].to:w.from], ".\n")):
 			how = min(how, ledUpTo)
 		}
-		if i == 1 && !w.startsLine && (valueIsNext && w.from == words[0].to+1 || about != aboutLogin && (digit.any(w.text) || w.endsClause && isCoined(w.text))) {
-			how = pointed
-		}
-		secret, n := valueAt(s, words, i, about, how)
-		if n > 0 {
+		if secret, n := valueAt(s, words, i, about, how); n > 0 {
 			found, i = append(found, secret), i+n-1
-		}
-		if n > 0 || strings.Contains(w.text, "REDACTED") {
 			hasValue, inClause = true, false
 		}
 	}
 	return found
+}
+
+// endsSearch reports whether the line that starts with words, the nth after the keyword's, is about something else.
+func endsSearch(words []sentenceWord, about topic, n int, hasValue bool) bool {
+	return about != aboutWallet &&
+		(hasValue && about < aboutPIN || n > reachLines && about != aboutCodes || wordsOnLine(words) > 6 && !isRecoveryCode(words[0].text))
+}
+
+// isPlain spares most words a closer look. One of four letters may be a group of a code.
+func isPlain(words []sentenceWord, i int, about topic) bool {
+	w := &words[i]
+	if about == aboutLogin {
+		return letter.all(w.text)
+	}
+	return about < aboutCodes && i > 2 && !w.afterMark && lower.all(w.text) && len(w.text) != 4 && words[i-1].text != "to" && !links.has(words[i-1].text)
+}
+
+// followsDirectly reports whether the word after the keyword is its value, as in "password hunter2".
+func followsDirectly(words []sentenceWord, about topic, valueIsNext bool) bool {
+	w := &words[1]
+	return !w.startsLine && (valueIsNext && w.from == words[0].to+1 || about != aboutLogin && (digit.any(w.text) || w.endsClause && isCoined(w.text)))
 }
 
 // isCoined tells "password plumcrumble" from "password requirements".
@@ -193,9 +214,10 @@ func valueAt(s string, words []sentenceWord, i int, about topic, how cue) (span,
 	if about != aboutLogin {
 		n = max(lengthOfGroups(words[i:], about), lengthOfPhrase(s, words, i, about, how == pointed))
 	}
-	if v := readQuoted(s, max(words[i].from-1, 0)); how == pointed && about == aboutPassword && !isSetting(s, words, i) &&
-		strings.Contains(v.text, " ") && !namesCredential(v.text) && !isPlaceholder(v.text) && s[v.from-1] != '`' {
-		return v.span, len(words) - i
+	if how == pointed && about == aboutPassword && byteAt(s, words[i].from-1) != '`' && !isSetting(s, words, i) {
+		if v := readQuoted(s, words[i].from-1); strings.Contains(v.text, " ") && !namesCredential(v.text) && !isPlaceholder(v.text) {
+			return v.span, len(words) - i
+		}
 	}
 	if n == 0 && (about != aboutWallet || how == pointed) && isAnnounced(s, words, i, about, how) {
 		n = 1

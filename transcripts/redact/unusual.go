@@ -83,16 +83,8 @@ func isUnusual(s string, w span, how cue) bool {
 	switch {
 	case hasSymbol:
 		return hasDigit && !isReferenceToIssue(text) || !hasDigit && how != nearby && alnum[text[0]] && !strings.ContainsAny(text, "+*?") || how == pointed
-	case hasDigit && how == pointed:
-		return !isCode(s, value{span: w, text: text}) || !namesCredential(text) && byteAt(s, w.to) != '(' && digit.any(lastOf(parts))
-	case hasDigit && len(parts) == 1:
-		isHash := hex.all(text) && len(text) >= 7 && oddness(text) >= 30
-		isNumbered := digit.count(text) == 1 && !digit[text[len(text)-1]] && (namesCredential(text) || oddness(text) < 20) // as in md2html
-		return !isHash && !isNumbered && len(text)-digit.count(text) >= 3
 	case hasDigit:
-		isName := upperName.all(text) || len(parts) == 2 && upper.all(parts[0]) || isHashOrUUID(text) || digit.skip(text, 0) == 4 || byteAt(s, w.to) == '('
-		endsInNumber := digit[text[len(text)-1]] && !strings.Contains(text, ".") && (len(parts) >= 3 && len(text) >= 12 || how == ledUpTo && longestRun(digit, text) >= 2) && longestRun(digit, text) <= 4
-		return !isName && longestRun(letter, text) >= 4 && (upper.any(text) || endsInNumber)
+		return isUnusualWithDigit(s, span{w.from, w.from + len(text)}, parts, how)
 	case namesCredential(text) || slices.ContainsFunc(parts, functionWords.has):
 		return false
 	case len(parts) > 1: // words with hyphens
@@ -103,6 +95,21 @@ func isUnusual(s string, w span, how cue) bool {
 	}
 	return len(text) >= 5 && letter.all(text) && !isOrdinaryWord(strings.ToLower(text)) && !complaints.has(text) &&
 		!hasEnding(text, "ado ada ido ida ato ata uta oire aire oria iert lich tig ane owe")
+}
+
+func isUnusualWithDigit(s string, w span, parts []string, how cue) bool {
+	text := s[w.from:w.to]
+	switch {
+	case how == pointed:
+		return !isCode(s, value{span: w, text: text}) || !namesCredential(text) && byteAt(s, w.to) != '(' && digit.any(lastOf(parts))
+	case len(parts) == 1:
+		isHash := hex.all(text) && len(text) >= 7 && oddness(text) >= 30
+		isNumbered := digit.count(text) == 1 && !digit[text[len(text)-1]] && (namesCredential(text) || oddness(text) < 20) // as in md2html
+		return !isHash && !isNumbered && len(text)-digit.count(text) >= 3
+	}
+	isName := upperName.all(text) || len(parts) == 2 && upper.all(parts[0]) || isHashOrUUID(text) || digit.skip(text, 0) == 4 || byteAt(s, w.to) == '('
+	endsInNumber := digit[text[len(text)-1]] && !strings.Contains(text, ".") && (len(parts) >= 3 && len(text) >= 12 || how == ledUpTo && longestRun(digit, text) >= 2) && longestRun(digit, text) <= 4
+	return !isName && longestRun(letter, text) >= 4 && (upper.any(text) || endsInNumber)
 }
 
 func hasEnding(w, endings string) bool {
@@ -154,14 +161,15 @@ func lengthOfPhrase(s string, words []sentenceWord, i int, about topic, pointed 
 	// A passphrase may be any sentence. A password of several words is told from a description by its lack of grammar.
 	isFree := pointed && strings.HasSuffix(strings.ToLower(words[0].text), "phrase") && words[i].afterMark && !commonWords.has(first) && !functionWords.has(first)
 	n, plain := 0, 0
-	for ; i+n < len(words); n++ {
-		w := words[i+n]
-		isNumber := about >= aboutCodes && len(w.text) <= 2 && digit.all(w.text) && n > 0
-		if !isNumber && (!letter.all(w.text) || !isFree && (functionWords.has(w.text) && (about < aboutCodes || n == 0 || len(w.text) < 4) || upper.any(w.text[1:])) || about >= aboutCodes && (len(w.text) < 3 || len(w.text) > 8)) ||
-			n > 0 && about < aboutCodes && (words[i+n-1].endsClause || w.afterMark || w.from != words[i+n-1].to+1) || n > 0 && (w.afterMark || strings.ContainsAny(s[words[i+n-1].to:w.from], "`\"")) {
+	for ; i+n < len(words) && (n == 0 || areJoined(s, words[i+n-1], words[i+n], about)); n++ {
+		w := words[i+n].text
+		if about >= aboutCodes && n > 0 && len(w) <= 2 && digit.all(w) {
+			continue // a numbered list
+		}
+		if !isPhraseWord(w, about, isFree, n == 0) {
 			break
 		}
-		if !isNumber && (about >= aboutCodes || isFree || !isOrdinaryWord(w.text) && !strings.HasSuffix(w.text, "ly")) {
+		if about >= aboutCodes || isFree || !isOrdinaryWord(w) && !strings.HasSuffix(w, "ly") {
 			plain++
 		}
 	}
@@ -174,4 +182,22 @@ func lengthOfPhrase(s string, words []sentenceWord, i int, about topic, pointed 
 		return 0
 	}
 	return n
+}
+
+// areJoined reports whether two words may be of one phrase. A wallet's may stand in a list.
+func areJoined(s string, a, b sentenceWord, about topic) bool {
+	if about >= aboutCodes {
+		return !b.afterMark && !strings.ContainsAny(s[a.to:b.from], "`\"")
+	}
+	return !a.endsClause && s[a.to:b.from] == " "
+}
+
+func isPhraseWord(w string, about topic, isFree, isFirst bool) bool {
+	switch {
+	case !letter.all(w), isFree:
+		return letter.all(w)
+	case about >= aboutCodes:
+		return len(w) >= 3 && len(w) <= 8 && !upper.any(w[1:]) && (!functionWords.has(w) || !isFirst && len(w) > 3)
+	}
+	return !functionWords.has(w) && !upper.any(w[1:])
 }

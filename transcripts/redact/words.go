@@ -24,26 +24,11 @@ func appendWords(words []sentenceWord, s string, from, to, limit int) []sentence
 		}
 		end := wordEnd(s[:to], i)
 		if end == i {
-			r, width := utf8.DecodeRuneInString(s[i:])
-			next.startsLine = next.startsLine || r == '\n'
-			next.afterMark = next.afterMark || r == '：' || r == '→'
-			if len(words) > 0 && strings.ContainsRune("\n,;，。—", r) {
-				words[len(words)-1].endsClause = true
-			}
-			if r >= 0x3040 && r < 0xff00 { // each character is a word
-				next.afterMark = links.has(s[i : i+width])
-			}
-			i += width
+			i += noteGap(s[i:], words, &next)
 			continue
 		}
-		if whole := trimWord(s, span{i, generatedChar.skipAtMost(s[:to], i, maxName)}); whole.to > end && isGeneratedPassword(s[whole.from:whole.to]) {
-			end = whole.to // its commas and the like are its own
-		}
-		w := trimWord(s, span{i, end})
-		if name := dotted.skip(s[:w.to], w.from); name < w.to && strings.IndexByte("=:", s[name]) >= 0 && strings.IndexByte("/:=", byteAt(s, name+1)) < 0 &&
-			(name == w.from || letter[s[w.from]] && oddness(s[w.from:name]) < 45) {
-			w.to, end = name, name+1
-		}
+		var w span
+		w, end = wordAt(s[:to], i, end)
 		if w.from < w.to {
 			next.span, next.text = w, s[w.from:w.to]
 			next.quoted = quoting[byteAt(s, w.from-1)] && quoting[byteAt(s, w.to)] || strings.HasSuffix(s[:w.from], "「")
@@ -56,6 +41,36 @@ func appendWords(words []sentenceWord, s string, from, to, limit int) []sentence
 		i = end
 	}
 	return words
+}
+
+// noteGap marks the words on either side of the character that starts rest, and returns its width.
+func noteGap(rest string, before []sentenceWord, next *sentenceWord) int {
+	r, width := utf8.DecodeRuneInString(rest)
+	next.startsLine = next.startsLine || r == '\n'
+	next.afterMark = next.afterMark || r == '：' || r == '→'
+	if len(before) > 0 && strings.ContainsRune("\n,;，。—", r) {
+		before[len(before)-1].endsClause = true
+	}
+	if r >= 0x3040 && r < 0xff00 { // each character is a word
+		next.afterMark = links.has(rest[:width])
+	}
+	return width
+}
+
+// wordAt returns the word that starts s[from:end], and where what belongs to it ends.
+func wordAt(s string, from, end int) (span, int) {
+	if generatedChar[byteAt(s, end)] {
+		if whole := trimWord(s, span{from, generatedChar.skipAtMost(s, from, maxName)}); whole.to > end && isGeneratedPassword(s[whole.from:whole.to]) {
+			end = whole.to // its commas and the like are its own
+		}
+	}
+	w := trimWord(s, span{from, end})
+	name := dotted.skip(s[:w.to], w.from)
+	if name < w.to && strings.IndexByte("=:", s[name]) >= 0 && strings.IndexByte("/:=", byteAt(s, name+1)) < 0 &&
+		(name == w.from || letter[s[w.from]] && oddness(s[w.from:name]) < 45) {
+		return span{w.from, name}, name + 1
+	}
+	return w, end
 }
 
 var (
