@@ -10,8 +10,8 @@ import (
 
 	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/distill/internal/prompt"
-	"hmem-import/curate/llm"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 )
 
 const (
@@ -152,8 +152,8 @@ func (c *caller) finish(ctx context.Context, o outcome) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	limit, limited := errors.AsType[*llm.RateLimitError](failure)
-	final := limited || errors.Is(failure, llm.ErrUnusable)
+	limit, limited := errors.AsType[*agent.RateLimitError](failure)
+	final := limited || errors.Is(failure, agent.ErrUnusable)
 	if final {
 		c.count(-1, o.call)
 	}
@@ -172,7 +172,7 @@ func (c *caller) finish(ctx context.Context, o outcome) error {
 		failure = fmt.Errorf("%w; run the command again later", failure)
 	case errors.Is(failure, prompt.ErrMalformed):
 		failure = fmt.Errorf("%s: %w; try again, or choose a stronger model", c.use.Name, failure)
-	case errors.Is(failure, llm.ErrTooLarge):
+	case errors.Is(failure, agent.ErrTooLarge):
 		failure = fmt.Errorf("%w; give it a larger context, or choose another model", failure)
 	}
 	return c.run.note(&c.run.report.Failures, c.run.projects[o.project], failure)

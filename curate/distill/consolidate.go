@@ -11,8 +11,8 @@ import (
 	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/distill/internal/prompt"
 	"hmem-import/curate/internal/compare"
-	"hmem-import/curate/llm"
 	"hmem-import/manifest"
+	"hmem-import/transcripts/agent"
 )
 
 const (
@@ -258,12 +258,12 @@ func (s *consolidation) callFor(ctx context.Context, r round) *call {
 		},
 		recover: func(failure error) (bool, error) {
 			switch {
-			case errors.Is(failure, llm.ErrRefused):
+			case errors.Is(failure, agent.ErrRefused):
 				warning := fmt.Errorf("%s refused to compare its proposals, so some may repeat each other: %w", s.caller.use.Name, failure)
 				return true, errors.Join(s.note(&s.report.Warnings, s.projects[r.project], warning), s.accept(ctx, pg, nil))
-			case errors.Is(failure, llm.ErrTooLarge) && len(pg.items) > 2 && s.caller.shrink(input):
+			case errors.Is(failure, agent.ErrTooLarge) && len(pg.items) > 2 && s.caller.shrink(input):
 				s.waiting = append(s.waiting, r)
-			case errors.Is(failure, llm.ErrUnfinished) && r.most == mostNewItems:
+			case errors.Is(failure, agent.ErrUnfinished) && r.most == mostNewItems:
 				s.waiting = append(s.waiting, round{project: r.project, most: max(1, len(pg.New)/2)})
 			default:
 				return false, nil

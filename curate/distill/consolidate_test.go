@@ -9,9 +9,9 @@ import (
 	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/distill/distilltest"
 	"hmem-import/curate/internal/compare"
-	"hmem-import/curate/llm"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 )
 
 const sayDecimals = "decimals for prices, really?"
@@ -174,7 +174,7 @@ func TestConsolidationEndsWhenNothingFits(t *testing.T) {
 		script.Finds[message] = "金额用整数。"
 	}
 	model := w.useScript(script)
-	model.consolidate = func(string) (string, error) { return "", llm.ErrTooLarge }
+	model.consolidate = func(string) (string, error) { return "", agent.ErrTooLarge }
 	if report := w.distill(); len(report.Failures) != 1 || len(model.consolidations) != 1 {
 		t.Errorf("%d calls, failures %v", len(model.consolidations), report.Failures)
 	}

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"hmem-import/curate/distill/internal/prompt"
-	"hmem-import/curate/llm"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 )
 
 // mostRefused bounds the search for refused messages: a provider may refuse them all.
@@ -195,8 +195,8 @@ func (x *extraction) save(ctx context.Context, answer manifest.ModelAnswer) erro
 // recover queues a failed batch again in parts, where those may succeed.
 func (x *extraction) recover(batch waitingBatch, input string, failure error) bool {
 	half := len(batch.Batch) / 2
-	refused := errors.Is(failure, llm.ErrRefused) && len(x.refused) < mostRefused
-	switch unfinished := errors.Is(failure, llm.ErrUnfinished); {
+	refused := errors.Is(failure, agent.ErrRefused) && len(x.refused) < mostRefused
+	switch unfinished := errors.Is(failure, agent.ErrUnfinished); {
 	case half == 0 && refused:
 		m := batch.Batch[0]
 		x.refused = append(x.refused, x.emptyAnswer(batch.Batch))
@@ -204,7 +204,7 @@ func (x *extraction) recover(batch waitingBatch, input string, failure error) bo
 			fmt.Errorf("%s refused the message of %s in session %s, so it was left out", x.caller.use.Name, m.Time.Format(time.DateTime), m.Session.ID))
 	case half == 0:
 		return false
-	case errors.Is(failure, llm.ErrTooLarge) && x.caller.shrink(input):
+	case errors.Is(failure, agent.ErrTooLarge) && x.caller.shrink(input):
 		x.waiting = slices.Insert(x.waiting, 0, batch)
 	case refused, unfinished && !batch.halved:
 		x.waiting = slices.Insert(x.waiting, 0, waitingBatch{batch.Batch[half:], unfinished}, waitingBatch{batch.Batch[:half], unfinished})

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"hmem-import/curate/distill/distilltest"
-	"hmem-import/curate/llm"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 )
 
 const sayAside = "a float for the total? money is cents around these parts"
@@ -87,7 +87,7 @@ func TestNothingFoundIsFinalAndAFailureIsRetried(t *testing.T) {
 }
 
 func TestABrokenModelIsNotCalledForAWholeHistory(t *testing.T) {
-	for failure, want := range map[error]int{errors.New("overloaded"): mostFailuresInARow, fmt.Errorf("%w: no key", llm.ErrUnusable): 1} {
+	for failure, want := range map[error]int{errors.New("overloaded"): mostFailuresInARow, fmt.Errorf("%w: no key", agent.ErrUnusable): 1} {
 		w := newWorld(t)
 		w.chatter(30)
 		w.distiller.ModelOptions.CallTokens, w.distiller.ModelOptions.Parallel = 50, 1
@@ -106,7 +106,7 @@ func TestCallsShrinkToWhatTheModelTakes(t *testing.T) {
 		var taken atomic.Int64
 		model := w.useModel(func(input string) (string, error) {
 			if len(input) > mostBytes {
-				return "", llm.ErrTooLarge
+				return "", agent.ErrTooLarge
 			}
 			taken.Add(int64(strings.Count(input, "USER:")))
 			return finds("Keep money in cents.", "money is cents")(input)
@@ -183,7 +183,7 @@ func TestCallsRunSideBySideAndFewerUnderARateLimit(t *testing.T) {
 			close(together)
 		}
 		if <-together; n <= defaultParallel {
-			return "", &llm.RateLimitError{Wait: 20 * time.Millisecond}
+			return "", &agent.RateLimitError{Wait: 20 * time.Millisecond}
 		}
 		defer running.Add(-1)
 		if now := running.Add(1); now > defaultParallel/2 {
@@ -200,7 +200,7 @@ func TestCallsRunSideBySideAndFewerUnderARateLimit(t *testing.T) {
 func TestALongWaitEndsTheRunAndIsNamed(t *testing.T) {
 	w := newWorld(t)
 	w.chatter(1)
-	w.useModel(func(string) (string, error) { return "", &llm.RateLimitError{Wait: time.Hour} })
+	w.useModel(func(string) (string, error) { return "", &agent.RateLimitError{Wait: time.Hour} })
 	if report := w.distill(); len(report.Failures) != 1 || !strings.Contains(report.Failures[0].Error(), "1h0m0s") || report.Model.Left != 3 {
 		t.Errorf("use %+v, failures %v", report.Model, report.Failures)
 	}
@@ -214,7 +214,7 @@ func TestARefusedMessageBlocksNoOther(t *testing.T) {
 		w.chatter(10)
 		w.useModel(func(input string) (string, error) {
 			if refusesAll || strings.Contains(input, "forbidden") {
-				return "", llm.ErrRefused
+				return "", agent.ErrRefused
 			}
 			return finds("Keep money in cents.", "money is cents")(input)
 		})
@@ -233,7 +233,7 @@ func TestACutOffAnswerEarnsSmallerCalls(t *testing.T) {
 	w.chatter(10)
 	w.useModel(func(input string) (string, error) {
 		if strings.Count(input, "USER:") > 15 {
-			return "", llm.ErrUnfinished
+			return "", agent.ErrUnfinished
 		}
 		return "[]", nil
 	})

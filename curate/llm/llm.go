@@ -17,6 +17,7 @@ import (
 
 	"hmem-import/internal/safehttp"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/redact"
 )
 
@@ -26,40 +27,35 @@ const defaultTimeout = 5 * time.Minute
 // ErrTimeout marks a call that outlasted its time limit.
 var ErrTimeout = errors.New("timed out")
 
-// Agents are the extractors that are coding agents.
-var Agents = []string{"pi", "copilot", "opencode"}
+// OpenAI is the extractor that is no agent, but any compatible server.
+const OpenAI = "openai"
 
 // Options choose a model. Only Extractor is always required.
 type Options struct {
-	Extractor string // pi, copilot, opencode or openai
+	Extractor string // an agent's name, or OpenAI
 	Model     string // empty for the agent's own default
 	Thinking  string // a reasoning level, in the extractor's own words
 	Timeout   time.Duration
 	Command   string // the agent's program, when it is not on PATH under its own name
-	BaseURL   string // for openai, and for copilot with a provider of the user's own
+	BaseURL   string // for OpenAI, and for an agent with a provider of the user's own
 	APIKey    string // sent to BaseURL only
 
 	AllowPlainHTTP bool // APIKey may go to another machine in clear text
 }
 
-// A backend carries one prompt to a model. It returns soon after ctx ends.
-type backend interface {
-	// destination reads from the options and the agent's settings where calls go.
-	destination() (Destination, error)
-	ask(ctx context.Context, to Destination, instructions, input string) (string, error)
-}
+func (o Options) program() string { return cmp.Or(o.Command, o.Extractor) }
 
 // Client is one configured model.
 type Client struct {
 	opts    Options
-	backend backend
-	to      Destination
+	backend agent.Model
+	to      agent.Destination
 }
 
 var _ Model = (*Client)(nil)
 
 // New checks the options. It starts no program and opens no connection.
-func New(opts Options) (*Client, error) {
+func New(agents agent.List, opts Options) (*Client, error) {
 	if err := safehttp.CheckKey(opts.BaseURL, opts.APIKey, opts.AllowPlainHTTP); err != nil {
 		return nil, err
 	}
@@ -68,23 +64,18 @@ func New(opts Options) (*Client, error) {
 	}
 	client := &Client{opts: opts}
 	var err error
-	switch opts.Extractor {
-	case "pi":
-		client.backend = &pi{opts: opts}
-	case "copilot":
-		client.backend = copilot{opts}
-	case "opencode":
-		client.backend = &opencode{opts: opts}
-	case "openai":
+	if a, unknown := agents.Get(transcripts.Agent(opts.Extractor)); unknown == nil {
+		client.backend = a.Model(agent.ModelOptions{Program: opts.program(), Model: opts.Model, Thinking: opts.Thinking, BaseURL: opts.BaseURL, APIKey: opts.APIKey})
+	} else if opts.Extractor == OpenAI {
 		client.backend, err = newOpenAI(opts)
-	default:
-		err = fmt.Errorf("unknown extractor %q: use pi, copilot, opencode or openai", opts.Extractor)
+	} else {
+		err = fmt.Errorf("unknown extractor %q: use %s or %s", opts.Extractor, strings.Join(agents.Names(), ", "), OpenAI)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if client.to, err = client.backend.destination(); err != nil {
-		return nil, fmt.Errorf("%s: %w: %w", opts.Extractor, ErrUnusable, err)
+	if client.to, err = client.backend.Destination(); err != nil {
+		return nil, fmt.Errorf("%s: %w: %w", opts.Extractor, agent.ErrUnusable, err)
 	}
 	return client, nil
 }
@@ -98,7 +89,7 @@ func (c *Client) Name() string { return strings.TrimSpace(c.opts.Extractor + " "
 func (c *Client) Ask(ctx context.Context, instructions string, input redact.Text) (string, error) {
 	limited, cancel := context.WithTimeout(ctx, c.opts.Timeout)
 	defer cancel()
-	answer, err := c.backend.ask(limited, c.to, instructions, transcripts.OwnPromptMarker+"\n\n"+input.String())
+	answer, err := c.backend.Ask(limited, c.to, instructions, transcripts.OwnPromptMarker+"\n\n"+input.String())
 	answer = strings.TrimSpace(answer)
 	switch {
 	case err == nil && answer != "":
@@ -109,5 +100,5 @@ func (c *Client) Ask(ctx context.Context, instructions string, input redact.Text
 		return "", fmt.Errorf("%w: %s gave no answer within %s; %s", ErrTimeout, c.Name(), c.opts.Timeout,
 			"raise distill.timeout or choose a faster model, unless an agent is waiting out its provider's rate limit")
 	}
-	return "", fmt.Errorf("%s: %w", c.Name(), cmp.Or(err, ErrUnfinished))
+	return "", fmt.Errorf("%s: %w", c.Name(), cmp.Or(err, agent.ErrUnfinished))
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/redact"
 )
 
@@ -21,7 +22,7 @@ import (
 
 func ask(ctx context.Context, t *testing.T, opts Options) (string, error) {
 	t.Helper()
-	client, err := New(opts)
+	client, err := New(agents, opts)
 	redactor, redactErr := redact.New(nil)
 	if err := errors.Join(err, redactErr); err != nil {
 		t.Fatal(err)
@@ -61,8 +62,8 @@ func TestAWorkerIsMarkedAndLeavesNoFolder(t *testing.T) {
 }
 
 func TestStoppingAWorkerStopsItsChildren(t *testing.T) {
-	agent := fakeAgent(t, `sleep 600 > "$HOME/alive" & wait`)
-	alive := filepath.Join(filepath.Dir(agent), "alive")
+	program := fakeAgent(t, `sleep 600 > "$HOME/alive" & wait`)
+	alive := filepath.Join(filepath.Dir(program), "alive")
 	if err := syscall.Mkfifo(alive, 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -78,7 +79,7 @@ func TestStoppingAWorkerStopsItsChildren(t *testing.T) {
 		}
 		childEnded <- err
 	}()
-	if _, err := ask(ctx, t, Options{Extractor: "pi", Command: agent}); !errors.Is(err, context.Canceled) {
+	if _, err := ask(ctx, t, Options{Extractor: "pi", Command: program}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 	if err := <-childEnded; err != nil {
@@ -93,24 +94,24 @@ func TestAWorkersFailuresAreNamed(t *testing.T) {
 	}{
 		{"pi", "sleep 600", ErrTimeout.Error(), 50 * time.Millisecond},
 		{"pi", "echo no such model >&2; exit 1", "no such model", 0},
-		{"copilot", "true", ErrUnfinished.Error(), 0},
+		{"copilot", "true", agent.ErrUnfinished.Error(), 0},
 		{"pi", "head -c 5000000 /dev/zero", "longer than", 0},
 		{"opencode", `echo '{"type":"error","error":{"data":{"message":"out of credit"}}}'`, "out of credit", 0},
 	} {
 		_, err := ask(t.Context(), t, Options{Extractor: c.extractor, Command: fakeAgent(t, c.script), Timeout: c.timeout})
-		if err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, ErrUnusable) {
+		if err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, agent.ErrUnusable) {
 			t.Errorf("%s: got %v, want a failure to retry with %q", c.script, err, c.want)
 		}
 	}
 	fakeAgent(t, "")
-	if _, err := ask(t.Context(), t, Options{Extractor: "pi", Command: filepath.Join(t.TempDir(), "pi")}); !errors.Is(err, ErrUnusable) {
+	if _, err := ask(t.Context(), t, Options{Extractor: "pi", Command: filepath.Join(t.TempDir(), "pi")}); !errors.Is(err, agent.ErrUnusable) {
 		t.Errorf("a missing program gave %v", err)
 	}
 }
 
 func TestAPiWithoutProjectTrustIsStillAsked(t *testing.T) {
-	agent := fakeAgent(t, `case "$*" in *--approve*) echo 'Error: Unknown option: --approve' >&2; exit 1;; esac; echo hello`)
-	if got, err := ask(t.Context(), t, Options{Extractor: "pi", Command: agent}); got != "hello" {
+	program := fakeAgent(t, `case "$*" in *--approve*) echo 'Error: Unknown option: --approve' >&2; exit 1;; esac; echo hello`)
+	if got, err := ask(t.Context(), t, Options{Extractor: "pi", Command: program}); got != "hello" {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
@@ -156,9 +157,9 @@ func TestTheDestinationIsReadFromTheAgentsSettings(t *testing.T) {
 		for name, text := range c.files {
 			writeHome(t, name, text)
 		}
-		client, err := New(Options{Extractor: c.extractor, Model: c.model})
+		client, err := New(agents, Options{Extractor: c.extractor, Model: c.model})
 		if err != nil {
-			if !errors.Is(err, ErrUnusable) || strings.HasPrefix(c.want, "provider") || !strings.Contains(err.Error(), c.want) {
+			if !errors.Is(err, agent.ErrUnusable) || strings.HasPrefix(c.want, "provider") || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("%+v: %v", c, err)
 			}
 		} else if to := client.Destination(); to.String() != c.want || to.IsOllama() != c.ollama {
@@ -185,7 +186,7 @@ func TestAProjectCanRuleOutTheDefaultProvider(t *testing.T) {
 		writeHome(t, ".config/opencode/opencode.json", `{"model": "hosted/big"}`)
 		writeHome(t, "shop/"+c.file, c.text)
 		for _, model := range []string{"", "hosted/big"} {
-			client, err := New(Options{Extractor: c.extractor, Model: model})
+			client, err := New(agents, Options{Extractor: c.extractor, Model: model})
 			if err != nil {
 				t.Fatal(err)
 			}

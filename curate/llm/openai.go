@@ -17,6 +17,7 @@ import (
 	"github.com/hashicorp/go-retryablehttp"
 
 	"hmem-import/internal/safehttp"
+	"hmem-import/transcripts/agent"
 )
 
 // openAI asks for nothing beyond plain chat completions, since compatible
@@ -49,8 +50,8 @@ func newOpenAI(opts Options) (*openAI, error) {
 	return &openAI{opts: opts, endpoint: base.JoinPath("chat", "completions"), client: client}, nil
 }
 
-func (o *openAI) destination() (Destination, error) {
-	return serverAt(o.opts.BaseURL, o.opts.Model), nil
+func (o *openAI) Destination() (agent.Destination, error) {
+	return agent.ServerAt(o.opts.BaseURL, o.opts.Model), nil
 }
 
 type chatMessage struct {
@@ -64,7 +65,7 @@ type chatRequest struct {
 	ReasoningEffort string        `json:"reasoning_effort,omitempty"`
 }
 
-func (o *openAI) ask(ctx context.Context, to Destination, instructions, input string) (string, error) {
+func (o *openAI) Ask(ctx context.Context, to agent.Destination, instructions, input string) (string, error) {
 	body, err := json.Marshal(chatRequest{
 		Model:           to.Model,
 		Messages:        []chatMessage{{"system", instructions}, {"user", input}},
@@ -86,15 +87,15 @@ func (o *openAI) ask(ctx context.Context, to Destination, instructions, input st
 		if failed, ok := errors.AsType[*url.Error](err); ok {
 			err = failed.Err // without the address, whose query may hold a key
 		}
-		return "", fmt.Errorf("%w: %s: %w; is the server running?", ErrUnusable, to.Address, err)
+		return "", fmt.Errorf("%w: %s: %w; is the server running?", agent.ErrUnusable, to.Address, err)
 	}
 	defer response.Body.Close()
-	reply, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes+1))
+	reply, err := io.ReadAll(io.LimitReader(response.Body, agent.MaxAnswerBytes+1))
 	if err != nil {
 		return "", fmt.Errorf("read the answer: %w", err)
 	}
-	if len(reply) > maxAnswerBytes {
-		return "", errLongAnswer
+	if len(reply) > agent.MaxAnswerBytes {
+		return "", agent.ErrLongAnswer
 	}
 	if o.opts.APIKey != "" && (response.StatusCode != http.StatusOK || bytes.Contains(reply, []byte(`"error"`))) {
 		reply = bytes.ReplaceAll(reply, []byte(o.opts.APIKey), []byte("[REDACTED]"))
@@ -139,15 +140,15 @@ func failureIn(response *http.Response, reply []byte, server string) error {
 	words := strings.Fields(detail)
 	err := fmt.Errorf("%s answered %s: %s", server, response.Status, strings.Join(words[:min(len(words), 200)], " "))
 	if response.StatusCode/100 == 3 || status == http.StatusNotFound {
-		return fmt.Errorf("%w: check distill.base_url and distill.model: %w", ErrUnusable, err)
+		return fmt.Errorf("%w: check distill.base_url and distill.model: %w", agent.ErrUnusable, err)
 	}
 	wait := retryAfter(response.Header)
 	if wait > 0 && status >= http.StatusInternalServerError {
 		status = http.StatusTooManyRequests
 	}
-	classified := classify(status, err)
-	if _, limited := errors.AsType[*RateLimitError](classified); limited && wait > 0 {
-		return fmt.Errorf("%w: %w", &RateLimitError{Wait: wait}, err)
+	classified := agent.Classify(status, err)
+	if _, limited := errors.AsType[*agent.RateLimitError](classified); limited && wait > 0 {
+		return fmt.Errorf("%w: %w", &agent.RateLimitError{Wait: wait}, err)
 	}
 	return classified
 }
@@ -182,7 +183,7 @@ func answerIn(reply []byte, prompt, server string) (string, error) {
 	}
 	choice := completion.Choices[0]
 	if choice.Message.Refusal != "" {
-		return "", fmt.Errorf("%w: %s", ErrRefused, lastLines(choice.Message.Refusal))
+		return "", fmt.Errorf("%w: %s", agent.ErrRefused, agent.LastLines(choice.Message.Refusal))
 	}
 	text, _ := choice.Message.Content.(string)
 	// Mistral's reasoning models answer in parts.
@@ -193,5 +194,5 @@ func answerIn(reply []byte, prompt, server string) (string, error) {
 			text += piece
 		}
 	}
-	return text, cmp.Or(checkFinish(choice.FinishReason), checkPromptRead(prompt, completion.Usage.PromptTokens))
+	return text, cmp.Or(agent.CheckFinish(choice.FinishReason), agent.CheckPromptRead(prompt, completion.Usage.PromptTokens))
 }

@@ -11,14 +11,16 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"hmem-import/transcripts/agent"
 )
 
 // kindOf names what a caller would make of a failure.
 func kindOf(err error) string {
-	if limit, ok := errors.AsType[*RateLimitError](err); ok {
+	if limit, ok := errors.AsType[*agent.RateLimitError](err); ok {
 		return "wait " + limit.Wait.String()
 	}
-	for name, kind := range map[string]error{"unusable": ErrUnusable, "too large": ErrTooLarge, "unfinished": ErrUnfinished, "refused": ErrRefused} {
+	for name, kind := range map[string]error{"unusable": agent.ErrUnusable, "too large": agent.ErrTooLarge, "unfinished": agent.ErrUnfinished, "refused": agent.ErrRefused} {
 		if errors.Is(err, kind) {
 			return name
 		}
@@ -113,7 +115,7 @@ func TestAPromptThatTheServerShortenedIsTooLarge(t *testing.T) {
 
 func TestOpenAINeedsAnAddress(t *testing.T) {
 	for _, address := range []string{"", "models.example/v1", "ftp://models.example"} {
-		if _, err := New(Options{Extractor: "openai", BaseURL: address}); err == nil {
+		if _, err := New(agents, Options{Extractor: "openai", BaseURL: address}); err == nil {
 			t.Errorf("%q was accepted", address)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/internal/histfile"
 )
 
@@ -31,8 +32,8 @@ var errNotSession = errors.New("not a Copilot CLI session")
 
 type source struct{}
 
-// New returns the source of Copilot CLI's sessions.
-func New() transcripts.Source { return source{} }
+// New returns Copilot CLI as an agent.
+func New() agent.Agent { return source{} }
 
 // Home returns the folder of Copilot CLI's sessions, hooks and global instructions.
 func Home() string {
@@ -40,6 +41,10 @@ func Home() string {
 }
 
 func (source) Agent() transcripts.Agent { return transcripts.Copilot }
+
+func (source) Info() agent.Info {
+	return agent.Info{Title: "Copilot CLI", Home: Home(), GlobalRules: filepath.Join(Home(), "copilot-instructions.md"), AddressVariable: addressVariable}
+}
 
 func (source) Find(ctx context.Context, _ transcripts.Search) transcripts.Listing {
 	listing := listHome(ctx, Home())

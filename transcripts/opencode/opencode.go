@@ -23,6 +23,7 @@ import (
 	"strings"
 
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/internal/histfile"
 )
 
@@ -36,8 +37,8 @@ const (
 
 type source struct{}
 
-// New returns the source of OpenCode's sessions.
-func New() transcripts.Source { return source{} }
+// New returns OpenCode as an agent.
+func New() agent.Agent { return source{} }
 
 // DataDir returns the folder of OpenCode's sessions. It follows the XDG rules on every system.
 func DataDir() string { return xdgDir("XDG_DATA_HOME", "~/.local/share") }
@@ -45,11 +46,24 @@ func DataDir() string { return xdgDir("XDG_DATA_HOME", "~/.local/share") }
 // ConfigDir returns the folder of OpenCode's settings, plugins and global instructions.
 func ConfigDir() string { return xdgDir("XDG_CONFIG_HOME", "~/.config") }
 
+// store returns the database that OpenCode was told to use, or its data folder.
+func store() string {
+	database := os.Getenv("OPENCODE_DB")
+	if filepath.IsAbs(database) {
+		return database
+	}
+	return filepath.Join(DataDir(), database)
+}
+
 func xdgDir(variable, fallback string) string {
 	return filepath.Join(histfile.Absolute(cmp.Or(os.Getenv(variable), fallback)), folderName)
 }
 
 func (source) Agent() transcripts.Agent { return transcripts.OpenCode }
+
+func (source) Info() agent.Info {
+	return agent.Info{Title: "OpenCode", Home: ConfigDir(), Store: store(), GlobalRules: filepath.Join(ConfigDir(), "AGENTS.md")}
+}
 
 func (source) Find(ctx context.Context, search transcripts.Search) transcripts.Listing {
 	dir := DataDir()

@@ -10,10 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/internal/histfile"
 	"hmem-import/transcripts/internal/jsonl"
 )
@@ -24,8 +26,8 @@ var errNotSession = errors.New("not a Pi session")
 
 type source struct{}
 
-// New returns the source of Pi's sessions.
-func New() transcripts.Source { return source{} }
+// New returns Pi as an agent.
+func New() agent.Agent { return source{} }
 
 // AgentDir returns the folder of Pi's settings, extensions and global instructions.
 func AgentDir() string {
@@ -33,6 +35,10 @@ func AgentDir() string {
 }
 
 func (source) Agent() transcripts.Agent { return transcripts.Pi }
+
+func (source) Info() agent.Info {
+	return agent.Info{Title: "Pi", Home: AgentDir(), GlobalRules: filepath.Join(AgentDir(), "AGENTS.md"), RepeatsIDs: true}
+}
 
 func (source) Recognize(_ context.Context, input transcripts.Input) (transcripts.Listing, bool) {
 	if input.IsDir {

@@ -4,25 +4,24 @@ import (
 	"slices"
 
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/copilot"
 	"hmem-import/transcripts/opencode"
 	"hmem-import/transcripts/pi"
 )
 
 // Agents are the supported agents.
-var Agents = []transcripts.Source{pi.New(), copilot.New(), opencode.New()}
+var Agents = agent.List{
+	pi.New(),
+	copilot.New(),
+	opencode.New(),
+}
 
 // Sources returns each agent's reader.
-func Sources() []transcripts.Source { return Agents }
+func Sources() []transcripts.Source { return Agents.Sources() }
 
 // AgentNames returns the names that --agent accepts.
-func AgentNames() []string {
-	var names []string
-	for _, source := range Sources() {
-		names = append(names, string(source.Agent()))
-	}
-	return names
-}
+func AgentNames() []string { return Agents.Names() }
 
 // AgentFilter narrows a use case to some agents. An empty one admits all.
 type AgentFilter []transcripts.Agent
@@ -30,4 +29,12 @@ type AgentFilter []transcripts.Agent
 // Admits reports whether the filter lets an agent through.
 func (f AgentFilter) Admits(agent transcripts.Agent) bool {
 	return len(f) == 0 || slices.Contains(f, agent)
+}
+
+// AgentInfo describes the agent of that name. It is zero for an extractor that is no agent.
+func AgentInfo[Name ~string](name Name) agent.Info {
+	if a, err := Agents.Get(transcripts.Agent(name)); err == nil {
+		return a.Info()
+	}
+	return agent.Info{}
 }

@@ -14,6 +14,7 @@ import (
 	"hmem-import/curate/distill"
 	"hmem-import/curate/llm"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
 )
 
@@ -23,7 +24,7 @@ const (
 	ollamaCallTokens = 2500
 )
 
-var extractorNames = []string{"pi", "copilot", "opencode", "openai", "none"}
+var extractorNames = append(app.Agents.Names(), llm.OpenAI, "none")
 
 // extractorFlags choose a model. What they leave out comes from the settings.
 type extractorFlags struct {
@@ -54,12 +55,12 @@ func (a *env) extractor(flags extractorFlags) (*extractor, error) {
 		return nil, err
 	}
 	name := cmp.Or(flags.Extractor, settings.Distill.Extractor)
-	takesAddress := name == "openai" || name == "copilot"
+	takesAddress := slices.Contains(addressExtractors(), name)
 	switch {
 	case !slices.Contains(extractorNames, name):
 		return nil, app.UsageErrorf("--extractor cannot be %q: choose from %s", name, strings.Join(extractorNames, ", "))
 	case flags.BaseURL != "" && !takesAddress:
-		return nil, app.UsageErrorf("--base-url needs --extractor openai or copilot")
+		return nil, app.UsageErrorf("--base-url needs --extractor %s", strings.Join(addressExtractors(), " or "))
 	case name == "none" && flags.Model+flags.Thinking != "":
 		return nil, app.UsageErrorf("--model and --thinking need --extractor")
 	case name == "none":
@@ -76,8 +77,8 @@ func (a *env) extractor(flags extractorFlags) (*extractor, error) {
 	if takesAddress {
 		options.BaseURL, options.APIKey = modelServer(flags.BaseURL, d)
 	}
-	client, err := llm.New(options)
-	if errors.Is(err, llm.ErrUnusable) {
+	client, err := llm.New(app.Agents, options)
+	if errors.Is(err, agent.ErrUnusable) {
 		return nil, err
 	} else if err != nil {
 		return nil, app.UsageErrorf("%w", err)
@@ -120,11 +121,16 @@ func (e *extractor) allowedPart(h *app.History) (allowed *app.History, objection
 	return &part, objections
 }
 
+// addressExtractors are those that --base-url applies to.
+func addressExtractors() []string {
+	return append([]string{llm.OpenAI}, app.Agents.Filter(func(a agent.Agent) bool { return a.Info().AddressVariable != "" }).Names()...)
+}
+
 // modelServer returns the address to call, and the key that was set for it, if any.
 func modelServer(flag string, d config.Distill) (address, key string) {
 	standard := ""
 	switch {
-	case d.Extractor == "copilot":
+	case d.Extractor != llm.OpenAI:
 		if address = cmp.Or(flag, d.BaseURL); address == "" {
 			return "", ""
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/config"
 	"hmem-import/cmd/internal/hooks"
 	"hmem-import/transcripts"
@@ -20,7 +21,7 @@ func hookState() (hooks.State, error) {
 	if err != nil {
 		return hooks.State{}, fmt.Errorf("find the state folder: %w", err)
 	}
-	return hooks.In(dir), nil
+	return hooks.In(dir, app.Agents), nil
 }
 
 func startHookWorker(state hooks.State) error { return state.StartWorker("hook", "work") }

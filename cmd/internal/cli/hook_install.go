@@ -11,11 +11,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/consent"
 	"hmem-import/cmd/internal/hooks"
-	"hmem-import/curate/llm"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 )
 
 // siteFlags choose the folders that hook install and uninstall work on.
@@ -25,8 +27,8 @@ type siteFlags struct {
 	dryRunFlag
 }
 
-// sites returns a folder for each agent that was named, or else for each of fallback.
-func (f siteFlags) sites(a *env, fallback []transcripts.Agent) ([]hooks.Site, error) {
+// sites returns a folder for each agent that was named, or else for each that fallback admits.
+func (f siteFlags) sites(a *env, fallback func(agent.Agent) bool) ([]hooks.Site, error) {
 	repo := ""
 	if f.Scope == "repo" {
 		current, err := a.Project()
@@ -38,9 +40,9 @@ func (f siteFlags) sites(a *env, fallback []transcripts.Agent) ([]hooks.Site, er
 		}
 	}
 	var sites []hooks.Site
-	for _, agent := range hooks.Agents {
-		if app.AgentFilter(f.Agents).Admits(agent) && (len(f.Agents) > 0 || slices.Contains(fallback, agent)) {
-			sites = append(sites, hooks.Site{Agent: agent, Repo: repo})
+	for _, each := range app.Agents {
+		if slices.Contains(f.Agents, each.Agent()) || len(f.Agents) == 0 && fallback(each) {
+			sites = append(sites, hooks.Site{Agent: each, Repo: repo})
 		}
 	}
 	return sites, nil
@@ -71,7 +73,7 @@ type hookInstallReport struct {
 	Import      bool                         `json:"import"`
 	DailyTokens int                          `json:"daily_tokens"`
 
-	destinations map[transcripts.Agent]llm.Destination
+	destinations map[transcripts.Agent]agent.Destination
 }
 
 func (c *hookInstallCmd) Run(ctx context.Context, a *env) error {
@@ -79,12 +81,12 @@ func (c *hookInstallCmd) Run(ctx context.Context, a *env) error {
 	if err != nil {
 		return err
 	}
-	sites, err := c.sites(a, hooks.Found())
+	sites, err := c.sites(a, hooks.Found)
 	if err != nil {
 		return err
 	}
 	if len(sites) == 0 {
-		return errors.New("found none of pi, copilot and opencode, on PATH or by their folders: name yours with --agent")
+		return fmt.Errorf("found none of %s, on PATH or by their folders: name yours with --agent", english.WordSeries(app.Agents.Names(), "and"))
 	}
 	if c.Extractor == "" && c.Model+c.Thinking+c.BaseURL != "" {
 		return app.UsageErrorf("--model, --thinking and --base-url need --extractor")
@@ -111,22 +113,19 @@ func (c *hookInstallCmd) Run(ctx context.Context, a *env) error {
 }
 
 func (c *hookInstallCmd) choice() hooks.Choice {
-	choice := hooks.Choice{Extractor: c.Extractor, Model: c.Model, Thinking: c.Thinking, BaseURL: c.BaseURL}
-	if c.Extractor == "copilot" {
-		choice.BaseURL = cmp.Or(c.BaseURL, os.Getenv(llm.CopilotAddress))
-	}
-	return choice
+	address := cmp.Or(c.BaseURL, os.Getenv(app.AgentInfo(c.Extractor).AddressVariable))
+	return hooks.Choice{Extractor: c.Extractor, Model: c.Model, Thinking: c.Thinking, BaseURL: address}
 }
 
 func (c *hookInstallCmd) install(ctx context.Context, a *env, state hooks.State, sites []hooks.Site) error {
 	for _, site := range sites {
 		choice := c.choice()
-		earlier, err := state.Choice(site.Agent)
+		earlier, err := state.Choice(site.Name())
 		if err != nil {
 			return err
 		}
-		if choice.Extractor+earlier.Extractor == "" && a.settingsLeaveCopilotAddress() {
-			choice.BaseURL = os.Getenv(llm.CopilotAddress)
+		if choice.Extractor+earlier.Extractor == "" {
+			choice.BaseURL = os.Getenv(a.unsetAddressVariable())
 		}
 		if err := state.Install(ctx, []hooks.Site{site}, choice); err != nil {
 			return err
@@ -144,12 +143,12 @@ func (a *env) askForHookModel(ctx context.Context, state hooks.State, sites []ho
 	}
 	q := modelQuestion{kept: kept, wanted: consent.Answer{Hook: true}}
 	for _, site := range sites {
-		choice, err := state.Choice(site.Agent)
+		choice, err := state.Choice(site.Name())
 		if err != nil {
 			return err
 		}
 		if !a.choosesExtractor(a.extractorFlagsOf(choice)) {
-			q.wanted.Agents = append(q.wanted.Agents, site.Agent)
+			q.wanted.Agents = append(q.wanted.Agents, site.Name())
 		}
 	}
 	if len(q.wanted.Agents) == 0 {
@@ -178,7 +177,7 @@ func (c *hookInstallCmd) plan(ctx context.Context, a *env, state hooks.State, si
 		return nil, err
 	}
 	report := &hookInstallReport{
-		Files: hooks.PlanInstall(sites), Extractors: map[transcripts.Agent]string{}, destinations: map[transcripts.Agent]llm.Destination{},
+		Files: state.PlanInstall(sites), Extractors: map[transcripts.Agent]string{}, destinations: map[transcripts.Agent]agent.Destination{},
 		Import: settings.Hook.Import, DailyTokens: settings.Hook.DailyTokens,
 	}
 	for _, site := range sites {
@@ -187,18 +186,18 @@ func (c *hookInstallCmd) plan(ctx context.Context, a *env, state hooks.State, si
 		if c.Extractor != "" {
 			model, err = a.extractor(a.extractorFlagsOf(c.choice()))
 		} else {
-			model, refusal, err = a.hookExtractor(ctx, state, site.Agent)
+			model, refusal, err = a.hookExtractor(ctx, state, site.Name())
 		}
 		if err != nil {
 			return nil, err
 		}
 		if refusal != "" {
-			a.warnf("no model is used for %s, since %s", site.Agent, refusal)
+			a.warnf("no model is used for %s, since %s", site.Name(), refusal)
 		}
-		report.Extractors[site.Agent] = "none"
+		report.Extractors[site.Name()] = "none"
 		if model != nil {
-			report.Extractors[site.Agent] = model.Name()
-			report.destinations[site.Agent] = model.Destination()
+			report.Extractors[site.Name()] = model.Name()
+			report.destinations[site.Name()] = model.Destination()
 		}
 	}
 	return report, nil
@@ -208,7 +207,8 @@ func (r *hookInstallReport) write(w io.Writer, dryRun bool) {
 	writeChanges(w, r.Files, dryRun)
 	fmt.Fprintln(w)
 	var free []string
-	for _, agent := range hooks.Agents {
+	for _, name := range app.Agents.Names() {
+		agent := transcripts.Agent(name)
 		switch model, chosen := r.Extractors[agent]; {
 		case model == "none":
 			free = append(free, string(agent))
@@ -243,14 +243,18 @@ func writeChanges(w io.Writer, changes []hooks.Change, dryRun bool) {
 
 func (c *hookInstallCmd) advise(a *env, sites []hooks.Site) {
 	current, _ := a.Project()
-	if sites[0].Agent == transcripts.Pi && hooks.PiMemoriesActive(current.Checkout) {
-		a.warnf(`pi-memories seems to be active too. Both would distil each Pi session, and its /memory-review hides ours. Remove it from Pi and set "enabled": false in pi-memories.json; "hmem-import inbox adopt" takes in its inbox.`)
+	for _, site := range sites {
+		if finder, ok := site.Agent.(agent.ConflictFinder); ok {
+			if conflict := finder.HookConflict(current.Checkout); conflict != "" {
+				a.warnf("%s", conflict)
+			}
+		}
+		if note := site.Agent.Hook(site.Repo).Note; note != "" {
+			a.hintf("%s", note)
+		}
 	}
 	if _, err := exec.LookPath("hmem-import"); err != nil {
 		a.hintf("hmem-import is not on PATH, so the agents will use this very file. If you move it, install again.")
-	}
-	if c.Scope == "repo" {
-		a.hintf("Pi and Copilot CLI load a repository's files only once you trust it.")
 	}
 	if !c.DryRun {
 		a.hintf("Restart any agent that is running. /memory-review then shows what waits.")

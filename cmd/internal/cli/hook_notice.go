@@ -7,8 +7,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/hooks"
-	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 )
 
 // A review stays short enough to read, and to fit into a hook's output.
@@ -44,8 +45,9 @@ func (c *hookNoticeCmd) Run(ctx context.Context, a *env) error {
 	if line == "" || err != nil {
 		return err
 	}
-	if c.agent() == transcripts.Copilot {
-		return a.printJSONLine(map[string]string{"type": "progress", "message": line})
+	if formatter, ok := c.formatter(); ok {
+		_, err = fmt.Fprint(a.stdout, formatter.FormatNotice(line))
+		return err
 	}
 	_, err = fmt.Fprintln(a.stdout, line)
 	return err
@@ -68,17 +70,15 @@ func (a *env) noticeLine(ctx context.Context) (string, error) {
 	return strings.Join(parts, "; "), err
 }
 
-func (a *env) printJSONLine(value any) error {
-	line, err := json.Marshal(value, json.Deterministic(true))
-	if err == nil {
-		_, err = fmt.Fprintf(a.stdout, "%s\n", line)
-	}
-	return err
+func (f callerFlag) formatter() (agent.HookFormatter, bool) {
+	caller, _ := app.Agents.Get(f.agent()) // The flag has been checked.
+	formatter, ok := caller.(agent.HookFormatter)
+	return formatter, ok
 }
 
 type hookCandidatesCmd struct {
 	callerFlag
-	WithPrompt bool `help:"Print the instructions too, which copilot -p does not load from the skill."`
+	WithPrompt bool `help:"Print the instructions too, for an agent that has not loaded them."`
 }
 
 func (*hookCandidatesCmd) Help() string {
@@ -95,27 +95,22 @@ func (c *hookCandidatesCmd) Run(ctx context.Context, a *env) error {
 	if err != nil {
 		return err
 	}
-	block, err := candidatesBlock(entries, c.agent())
+	block, err := candidatesBlock(entries)
 	if err != nil {
 		return err
 	}
 	if c.WithPrompt {
 		block = hooks.ReviewPrompt() + "\n" + block
 	}
-	if c.agent() == transcripts.Copilot {
-		return a.printJSONLine(map[string]string{"additionalContext": block})
+	if formatter, ok := c.formatter(); ok {
+		block = formatter.FormatCandidates(block)
 	}
 	_, err = fmt.Fprint(a.stdout, block)
 	return err
 }
 
-// candidatesBlock gives one entry a line. The escapes are JSON's own, and keep a quote
-// from ending the block or, in OpenCode, from attaching a file or running a command.
-func candidatesBlock(entries []entryJSON, agent transcripts.Agent) (string, error) {
-	escapes := []string{"</", `<\/`}
-	if agent == transcripts.OpenCode {
-		escapes = append(escapes, "@", `\u0040`, "!`", "\\u0021`")
-	}
+// candidatesBlock gives one entry a line. An escape of JSON's own keeps a quote from ending the block.
+func candidatesBlock(entries []entryJSON) (string, error) {
 	var lines strings.Builder
 	shown := 0
 	for _, entry := range entries[:min(len(entries), reviewEntries)] {
@@ -127,7 +122,7 @@ func candidatesBlock(entries []entryJSON, agent transcripts.Agent) (string, erro
 		if shown > 0 && lines.Len()+len(line) > reviewBytes {
 			break
 		}
-		lines.WriteString(strings.NewReplacer(escapes...).Replace(string(line)) + "\n")
+		lines.WriteString(strings.ReplaceAll(string(line), "</", `<\/`) + "\n")
 		shown++
 	}
 	return fmt.Sprintf("<hmem-candidates shown=\"%d\" waiting=\"%d\">\n%s</hmem-candidates>\n", shown, len(entries), &lines), nil

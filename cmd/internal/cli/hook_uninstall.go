@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"hmem-import/cmd/internal/hooks"
+	"hmem-import/transcripts/agent"
 )
 
 type hookUninstallCmd struct{ siteFlags }
@@ -23,11 +23,11 @@ func (c *hookUninstallCmd) Run(ctx context.Context, a *env) error {
 	if err != nil {
 		return err
 	}
-	sites, err := c.sites(a, hooks.Agents)
+	sites, err := c.sites(a, func(agent.Agent) bool { return true })
 	if err != nil {
 		return err
 	}
-	changes := hooks.PlanUninstall(sites)
+	changes := state.PlanUninstall(sites)
 	if !c.DryRun {
 		if err := state.Uninstall(ctx, sites); err != nil {
 			return err

@@ -15,6 +15,7 @@ import (
 	"hmem-import/cmd/internal/hooks"
 	"hmem-import/curate/llm"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
 )
 
@@ -123,10 +124,10 @@ func (j *hookJob) find(ctx context.Context) (*app.History, error) {
 }
 
 func (j *hookJob) isOther(session transcripts.Placed) bool {
-	if j.Agent != transcripts.Pi || j.Path == "" {
+	if !app.AgentInfo(j.Agent).RepeatsIDs || j.Path == "" {
 		return session.ID != j.Session
 	}
-	// Pi lets the user choose an id, which may then recur in another project.
+	// The id may recur in another project.
 	return !slices.ContainsFunc(session.Paths(), func(path string) bool { return project.RealPath(path) == project.RealPath(j.Path) })
 }
 
@@ -191,7 +192,7 @@ func (j *hookJob) distillWithModel(ctx context.Context, h *app.History, options 
 func (j *hookJob) modelFailure(model string, failure error) error {
 	j.app.hintf("error: %v", failure)
 	switch {
-	case errors.Is(failure, llm.ErrUnusable):
+	case errors.Is(failure, agent.ErrUnusable):
 		return fmt.Errorf("the model (%s) cannot be used: its program or model is missing, or its key was refused", model)
 	case errors.Is(failure, llm.ErrTimeout):
 		return fmt.Errorf("the model (%s) timed out with no answer (distill.timeout)", model)
@@ -224,7 +225,7 @@ func (a *env) hookExtractor(ctx context.Context, state hooks.State, agent transc
 		return nil, "", err
 	}
 	var flags extractorFlags
-	if kept.Extractor == "copilot" && kept.Destination.Provider == kept.Destination.Address && os.Getenv(llm.CopilotAddress) == "" {
+	if variable := app.AgentInfo(kept.Extractor).AddressVariable; variable != "" && kept.Destination.Provider == kept.Destination.Address && os.Getenv(variable) == "" {
 		flags.BaseURL = kept.Destination.Address
 	}
 	if model, refusal = a.agreedExtractor(ctx, kept, flags, []transcripts.Agent{agent}); model != nil && !kept.Hook {
@@ -233,15 +234,19 @@ func (a *env) hookExtractor(ctx context.Context, state hooks.State, agent transc
 	return model, refusal, nil
 }
 
-// extractorFlagsOf takes an address that has no extractor as Copilot's own, for when the settings choose Copilot.
+// extractorFlagsOf takes an address that has no extractor as that of the agent which the settings choose.
 func (a *env) extractorFlagsOf(choice hooks.Choice) extractorFlags {
-	if choice.Extractor == "" && !a.settingsLeaveCopilotAddress() {
+	if choice.Extractor == "" && a.unsetAddressVariable() == "" {
 		return extractorFlags{}
 	}
 	return extractorFlags{Extractor: choice.Extractor, Model: choice.Model, Thinking: choice.Thinking, BaseURL: choice.BaseURL}
 }
 
-func (a *env) settingsLeaveCopilotAddress() bool {
+// unsetAddressVariable returns the address variable of the settings' extractor, unless they give an address.
+func (a *env) unsetAddressVariable() string {
 	settings, err := a.SettingsFor(project.Project{})
-	return err == nil && settings.Distill.Extractor == "copilot" && settings.Distill.BaseURL == ""
+	if err != nil || settings.Distill.BaseURL != "" {
+		return ""
+	}
+	return app.AgentInfo(settings.Distill.Extractor).AddressVariable
 }

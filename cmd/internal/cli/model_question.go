@@ -37,9 +37,9 @@ func (a *env) offers(ctx context.Context, flags extractorFlags, preferred ...str
 		return nil, []string{err.Error()}
 	}
 	var tried []string
-	for _, name := range slices.Concat(preferred, llm.Agents) {
+	for _, name := range slices.Concat(preferred, app.Agents.Names()) {
 		command := settings.Distill.Command
-		if !slices.Contains(llm.Agents, name) || slices.Contains(tried, name) || command != "" && !strings.HasPrefix(filepath.Base(command), name) {
+		if !slices.Contains(app.Agents.Names(), name) || slices.Contains(tried, name) || command != "" && !strings.HasPrefix(filepath.Base(command), name) {
 			continue
 		}
 		tried, flags.Extractor = append(tried, name), name
@@ -148,7 +148,7 @@ func (c *distillCmd) extractorByConsent(ctx context.Context, a *env, h *app.Hist
 		if q.reason != "" {
 			a.warnf("no model is used, since %s", q.reason)
 		}
-		a.hintf("For the better result with a model, add --extractor with one of %s or openai, or run this on a terminal to be asked.", strings.Join(llm.Agents, ", "))
+		a.hintf("For the better result with a model, add --extractor with one of %s or openai, or run this on a terminal to be asked.", strings.Join(app.Agents.Names(), ", "))
 		return nil, nil
 	}
 	return c.askForModel(ctx, a, h, options, q)
@@ -198,7 +198,7 @@ func (a *env) explainNoOffer(unusable []string) {
 			a.warnf("%s", redactor.Redact(reason).Truncate(600))
 		}
 	}
-	a.hintf("None of %s is ready to be the model. For the better result, choose one with --extractor and --model.", strings.Join(llm.Agents, ", "))
+	a.hintf("None of %s is ready to be the model. For the better result, choose one with --extractor and --model.", strings.Join(app.Agents.Names(), ", "))
 }
 
 // agentsByUse returns the agents that have sessions, the one with most first.

@@ -15,9 +15,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"hmem-import/cmd/internal/config"
-	"hmem-import/curate/llm"
 	"hmem-import/internal/safefile"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 )
 
 // No is the extractor of a refusal.
@@ -32,7 +32,7 @@ const (
 // An Answer is what the user agreed to. It is zero until they have been asked.
 type Answer struct {
 	Extractor   string          `json:"extractor"`
-	Destination llm.Destination `json:"destination,omitzero"`
+	Destination agent.Destination `json:"destination,omitzero"`
 	// Agents are those whose history may be sent.
 	Agents []transcripts.Agent `json:"agents,omitempty"`
 	// Tokens is the estimate of the largest run that was agreed to.
@@ -48,7 +48,7 @@ func (a Answer) IsYes() bool { return a.Extractor != "" && a.Extractor != No }
 func (a Answer) MostTokens() int { return max(mostGrowth*a.Tokens, smallRunTokens) }
 
 // Exceeded says how a run would go beyond the answer, or "" if it would not.
-func (a Answer) Exceeded(to llm.Destination, agents []transcripts.Agent, tokens int) string {
+func (a Answer) Exceeded(to agent.Destination, agents []transcripts.Agent, tokens int) string {
 	if !a.Destination.SameProvider(to) {
 		return fmt.Sprintf("%s now uses %s, and you agreed to %s", a.Extractor, to, a.Destination)
 	}

@@ -13,8 +13,10 @@ import (
 	"sync"
 	"testing"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/e2e/harness"
 	"hmem-import/curate/llm"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/redact"
 )
 
@@ -31,7 +33,7 @@ func providerClient(t *testing.T, box *harness.Sandbox, opts llm.Options) (ask f
 	for name, value := range box.Env {
 		t.Setenv(name, value)
 	}
-	client, err := llm.New(opts)
+	client, err := llm.New(app.Agents, opts)
 	redactor, redactErr := redact.New(nil)
 	if err := errors.Join(err, redactErr); err != nil {
 		t.Fatal(err)
@@ -46,12 +48,12 @@ func TestEachAgentsFailuresAreToldApart(t *testing.T) {
 		want  error
 	}{
 		{harness.Reply{Text: `{"fine": true}`}, nil},
-		{harness.Reply{Status: 400, Text: "This model's maximum context length is 4096 tokens."}, llm.ErrTooLarge},
-		{harness.Reply{Finish: "length", Text: `{"memories": [`}, llm.ErrUnfinished},
-		{harness.Reply{Finish: "content_filter"}, llm.ErrRefused},
-		{harness.Reply{Status: 400, Text: "The response was filtered"}, llm.ErrRefused},
-		{harness.Reply{Status: 401, Text: "Who are you?"}, llm.ErrUnusable},
-		{harness.Reply{Status: 402, Text: "Pay first."}, llm.ErrUnusable},
+		{harness.Reply{Status: 400, Text: "This model's maximum context length is 4096 tokens."}, agent.ErrTooLarge},
+		{harness.Reply{Finish: "length", Text: `{"memories": [`}, agent.ErrUnfinished},
+		{harness.Reply{Finish: "content_filter"}, agent.ErrRefused},
+		{harness.Reply{Status: 400, Text: "The response was filtered"}, agent.ErrRefused},
+		{harness.Reply{Status: 401, Text: "Who are you?"}, agent.ErrUnusable},
+		{harness.Reply{Status: 402, Text: "Pay first."}, agent.ErrUnusable},
 		{harness.Reply{Status: 429, Text: "Slow down."}, limited},
 	}
 	for _, kind := range []harness.Agent{harness.Pi, harness.Copilot, harness.OpenCode1, harness.OpenCode2} {
@@ -74,7 +76,7 @@ func TestEachAgentsFailuresAreToldApart(t *testing.T) {
 				calls.Go(func() {
 					defer func() { <-turns }()
 					answer, err := ask(fmt.Sprint("case-", i))
-					if _, ok := errors.AsType[*llm.RateLimitError](err); ok {
+					if _, ok := errors.AsType[*agent.RateLimitError](err); ok {
 						err = limited
 					}
 					if !errors.Is(err, c.want) || err == nil && answer != c.reply.Text {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/hooks"
 	"hmem-import/internal/safefile"
 	"hmem-import/transcripts"
@@ -35,13 +36,13 @@ func (m *machine) hook(payload string) string {
 }
 
 func (m *machine) jobs() []hooks.Job {
-	jobs, err := hooks.In(m.state).Jobs()
+	jobs, err := hooks.In(m.state, app.Agents).Jobs()
 	m.must(err)
 	return jobs
 }
 
 // spool queues a job and starts no worker, since a fault needs one that is our own child.
 func (m *machine) spool(payload string) {
-	_, err := hooks.In(m.state).Accept(transcripts.Pi, strings.NewReader(payload))
+	_, err := hooks.In(m.state, app.Agents).Accept(transcripts.Pi, strings.NewReader(payload))
 	m.must(err)
 }

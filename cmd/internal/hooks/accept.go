@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,48 +12,57 @@ import (
 
 	"hmem-import/cmd/internal/hooks/internal/system"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 )
 
 // Preview returns the jobs that [State.Accept] would queue, and writes nothing.
-func (s State) Preview(agent transcripts.Agent, input io.Reader) ([]Job, error) {
-	p, err := readPayload(input)
+func (s State) Preview(name transcripts.Agent, input io.Reader) ([]Job, error) {
+	caller, err := s.agents.Get(name)
 	if err != nil {
 		return nil, err
 	}
-	// Copilot CLI's other events have no reason, and mean nothing.
-	if p.Reason == "" && agent != transcripts.Copilot {
-		return nil, errors.New(`the payload gives no "reason"`)
+	payload, err := readPayload(input)
+	if err != nil {
+		return nil, err
 	}
+	events, err := caller.ParseHook(payload)
 	var jobs []Job
-	var failures []error
-	for _, session := range p.Sessions {
-		job, err := p.job(agent, session, time.Now())
-		switch reason := p.reasonFor(agent); {
-		case err != nil:
-			failures = append(failures, err)
-		case reason == reasonOpen && p.PID > 0:
-			job.Holder = p.PID
+	for _, event := range events {
+		switch job := newJob(name, payload.Cwd, event); {
+		case !isPlainID(event.Session):
+			err = errors.New("the payload has a session id that no agent would give")
+		case event.Kind == agent.Open && payload.PID > 0:
+			job.Holder = payload.PID
 			jobs = append(jobs, job)
-		case reason == reasonQuit, reason == reasonTurn && !s.isHeld(job):
+		case event.Kind == agent.Quit, event.Kind == agent.Turn && !s.isHeld(job):
 			jobs = append(jobs, job)
 		}
 	}
-	if len(failures) > 0 {
-		return jobs, failures[0]
+	return jobs, err
+}
+
+func newJob(name transcripts.Agent, cwd string, event agent.Event) Job {
+	job := Job{Agent: name, Session: event.Session, Leaf: event.Leaf, Queued: time.Now(), Ended: event.Time}
+	// The worker runs elsewhere, and may have another agent's environment.
+	job.Dir, _ = filepath.Abs(cmp.Or(cwd, "."))
+	if filepath.IsAbs(event.Path) {
+		job.Path = filepath.Clean(event.Path)
+	} else if event.Path != "" {
+		job.Path = filepath.Join(job.Dir, event.Path)
 	}
-	return jobs, nil
+	return job
 }
 
 // Accept reads an agent's payload and puts its sessions on disk as jobs. It reports
 // whether any needs a worker. An error is already in the log, if that can be written.
-func (s State) Accept(agent transcripts.Agent, input io.Reader) (due bool, err error) {
-	jobs, err := s.Preview(agent, input)
+func (s State) Accept(name transcripts.Agent, input io.Reader) (due bool, err error) {
+	jobs, err := s.Preview(name, input)
 	for _, job := range jobs {
 		err = errors.Join(err, s.enqueue(job))
 		due = due || job.Holder == 0
 	}
 	if err != nil {
-		s.record(Event{Agent: agent, Outcome: Failed, Detail: err.Error()})
+		s.record(Event{Agent: name, Outcome: Failed, Detail: err.Error()})
 	}
 	return due, err
 }

@@ -13,7 +13,13 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
+	"hmem-import/transcripts/copilot"
+	"hmem-import/transcripts/opencode"
+	"hmem-import/transcripts/pi"
 )
+
+var agents = agent.List{pi.New(), copilot.New(), opencode.New()}
 
 func TestMain(m *testing.M) {
 	payloadWait = time.Hour // No test may depend on the machine's speed.
@@ -29,7 +35,7 @@ func newState(t *testing.T) (state State, home string) {
 	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "COPILOT_HOME", "PI_CODING_AGENT_DIR", "OPENCODE_DB"} {
 		t.Setenv(name, "")
 	}
-	return In(filepath.Join(home, "state")), home
+	return In(filepath.Join(home, "state"), agents), home
 }
 
 func must(t *testing.T, err error) {
@@ -219,7 +225,7 @@ func TestLogIsBoundedAndKeepsTheNewest(t *testing.T) {
 func FuzzPayload(f *testing.F) {
 	f.Add(`{"sessionId":"s-1","timestamp":1798192960941,"cwd":"/src/shop","reason":"user_exit"}`)
 	f.Add(`{"reason":"quit","sessions":[{"id":"a","file":"b","leaf":null}],"timestamp":"x"}`)
-	state := In(f.TempDir())
+	state := In(f.TempDir(), agents)
 	f.Fuzz(func(t *testing.T, payload string) {
 		jobs, _ := state.Preview(transcripts.Copilot, strings.NewReader(payload))
 		for _, job := range jobs {

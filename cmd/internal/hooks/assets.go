@@ -1,15 +1,20 @@
 package hooks
 
 import (
-	"embed"
+	_ "embed"
 	"regexp"
 	"strings"
 
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 )
 
-//go:embed assets/*.ts assets/*.md assets/copilot.json
-var assets embed.FS
+var (
+	//go:embed assets/review.md
+	reviewPrompt string
+	//go:embed assets/call.ts
+	callModule string
+)
 
 // signature marks a file as ours to replace and remove.
 const signature = "Written by hmem-import hook install"
@@ -23,28 +28,26 @@ const findProgram = `"$(command -v hmem-import || printf %s "${HMEM_HOME:-${XDG_
 var importOfCall = regexp.MustCompile(`(?m)^import .* from "\./call\.ts";\n`)
 
 // ReviewPrompt returns the instructions of /memory-review.
-func ReviewPrompt() string { return asset{source: "review.md"}.content() }
-
-func (a asset) content() string {
-	text := strings.Replace(embedded(a.source), "{{review}}\n", embedded("review.md"), 1)
-	text = importOfCall.ReplaceAllLiteralString(text, strings.ReplaceAll(embedded("call.ts"), "\nexport ", "\n"))
-	program := findProgram
-	if !strings.HasSuffix(a.source, ".md") {
-		program = strings.ReplaceAll(program, `"`, `\"`) // It stands inside a string.
-	}
+func ReviewPrompt() string {
 	return strings.NewReplacer(
-		"{{signature}}", signature+", which replaces it. Delete this remark to keep your own version.",
-		"{{program}}", program,
+		"{{program}}", findProgram,
 		"{{marker}}", transcripts.OwnPromptMarker,
 		"{{continues}}", transcripts.ReviewContinues,
 		"{{finished}}", transcripts.ReviewFinished,
-	).Replace(text)
+	).Replace(reviewPrompt)
 }
 
-func embedded(name string) string {
-	data, err := assets.ReadFile("assets/" + name)
-	if err != nil {
-		panic(err) // The names are constants.
+// expand fills in what [agent.HookFile] lists.
+func expand(file agent.HookFile) string {
+	text := importOfCall.ReplaceAllLiteralString(file.Content, strings.ReplaceAll(callModule, "\nexport ", "\n"))
+	program := findProgram
+	if !strings.HasSuffix(file.Path, ".md") {
+		program = strings.ReplaceAll(program, `"`, `\"`) // It stands inside a string.
 	}
-	return string(data)
+	return strings.NewReplacer(
+		"{{review}}\n", ReviewPrompt(),
+		"{{signature}}", signature+", which replaces it. Delete this remark to keep your own version.",
+		"{{program}}", program,
+		"{{marker}}", transcripts.OwnPromptMarker,
+	).Replace(text)
 }

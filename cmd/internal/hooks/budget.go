@@ -12,6 +12,7 @@ import (
 	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/llm"
 	"hmem-import/transcripts/redact"
+	"hmem-import/transcripts/agent"
 )
 
 // ErrOverBudget means that a call would have passed the day's cap, and was not made.
@@ -85,7 +86,7 @@ type meteredModel struct {
 // Agents do not report their tokens, so both figures are estimates.
 func (m meteredModel) Ask(ctx context.Context, instructions string, input redact.Text) (string, error) {
 	if err := m.budget.Spend(agentsmd.Tokens(instructions) + agentsmd.Tokens(input.String())); err != nil {
-		return "", fmt.Errorf("%w: %w", llm.ErrUnusable, err)
+		return "", fmt.Errorf("%w: %w", agent.ErrUnusable, err)
 	}
 	answer, err := m.Model.Ask(ctx, instructions, input)
 	if err != nil {

@@ -53,13 +53,14 @@ func (h *Health) problemf(format string, args ...any) {
 }
 
 func (s State) checkInstalls(h *Health, repo string) {
-	for _, agent := range Agents {
-		for _, site := range slices.Compact([]Site{{Agent: agent}, {Agent: agent, Repo: repo}}) {
-			if len(PlanUninstall([]Site{site})) == 0 {
+	for _, a := range s.agents {
+		for _, repo := range slices.Compact([]string{"", repo}) {
+			site := Site{a, repo}
+			if !s.isInstalled(site) {
 				continue
 			}
-			h.Installed = slices.Compact(append(h.Installed, agent))
-			if slices.ContainsFunc(PlanInstall([]Site{site}), func(c Change) bool { return c.Action == Add || c.Action == Update }) {
+			h.Installed = slices.Compact(append(h.Installed, a.Agent()))
+			if slices.ContainsFunc(s.PlanInstall([]Site{site}), func(c Change) bool { return c.Action == Add || c.Action == Update }) {
 				h.problemf("the hook in %s is incomplete or from another version: run `%s`", site.folder(), site.installCommand())
 			}
 		}
@@ -73,7 +74,7 @@ func (s State) checkInstalls(h *Health, repo string) {
 }
 
 func (s Site) installCommand() string {
-	command := "hmem-import hook install --agent " + string(s.Agent)
+	command := "hmem-import hook install --agent " + string(s.Name())
 	if s.Repo != "" {
 		command += " --scope repo"
 	}

@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -8,13 +9,17 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"hmem-import/internal/safefile"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/textfile"
 )
@@ -39,58 +44,180 @@ type Change struct {
 	Action Action            `json:"action"`
 	Reason string            `json:"reason,omitempty"`
 
-	content string
+	// before and after are the file's content, nil where there is none.
+	before, after []byte
+	// ours says that something of ours is in the file.
+	ours bool
+	// empty lists what was empty in a shared file before we wrote to it.
+	empty []jsontext.Pointer
+}
+
+// A Site is one agent's folder: the user's, or the one in a repository.
+type Site struct {
+	Agent agent.Agent
+	// Repo is the top of the working tree, or empty for the user's folder.
+	Repo string
+}
+
+// Name returns the agent's name.
+func (s Site) Name() transcripts.Agent { return s.Agent.Agent() }
+
+func (s Site) folder() string { return s.Agent.Hook(s.Repo).Folder }
+
+// files have absolute paths.
+func (s Site) files() []agent.HookFile {
+	hook := s.Agent.Hook(s.Repo)
+	for i, file := range hook.Files {
+		if !filepath.IsAbs(file.Path) {
+			hook.Files[i].Path = filepath.Join(hook.Folder, file.Path)
+		}
+	}
+	return hook.Files
+}
+
+// Found reports whether an agent is on PATH or has been used on this machine.
+func Found(a agent.Agent) bool {
+	_, err := exec.LookPath(string(a.Agent()))
+	return err == nil || agent.Used(a)
 }
 
 // PlanInstall says what would put the hook and /memory-review into each site.
-func PlanInstall(sites []Site) []Change {
+func (s State) PlanInstall(sites []Site) []Change {
+	record, _ := s.installs() // Install reports a damaged record.
 	var changes []Change
 	for _, site := range sites {
-		for _, file := range integrations[site.Agent].files {
-			change := Change{Agent: site.Agent, Path: filepath.Join(site.folder(), file.path), content: file.content()}
-			change.Action, change.Reason = site.inspect(change.Path, change.content)
-			changes = append(changes, change)
+		for _, file := range site.files() {
+			change := site.plan(file, record.Empty[file.Path], true)
+			if !slices.ContainsFunc(changes, func(c Change) bool { return c.Path == change.Path }) {
+				changes = append(changes, change)
+			}
 		}
 	}
 	return changes
 }
 
-// PlanUninstall lists the files of ours that are in the sites.
-func PlanUninstall(sites []Site) []Change {
+// PlanUninstall lists the files in the sites that hold something of ours, apart from
+// those that another agent still needs.
+func (s State) PlanUninstall(sites []Site) []Change {
+	record, _ := s.installs()
 	var changes []Change
-	for _, change := range PlanInstall(sites) {
-		if change.Action == Update || change.Action == Unchanged {
-			change.Action = Remove
-			changes = append(changes, change)
+	for _, site := range sites {
+		for _, file := range site.files() {
+			needed := slices.ContainsFunc(s.agents, func(a agent.Agent) bool {
+				other := Site{a, site.Repo}
+				return !slices.ContainsFunc(sites, func(s Site) bool { return s.Name() == a.Agent() }) && other.lists(file.Path) && s.isInstalled(other)
+			})
+			change := site.plan(file, record.Empty[file.Path], false)
+			if change.ours && !needed && !slices.ContainsFunc(changes, func(c Change) bool { return c.Path == change.Path }) {
+				changes = append(changes, change)
+			}
 		}
 	}
 	return changes
 }
 
-func (s Site) inspect(path, want string) (action Action, reason string) {
+func (s Site) lists(path string) bool {
+	return slices.ContainsFunc(s.files(), func(file agent.HookFile) bool { return file.Path == path })
+}
+
+// isInstalled goes by the files that no other agent has.
+func (s State) isInstalled(site Site) bool {
+	return slices.ContainsFunc(site.files(), func(file agent.HookFile) bool {
+		return site.plan(file, nil, false).ours &&
+			!slices.ContainsFunc(s.agents, func(a agent.Agent) bool { return a.Agent() != site.Name() && Site{a, site.Repo}.lists(file.Path) })
+	})
+}
+
+// plan says how to put ours into a file, or take it out.
+func (s Site) plan(file agent.HookFile, empty []jsontext.Pointer, install bool) Change {
+	change := Change{Agent: s.Name(), Path: file.Path, empty: empty}
+	var err error
+	switch change.before, err = s.read(file.Path); {
+	case err != nil:
+	case file.Shared:
+		err = change.planEntries(expand(file), install)
+	default:
+		err = change.planFile(expand(file), install)
+	}
+	if err != nil {
+		change.Action, change.Reason = Refused, err.Error()
+	}
+	return change
+}
+
+func (s Site) read(path string) ([]byte, error) {
 	// A link that came with a clone could lead anywhere.
 	if s.Repo != "" && !project.Within(project.RealPath(path), project.RealPath(s.Repo)) {
-		return Refused, "a link leads it out of the repository: remove the link, or install for the user"
+		return nil, errors.New("a link leads it out of the repository: remove the link, or install for the user")
 	}
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		return Add, ""
+		return nil, nil
 	}
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return Refused, "something that is not a file is in the way: move it away"
+		return nil, errors.New("something that is not a file is in the way: move it away")
 	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return Refused, err.Error()
-	}
+	return os.ReadFile(path)
+}
+
+func (c *Change) planFile(want string, install bool) error {
 	// Git or an editor may have changed the line endings.
-	decoded := textfile.Decode(data)
-	switch text := strings.ReplaceAll(string(decoded), "\r\n", "\n"); {
+	text := strings.ReplaceAll(string(textfile.Decode(c.before)), "\r\n", "\n")
+	switch c.ours = strings.Contains(text, signature); {
+	case c.before != nil && !c.ours:
+		return errors.New("the file is not ours: rename or remove it to get ours")
+	case !install:
+		c.Action = Remove
 	case text == want:
-		return Unchanged, ""
-	case strings.Contains(text, signature):
-		return Update, ""
+		c.Action = Unchanged
+	case c.ours:
+		c.Action, c.after = Update, []byte(want)
+	default:
+		c.Action, c.after = Add, []byte(want)
 	}
-	return Refused, "the file is not ours: rename or remove it to get ours"
+	return nil
+}
+
+func (c *Change) planEntries(want string, install bool) error {
+	file, err := parseShared(c.Path, c.before)
+	ours, oursErr := parseShared(c.Path, []byte(want))
+	if err := cmp.Or(err, oursErr); err != nil {
+		return err
+	}
+	if c.ours = len(file.entries()) > 0; install && file.hasSameEntries(ours) {
+		c.Action = Unchanged
+		return nil
+	}
+	if !c.ours && c.before != nil {
+		c.empty = file.emptyPlaces()
+	} else if !c.ours {
+		c.empty = nil
+	}
+	onlyOurs := remove(&file.root, "", c.empty)
+	switch {
+	case !install && onlyOurs && !bytes.Contains(file.bytes(), []byte("/")): // A comment is the user's.
+		c.Action = Remove
+	case !install:
+		c.Action, c.after = Update, file.bytes()
+	case c.before == nil:
+		c.Action, c.after = Add, ours.bytes()
+	default:
+		err = merge(&file.root, &ours.root, "")
+		c.Action, c.after = Update, file.bytes()
+	}
+	return err
+}
+
+func (c Change) apply() error {
+	switch c.Action {
+	case Remove:
+		return removeIfThere(c.Path)
+	case Add, Update:
+		if err := os.MkdirAll(filepath.Dir(c.Path), 0o755); err != nil {
+			return err
+		}
+		return safefile.ReplaceIf(c.Path, c.before, c.after, 0o644)
+	}
+	return nil
 }
 
 // A Choice is the model that `hook install` was given for one agent's sessions.
@@ -109,11 +236,13 @@ type installs struct {
 	Sites map[string]transcripts.Agent `json:"sites"`
 	// Made are the folders that did not exist before.
 	Made []string `json:"made"`
+	// Empty holds, for each shared file, what was empty before, and so must stay.
+	Empty map[string][]jsontext.Pointer `json:"empty,omitempty"`
 }
 
 func (s State) installs() (installs, error) {
 	file := s.path("installs.json")
-	record := installs{Choices: map[transcripts.Agent]Choice{}, Sites: map[string]transcripts.Agent{}}
+	record := installs{Choices: map[transcripts.Agent]Choice{}, Sites: map[string]transcripts.Agent{}, Empty: map[string][]jsontext.Pointer{}}
 	if err := readJSON(file, &record); err != nil {
 		return record, fmt.Errorf("read %s: %w; delete it and run `hmem-import hook install` again", file, err)
 	}
@@ -121,12 +250,12 @@ func (s State) installs() (installs, error) {
 }
 
 // Choice returns the model chosen for an agent's sessions. It is zero if none was.
-func (s State) Choice(agent transcripts.Agent) (Choice, error) {
+func (s State) Choice(name transcripts.Agent) (Choice, error) {
 	record, err := s.installs()
-	return record.Choices[agent], err
+	return record.Choices[name], err
 }
 
-// Install carries out [PlanInstall]. A zero choice keeps the earlier one.
+// Install carries out [State.PlanInstall]. A zero choice keeps the earlier one.
 func (s State) Install(ctx context.Context, sites []Site, choice Choice) error {
 	unlock, err := safefile.Lock(ctx, s.path("installs.lock"))
 	if err != nil {
@@ -138,13 +267,16 @@ func (s State) Install(ctx context.Context, sites []Site, choice Choice) error {
 		return err
 	}
 	for _, site := range sites {
-		record.Sites[site.folder()] = site.Agent
+		record.Sites[site.folder()] = site.Name()
 		if choice != (Choice{}) {
-			record.Choices[site.Agent] = choice
+			record.Choices[site.Name()] = choice
 		}
 	}
-	changes := slices.DeleteFunc(PlanInstall(sites), func(c Change) bool { return c.Action != Add && c.Action != Update })
+	changes := slices.DeleteFunc(s.PlanInstall(sites), func(c Change) bool { return c.Action != Add && c.Action != Update })
 	for _, change := range changes {
+		if delete(record.Empty, change.Path); change.empty != nil {
+			record.Empty[change.Path] = change.empty
+		}
 		for dir := filepath.Dir(change.Path); !exists(dir) && !slices.Contains(record.Made, dir); dir = filepath.Dir(dir) {
 			record.Made = append(record.Made, dir)
 		}
@@ -153,10 +285,7 @@ func (s State) Install(ctx context.Context, sites []Site, choice Choice) error {
 		return err
 	}
 	for _, change := range changes {
-		if err := os.MkdirAll(filepath.Dir(change.Path), 0o755); err != nil {
-			return err
-		}
-		if err := safefile.Replace(change.Path, []byte(change.content), 0o644); err != nil {
+		if err := change.apply(); err != nil {
 			return err
 		}
 	}
@@ -177,15 +306,15 @@ func (s State) linkProgram() error {
 	return safefile.Publish(fresh, s.programLink())
 }
 
-// Uninstall carries out [PlanUninstall], and removes the folders that were made for
+// Uninstall carries out [State.PlanUninstall], and removes the folders that were made for
 // those files if they are empty again.
 func (s State) Uninstall(ctx context.Context, sites []Site) error {
-	for _, change := range PlanUninstall(sites) {
-		if err := removeIfThere(change.Path); err != nil {
+	for _, change := range s.PlanUninstall(sites) {
+		if err := change.apply(); err != nil {
 			return err
 		}
 		// A folder that bears our name is ours even if the record of it is lost.
-		if dir := filepath.Dir(change.Path); slices.Contains([]string{"memory-review", "hmem-import-tui"}, filepath.Base(dir)) {
+		if dir := filepath.Dir(change.Path); filepath.Base(dir) == "memory-review" || strings.HasPrefix(filepath.Base(dir), "hmem-import") {
 			_ = syscall.Rmdir(dir)
 		}
 	}
@@ -208,8 +337,8 @@ func (s State) Uninstall(ctx context.Context, sites []Site) error {
 func (record *installs) forget(sites []Site) {
 	for _, site := range sites {
 		delete(record.Sites, site.folder())
-		if !slices.Contains(slices.Collect(maps.Values(record.Sites)), site.Agent) {
-			delete(record.Choices, site.Agent)
+		if !slices.Contains(slices.Collect(maps.Values(record.Sites)), site.Name()) {
+			delete(record.Choices, site.Name())
 		}
 	}
 	// Children come first. A folder that holds anything stays.

@@ -14,10 +14,14 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
+	"hmem-import/transcripts/copilot"
+	"hmem-import/transcripts/opencode"
+	"hmem-import/transcripts/pi"
 )
 
 func allSites(repo string) []Site {
-	return []Site{{transcripts.Pi, repo}, {transcripts.Copilot, repo}, {transcripts.OpenCode, repo}}
+	return []Site{{pi.New(), repo}, {copilot.New(), repo}, {opencode.New(), repo}}
 }
 
 // snapshot returns all that is in a home, but for our own state.
@@ -53,7 +57,7 @@ func TestUninstallLeavesTheFoldersAsTheyWere(t *testing.T) {
 
 	for _, sites := range [][]Site{allSites(""), allSites(repo), allSites("")} {
 		must(t, state.Install(t.Context(), sites, Choice{}))
-		if got := slices.Compact(actions(PlanInstall(sites))); !slices.Equal(got, []Action{Unchanged}) {
+		if got := slices.Compact(actions(state.PlanInstall(sites))); !slices.Equal(got, []Action{Unchanged}) {
 			t.Fatalf("a second install would do %v", got)
 		}
 	}
@@ -76,7 +80,7 @@ func TestOnlyOurOwnFilesAreReplacedOrRemoved(t *testing.T) {
 	extension, prompt := filepath.Join(home, ".pi/agent/extensions/hmem-import.ts"), filepath.Join(home, ".pi/agent/prompts/memory-review.md")
 	write(t, extension, "// "+signature+"\nan older version")
 	write(t, prompt, "My own review.")
-	if got := actions(PlanInstall(sites)); !slices.Equal(got, []Action{Update, Refused}) {
+	if got := actions(state.PlanInstall(sites)); !slices.Equal(got, []Action{Update, Refused}) {
 		t.Errorf("plan = %v", got)
 	}
 	if problems := strings.Join(state.Health("", 0).Problems, "\n"); !strings.Contains(problems, "hook install --agent pi") {
@@ -100,7 +104,7 @@ func TestARepositorysLinkCannotLeadAnInstallOutside(t *testing.T) {
 	must(t, os.Symlink(outside, filepath.Join(repo, ".pi")))
 	before, sites := snapshot(t, home), allSites(repo)[:1]
 	must(t, state.Install(t.Context(), sites, Choice{}))
-	if got := actions(PlanInstall(sites)); !slices.Equal(got, []Action{Refused, Refused}) || !maps.Equal(before, snapshot(t, home)) {
+	if got := actions(state.PlanInstall(sites)); !slices.Equal(got, []Action{Refused, Refused}) || !maps.Equal(before, snapshot(t, home)) {
 		t.Errorf("plan = %v, files = %q", got, snapshot(t, home))
 	}
 }
@@ -137,7 +141,7 @@ func TestCopilotsHooksAreSilentWithoutTheProgram(t *testing.T) {
 			Bash string `json:"bash"`
 		} `json:"hooks"`
 	}
-	must(t, json.Unmarshal([]byte(asset{source: "copilot.json"}.content()), &file))
+	must(t, json.Unmarshal([]byte(expand(copilot.New().Hook("").Files[0])), &file))
 	t.Setenv("PATH", "/usr/bin:/bin")
 	for _, name := range []string{"sessionStart", "userPromptSubmitted", "sessionEnd"} {
 		hook := exec.Command("/bin/sh", "-c", file.Hooks[name][0].Bash)
@@ -149,11 +153,12 @@ func TestCopilotsHooksAreSilentWithoutTheProgram(t *testing.T) {
 }
 
 func TestEachReviewPromptIsMarkedAndHasValidFrontMatter(t *testing.T) {
-	for _, source := range []string{"pi.md", "copilot.md", "opencode.md"} {
-		parts := strings.SplitN(asset{source: source}.content(), "---\n", 3)
+	for _, a := range agents {
+		files := a.Hook("").Files
+		parts := strings.SplitN(expand(files[len(files)-1]), "---\n", 3)
 		var front struct{ Description string }
 		if err := yaml.Unmarshal([]byte(parts[1]), &front); err != nil || front.Description == "" || !strings.HasPrefix(parts[2], transcripts.OwnPromptMarker) {
-			t.Errorf("%s: %v: %q", source, err, parts)
+			t.Errorf("%s: %v: %q", a.Agent(), err, parts)
 		}
 	}
 }
@@ -173,7 +178,7 @@ func TestPiMemoriesActive(t *testing.T) {
 		for path, content := range c.files {
 			write(t, filepath.Join(home, path), content)
 		}
-		if got := PiMemoriesActive(filepath.Join(home, "repo")); got != c.want {
+		if got := pi.New().(agent.ConflictFinder).HookConflict(filepath.Join(home, "repo")) != ""; got != c.want {
 			t.Errorf("%s: active = %t", name, got)
 		}
 	}

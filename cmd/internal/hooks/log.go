@@ -11,6 +11,7 @@ import (
 
 	"hmem-import/internal/safefile"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 )
 
 // An Outcome is how a job, or a call of the hook, ended.
@@ -88,7 +89,7 @@ func (s State) rotateLog(adding int) {
 func (s State) events() []Event {
 	var events []Event
 	for _, file := range []string{s.logFile() + ".1", s.logFile()} {
-		for line := range bytes.Lines(readTail(file, 2*maxLogBytes)) {
+		for line := range bytes.Lines(agent.ReadTail(file, 2*maxLogBytes)) {
 			var event Event
 			if json.Unmarshal(line, &event) == nil {
 				events = append(events, event)

@@ -2,11 +2,9 @@ package hooks
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"strings"
 	"time"
 	"unicode"
@@ -14,8 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"hmem-import/transcripts"
-	"hmem-import/transcripts/copilot"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/textfile"
 )
 
@@ -31,36 +28,9 @@ var payloadWait = 2 * time.Second
 
 var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
-// The reasons that our own plugins give. Any other, such as Pi's reload, means nothing.
-const (
-	reasonQuit = "quit"
-	// A terminal of OpenCode 2 shows the session, and will report the quit.
-	reasonOpen = "open"
-	// OpenCode 2's service has ended a turn. Without a terminal, no quit follows.
-	reasonTurn = "turn"
-)
-
-// payload is what an agent says on standard input. Its errors never quote it, since
-// it may hold a prompt.
-type payload struct {
-	Reason   string           `json:"reason"`
-	Cwd      string           `json:"cwd"`
-	PID      int              `json:"pid"`
-	Sessions []payloadSession `json:"sessions"`
-
-	// Copilot CLI names one session, in camelCase or in snake_case.
-	SessionID string         `json:"sessionId,case:ignore"`
-	Timestamp jsontext.Value `json:"timestamp"`
-}
-
-type payloadSession struct {
-	ID   string `json:"id"`
-	File string `json:"file"`
-	Leaf string `json:"leaf"`
-}
-
 // readPayload stops at the end of a JSON value, in case the caller keeps the pipe open.
-func readPayload(input io.Reader) (payload, error) {
+// Its errors never quote the payload, which may hold a prompt.
+func readPayload(input io.Reader) (agent.Payload, error) {
 	var data bytes.Buffer
 	source := io.TeeReader(io.LimitReader(&impatientReader{input: input}, maxPayloadBytes+1), &data)
 	err := jsontext.NewDecoder(source, lenient).SkipValue()
@@ -70,9 +40,9 @@ func readPayload(input io.Reader) (payload, error) {
 	}
 	switch {
 	case data.Len() > maxPayloadBytes:
-		return payload{}, fmt.Errorf("the payload is larger than %d MB", maxPayloadBytes>>20)
+		return agent.Payload{}, fmt.Errorf("the payload is larger than %d MB", maxPayloadBytes>>20)
 	case err != nil:
-		return payload{}, fmt.Errorf("read the payload: %w", err)
+		return agent.Payload{}, fmt.Errorf("read the payload: %w", err)
 	}
 	return parsePayload(data.Bytes())
 }
@@ -104,64 +74,22 @@ func (r *impatientReader) Read(p []byte) (int, error) {
 	}
 }
 
-func parsePayload(data []byte) (payload, error) {
+func parsePayload(data []byte) (agent.Payload, error) {
 	text := textfile.Decode(data)
 	if strings.TrimSpace(string(text)) == "" {
-		return payload{}, errors.New("the payload is empty")
+		return agent.Payload{}, errors.New("the payload is empty")
 	}
-	var p payload
+	p := agent.Payload{Raw: text}
 	if json.Unmarshal(text, &p, lenient) != nil {
-		return payload{}, errors.New("the payload is not the JSON object that a hook is given")
+		return agent.Payload{}, errors.New("the payload is not the JSON object that a hook is given")
 	}
-	if p.SessionID != "" {
-		p.Sessions = append(p.Sessions, payloadSession{ID: p.SessionID})
-	}
-	if len(p.Sessions) == 0 {
-		return payload{}, errors.New("the payload names no session")
+	if p.SessionID == "" && len(p.Sessions) == 0 {
+		return agent.Payload{}, errors.New("the payload names no session")
 	}
 	return p, nil
-}
-
-// reasonFor translates Copilot CLI's reasons: it gives one only when a session ends.
-func (p payload) reasonFor(agent transcripts.Agent) string {
-	if agent == transcripts.Copilot && p.Reason != "" {
-		return reasonQuit
-	}
-	return p.Reason
-}
-
-func (p payload) job(agent transcripts.Agent, session payloadSession, now time.Time) (Job, error) {
-	if !isPlainID(session.ID) {
-		return Job{}, errors.New("the payload has a session id that no agent would give")
-	}
-	job := Job{Agent: agent, Session: session.ID, Leaf: session.Leaf, Queued: now, Ended: p.time()}
-	// The worker runs elsewhere, and may have another agent's environment.
-	job.Dir, _ = filepath.Abs(cmp.Or(p.Cwd, "."))
-	switch {
-	case agent == transcripts.Copilot:
-		job.Path = filepath.Join(copilot.Home(), "session-state", session.ID, "events.jsonl")
-	case filepath.IsAbs(session.File):
-		job.Path = filepath.Clean(session.File)
-	case session.File != "":
-		job.Path = filepath.Join(job.Dir, session.File)
-	case agent == transcripts.OpenCode:
-		job.Path = openCodeStore()
-	}
-	return job, nil
 }
 
 func isPlainID(id string) bool {
 	forbidden := func(r rune) bool { return r == '/' || r == '\\' || unicode.IsControl(r) }
 	return strings.Trim(id, ".") != "" && len(id) <= maxIDBytes && !strings.ContainsFunc(id, forbidden)
-}
-
-// time reads Copilot CLI's timestamp, which is in milliseconds or a string.
-func (p payload) time() time.Time {
-	var millis int64
-	if json.Unmarshal(p.Timestamp, &millis) == nil && millis > 0 && millis < 1e14 {
-		return time.UnixMilli(millis)
-	}
-	var at time.Time
-	_ = json.Unmarshal(p.Timestamp, &at) // Without a time, any shutdown will do.
-	return at
 }

@@ -24,7 +24,7 @@ type Job struct {
 	Dir     string            `json:"cwd,omitempty"`
 	// Path is the file or store in which the agent keeps the session, if known.
 	Path string `json:"path,omitempty"`
-	// Leaf is the entry at which Pi stood. Its file does not say.
+	// Leaf is the entry at which the agent stood, if its file does not say.
 	Leaf   string    `json:"leaf,omitempty"`
 	Queued time.Time `json:"queued"`
 	// Ended is when the session ended, if the agent said.

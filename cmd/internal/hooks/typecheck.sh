@@ -1,5 +1,5 @@
 #!/bin/sh
-# Type-checks the plugins in assets/, Pi's against the types of the pinned Pi.
+# Type-checks the plugins in each agent's assets/, Pi's against the types of the pinned Pi.
 set -eu
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -10,7 +10,7 @@ tools=$(cd "$tools" && pwd)
 # The compiler looks for packages beside the sources, so both meet in a scratch folder.
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cp "$here"/assets/*.ts "$here/assets/tsconfig.json" "$work"
+cp "$here"/assets/*.ts "$here"/../../../transcripts/*/assets/*.ts "$here/assets/tsconfig.json" "$work"
 mkdir "$work/node_modules"
 ln -s "$tools/typescript/node_modules/@types" "$tools/pi/node_modules/@earendil-works" "$work/node_modules"
 cd "$work"

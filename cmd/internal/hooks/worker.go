@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"hmem-import/internal/safefile"
+	"hmem-import/transcripts/agent"
 )
 
 // A Handler distils one session. It must be safe to repeat. What it returns is logged,
@@ -20,7 +21,7 @@ type Result struct {
 }
 
 const (
-	settlePoll = 200 * time.Millisecond
+	flushPoll = 200 * time.Millisecond
 	// retryPause grows with each attempt. The next worker after it makes the retry.
 	retryPause = 5 * time.Minute
 	// keepFailures is how long a job that was given up stays for `hook retry`.
@@ -100,7 +101,7 @@ func (s State) drain(ctx context.Context, handle Handler) ([]Event, error) {
 		select {
 		case <-ctx.Done():
 			return w.events, ctx.Err()
-		case <-time.After(settlePoll):
+		case <-time.After(flushPoll):
 		}
 	}
 }
@@ -117,10 +118,10 @@ func (w *worker) pass(ctx context.Context) (busy bool, err error) {
 		}
 	}
 	for _, job := range jobs {
-		unsettled := false
+		watching := false
 		switch {
 		case job.due():
-			unsettled, err = w.step(ctx, job)
+			watching, err = w.step(ctx, job)
 		case job.gaveUp() && time.Since(job.Queued) > keepFailures:
 			w.note(job, Result{Skipped, "dropped after failing for a month"})
 			err = removeIfThere(job.file)
@@ -128,14 +129,14 @@ func (w *worker) pass(ctx context.Context) (busy bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		busy = busy || unsettled
+		busy = busy || watching
 	}
 	return busy, nil
 }
 
-func (w *worker) step(ctx context.Context, job Job) (unsettled bool, err error) {
-	state := job.settled(time.Now())
-	if state == stillWriting {
+func (w *worker) step(ctx context.Context, job Job) (watching bool, err error) {
+	state := w.flushState(job, time.Now())
+	if state == agent.Writing {
 		return true, nil
 	}
 	if version := fileVersion(job.Path); w.handled[job.file] != version {
@@ -143,12 +144,12 @@ func (w *worker) step(ctx context.Context, job Job) (unsettled bool, err error) 
 			return false, err
 		}
 		w.handled[job.file] = version
-		if state == readable {
+		if state == agent.Readable {
 			job.Attempts, job.Error = 0, ""
 			return true, writeJSON(job.file, job)
 		}
 	}
-	if state == readable {
+	if state == agent.Readable {
 		return true, nil
 	}
 	delete(w.handled, job.file)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/redact"
 )
 
@@ -122,7 +123,7 @@ func TestAShutdownCostsNoAttempt(t *testing.T) {
 	}
 }
 
-func TestCopilotsTranscriptSettles(t *testing.T) {
+func TestCopilotsTranscriptIsWaitedFor(t *testing.T) {
 	quitAt := time.Date(2026, 3, 1, 10, 0, 0, 0, time.UTC)
 	const (
 		message = `{"type":"user.message","timestamp":"2026-03-01T09:59:00Z"}` + "\n"
@@ -133,15 +134,15 @@ func TestCopilotsTranscriptSettles(t *testing.T) {
 		log     string
 		running bool
 		age     time.Duration
-		want    settledness
+		want    agent.FlushState
 	}{
-		"shut down":                    {message + latest, true, 0, complete},
-		"the shutdown before a resume": {earlier, false, 0, stillWriting},
-		"half a shutdown":              {message + latest[:30], false, 0, stillWriting},
-		"slow to write":                {message, true, time.Minute, stillWriting},
-		"never ending":                 {message, true, time.Hour, complete},
-		"just killed":                  {message, false, 3 * time.Second, readable},
-		"killed":                       {message, false, time.Minute, complete},
+		"shut down":                    {message + latest, true, 0, agent.Flushed},
+		"the shutdown before a resume": {earlier, false, 0, agent.Writing},
+		"half a shutdown":              {message + latest[:30], false, 0, agent.Writing},
+		"slow to write":                {message, true, time.Minute, agent.Writing},
+		"never ending":                 {message, true, time.Hour, agent.Flushed},
+		"just killed":                  {message, false, 3 * time.Second, agent.Readable},
+		"killed":                       {message, false, time.Minute, agent.Flushed},
 	} {
 		dir := t.TempDir()
 		job := Job{Agent: transcripts.Copilot, Path: filepath.Join(dir, "events.jsonl"), Queued: quitAt, Ended: quitAt}
@@ -149,8 +150,8 @@ func TestCopilotsTranscriptSettles(t *testing.T) {
 		if c.running {
 			write(t, filepath.Join(dir, fmt.Sprintf("inuse.%d.lock", os.Getpid())), "")
 		}
-		if got := job.settled(quitAt.Add(c.age)); got != c.want {
-			t.Errorf("%s: settledness %d, want %d", name, got, c.want)
+		if got := In(dir, agents).flushState(job, quitAt.Add(c.age)); got != c.want {
+			t.Errorf("%s: state %d, want %d", name, got, c.want)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package llm
+package opencode
 
 import (
 	"cmp"
@@ -16,13 +16,15 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
+
+	"hmem-import/transcripts/agent"
 )
 
-const opencodeAgent = "hmem-worker"
+const workerAgent = "hmem-worker"
 
-// opencode serves versions 1 and 2, which install under the same name.
-type opencode struct {
-	opts Options
+// model serves versions 1 and 2, which install under the same name.
+type model struct {
+	opts agent.ModelOptions
 
 	mu    sync.Mutex
 	major int // 0 until the program has been asked
@@ -31,37 +33,39 @@ type opencode struct {
 	inMemory, throughServer atomic.Bool
 }
 
-func (o *opencode) ask(ctx context.Context, to Destination, instructions, input string) (string, error) {
-	return inScratchDir(func(dir string) (string, error) {
-		major, err := o.majorVersion(ctx, dir)
+func (source) Model(options agent.ModelOptions) agent.Model { return &model{opts: options} }
+
+func (m *model) Ask(ctx context.Context, to agent.Destination, instructions, input string) (string, error) {
+	return agent.InScratchDir(func(dir string) (string, error) {
+		major, err := m.majorVersion(ctx, dir)
 		if err != nil {
 			return "", err
 		}
-		config, err := opencodeConfig(major, instructions)
+		config, err := workerConfig(major, instructions)
 		if err != nil {
 			return "", err
 		}
-		w := worker{program: o.opts.program(), dir: dir, env: []string{
+		command := agent.Command{Program: m.opts.Program, Dir: dir, Env: []string{
 			"OPENCODE_CONFIG_CONTENT=" + config, "OPENCODE_DISABLE_AUTOUPDATE=1",
 			"OPENCODE_DISABLE_PROJECT_CONFIG=1", // anyone may leave a file above the scratch folder
 		}}
 		if to.Provider == "" {
 			// Where it finds no login, OpenCode would choose a free hosted model.
-			w.env = append(w.env, "OPENCODE_DISABLE_FREE_MODELS=1")
+			command.Env = append(command.Env, "OPENCODE_DISABLE_FREE_MODELS=1")
 		}
-		if !o.throughServer.Load() {
-			answer, err := o.runInMemory(ctx, w, o.args(major, to), instructions, input)
+		if !m.throughServer.Load() {
+			answer, err := m.runInMemory(ctx, command, m.args(major, to), instructions, input)
 			if reachedProvider(err) {
-				o.inMemory.Store(true)
+				m.inMemory.Store(true)
 			}
 			// Version 2 keeps logins in the database that this run went without.
-			if o.inMemory.Load() || major < 2 || ctx.Err() != nil || !hasOpencodeDatabase() {
+			if m.inMemory.Load() || major < 2 || ctx.Err() != nil || !hasDatabase() {
 				return answer, err
 			}
 		}
-		answer, err := o.generate(ctx, w, to, input+"\n\n"+instructions)
+		answer, err := m.generate(ctx, command, to, input+"\n\n"+instructions)
 		if reachedProvider(err) {
-			o.throughServer.Store(true)
+			m.throughServer.Store(true)
 		}
 		return answer, err
 	})
@@ -69,61 +73,61 @@ func (o *opencode) ask(ctx context.Context, to Destination, instructions, input 
 
 // reachedProvider reports whether a call got past the login.
 func reachedProvider(err error) bool {
-	_, limited := errors.AsType[*RateLimitError](err)
-	return err == nil || limited || errors.Is(err, ErrTooLarge) || errors.Is(err, ErrUnfinished) || errors.Is(err, ErrRefused)
+	_, limited := errors.AsType[*agent.RateLimitError](err)
+	return err == nil || limited || errors.Is(err, agent.ErrTooLarge) || errors.Is(err, agent.ErrUnfinished) || errors.Is(err, agent.ErrRefused)
 }
 
-func (o *opencode) runInMemory(ctx context.Context, w worker, args []string, instructions, input string) (string, error) {
-	w.args, w.stdin, w.env = args, input, append(slices.Clip(w.env), "OPENCODE_DB=:memory:")
-	events, runErr := w.run(ctx)
-	answer, err := opencodeAnswer(events, instructions+input)
+func (m *model) runInMemory(ctx context.Context, command agent.Command, args []string, instructions, input string) (string, error) {
+	command.Args, command.Stdin, command.Env = args, input, append(slices.Clip(command.Env), "OPENCODE_DB=:memory:")
+	events, runErr := command.Run(ctx)
+	answer, err := parseAnswer(events, instructions+input)
 	// A reported error says more than the exit status does.
 	return answer, cmp.Or(err, runErr)
 }
 
-func (o *opencode) args(major int, to Destination) []string {
+func (m *model) args(major int, to agent.Destination) []string {
 	// A title saves the model call that would make one up.
-	args := []string{"run", "--agent", opencodeAgent, "--title", opencodeAgent, "--format", "json"}
+	args := []string{"run", "--agent", workerAgent, "--title", workerAgent, "--format", "json"}
 	// A default that is unavailable gives way to another provider's model. A named one fails.
 	model := ""
 	if to.Provider != "" {
 		model = to.Provider + "/" + to.Model
 	}
 	if major < 2 {
-		args = withOption(append(args, "--pure"), "--variant", o.opts.Thinking)
-		return withOption(args, "--model", model)
+		args = agent.WithOption(append(args, "--pure"), "--variant", m.opts.Thinking)
+		return agent.WithOption(args, "--model", model)
 	}
-	if model != "" && o.opts.Thinking != "" {
+	if model != "" && m.opts.Thinking != "" {
 		model, _, _ = strings.Cut(model, "#")
-		model += "#" + o.opts.Thinking
+		model += "#" + m.opts.Thinking
 	}
 	// Without --standalone the shared service would run the session, and store it.
-	return withOption(append(args, "--standalone"), "--model", model)
+	return agent.WithOption(append(args, "--standalone"), "--model", model)
 }
 
 var versionNumber = regexp.MustCompile(`(\d+)\.\d+\.\d+`)
 
-func (o *opencode) majorVersion(ctx context.Context, dir string) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.major != 0 {
-		return o.major, nil
+func (m *model) majorVersion(ctx context.Context, dir string) (int, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.major != 0 {
+		return m.major, nil
 	}
-	printed, err := worker{program: o.opts.program(), args: []string{"--version"}, dir: dir}.run(ctx)
+	printed, err := agent.Command{Program: m.opts.Program, Args: []string{"--version"}, Dir: dir}.Run(ctx)
 	if err != nil {
 		return 0, err
 	}
 	// Version 1 is the safe guess: version 2 refuses its flags.
-	o.major = 1
+	m.major = 1
 	if match := versionNumber.FindStringSubmatch(printed); match != nil && match[1] != "0" {
-		o.major, err = strconv.Atoi(match[1])
+		m.major, err = strconv.Atoi(match[1])
 	}
-	return o.major, err
+	return m.major, err
 }
 
-// opencodeConfig adds a tool-less agent to whatever configuration the user
+// workerConfig adds a tool-less agent to whatever configuration the user
 // already passes in the environment, which may define their provider.
-func opencodeConfig(major int, instructions string) (string, error) {
+func workerConfig(major int, instructions string) (string, error) {
 	config := map[string]any{}
 	if inherited := os.Getenv("OPENCODE_CONFIG_CONTENT"); inherited != "" {
 		data, err := hujson.Standardize([]byte(inherited))
@@ -131,14 +135,14 @@ func opencodeConfig(major int, instructions string) (string, error) {
 			err = json.Unmarshal(data, &config)
 		}
 		if err != nil || config == nil {
-			return "", fmt.Errorf("%w: OPENCODE_CONFIG_CONTENT is not a JSON object", ErrUnusable)
+			return "", fmt.Errorf("%w: OPENCODE_CONFIG_CONTENT is not a JSON object", agent.ErrUnusable)
 		}
 	}
 	config["snapshot"] = false
 	config["share"] = "disabled"
 	// Compaction would answer an overflow with further calls, and perhaps by another model.
 	config["compaction"] = map[string]bool{"auto": false}
-	config["agent"] = map[string]any{opencodeAgent: map[string]any{
+	config["agent"] = map[string]any{workerAgent: map[string]any{
 		"mode": "primary",
 		// OpenCode would replace {file:…} and {env:…} with what they name.
 		"prompt":     strings.NewReplacer("{file:", "{ file:", "{env:", "{ env:").Replace(instructions),
@@ -150,9 +154,9 @@ func opencodeConfig(major int, instructions string) (string, error) {
 		config["plugins"] = []string{"-*", "opencode.*", "-opencode.tool.*", "-opencode.config.mcp", "-opencode.config.instruction"}
 	} else {
 		// There is no switch for all MCP servers.
-		settings, err := readOpencodeSettings()
+		settings, err := readSettings()
 		if err != nil {
-			return "", fmt.Errorf("%w: %w", ErrUnusable, err)
+			return "", fmt.Errorf("%w: %w", agent.ErrUnusable, err)
 		}
 		servers := map[string]any{}
 		for name := range settings.MCP {
@@ -164,8 +168,8 @@ func opencodeConfig(major int, instructions string) (string, error) {
 	return string(data), err
 }
 
-// opencodeAnswer joins the text parts of the events that `run` printed.
-func opencodeAnswer(events, prompt string) (string, error) {
+// parseAnswer joins the text parts of the events that `run` printed.
+func parseAnswer(events, prompt string) (string, error) {
 	type failure struct {
 		Message    string `json:"message"`
 		Status     int    `json:"status"`
@@ -198,10 +202,10 @@ func opencodeAnswer(events, prompt string) (string, error) {
 			answer.WriteString(part.Text)
 		case "step_finish":
 			read := part.Tokens.Input + part.Tokens.Cache["read"] + part.Tokens.Cache["write"]
-			lastStep = cmp.Or(checkFinish(part.Reason), checkPromptRead(prompt, read))
+			lastStep = cmp.Or(agent.CheckFinish(part.Reason), agent.CheckPromptRead(prompt, read))
 		case "error":
 			f := cmp.Or(event.Error.Data, event.Error.failure)
-			return "", classify(cmp.Or(f.Status, f.StatusCode), errors.New(lastLines(cmp.Or(f.Message, line)+" "+event.Error.Type)))
+			return "", agent.Classify(cmp.Or(f.Status, f.StatusCode), errors.New(agent.LastLines(cmp.Or(f.Message, line)+" "+event.Error.Type)))
 		}
 	}
 	return answer.String(), lastStep

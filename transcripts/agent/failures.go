@@ -1,6 +1,7 @@
-package llm
+package agent
 
 import (
+	"errors"
 	"fmt"
 	"math/bits"
 	"net/http"
@@ -9,6 +10,31 @@ import (
 	"time"
 	"unicode/utf8"
 )
+
+// The failures of [Model.Ask] that callers tell apart.
+var (
+	// ErrUnusable would be repeated by every later call, as for a missing program or a refused key.
+	ErrUnusable = errors.New("the extractor cannot run")
+	// ErrTooLarge may not be repeated by a shorter input.
+	ErrTooLarge = errors.New("the call is too large for the model")
+	// ErrUnfinished is an empty or cut-off answer, which a large input may have caused.
+	ErrUnfinished = errors.New("the answer is empty or cut off")
+	// ErrRefused means that the provider objects to something in the input.
+	ErrRefused = errors.New("the provider refused the content")
+)
+
+// RateLimitError is a provider's request to slow down.
+type RateLimitError struct {
+	// Wait is 0 if the provider did not say how long.
+	Wait time.Duration
+}
+
+func (e *RateLimitError) Error() string {
+	if e.Wait == 0 {
+		return "the provider's rate limit was reached"
+	}
+	return "the provider's rate limit was reached, and it asks to wait " + e.Wait.Round(time.Second).String()
+}
 
 // Providers share no error codes, and agents pass on little but their words.
 var (
@@ -25,9 +51,9 @@ var (
 	cutOffWords    = regexp.MustCompile(`(?i)output token limit`)
 )
 
-// classify marks a failure with the kind that callers act on. status is the
+// Classify marks a failure with the kind that callers act on. status is the
 // provider's, or 0 if it can only be found in the failure's words.
-func classify(status int, err error) error {
+func Classify(status int, err error) error {
 	text := err.Error()
 	if match := statusWords.FindStringSubmatch(text); status == 0 && match != nil {
 		status, _ = strconv.Atoi(match[1])
@@ -56,8 +82,8 @@ func classify(status int, err error) error {
 	return err
 }
 
-// checkFinish turns the reason why an answer ended into a failure, if it is one.
-func checkFinish(reason string) error {
+// CheckFinish turns the reason why an answer ended into a failure, if it is one.
+func CheckFinish(reason string) error {
 	switch {
 	case reason == "length", reason == "model_length":
 		return fmt.Errorf("%w: it reached the end of the context or the limit on output", ErrUnfinished)
@@ -67,9 +93,9 @@ func checkFinish(reason string) error {
 	return nil
 }
 
-// checkPromptRead fails if the tokens that a server counted show that it cut the
+// CheckPromptRead fails if the tokens that a server counted show that it cut the
 // prompt to fit its context, as Ollama does without a word.
-func checkPromptRead(prompt string, counted int) error {
+func CheckPromptRead(prompt string, counted int) error {
 	const (
 		leastContext      = 1000 // a smaller count is a placeholder, or leaves out what was cached
 		mostRunesPerToken = 7

@@ -1,4 +1,4 @@
-package llm
+package opencode
 
 import (
 	"fmt"
@@ -6,23 +6,25 @@ import (
 	"net/http/httptest"
 	"sync/atomic"
 	"testing"
+
+	"hmem-import/transcripts/agent"
 )
 
-func TestOpencodeIsAskedAgainOnlyWhileItsPluginsLoad(t *testing.T) {
+func TestTheServerIsAskedAgainOnlyWhileItsPluginsLoad(t *testing.T) {
 	for _, c := range []struct {
 		service         string
 		refusals, asked int32
 		want            string
 	}{{"plugin", 2, 3, "hello"}, {"plugin", 100, startupWaits, ""}, {"model", 2, 1, ""}} {
 		var asked atomic.Int32
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		server := httptest.NewServer(http.HandlerFunc(func(command http.ResponseWriter, _ *http.Request) {
 			if asked.Add(1) <= c.refusals {
-				http.Error(w, fmt.Sprintf(`{"message": "not yet", "service": %q}`, c.service), http.StatusServiceUnavailable)
+				http.Error(command, fmt.Sprintf(`{"message": "not yet", "service": %q}`, c.service), http.StatusServiceUnavailable)
 				return
 			}
-			fmt.Fprint(w, `{"data": {"text": "hello"}}`)
+			fmt.Fprint(command, `{"data": {"text": "hello"}}`)
 		}))
-		got, err := new(opencode).requestText(t.Context(), server.URL, "", Destination{}, "hi")
+		got, err := new(model).requestText(t.Context(), server.URL, "", agent.Destination{}, "hi")
 		server.Close()
 		if got != c.want || (err == nil) != (c.want != "") || asked.Load() != c.asked {
 			t.Errorf("%+v: got %q, %v after %d requests", c, got, err, asked.Load())

@@ -1,4 +1,4 @@
-package llm
+package opencode
 
 import (
 	"bufio"
@@ -16,21 +16,21 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	opencodecli "hmem-import/transcripts/opencode"
+	"hmem-import/transcripts/agent"
 )
 
-func hasOpencodeDatabase() bool {
-	entries, _ := os.ReadDir(opencodecli.DataDir())
+func hasDatabase() bool {
+	entries, _ := os.ReadDir(DataDir())
 	return os.Getenv("OPENCODE_DB") != "" || slices.ContainsFunc(entries, func(e os.DirEntry) bool { return strings.HasSuffix(e.Name(), ".db") })
 }
 
 // generate starts a private OpenCode 2 server with the user's own logins, and
 // asks it for text alone, which takes no tools and makes no session.
-func (o *opencode) generate(ctx context.Context, w worker, to Destination, prompt string) (string, error) {
+func (m *model) generate(ctx context.Context, command agent.Command, to agent.Destination, prompt string) (string, error) {
 	password := rand.Text()
-	w.args = []string{"serve", "--stdio", "--hostname", "127.0.0.1", "--port", "0"}
-	w.env = append(slices.Clip(w.env), "OPENCODE_PASSWORD="+password)
-	cmd, err := w.command(ctx)
+	command.Args = []string{"serve", "--stdio", "--hostname", "127.0.0.1", "--port", "0"}
+	command.Env = append(slices.Clip(command.Env), "OPENCODE_PASSWORD="+password)
+	cmd, err := command.Cmd(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -55,10 +55,10 @@ func (o *opencode) generate(ctx context.Context, w worker, to Destination, promp
 	if line, _ := bufio.NewReader(stdout).ReadBytes('\n'); json.Unmarshal(line, &ready) != nil || ready.URL == "" {
 		return "", errors.New("its server did not start: check that `opencode run --standalone hello` works")
 	}
-	return o.requestText(ctx, ready.URL, password, to, prompt)
+	return m.requestText(ctx, ready.URL, password, to, prompt)
 }
 
-func (o *opencode) requestText(ctx context.Context, server, password string, to Destination, prompt string) (string, error) {
+func (m *model) requestText(ctx context.Context, server, password string, to agent.Destination, prompt string) (string, error) {
 	type modelRef struct {
 		Provider string `json:"providerID"`
 		ID       string `json:"id"`
@@ -70,7 +70,7 @@ func (o *opencode) requestText(ctx context.Context, server, password string, to 
 	}{Prompt: prompt}
 	if to.Provider != "" {
 		id, variant, _ := strings.Cut(to.Model, "#")
-		payload.Model = modelRef{Provider: to.Provider, ID: id, Variant: cmp.Or(o.opts.Thinking, variant)}
+		payload.Model = modelRef{Provider: to.Provider, ID: id, Variant: cmp.Or(m.opts.Thinking, variant)}
 	}
 	body, err := json.Marshal(payload)
 	if err != nil {
@@ -110,12 +110,12 @@ func postForText(ctx context.Context, server, password string, body []byte) (str
 			Text string `json:"text"`
 		} `json:"data"`
 	}
-	err = json.UnmarshalRead(io.LimitReader(response.Body, maxAnswerBytes), &reply)
+	err = json.UnmarshalRead(io.LimitReader(response.Body, agent.MaxAnswerBytes), &reply)
 	if response.StatusCode == http.StatusServiceUnavailable && reply.Service == "plugin" {
 		return "", errStillStarting
 	}
 	if response.StatusCode != http.StatusOK {
-		return "", classify(0, errors.New(lastLines(cmp.Or(reply.Message, response.Status))))
+		return "", agent.Classify(0, errors.New(agent.LastLines(cmp.Or(reply.Message, response.Status))))
 	}
 	return reply.Data.Text, err
 }

@@ -1,0 +1,130 @@
+// Package agent is what the rest of the program knows of a coding agent.
+//
+// Each agent's package implements [Agent], and those of the optional interfaces that
+// apply to it. Other packages are handed a [List] and name no agent.
+package agent
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"hmem-import/transcripts"
+)
+
+// Agent is one coding agent. Its methods read the environment anew at each call.
+type Agent interface {
+	// Source.Agent is also the name of the agent's program.
+	transcripts.Source
+	Info() Info
+	// Instructions says what the agent loads when started in dir. With dir empty it
+	// gives the global files alone.
+	Instructions(files Files, dir string) Instructions
+	// Hook says what `hook install` writes: in the working tree repo, or with repo
+	// empty for the user.
+	Hook(repo string) Hook
+	// ParseHook says what a call of `hook run` means. Its errors must not quote the
+	// payload. [Payload.Events] serves most agents.
+	ParseHook(payload Payload) ([]Event, error)
+	// Model returns the agent as a language model. It starts no program.
+	Model(options ModelOptions) Model
+}
+
+// Info describes an agent.
+type Info struct {
+	// Title is its name in a sentence.
+	Title string
+	// Home is the folder of its settings.
+	Home string
+	// Store is where it keeps sessions, if that is outside Home.
+	Store string
+	// GlobalRules is the usual file for the user's rules in every project.
+	GlobalRules string
+	// RepeatsIDs says that sessions in different files may have one id.
+	RepeatsIDs bool
+	// AddressVariable is the variable that points it at the user's own provider. Only
+	// an agent that has one is given [ModelOptions.BaseURL].
+	AddressVariable string
+}
+
+// An Expirer deletes its own old sessions.
+type Expirer interface {
+	// Retention returns how long a session outlives its last activity, or 0 if it is
+	// kept, and the setting that changes that, such as "days in ~/.x/settings.json".
+	Retention() (keep time.Duration, setting string)
+}
+
+// A PromptKeeper has a record of the user's prompts that outlives its sessions.
+type PromptKeeper interface {
+	// FindPrompts lists the sessions of which only the prompts are left. They are
+	// distilled and never imported.
+	FindPrompts(ctx context.Context, search transcripts.Search) transcripts.Listing
+}
+
+// Used reports whether the agent has left a folder on this machine.
+func Used(a Agent) bool {
+	info := a.Info()
+	return slices.ContainsFunc([]string{info.Home, info.Store}, func(path string) bool {
+		_, err := os.Stat(path)
+		return err == nil
+	})
+}
+
+// List is some agents, in the order in which they are shown.
+type List []Agent
+
+// Get returns the agent of that name.
+func (l List) Get(name transcripts.Agent) (Agent, error) {
+	for _, a := range l {
+		if a.Agent() == name {
+			return a, nil
+		}
+	}
+	return nil, fmt.Errorf("unknown agent %q: choose from %s", name, strings.Join(l.Names(), ", "))
+}
+
+// Filter returns the agents for which keep is true.
+func (l List) Filter(keep func(Agent) bool) List {
+	return slices.DeleteFunc(slices.Clone(l), func(a Agent) bool { return !keep(a) })
+}
+
+// Names returns the names that flags and settings take.
+func (l List) Names() []string {
+	return each(l, func(a Agent) string { return string(a.Agent()) })
+}
+
+// Titles returns the names that sentences use.
+func (l List) Titles() []string {
+	return each(l, func(a Agent) string { return a.Info().Title })
+}
+
+// Sources returns the readers.
+func (l List) Sources() []transcripts.Source {
+	return each(l, func(a Agent) transcripts.Source { return a })
+}
+
+// SourcesWithPrompts returns readers that also find what each [PromptKeeper] has.
+func (l List) SourcesWithPrompts() []transcripts.Source {
+	return each(l, func(a Agent) transcripts.Source { return withPrompts{a} })
+}
+
+type withPrompts struct{ transcripts.Source }
+
+func (s withPrompts) Find(ctx context.Context, search transcripts.Search) transcripts.Listing {
+	listing := s.Source.Find(ctx, search)
+	if keeper, ok := s.Source.(PromptKeeper); ok {
+		listing.Add(keeper.FindPrompts(ctx, search))
+	}
+	return listing
+}
+
+func each[T any](l List, get func(Agent) T) []T {
+	values := make([]T, len(l))
+	for i, a := range l {
+		values[i] = get(a)
+	}
+	return values
+}
