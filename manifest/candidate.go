@@ -100,10 +100,10 @@ type Candidate struct {
 
 // Related is a rule in an instruction file, or else another candidate.
 type Related struct {
-	Text      redact.Text
-	File      string
-	Line      int
-	Candidate string
+	Text      redact.Text `json:"text"`
+	File      string      `json:"file,omitzero"`
+	Line      int         `json:"line,omitzero"`
+	Candidate string      `json:"candidate,omitzero"`
 }
 
 // Standing says whether a message is still part of its conversation.

@@ -71,7 +71,7 @@ func (r *run) consolidate(ctx context.Context, p *pool) (*pool, error) {
 	}
 	total := len(s.waiting)
 	err := r.caller.askAll(ctx, func() *call {
-		r.progress(StepConsolidating, s.done, total)
+		r.progress("merging its proposals", s.done, total)
 		for len(s.waiting) > 0 {
 			next := s.waiting[0]
 			s.waiting = s.waiting[1:]

@@ -36,18 +36,8 @@ type Distiller struct {
 	Model        llm.Model
 	ModelOptions ModelOptions
 	// Progress is told of each step, if it is set.
-	Progress func(step Step, done, total int)
+	Progress func(step string, done, total int)
 }
-
-// Step is a part of a run that takes time.
-type Step string
-
-// The steps of a run.
-const (
-	StepReading       Step = "reading sessions"
-	StepAsking        Step = "asking the model"
-	StepConsolidating Step = "merging its proposals"
-)
 
 // ModelOptions say how a model is used.
 type ModelOptions struct {
@@ -180,7 +170,7 @@ func (d *Distiller) lock(ctx context.Context, name string) (unlock func(), err e
 
 func (d *Distiller) dryRun() bool { return d.Manifest.Mode() != manifest.ReadWrite }
 
-func (d *Distiller) progress(step Step, done, total int) {
+func (d *Distiller) progress(step string, done, total int) {
 	if d.Progress != nil {
 		d.Progress(step, done, total)
 	}

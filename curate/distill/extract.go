@@ -121,7 +121,7 @@ func (x *extraction) makeCalls(ctx context.Context) error {
 		return nil
 	}
 	return x.caller.askAll(ctx, func() *call {
-		x.progress(StepAsking, x.caller.use.Messages, len(x.messages))
+		x.progress("asking the model", x.caller.use.Messages, len(x.messages))
 		if batch := x.cut(); batch.Batch != nil {
 			return x.callFor(ctx, batch)
 		}

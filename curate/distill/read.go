@@ -108,7 +108,7 @@ func (r *run) readAll(ctx context.Context, sessions []transcripts.Placed, reader
 	seen := map[transcripts.Key]bool{}
 	for loaded := range r.Loader.Each(ctx, sessions) {
 		done++
-		r.progress(StepReading, done, len(sessions))
+		r.progress("reading sessions", done, len(sessions))
 		if loaded.Err != nil {
 			if err := r.note(&r.report.Failures, loaded.Placed.Project, loaded.Err); err != nil {
 				return err

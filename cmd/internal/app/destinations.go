@@ -86,7 +86,7 @@ func (h hindsightNotes) Store(ctx context.Context, note curate.Note) (curate.Rec
 // Withdraw goes by the manifest, not by today's route, which may have changed.
 func (h hindsightNotes) Withdraw(ctx context.Context, note curate.Note) (curate.Receipt, error) {
 	receipt := note.Stored
-	copies, err := CopiesOfNote(ctx, h.manifest, note.ID)
+	copies, err := copiesOfNote(ctx, h.manifest, note.ID)
 	if err != nil {
 		return receipt, err
 	}
@@ -112,8 +112,8 @@ func (h hindsightNotes) stillWaits(document *importer.Document, goal importer.St
 	return waits
 }
 
-// IsUnrecalled reports whether a promoted note lies in a bank that today's plugin does not read.
-func (a *App) IsUnrecalled(p *manifest.Promotion) bool {
+// isUnrecalled reports whether a promoted note lies in a bank that today's plugin does not read.
+func (a *App) isUnrecalled(p *manifest.Promotion) bool {
 	router, err := a.Router(Routing{})
 	if err != nil || p.Destination != string(inbox.Hindsight) {
 		return false
@@ -122,8 +122,8 @@ func (a *App) IsUnrecalled(p *manifest.Promotion) bool {
 	return route.Unrecalled != "" && route.Bank == p.Place
 }
 
-// CopiesOfNote returns the outbox's record of a candidate's note in each bank that has one.
-func CopiesOfNote(ctx context.Context, m *manifest.Manifest, id string) (map[importer.Address]*manifest.Document, error) {
+// copiesOfNote returns the outbox's record of a candidate's note in each bank that has one.
+func copiesOfNote(ctx context.Context, m *manifest.Manifest, id string) (map[importer.Address]*manifest.Document, error) {
 	targets, err := m.Targets(ctx)
 	if err != nil {
 		return nil, err

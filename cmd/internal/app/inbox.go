@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -17,13 +18,13 @@ func (a *App) Inbox(ctx context.Context, mode manifest.Mode) (*curate.Inbox, err
 	return a.RoutedInbox(ctx, mode, Routing{})
 }
 
-// RoutedInbox is inbox for the commands that reach a server.
+// RoutedInbox is Inbox for the commands that reach a server.
 func (a *App) RoutedInbox(ctx context.Context, mode manifest.Mode, routing Routing) (*curate.Inbox, error) {
 	// Faulty settings of this project stop the command; another's stop only its entries.
 	if _, err := a.Settings(); err != nil {
 		return nil, err
 	}
-	options := curate.InboxOptions{Settings: a.PromoteSettings}
+	options := curate.InboxOptions{Settings: a.promoteSettings}
 	var err error
 	if options.Path, err = a.InboxPath(); err != nil {
 		return nil, err
@@ -48,6 +49,7 @@ func (a *App) RoutedInbox(ctx context.Context, mode manifest.Mode, routing Routi
 	return curate.NewInbox(options), nil
 }
 
+// InboxPath returns where the inbox file is, or would be.
 func (a *App) InboxPath() (string, error) {
 	const name = "inbox.md"
 	settings, err := a.SettingsFor(project.Project{})
@@ -65,7 +67,7 @@ func (a *App) InboxPath() (string, error) {
 	return path, nil
 }
 
-func (a *App) PromoteSettings(p project.Project) (curate.PromoteSettings, error) {
+func (a *App) promoteSettings(p project.Project) (curate.PromoteSettings, error) {
 	settings, err := a.SettingsFor(p)
 	if err != nil {
 		return curate.PromoteSettings{}, err
@@ -84,7 +86,7 @@ func (a *App) WithdrawFromInbox(ctx context.Context, m *manifest.Manifest) {
 	if err == nil && len(pending) > 0 && m.Mode() != manifest.ReadOnly {
 		var box *curate.Inbox
 		if box, err = a.Inbox(ctx, m.Mode()); err == nil {
-			_, err = a.AddToInbox(ctx, box, nil, false)
+			err = a.syncInbox(ctx, box, false)
 		}
 	}
 	if err != nil {
@@ -102,37 +104,123 @@ func (a *App) WarnOfInbox(path string, problems []inbox.Problem, notices []strin
 	}
 }
 
-// Entered is what came of putting candidates into the inbox.
-type Entered struct {
-	Has      map[string]bool
-	Problems []inbox.Problem
+// writeMode lets a dry run use the real logic on a copy of the manifest in memory.
+func writeMode(dryRun bool) manifest.Mode {
+	if dryRun {
+		return manifest.InMemoryCopy
+	}
+	return manifest.ReadWrite
 }
 
-// AddToInbox takes in the user's edits to the inbox, and lists the candidates.
-func (a *App) AddToInbox(ctx context.Context, box *curate.Inbox, candidates []manifest.Candidate, appendOnly bool) (Entered, error) {
-	ids := make([]string, len(candidates))
-	for i := range candidates {
-		ids[i] = candidates[i].ID
+// InboxReport is some entries of the inbox, best first.
+type InboxReport struct {
+	Candidates []EntryJSON     `json:"candidates"`
+	Problems   []inbox.Problem `json:"problems"`
+	Inbox      string          `json:"inbox"`
+	// Notices say what was inferred from the user's edits.
+	Notices []string `json:"-"`
+	// Elsewhere counts the entries that are not among Candidates.
+	Elsewhere int `json:"-"`
+}
+
+func inboxReport(listing *curate.Listing, items []curate.Item) *InboxReport {
+	return &InboxReport{
+		Candidates: entriesJSON(items), Problems: listing.Problems, Inbox: listing.Path,
+		Notices: listing.Notices, Elsewhere: len(listing.Items) - len(items),
 	}
-	result := Entered{Has: map[string]bool{}}
-	if appendOnly {
-		added, err := box.Append(ctx, ids...)
-		for _, id := range added {
-			result.Has[id] = true
-		}
-		return result, err
-	}
-	listing, err := box.Add(ctx, ids...)
+}
+
+// OpenEntries returns this project's entries and the global ones, best first.
+// It writes nothing, not even a manifest.
+func (a *App) OpenEntries(ctx context.Context) ([]EntryJSON, error) {
+	report, err := a.listInbox(ctx, manifest.ReadOnly, false)
 	if err != nil {
-		return result, err
+		return nil, err
 	}
-	// A dry run leaves the file as it was, so a second look would say it all again.
-	if len(ids) == 0 || box.Manifest.Mode() == manifest.ReadWrite {
-		a.WarnOfInbox(box.Path, nil, listing.Notices)
+	return report.Candidates, nil
+}
+
+// ListInbox takes in the user's edits, and returns this project's entries and the global ones.
+func (a *App) ListInbox(ctx context.Context, allProjects, dryRun bool) (*InboxReport, error) {
+	return a.listInbox(ctx, writeMode(dryRun), allProjects)
+}
+
+func (a *App) listInbox(ctx context.Context, mode manifest.Mode, allProjects bool) (*InboxReport, error) {
+	box, err := a.Inbox(ctx, mode)
+	if err != nil {
+		return nil, err
 	}
-	for i := range listing.Items {
-		result.Has[listing.Items[i].ID] = true
+	listing, err := box.Sync(ctx)
+	if err != nil {
+		return nil, err
 	}
-	result.Problems = listing.Problems
-	return result, nil
+	if allProjects {
+		return inboxReport(listing, listing.Items), nil
+	}
+	return inboxReport(listing, listing.For(box.Here.Root)), nil
+}
+
+// Approve ticks choices in entries.
+func (a *App) Approve(ctx context.Context, ids []string, choices []inbox.Choice, dryRun bool) (*InboxReport, error) {
+	return a.changeEntries(ctx, ids, dryRun, func(box *curate.Inbox) (*curate.Listing, error) { return box.Approve(ctx, ids, choices...) })
+}
+
+// Reword gives an entry new text, a new scope, or both.
+func (a *App) Reword(ctx context.Context, id, text string, scope manifest.Scope, dryRun bool) (*InboxReport, error) {
+	return a.changeEntries(ctx, []string{id}, dryRun, func(box *curate.Inbox) (*curate.Listing, error) { return box.Reword(ctx, id, text, scope) })
+}
+
+// Reject takes entries out of the inbox for good.
+func (a *App) Reject(ctx context.Context, ids []string, dryRun bool) (*InboxReport, error) {
+	return a.changeEntries(ctx, ids, dryRun, func(box *curate.Inbox) (*curate.Listing, error) { return box.Reject(ctx, ids...) })
+}
+
+// changeEntries reports the named entries as a change has left them.
+func (a *App) changeEntries(ctx context.Context, ids []string, dryRun bool, change func(*curate.Inbox) (*curate.Listing, error)) (*InboxReport, error) {
+	box, err := a.Inbox(ctx, writeMode(dryRun))
+	if err != nil {
+		return nil, err
+	}
+	listing, err := change(box)
+	if err != nil {
+		return nil, err
+	}
+	var items []curate.Item
+	for _, id := range ids {
+		if item := listing.Find(curate.CandidateNamed(id)); item != nil {
+			items = append(items, *item)
+		}
+	}
+	return inboxReport(listing, items), nil
+}
+
+// EditInbox calls edit with the file and the line of the entry id, if one is named, and then checks the file.
+func (a *App) EditInbox(ctx context.Context, id string, dryRun bool, edit func(path string, line int) error) (*InboxReport, error) {
+	box, err := a.Inbox(ctx, writeMode(dryRun))
+	if err != nil {
+		return nil, err
+	}
+	listing, err := box.Prepare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	line := 0
+	if id != "" {
+		item := listing.Find(curate.CandidateNamed(id))
+		if item == nil {
+			return nil, fmt.Errorf("the inbox has no entry %s; `hmem-import inbox list` shows the ids", id)
+		}
+		line = item.Line
+	}
+	if !dryRun {
+		if err := edit(box.Path, line); err != nil {
+			return nil, err
+		}
+		// Only a check: some editors return at once, with the file still open.
+		if listing, err = box.Look(ctx); err != nil {
+			return nil, err
+		}
+	}
+	listing.Notices = nil
+	return inboxReport(listing, listing.For(box.Here.Root)), nil
 }

@@ -1,21 +1,15 @@
 package cli
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
-	"time"
+	"slices"
+	"strings"
 
 	"hmem-import/cmd/internal/app"
 	"hmem-import/curate/audit"
-	"hmem-import/internal/safefile"
 	"hmem-import/manifest"
-	"hmem-import/transcripts/project"
 )
 
 type auditCmd struct {
@@ -48,112 +42,215 @@ Examples:
   hmem-import audit --check`
 }
 
-type auditJSON struct {
-	*audit.Report
-	// Proposed is what --propose added to the inbox.
-	Proposed []proposalRow `json:"proposed,omitzero"`
-	HTML     string        `json:"html,omitempty"`
-}
-
 func (c *auditCmd) Run(ctx context.Context, a *env) error {
-	auditor, err := a.auditor(c.auditScopeFlags)
+	result, err := a.Audit(ctx, app.AuditOptions{
+		Agents: c.Agents, AllProjects: c.AllProjects, Check: c.Check, Propose: c.Propose, Limit: int(c.Limit), HTML: c.HTML, DryRun: c.DryRun,
+	})
 	if err != nil {
 		return err
-	}
-	h := &app.History{}
-	if !c.Check {
-		if h, err = a.attachHistory(ctx, auditor, c.auditScopeFlags, c.manifestMode()); err != nil {
-			return err
-		}
-	}
-	result := auditJSON{}
-	if result.Report, err = auditor.Audit(ctx); err != nil {
-		return err
-	}
-	if c.HTML != "" {
-		if result.HTML, err = c.writePage(a, result.Report); err != nil {
-			return err
-		}
-	}
-	if c.Propose {
-		if result.Proposed, err = c.propose(ctx, a, result.Report); err != nil {
-			return err
-		}
 	}
 	if err := a.report(result, func(w io.Writer) { c.write(w, result) }); err != nil {
 		return err
 	}
 	c.suggestNext(a, result)
-	return errors.Join(c.outcome(a, result.Report), h.Outcome())
-}
-
-// auditor returns one for the working directory, with no history yet.
-func (a *env) auditor(flags auditScopeFlags) (*audit.Auditor, error) {
-	current, err := a.Project()
-	if err != nil {
-		return nil, err
-	}
-	if current.Gone {
-		return nil, app.UsageErrorf("%s does not exist, so it has no rules to audit", current.Dir)
-	}
-	settings, err := a.SettingsFor(current)
-	if err != nil {
-		return nil, err
-	}
-	auditor := &audit.Auditor{Project: current, Budget: settings.Promote.Budget, AllProjects: flags.AllProjects}
-	if file := string(settings.Promote.File); file != "" {
-		auditor.ChosenFile = filepath.Join(cmp.Or(current.Checkout, current.Root), file)
-	}
-	for _, agent := range flags.Agents {
-		auditor.Agents = append(auditor.Agents, string(agent))
-	}
-	auditor.Redactor, err = a.RedactorFor(current)
-	return auditor, err
-}
-
-// attachHistory reads the sessions that have changed, and gives the auditor the record.
-func (a *env) attachHistory(ctx context.Context, auditor *audit.Auditor, flags auditScopeFlags, mode manifest.Mode) (*app.History, error) {
-	h, err := a.FindHistory(ctx, app.Selection{Agents: flags.Agents, AllProjects: flags.AllProjects}, nil)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := a.recordHistory(ctx, h, mode); err != nil {
-		return nil, err
-	}
-	auditor.Manifest, err = a.Manifest(ctx, mode)
-	return h, err
-}
-
-// writePage returns the path of the page. It holds the user's words, so it is private to them.
-func (c *auditCmd) writePage(a *env, report *audit.Report) (string, error) {
-	path, err := filepath.Abs(a.ResolvePaths([]string{c.HTML})[0])
-	if err != nil {
-		return "", err
-	}
-	path = project.RealPath(path)
-	// A slip such as "--html AGENTS.md" must not cost the user a file.
-	if old, err := os.ReadFile(path); err == nil && len(old) > 0 && !bytes.Contains(bytes.ToLower(old[:min(len(old), 512)]), []byte("<html")) {
-		return "", app.UsageErrorf("--html %s would overwrite a file that is no web page: choose another name", c.HTML)
-	}
-	var page bytes.Buffer
-	if err := report.WriteHTML(&page, time.Now()); err != nil || c.DryRun {
-		return path, err
-	}
-	if err := safefile.Replace(path, page.Bytes(), safefile.PrivateFile); err != nil {
-		return "", fmt.Errorf("write the page: %w", err)
-	}
-	return path, nil
-}
-
-func (c *auditCmd) outcome(a *env, report *audit.Report) error {
-	for _, problem := range report.Problems {
+	for _, problem := range result.Problems {
 		a.hintf("error: %s", problem)
 	}
-	if failed := len(report.Failing()); c.Check && failed > 0 {
-		return fmt.Errorf("the check failed: %s stale or in conflict. If one is right as it stands, put %s after it or on the line above", count(failed, "rule"), audit.IgnoreMark)
+	return result.Outcome()
+}
+
+// Without --all, a section shows this many rules, and a rule this many quotes.
+const (
+	mostAuditRows   = 12
+	mostAuditQuotes = 3
+)
+
+func (c *auditCmd) write(w io.Writer, result *app.AuditReport) {
+	report := result.Report
+	if len(report.Rules) == 0 {
+		fmt.Fprintf(w, "No rules: %s has no instruction file that an agent loads, and you have no global one.\n", tilde(report.Project))
+		return
 	}
-	if len(report.Problems) > 0 {
-		return app.PartialErrorf("%s could not be read: see above", count(len(report.Problems), "instruction file"))
+	c.writeVerdicts(w, report)
+	for _, kind := range []audit.Kind{audit.Stale, audit.Conflict, audit.Duplicate} {
+		c.writeFindings(w, report, kind)
 	}
-	return nil
+	c.writeUnseen(w, report)
+	writeChains(w, report)
+	against := ""
+	if !c.Check {
+		against = " against " + count(report.Sessions, "session")
+	}
+	flagged := len(report.With(audit.Repeated, audit.Unseen, audit.Stale, audit.Conflict, audit.Duplicate))
+	verdict := "nothing to fix"
+	if flagged > 0 {
+		verdict = thousands(flagged) + " to look at"
+	}
+	if ignored := slices.DeleteFunc(slices.Clone(report.Rules), func(rule *audit.Rule) bool { return !rule.Ignored }); len(ignored) > 0 {
+		verdict += ", " + thousands(len(ignored)) + " marked to be ignored"
+	}
+	fmt.Fprintf(w, "%s checked%s: %s.\n", count(len(report.Rules), "rule"), against, verdict)
+	c.writeProposed(w, result)
+}
+
+// firstRows cuts a section short, and says how to see the rest.
+func (c *auditCmd) firstRows(rules []*audit.Rule) (shown []*audit.Rule, rest string) {
+	if c.All || c.Check || len(rules) <= mostAuditRows {
+		return rules, ""
+	}
+	return rules[:mostAuditRows], fmt.Sprintf("  and %d more (--all lists them)\n", len(rules)-mostAuditRows)
+}
+
+func (c *auditCmd) writeVerdicts(w io.Writer, report *audit.Report) {
+	rules, rest := c.firstRows(report.Said())
+	if len(rules) == 0 {
+		return
+	}
+	const row = "%-44s  %-12s %-12s %s"
+	fmt.Fprintln(w, strings.TrimSpace(fmt.Sprintf(row, "Sessions in which you had to say it", "before", "since", "")))
+	for _, rule := range rules {
+		verdict := string(rule.Verdict)
+		if rule.Has(audit.Repeated) {
+			verdict = strings.ToUpper(verdict)
+		}
+		fmt.Fprintf(w, row+"\n", "  "+rule.Text.Truncate(42).String(), rule.Before, rule.Since, verdict)
+		if rule.Cause != "" {
+			fmt.Fprintf(w, "      %s\n", rule.Cause)
+		}
+		if rule.DatedBy == audit.ByFile && rule.Verdict == audit.TooEarly {
+			fmt.Fprintf(w, "      %s\n", rule.Origin())
+		}
+		if rule.Has(audit.Repeated) {
+			c.writeLatest(w, rule.Findings[0].Quotes)
+		}
+	}
+	fmt.Fprintln(w, rest)
+}
+
+func (c *auditCmd) writeLatest(w io.Writer, quotes []audit.Quote) {
+	if !c.All {
+		quotes = quotes[max(0, len(quotes)-mostAuditQuotes):]
+	}
+	for _, q := range quotes {
+		fmt.Fprintf(w, "      %s  %-8s  “%s”\n", q.Time.Local().Format("2006-01-02"), q.Agent, q.Text.Truncate(64))
+	}
+}
+
+func (c *auditCmd) writeFindings(w io.Writer, report *audit.Report, kind audit.Kind) {
+	// A finding about two rules is on both, and is shown once.
+	shown := func(rule *audit.Rule) []audit.Finding {
+		return slices.DeleteFunc(slices.Clone(rule.Findings), func(f audit.Finding) bool {
+			return f.Kind != kind || f.Echoes(rule)
+		})
+	}
+	rules, rest := c.firstRows(slices.DeleteFunc(report.With(kind), func(rule *audit.Rule) bool { return len(shown(rule)) == 0 }))
+	if len(rules) == 0 {
+		return
+	}
+	fmt.Fprintln(w, strings.ToUpper(string(kind[:1]))+string(kind[1:]))
+	for _, rule := range rules {
+		fmt.Fprintf(w, "  %s: %s\n", report.Where(rule), rule.Text.Truncate(100))
+		for _, finding := range shown(rule) {
+			fmt.Fprintf(w, "      %s\n", finding.Detail)
+		}
+	}
+	fmt.Fprintln(w, rest)
+}
+
+// writeUnseen groups rules by their reason, which is mostly that of a whole file.
+func (c *auditCmd) writeUnseen(w io.Writer, report *audit.Report) {
+	var reasons []string
+	rulesOf := map[string][]*audit.Rule{}
+	for _, rule := range report.Rules {
+		for _, finding := range rule.Findings {
+			if finding.Kind != audit.Unseen {
+				continue
+			}
+			if rulesOf[finding.Detail] == nil {
+				reasons = append(reasons, finding.Detail)
+			}
+			rulesOf[finding.Detail] = append(rulesOf[finding.Detail], rule)
+		}
+	}
+	if len(reasons) == 0 {
+		return
+	}
+	fmt.Fprintln(w, "Unseen")
+	for _, reason := range reasons {
+		rules := rulesOf[reason]
+		fmt.Fprintf(w, "  %s: %s\n", count(len(rules), "rule"), reason)
+		if !c.All {
+			rules = rules[:min(len(rules), mostAuditQuotes)]
+		}
+		for _, rule := range rules {
+			fmt.Fprintf(w, "      %s: %s\n", report.Where(rule), rule.Text.Truncate(70))
+		}
+	}
+	fmt.Fprintln(w)
+}
+
+func writeChains(w io.Writer, report *audit.Report) {
+	fmt.Fprintln(w, "What each agent loads")
+	table(w, func(w io.Writer) {
+		for _, chain := range report.Chains {
+			files, budget := []string{"nothing"}, ""
+			if len(chain.Files) > 0 {
+				files = nil
+			}
+			for _, file := range chain.Files {
+				files = append(files, report.Place(file))
+			}
+			if chain.Budget > 0 {
+				budget = " of " + byteSize(chain.Budget)
+			}
+			if chain.OverBudget() {
+				budget += " (OVER BUDGET)"
+			}
+			fmt.Fprintf(w, "  %s\t%s%s\tabout %s\t%s\n", chain.Agent, byteSize(chain.Bytes), budget,
+				count(chain.Tokens, "token"), strings.Join(files, ", "))
+		}
+	})
+	fmt.Fprintln(w)
+}
+
+func (c *auditCmd) suggestNext(a *env, result *app.AuditReport) {
+	switch {
+	case result.HTML == "":
+	case c.DryRun:
+		a.hintf("Would write %s.", tilde(result.HTML))
+	default:
+		a.hintf("Wrote %s. It quotes your sessions, so read it before you share it.", tilde(result.HTML))
+	}
+	if unjudged := result.Unjudged(); unjudged > 0 && !c.Check {
+		a.hintf("No model has been shown %s, so only the same words were compared. To find reworded repeats and conflicts, "+
+			"run `hmem-import distill` with a model (--extractor), then audit again.", count(unjudged, "rule"))
+	} else if result.Unread > 0 && len(result.Rules) > 0 {
+		a.hintf("No model has read %s. `hmem-import distill` with a model would find reworded repeats there.", count(result.Unread, "session"))
+	}
+	switch {
+	case c.Check || c.DryRun:
+	case len(result.Rules) == 0:
+		a.hintf("Next: hmem-import distill")
+	case len(result.Proposed) > 0:
+		a.hintf("Next: hmem-import review, then hmem-import promote")
+	case !c.Propose && len(result.Proposals()) > 0:
+		a.hintf("Next: hmem-import audit --propose")
+	}
+}
+
+func (c *auditCmd) writeProposed(w io.Writer, result *app.AuditReport) {
+	switch {
+	case !c.Propose:
+		return
+	case len(result.Proposed) == 0:
+		fmt.Fprintln(w, "Nothing new to propose.")
+		return
+	}
+	fmt.Fprintf(w, "\n%s %s to the inbox:\n", c.verb("Added", "Would add"), count(len(result.Proposed), "proposal"))
+	for _, row := range result.Proposed {
+		fmt.Fprintf(w, "  %s  %-6s  %s:%d: %s\n", row.ID, row.Action, result.Place(row.File), row.Line, row.Old.Truncate(60))
+		if row.Action == manifest.ProposeReword {
+			fmt.Fprintf(w, "      to: %s\n", row.Text)
+		}
+	}
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"hmem-import/cmd/internal/app"
-	"hmem-import/cmd/internal/config"
 	"hmem-import/cmd/internal/hooks"
 	"hmem-import/curate/distill"
 	"hmem-import/importer"
@@ -115,7 +114,7 @@ func (a *env) distill(ctx context.Context, h *app.History, options distillOption
 		}
 		options.ownProject = options.ownProject && len(objections) == 0
 	}
-	distiller, admitted, err := a.distiller(ctx, h, options.manifestMode())
+	distiller, admitted, err := a.Distiller(ctx, h, options.manifestMode())
 	if err != nil {
 		return nil, err
 	}
@@ -136,14 +135,16 @@ func (a *env) distill(ctx context.Context, h *app.History, options distillOption
 	if err != nil {
 		return nil, err
 	}
-	// The user's rewordings and deletions come first: new evidence is matched against them.
-	if _, err := a.AddToInbox(ctx, box, nil, options.background); err != nil {
-		return nil, err
-	}
-	bar := a.newStepBar()
-	distiller.Progress = func(step distill.Step, done, total int) { bar.show(string(step), done, total) }
-	report, err := distiller.Distill(ctx, request)
-	bar.close()
+	var report *distill.Report
+	added, err := a.AddToInbox(ctx, box, options.background, func() ([]manifest.Candidate, error) {
+		report, err = distiller.Distill(ctx, request)
+		distiller.Progress("", 0, 0)
+		if err != nil {
+			return nil, err
+		}
+		a.WarnOfReading(report)
+		return report.Ready, nil
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -152,15 +153,8 @@ func (a *env) distill(ctx context.Context, h *app.History, options distillOption
 	for _, skipped := range report.Skipped {
 		result.skipped = append(result.skipped, importer.Skipped{Agent: skipped.Session.Agent, Session: skipped.Session.ID, Reason: skipped.Reason})
 	}
-	a.warnOfReading(report)
-	ready := len(report.Ready)
-	listing, err := a.AddToInbox(ctx, box, report.Ready, options.background)
-	if err != nil {
-		return nil, err
-	}
-	a.WarnOfInbox(box.Path, listing.Problems, nil)
-	report.Ready = slices.DeleteFunc(report.Ready, func(c manifest.Candidate) bool { return !listing.Has[c.ID] })
-	report.Held.OverLimit += ready - len(report.Ready)
+	report.Held.OverLimit += len(report.Ready) - len(added)
+	report.Ready = added
 	return result, nil
 }
 
@@ -174,61 +168,6 @@ func (a *env) estimate(ctx context.Context, h *app.History, options distillOptio
 		return nil, err
 	}
 	return result.Model, nil
-}
-
-// recordHistory brings the manifest's sessions and sightings up to date, and adds
-// nothing to the inbox. Sessions that cannot be read become failures of h.
-func (a *env) recordHistory(ctx context.Context, h *app.History, mode manifest.Mode) (*distill.Report, error) {
-	distiller, admitted, err := a.distiller(ctx, h, mode)
-	if err != nil {
-		return nil, err
-	}
-	bar := a.newStepBar()
-	distiller.Progress = func(step distill.Step, done, total int) { bar.show(string(step), done, total) }
-	report, err := distiller.Record(ctx, distill.Request{Sessions: admitted.Sessions, Window: h.Selection.Window, Known: h.Searched()})
-	bar.close()
-	if err != nil {
-		return nil, err
-	}
-	a.warnOfReading(report)
-	a.WithdrawFromInbox(ctx, distiller.Manifest)
-	for _, failure := range report.Failures {
-		a.Fail(h, failure)
-	}
-	return report, nil
-}
-
-// distiller returns one with no model, and the sessions that it may read.
-func (a *env) distiller(ctx context.Context, h *app.History, mode manifest.Mode) (*distill.Distiller, *app.Admitted, error) {
-	router, err := a.Router(app.Routing{})
-	if err != nil {
-		return nil, nil, err
-	}
-	m, err := a.Manifest(ctx, mode)
-	if err != nil {
-		return nil, nil, err
-	}
-	admitted, err := a.Admit(ctx, h, m, a.OptOutOf(router, h), false)
-	if err != nil {
-		return nil, nil, err
-	}
-	patterns := func(p project.Project) ([]string, error) {
-		settings, err := a.SettingsFor(p)
-		if err != nil {
-			return nil, err
-		}
-		return config.Strings(settings.Distill.RememberPatterns), nil
-	}
-	return &distill.Distiller{Manifest: m, Loader: admitted.Loader, Patterns: patterns}, admitted, nil
-}
-
-func (a *env) warnOfReading(report *distill.Report) {
-	for _, problems := range report.Damage {
-		a.WarnOfDamage(problems)
-	}
-	for _, warning := range report.Warnings {
-		a.warnf("%v", warning)
-	}
 }
 
 // outcome is the error with which a run ends after it has done what it could.

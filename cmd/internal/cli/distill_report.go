@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/curate/distill"
 	"hmem-import/importer"
 	"hmem-import/manifest"
@@ -14,7 +15,7 @@ import (
 
 type distillJSON struct {
 	// Candidates are those that this run added.
-	Candidates []candidateJSON        `json:"candidates"`
+	Candidates []app.CandidateJSON    `json:"candidates"`
 	Held       distill.HeldBack       `json:"held_back"`
 	Unlisted   []heldJSON             `json:"held,omitempty"`
 	Read       []distill.AgentReading `json:"read"`
@@ -27,20 +28,20 @@ type distillJSON struct {
 }
 
 type heldJSON struct {
-	candidateJSON
+	app.CandidateJSON
 	Reason string `json:"reason"`
 }
 
 func (a *env) reportDistilled(d *distilled, command *distillCmd) error {
 	out := distillJSON{Held: d.Held, Read: d.Agents, LeftOut: d.LeftOut, Skipped: d.skipped, Model: d.Model, Inbox: d.inbox, DryRun: command.DryRun}
 	for i := range d.Ready {
-		out.Candidates = append(out.Candidates, candidateJSONOf(&d.Ready[i]))
+		out.Candidates = append(out.Candidates, app.CandidateJSONOf(&d.Ready[i]))
 	}
 	if !command.ShowHeld {
 		d.Unlisted = nil
 	}
 	for i := range d.Unlisted {
-		out.Unlisted = append(out.Unlisted, heldJSON{candidateJSONOf(&d.Unlisted[i].Candidate), d.Unlisted[i].Reason})
+		out.Unlisted = append(out.Unlisted, heldJSON{app.CandidateJSONOf(&d.Unlisted[i].Candidate), d.Unlisted[i].Reason})
 	}
 	for _, failure := range d.Failures {
 		a.hintf("error: %v", failure)
@@ -192,7 +193,7 @@ func (v distillView) writeTable(w io.Writer, title string, candidates []manifest
 				lead += v.where(c) + "\t"
 			}
 			fmt.Fprintf(w, "%s%s\n", lead, c.Text.Truncate(100))
-			if note := relationNote(c); note != "" {
+			if note := relationNote(c.Relation, c.Related, c.Superseded); note != "" {
 				fmt.Fprintf(w, "%s^ %s\n", strings.Repeat("\t", strings.Count(lead, "\t")), note)
 			}
 		}
@@ -226,18 +227,18 @@ func (v distillView) where(c *manifest.Candidate) string {
 	return ""
 }
 
-func relationNote(c *manifest.Candidate) string {
-	place := c.Related.Candidate
-	if c.Related.File != "" {
-		place = fmt.Sprintf("%s:%d", tilde(c.Related.File), c.Related.Line)
+func relationNote(relation manifest.Relation, to manifest.Related, superseded bool) string {
+	place := to.Candidate
+	if to.File != "" {
+		place = fmt.Sprintf("%s:%d", tilde(to.File), to.Line)
 	}
 	switch {
-	case c.Relation == manifest.Duplicate:
-		return fmt.Sprintf("already in %s: %s", place, c.Related.Text.Truncate(80))
-	case c.Relation == manifest.Conflict && c.Superseded && c.Related.File == "":
-		return fmt.Sprintf("you have since said the opposite, in %s: %s", place, c.Related.Text.Truncate(80))
-	case c.Relation == manifest.Conflict:
-		return fmt.Sprintf("contradicts %s: %s", place, c.Related.Text.Truncate(80))
+	case relation == manifest.Duplicate:
+		return fmt.Sprintf("already in %s: %s", place, to.Text.Truncate(80))
+	case relation == manifest.Conflict && superseded && to.File == "":
+		return fmt.Sprintf("you have since said the opposite, in %s: %s", place, to.Text.Truncate(80))
+	case relation == manifest.Conflict:
+		return fmt.Sprintf("contradicts %s: %s", place, to.Text.Truncate(80))
 	}
 	return ""
 }

@@ -60,7 +60,7 @@ func (a *env) noticeLine(ctx context.Context) (string, error) {
 	}
 	var parts []string
 	// A fault here fails the worker too, and so shows below.
-	if entries, _ := a.openEntries(ctx); len(entries) > 0 {
+	if entries, _ := a.OpenEntries(ctx); len(entries) > 0 {
 		parts = append(parts, count(len(entries), "memory candidate")+" waiting: /memory-review")
 	}
 	health, err := a.hookHealth()
@@ -91,7 +91,7 @@ func (c *hookCandidatesCmd) Run(ctx context.Context, a *env) error {
 	if hooks.InsideWorker() {
 		return nil
 	}
-	entries, err := a.openEntries(ctx)
+	entries, err := a.OpenEntries(ctx)
 	if err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func (c *hookCandidatesCmd) Run(ctx context.Context, a *env) error {
 }
 
 // candidatesBlock gives one entry a line. An escape of JSON's own keeps a quote from ending the block.
-func candidatesBlock(entries []entryJSON) (string, error) {
+func candidatesBlock(entries []app.EntryJSON) (string, error) {
 	var lines strings.Builder
 	shown := 0
 	for _, entry := range entries[:min(len(entries), reviewEntries)] {

@@ -3,47 +3,121 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/curate"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
 )
 
-// openEntries returns this project's entries and the global ones, best first.
-// It writes nothing, not even a manifest.
-func (a *env) openEntries(ctx context.Context) ([]entryJSON, error) {
-	box, err := a.Inbox(ctx, manifest.ReadOnly)
-	if err != nil {
-		return nil, err
-	}
-	listing, err := box.Sync(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return entriesJSON(listing.For(box.Here.Root)), nil
+type inboxListCmd struct {
+	AllProjects bool `help:"List the entries of every project."`
+	Limit       uint `placeholder:"N" help:"List at most N entries; 0 is no limit."`
+	dryRunFlag
 }
 
-// entryJSON is a candidate with what the inbox says of it.
-type entryJSON struct {
-	Candidate candidateJSON  `json:",embed"`
-	Line      int            `json:"line"`
-	Ticks     []inbox.Choice `json:"ticks"`
-	// Proposal and Why are set for a change to existing rules.
-	Proposal manifest.ProposalKind `json:"proposal,omitzero"`
-	Why      string                `json:"why,omitzero"`
-	OldRules []manifest.OldRule    `json:"old_rules,omitempty"`
+func (*inboxListCmd) Help() string {
+	return `Lists this project's entries and the global ones. It first takes in what you have done in the file, and writes new evidence into it.
+
+Example:
+
+  hmem-import inbox list --json --limit 5`
 }
 
-func entriesJSON(items []curate.Item) []entryJSON {
-	entries := make([]entryJSON, len(items))
-	for i := range items {
-		item := &items[i]
-		entries[i] = entryJSON{
-			Candidate: candidateJSONOf(&item.Candidate), Line: item.Line, Ticks: item.Ticks(),
-			Proposal: item.Proposal, Why: item.Why.String(), OldRules: item.OldRules,
-		}
+func (c *inboxListCmd) Run(ctx context.Context, a *env) error {
+	report, err := a.ListInbox(ctx, c.AllProjects, c.DryRun)
+	if err != nil {
+		return err
 	}
-	return entries
+	open := len(report.Candidates)
+	report.Candidates = firstN(report.Candidates, c.Limit)
+	err = a.report(report, func(w io.Writer) { c.write(w, report, open) })
+	a.WarnOfInbox(report.Inbox, report.Problems, report.Notices)
+	if report.Elsewhere > 0 {
+		a.advisef("Other projects have %s; --all-projects lists them.", count(report.Elsewhere, "more entry"))
+	}
+	if open == 0 {
+		a.advisef("`hmem-import distill` looks for candidates in this project's history.")
+	}
+	return err
+}
+
+// firstN applies a --limit, of which 0 is none.
+func firstN[T any](all []T, limit uint) []T {
+	if limit == 0 {
+		return all
+	}
+	return all[:min(uint(len(all)), limit)]
+}
+
+// advisef is hintf for advice that only a person needs.
+func (c *console) advisef(format string, args ...any) {
+	if !c.JSON {
+		c.hintf(format, args...)
+	}
+}
+
+func (c *inboxListCmd) write(w io.Writer, r *app.InboxReport, open int) {
+	if len(r.Candidates) > 0 {
+		table(w, func(w io.Writer) {
+			fmt.Fprintln(w, "ID\tSESSIONS\tSCOPE\tTICKED\tTEXT")
+			for _, entry := range r.Candidates {
+				e := entry.Candidate
+				scope := string(e.Scope)
+				if c.AllProjects && e.Scope == manifest.ScopeProject {
+					scope = filepath.Base(e.Project)
+				}
+				fmt.Fprintf(w, "%s\t%d\t%s\t%s\t%s%s\n", e.ID, e.Sessions, scope, tickList(entry.Ticks), e.Text, remark(entry))
+			}
+		})
+		fmt.Fprintln(w)
+	}
+	fmt.Fprintf(w, "%s in %s\n", count(open, "open entry"), tilde(r.Inbox))
+}
+
+func remark(e app.EntryJSON) string {
+	switch related := e.Candidate.Related; {
+	case e.Proposal != "":
+		return fmt.Sprintf("  [proposal to %s]", e.Proposal)
+	case related == nil:
+		return ""
+	case e.Candidate.Relation == manifest.Conflict:
+		return fmt.Sprintf("  [contradicts: %s]", related.Text.Truncate(60))
+	default:
+		return fmt.Sprintf("  [repeats: %s]", related.Text.Truncate(60))
+	}
+}
+
+func tickList(ticks []inbox.Choice) string {
+	if len(ticks) == 0 {
+		return "-"
+	}
+	names := make([]string, len(ticks))
+	for i, tick := range ticks {
+		names[i] = string(tick)
+	}
+	return strings.Join(names, ",")
+}
+
+type inboxPathCmd struct{}
+
+func (*inboxPathCmd) Help() string {
+	return `The setting "inbox" moves the file, say into a notes folder.
+
+Example:
+
+  code "$(hmem-import inbox path)"`
+}
+
+func (*inboxPathCmd) Run(a *env) error {
+	path, err := a.InboxPath()
+	if err != nil {
+		return err
+	}
+	return a.report(map[string]string{"path": path}, func(w io.Writer) { fmt.Fprintln(w, path) })
 }
 
 // destinationName is a destination as typed.
@@ -60,4 +134,85 @@ func (d *destinationName) UnmarshalText(text []byte) error {
 		return fmt.Errorf("unknown destination %q: choose from agents-md, global, hindsight, memini", text)
 	}
 	return nil
+}
+
+type inboxApproveCmd struct {
+	IDs     []string          `arg:"" name:"id" help:"The entries."`
+	To      []destinationName `required:"" placeholder:"DEST" help:"Where they should go: agents-md, global, hindsight, memini."`
+	Replace bool              `help:"Also remove the rule that each contradicts."`
+	dryRunFlag
+}
+
+func (*inboxApproveCmd) Help() string {
+	return `This only ticks, as you would in an editor. "hmem-import promote" then carries the ticks out.
+
+Example:
+
+  hmem-import inbox approve c-7f3a9c c-02be41 --to agents-md,hindsight`
+}
+
+func (c *inboxApproveCmd) Run(ctx context.Context, a *env) error {
+	var choices []inbox.Choice
+	for _, name := range c.To {
+		choices = append(choices, inbox.Choice(name))
+	}
+	if c.Replace {
+		choices = append(choices, inbox.Replace)
+	}
+	report, err := a.Approve(ctx, c.IDs, choices, c.DryRun)
+	if err != nil {
+		return err
+	}
+	err = a.reportInbox(report, report, func(w io.Writer) {
+		for _, e := range report.Candidates {
+			fmt.Fprintf(w, "%s %s for %s: %s%s\n", c.verb("Ticked", "Would tick"), e.Candidate.ID, tickList(e.Ticks), e.Candidate.Text, remark(e))
+		}
+	})
+	if err == nil && !c.DryRun {
+		a.advisef("Next: hmem-import promote")
+	}
+	return err
+}
+
+// reportInbox is report after the inbox's warnings.
+func (a *env) reportInbox(r *app.InboxReport, value any, render func(io.Writer)) error {
+	a.WarnOfInbox(r.Inbox, r.Problems, r.Notices)
+	return a.report(value, render)
+}
+
+// verb picks the words for what was done, or would be.
+func (f dryRunFlag) verb(done, rehearsed string) string {
+	if f.DryRun {
+		return rehearsed
+	}
+	return done
+}
+
+type inboxRejectCmd struct {
+	IDs []string `arg:"" name:"id" help:"The entries."`
+	dryRunFlag
+}
+
+func (*inboxRejectCmd) Help() string {
+	return `A rejected candidate is never proposed again, however often you say it. "hmem-import undo ID" takes a rejection back.
+
+Example:
+
+  hmem-import inbox reject c-7f3a9c`
+}
+
+func (c *inboxRejectCmd) Run(ctx context.Context, a *env) error {
+	report, err := a.Reject(ctx, c.IDs, c.DryRun)
+	if err != nil {
+		return err
+	}
+	ids := make([]string, len(c.IDs))
+	for i, name := range c.IDs {
+		ids[i] = curate.CandidateNamed(name)
+	}
+	return a.reportInbox(report, map[string][]string{"rejected": ids}, func(w io.Writer) {
+		for _, id := range ids {
+			fmt.Fprintf(w, "%s %s. To take it back: hmem-import undo %s\n", c.verb("Rejected", "Would reject"), id, id)
+		}
+	})
 }

@@ -2,14 +2,13 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
 	"hmem-import/cmd/internal/app"
-	"hmem-import/curate/distill"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/textfile"
@@ -32,45 +31,30 @@ Example:
   hmem-import inbox add "Use pnpm here, not npm."`
 }
 
-type inboxAddReport struct {
-	candidateJSON
-	// Added is false when an open entry already said it.
-	Added  bool `json:"added"`
-	DryRun bool `json:"dry_run"`
-}
-
 func (c *inboxAddCmd) Run(ctx context.Context, a *env) error {
 	text, err := c.text(a.stdin)
 	if err != nil {
 		return err
 	}
-	box, err := a.Inbox(ctx, c.manifestMode())
+	r, err := a.AddCandidate(ctx, text, manifest.Scope(c.Scope), c.DryRun)
 	if err != nil {
 		return err
 	}
-	if _, err := a.AddToInbox(ctx, box, nil, false); err != nil {
-		return err
-	}
-	distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.Loader()}
-	filed, err := distiller.File(ctx, distill.Filing{Project: box.Here, Text: text, Scope: manifest.Scope(c.Scope)})
-	if errors.Is(err, distill.ErrNoText) {
-		return app.UsageErrorf(`%w: give the rule, as in hmem-import inbox add "Use pnpm, not npm."`, err)
-	}
-	if err != nil {
-		return err
-	}
-	for _, warning := range filed.Warnings {
-		a.warnf("%v", warning)
-	}
-	listing, err := a.AddToInbox(ctx, box, []manifest.Candidate{filed.Candidate}, false)
-	if err != nil {
-		return err
-	}
-	a.WarnOfInbox(box.Path, listing.Problems, nil)
-	report := inboxAddReport{candidateJSON: candidateJSONOf(&filed.Candidate), Added: filed.State != manifest.CandidateListed, DryRun: c.DryRun}
-	err = a.report(report, func(w io.Writer) { report.write(w, filed) })
-	if !report.Added && filed.Text.String() != strings.Join(strings.Fields(text), " ") {
-		a.hintf("Your wording was not kept. If it says more: hmem-import inbox edit %s --text TEXT", filed.ID)
+	err = a.report(r, func(w io.Writer) {
+		verb := c.verb("Added", "Would add")
+		if !r.Added {
+			verb = "Already in the inbox as"
+		}
+		fmt.Fprintf(w, "%s %s: %s\nScope: %s. Relation: %s.\n", verb, r.ID, r.Text, r.Scope, r.Relation)
+		if r.Related != nil && r.Related.Candidate != r.ID {
+			fmt.Fprintf(w, "  %s\n", relationNote(r.Relation, *r.Related, r.Superseded))
+		}
+		if r.TurnedDown {
+			fmt.Fprintln(w, "You turned down the same idea before.")
+		}
+	})
+	if !r.Added && r.Text.String() != strings.Join(strings.Fields(text), " ") {
+		a.hintf("Your wording was not kept. If it says more: hmem-import inbox edit %s --text TEXT", r.ID)
 	}
 	return err
 }
@@ -93,19 +77,37 @@ func (c *inboxAddCmd) text(stdin io.Reader) (string, error) {
 	return text, nil
 }
 
-func (r inboxAddReport) write(w io.Writer, filed *distill.Filed) {
-	verb := "Added"
-	switch {
-	case !r.Added:
-		verb = "Already in the inbox as"
-	case r.DryRun:
-		verb = "Would add"
+type inboxAdoptCmd struct {
+	Path string `arg:"" optional:"" help:"The inbox of pi-memories, if it is not where its settings say."`
+	dryRunFlag
+}
+
+func (*inboxAdoptCmd) Help() string {
+	return `Adds the suggestions that pi-memories has collected, each under its own project. Its file is not changed. Running this again adds only what is new, and never what you have rejected.
+
+Example:
+
+  hmem-import inbox adopt --dry-run`
+}
+
+func (c *inboxAdoptCmd) Run(ctx context.Context, a *env) error {
+	r, err := a.Adopt(ctx, c.Path, c.DryRun)
+	if err != nil {
+		return err
 	}
-	fmt.Fprintf(w, "%s %s: %s\nScope: %s. Relation: %s.\n", verb, filed.ID, filed.Text, filed.Scope, filed.Relation)
-	if note := relationNote(&filed.Candidate); note != "" && filed.Related.Candidate != filed.ID {
-		fmt.Fprintf(w, "  %s\n", note)
-	}
-	if filed.Was == manifest.CandidateRejected || filed.Was == manifest.CandidateUndone {
-		fmt.Fprintln(w, "You turned down the same idea before.")
-	}
+	return a.report(r, func(w io.Writer) {
+		table(w, func(w io.Writer) {
+			for _, c := range r.Candidates {
+				place := filepath.Base(c.Project)
+				if c.Scope == manifest.ScopeGlobal {
+					place = "(global)"
+				}
+				fmt.Fprintf(w, "%s\t%s\t%s\n", c.ID, place, c.Text)
+			}
+		})
+		fmt.Fprintf(w, "%s %s from %s.\n", c.verb("Added", "Would add"), count(len(r.Candidates), "candidate"), tilde(r.Source))
+		if len(r.Skipped) > 0 {
+			fmt.Fprintf(w, "Left out: %s.\n", tally(r.Skipped))
+		}
+	})
 }

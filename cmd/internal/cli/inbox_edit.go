@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"hmem-import/cmd/internal/app"
-	"hmem-import/curate"
 	"hmem-import/manifest"
 )
 
@@ -34,79 +33,57 @@ Examples:
 }
 
 func (c *inboxEditCmd) Run(ctx context.Context, a *env) error {
-	direct := c.Text != "" || c.Scope != ""
-	if direct && c.ID == "" {
+	if c.Text == "" && c.Scope == "" {
+		return c.openEditor(ctx, a)
+	}
+	if c.ID == "" {
 		return app.UsageErrorf("--text and --scope need the id of an entry")
 	}
-	box, err := a.Inbox(ctx, c.manifestMode())
+	report, err := a.Reword(ctx, c.ID, c.Text, manifest.Scope(c.Scope), c.DryRun)
 	if err != nil {
 		return err
 	}
-	if !direct {
-		return c.openEditor(ctx, a, box)
-	}
-	listing, err := box.Reword(ctx, c.ID, c.Text, manifest.Scope(c.Scope))
-	if err != nil {
-		return err
-	}
-	return a.reportEntries(listing, []string{c.ID}, func(w io.Writer, entry entryJSON) {
-		candidate := entry.Candidate
-		fmt.Fprintf(w, "%s %s (%s): %s%s\n", candidate.ID, c.verb("is now", "would be"), candidate.Scope, candidate.Text, entry.remark())
+	return a.reportInbox(report, report, func(w io.Writer) {
+		for _, e := range report.Candidates {
+			fmt.Fprintf(w, "%s %s (%s): %s%s\n", e.Candidate.ID, c.verb("is now", "would be"), e.Candidate.Scope, e.Candidate.Text, remark(e))
+		}
 	})
 }
 
-func (c *inboxEditCmd) openEditor(ctx context.Context, a *env, box *curate.Inbox) error {
+func (c *inboxEditCmd) openEditor(ctx context.Context, a *env) error {
 	editor := strings.TrimSpace(cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR")))
 	if editor == "" && !a.interactive() && !c.DryRun {
-		return app.UsageErrorf("there is no terminal and no $EDITOR; reword an entry with `inbox edit ID --text TEXT`, or open %s yourself", box.Path)
+		path, err := a.InboxPath()
+		return cmp.Or(err, app.UsageErrorf("there is no terminal and no $EDITOR; reword an entry with `inbox edit ID --text TEXT`, or open %s yourself", path))
 	}
-	listing, err := box.Prepare(ctx)
+	report, err := a.EditInbox(ctx, c.ID, c.DryRun, func(path string, line int) error { return a.runEditor(cmp.Or(editor, "vi"), path, line) })
 	if err != nil {
 		return err
 	}
-	line := 0
-	if c.ID != "" {
-		item := listing.Find(curate.CandidateNamed(c.ID))
-		if item == nil {
-			return fmt.Errorf("the inbox has no entry %s; `hmem-import inbox list` shows the ids", c.ID)
-		}
-		line = item.Line
-	}
-	if !c.DryRun {
-		command := editorCommand(cmp.Or(editor, "vi"), box.Path, line)
-		command.Stdin, command.Stdout, command.Stderr = a.stdin, a.stdout, a.stderr
-		if err := command.Run(); err != nil {
-			return editorError(cmp.Or(editor, "vi"), err)
-		}
-		// Only a check: some editors return at once, with the file still open.
-		if listing, err = box.Look(ctx); err != nil {
-			return err
-		}
-	}
-	a.WarnOfInbox(listing.Path, listing.Problems, nil)
-	items := listing.For(box.Here.Root)
-	ticked := len(slices.DeleteFunc(slices.Clone(items), func(i curate.Item) bool { return len(i.Ticks()) == 0 }))
-	err = a.report(inboxReport{Candidates: entriesJSON(items), Problems: listing.Problems, Inbox: listing.Path}, func(w io.Writer) {
-		fmt.Fprintf(w, "%s in %s, %d ticked.\n", count(len(items), "open entry"), tilde(listing.Path), ticked)
+	ticked := len(slices.DeleteFunc(slices.Clone(report.Candidates), func(e app.EntryJSON) bool { return len(e.Ticks) == 0 }))
+	err = a.reportInbox(report, report, func(w io.Writer) {
+		fmt.Fprintf(w, "%s in %s, %d ticked.\n", count(len(report.Candidates), "open entry"), tilde(report.Inbox), ticked)
 	})
-	if ticked > 0 && !a.JSON {
-		a.hintf("Next: hmem-import promote")
+	if ticked > 0 {
+		a.advisef("Next: hmem-import promote")
 	}
 	return err
 }
 
-// editorCommand lets the shell read the user's editor setting, as git does. The
+// runEditor lets the shell read the user's editor setting, as git does. The
 // path is an argument, never part of the script.
-func editorCommand(editor, path string, line int) *exec.Cmd {
+func (c *console) runEditor(editor, path string, line int) error {
 	args := []string{"-c", editor + ` "$@"`, "sh"}
 	takesLine := []string{"vi", "vim", "nvim", "nano", "pico", "emacs", "emacsclient", "micro", "kak", "hx"}
 	if line > 0 && slices.Contains(takesLine, filepath.Base(strings.Fields(editor)[0])) {
 		args = append(args, fmt.Sprintf("+%d", line))
 	}
-	return exec.Command("sh", append(args, path)...)
-}
-
-func editorError(editor string, err error) error {
+	command := exec.Command("sh", append(args, path)...)
+	command.Stdin, command.Stdout, command.Stderr = c.stdin, c.stdout, c.stderr
+	err := command.Run()
+	if err == nil {
+		return nil
+	}
 	const notExecutable = 126 // and 127, not found, are the shell's own
 	if exit, ran := errors.AsType[*exec.ExitError](err); ran && exit.ExitCode() < notExecutable {
 		return fmt.Errorf("the editor %q ended with %w; whatever it saved is in the inbox", editor, err)

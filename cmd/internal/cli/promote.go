@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
-	"strings"
+	"time"
 
 	"hmem-import/cmd/internal/app"
 	"hmem-import/curate"
-	"hmem-import/transcripts/project"
+	"hmem-import/inbox"
 )
 
 type promoteCmd struct {
@@ -33,103 +32,106 @@ Examples:
 }
 
 func (c *promoteCmd) Run(ctx context.Context, a *env) error {
-	box, err := a.RoutedInbox(ctx, c.manifestMode(), app.Routing(c.routeFlags))
-	if err != nil {
-		return err
-	}
-	if err := c.redirect(box); err != nil {
-		return err
-	}
-	plan, err := box.Plan(ctx, curate.PromoteRequest{IDs: c.IDs, AllProjects: c.AllProjects, Force: c.Force})
-	if err != nil {
-		return err
-	}
-	return a.carryOut(ctx, box, plan, c.dryRunFlag)
+	return a.promote(ctx, false, app.PromoteOptions{
+		PromoteRequest: curate.PromoteRequest{IDs: c.IDs, AllProjects: c.AllProjects, Force: c.Force},
+		Routing:        app.Routing(c.routeFlags), File: c.File, DryRun: c.DryRun,
+	})
 }
 
-// redirect applies --file to the working directory's project.
-func (c *promoteCmd) redirect(box *curate.Inbox) error {
-	if c.File == "" {
-		return nil
+// promote shows the plan and asks, if there is anybody to ask; promotes; and reports.
+// After a review, which has shown each new line, only a plan that does more needs a question.
+func (a *env) promote(ctx context.Context, reviewed bool, options app.PromoteOptions) (err error) {
+	var report planView
+	options.Confirm = func(plan *curate.Plan) (bool, error) {
+		if a.Yes || !a.interactive() || reviewed && plan.OnlyAddsProjectRules() {
+			return true, nil
+		}
+		a.writePlan(planView{PromoteReport: &app.PromoteReport{Plan: plan, DryRun: true}})
+		report.shown = true
+		return a.confirm(ctx, "Apply?")
 	}
-	path := project.ExpandHome(c.File)
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(project.RealPath(box.Here.Dir), path)
+	if report.PromoteReport, err = a.Promote(ctx, options); err != nil {
+		return err
 	}
-	if !strings.EqualFold(filepath.Ext(path), ".md") {
-		return app.UsageErrorf("--file %s is not a .md file", c.File)
-	}
-	configured := box.Settings
-	box.Settings = func(p project.Project) (curate.PromoteSettings, error) {
-		settings, err := configured(p)
-		if p.Root == box.Here.Root {
-			settings.File = path
-		}
-		return settings, err
-	}
-	return nil
-}
-
-// carryOut shows a plan and asks, if there is anybody to ask; promotes; and reports.
-func (a *env) carryOut(ctx context.Context, box *curate.Inbox, plan *curate.Plan, flag dryRunFlag) error {
-	report := planReport{Plan: plan, DryRun: flag.DryRun}
-	a.WarnOfInbox(box.Path, plan.Problems, plan.Notices)
-	if doable := len(plan.Entries) - plan.Failed(); doable > 0 && !flag.DryRun {
-		if report.shown = a.interactive() && !a.Yes; report.shown {
-			a.writePlan(planReport{Plan: plan, DryRun: true})
-		}
-		yes, err := a.confirm(ctx, "Apply?")
-		if err != nil {
-			return err
-		}
-		if !yes {
-			a.hintf("Nothing was promoted. The ticks stay in the inbox.")
-			return a.report(planReport{Plan: plan, DryRun: true}, func(io.Writer) {})
-		}
-		if report.Plan, err = box.Promote(ctx, plan); err != nil {
-			return err
-		}
+	if report.Declined {
+		a.hintf("Nothing was promoted. The ticks stay in the inbox.")
+		return a.report(report.PromoteReport, func(io.Writer) {})
 	}
 	if err := a.reportPlan(report); err != nil {
 		return err
 	}
-	a.adviseAfter(report)
-	return report.outcome()
-}
-
-func (a *env) adviseAfter(report planReport) {
 	if report.Elsewhere > 0 {
 		a.hintf("Other projects have %s: run promote there, or add --all-projects.", count(report.Elsewhere, "ticked entry"))
+	} else if len(report.Entries) == 0 && report.Blocked == 0 {
+		a.advisef("Tick entries with `hmem-import review` or `hmem-import inbox edit`.")
 	}
-	if a.JSON {
-		return
+	if i := slices.IndexFunc(report.Entries, func(e curate.PlannedEntry) bool { return len(e.Steps) > 0 }); i >= 0 && !report.DryRun {
+		a.advisef("To take one back: hmem-import undo %s", report.Entries[i].ID)
 	}
-	if len(report.Entries) == 0 && report.Blocked == 0 && report.Elsewhere == 0 {
-		a.hintf("Tick entries with `hmem-import review` or `hmem-import inbox edit`.")
-	}
-	i := slices.IndexFunc(report.Entries, func(e curate.PlannedEntry) bool { return len(e.Steps) > 0 })
-	if i >= 0 && !report.DryRun {
-		a.hintf("To take one back: hmem-import undo %s", report.Entries[i].ID)
-	}
+	return report.Outcome()
 }
 
-// outcome is the error with which a promotion ends after it has done what it could.
-func (r planReport) outcome() error {
-	var err error
-	switch failed := r.Failed(); {
-	case failed > 0:
-		err = fmt.Errorf("%s could not be promoted; what is not done stays ticked in the inbox", count(failed+r.Blocked, "entry"))
-	case r.Blocked > 0:
-		err = errors.New("the inbox has lines that only you can fix: see above")
-	}
-	return r.partly(err)
+type undoCmd struct {
+	ID   string          `arg:"" name:"id" help:"A candidate (c-7f3a9c), or a receipt (p-0007) for its destination alone."`
+	From destinationName `placeholder:"DEST" help:"Only from this destination: agents-md, global, hindsight, memini."`
+	routeFlags
+	dryRunFlag
 }
 
-// partly marks an error as partial if something was done all the same.
-func (r planReport) partly(err error) error {
-	done := func(e curate.PlannedEntry) bool { return e.Status != curate.StatusFailed || len(e.Steps) > 0 }
-	if err != nil && slices.ContainsFunc(r.Entries, done) {
-		return app.PartialErrorf("%w", err)
+func (*undoCmd) Help() string {
+	return `Takes the candidate's lines and notes out again, and puts back any rule that it replaced. Later promotions are not affected. A line that has since been reworded or replaced is left as it is. The candidate is not proposed again.
+
+For a rejected or deleted entry, undo lists it in the inbox again.
+
+Examples:
+
+  hmem-import undo c-7f3a9c
+  hmem-import undo c-7f3a9c --from hindsight`
+}
+
+func (c *undoCmd) Run(ctx context.Context, a *env) error {
+	report, err := a.Undo(ctx, c.ID, inbox.Choice(c.From), app.Routing(c.routeFlags), c.DryRun)
+	if err != nil {
+		return err
 	}
-	return err
+	if err := a.reportPlan(planView{PromoteReport: report, undoing: true}); err != nil || report.Failed() == 0 {
+		return err
+	}
+	if len(report.Entries[0].Steps) == 0 {
+		return errors.New("nothing was taken back")
+	}
+	return app.PartialErrorf("not all of it was taken back: see above")
+}
+
+type promotionsCmd struct {
+	AllProjects bool `help:"List the receipts of every project."`
+	Limit       uint `placeholder:"N" help:"List the latest N receipts; 0 is no limit."`
+}
+
+func (*promotionsCmd) Help() string {
+	return `Lists a receipt for each line or note that was written or removed, for this project and globally, the latest first.
+
+Example:
+
+  hmem-import promotions --limit 10`
+}
+
+func (c *promotionsCmd) Run(ctx context.Context, a *env) error {
+	receipts, err := a.Promotions(ctx, c.AllProjects, int(c.Limit))
+	if err != nil {
+		return err
+	}
+	return a.report(map[string]any{"promotions": receipts}, func(w io.Writer) {
+		if len(receipts) == 0 {
+			fmt.Fprintln(w, "Nothing has been promoted here.")
+		}
+		for _, r := range receipts {
+			text := r.Text
+			if text.IsEmpty() {
+				text = r.Step.Replaced
+			}
+			fmt.Fprintf(w, "%s  %s  %s  %-8s  %s\n        %s\n", r.Step.Receipt, r.Promoted.Local().Format(time.DateOnly), r.Candidate,
+				r.Status, text, describeStep(r.Step, false))
+		}
+	})
 }

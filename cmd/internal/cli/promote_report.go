@@ -5,31 +5,30 @@ import (
 	"io"
 	"strings"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/curate"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
 )
 
-// planReport is what promote and undo print.
-type planReport struct {
-	*curate.Plan `json:",embed"`
-	DryRun       bool `json:"dry_run"`
-
+// planView is what promote and undo print.
+type planView struct {
+	*app.PromoteReport
 	undoing bool
 	shown   bool // the diffs and warnings came before the question
 }
 
-func (a *env) reportPlan(r planReport) error {
+func (a *env) reportPlan(r planView) error {
 	if a.JSON {
 		a.warnOfEntries(r)
-		return a.report(r, nil)
+		return a.report(r.PromoteReport, nil)
 	}
 	a.writePlan(r)
 	return nil
 }
 
 // writePlan prints a plan for a person: on stderr if stdout is taken by JSON.
-func (a *env) writePlan(r planReport) {
+func (a *env) writePlan(r planView) {
 	out := a.stdout
 	if a.JSON {
 		out = a.stderr
@@ -43,7 +42,7 @@ func (a *env) writePlan(r planReport) {
 	a.warnOfEntries(r)
 }
 
-func (a *env) warnOfEntries(r planReport) {
+func (a *env) warnOfEntries(r planView) {
 	for _, entry := range r.Entries {
 		for _, warning := range entry.Warnings {
 			if !r.shown {
@@ -82,7 +81,7 @@ var statusWords = map[string][2]string{
 	curate.StatusFailed:                {"Did part of", "Would do part of"},
 }
 
-func (r planReport) writeEntries(w io.Writer) {
+func (r planView) writeEntries(w io.Writer) {
 	if len(r.Entries) == 0 && r.Blocked == 0 {
 		fmt.Fprintln(w, "Nothing is ticked.")
 	}

@@ -2,14 +2,11 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"slices"
 
 	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/review"
 	"hmem-import/curate"
 	"hmem-import/manifest"
-	"hmem-import/transcripts"
 )
 
 type reviewCmd struct {
@@ -37,20 +34,12 @@ func (c *reviewCmd) Run(ctx context.Context, a *env) error {
 	if err != nil {
 		return err
 	}
-	// Warnings about other sessions would be drawn over the screen.
-	reader := &conversations{app: a.Quiet()}
-	outcome, err := review.Run(ctx, review.Options{Inbox: box, AllProjects: c.AllProjects, Conversation: reader.around}, a.stdin, a.stdout)
+	outcome, err := review.Run(ctx, review.Options{Inbox: box, AllProjects: c.AllProjects, Conversation: a.Conversations()}, a.stdin, a.stdout)
 	if err != nil {
 		return err
 	}
 	if outcome.Promote {
-		plan, err := box.Plan(ctx, curate.PromoteRequest{AllProjects: c.AllProjects})
-		if err != nil {
-			return err
-		}
-		// The screen has shown each line, and p was the answer.
-		a.Yes = a.Yes || plan.OnlyAddsProjectRules()
-		return a.carryOut(ctx, box, plan, c.dryRunFlag)
+		return a.promote(ctx, true, app.PromoteOptions{PromoteRequest: curate.PromoteRequest{AllProjects: c.AllProjects}, Routing: app.Routing(c.routeFlags)})
 	}
 	a.WarnOfInbox(box.Path, outcome.Problems, nil)
 	switch {
@@ -63,56 +52,4 @@ func (c *reviewCmd) Run(ctx context.Context, a *env) error {
 		a.hintf("Nothing waits for review. `hmem-import distill` looks for candidates in this project's history.")
 	}
 	return nil
-}
-
-// conversations finds what was said around a piece of evidence.
-type conversations struct {
-	app   *app.App
-	known map[transcripts.Identity]transcripts.Placed
-	// last is kept, since neighbouring entries often come from one session.
-	last *transcripts.Session
-}
-
-var errSourceGone = errors.New("source gone: the agent's history no longer has this conversation")
-
-func (c *conversations) around(ctx context.Context, evidence manifest.Evidence) ([]transcripts.Entry, error) {
-	if c.last == nil || c.last.Identity() != evidence.Session {
-		placed, err := c.find(ctx, evidence)
-		if err != nil {
-			return nil, err
-		}
-		if c.last, err = c.app.Loader().Load(ctx, placed); err != nil {
-			return nil, err
-		}
-	}
-	for _, leaf := range append([]int{c.last.Current}, c.last.Leaves...) {
-		branch := slices.DeleteFunc(c.last.Branch(leaf), func(e transcripts.Entry) bool {
-			return e.Text.IsEmpty() || (e.Key != evidence.Key && !e.IsProse() && e.Kind != transcripts.ToolCall)
-		})
-		if slices.ContainsFunc(branch, func(e transcripts.Entry) bool { return e.Key == evidence.Key }) {
-			return branch, nil
-		}
-	}
-	return nil, errSourceGone
-}
-
-// find opens the file that the evidence names, once for all the sessions in it.
-func (c *conversations) find(ctx context.Context, evidence manifest.Evidence) (transcripts.Placed, error) {
-	for _, paths := range [][]string{{evidence.Path}, nil} {
-		if placed, ok := c.known[evidence.Session]; ok {
-			return placed, nil
-		}
-		h, err := c.app.FindHistory(ctx, app.Selection{AllProjects: true}, paths)
-		if err != nil {
-			return transcripts.Placed{}, err
-		}
-		c.known = make(map[transcripts.Identity]transcripts.Placed, len(h.Known))
-		for _, placed := range h.Known {
-			c.known[placed.Identity()] = placed
-		}
-	}
-	if placed, ok := c.known[evidence.Session]; ok {
-		return placed, nil
-	}
-	return transcripts.Placed{}, errSourceGone
 }

@@ -128,7 +128,7 @@ func (r *statusReport) checkRules(ctx context.Context, a *env, m *manifest.Manif
 	if current, err := a.Project(); err != nil || current.Gone {
 		return err
 	}
-	auditor, err := a.auditor(auditScopeFlags{agentFlag: c.agentFlag, AllProjects: c.AllProjects})
+	auditor, err := a.Auditor(c.Agents, c.AllProjects)
 	if err != nil {
 		return err
 	}
@@ -188,7 +188,7 @@ func (r *statusReport) countSessions(ctx context.Context, a *env, m *manifest.Ma
 }
 
 func (r *statusReport) countInbox(ctx context.Context, a *env) error {
-	entries, err := a.openEntries(ctx)
+	entries, err := a.OpenEntries(ctx)
 	for _, entry := range entries {
 		if len(entry.Ticks) > 0 {
 			r.Inbox.Ticked++

@@ -33,35 +33,26 @@ func (c *whyCmd) Run(ctx context.Context, a *env) error {
 	if query == "" {
 		return app.UsageErrorf("give some words of the rule")
 	}
-	auditor, err := a.auditor(c.auditScopeFlags)
+	why, err := a.Why(ctx, query, c.Agents, c.AllProjects)
 	if err != nil {
 		return err
 	}
-	h, err := a.attachHistory(ctx, auditor, c.auditScopeFlags, manifest.ReadWrite)
-	if err != nil {
-		return err
-	}
-	story, err := auditor.Why(ctx, query)
-	if err != nil {
-		return err
-	}
+	story := why.Story
 	for _, problem := range story.Report().Problems {
 		a.warnf("%s", problem)
 	}
 	found := len(story.Rules) + len(story.Candidates)
-	if limit := int(c.Limit); limit > 0 {
-		story.Rules, story.Candidates = story.Rules[:min(len(story.Rules), limit)], story.Candidates[:min(len(story.Candidates), limit)]
-	}
+	story.Rules, story.Candidates = firstN(story.Rules, c.Limit), firstN(story.Candidates, c.Limit)
 	if err := a.report(story, func(w io.Writer) { writeStory(w, story) }); err != nil {
 		return err
 	}
 	if found == 0 {
-		return fmt.Errorf("no rule or candidate of %s matches %q: try fewer words, or `hmem-import audit --json` to list the rules", tilde(auditor.Project.Root), query)
+		return fmt.Errorf("no rule or candidate of %s matches %q: try fewer words, or `hmem-import audit --json` to list the rules", tilde(story.Report().Project), query)
 	}
 	if more := found - len(story.Rules) - len(story.Candidates); more > 0 {
 		a.hintf("%d more match: add a word, or --limit 0.", more)
 	}
-	return h.Outcome()
+	return why.History.Outcome()
 }
 
 func writeStory(w io.Writer, story *audit.Story) {

@@ -1,21 +1,23 @@
-package cli
+package app
 
 import (
 	"time"
 
+	"hmem-import/curate"
+	"hmem-import/inbox"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/redact"
 )
 
-// candidateJSON is a candidate as distill and the inbox commands print it.
-type candidateJSON struct {
+// CandidateJSON is a candidate as distill and the inbox commands report it.
+type CandidateJSON struct {
 	ID       string            `json:"id"`
 	Text     redact.Text       `json:"text"`
 	Scope    manifest.Scope    `json:"scope"`
 	Relation manifest.Relation `json:"relation"`
 	// Related is the rule or the candidate that it repeats or contradicts.
-	Related *relatedJSON `json:"related,omitzero"`
+	Related *manifest.Related `json:"related,omitzero"`
 	// Superseded says that the user has since said the opposite.
 	Superseded bool            `json:"superseded,omitzero"`
 	Project    string          `json:"project"`
@@ -23,13 +25,6 @@ type candidateJSON struct {
 	FoundBy    manifest.Origin `json:"found_by"`
 	Sessions   int             `json:"sessions"`
 	Evidence   []evidenceJSON  `json:"evidence"`
-}
-
-type relatedJSON struct {
-	Text      redact.Text `json:"text"`
-	File      string      `json:"file,omitzero"`
-	Line      int         `json:"line,omitzero"`
-	Candidate string      `json:"candidate,omitzero"`
 }
 
 type evidenceJSON struct {
@@ -44,13 +39,13 @@ type evidenceJSON struct {
 	SourceGone bool              `json:"source_gone,omitzero"`
 }
 
-func candidateJSONOf(c *manifest.Candidate) candidateJSON {
-	out := candidateJSON{
+func CandidateJSONOf(c *manifest.Candidate) CandidateJSON {
+	out := CandidateJSON{
 		ID: c.ID, Text: c.Text, Scope: c.Scope, Relation: c.Relation, Superseded: c.Superseded,
 		Project: c.Project, Kind: c.Kind, FoundBy: c.FoundBy, Sessions: c.Tally().Sessions,
 	}
 	if c.Relation != manifest.Distinct {
-		out.Related = (*relatedJSON)(&c.Related)
+		out.Related = &c.Related
 	}
 	for i := range c.Evidence {
 		e := &c.Evidence[i]
@@ -60,4 +55,35 @@ func candidateJSONOf(c *manifest.Candidate) candidateJSON {
 		})
 	}
 	return out
+}
+
+// EntryJSON is a candidate with what the inbox says of it.
+type EntryJSON struct {
+	Candidate CandidateJSON  `json:",embed"`
+	Line      int            `json:"line"`
+	Ticks     []inbox.Choice `json:"ticks"`
+	// Proposal and Why are set for a change to existing rules.
+	Proposal manifest.ProposalKind `json:"proposal,omitzero"`
+	Why      string                `json:"why,omitzero"`
+	OldRules []manifest.OldRule    `json:"old_rules,omitempty"`
+}
+
+func entriesJSON(items []curate.Item) []EntryJSON {
+	entries := make([]EntryJSON, len(items))
+	for i := range items {
+		item := &items[i]
+		entries[i] = EntryJSON{
+			Candidate: CandidateJSONOf(&item.Candidate), Line: item.Line, Ticks: item.Ticks(),
+			Proposal: item.Proposal, Why: item.Why.String(), OldRules: item.OldRules,
+		}
+	}
+	return entries
+}
+
+func candidatesJSON(candidates []manifest.Candidate) []CandidateJSON {
+	all := make([]CandidateJSON, len(candidates))
+	for i := range candidates {
+		all[i] = CandidateJSONOf(&candidates[i])
+	}
+	return all
 }

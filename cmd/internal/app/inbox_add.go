@@ -1,0 +1,171 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"hmem-import/curate"
+	"hmem-import/curate/distill"
+	"hmem-import/inbox/pimemories"
+	"hmem-import/manifest"
+	"hmem-import/transcripts/pi"
+	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/textfile"
+)
+
+// syncInbox takes in the user's edits to the inbox. In the background it rewrites nothing.
+func (a *App) syncInbox(ctx context.Context, box *curate.Inbox, background bool) error {
+	if background {
+		_, err := box.Append(ctx)
+		return err
+	}
+	listing, err := box.Sync(ctx)
+	if err == nil {
+		a.WarnOfInbox(box.Path, nil, listing.Notices)
+	}
+	return err
+}
+
+// AddToInbox calls find between taking in the user's edits and listing its candidates,
+// so that new evidence is matched against the user's rewordings and deletions.
+// It returns the candidates that the inbox took. In the background it only appends.
+func (a *App) AddToInbox(ctx context.Context, box *curate.Inbox, background bool, find func() ([]manifest.Candidate, error)) ([]manifest.Candidate, error) {
+	if err := a.syncInbox(ctx, box, background); err != nil {
+		return nil, err
+	}
+	found, err := find()
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]string, len(found))
+	for i := range found {
+		ids[i] = found[i].ID
+	}
+	if background {
+		added, err := box.Append(ctx, ids...)
+		return slices.DeleteFunc(slices.Clone(found), func(c manifest.Candidate) bool { return !slices.Contains(added, c.ID) }), err
+	}
+	listing, err := box.Add(ctx, ids...)
+	if err != nil {
+		return nil, err
+	}
+	if box.Manifest.Mode() != manifest.ReadWrite {
+		listing.Notices = nil // the file is as it was, so they would come twice
+	}
+	a.WarnOfInbox(box.Path, listing.Problems, listing.Notices)
+	return slices.DeleteFunc(slices.Clone(found), func(c manifest.Candidate) bool { return listing.Find(c.ID) == nil }), nil
+}
+
+// AddReport is what came of filing a candidate by hand.
+type AddReport struct {
+	CandidateJSON `json:",embed"`
+	// Added is false when an open entry already said it.
+	Added  bool `json:"added"`
+	DryRun bool `json:"dry_run"`
+	// TurnedDown says that the user has rejected or undone the same idea before.
+	TurnedDown bool `json:"-"`
+}
+
+// AddCandidate files a rule word for word. An empty scope is suggested from the wording.
+func (a *App) AddCandidate(ctx context.Context, text string, scope manifest.Scope, dryRun bool) (*AddReport, error) {
+	box, err := a.Inbox(ctx, writeMode(dryRun))
+	if err != nil {
+		return nil, err
+	}
+	var report *AddReport
+	_, err = a.AddToInbox(ctx, box, false, func() ([]manifest.Candidate, error) {
+		distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.Loader()}
+		filed, err := distiller.File(ctx, distill.Filing{Project: box.Here, Text: text, Scope: scope})
+		if err != nil {
+			return nil, err
+		}
+		a.warnOfAll(filed.Warnings)
+		report = &AddReport{
+			CandidateJSON: CandidateJSONOf(&filed.Candidate), Added: filed.State != manifest.CandidateListed, DryRun: dryRun,
+			TurnedDown: filed.Was == manifest.CandidateRejected || filed.Was == manifest.CandidateUndone,
+		}
+		return []manifest.Candidate{filed.Candidate}, nil
+	})
+	if errors.Is(err, distill.ErrNoText) {
+		return nil, UsageErrorf(`%w: give the rule, as in hmem-import inbox add "Use pnpm, not npm."`, err)
+	}
+	return report, err
+}
+
+func (a *App) warnOfAll(warnings []error) {
+	for _, warning := range warnings {
+		a.warnf("%v", warning)
+	}
+}
+
+// AdoptReport is what was taken from the inbox of pi-memories.
+type AdoptReport struct {
+	Candidates []CandidateJSON `json:"candidates"`
+	Skipped    map[string]int  `json:"skipped"`
+	Source     string          `json:"source"`
+	DryRun     bool            `json:"dry_run"`
+}
+
+// Adopt files the suggestions of pi-memories. An empty path is where its settings say.
+func (a *App) Adopt(ctx context.Context, path string, dryRun bool) (*AdoptReport, error) {
+	path, theirs, err := readPiMemories(path)
+	if err != nil {
+		return nil, err
+	}
+	box, err := a.Inbox(ctx, writeMode(dryRun))
+	if err != nil {
+		return nil, err
+	}
+	var filings []distill.Filing
+	for _, s := range theirs.Suggestions {
+		filing := distill.Filing{Project: box.Projects.Resolve(s.Dir), Text: s.Text, Scope: manifest.ScopeProject}
+		if s.Global {
+			filing.Scope = manifest.ScopeGlobal
+		}
+		filings = append(filings, filing)
+	}
+	report := &AdoptReport{Source: path, DryRun: dryRun}
+	_, err = a.AddToInbox(ctx, box, false, func() ([]manifest.Candidate, error) {
+		distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.Loader()}
+		adopted, err := distiller.Adopt(ctx, filings)
+		if err != nil {
+			return nil, err
+		}
+		a.warnOfAll(adopted.Warnings)
+		maps.Copy(adopted.Skipped, theirs.Skipped)
+		report.Skipped, report.Candidates = adopted.Skipped, candidatesJSON(adopted.Candidates)
+		return adopted.Candidates, nil
+	})
+	return report, err
+}
+
+func readPiMemories(named string) (path string, theirs *pimemories.Inbox, err error) {
+	if path = project.ExpandHome(named); path == "" {
+		var settings struct {
+			Inbox string `json:"inboxPath"`
+		}
+		// pi-memories itself takes its defaults when its settings cannot be read.
+		if file, err := textfile.ReadJSONC(filepath.Join(pi.AgentDir(), "pi-memories.json")); err == nil {
+			_ = file.Unmarshal(&settings)
+		}
+		path = cmp.Or(project.ExpandHome(settings.Inbox), filepath.Join(pi.AgentDir(), "memory-inbox.md"))
+	}
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return path, nil, fmt.Errorf("there is no %s; give the path of pi-memories' inbox", path)
+	}
+	if err == nil {
+		theirs, err = pimemories.Parse(data)
+	}
+	if err != nil {
+		return path, nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	return path, theirs, nil
+}

@@ -1,0 +1,187 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"hmem-import/curate"
+	"hmem-import/inbox"
+	"hmem-import/manifest"
+	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/redact"
+)
+
+// PromoteOptions say which ticks to carry out.
+type PromoteOptions struct {
+	curate.PromoteRequest
+	Routing Routing
+	// File takes this project's rules in place of the file that its agents load.
+	File   string
+	DryRun bool
+	// Confirm is asked before anything is written.
+	Confirm func(*curate.Plan) (bool, error)
+}
+
+// PromoteReport is what a promotion or an undo has done or, in a dry run, would do.
+type PromoteReport struct {
+	*curate.Plan `json:",embed"`
+	DryRun       bool `json:"dry_run"`
+	// Declined says that Confirm said no, which makes it a dry run.
+	Declined bool `json:"-"`
+}
+
+// Promote plans the ticked entries, asks, and writes them to their destinations.
+func (a *App) Promote(ctx context.Context, options PromoteOptions) (*PromoteReport, error) {
+	box, err := a.RoutedInbox(ctx, writeMode(options.DryRun), options.Routing)
+	if err != nil {
+		return nil, err
+	}
+	if err := redirect(box, options.File); err != nil {
+		return nil, err
+	}
+	plan, err := box.Plan(ctx, options.PromoteRequest)
+	if err != nil {
+		return nil, err
+	}
+	a.WarnOfInbox(box.Path, plan.Problems, plan.Notices)
+	if options.DryRun || plan.Failed() == len(plan.Entries) {
+		return &PromoteReport{Plan: plan, DryRun: options.DryRun}, nil
+	}
+	if yes, err := options.Confirm(plan); !yes || err != nil {
+		return &PromoteReport{Plan: plan, DryRun: true, Declined: true}, err
+	}
+	plan, err = box.Promote(ctx, plan)
+	return &PromoteReport{Plan: plan}, err
+}
+
+// redirect sends the rules of the working directory's project to another file.
+func redirect(box *curate.Inbox, file string) error {
+	if file == "" {
+		return nil
+	}
+	path := project.ExpandHome(file)
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(project.RealPath(box.Here.Dir), path)
+	}
+	if !strings.EqualFold(filepath.Ext(path), ".md") {
+		return UsageErrorf("--file %s is not a .md file", file)
+	}
+	configured := box.Settings
+	box.Settings = func(p project.Project) (curate.PromoteSettings, error) {
+		settings, err := configured(p)
+		if p.Root == box.Here.Root {
+			settings.File = path
+		}
+		return settings, err
+	}
+	return nil
+}
+
+// Outcome is the error with which a promotion ends after it has done what it could.
+func (r *PromoteReport) Outcome() error {
+	var err error
+	switch failed := r.Failed(); {
+	case failed > 0:
+		err = fmt.Errorf("%s could not be promoted; what is not done stays ticked in the inbox", Count(failed+r.Blocked, "entry"))
+	case r.Blocked > 0:
+		err = errors.New("the inbox has lines that only you can fix: see above")
+	}
+	done := func(e curate.PlannedEntry) bool { return e.Status != curate.StatusFailed || len(e.Steps) > 0 }
+	if err != nil && slices.ContainsFunc(r.Entries, done) {
+		return PartialErrorf("%w", err)
+	}
+	return err
+}
+
+// Undo takes back a candidate or a receipt, from one destination or, if from is empty, from all.
+func (a *App) Undo(ctx context.Context, id string, from inbox.Choice, routing Routing, dryRun bool) (*PromoteReport, error) {
+	box, err := a.RoutedInbox(ctx, writeMode(dryRun), routing)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := box.Undo(ctx, id, from)
+	if err != nil {
+		return nil, err
+	}
+	a.WarnOfInbox(box.Path, plan.Problems, plan.Notices)
+	return &PromoteReport{Plan: plan, DryRun: dryRun}, nil
+}
+
+// ReceiptJSON is one line or note that was written or removed.
+type ReceiptJSON struct {
+	Step      curate.Step `json:",embed"`
+	Candidate string      `json:"candidate"`
+	Text      redact.Text `json:"text"`
+	Project   string      `json:"project"`
+	// Status is done, replaced, undone or unfinished; for a note also queued, given up or unrecalled.
+	Status   string    `json:"status"`
+	Promoted time.Time `json:"promoted"`
+	Undone   time.Time `json:"undone,omitzero"`
+}
+
+// Promotions returns the receipts of this project and the global ones, the latest first. A limit of 0 is none.
+func (a *App) Promotions(ctx context.Context, allProjects bool, limit int) ([]ReceiptJSON, error) {
+	here, err := a.Project()
+	if err != nil {
+		return nil, err
+	}
+	m, err := a.Manifest(ctx, manifest.ReadOnly)
+	if err != nil {
+		return nil, err
+	}
+	journal, err := m.Promotions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var receipts []ReceiptJSON
+	for _, p := range slices.Backward(journal) {
+		if (allProjects || p.Global || p.Project == here.Root) && (limit == 0 || len(receipts) < limit) {
+			receipt, err := receiptOf(ctx, m, &p)
+			if err != nil {
+				return nil, err
+			}
+			if receipt.Status == string(manifest.PromotionDone) && a.isUnrecalled(&p) {
+				receipt.Status = "unrecalled"
+			}
+			if p.InForce() && slices.ContainsFunc(journal, func(later manifest.Promotion) bool { return curate.Replaces(&later, &p) }) {
+				receipt.Status = "replaced"
+			}
+			receipts = append(receipts, receipt)
+		}
+	}
+	return receipts, nil
+}
+
+func receiptOf(ctx context.Context, m *manifest.Manifest, p *manifest.Promotion) (ReceiptJSON, error) {
+	receipt := ReceiptJSON{
+		Step: curate.StepOf(p), Candidate: p.Candidate, Text: p.Text, Project: p.Project,
+		Status: string(p.State), Promoted: p.Created, Undone: p.Undone,
+	}
+	if p.State == manifest.Promoting || p.State == manifest.Undoing {
+		receipt.Status = "unfinished"
+	}
+	if p.Action != manifest.StoreNote || p.Destination != string(inbox.Hindsight) {
+		return receipt, nil
+	}
+	copies, err := copiesOfNote(ctx, m, p.Candidate)
+	for _, document := range copies {
+		if document.State == manifest.DocumentEmpty && p.InForce() {
+			receipt.Status = "unrecalled"
+		}
+		isDeletion := document.ContentHash == ""
+		if !document.Unfinished() || isDeletion != (p.State == manifest.PromotionUndone) {
+			continue
+		}
+		if receipt.Step.Queued = true; document.State == manifest.DocumentFailed {
+			receipt.Status = "given up"
+		} else if !isDeletion {
+			receipt.Status = "queued"
+		}
+	}
+	return receipt, err
+}
