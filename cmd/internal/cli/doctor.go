@@ -1,13 +1,15 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
+	"strings"
 
-	"hmem-import/cmd/internal/config"
+	"hmem-import/cmd/internal/app"
 	"hmem-import/importer/bank"
-	"hmem-import/transcripts"
 )
 
 type doctorCmd struct {
@@ -25,77 +27,70 @@ Example:
   hmem-import doctor --smoke`
 }
 
-type doctorReport struct {
-	Project      string           `json:"project"`
-	SettingsFile string           `json:"settings_file"`
-	Settings     []config.Setting `json:"settings"`
-	Histories    []agentHistory   `json:"histories"`
-	Plugins      []bank.Plugin    `json:"plugins"`
-	Routes       []agentRoute     `json:"routes"`
-	Checks       []check          `json:"checks"`
-}
-
-type agentHistory struct {
-	Agent transcripts.Agent `json:"agent"`
-	// Sessions counts this project's.
-	Sessions int                    `json:"sessions"`
-	Searched []transcripts.Location `json:"searched"`
-}
-
-type agentRoute struct {
-	Agent        transcripts.Agent `json:"agent"`
-	Plugin       string            `json:"plugin"`
-	Server       string            `json:"server"`
-	ServerSource string            `json:"server_source"`
-	Key          bank.Key          `json:"key"`
-	KeySource    string            `json:"key_source"`
-	Bank         string            `json:"bank"`
-	Reason       string            `json:"reason"`
-}
-
-// check is one finding of doctor. Detail says what to do, unless all is well.
-type check struct {
-	Name   string `json:"name"`
-	Status string `json:"status"`
-	Detail string `json:"detail"`
-}
-
-const (
-	checkOK   = "ok"
-	checkWarn = "warning"
-	checkFail = "failed"
-)
-
-func (r *doctorReport) add(name, status, format string, args ...any) {
-	if found := (check{name, status, fmt.Sprintf(format, args...)}); !slices.Contains(r.Checks, found) {
-		r.Checks = append(r.Checks, found)
-	}
-}
-
-// passed records err, if any, as a failed check.
-func (r *doctorReport) passed(name string, err error) bool {
-	if err != nil {
-		r.add(name, checkFail, "%v", err)
-	}
-	return err == nil
-}
-
 func (c *doctorCmd) Run(ctx context.Context, a *env) error {
-	report := &doctorReport{SettingsFile: config.UserFile()}
-	if settings, err := a.Settings(); report.passed("settings", err) {
-		report.Settings = settings.List()
-		if err := c.examine(ctx, a, report); err != nil {
-			return err
+	report, err := a.Doctor(ctx, app.DoctorOptions{Agents: c.Agents, Routing: app.Routing(c.routeFlags), Smoke: c.Smoke, DryRun: c.DryRun})
+	return present(a, report, err, writeDoctor, nil)
+}
+
+func writeDoctor(w io.Writer, r *app.DoctorReport) {
+	section := func(title string, rows func(io.Writer, *app.DoctorReport)) {
+		fmt.Fprintln(w, title)
+		table(w, func(w io.Writer) { rows(w, r) })
+		fmt.Fprintln(w)
+	}
+	if r.Settings != nil {
+		section("Settings ("+tilde(r.SettingsFile)+")", writeSettings)
+		section("Histories of "+tilde(r.Project), writeHistories)
+		section("Where memories go", writeRoutes)
+	}
+	fmt.Fprintln(w, "Checks")
+	table(w, func(w io.Writer) {
+		for _, c := range r.Checks {
+			fmt.Fprintf(w, "  %s\t%s\t%s\n", c.Status, c.Name, strings.ReplaceAll(c.Detail, "\n", "\n\t\t"))
+		}
+	})
+}
+
+func writeSettings(w io.Writer, r *app.DoctorReport) {
+	for _, setting := range r.Settings {
+		value := setting.Value
+		if slices.Contains([]string{`""`, "null", "[]", "{}"}, value) {
+			value = "-"
+		}
+		fmt.Fprintf(w, "  %s\t%s (%s)\n", setting.Key, value, tilde(setting.Origin))
+	}
+}
+
+func writeHistories(w io.Writer, r *app.DoctorReport) {
+	for _, found := range r.Histories {
+		var places []string
+		for _, place := range found.Searched {
+			if places = append(places, tilde(place.Path)); !place.Exists {
+				places[len(places)-1] += " (not there)"
+			}
+		}
+		fmt.Fprintf(w, "  %s\t%s\t%s\n", found.Agent, count(found.Sessions, "session"), strings.Join(places, "\n\t\t"))
+	}
+}
+
+func writeRoutes(w io.Writer, r *app.DoctorReport) {
+	for _, plugin := range r.Plugins {
+		if !plugin.Followed {
+			fmt.Fprintf(w, "  %s\tignored\t%s (%s)\n", plugin.Agent, plugin.Name, tilde(plugin.Evidence))
 		}
 	}
-	if err := ctx.Err(); err != nil {
-		return err
+	for _, route := range r.Routes {
+		plugin, key := "none found", "none"
+		if at := slices.IndexFunc(r.Plugins, func(p bank.Plugin) bool { return p.Agent == route.Agent && p.Name == route.Plugin }); at >= 0 {
+			plugin = fmt.Sprintf("%s (%s)", route.Plugin, tilde(r.Plugins[at].Evidence))
+		} else {
+			plugin = cmp.Or(route.Plugin, plugin)
+		}
+		if !route.Key.IsZero() {
+			key = fmt.Sprintf("%s (%s)", route.Key, tilde(route.KeySource))
+		}
+		fmt.Fprintf(w, "  %s\tplugin\t%s\n", route.Agent, plugin)
+		fmt.Fprintf(w, "\tserver\t%s (%s)\n\tkey\t%s\n", route.Server, tilde(route.ServerSource), key)
+		fmt.Fprintf(w, "\tbank\t%s (%s)\n", route.Bank, route.Reason)
 	}
-	if err := a.report(report, report.write); err != nil {
-		return err
-	}
-	if failed := slices.DeleteFunc(slices.Clone(report.Checks), func(c check) bool { return c.Status != checkFail }); len(failed) > 0 {
-		return fmt.Errorf("%s failed, first %s: %s", count(len(failed), "check"), failed[0].Name, failed[0].Detail)
-	}
-	return nil
 }

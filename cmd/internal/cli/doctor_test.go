@@ -15,7 +15,7 @@ import (
 func TestSmokeTestNamesTheFaultAndStillDeletesItsBank(t *testing.T) {
 	for want, replies := range map[string]map[string]string{
 		"ended as failed (no quota)": {"op": `{"status": "failed", "error_message": "no quota"}`},
-		"found no fact":              {smokeDocument: `{"memory_unit_count": 0}`},
+		"found no fact":              {"hmem:smoke": `{"memory_unit_count": 0}`},
 		"stored fact was not found":  {"recall": `{"results": []}`},
 		"the answer was empty":       {"reflect": `{"text": ""}`},
 	} {

@@ -1,10 +1,6 @@
 package cli
 
 import (
-	"fmt"
-
-	"hmem-import/cmd/internal/app"
-	"hmem-import/cmd/internal/config"
 	"hmem-import/cmd/internal/hooks"
 	"hmem-import/transcripts"
 )
@@ -15,13 +11,5 @@ type callerFlag struct {
 }
 
 func (f callerFlag) agent() transcripts.Agent { return transcripts.Agent(f.Agent) }
-
-func hookState() (hooks.State, error) {
-	dir, err := config.StateDir()
-	if err != nil {
-		return hooks.State{}, fmt.Errorf("find the state folder: %w", err)
-	}
-	return hooks.In(dir, app.Agents), nil
-}
 
 func startHookWorker(state hooks.State) error { return state.StartWorker("hook", "work") }

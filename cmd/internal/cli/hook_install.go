@@ -77,7 +77,7 @@ type hookInstallReport struct {
 }
 
 func (c *hookInstallCmd) Run(ctx context.Context, a *env) error {
-	state, err := hookState()
+	state, err := app.HookState()
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ func (c *hookNoticeCmd) Run(ctx context.Context, a *env) error {
 	if hooks.InsideWorker() {
 		return nil
 	}
-	state, err := hookState()
+	state, err := app.HookState()
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (a *env) noticeLine(ctx context.Context) (string, error) {
 	if entries, _ := a.OpenEntries(ctx); len(entries) > 0 {
 		parts = append(parts, count(len(entries), "memory candidate")+" waiting: /memory-review")
 	}
-	health, err := a.hookHealth()
+	health, err := a.HookHealth()
 	if health.Failed > 0 {
 		parts = append(parts, "the quit hook failed for "+count(health.Failed, "session")+": hmem-import status")
 	}

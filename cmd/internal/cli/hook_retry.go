@@ -24,7 +24,7 @@ Example:
 }
 
 func (c *hookRetryCmd) Run(ctx context.Context, a *env) error {
-	state, err := hookState()
+	state, err := app.HookState()
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/hooks"
 )
 
@@ -42,7 +43,7 @@ func (c *hookRunCmd) Run(a *env) error {
 }
 
 func (c *hookRunCmd) queue(a *env) error {
-	state, err := hookState()
+	state, err := app.HookState()
 	if err != nil {
 		return err
 	}
@@ -54,7 +55,7 @@ func (c *hookRunCmd) queue(a *env) error {
 }
 
 func (c *hookRunCmd) preview(a *env) error {
-	state, err := hookState()
+	state, err := app.HookState()
 	if err != nil {
 		return err
 	}

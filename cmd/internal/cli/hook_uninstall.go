@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/transcripts/agent"
 )
 
@@ -19,7 +20,7 @@ Example:
 }
 
 func (c *hookUninstallCmd) Run(ctx context.Context, a *env) error {
-	state, err := hookState()
+	state, err := app.HookState()
 	if err != nil {
 		return err
 	}

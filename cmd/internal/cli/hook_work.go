@@ -28,7 +28,7 @@ func (*hookWorkCmd) Help() string {
 }
 
 func (*hookWorkCmd) Run(ctx context.Context, a *env) error {
-	state, err := hookState()
+	state, err := app.HookState()
 	if err != nil {
 		return err
 	}

@@ -1,10 +1,11 @@
-package cli
+package app
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,73 @@ import (
 	"hmem-import/transcripts/redact"
 )
 
+// checkServers asks each server once for each key, and about each bank.
+func (o DoctorOptions) checkServers(ctx context.Context, a *App, routes []bank.Route, report *DoctorReport) error {
+	type login struct{ server, key string }
+	working := map[login]bool{}
+	for _, route := range routes {
+		if o.DryRun {
+			report.add("server", checkWarn, "%s was not asked, because this is a dry run", route.Server)
+			continue
+		}
+		client, err := a.ClientFor(route)
+		if err != nil {
+			return err
+		}
+		at := login{route.Server, route.Key.Reveal()}
+		works, asked := working[at]
+		if !asked {
+			version, err := client.Version(ctx)
+			works = reached(route, err, o.Smoke && !slices.ContainsFunc(routes, IsChosen), report)
+			if works && report.passed("server", version.Check()) {
+				report.add("server", checkOK, "Hindsight %s at %s", version.Number, route.Server)
+			}
+			for _, warning := range version.Warnings() {
+				report.add("server", checkWarn, "%s", warning)
+			}
+		}
+		if works {
+			exists, err := client.Bank(route.Bank).Exists(ctx)
+			works = checkAccess(route, exists, err, report)
+		}
+		if working[at] = works; works && !asked && o.Smoke {
+			a.smokeTest(ctx, client, report)
+		}
+	}
+	return nil
+}
+
+// reached fails the check, unless nobody chose the server and nothing needs it.
+func reached(route bank.Route, err error, needed bool, report *DoctorReport) bool {
+	if err != nil && !IsChosen(route) && !needed {
+		report.add("server", checkWarn, "none is set up for agents without a plugin; only importing needs one: %v", err)
+		return false
+	}
+	return report.passed("server", err)
+}
+
+func checkAccess(route bank.Route, bankExists bool, err error, report *DoctorReport) bool {
+	if !report.passed("authentication", err) {
+		return false
+	}
+	if route.Key.IsZero() {
+		report.add("authentication", checkOK, "%s needs no key", route.Server)
+	} else {
+		report.add("authentication", checkOK, "%s accepts the key in %s", route.Server, route.KeySource)
+	}
+	switch {
+	case bankExists:
+		report.add("bank", checkOK, "%s exists", route.Bank)
+	case !report.passed("bank", hindsight.CheckNewBank(route.Bank)):
+	case route.Plugin == "":
+		report.add("bank", checkOK, "%s will be made by the first import", route.Bank)
+	default:
+		report.add("bank", checkWarn, "%s does not exist yet: if %s has been storing sessions here, it uses another bank or server",
+			route.Bank, route.Plugin)
+	}
+	return true
+}
+
 const (
 	smokeFact     = `[{"role":"user","content":"We decided that the lighthouse service stores its tide tables in SQLite."}]`
 	smokeQuestion = "Where does the lighthouse service store its tide tables?"
@@ -22,7 +90,7 @@ const (
 )
 
 // smokeTest takes one fact through a bank of its own, and always deletes the bank.
-func (a *env) smokeTest(ctx context.Context, client *hindsight.Client, report *doctorReport) {
+func (a *App) smokeTest(ctx context.Context, client *hindsight.Client, report *DoctorReport) {
 	settings, err := a.Settings()
 	if !report.passed("smoke test", err) {
 		return
@@ -88,7 +156,7 @@ func (t smokeTrial) retain(ctx context.Context) (string, error) {
 	if err == nil && document.Facts == 0 {
 		err = errors.New("the server's model found no fact in a plain decision, so imports would store nothing: try another model")
 	}
-	return count(document.Facts, "fact") + " stored", err
+	return Count(document.Facts, "fact") + " stored", err
 }
 
 func (t smokeTrial) await(ctx context.Context, id string) (hindsight.Operation, error) {
@@ -110,7 +178,7 @@ func (t smokeTrial) recall(ctx context.Context) (string, error) {
 	if err == nil && len(memories) == 0 {
 		err = errors.New("the stored fact was not found: check the server's embeddings")
 	}
-	return count(len(memories), "memory") + " found", err
+	return Count(len(memories), "memory") + " found", err
 }
 
 func (t smokeTrial) reflect(ctx context.Context) (string, error) {

@@ -1,0 +1,261 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"hmem-import/cmd/internal/config"
+	"hmem-import/cmd/internal/hooks"
+	"hmem-import/curate/audit"
+	"hmem-import/importer"
+	"hmem-import/manifest"
+	"hmem-import/transcripts"
+)
+
+// StatusReport says what is new, what waits and what is stuck.
+type StatusReport struct {
+	Project  string        `json:"project"`
+	Sessions SessionCounts `json:"sessions"`
+	Inbox    InboxCounts   `json:"inbox"`
+	// RulesNotWorking are those that the user has had to repeat since they were written.
+	RulesNotWorking []*audit.Rule  `json:"rules_not_working"`
+	RulesStale      []*audit.Rule  `json:"rules_stale"`
+	RulesInConflict []*audit.Rule  `json:"rules_in_conflict"`
+	Banks           []*BankCounts  `json:"banks"`
+	Backlog         []BacklogEntry `json:"backlog"`
+	Hook            hooks.Health   `json:"hook"`
+	Manifest        string         `json:"manifest"`
+	// Next is the command to run next, or empty.
+	Next string `json:"next"`
+
+	// ImportsHere says that the user imports this project at all.
+	ImportsHere bool          `json:"-"`
+	Audited     *audit.Report `json:"-"`
+	// Hint says why there are no sessions.
+	Hint string `json:"-"`
+	// elsewhere marks the targets to which only other projects have been imported.
+	elsewhere map[int64]bool
+}
+
+// SessionCounts take a session that has grown for a new one.
+type SessionCounts struct {
+	Total       int `json:"total"`
+	New         int `json:"new"`
+	NotImported int `json:"not_imported"`
+}
+
+// InboxCounts divide the open entries.
+type InboxCounts struct {
+	Waiting int `json:"waiting"`
+	Ticked  int `json:"ticked"`
+}
+
+// BankCounts are a bank's documents by state.
+type BankCounts struct {
+	importer.Address
+	Documents map[manifest.DocumentState]int `json:"documents"`
+	// ConsolidationHeld is left set by an import with --defer-consolidation that was killed.
+	ConsolidationHeld bool `json:"consolidation_held"`
+
+	// Elsewhere marks a bank that only other projects were imported to.
+	Elsewhere bool `json:"-"`
+}
+
+// BacklogEntry is a document that is pending or has failed.
+type BacklogEntry struct {
+	ID string `json:"id"`
+	importer.Address
+	Status   manifest.DocumentState `json:"status"`
+	Note     bool                   `json:"note"`
+	Failures int                    `json:"failures"`
+	Since    time.Time              `json:"since"`
+	Detail   string                 `json:"detail"`
+}
+
+// Status sums up the project. It reads no conversation, writes nothing and asks no server.
+func (a *App) Status(ctx context.Context, selection Selection) (*StatusReport, error) {
+	m, err := a.Manifest(ctx, manifest.ReadOnly)
+	if err != nil {
+		return nil, err
+	}
+	h, err := a.FindHistory(ctx, selection, nil)
+	if err != nil {
+		return nil, err
+	}
+	report := &StatusReport{Project: h.project.Root, Manifest: m.Path(), Hint: a.emptyHint(ctx, h), elsewhere: map[int64]bool{}}
+	// One part that cannot be read must not hide the others.
+	report.Hook, err = a.HookHealth()
+	err = errors.Join(report.checkRules(ctx, a, m, h), err, report.countSessions(ctx, a, m, h), report.countInbox(ctx, a), report.countDocuments(ctx, m))
+	report.Next = report.nextStep(selection)
+	if err != nil {
+		return report, PartialError{err}
+	}
+	return report, h.Outcome()
+}
+
+// checkRules audits this project against the sessions that m has recorded. It reads no session.
+func (r *StatusReport) checkRules(ctx context.Context, a *App, m *manifest.Manifest, h *History) error {
+	if h.project.Gone {
+		return nil
+	}
+	auditor, err := a.Auditor(h.Selection.Agents, h.Selection.AllProjects)
+	if err != nil {
+		return err
+	}
+	auditor.Manifest = m
+	if r.Audited, err = auditor.Audit(ctx); err != nil {
+		return err
+	}
+	r.RulesNotWorking, r.RulesStale, r.RulesInConflict = r.Audited.With(audit.Repeated), r.Audited.With(audit.Stale), r.Audited.With(audit.Conflict)
+	if len(r.Audited.Problems) > 0 {
+		return errors.New(strings.Join(r.Audited.Problems, "\n"))
+	}
+	return nil
+}
+
+func (r *StatusReport) countSessions(ctx context.Context, a *App, m *manifest.Manifest, h *History) error {
+	router, err := a.Router(Routing{})
+	if err != nil {
+		return err
+	}
+	distilled, err := m.DistilledSessions(ctx)
+	if err != nil {
+		return err
+	}
+	imports, err := m.Imports(ctx)
+	if err != nil {
+		return err
+	}
+	type reading struct {
+		session     transcripts.Identity
+		fingerprint string
+	}
+	fingerprints, imported := map[transcripts.Identity]string{}, map[reading]bool{}
+	for i := range distilled {
+		fingerprints[distilled[i].Identity] = distilled[i].Fingerprint
+	}
+	for _, checkpoint := range imports {
+		imported[reading{checkpoint.Session, checkpoint.Fingerprint}] = true
+		here := checkpoint.Project == r.Project
+		r.ImportsHere = r.ImportsHere || here
+		if _, met := r.elsewhere[checkpoint.TargetID]; here || !met {
+			r.elsewhere[checkpoint.TargetID] = !here && !h.Selection.AllProjects
+		}
+	}
+	for _, placed := range h.Sessions {
+		if placed.SubagentOf != "" || router.OptOut(placed) != "" {
+			continue
+		}
+		r.Sessions.Total++
+		if last, known := fingerprints[placed.Identity()]; !known || last != placed.Fingerprint {
+			r.Sessions.New++
+		}
+		if !imported[reading{placed.Identity(), placed.Fingerprint}] {
+			r.Sessions.NotImported++
+		}
+	}
+	return nil
+}
+
+func (r *StatusReport) countInbox(ctx context.Context, a *App) error {
+	entries, err := a.OpenEntries(ctx)
+	for _, entry := range entries {
+		if len(entry.Ticks) > 0 {
+			r.Inbox.Ticked++
+		} else {
+			r.Inbox.Waiting++
+		}
+	}
+	return err
+}
+
+func (r *StatusReport) countDocuments(ctx context.Context, m *manifest.Manifest) error {
+	targets, targetsErr := m.Targets(ctx)
+	counts, countsErr := m.CountDocuments(ctx)
+	backlog, backlogErr := m.Backlog(ctx)
+	if err := cmp.Or(targetsErr, countsErr, backlogErr); err != nil {
+		return err
+	}
+	banks := map[int64]*BankCounts{}
+	for _, t := range targets {
+		banks[t.ID] = &BankCounts{
+			Address: importer.Address{Server: t.Server, Bank: t.Bank}, ConsolidationHeld: t.Deferred != "", Elsewhere: r.elsewhere[t.ID],
+			Documents: map[manifest.DocumentState]int{manifest.DocumentStored: 0, manifest.DocumentEmpty: 0, manifest.DocumentPending: 0, manifest.DocumentFailed: 0},
+		}
+		r.Banks = append(r.Banks, banks[t.ID])
+	}
+	// An import that runs meanwhile may have added a target.
+	for _, c := range counts {
+		if bank := banks[c.TargetID]; bank != nil {
+			bank.Documents[c.State] = c.Count
+		}
+	}
+	for _, d := range backlog {
+		if bank := banks[d.TargetID]; bank != nil {
+			r.Backlog = append(r.Backlog, BacklogEntry{
+				ID: d.ID, Address: bank.Address, Status: d.State, Note: d.IsNote(), Failures: d.Failures, Since: d.ChangedAt, Detail: d.Error,
+			})
+		}
+	}
+	return nil
+}
+
+// nextStep names the most pressing command: first what is stuck, then what waits.
+// Entries that were left for later come after what would add to them.
+func (r *StatusReport) nextStep(selection Selection) string {
+	scope := ""
+	for _, agent := range selection.Agents {
+		scope += " --agent " + string(agent)
+	}
+	if selection.AllProjects {
+		scope += " --all-projects"
+	}
+	switch {
+	case len(r.Backlog) > 0 || slices.ContainsFunc(r.Banks, func(b *BankCounts) bool { return b.ConsolidationHeld }):
+		return "hmem-import retry"
+	case len(r.Hook.Problems) > 0:
+		return "hmem-import doctor"
+	case r.Inbox.Ticked > 0:
+		return "hmem-import promote"
+	case r.Sessions.New > 0:
+		return "hmem-import distill" + scope
+	case r.Inbox.Waiting > 0:
+		return "hmem-import review"
+	case len(r.RulesNotWorking)+len(r.RulesStale)+len(r.RulesInConflict) > 0:
+		return "hmem-import audit --propose" + scope
+	case r.ImportsHere && r.Sessions.NotImported > 0:
+		return "hmem-import project-sessions" + scope
+	}
+	return ""
+}
+
+// HookHealth is what status and doctor say of the hook. It writes nothing.
+func (a *App) HookHealth() (hooks.Health, error) {
+	state, err := HookState()
+	if err != nil {
+		return hooks.Health{}, err
+	}
+	current, err := a.Project()
+	if err != nil {
+		return hooks.Health{}, err
+	}
+	settings, err := a.Settings()
+	if err != nil {
+		return hooks.Health{}, err
+	}
+	return state.Health(current.Checkout, settings.Hook.DailyTokens), nil
+}
+
+// HookState returns the hook's files in the state folder.
+func HookState() (hooks.State, error) {
+	dir, err := config.StateDir()
+	if err != nil {
+		return hooks.State{}, fmt.Errorf("find the state folder: %w", err)
+	}
+	return hooks.In(dir, Agents), nil
+}
