@@ -14,6 +14,7 @@ func TestAnyMixOfPiecesSettles(t *testing.T) {
 		= : := == , ; . ' " \" \ \n ** % $ { } ( ) [ ] < > </ @ / & ? - -- | ' 's é “ ： 0x 7 x hunter2 Zx81Kq0pLm92Vb73Nc64Xd55
 		:// @tcp( Bearer Basic curl -u mysql -p sk- ghp_ eyJ AKIA sig= <private> </private> [REDACTED]
 		|| ?? or getenv( auth=( ${ :- name default ENV set -x echo sudo -S <<< login |-- │ 密码 --from-literal= secrets htpasswd -b .fill(
+		PIN pass pwd seed admin passphrase пароль は data: Secret user .com a8;Kq,2L!m9Z blue-green-horse abcd 4711 4f9c2ab87d1e40c6b35a9e0f7c21d8b4
 		<system-reminder> </system-reminder> <INSTRUCTIONS> </INSTRUCTIONS> <file`),
 		" ", " ", " ", "\n", "\r", "`", "\x1b", "\x1b[", "\u200d", "-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----", "# AGENTS.md instructions")
 	random := rand.New(rand.NewPCG(1, 2))
