@@ -14,9 +14,9 @@ import (
 // Plan is what an import will do and, once applied, what came of it. Close it
 // to release its banks for other processes.
 type Plan struct {
-	Banks     []*Bank     `json:"banks"`
-	Documents []*Document `json:"documents"`
-	Skipped   []Skipped   `json:"skipped"`
+	Banks     []*Bank               `json:"banks"`
+	Documents []*Document           `json:"documents"`
+	Skipped   []transcripts.Skipped `json:"skipped"`
 	// LeftOut counts, by reason, what was left out of the sessions that were read.
 	LeftOut  map[string]int `json:"left_out"`
 	Estimate Estimate       `json:"estimate"`
@@ -38,13 +38,6 @@ type Bank struct {
 	Reason string `json:"reason"`
 	// Asked says whether the server was asked what it already holds.
 	Asked bool `json:"server_asked"`
-}
-
-// Skipped is a session that has no document in the plan.
-type Skipped struct {
-	Agent   transcripts.Agent `json:"agent"`
-	Session string            `json:"session"`
-	Reason  string            `json:"reason"`
 }
 
 // Status is where a document stands.
@@ -138,7 +131,7 @@ func (p *Plan) add(d *Document) {
 }
 
 func (p *Plan) skip(session transcripts.Identity, reason string) {
-	p.Skipped = append(p.Skipped, Skipped{Agent: session.Agent, Session: session.ID, Reason: reason})
+	p.Skipped = append(p.Skipped, transcripts.Skipped{Agent: session.Agent, Session: session.ID, Reason: reason})
 }
 
 // fail notes an error once, however many sessions it stops.

@@ -231,3 +231,10 @@ func (p *Placed) addCopy(ref Ref) {
 	}
 	p.Fingerprint += "+" + ref.Fingerprint
 }
+
+// Skipped is a session that a command left out.
+type Skipped struct {
+	Agent   Agent  `json:"agent"`
+	Session string `json:"session"`
+	Reason  string `json:"reason"`
+}

@@ -325,7 +325,7 @@ func TestOnlyTheUsersOwnWordsAreEvidence(t *testing.T) {
 
 	report := w.distill()
 	w.expect(report.Ready)
-	if len(report.Skipped) != 1 || report.Skipped[0].Session.ID != ours.ref.ID || !strings.Contains(report.Skipped[0].Reason, "own") {
+	if len(report.Skipped) != 1 || report.Skipped[0].Session != ours.ref.ID || !strings.Contains(report.Skipped[0].Reason, "own") {
 		t.Errorf("want our own saved prompt skipped with the reason, got %+v", report.Skipped)
 	}
 }

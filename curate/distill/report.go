@@ -17,25 +17,25 @@ const (
 // Report is what a run read and found.
 type Report struct {
 	// Ready are the candidates to list, best first.
-	Ready []manifest.Candidate
+	Ready []manifest.Candidate `json:"-"`
 	// Repeats are the rules in force that the user most often has to say again.
-	Repeats []manifest.Candidate
-	Held    HeldBack
+	Repeats []manifest.Candidate `json:"-"`
+	Held    HeldBack             `json:"held_back"`
 	// Unlisted are the best of those held back that no person has seen.
-	Unlisted []HeldCandidate
-	Agents   []AgentReading
+	Unlisted []HeldCandidate `json:"-"`
+	Agents   []AgentReading  `json:"read"`
 	// Gone counts the sessions that have left the agents' histories since the last run.
-	Gone int
+	Gone int `json:"-"`
 	// LeftOut counts the entries that were not read, by reason.
-	LeftOut map[string]int
-	Skipped []SkippedSession
+	LeftOut map[string]int        `json:"left_out"`
+	Skipped []transcripts.Skipped `json:"skipped"`
 	// Damage lists the lines that were lost, by session.
-	Damage [][]transcripts.Problem
+	Damage [][]transcripts.Problem `json:"-"`
 	// Failures are sessions and calls that the next run will try again.
-	Failures []error
-	Warnings []error
+	Failures []error `json:"-"`
+	Warnings []error `json:"-"`
 	// Model is nil when none was used.
-	Model *ModelUse
+	Model *ModelUse `json:"model,omitzero"`
 }
 
 // AgentReading counts one agent's sessions, and the user's messages in those that were read.
@@ -46,12 +46,6 @@ type AgentReading struct {
 	Messages  int               `json:"messages"`
 	Copies    int               `json:"copies"`
 	Abandoned int               `json:"abandoned"`
-}
-
-// SkippedSession is a session that gave nothing to distill, or nothing to a model.
-type SkippedSession struct {
-	Session transcripts.Identity
-	Reason  string
 }
 
 // HeldCandidate is a candidate that was held back.
@@ -102,7 +96,7 @@ func (r *Report) agent(agent transcripts.Agent) *AgentReading {
 }
 
 func (r *Report) skip(session transcripts.Identity, reason string) {
-	r.Skipped = append(r.Skipped, SkippedSession{Session: session, Reason: reason})
+	r.Skipped = append(r.Skipped, transcripts.Skipped{Agent: session.Agent, Session: session.ID, Reason: reason})
 }
 
 // sumUp reports the candidates that the selected sessions gave evidence for.

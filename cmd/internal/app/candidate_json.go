@@ -39,7 +39,7 @@ type evidenceJSON struct {
 	SourceGone bool              `json:"source_gone,omitzero"`
 }
 
-func CandidateJSONOf(c *manifest.Candidate) CandidateJSON {
+func candidateJSONOf(c *manifest.Candidate) CandidateJSON {
 	out := CandidateJSON{
 		ID: c.ID, Text: c.Text, Scope: c.Scope, Relation: c.Relation, Superseded: c.Superseded,
 		Project: c.Project, Kind: c.Kind, FoundBy: c.FoundBy, Sessions: c.Tally().Sessions,
@@ -73,7 +73,7 @@ func entriesJSON(items []curate.Item) []EntryJSON {
 	for i := range items {
 		item := &items[i]
 		entries[i] = EntryJSON{
-			Candidate: CandidateJSONOf(&item.Candidate), Line: item.Line, Ticks: item.Ticks(),
+			Candidate: candidateJSONOf(&item.Candidate), Line: item.Line, Ticks: item.Ticks(),
 			Proposal: item.Proposal, Why: item.Why.String(), OldRules: item.OldRules,
 		}
 	}
@@ -83,7 +83,7 @@ func entriesJSON(items []curate.Item) []EntryJSON {
 func candidatesJSON(candidates []manifest.Candidate) []CandidateJSON {
 	all := make([]CandidateJSON, len(candidates))
 	for i := range candidates {
-		all[i] = CandidateJSONOf(&candidates[i])
+		all[i] = candidateJSONOf(&candidates[i])
 	}
 	return all
 }

@@ -1,18 +1,186 @@
 package app
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 
 	"hmem-import/cmd/internal/config"
+	"hmem-import/cmd/internal/hooks"
 	"hmem-import/curate/distill"
 	"hmem-import/manifest"
+	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
 )
+
+// DistillOptions say what to distill, and with which model.
+type DistillOptions struct {
+	Selection Selection
+	// Paths are files and folders to read in place of the agents' histories.
+	Paths []string
+	// Limit, if set, replaces the setting distill.limit.
+	Limit    *uint
+	ShowHeld bool
+	DryRun   bool
+	Model    ModelChoice
+	// ChooseModel asks again, whatever answer is kept.
+	ChooseModel bool
+	Ask         AskModel
+	// UsingModel is told of the model before anything is sent to it.
+	UsingModel func(*Extractor)
+}
+
+// DistillReport is the outcome of a run. Ready and Candidates are those that it added to the inbox.
+type DistillReport struct {
+	Candidates      []CandidateJSON `json:"candidates"`
+	*distill.Report `json:",embed"`
+	BestHeld        []heldJSON `json:"held,omitempty"`
+	Errors          []string   `json:"failures"`
+	Inbox           string     `json:"inbox"`
+	DryRun          bool       `json:"dry_run"`
+	History         *History   `json:"-"`
+}
+
+type heldJSON struct {
+	CandidateJSON
+	Reason string `json:"reason"`
+}
+
+// Distill finds the sessions, chooses the model, and adds the best candidates to the inbox.
+func (a *App) Distill(ctx context.Context, options DistillOptions) (*DistillReport, error) {
+	settings, err := a.Settings()
+	if err != nil {
+		return nil, err
+	}
+	run := distillRun{dryRun: options.DryRun, limit: settings.Distill.Limit, ownProject: len(options.Paths)+len(options.Selection.Sessions) == 0}
+	if options.Limit != nil {
+		run.limit = int(*options.Limit)
+	}
+	if run.model, err = a.extractor(options.Model); err != nil {
+		return nil, err
+	}
+	chosen := a.choosesExtractor(options.Model)
+	switch {
+	case options.ChooseModel && chosen:
+		return nil, UsageErrorf("--choose-model has nothing to ask: %s chooses the model", cmp.Or(settings.Origin("distill.extractor"), "--extractor"))
+	case options.ChooseModel && options.Ask == nil:
+		return nil, UsageErrorf("--choose-model needs a terminal, and neither --yes nor --dry-run; elsewhere use --extractor or distill.extractor")
+	}
+	h, err := a.FindHistory(ctx, options.Selection, options.Paths)
+	if err != nil {
+		return nil, err
+	}
+	run.alone = !run.ownProject && len(h.Sessions) == 1
+	if !chosen {
+		if run.model, err = a.extractorByConsent(ctx, h, options, run); err != nil {
+			return nil, err
+		}
+	}
+	if run.model != nil {
+		options.UsingModel(run.model)
+	}
+	report, err := a.distill(ctx, h, run)
+	if err != nil {
+		return nil, err
+	}
+	report.Candidates, report.History = candidatesJSON(report.Ready), h
+	if !options.ShowHeld {
+		report.Unlisted = nil
+	}
+	for _, held := range report.Unlisted {
+		report.BestHeld = append(report.BestHeld, heldJSON{candidateJSONOf(&held.Candidate), held.Reason})
+	}
+	for _, failure := range report.Failures {
+		a.hintf("error: %v", failure)
+		report.Errors = append(report.Errors, failure.Error())
+	}
+	return report, nil
+}
+
+// distillRun is what differs between the command and a hook's worker.
+type distillRun struct {
+	dryRun bool
+	model  *Extractor // nil for none
+	// budget is charged for the model's calls, if it is set.
+	budget *hooks.Budget
+	limit  int
+	// alone takes each session by itself, with its summary or recent conversation.
+	alone bool
+	// background only appends to the inbox, up to its cap on open entries.
+	background bool
+	// ownProject also lists what waits in the working directory's project.
+	ownProject bool
+}
+
+// distill adds the best candidates of a history to the inbox.
+// Failed sessions and calls are in Failures.
+func (a *App) distill(ctx context.Context, h *History, run distillRun) (*DistillReport, error) {
+	var objections []error
+	if run.model != nil {
+		if h, objections = run.model.allowedPart(h); len(objections) > 0 && len(h.Sessions) == 0 {
+			return nil, errors.Join(objections...)
+		}
+		run.ownProject = run.ownProject && len(objections) == 0
+	}
+	distiller, admitted, err := a.distiller(ctx, h, writeMode(run.dryRun))
+	if err != nil {
+		return nil, err
+	}
+	if run.model != nil {
+		distiller.Model, distiller.ModelOptions = run.model.Client, run.model.options
+		if run.budget != nil {
+			distiller.Model = run.budget.Meter(distiller.Model)
+		}
+	}
+	request := distill.Request{Sessions: admitted.Sessions, Window: h.Selection.Window, Known: h.Searched(), Alone: run.alone, Background: run.background, Limit: run.limit}
+	if current, err := a.Project(); err != nil {
+		return nil, err
+	} else if run.ownProject || slices.ContainsFunc(admitted.Sessions, func(p transcripts.Placed) bool { return p.Project.Root == current.Root }) {
+		// The rules in force are those of the checkout that the user stands in.
+		request.Projects = []project.Project{current}
+	}
+	box, err := a.Inbox(ctx, writeMode(run.dryRun))
+	if err != nil {
+		return nil, err
+	}
+	var report *distill.Report
+	added, err := a.addToInbox(ctx, box, run.background, func() ([]manifest.Candidate, error) {
+		report, err = distiller.Distill(ctx, request)
+		a.progress("", 0, 0)
+		if err != nil {
+			return nil, err
+		}
+		a.warnOfReading(report)
+		return report.Ready, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	report.Failures = append(report.Failures, objections...)
+	report.Skipped = append(admitted.Skipped, report.Skipped...)
+	report.Held.OverLimit += len(report.Ready) - len(added)
+	report.Ready = added
+	return &DistillReport{Report: report, Inbox: box.Path, DryRun: run.dryRun}, nil
+}
+
+// estimate returns what a dry run would report as sent to the model. It warns of nothing.
+func (a *App) estimate(ctx context.Context, h *History, run distillRun, model *Extractor) (*distill.ModelUse, error) {
+	quiet := a.Quiet()
+	defer quiet.Close()
+	run.dryRun, run.model = true, model
+	result, err := quiet.distill(ctx, h, run)
+	if err != nil {
+		return nil, err
+	}
+	return result.Model, nil
+}
 
 // recordHistory brings the manifest's sessions and sightings up to date, and adds
 // nothing to the inbox. Sessions that cannot be read become failures of h.
 func (a *App) recordHistory(ctx context.Context, h *History, mode manifest.Mode) (*manifest.Manifest, error) {
-	distiller, admitted, err := a.Distiller(ctx, h, mode)
+	distiller, admitted, err := a.distiller(ctx, h, mode)
 	if err != nil {
 		return nil, err
 	}
@@ -21,7 +189,7 @@ func (a *App) recordHistory(ctx context.Context, h *History, mode manifest.Mode)
 	if err != nil {
 		return nil, err
 	}
-	a.WarnOfReading(report)
+	a.warnOfReading(report)
 	a.WithdrawFromInbox(ctx, distiller.Manifest)
 	for _, failure := range report.Failures {
 		a.Fail(h, failure)
@@ -30,7 +198,7 @@ func (a *App) recordHistory(ctx context.Context, h *History, mode manifest.Mode)
 }
 
 // distiller returns one with no model, and the sessions that it may read.
-func (a *App) Distiller(ctx context.Context, h *History, mode manifest.Mode) (*distill.Distiller, *Admitted, error) {
+func (a *App) distiller(ctx context.Context, h *History, mode manifest.Mode) (*distill.Distiller, *Admitted, error) {
 	router, err := a.Router(Routing{})
 	if err != nil {
 		return nil, nil, err
@@ -53,9 +221,22 @@ func (a *App) Distiller(ctx context.Context, h *History, mode manifest.Mode) (*d
 	return &distill.Distiller{Manifest: m, Loader: admitted.Loader, Patterns: patterns, Progress: a.progress}, admitted, nil
 }
 
-func (a *App) WarnOfReading(report *distill.Report) {
+func (a *App) warnOfReading(report *distill.Report) {
 	for _, problems := range report.Damage {
 		a.WarnOfDamage(problems)
 	}
 	a.warnOfAll(report.Warnings)
+}
+
+// Outcome is the error with which a run ends after it has done what it could.
+func (d *DistillReport) Outcome() error {
+	if len(d.Failures) == 0 {
+		return d.History.Outcome()
+	}
+	err := fmt.Errorf("%s: see above. Nothing is lost, and the same command tries again", Count(len(d.Failures), "failure"))
+	noCallWorked := d.Model != nil && d.Model.Failed > 0 && d.Model.Messages == 0
+	if len(d.Ready) > 0 || !noCallWorked && len(d.Agents) > 0 {
+		err = PartialError{err}
+	}
+	return errors.Join(err, d.History.Outcome())
 }

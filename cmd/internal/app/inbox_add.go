@@ -33,10 +33,10 @@ func (a *App) syncInbox(ctx context.Context, box *curate.Inbox, background bool)
 	return err
 }
 
-// AddToInbox calls find between taking in the user's edits and listing its candidates,
+// addToInbox calls find between taking in the user's edits and listing its candidates,
 // so that new evidence is matched against the user's rewordings and deletions.
 // It returns the candidates that the inbox took. In the background it only appends.
-func (a *App) AddToInbox(ctx context.Context, box *curate.Inbox, background bool, find func() ([]manifest.Candidate, error)) ([]manifest.Candidate, error) {
+func (a *App) addToInbox(ctx context.Context, box *curate.Inbox, background bool, find func() ([]manifest.Candidate, error)) ([]manifest.Candidate, error) {
 	if err := a.syncInbox(ctx, box, background); err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (a *App) AddCandidate(ctx context.Context, text string, scope manifest.Scop
 		return nil, err
 	}
 	var report *AddReport
-	_, err = a.AddToInbox(ctx, box, false, func() ([]manifest.Candidate, error) {
+	_, err = a.addToInbox(ctx, box, false, func() ([]manifest.Candidate, error) {
 		distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.Loader()}
 		filed, err := distiller.File(ctx, distill.Filing{Project: box.Here, Text: text, Scope: scope})
 		if err != nil {
@@ -88,7 +88,7 @@ func (a *App) AddCandidate(ctx context.Context, text string, scope manifest.Scop
 		}
 		a.warnOfAll(filed.Warnings)
 		report = &AddReport{
-			CandidateJSON: CandidateJSONOf(&filed.Candidate), Added: filed.State != manifest.CandidateListed, DryRun: dryRun,
+			CandidateJSON: candidateJSONOf(&filed.Candidate), Added: filed.State != manifest.CandidateListed, DryRun: dryRun,
 			TurnedDown: filed.Was == manifest.CandidateRejected || filed.Was == manifest.CandidateUndone,
 		}
 		return []manifest.Candidate{filed.Candidate}, nil
@@ -132,7 +132,7 @@ func (a *App) Adopt(ctx context.Context, path string, dryRun bool) (*AdoptReport
 		filings = append(filings, filing)
 	}
 	report := &AdoptReport{Source: path, DryRun: dryRun}
-	_, err = a.AddToInbox(ctx, box, false, func() ([]manifest.Candidate, error) {
+	_, err = a.addToInbox(ctx, box, false, func() ([]manifest.Candidate, error) {
 		distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.Loader()}
 		adopted, err := distiller.Adopt(ctx, filings)
 		if err != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"hmem-import/importer"
 	"hmem-import/importer/bank"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
@@ -14,7 +13,7 @@ import (
 // Admitted is the part of a history that may be imported or distilled.
 type Admitted struct {
 	Sessions []transcripts.Placed
-	Skipped  []importer.Skipped
+	Skipped  []transcripts.Skipped
 	// Loader leaves out what forks copied from sessions that are opted out.
 	Loader transcripts.Loader
 	// optedOut is the record of earlier runs, brought up to date.
@@ -48,7 +47,7 @@ func (a *App) Admit(ctx context.Context, h *History, m *manifest.Manifest, optOu
 	}
 	result.Loader.Subagents = subagents
 	skip := func(p transcripts.Placed, reason string) {
-		result.Skipped = append(result.Skipped, importer.Skipped{Agent: p.Agent, Session: p.ID, Reason: reason})
+		result.Skipped = append(result.Skipped, transcripts.Skipped{Agent: p.Agent, Session: p.ID, Reason: reason})
 	}
 	for _, placed := range h.Unplaced {
 		skip(placed, "it recorded no directory, so its project is unknown (--assign ID=DIR gives it one)")

@@ -105,7 +105,7 @@ func (a *App) Importer(ctx context.Context, dryRun bool, wait config.Duration) (
 }
 
 // importSelection applies the opt-outs to a history and readies it for the importer.
-func (a *App) importSelection(ctx context.Context, h *History, m *manifest.Manifest, o PlanOptions, usual importer.Contact, subagents bool) (importer.Selection, []importer.Skipped, error) {
+func (a *App) importSelection(ctx context.Context, h *History, m *manifest.Manifest, o PlanOptions, usual importer.Contact, subagents bool) (importer.Selection, []transcripts.Skipped, error) {
 	router, err := a.Router(o.Routing)
 	if err != nil {
 		return importer.Selection{}, nil, err

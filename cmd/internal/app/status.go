@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"hmem-import/cmd/internal/config"
 	"hmem-import/cmd/internal/hooks"
 	"hmem-import/curate/audit"
 	"hmem-import/importer"
@@ -232,30 +230,4 @@ func (r *StatusReport) nextStep(selection Selection) string {
 		return "hmem-import project-sessions" + scope
 	}
 	return ""
-}
-
-// HookHealth is what status and doctor say of the hook. It writes nothing.
-func (a *App) HookHealth() (hooks.Health, error) {
-	state, err := HookState()
-	if err != nil {
-		return hooks.Health{}, err
-	}
-	current, err := a.Project()
-	if err != nil {
-		return hooks.Health{}, err
-	}
-	settings, err := a.Settings()
-	if err != nil {
-		return hooks.Health{}, err
-	}
-	return state.Health(current.Checkout, settings.Hook.DailyTokens), nil
-}
-
-// HookState returns the hook's files in the state folder.
-func HookState() (hooks.State, error) {
-	dir, err := config.StateDir()
-	if err != nil {
-		return hooks.State{}, fmt.Errorf("find the state folder: %w", err)
-	}
-	return hooks.In(dir, Agents), nil
 }

@@ -123,7 +123,7 @@ func valuesOf(value *kong.Value) []string {
 		return []string{string(inbox.AgentsMD), string(inbox.Global), string(inbox.Hindsight), string(inbox.Memini)}
 	}
 	if value.Name == "extractor" {
-		return extractorNames
+		return app.ExtractorNames
 	}
 	return value.EnumSlice()
 }

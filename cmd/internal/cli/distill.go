@@ -1,20 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"hmem-import/cmd/internal/app"
-	"hmem-import/cmd/internal/hooks"
-	"hmem-import/curate/distill"
-	"hmem-import/importer"
-	"hmem-import/manifest"
-	"hmem-import/transcripts"
-	"hmem-import/transcripts/project"
 )
 
 type distillCmd struct {
@@ -39,146 +30,58 @@ Examples:
   hmem-import distill --extractor openai --base-url http://localhost:11434/v1 --model qwen3:8b`
 }
 
+// extractorFlags choose a model. What they leave out comes from the settings.
+type extractorFlags struct {
+	Extractor string `placeholder:"NAME" help:"Find candidates with a model: pi, copilot, opencode or openai; none for no model. The default is distill.extractor, or else your kept answer."`
+	Model     string `placeholder:"NAME" help:"The model, as the extractor names it."`
+	Thinking  string `placeholder:"LEVEL" help:"The model's reasoning level."`
+	BaseURL   string `name:"base-url" placeholder:"URL" help:"The OpenAI-compatible server, such as http://localhost:11434/v1."`
+	MaxTokens *uint  `placeholder:"N" help:"Stop before the run has spent about N tokens; the next run continues."`
+}
+
 func (c *distillCmd) Run(ctx context.Context, a *env) error {
-	settings, err := a.Settings()
-	if err != nil {
-		return err
-	}
-	options := distillOptions{dryRunFlag: c.dryRunFlag, limit: settings.Distill.Limit, ownProject: len(c.Paths)+len(c.Sessions) == 0}
-	if c.Limit != nil {
-		options.limit = int(*c.Limit)
-	}
-	if options.model, err = a.extractor(c.extractorFlags); err != nil {
-		return err
-	}
-	chosen := a.choosesExtractor(c.extractorFlags)
-	switch {
-	case c.ChooseModel && chosen:
-		return app.UsageErrorf("--choose-model has nothing to ask: %s chooses the model", cmp.Or(settings.Origin("distill.extractor"), "--extractor"))
-	case c.ChooseModel && !a.mayAsk(c.DryRun):
-		return app.UsageErrorf("--choose-model needs a terminal, and neither --yes nor --dry-run; elsewhere use --extractor or distill.extractor")
-	}
-	h, err := a.FindHistory(ctx, c.selection(), c.Paths)
-	if err != nil {
-		return err
-	}
-	options.alone = !options.ownProject && len(h.Sessions) == 1
-	if !chosen {
-		if options.model, err = c.extractorByConsent(ctx, a, h, options); err != nil {
-			return err
-		}
-	}
-	if options.model != nil && !a.JSON {
-		a.hintf("Model: %s, with %s.", options.model.name, options.model.Destination())
-	}
-	result, err := a.distill(ctx, h, options)
-	if err != nil {
-		return err
-	}
-	if err := a.reportDistilled(result, c); err != nil {
-		return err
-	}
-	a.ExplainEmpty(ctx, h)
-	return errors.Join(result.outcome(), h.Outcome())
-}
-
-// distillOptions are what differs between the command and a hook's worker.
-type distillOptions struct {
-	dryRunFlag
-	model *extractor // nil for none
-	// budget is charged for the model's calls, if it is set.
-	budget *hooks.Budget
-	limit  int
-	// alone takes each session by itself, with its summary or recent conversation.
-	alone bool
-	// background only appends to the inbox, up to its cap on open entries.
-	background bool
-	// ownProject also lists what waits in the working directory's project.
-	ownProject bool
-}
-
-// distilled is the outcome of a run. Ready holds only what was added to the inbox.
-type distilled struct {
-	*distill.Report
-	skipped []importer.Skipped
-	inbox   string
-}
-
-// distill distils a history and adds the best candidates to the inbox. It prints
-// only warnings and progress; failed sessions and calls are in Failures.
-func (a *env) distill(ctx context.Context, h *app.History, options distillOptions) (*distilled, error) {
-	var objections []error
-	if options.model != nil {
-		if h, objections = options.model.allowedPart(h); len(objections) > 0 && len(h.Sessions) == 0 {
-			return nil, errors.Join(objections...)
-		}
-		options.ownProject = options.ownProject && len(objections) == 0
-	}
-	distiller, admitted, err := a.Distiller(ctx, h, options.manifestMode())
-	if err != nil {
-		return nil, err
-	}
-	if options.model != nil {
-		distiller.Model, distiller.ModelOptions = options.model.Client, options.model.options
-		if options.budget != nil {
-			distiller.Model = options.budget.Meter(distiller.Model)
-		}
-	}
-	request := distill.Request{Sessions: admitted.Sessions, Window: h.Selection.Window, Known: h.Searched(), Alone: options.alone, Background: options.background, Limit: options.limit}
-	if current, err := a.Project(); err != nil {
-		return nil, err
-	} else if options.ownProject || slices.ContainsFunc(admitted.Sessions, func(p transcripts.Placed) bool { return p.Project.Root == current.Root }) {
-		// The rules in force are those of the checkout that the user stands in.
-		request.Projects = []project.Project{current}
-	}
-	box, err := a.Inbox(ctx, options.manifestMode())
-	if err != nil {
-		return nil, err
-	}
-	var report *distill.Report
-	added, err := a.AddToInbox(ctx, box, options.background, func() ([]manifest.Candidate, error) {
-		report, err = distiller.Distill(ctx, request)
-		distiller.Progress("", 0, 0)
-		if err != nil {
-			return nil, err
-		}
-		a.WarnOfReading(report)
-		return report.Ready, nil
+	report, err := a.Distill(ctx, app.DistillOptions{
+		Selection: c.selection(), Paths: c.Paths, Limit: c.Limit, ShowHeld: c.ShowHeld, DryRun: c.DryRun,
+		Model: app.ModelChoice(c.extractorFlags), ChooseModel: c.ChooseModel, Ask: a.modelAsker(c.DryRun),
+		UsingModel: func(model *app.Extractor) { a.advisef("Model: %s, with %s.", model.Kind, model.Destination()) },
 	})
 	if err != nil {
-		return nil, err
-	}
-	report.Failures = append(report.Failures, objections...)
-	result := &distilled{Report: report, skipped: admitted.Skipped, inbox: box.Path}
-	for _, skipped := range report.Skipped {
-		result.skipped = append(result.skipped, importer.Skipped{Agent: skipped.Session.Agent, Session: skipped.Session.ID, Reason: skipped.Reason})
-	}
-	report.Held.OverLimit += len(report.Ready) - len(added)
-	report.Ready = added
-	return result, nil
-}
-
-// estimate returns what a dry run would report as sent to the model. It prints nothing.
-func (a *env) estimate(ctx context.Context, h *app.History, options distillOptions, model *extractor) (*distill.ModelUse, error) {
-	quiet := &env{console: console{stdout: io.Discard, stderr: io.Discard}, App: a.Quiet()}
-	defer quiet.Close()
-	options.DryRun, options.model = true, model
-	result, err := quiet.distill(ctx, h, options)
-	if err != nil {
-		return nil, err
-	}
-	return result.Model, nil
-}
-
-// outcome is the error with which a run ends after it has done what it could.
-func (d *distilled) outcome() error {
-	if len(d.Failures) == 0 {
-		return nil
-	}
-	err := fmt.Errorf("%s: see above. Nothing is lost, and the same command tries again", count(len(d.Failures), "failure"))
-	noCallWorked := d.Model != nil && d.Model.Failed > 0 && d.Model.Messages == 0
-	if len(d.Ready) == 0 && (noCallWorked || len(d.Agents) == 0) {
 		return err
 	}
-	return app.PartialErrorf("%w", err)
+	view := distillView{DistillReport: report, manyProjects: c.AllProjects || len(c.Paths) > 0}
+	if err := a.report(report, view.write); err != nil {
+		return err
+	}
+	if next := view.nextStep(); next != "" {
+		a.advisef("%s", next)
+	}
+	a.ExplainEmpty(ctx, report.History)
+	return report.Outcome()
+}
+
+// modelAsker returns nil unless a person can give consent now. --yes never does.
+func (c *console) modelAsker(dryRun bool) app.AskModel {
+	if !c.interactive() || c.Yes || dryRun {
+		return nil
+	}
+	return c.askForModel
+}
+
+func (c *console) askForModel(ctx context.Context, q app.ModelQuestion) (string, error) {
+	if q.Reason != "" {
+		c.hintf("Asking again, since %s.", q.Reason)
+	}
+	c.hintf("A model finds several times as many rules as plain matching does. Your own agent can be that model:\n")
+	choices := "y/n"
+	table(inert{c.stderr}, func(w io.Writer) {
+		fmt.Fprintf(w, "  Program\t%s, with %s\n  Sent\t%s\n  Cost\t%s\n", q.Offers[0].Kind, q.Offers[0].Destination(), q.Sent, q.Cost)
+		for _, other := range q.Offers[1:] {
+			choices += "/" + other.Kind
+			fmt.Fprintf(w, "  Or\t%s, with %s\n", other.Kind, other.Destination())
+		}
+	})
+	c.hintf("\nSome of the agent's replies and the rules in force may go with your messages; secrets that are recognised do not.")
+	c.hintf("The answer is kept for every project, and for the hook if you install it (at most %s a day).", count(q.HookTokens, "token"))
+	c.hintf("`hmem-import distill --choose-model` changes it.")
+	return c.ask(ctx, fmt.Sprintf("Send it through %s? [%s]", q.Offers[0].Kind, choices))
 }

@@ -9,59 +9,14 @@ import (
 
 	"hmem-import/cmd/internal/app"
 	"hmem-import/curate/distill"
-	"hmem-import/importer"
 	"hmem-import/manifest"
 )
-
-type distillJSON struct {
-	// Candidates are those that this run added.
-	Candidates []app.CandidateJSON    `json:"candidates"`
-	Held       distill.HeldBack       `json:"held_back"`
-	Unlisted   []heldJSON             `json:"held,omitempty"`
-	Read       []distill.AgentReading `json:"read"`
-	LeftOut    map[string]int         `json:"left_out"`
-	Skipped    []importer.Skipped     `json:"skipped"`
-	Failures   []string               `json:"failures"`
-	Model      *distill.ModelUse      `json:"model,omitzero"`
-	Inbox      string                 `json:"inbox"`
-	DryRun     bool                   `json:"dry_run"`
-}
-
-type heldJSON struct {
-	app.CandidateJSON
-	Reason string `json:"reason"`
-}
-
-func (a *env) reportDistilled(d *distilled, command *distillCmd) error {
-	out := distillJSON{Held: d.Held, Read: d.Agents, LeftOut: d.LeftOut, Skipped: d.skipped, Model: d.Model, Inbox: d.inbox, DryRun: command.DryRun}
-	for i := range d.Ready {
-		out.Candidates = append(out.Candidates, app.CandidateJSONOf(&d.Ready[i]))
-	}
-	if !command.ShowHeld {
-		d.Unlisted = nil
-	}
-	for i := range d.Unlisted {
-		out.Unlisted = append(out.Unlisted, heldJSON{app.CandidateJSONOf(&d.Unlisted[i].Candidate), d.Unlisted[i].Reason})
-	}
-	for _, failure := range d.Failures {
-		a.hintf("error: %v", failure)
-		out.Failures = append(out.Failures, failure.Error())
-	}
-	view := distillView{distilled: d, dryRun: command.DryRun, manyProjects: command.AllProjects || len(command.Paths) > 0}
-	if err := a.report(out, view.write); err != nil {
-		return err
-	}
-	if next := view.nextStep(); next != "" && !a.JSON {
-		a.hintf("%s", next)
-	}
-	return nil
-}
 
 // distillView tells the story of a run: what was read, what the user keeps
 // saying, what was added and what was held back.
 type distillView struct {
-	*distilled
-	dryRun, manyProjects bool
+	*app.DistillReport
+	manyProjects bool
 }
 
 func (v distillView) write(w io.Writer) {
@@ -117,11 +72,11 @@ func (v distillView) writeReading(w io.Writer) {
 }
 
 func (v distillView) skippedNote(lead string) string {
-	if len(v.skipped) == 0 {
+	if len(v.Skipped) == 0 {
 		return ""
 	}
 	reasons := map[string]int{}
-	for _, skipped := range v.skipped {
+	for _, skipped := range v.Skipped {
 		reasons[skipped.Reason]++
 	}
 	return fmt.Sprintf("%sSessions skipped: %s.", lead, tally(reasons))
@@ -133,7 +88,7 @@ func (v distillView) writeModel(w io.Writer) {
 	case use == nil:
 		fmt.Fprintln(w, "No model was used, and nothing left this machine. Only plainly stated rules were found; a model finds several times as many.")
 		return
-	case v.dryRun:
+	case v.DryRun:
 		fmt.Fprintf(w, "Would send %s to %s in %s: about %s input tokens (%s). No call was made.\n",
 			count(use.Messages, "message"), use.Name, count(use.Calls, "call"), thousands(use.InputTokens), byteSize(use.Bytes))
 	default:
@@ -203,11 +158,9 @@ func (v distillView) writeTable(w io.Writer, title string, candidates []manifest
 func (v distillView) writeAdded(w io.Writer) {
 	fmt.Fprintln(w)
 	switch {
-	case len(v.Ready) > 0 && v.dryRun:
-		fmt.Fprintf(w, "Would add %s to %s.\n", count(len(v.Ready), "candidate"), tilde(v.inbox))
 	case len(v.Ready) > 0:
-		fmt.Fprintf(w, "Added %s to %s.\n", count(len(v.Ready), "candidate"), tilde(v.inbox))
-	case v.dryRun && v.Model != nil && v.Model.Calls > 0:
+		fmt.Fprintf(w, "%s %s to %s.\n", dryRunFlag{v.DryRun}.verb("Added", "Would add"), count(len(v.Ready), "candidate"), tilde(v.Inbox))
+	case v.DryRun && v.Model != nil && v.Model.Calls > 0:
 		fmt.Fprintln(w, "What is added depends on the model's answers.")
 	default:
 		fmt.Fprintln(w, "No new candidates.")
@@ -246,7 +199,7 @@ func relationNote(relation manifest.Relation, to manifest.Related, superseded bo
 func (v distillView) heldBack() string {
 	held := v.Held
 	unconfirmed := "not confirmed by the model"
-	if v.Model != nil && (v.dryRun || v.Model.Left > 0 || v.Model.Failed > 0 || v.Model.Capped) {
+	if v.Model != nil && (v.DryRun || v.Model.Left > 0 || v.Model.Failed > 0 || v.Model.Capped) {
 		unconfirmed = "not yet confirmed by the model"
 	}
 	return counted{
@@ -261,7 +214,7 @@ func (v distillView) nextStep() string {
 	switch {
 	case v.Model != nil && v.Model.Capped && v.Model.Calls == 0:
 		return "The cap is too low for even one call: raise --max-tokens."
-	case v.dryRun:
+	case v.DryRun:
 		return "Nothing was written. Run it without --dry-run to go ahead."
 	case len(v.Ready) > 0:
 		return "Next: `hmem-import review`, or tick boxes in the inbox with any editor; then `hmem-import promote`."

@@ -9,6 +9,7 @@ import (
 	"hmem-import/cmd/internal/app"
 	"hmem-import/importer"
 	"hmem-import/importer/hindsight"
+	"hmem-import/transcripts"
 )
 
 // mostRows bounds each list for people; --json has everything.
@@ -124,7 +125,7 @@ func writeSkipped(w io.Writer, r *app.ImportReport) {
 	}
 	fmt.Fprintf(w, "Skipped %s:\n", count(len(r.Skipped), "session"))
 	var reasons []string
-	sessions := map[string][]importer.Skipped{}
+	sessions := map[string][]transcripts.Skipped{}
 	for _, s := range r.Skipped {
 		if sessions[s.Reason] = append(sessions[s.Reason], s); len(sessions[s.Reason]) == 1 {
 			reasons = append(reasons, s.Reason)

@@ -1,4 +1,4 @@
-package cli
+package app
 
 import (
 	"cmp"
@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/config"
 	"hmem-import/curate/distill"
 	"hmem-import/curate/llm"
@@ -24,45 +23,44 @@ const (
 	ollamaCallTokens = 2500
 )
 
-var extractorNames = append(app.Agents.Names(), llm.OpenAI, "none")
+// ExtractorNames are the values of --extractor.
+var ExtractorNames = append(Agents.Names(), llm.OpenAI, "none")
 
-// extractorFlags choose a model. What they leave out comes from the settings.
-type extractorFlags struct {
-	Extractor string `placeholder:"NAME" help:"Find candidates with a model: pi, copilot, opencode or openai; none for no model. The default is distill.extractor, or else your kept answer."`
-	Model     string `placeholder:"NAME" help:"The model, as the extractor names it."`
-	Thinking  string `placeholder:"LEVEL" help:"The model's reasoning level."`
-	BaseURL   string `name:"base-url" placeholder:"URL" help:"The OpenAI-compatible server, such as http://localhost:11434/v1."`
-	MaxTokens *uint  `placeholder:"N" help:"Stop before the run has spent about N tokens; the next run continues."`
+// ModelChoice chooses a model. What it leaves out comes from the settings.
+type ModelChoice struct {
+	Extractor, Model, Thinking, BaseURL string
+	MaxTokens                           *uint
 }
 
-// An extractor is a model, and how to use it.
-type extractor struct {
+// An Extractor is a model, and how to use it.
+type Extractor struct {
 	*llm.Client
-	name    string
+	// Kind is one of ExtractorNames.
+	Kind    string
 	options distill.ModelOptions
 }
 
 // choosesExtractor reports whether a flag or the user's settings say which model to use, or that none is to be.
-func (a *env) choosesExtractor(flags extractorFlags) bool {
+func (a *App) choosesExtractor(choice ModelChoice) bool {
 	settings, err := a.SettingsFor(project.Project{})
-	return err != nil || flags.Extractor != "" || settings.Origin("distill.extractor") != ""
+	return err != nil || choice.Extractor != "" || settings.Origin("distill.extractor") != ""
 }
 
-// extractor returns the model that the flags and settings choose, or nil if there is none.
-func (a *env) extractor(flags extractorFlags) (*extractor, error) {
+// extractor returns the model that the choice and the settings choose, or nil if there is none.
+func (a *App) extractor(choice ModelChoice) (*Extractor, error) {
 	settings, err := a.SettingsFor(project.Project{})
 	if err != nil {
 		return nil, err
 	}
-	name := cmp.Or(flags.Extractor, settings.Distill.Extractor)
+	name := cmp.Or(choice.Extractor, settings.Distill.Extractor)
 	takesAddress := slices.Contains(addressExtractors(), name)
 	switch {
-	case !slices.Contains(extractorNames, name):
-		return nil, app.UsageErrorf("--extractor cannot be %q: choose from %s", name, strings.Join(extractorNames, ", "))
-	case flags.BaseURL != "" && !takesAddress:
-		return nil, app.UsageErrorf("--base-url needs --extractor %s", strings.Join(addressExtractors(), " or "))
-	case name == "none" && flags.Model+flags.Thinking != "":
-		return nil, app.UsageErrorf("--model and --thinking need --extractor")
+	case !slices.Contains(ExtractorNames, name):
+		return nil, UsageErrorf("--extractor cannot be %q: choose from %s", name, strings.Join(ExtractorNames, ", "))
+	case choice.BaseURL != "" && !takesAddress:
+		return nil, UsageErrorf("--base-url needs --extractor %s", strings.Join(addressExtractors(), " or "))
+	case name == "none" && choice.Model+choice.Thinking != "":
+		return nil, UsageErrorf("--model and --thinking need --extractor")
 	case name == "none":
 		return nil, nil
 	}
@@ -71,19 +69,19 @@ func (a *env) extractor(flags extractorFlags) (*extractor, error) {
 		a.warnf("%v; its settings are not used", err)
 	}
 	options := llm.Options{
-		Extractor: name, Model: cmp.Or(flags.Model, d.Model), Thinking: cmp.Or(flags.Thinking, d.Thinking),
+		Extractor: name, Model: cmp.Or(choice.Model, d.Model), Thinking: cmp.Or(choice.Thinking, d.Thinking),
 		Timeout: time.Duration(d.Timeout), Command: project.ExpandHome(d.Command), AllowPlainHTTP: settings.AllowPlainHTTP,
 	}
 	if takesAddress {
-		options.BaseURL, options.APIKey = modelServer(flags.BaseURL, d)
+		options.BaseURL, options.APIKey = modelServer(choice.BaseURL, d)
 	}
-	client, err := llm.New(app.Agents, options)
+	client, err := llm.New(Agents, options)
 	if errors.Is(err, agent.ErrUnusable) {
 		return nil, err
 	} else if err != nil {
-		return nil, app.UsageErrorf("%w", err)
+		return nil, UsageErrorf("%w", err)
 	}
-	model := &extractor{Client: client, name: name, options: distill.ModelOptions{
+	model := &Extractor{Client: client, Kind: name, options: distill.ModelOptions{
 		Prompt: d.Prompt, ProjectContext: d.ProjectContext, MinUserMessages: d.MinUserMessages,
 		CallTokens: d.CallTokens, MaxTokens: d.MaxTokens,
 	}}
@@ -94,15 +92,15 @@ func (a *env) extractor(flags extractorFlags) (*extractor, error) {
 			model.options.CallTokens = ollamaCallTokens
 		}
 	}
-	if flags.MaxTokens != nil {
-		model.options.MaxTokens = int(*flags.MaxTokens)
+	if choice.MaxTokens != nil {
+		model.options.MaxTokens = int(*choice.MaxTokens)
 	}
 	return model, nil
 }
 
 // allowedPart returns the history without the projects whose own agent settings
 // rule out the model's provider, and an error for each of those.
-func (e *extractor) allowedPart(h *app.History) (allowed *app.History, objections []error) {
+func (e *Extractor) allowedPart(h *History) (allowed *History, objections []error) {
 	barred, checked := map[string]bool{}, map[string]bool{}
 	for i := range h.Sessions {
 		p := h.Sessions[i].Project
@@ -123,7 +121,7 @@ func (e *extractor) allowedPart(h *app.History) (allowed *app.History, objection
 
 // addressExtractors are those that --base-url applies to.
 func addressExtractors() []string {
-	return append([]string{llm.OpenAI}, app.Agents.Filter(func(a agent.Agent) bool { return a.Info().AddressVariable != "" }).Names()...)
+	return append([]string{llm.OpenAI}, Agents.Filter(func(a agent.Agent) bool { return a.Info().AddressVariable != "" }).Names()...)
 }
 
 // modelServer returns the address to call, and the key that was set for it, if any.

@@ -1,4 +1,4 @@
-package cli
+package app
 
 import (
 	"cmp"
@@ -9,9 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/config"
-	"hmem-import/cmd/internal/consent"
 	"hmem-import/cmd/internal/hooks"
 	"hmem-import/curate/llm"
 	"hmem-import/transcripts"
@@ -19,28 +17,11 @@ import (
 	"hmem-import/transcripts/project"
 )
 
-type hookWorkCmd struct{}
-
-func (*hookWorkCmd) Help() string {
-	return `Example:
-
-  hmem-import hook work`
-}
-
-func (*hookWorkCmd) Run(ctx context.Context, a *env) error {
-	state, err := app.HookState()
-	if err != nil {
-		return err
-	}
-	return state.Work(ctx, a.hookHandler(state))
-}
-
 // hookHandler gives each job an app of its own, which stands in the session's
 // directory and reads the settings afresh.
-func (a *env) hookHandler(state hooks.State) hooks.Handler {
+func (a *App) hookHandler(state hooks.State) hooks.Handler {
 	return func(ctx context.Context, job hooks.Job) (hooks.Result, error) {
-		run := &hookJob{Job: job, app: newEnv(a.console), state: state}
-		run.app.Dir, run.app.Stdin = job.Dir, strings.NewReader("")
+		run := &hookJob{Job: job, app: &App{Dir: job.Dir, Assign: a.Assign, Stdin: strings.NewReader(""), Notify: a.Notify, Progress: a.Progress}, state: state}
 		defer run.app.Close()
 		result, err := run.handle(ctx)
 		if err != nil {
@@ -53,7 +34,7 @@ func (a *env) hookHandler(state hooks.State) hooks.Handler {
 // hookJob is the handling of one session.
 type hookJob struct {
 	hooks.Job
-	app      *env
+	app      *App
 	state    hooks.State
 	settings *config.Settings
 	budget   *hooks.Budget
@@ -98,16 +79,16 @@ func (j *hookJob) isInWorkDir(session transcripts.Placed) bool {
 
 // find returns a history that selects the job's session alone. The others are only
 // listed, so that a fork of an opted-out session is still recognised.
-func (j *hookJob) find(ctx context.Context) (*app.History, error) {
-	flags := app.Selection{Agents: app.AgentFilter{j.Agent}, AllProjects: true}
-	h, err := j.app.FindHistory(ctx, flags, nil)
+func (j *hookJob) find(ctx context.Context) (*History, error) {
+	selection := Selection{Agents: AgentFilter{j.Agent}, AllProjects: true}
+	h, err := j.app.FindHistory(ctx, selection, nil)
 	if err != nil {
 		return nil, err
 	}
 	// Trouble with other sessions is not this job's, but theirs must not count as gone.
 	found := slices.DeleteFunc(h.Sessions, j.isOther)
 	if _, statErr := os.Stat(j.Path); len(found) == 0 && statErr == nil {
-		named, err := j.app.FindHistory(ctx, flags, []string{j.Path})
+		named, err := j.app.FindHistory(ctx, selection, []string{j.Path})
 		if err != nil {
 			return nil, err
 		}
@@ -124,7 +105,7 @@ func (j *hookJob) find(ctx context.Context) (*app.History, error) {
 }
 
 func (j *hookJob) isOther(session transcripts.Placed) bool {
-	if !app.AgentInfo(j.Agent).RepeatsIDs || j.Path == "" {
+	if !AgentInfo(j.Agent).RepeatsIDs || j.Path == "" {
 		return session.ID != j.Session
 	}
 	// The id may recur in another project.
@@ -133,8 +114,8 @@ func (j *hookJob) isOther(session transcripts.Placed) bool {
 
 // distill falls back on the rules wherever the model cannot finish, so that a session
 // leaves its plainest candidates in any case.
-func (j *hookJob) distill(ctx context.Context, h *app.History) error {
-	options := distillOptions{limit: j.settings.Distill.Limit, alone: true, background: true}
+func (j *hookJob) distill(ctx context.Context, h *History) error {
+	options := distillRun{limit: j.settings.Distill.Limit, alone: true, background: true}
 	added, finished, modelErr := j.distillWithModel(ctx, h, options)
 	if !finished {
 		result, err := j.app.distill(ctx, h, options)
@@ -145,18 +126,18 @@ func (j *hookJob) distill(ctx context.Context, h *app.History) error {
 			return result.Failures[0]
 		}
 		added, j.held = added+len(result.Ready), result.Held.OverLimit
-		for _, skipped := range result.skipped {
+		for _, skipped := range result.Skipped {
 			j.notef("not distilled: %s", skipped.Reason)
 		}
 	}
 	if j.held > 0 {
 		j.notef("%d held back by a limit, which `hmem-import distill` lists", j.held)
 	}
-	j.notes = slices.Insert(j.notes, 0, count(added, "candidate")+" added")
+	j.notes = slices.Insert(j.notes, 0, Count(added, "candidate")+" added")
 	return modelErr
 }
 
-func (j *hookJob) distillWithModel(ctx context.Context, h *app.History, options distillOptions) (added int, finished bool, err error) {
+func (j *hookJob) distillWithModel(ctx context.Context, h *History, options distillRun) (added int, finished bool, err error) {
 	model, refusal, err := j.app.hookExtractor(ctx, j.state, j.Agent)
 	if refusal != "" {
 		j.notef("no model was used, since %s; `hmem-import hook install` on a terminal asks again", refusal)
@@ -208,45 +189,4 @@ func (j *hookJob) loggable(err error) error {
 		return redactorErr
 	}
 	return errors.New(redactor.Redact(err.Error()).String())
-}
-
-// hookExtractor returns the model for an agent's sessions, or nil. refusal says why a kept yes does not cover them.
-func (a *env) hookExtractor(ctx context.Context, state hooks.State, agent transcripts.Agent) (model *extractor, refusal string, err error) {
-	choice, err := state.Choice(agent)
-	if err != nil {
-		return nil, "", err
-	}
-	if flags := a.extractorFlagsOf(choice); a.choosesExtractor(flags) {
-		model, err = a.extractor(flags)
-		return model, "", err
-	}
-	kept, err := consent.Load()
-	if !kept.IsYes() {
-		return nil, "", err
-	}
-	var flags extractorFlags
-	if variable := app.AgentInfo(kept.Extractor).AddressVariable; variable != "" && kept.Destination.Provider == kept.Destination.Address && os.Getenv(variable) == "" {
-		flags.BaseURL = kept.Destination.Address
-	}
-	if model, refusal = a.agreedExtractor(ctx, kept, flags, []transcripts.Agent{agent}); model != nil && !kept.Hook {
-		model.options.MaxTokens = min(kept.MostTokens(), cmp.Or(model.options.MaxTokens, kept.MostTokens()))
-	}
-	return model, refusal, nil
-}
-
-// extractorFlagsOf takes an address that has no extractor as that of the agent which the settings choose.
-func (a *env) extractorFlagsOf(choice hooks.Choice) extractorFlags {
-	if choice.Extractor == "" && a.unsetAddressVariable() == "" {
-		return extractorFlags{}
-	}
-	return extractorFlags{Extractor: choice.Extractor, Model: choice.Model, Thinking: choice.Thinking, BaseURL: choice.BaseURL}
-}
-
-// unsetAddressVariable returns the address variable of the settings' extractor, unless they give an address.
-func (a *env) unsetAddressVariable() string {
-	settings, err := a.SettingsFor(project.Project{})
-	if err != nil || settings.Distill.BaseURL != "" {
-		return ""
-	}
-	return app.AgentInfo(settings.Distill.Extractor).AddressVariable
 }
