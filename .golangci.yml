@@ -10,6 +10,7 @@ linters:
     - depguard
     - errcheck
     - errorlint
+    - forbidigo
     - gocognit
     - govet
     - ineffassign
@@ -25,14 +26,41 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - {pattern: '^manifest\.(Open|Manifest)\b', msg: cli never queries the manifest}
     gocognit:
       min-complexity: 30
     depguard:
       rules:
+        cli:
+          files: ["**/cmd/internal/cli/*.go", "!$test"]
+          deny:
+            - {pkg: database/sql, desc: queries belong in manifest}
+            - {pkg: net/http, desc: cli reaches servers through app}
+            - {pkg: hmem-import/internal, desc: cli reaches files and servers through app}
+            - {pkg: hmem-import/cmd/internal/consent, desc: app decides on the model}
+            - {pkg: hmem-import/curate/llm, desc: app decides on the model}
+            - {pkg: hmem-import/importer/memini, desc: cli reaches servers through app}
+        app:
+          files: ["**/cmd/internal/app/**"]
+          deny:
+            - {pkg: hmem-import/cmd/internal/cli, desc: app returns reports and cli prints them}
+            - {pkg: hmem-import/cmd/internal/review, desc: app knows no terminal}
+            - {pkg: github.com/alecthomas/kong, desc: app takes plain options}
+            - {pkg: golang.org/x/term, desc: app knows no terminal}
+            - {pkg: github.com/schollz/progressbar, desc: app knows no terminal}
+            - {pkg: database/sql, desc: queries belong in manifest}
+        below-app:
+          files: ["**/cmd/internal/config/**", "**/cmd/internal/consent/**", "**/cmd/internal/hooks/**", "**/cmd/internal/review/**"]
+          deny:
+            - {pkg: hmem-import/cmd/internal/app, desc: no import points up}
+            - {pkg: hmem-import/cmd/internal/cli, desc: no import points up}
         libraries:
           files: ["$all", "!**/cmd/**"]
           deny:
-            - {pkg: hmem-import/cmd, desc: only the command line wires packages together}
+            - {pkg: hmem-import/cmd, desc: only cmd wires packages together}
         transcripts:
           files: ["**/transcripts/**"]
           deny:
@@ -54,13 +82,15 @@ linters:
         importer:
           files: ["**/importer/**"]
           deny:
-            - {pkg: hmem-import/curate, desc: importer and curate meet only in cli}
+            - {pkg: hmem-import/curate, desc: importer and curate meet only in app}
         curate:
           files: ["**/curate/**"]
           deny:
-            - {pkg: hmem-import/importer, desc: importer and curate meet only in cli}
+            - {pkg: hmem-import/importer, desc: importer and curate meet only in app}
   exclusions:
     rules:
+      - linters: [forbidigo]
+        path-except: cmd/internal/cli/
       # Clean-up after reading, or after a failure that is already reported.
       - linters: [errcheck]
         source: '^\s*(defer .*(Close|Remove|RemoveAll|Rollback)\(.*\)|[\w.]+\.Close\(\))$'
