@@ -15,6 +15,7 @@ import (
 
 	"hmem-import/curate/agentsmd"
 	"hmem-import/inbox"
+	"hmem-import/internal/testkit"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
@@ -40,10 +41,7 @@ func newFixture(t testing.TB) *fixture {
 }
 
 func openFixture(t testing.TB, home string) *fixture {
-	t.Setenv("HOME", home)
-	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "COPILOT_HOME", "PI_CODING_AGENT_DIR", "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"} {
-		t.Setenv(name, "")
-	}
+	testkit.UseHome(t, home)
 	d := &fixture{TB: t, ctx: t.Context(), home: home, server: &folderServer{dir: filepath.Join(home, "server")}}
 	d.settings = PromoteSettings{Heading: "Rules", Budget: agentsmd.DefaultBudget, Redactor: &redact.Redactor{}}
 	m, err := manifest.Open(d.ctx, d.path("state/manifest.db"), manifest.ReadWrite)

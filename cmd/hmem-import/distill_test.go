@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"hmem-import/internal/testkit"
 )
 
 func init() {
@@ -26,18 +28,12 @@ func writePiMessages(ts *testscript.TestScript, _ bool, args []string) {
 	day, err := strconv.Atoi(args[1])
 	ts.Check(err)
 	dir, at := ts.MkAbs(args[0]), time.Date(2026, 3, day, 9, 0, 0, 0, time.UTC)
-	lines := fmt.Sprintf(`{"type":"session","version":3,"id":"day-%d","timestamp":%q,"cwd":%q}`+"\n", day, at.Format(time.RFC3339), dir)
-	parent := "null"
-	for i, text := range args[2:] {
-		at = at.Add(time.Minute)
-		lines += fmt.Sprintf(`{"type":"message","id":"m%d","parentId":%s,"timestamp":%q,"message":{"role":"user","content":%q}}`+"\n",
-			i, parent, at.Format(time.RFC3339), text)
-		parent = fmt.Sprintf(`"m%d"`, i)
-	}
+	session := testkit.Said(fmt.Sprint("day-", day), dir, at.Add(time.Minute), args[2:]...).Unanswered()
+	session.Started = at
 	folder := filepath.Join(ts.Getenv("HOME"), ".pi/agent/sessions", "-"+strings.ReplaceAll(dir, "/", "-")+"--")
 	ts.Check(os.MkdirAll(dir, 0o700))
 	ts.Check(os.MkdirAll(folder, 0o700))
-	ts.Check(os.WriteFile(filepath.Join(folder, "day-"+args[1]+".jsonl"), []byte(lines), 0o600))
+	ts.Check(os.WriteFile(filepath.Join(folder, "day-"+args[1]+".jsonl"), testkit.PiFile(session), 0o600))
 }
 
 // pi-said-much DIR DAY COUNT is pi-said with COUNT different messages.

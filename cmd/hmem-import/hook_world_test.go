@@ -19,6 +19,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"hmem-import/internal/testkit"
 )
 
 // hookWorld is a user with a project, a Pi history and a model server.
@@ -70,15 +72,8 @@ func (w *hookWorld) session(id string, said ...string) string {
 	w.t.Helper()
 	dir := filepath.Join(w.home, "shop")
 	// Messages with one text and one time would be copies of each other.
-	stamp := func(i int) string {
-		return time.Unix(1_780_000_000+int64(crc32.ChecksumIEEE([]byte(id))%1e6)+int64(i), 0).UTC().Format(time.RFC3339)
-	}
-	lines := fmt.Sprintf(`{"type":"session","version":3,"id":%q,"timestamp":%q,"cwd":%q}`+"\n", id, stamp(0), dir)
-	parent := "null"
-	for i, text := range said {
-		lines += fmt.Sprintf(`{"type":"message","id":"e%d","parentId":%s,"timestamp":%q,"message":{"role":"user","content":%q}}`+"\n", i, parent, stamp(i), text)
-		parent = fmt.Sprintf(`"e%d"`, i)
-	}
+	started := time.Unix(1_780_000_000+int64(crc32.ChecksumIEEE([]byte(id))%1e6), 0)
+	lines := string(testkit.PiFile(testkit.Said(id, dir, started, said...).Unanswered()))
 	file := w.write(".pi/agent/sessions/--shop--/"+id+".jsonl", lines)
 	return fmt.Sprintf(`{"reason":"quit","cwd":%q,"sessions":[{"id":%q,"file":%q}]}`, dir, id, file)
 }

@@ -16,8 +16,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"hmem-import/cmd/internal/histgen"
 	"hmem-import/importer/hindsight/hindsighttest"
+	"hmem-import/internal/testkit"
 )
 
 func init() { scriptCommands["hindsight"] = fakeHindsight }
@@ -49,15 +49,15 @@ const importBank = "coding-agent::shop"
 func newImportMachine(t *testing.T, sessions int) *importMachine {
 	m := &importMachine{t: t, home: t.TempDir(), server: hindsighttest.New()}
 	t.Cleanup(m.server.Close)
-	generator := histgen.New(5)
-	var session histgen.Session
+	generator := testkit.NewGenerator(5)
+	var session testkit.Session
 	for n := range sessions {
 		if n%3 == 1 {
 			session = generator.Grow(generator.Fork(session, 1), 1)
 		} else {
 			session = generator.Session("/src/shop", 1)
 		}
-		if err := histgen.WritePi(filepath.Join(m.home, ".pi/agent"), session); err != nil {
+		if err := testkit.WritePi(filepath.Join(m.home, ".pi/agent"), session); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -34,7 +34,7 @@ func editPiMessage(ts *testscript.TestScript, _ bool, args []string) {
 	files, err := filepath.Glob(filepath.Join(ts.Getenv("HOME"), ".pi/agent/sessions/*/day-"+args[0]+".jsonl"))
 	ts.Check(err)
 	retype(ts, false, []string{files[0], "}}\n", "}}\n" +
-		`{"type":"context_edit","id":"e","parentId":"m0","timestamp":"2026-04-01T09:00:00Z","targetId":"m0","replacement":{"content":"` + args[1] + `"}}` + "\n"})
+		`{"type":"context_edit","id":"e","parentId":"00000001","timestamp":"2026-04-01T09:00:00Z","targetId":"00000001","replacement":{"content":"` + args[1] + `"}}` + "\n"})
 }
 
 // entry-of WORD NAME sets a variable to the id of the entry in $HMEM_HOME's inbox whose heading has the word.

@@ -8,18 +8,14 @@ import (
 	"strings"
 	"testing"
 
+	"hmem-import/internal/testkit"
 	"hmem-import/transcripts/opencode/opencodetest"
-	"hmem-import/transcripts/project"
 )
 
 // newHome makes a home directory with files, folders ("dir/") and links ("name -> target").
 func newHome(t *testing.T, paths ...string) string {
 	t.Helper()
-	home := project.RealPath(t.TempDir())
-	t.Setenv("HOME", home)
-	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "COPILOT_HOME", "PI_CODING_AGENT_DIR", "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"} {
-		t.Setenv(name, "")
-	}
+	home := testkit.Home(t)
 	for _, path := range paths {
 		name, target, isLink := strings.Cut(path, " -> ")
 		err := os.MkdirAll(filepath.Dir(home+"/"+name), 0o755)

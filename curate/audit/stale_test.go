@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"hmem-import/internal/testkit"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
@@ -25,11 +26,7 @@ func write(t *testing.T, root, name, content string) {
 
 // folder makes an empty project in a scratch home.
 func folder(t *testing.T) string {
-	home := project.RealPath(t.TempDir())
-	t.Setenv("HOME", home)
-	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "COPILOT_HOME", "PI_CODING_AGENT_DIR", "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"} {
-		t.Setenv(name, "")
-	}
+	home := testkit.Home(t)
 	write(t, home, "shop/README", "")
 	return filepath.Join(home, "shop")
 }

@@ -13,6 +13,7 @@ import (
 
 	"hmem-import/curate"
 	"hmem-import/curate/distill/distilltest"
+	"hmem-import/internal/testkit"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
@@ -41,13 +42,8 @@ type session struct {
 
 func newWorld(t testing.TB) *world {
 	t.Helper()
-	home, err := filepath.EvalSymlinks(t.TempDir())
+	home := testkit.Home(t)
 	w := &world{t: t, home: home, clock: time.Date(2026, 1, 5, 9, 0, 0, 0, time.UTC), projects: project.NewResolver(nil)}
-	w.must(err)
-	t.Setenv("HOME", home)
-	for _, name := range []string{"XDG_CONFIG_HOME", "PI_CODING_AGENT_DIR", "COPILOT_HOME", "OPENCODE_CONFIG_DIR"} {
-		t.Setenv(name, "")
-	}
 	w.write(".pi/agent/settings.json", "{}")
 	w.redactWith()
 	m, err := manifest.Open(t.Context(), filepath.Join(home, "state", "manifest.db"), manifest.ReadWrite)

@@ -3,11 +3,11 @@ package bank
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
 )
@@ -36,26 +36,13 @@ type stage struct {
 
 func newStage(t testing.TB) *stage {
 	t.Helper()
-	for _, entry := range os.Environ() {
-		name, _, _ := strings.Cut(entry, "=")
-		for _, prefix := range []string{"HINDSIGHT_", "PI_", "OPENCODE_", "COPILOT_", "XDG_"} {
-			if strings.HasPrefix(name, prefix) {
-				t.Setenv(name, "")
-			}
-		}
-	}
-	t.Setenv("HOME", home)
+	testkit.UseHome(t, home)
 	return &stage{TB: t, root: t.TempDir(), git: map[string]string{"remote.origin.url": "git@example.com:acme/ledger.git"}}
 }
 
 func (s *stage) write(path, content string) {
 	s.Helper()
-	if err := os.MkdirAll(filepath.Dir(s.root+path), 0o755); err != nil {
-		s.Fatal(err)
-	}
-	if err := os.WriteFile(s.root+path, []byte(content), 0o600); err != nil {
-		s.Fatal(err)
-	}
+	testkit.WriteFile(s, s.root+path, content)
 }
 
 func (s *stage) writeSample(path, name string) {

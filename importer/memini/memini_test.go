@@ -12,12 +12,13 @@ import (
 	"testing"
 
 	"hmem-import/importer/memini/meminitest"
+	"hmem-import/internal/testkit"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
 
 func clientWith(t *testing.T, variables map[string]string) (*Client, error) {
-	t.Setenv("HOME", t.TempDir())
+	testkit.Home(t)
 	for _, name := range []string{"BASE_URL", "API_KEY", "HOME", "NAMESPACE", "NAMESPACE_PREFIX", "AGENT", "REQUIRE_HTTPS"} {
 		t.Setenv("MEMINI_"+name, variables[name])
 	}

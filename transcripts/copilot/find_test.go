@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/copilot"
 	"hmem-import/transcripts/internal/histtest"
@@ -15,9 +16,7 @@ import (
 // findIn lists a home that holds the given files.
 func findIn(t *testing.T, files map[string]string) transcripts.Listing {
 	t.Helper()
-	home := t.TempDir()
-	t.Setenv("HOME", home)
-	t.Setenv("COPILOT_HOME", "")
+	home := testkit.Home(t)
 	t.Setenv("XDG_STATE_HOME", filepath.Join(home, "state"))
 	for path, content := range files {
 		histtest.WriteFile(t, filepath.Join(home, path), content)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/histtest"
 	"hmem-import/transcripts/pi"
@@ -16,10 +17,7 @@ import (
 // newHome gives the test an empty home, and a function that writes a file there.
 func newHome(t *testing.T) (home string, write func(path, content string)) {
 	t.Helper()
-	home = t.TempDir()
-	t.Setenv("HOME", home)
-	t.Setenv("PI_CODING_AGENT_DIR", "")
-	t.Setenv("PI_CODING_AGENT_SESSION_DIR", "")
+	home = testkit.Home(t)
 	return home, func(path, content string) { histtest.WriteFile(t, filepath.Join(home, path), content) }
 }
 

@@ -8,11 +8,13 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"hmem-import/internal/testkit"
 )
 
 func TestAPatternCoversAFolderInAnySpelling(t *testing.T) {
 	home := filepath.Join(RealPath(t.TempDir()), "home [1]")
-	t.Setenv("HOME", home)
+	testkit.UseHome(t, home)
 	for _, dir := range []string{"Clients/café/api", "disk/acme/private", "links", "twin", "Twin", "My Work", "open"} {
 		if err := os.MkdirAll(filepath.Join(home, dir), 0o700); err != nil {
 			t.Fatal(err)

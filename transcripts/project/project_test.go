@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"hmem-import/internal/testkit"
 	"hmem-import/transcripts/project"
 )
 
@@ -15,12 +16,7 @@ import (
 // which it returns. "repo DIR" makes a repository with one commit.
 func workspace(t *testing.T, script string) string {
 	t.Helper()
-	home, err := filepath.EvalSymlinks(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Setenv("HOME", home)
-	t.Setenv("XDG_CONFIG_HOME", "")
+	home := testkit.Home(t)
 	t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(home, ".gitconfig"))
 	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	run(t, home, "git config --global user.name Dev; git config --global user.email dev@example.com\n"+script)

@@ -1,27 +1,23 @@
 package config
 
 import (
-	"errors"
 	"os"
 	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"hmem-import/internal/testkit"
 )
 
 // loadTexts loads a user's and a project's file; an empty text is no file.
 func loadTexts(t *testing.T, user, ofProject string) (*Settings, error) {
 	t.Helper()
-	home, root := t.TempDir(), t.TempDir()
-	t.Setenv("HOME", home)
-	t.Setenv("XDG_CONFIG_HOME", "")
+	home, root := testkit.Home(t), t.TempDir()
 	for path, text := range map[string]string{filepath.Join(home, ".config/hmem-import/config.jsonc"): user, filepath.Join(root, ".hmem.json"): ofProject} {
-		if text == "" {
-			continue
-		}
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
-			t.Fatal(err)
+		if text != "" {
+			testkit.WriteFile(t, path, text)
 		}
 	}
 	return Load(root)

@@ -18,7 +18,7 @@ import (
 	"github.com/google/uuid"
 
 	"hmem-import/cmd/internal/e2e/harness"
-	"hmem-import/cmd/internal/histgen"
+	"hmem-import/internal/testkit"
 )
 
 // BenchmarkImportAgainstPlainLoop times an import into the real server, and a loop
@@ -29,9 +29,9 @@ func BenchmarkImportAgainstPlainLoop(b *testing.B) {
 	server := harness.StartHindsight(b)
 	box := harness.NewSandbox(b)
 	box.Connect(server)
-	generator := histgen.New(1)
+	generator := testkit.NewGenerator(1)
 	for range sessions {
-		if err := histgen.WritePi(box.Path(".pi/agent"), generator.Session(box.Project, sessionBytes)); err != nil {
+		if err := testkit.WritePi(box.Path(".pi/agent"), generator.Session(box.Project, sessionBytes)); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"hmem-import/cmd/internal/e2e/harness"
-	"hmem-import/cmd/internal/histgen"
+	"hmem-import/internal/testkit"
 )
 
 type importResult struct {
@@ -41,11 +41,11 @@ func importRun(box *harness.Sandbox, code int, args ...string) (result importRes
 	return result
 }
 
-func importSandbox(t *testing.T) (*harness.Sandbox, *harness.Bank, func(histgen.Session)) {
+func importSandbox(t *testing.T) (*harness.Sandbox, *harness.Bank, func(testkit.Session)) {
 	t.Parallel()
 	box := harness.NewSandbox(t)
-	return box, box.Connect(harness.StartHindsight(t)), func(s histgen.Session) {
-		if err := histgen.WritePi(box.Path(".pi/agent"), s); err != nil {
+	return box, box.Connect(harness.StartHindsight(t)), func(s testkit.Session) {
+		if err := testkit.WritePi(box.Path(".pi/agent"), s); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -59,7 +59,7 @@ func importLoseManifest(t *testing.T, box *harness.Sandbox) {
 
 func TestImportCostsWhatItSaysAndThenOnlyWhatIsNew(t *testing.T) {
 	box, bank, write := importSandbox(t)
-	generator := histgen.New(1)
+	generator := testkit.NewGenerator(1)
 	session := generator.Session(box.Project, 500_000)
 	session.Turns[0].Prompt = "The warehouse clock runs on Lisbon time."
 	write(session)
@@ -141,7 +141,7 @@ func TestImportStoresEachMessageOfRandomTreesOnce(t *testing.T) {
 
 func TestImportTellsFailedAndEmptyFromStoredAndRepairs(t *testing.T) {
 	box, bank, write := importSandbox(t)
-	session := histgen.New(2).Session(box.Project, 1)
+	session := testkit.NewGenerator(2).Session(box.Project, 1)
 	const prompt = "The staging door code is zebra-42."
 	session.Turns[0].Prompt = prompt
 	write(session)
@@ -201,7 +201,7 @@ func TestABankAliasIsTheBankThatItNames(t *testing.T) {
 	missions := map[string]any{"retain_mission": "Ours to keep.", "reflect_mission": "Ours to ask.", "observations_mission": "Ours to track."}
 	team.Do(http.MethodPut, "", missions, nil)
 	team.Do(http.MethodPost, "/aliases", map[string]string{"alias": alias.ID}, nil)
-	generator := histgen.New(1)
+	generator := testkit.NewGenerator(1)
 	session := generator.Session(box.Project, 2_000)
 	session.Turns[0].Prompt = "The warehouse clock runs on Lisbon time."
 	write(session)

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
-	"hmem-import/cmd/internal/histgen"
 	"hmem-import/importer/hindsight/hindsighttest"
+	"hmem-import/internal/testkit"
 	"hmem-import/transcripts/opencode/opencodetest"
 )
 
@@ -98,13 +98,13 @@ var holders = []struct {
 	}},
 	{"a line of Copilot CLI", false, func(m *machine, value string) string {
 		session := markedSession(m)
-		m.must(histgen.WriteCopilot(m.path(".copilot"), session))
+		m.must(testkit.WriteCopilot(m.path(".copilot"), session))
 		path := m.path(".copilot/session-state/" + session.ID + "/events.jsonl")
 		m.write(path, strings.Replace(m.read(path), "\n", "\n"+`{"type":"session.info","data":`+value+"}\n", 1))
 		return path
 	}},
 	{"a row of OpenCode", false, func(m *machine, value string) string {
-		db, err := histgen.OpenOpenCode(m.path("opencode"))
+		db, err := testkit.OpenOpenCode(m.path("opencode"))
 		m.must(err)
 		m.must(db.Write(markedSession(m)))
 		m.must(db.Close())
@@ -126,8 +126,8 @@ func piAround(m *machine, value string) string {
 	return chat("one", m.shop) + `{"type":"custom","id":"x","data":` + value + "}\n" + said(0, "null", "M0000")
 }
 
-func markedSession(m *machine) histgen.Session {
-	session := histgen.New(1).Session(m.shop, 1)
+func markedSession(m *machine) testkit.Session {
+	session := testkit.NewGenerator(1).Session(m.shop, 1)
 	session.Turns[0].Prompt = "M0000"
 	return session
 }

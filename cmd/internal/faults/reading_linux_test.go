@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"hmem-import/cmd/internal/histgen"
+	"hmem-import/internal/testkit"
 )
 
 // One session is cut at each byte, so that one import meets every cut.
@@ -73,10 +73,10 @@ func TestADatabaseThatIsStillOpen(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	// While it is open, its rows are in the write-ahead log alone.
-	db, err := histgen.OpenOpenCode(m.path(".local/share/opencode"))
+	db, err := testkit.OpenOpenCode(m.path(".local/share/opencode"))
 	m.must(err)
 	defer db.Close()
-	generator := histgen.New(1)
+	generator := testkit.NewGenerator(1)
 	session := generator.Session(m.shop, 1)
 	for n := range 2 {
 		session.Turns[n].Prompt = fmt.Sprintf("M%04d", n)

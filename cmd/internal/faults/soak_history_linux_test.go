@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"strings"
 
-	"hmem-import/cmd/internal/histgen"
+	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
 )
 
 type session struct {
-	histgen.Session
+	testkit.Session
 	agent transcripts.Agent
 	// keeps is the number of turns that no rewind takes, since the last names an earlier one's secret.
 	keeps int
@@ -100,11 +100,11 @@ func (s *soak) store(saved *session) {
 	s.notef("%s %s has %d turns, to %q", saved.agent, saved.ID, len(saved.Turns), saved.Turns[len(saved.Turns)-1].Prompt)
 	switch saved.agent {
 	case transcripts.Pi:
-		s.must(histgen.WritePi(s.piDir(), saved.Session))
+		s.must(testkit.WritePi(s.piDir(), saved.Session))
 	case transcripts.Copilot:
-		s.must(histgen.WriteCopilot(s.path(".copilot"), saved.Session))
+		s.must(testkit.WriteCopilot(s.path(".copilot"), saved.Session))
 	default:
-		db, err := histgen.OpenOpenCode(s.path(".local/share/opencode"))
+		db, err := testkit.OpenOpenCode(s.path(".local/share/opencode"))
 		s.must(err)
 		s.must(errors.Join(db.Write(saved.Session), db.Close()))
 	}

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"hmem-import/cmd/internal/histgen"
+	"hmem-import/internal/testkit"
 )
 
 var (
@@ -57,7 +57,7 @@ type soak struct {
 	*machine
 	random      *rand.Rand
 	tally       *tally
-	generator   *histgen.Generator
+	generator   *testkit.Generator
 	hookImports bool
 
 	sessions []*session
@@ -81,7 +81,7 @@ type soak struct {
 func newSoak(t *testing.T, seed uint64, total *tally) *soak {
 	s := &soak{
 		machine: newMachine(t), random: rand.New(rand.NewPCG(seed, 0)), tally: total,
-		generator: histgen.New(seed), delivered: map[string]bool{}, rules: newRules(), ownLines: []string{"# Shop"},
+		generator: testkit.NewGenerator(seed), delivered: map[string]bool{}, rules: newRules(), ownLines: []string{"# Shop"},
 	}
 	s.hookImports = seed%2 == 0
 	s.writeSettings()

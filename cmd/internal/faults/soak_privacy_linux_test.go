@@ -7,7 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"hmem-import/cmd/internal/histgen"
+	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/redact/redacttest"
 )
@@ -26,7 +26,7 @@ func (s *soak) newPrivateWord() string {
 }
 
 // plantSecret has the user give a secret, and the agent repeat its bare value.
-func (s *soak) plantSecret(turn *histgen.Turn) {
+func (s *soak) plantSecret(turn *testkit.Turn) {
 	answer := &turn.Steps[len(turn.Steps)-1]
 	secret := pick(s, redacttest.Secrets(s.random.Uint64()))
 	if s.oneIn(2) {
@@ -58,7 +58,7 @@ func (s *soak) nameSecretLate() bool {
 }
 
 // endsUnnamed reports whether a session cut to these turns would never name its last password.
-func endsUnnamed(turns []histgen.Turn) bool {
+func endsUnnamed(turns []testkit.Turn) bool {
 	steps := turns[len(turns)-1].Steps
 	return strings.HasSuffix(steps[len(steps)-1].Text, unnamedMark)
 }
@@ -74,7 +74,7 @@ func (s *soak) optOut() bool {
 	}
 	id := pick(s, []string{excluded.ID, strings.ToUpper(excluded.ID)})
 	if excluded.agent == transcripts.OpenCode {
-		id = histgen.OpenCodeID(excluded.Session)
+		id = testkit.OpenCodeID(excluded.Session)
 	}
 	s.excluded = append(s.excluded, id)
 	s.notef("%s is opted out", id)

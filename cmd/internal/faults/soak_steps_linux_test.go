@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"hmem-import/cmd/internal/histgen"
 	"hmem-import/importer/hindsight/hindsighttest"
+	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
 )
 
@@ -52,7 +52,7 @@ func (s *soak) quit() bool {
 		return false // The worker waits for seconds on the other agents' files.
 	}
 	s.addTurn(ended)
-	payload := quitPayload(s.shop, ended.ID, histgen.PiPath(s.piDir(), ended.Session))
+	payload := quitPayload(s.shop, ended.ID, testkit.PiPath(s.piDir(), ended.Session))
 	if s.oneIn(4) {
 		s.hook(payload)
 		s.checkHook(ended.Turns[len(ended.Turns)-1].Prompt)
@@ -74,7 +74,7 @@ func (s *soak) quit() bool {
 
 func (s *soak) readHalfWritten() bool {
 	torn := pick(s, s.sessions)
-	path := histgen.PiPath(s.piDir(), torn.Session)
+	path := testkit.PiPath(s.piDir(), torn.Session)
 	switch torn.agent {
 	case transcripts.OpenCode:
 		return false // A database is never half-written.

@@ -26,7 +26,7 @@ func distillWith(s *Scene, script distilltest.Script) string {
 		lock.Lock()
 		defer lock.Unlock()
 		sent.WriteString(input)
-		reply := object{"choices": []object{{"finish_reason": "stop", "message": object{"role": "assistant", "content": script.Answer(input)}}}}
+		reply := map[string]any{"choices": []map[string]any{{"finish_reason": "stop", "message": map[string]any{"role": "assistant", "content": script.Answer(input)}}}}
 		if err := json.MarshalWrite(w, reply); err != nil {
 			s.tb.Error(err)
 		}

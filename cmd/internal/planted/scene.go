@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"hmem-import/cmd/internal/cli"
+	"hmem-import/internal/testkit"
 )
 
 // Day returns noon of a day of the history, which is in the past.
@@ -30,18 +32,8 @@ type Scene struct {
 // NewScene makes one, and points the process's environment at it.
 func NewScene(tb testing.TB) *Scene {
 	tb.Helper()
-	home, err := filepath.EvalSymlinks(tb.TempDir())
+	home := testkit.Home(tb)
 	s := &Scene{Home: home, Repo: filepath.Join(home, "shop"), tb: tb}
-	s.check(err)
-	for _, variable := range os.Environ() {
-		name, _, _ := strings.Cut(variable, "=")
-		switch prefix, _, _ := strings.Cut(name, "_"); prefix {
-		case "XDG", "HMEM", "PI", "COPILOT", "OPENCODE", "HINDSIGHT", "GIT":
-			tb.Setenv(name, "") // so that it is restored
-			s.check(os.Unsetenv(name))
-		}
-	}
-	tb.Setenv("HOME", home)
 	s.check(os.Mkdir(s.Repo, 0o700))
 	s.Git(time.Now(), "init", "-q")
 	return s
@@ -57,9 +49,7 @@ func (s *Scene) check(err error) {
 // Write saves a file, named from the top of the repository.
 func (s *Scene) Write(name, content string) {
 	s.tb.Helper()
-	path := filepath.Join(s.Repo, name)
-	s.check(os.MkdirAll(filepath.Dir(path), 0o700))
-	s.check(os.WriteFile(path, []byte(content), 0o600))
+	testkit.WriteFile(s.tb, filepath.Join(s.Repo, name), content)
 }
 
 // Read returns a file, named from the top of the repository.
@@ -115,3 +105,40 @@ func (s *Scene) newID() string {
 	s.sessions++
 	return fmt.Sprintf("%08x-0000-4000-8000-000000000000", uint32(s.sessions)*2654435761)
 }
+
+// Session is a conversation as it was saved.
+type Session struct {
+	ID, Agent string
+	Start     time.Time
+	Said      []string
+}
+
+// Say saves a session of pi or copilot in which the user says some things, a minute apart.
+func (s *Scene) Say(agent string, start time.Time, said ...string) Session {
+	s.tb.Helper()
+	session := Session{ID: s.newID(), Agent: agent, Start: start}
+	s.Resay(session, said...)
+	session.Said = said
+	return session
+}
+
+// Resay saves a session again with other words, as after a rewind.
+func (s *Scene) Resay(session Session, said ...string) {
+	s.tb.Helper()
+	saved := testkit.Said(session.ID, s.Repo, session.Start, said...)
+	if session.Agent == "copilot" {
+		s.check(testkit.WriteCopilot(filepath.Join(s.Home, ".copilot"), saved))
+		return
+	}
+	s.check(testkit.WritePi(s.piDir(), saved))
+}
+
+// Fork saves a fork of a Pi session: a copy of it, and then more.
+func (s *Scene) Fork(parent Session, at time.Time, said ...string) {
+	s.tb.Helper()
+	fork := testkit.Said(s.newID(), s.Repo, parent.Start, slices.Concat(parent.Said, said)...)
+	fork.Started, fork.ForkedFrom = at, testkit.PiPath(s.piDir(), testkit.Said(parent.ID, s.Repo, parent.Start))
+	s.check(testkit.WritePi(s.piDir(), fork))
+}
+
+func (s *Scene) piDir() string { return filepath.Join(s.Home, ".pi", "agent") }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/copilot"
 	"hmem-import/transcripts/opencode"
@@ -22,11 +23,7 @@ func openCodeDir(home string) string { return filepath.Join(home, ".local/share/
 var sources = []transcripts.Source{pi.New(), copilot.New(), opencode.New()}
 
 func newHome(t *testing.T) string {
-	home := t.TempDir()
-	t.Setenv("HOME", home)
-	for _, name := range []string{"PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR", "COPILOT_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "OPENCODE_DB"} {
-		t.Setenv(name, "")
-	}
+	home := testkit.Home(t)
 	return home
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"hmem-import/cmd/internal/histgen"
+	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
 )
 
@@ -74,7 +74,7 @@ func (b *bench) firstDistill(h *history, messages int) (cost, error) {
 func (b *bench) talkativeHistory(messages int) (*history, error) {
 	return b.history(fmt.Sprint("talk-", messages, "-seed-", b.seed), transcripts.Pi, func(h *history) error {
 		samples, words, err := labelledMessages()
-		generator, random := histgen.New(b.seed), rand.New(rand.NewPCG(b.seed, 2))
+		generator, random := testkit.NewGenerator(b.seed), rand.New(rand.NewPCG(b.seed, 2))
 		for left := messages; left > 0 && err == nil; {
 			session := generator.Session(h.project(), 10*sessionBytes)
 			session.Turns = session.Turns[:min(len(session.Turns), left)]
@@ -86,7 +86,7 @@ func (b *bench) talkativeHistory(messages int) (*history, error) {
 					turn.Prompt = varied(random, samples[random.IntN(len(samples))], words)
 				}
 			}
-			err = histgen.WritePi(h.store, session)
+			err = testkit.WritePi(h.store, session)
 		}
 		return err
 	})

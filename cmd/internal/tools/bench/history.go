@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"time"
 
-	"hmem-import/cmd/internal/histgen"
+	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
 )
 
@@ -48,19 +48,19 @@ func (b *bench) piHistory(megabytes int) (*history, error) {
 // generated holds the same conversations whichever the agent, so it has the given size only for Pi.
 func (b *bench) generated(agent transcripts.Agent, megabytes int) (*history, error) {
 	return b.history(fmt.Sprint(agent, "-", megabytes, "-seed-", b.seed), agent, func(h *history) (err error) {
-		write := func(s histgen.Session) error { return histgen.WritePi(h.store, s) }
+		write := func(s testkit.Session) error { return testkit.WritePi(h.store, s) }
 		switch agent {
 		case transcripts.Copilot:
-			write = func(s histgen.Session) error { return histgen.WriteCopilot(h.store, s) }
+			write = func(s testkit.Session) error { return testkit.WriteCopilot(h.store, s) }
 		case transcripts.OpenCode:
-			db, openErr := histgen.OpenOpenCode(h.store)
+			db, openErr := testkit.OpenOpenCode(h.store)
 			if openErr != nil {
 				return openErr
 			}
 			defer func() { err = errors.Join(err, db.Close()) }()
 			write = db.Write
 		}
-		generator, sizes := histgen.New(b.seed), rand.New(rand.NewPCG(b.seed, 1))
+		generator, sizes := testkit.NewGenerator(b.seed), rand.New(rand.NewPCG(b.seed, 1))
 		for i := 0; i < megabytes*megabyte/sessionBytes && err == nil; i++ {
 			err = write(generator.Session(h.project(), int(sizes.ExpFloat64()*sessionBytes)))
 		}
@@ -133,8 +133,8 @@ func copySessions(from string, h *history, size int) error {
 
 func writeCopy(h *history, number int, entries []byte) error {
 	shift := time.Duration(number) * (time.Hour + time.Millisecond)
-	session := histgen.Session{ID: fmt.Sprintf("copy-%06d", number), Dir: h.project(), Started: time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC).Add(shift)}
-	if err := histgen.WritePi(h.store, session); err != nil {
+	session := testkit.Session{ID: fmt.Sprintf("copy-%06d", number), Dir: h.project(), Started: time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC).Add(shift)}
+	if err := testkit.WritePi(h.store, session); err != nil {
 		return err
 	}
 	entries = bytes.ReplaceAll(entries, []byte(`"text":"`), fmt.Appendf(nil, `"text":"(%d) `, number))
@@ -148,7 +148,7 @@ func writeCopy(h *history, number int, entries []byte) error {
 		}
 		return field
 	})
-	file, err := os.OpenFile(histgen.PiPath(h.store, session), os.O_WRONLY|os.O_APPEND, 0)
+	file, err := os.OpenFile(testkit.PiPath(h.store, session), os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}

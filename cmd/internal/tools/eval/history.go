@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+
+	"hmem-import/internal/testkit"
 )
 
 const (
@@ -85,37 +87,17 @@ const sessionFormat = "00000000-0000-4000-8000-%012d"
 
 // writeSessions saves the history as Pi sessions of a project.
 func (h *history) writeSessions(dir, project string) error {
-	type object = map[string]any
 	for i, said := range h.sessions {
-		id, at := fmt.Sprintf(sessionFormat, i), said[0].Time.UTC()
-		entries := []object{{"type": "session", "version": 3, "id": id, "timestamp": at, "cwd": project}}
-		var parent any
-		add := func(role, text string) {
-			body := object{"role": role, "content": []object{{"type": "text", "text": text}}}
-			if role == "assistant" {
-				body["stopReason"] = "stop"
-			}
-			entry := fmt.Sprintf("%08x", len(entries))
-			entries = append(entries, object{"type": "message", "id": entry, "parentId": parent, "timestamp": at, "message": body})
-			parent, at = entry, at.Add(time.Minute)
-		}
+		session := testkit.Session{ID: fmt.Sprintf(sessionFormat, i), Dir: project, Started: said[0].Time}
 		for j, m := range said {
-			add("user", m.Text)
+			at := session.Started.Add(time.Duration(2*j) * time.Minute)
+			answer := testkit.Step{At: at.Add(time.Minute), Text: "Done."}
 			if j+1 < len(said) && said[j+1].PrevAssistant != "" {
-				add("assistant", said[j+1].PrevAssistant)
-			} else {
-				add("assistant", "Done.")
+				answer.Text = said[j+1].PrevAssistant
 			}
+			session.Turns = append(session.Turns, testkit.Turn{At: at, Prompt: m.Text, Steps: []testkit.Step{answer}})
 		}
-		var file []byte
-		for _, entry := range entries {
-			line, err := json.Marshal(entry, json.Deterministic(true))
-			if err != nil {
-				return err
-			}
-			file = append(append(file, line...), '\n')
-		}
-		if err := os.WriteFile(filepath.Join(dir, id+".jsonl"), file, 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, session.ID+".jsonl"), testkit.PiFile(session), 0o600); err != nil {
 			return err
 		}
 	}

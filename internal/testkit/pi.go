@@ -1,4 +1,4 @@
-package histgen
+package testkit
 
 import (
 	"bytes"
@@ -26,16 +26,23 @@ func PiPath(agentDir string, s Session) string {
 }
 
 // WritePi stores a session under Pi's agent folder, in place of any earlier state.
-func WritePi(agentDir string, s Session) error {
+func WritePi(agentDir string, s Session) error { return writeFile(PiPath(agentDir, s), PiFile(s)) }
+
+// PiFile returns a session as Pi stores it.
+func PiFile(s Session) []byte {
 	var log piLog
-	fmt.Fprintf(&log, `{"type":"session","version":3,"id":%q,"timestamp":%q,"cwd":%s}`+"\n", s.ID, iso(s.Started), quote(s.Dir))
+	parent := ""
+	if s.ForkedFrom != "" {
+		parent = fmt.Sprintf(`,"parentSession":%s`, quote(s.ForkedFrom))
+	}
+	fmt.Fprintf(&log, `{"type":"session","version":3,"id":%q,"timestamp":%q,"cwd":%s%s}`+"\n", s.ID, iso(s.Started), quote(s.Dir), parent)
 	for _, turn := range s.Turns {
 		log.message(turn.At, `"role":"user","content":[{"type":"text","text":%s}]`, quote(turn.Prompt))
 		for _, step := range turn.Steps {
 			log.step(step)
 		}
 	}
-	return writeFile(PiPath(agentDir, s), log.Bytes())
+	return log.Bytes()
 }
 
 func (l *piLog) step(step Step) {

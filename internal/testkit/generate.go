@@ -1,13 +1,13 @@
-// Package histgen invents seeded, realistic histories for benchmarks and soaks.
+// Package testkit gives tests and benchmarks a scratch [Home], and histories to put in it.
 //
-// A [Generator] makes a [Session], which belongs to no agent. [WritePi],
+// [Said] or a seeded [Generator] makes a [Session], which belongs to no agent. [WritePi],
 // [WriteCopilot] and [OpenCode.Write] store it as that agent would. Writing is
 // repeatable: a session cut to its first turns, or forked, stores those turns
 // with the same times and text.
 //
-// The mix follows real Pi sessions: about half the bytes are tool results, a
+// A generator's mix follows real Pi sessions: about half the bytes are tool results, a
 // fifth are tool arguments, and a twentieth is prose.
-package histgen
+package testkit
 
 import (
 	"fmt"
@@ -22,6 +22,19 @@ type Session struct {
 	ID, Dir string
 	Started time.Time
 	Turns   []Turn
+	// ForkedFrom is the path of the parent's file, for an agent that records it.
+	ForkedFrom string
+}
+
+// Said returns a session in which the user says some things a minute apart, and
+// the agent answers each with "Done."
+func Said(id, dir string, started time.Time, prompts ...string) Session {
+	s := Session{ID: id, Dir: dir, Started: started}
+	for i, prompt := range prompts {
+		at := started.Add(time.Duration(i) * time.Minute)
+		s.Turns = append(s.Turns, Turn{At: at, Prompt: prompt, Steps: []Step{{At: at.Add(time.Second), Text: "Done."}}})
+	}
+	return s
 }
 
 // Turn is a prompt, and the model's steps up to its answer.
@@ -54,8 +67,8 @@ type Generator struct {
 	code   string
 }
 
-// New returns a generator. The same seed and calls give the same sessions.
-func New(seed uint64) *Generator {
+// NewGenerator returns a generator. The same seed and calls give the same sessions.
+func NewGenerator(seed uint64) *Generator {
 	g := &Generator{random: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2026, 1, 5, 9, 0, 0, 0, time.UTC)}
 	g.code = g.sourceCode(1 << 20)
 	return g
@@ -132,3 +145,12 @@ func (g *Generator) around(mean, most int) int {
 func (g *Generator) uuid() string { return uuidOf(g.random.Uint64()) }
 
 func pick(g *Generator, choices []string) string { return choices[g.random.IntN(len(choices))] }
+
+// Unanswered returns the session with the user's prompts alone.
+func (s Session) Unanswered() Session {
+	s.Turns = slices.Clone(s.Turns)
+	for i := range s.Turns {
+		s.Turns[i].Steps = nil
+	}
+	return s
+}

@@ -1,4 +1,4 @@
-package histgen_test
+package testkit_test
 
 import (
 	"errors"
@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"hmem-import/cmd/internal/histgen"
+	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/copilot"
 	"hmem-import/transcripts/opencode"
@@ -16,7 +16,7 @@ import (
 )
 
 func TestSeedDecidesAll(t *testing.T) {
-	session := func(seed uint64) histgen.Session { return histgen.New(seed).Session("/p", 20_000) }
+	session := func(seed uint64) testkit.Session { return testkit.NewGenerator(seed).Session("/p", 20_000) }
 	if first, again, other := session(1), session(1), session(2); !reflect.DeepEqual(first, again) || reflect.DeepEqual(first, other) {
 		t.Error("sessions must be equal for one seed, and differ between two")
 	}
@@ -24,17 +24,17 @@ func TestSeedDecidesAll(t *testing.T) {
 
 func TestSizeIsAboutRight(t *testing.T) {
 	const size = 2_000_000
-	dir, session := t.TempDir(), histgen.New(1).Session("/p", size)
-	if err := histgen.WritePi(dir, session); err != nil {
+	dir, session := t.TempDir(), testkit.NewGenerator(1).Session("/p", size)
+	if err := testkit.WritePi(dir, session); err != nil {
 		t.Fatal(err)
 	}
-	if info, err := os.Stat(histgen.PiPath(dir, session)); err != nil || info.Size() < size*0.9 || info.Size() > size*1.1 {
+	if info, err := os.Stat(testkit.PiPath(dir, session)); err != nil || info.Size() < size*0.9 || info.Size() > size*1.1 {
 		t.Errorf("wrote %+v, %v", info, err)
 	}
 }
 
 // said lists a session's prose, tool calls and failures.
-func said(s histgen.Session) (texts []string) {
+func said(s testkit.Session) (texts []string) {
 	for _, turn := range s.Turns {
 		texts = append(texts, turn.Prompt)
 		for _, step := range turn.Steps {
@@ -50,17 +50,17 @@ func said(s histgen.Session) (texts []string) {
 }
 
 func TestEveryReaderReadsWhatWasWritten(t *testing.T) {
-	g := histgen.New(1)
+	g := testkit.NewGenerator(1)
 	first := g.Session("/p", 100_000)
 	grown, fork := g.Grow(first, 200_000), g.Grow(g.Fork(first, 1), 0)
 	dir := t.TempDir()
-	db, err := histgen.OpenOpenCode(dir + "/opencode")
+	db, err := testkit.OpenOpenCode(dir + "/opencode")
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer db.Close()
-	for _, s := range []histgen.Session{first, grown, fork} {
-		if err := errors.Join(histgen.WritePi(dir+"/pi", s), histgen.WriteCopilot(dir+"/copilot", s), db.Write(s)); err != nil {
+	for _, s := range []testkit.Session{first, grown, fork} {
+		if err := errors.Join(testkit.WritePi(dir+"/pi", s), testkit.WriteCopilot(dir+"/copilot", s), db.Write(s)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -70,7 +70,7 @@ func TestEveryReaderReadsWhatWasWritten(t *testing.T) {
 			t.Fatalf("%s: %+v", source.Agent(), listing)
 		}
 		slices.SortFunc(listing.Refs, func(a, b transcripts.Ref) int { return a.Started.Compare(b.Started) })
-		for i, want := range []histgen.Session{grown, fork} {
+		for i, want := range []testkit.Session{grown, fork} {
 			transcript, err := listing.Refs[i].Read(t.Context(), transcripts.ReadOptions{})
 			if err != nil {
 				t.Fatal(err)

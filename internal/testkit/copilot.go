@@ -1,4 +1,4 @@
-package histgen
+package testkit
 
 import (
 	"bytes"
