@@ -37,7 +37,7 @@ func Open(ctx context.Context, sources []Source, paths []string, stdin io.Reader
 				problem = "holds no transcript"
 			}
 			listing.Errors = append(listing.Errors, fmt.Errorf(
-				"%s %s: give a session file, export, database or history folder of Pi, Copilot CLI or OpenCode (`hmem-import sessions` shows where they are kept)",
+				"%s %s: give a session file, export, database or history folder of a supported agent (`hmem-import sessions` shows where they are kept)",
 				input.Path, problem))
 		}
 		all.Add(listing)

@@ -2,6 +2,8 @@ package bank
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"hmem-import/transcripts"
 )
@@ -25,6 +27,8 @@ type agentPlugins struct {
 	// loaders read the settings of the agent's own plugins, by name.
 	// hindsight-coding-agents serves every agent, and needs no entry.
 	loaders map[string]loader
+	// variants are more values for the "plugins" setting, each NAME:VARIANT.
+	variants []string
 	// harnesses are hindsight-coding-agents' names for the agent. The first is
 	// the usual one, and the default is the agent's own name.
 	harnesses []string
@@ -41,7 +45,8 @@ type loader func(site, trace) (plugin, error)
 var pluginTable = []agentPlugins{
 	{
 		agent: transcripts.Pi, find: findPiPlugins, fileHashes: piFileHashes,
-		loaders: map[string]loader{piHindsightName: loadPiHindsight},
+		loaders:  map[string]loader{piHindsightName: loadPiHindsight},
+		variants: []string{piHindsightName + ":" + piEarly, piHindsightName + ":" + piWorktree, piHindsightName + ":" + piDomain},
 	},
 	{
 		agent: transcripts.Copilot, find: findCopilotPlugins, harnesses: []string{"copilot-cli"},
@@ -60,6 +65,12 @@ func Agents() []transcripts.Agent {
 		agents[i] = entry.agent
 	}
 	return agents
+}
+
+// PluginNames lists what the "plugins" setting takes for an agent.
+func PluginNames(agent transcripts.Agent) []string {
+	entry := pluginsOf(agent)
+	return slices.Concat(slices.Sorted(maps.Keys(entry.loaders)), entry.variants, []string{codingAgentsName, noPluginName})
 }
 
 func pluginsOf(agent transcripts.Agent) agentPlugins {

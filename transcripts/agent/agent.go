@@ -64,6 +64,24 @@ type PromptKeeper interface {
 	FindPrompts(ctx context.Context, search transcripts.Search) transcripts.Listing
 }
 
+// A DistillerHost may have an extension that does our job, whose settings and inbox we take over.
+type DistillerHost interface {
+	// OtherDistiller returns its defaults, and the error, if its settings cannot be read.
+	OtherDistiller() (OtherDistiller, error)
+}
+
+// OtherDistiller is the settings of such an extension. Those that are not set are nil.
+type OtherDistiller struct {
+	Enabled         *bool   `json:"enabled"`
+	Inbox           string  `json:"inboxPath"`
+	Model           *string `json:"model"`
+	Thinking        *string `json:"thinking"`
+	Prompt          *string `json:"prompt"`
+	TimeoutMs       int     `json:"timeoutMs"`
+	ProjectContext  *bool   `json:"includeProjectContext"`
+	MinUserMessages *int    `json:"minUserMessagesWithoutBlob"`
+}
+
 // Used reports whether the agent has left a folder on this machine.
 func Used(a Agent) bool {
 	info := a.Info()

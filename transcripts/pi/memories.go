@@ -1,14 +1,27 @@
 package pi
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"hmem-import/transcripts/agent"
+	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/textfile"
 )
+
+func memoriesFile() string { return filepath.Join(AgentDir(), "pi-memories.json") }
+
+// OtherDistiller reads the settings of pi-memories.
+func (source) OtherDistiller() (settings agent.OtherDistiller, err error) {
+	if err = agent.ReadSettings(memoriesFile(), &settings); err != nil {
+		settings = agent.OtherDistiller{}
+	}
+	settings.Inbox = cmp.Or(project.ExpandHome(settings.Inbox), filepath.Join(AgentDir(), "memory-inbox.md"))
+	return settings, err
+}
 
 func (source) HookConflict(checkout string) string {
 	if !memoriesActive(checkout) {
@@ -20,15 +33,10 @@ func (source) HookConflict(checkout string) string {
 // memoriesActive reports whether Pi's other on-quit distiller seems to be at work,
 // for the user or in the repository.
 func memoriesActive(repo string) bool {
-	configFile := filepath.Join(AgentDir(), "pi-memories.json")
-	config := struct {
-		Enabled bool `json:"enabled"`
-	}{Enabled: true}
-	// It writes this file when it first loads, and takes a broken one for its defaults.
-	if file, err := textfile.ReadJSONC(configFile); err == nil {
-		_ = file.Unmarshal(&config)
-	}
-	return config.Enabled && (agent.Files{}.Exists(configFile) || loadsMemories(AgentDir()) || loadsMemories(source{}.Hook(repo).Folder))
+	// It writes its settings when it first loads, and takes broken ones for its defaults.
+	settings, _ := source{}.OtherDistiller()
+	return (settings.Enabled == nil || *settings.Enabled) &&
+		(agent.Files{}.Exists(memoriesFile()) || loadsMemories(AgentDir()) || loadsMemories(source{}.Hook(repo).Folder))
 }
 
 func loadsMemories(folder string) bool {

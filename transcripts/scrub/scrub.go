@@ -16,8 +16,11 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"hmem-import/internal/safefile"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/internal/histfile"
 	"hmem-import/transcripts/internal/jsonl"
 	"hmem-import/transcripts/internal/recalled"
@@ -55,12 +58,12 @@ type Report struct {
 }
 
 // Scan finds the blocks in the transcript at path.
-func Scan(ctx context.Context, sources []transcripts.Source, path string) (*Report, error) {
+func Scan(ctx context.Context, agents agent.List, path string) (*Report, error) {
 	r := &Report{}
 	if err := r.load(path); err != nil {
 		return nil, err
 	}
-	if err := r.recognize(ctx, sources); err != nil {
+	if err := r.recognize(ctx, agents); err != nil {
 		return nil, err
 	}
 	reader := jsonl.NewReader(bytes.NewReader(r.content), r.format.IsRecord)
@@ -86,7 +89,7 @@ func Scan(ctx context.Context, sources []transcripts.Source, path string) (*Repo
 }
 
 func (r *Report) load(path string) (err error) {
-	// With links followed, the backup and Copilot's locks are beside the real file.
+	// With links followed, the backup and the agent's locks are beside the real file.
 	if r.File, err = filepath.EvalSymlinks(histfile.Absolute(path)); err == nil {
 		r.info, err = os.Stat(r.File)
 	}
@@ -104,8 +107,8 @@ func (r *Report) load(path string) (err error) {
 	return histfile.WithRemedy(err)
 }
 
-func (r *Report) recognize(ctx context.Context, sources []transcripts.Source) error {
-	for _, source := range sources {
+func (r *Report) recognize(ctx context.Context, agents agent.List) error {
+	for _, source := range agents {
 		format, canScrub := source.(recalled.Format)
 		if !canScrub {
 			continue
@@ -120,7 +123,12 @@ func (r *Report) recognize(ctx context.Context, sources []transcripts.Source) er
 			}
 		}
 	}
-	return fmt.Errorf("%s is not a JSONL transcript of Pi or Copilot CLI, which are all that scrub reads; an import leaves recalled memory out of any history", r.File)
+	return fmt.Errorf("%s is not a JSONL transcript of %s, which are all that scrub reads; an import leaves recalled memory out of any history", r.File, Titles(agents))
+}
+
+// Titles names the agents whose transcripts can be scrubbed.
+func Titles(agents agent.List) string {
+	return english.WordSeries(agents.Filter(func(a agent.Agent) bool { _, ok := a.(recalled.Format); return ok }).Titles(), "or")
 }
 
 // CheckPrunable says why the file cannot be pruned now, if there is a reason.

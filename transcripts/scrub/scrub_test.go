@@ -15,6 +15,7 @@ import (
 
 	"hmem-import/internal/safefile"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/copilot"
 	"hmem-import/transcripts/internal/histtest"
 	"hmem-import/transcripts/pi"
@@ -23,7 +24,7 @@ import (
 	"hmem-import/transcripts/scrub"
 )
 
-var sources = []transcripts.Source{pi.New(), copilot.New()}
+var sources = agent.List{pi.New(), copilot.New()}
 
 const (
 	header = `{"type":"session","version":3,"id":"s","timestamp":"2026-01-01T00:00:00Z","cwd":"/p"}` + "\n"
@@ -61,7 +62,7 @@ func scan(t *testing.T, path string) *scrub.Report {
 func imported(t *testing.T, path string) []string {
 	t.Helper()
 	loader := transcripts.Loader{Subagents: true, Redactor: func(project.Project) (*redact.Redactor, error) { return redact.New(nil) }}
-	session, err := loader.Load(t.Context(), transcripts.Placed{Ref: transcripts.Open(t.Context(), sources, []string{path}, nil).Refs[0]})
+	session, err := loader.Load(t.Context(), transcripts.Placed{Ref: transcripts.Open(t.Context(), sources.Sources(), []string{path}, nil).Refs[0]})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -117,7 +117,7 @@ func (a *App) Settings() (*config.Settings, error) {
 // SettingsFor returns a project's settings; for the zero project, the user's.
 func (a *App) SettingsFor(p project.Project) (*config.Settings, error) {
 	return cached(&a.mutex, &a.settingsByRoot, checkoutsOf(p), func(in checkouts) (*config.Settings, error) {
-		return config.Load(in.main, in.own)
+		return config.Load(Agents, in.main, in.own)
 	})
 }
 

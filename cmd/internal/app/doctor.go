@@ -233,7 +233,7 @@ func checkQueues(plugin bank.Plugin, report *DoctorReport) {
 			report.add(name, checkWarn, "%s dead in %s%s: the plugin has given up on them; "+
 				"remove the file to have their sessions imported", Count(queue.Jobs, "job"), queue.Path, since)
 		} else {
-			report.add(name, checkWarn, "%s waiting in %s%s: start Pi there, with the server up, to deliver them",
+			report.add(name, checkWarn, "%s waiting in %s%s: start the agent there, with the server up, to deliver them",
 				Count(queue.Jobs, "job"), queue.Path, since)
 		}
 	}

@@ -1,23 +1,20 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"hmem-import/curate"
 	"hmem-import/curate/distill"
 	"hmem-import/inbox/pimemories"
 	"hmem-import/manifest"
-	"hmem-import/transcripts/pi"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
-	"hmem-import/transcripts/textfile"
 )
 
 // syncInbox takes in the user's edits to the inbox. In the background it rewrites nothing.
@@ -147,15 +144,12 @@ func (a *App) Adopt(ctx context.Context, path string, dryRun bool) (*AdoptReport
 }
 
 func readPiMemories(named string) (path string, theirs *pimemories.Inbox, err error) {
-	if path = project.ExpandHome(named); path == "" {
-		var settings struct {
-			Inbox string `json:"inboxPath"`
+	path = project.ExpandHome(named)
+	for _, a := range Agents {
+		if host, ok := a.(agent.DistillerHost); ok && path == "" {
+			settings, _ := host.OtherDistiller() // It takes its defaults too when its settings cannot be read.
+			path = settings.Inbox
 		}
-		// pi-memories itself takes its defaults when its settings cannot be read.
-		if file, err := textfile.ReadJSONC(filepath.Join(pi.AgentDir(), "pi-memories.json")); err == nil {
-			_ = file.Unmarshal(&settings)
-		}
-		path = cmp.Or(project.ExpandHome(settings.Inbox), filepath.Join(pi.AgentDir(), "memory-inbox.md"))
 	}
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -36,15 +36,13 @@ func (a *App) Router(routing Routing) (*bank.Router, error) {
 	}
 	fromFile := func(key, value string) bank.Setting { return bank.Setting{Value: value, Source: settings.Origin(key)} }
 	options := bank.Options{
-		ServerFlag: bank.Setting{Value: routing.Server, Source: "--server"},
-		Server:     fromFile("server", string(settings.URL)),
-		Key:        configuredKey(settings),
-		Bank:       fromFile("bank", settings.Bank),
-		UserBank:   fromFile("user_bank", settings.UserBank),
-		Like:       transcripts.Agent(cmp.Or(string(routing.Like), settings.Like)),
-		Plugins: map[transcripts.Agent]string{
-			transcripts.Pi: settings.Plugins.Pi, transcripts.Copilot: settings.Plugins.Copilot, transcripts.OpenCode: settings.Plugins.OpenCode,
-		},
+		ServerFlag:     bank.Setting{Value: routing.Server, Source: "--server"},
+		Server:         fromFile("server", string(settings.URL)),
+		Key:            configuredKey(settings),
+		Bank:           fromFile("bank", settings.Bank),
+		UserBank:       fromFile("user_bank", settings.UserBank),
+		Like:           transcripts.Agent(cmp.Or(string(routing.Like), settings.Like)),
+		Plugins:        settings.Plugins.Chosen(),
 		TrustedServers: config.Strings(settings.TrustedServers),
 		AllowPlainHTTP: settings.AllowPlainHTTP,
 		Preferences:    a.preferencesFor,

@@ -20,7 +20,7 @@ func (a *App) Scrub(ctx context.Context, file string, prune bool, confirm func(*
 	if file == transcripts.StandardInput {
 		return nil, UsageErrorf("scrub needs a file, not standard input")
 	}
-	found, err := scrub.Scan(ctx, Sources(), a.ResolvePaths([]string{file})[0])
+	found, err := scrub.Scan(ctx, Agents, a.ResolvePaths([]string{file})[0])
 	if err != nil {
 		return nil, err
 	}

@@ -12,16 +12,19 @@ import (
 	"os"
 	"os/signal"
 	"reflect"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/dustin/go-humanize/english"
 
 	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/config"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/scrub"
 )
 
-const description = `Gets decisions and corrections back out of your coding agents' histories (Pi, Copilot CLI, OpenCode): into AGENTS.md, and into a Hindsight memory server.
+const description = `Gets decisions and corrections back out of your coding agents' histories (${titles}): into AGENTS.md, and into a Hindsight memory server.
 
 Start in a project with "hmem-import distill", or preview an import with "hmem-import project-sessions --dry-run".`
 
@@ -65,10 +68,17 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
 	return a.exitCode(ctx, a.run(ctx, args))
 }
 
+// exampleAgent is the agent that the examples in help name.
+var exampleAgent = app.Agents.Names()[0]
+
 func newParser(grammar any, stdout, stderr io.Writer) *kong.Kong {
 	return kong.Must(grammar,
 		kong.Name("hmem-import"),
 		kong.Description(description),
+		kong.Vars{
+			"agents": strings.Join(app.Agents.Names(), ", "), "one_agent": english.WordSeries(app.Agents.Names(), "or"),
+			"titles": strings.Join(app.Agents.Titles(), ", "), "scrubbed": scrub.Titles(app.Agents),
+		},
 		kong.Writers(stdout, stderr),
 		kong.Exit(func(code int) { panic(exitRequest(code)) }),
 		kong.KindMapper(reflect.Uint, kong.MapperFunc(decodeCount)),

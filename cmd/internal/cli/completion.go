@@ -59,11 +59,11 @@ func complete(w io.Writer, root *kong.Node, words []string) {
 		if at >= 0 && flagAwaitingValue(node, previous) == nil {
 			node = node.Children[at]
 		}
-		if word != "=" { // bash makes three words of --agent=pi
+		if word != "=" { // bash makes three words of --agent=NAME
 			previous = word
 		}
 	}
-	// settled is the start of the word, which stays as it is: "--agent=pi,".
+	// settled is the start of the word, which stays as it is: "--agent=NAME,".
 	settled := ""
 	if flag, _, joined := strings.Cut(typed, "="); joined && flag == "" {
 		typed = ""

@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/sebdah/goldie/v2"
 
+	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/config"
 	"hmem-import/importer/hindsight/hindsighttest"
 	"hmem-import/transcripts/project"
@@ -190,7 +191,7 @@ func TestTheManualListsEveryCommandAndSetting(t *testing.T) {
 	contractHome(t)
 	commands, commandsErr := os.ReadFile("../../../docs/commands.md")
 	page, pageErr := os.ReadFile("../../../docs/settings.md")
-	settings, err := config.Load("")
+	settings, err := config.Load(app.Agents, "")
 	if err := errors.Join(commandsErr, pageErr, err); err != nil {
 		t.Fatal(err)
 	}

@@ -26,13 +26,13 @@ Examples:
   hmem-import distill
   hmem-import distill --all-projects --limit 25
   hmem-import distill --choose-model
-  hmem-import distill --extractor pi --dry-run
+  hmem-import distill --extractor ` + exampleAgent + ` --dry-run
   hmem-import distill --extractor openai --base-url http://localhost:11434/v1 --model qwen3:8b`
 }
 
 // extractorFlags choose a model. What they leave out comes from the settings.
 type extractorFlags struct {
-	Extractor string `placeholder:"NAME" help:"Find candidates with a model: pi, copilot, opencode or openai; none for no model. The default is distill.extractor, or else your kept answer."`
+	Extractor string `placeholder:"NAME" help:"Find candidates with a model: ${agents} or openai; none for no model. The default is distill.extractor, or else your kept answer."`
 	Model     string `placeholder:"NAME" help:"The model, as the extractor names it."`
 	Thinking  string `placeholder:"LEVEL" help:"The model's reasoning level."`
 	BaseURL   string `name:"base-url" placeholder:"URL" help:"The OpenAI-compatible server, such as http://localhost:11434/v1."`

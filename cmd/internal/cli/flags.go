@@ -40,7 +40,7 @@ func (f dryRunFlag) manifestMode() manifest.Mode {
 
 // agentFlag narrows a command to some agents.
 type agentFlag struct {
-	Agents []transcripts.Agent `name:"agent" placeholder:"NAME" help:"Only these agents: pi, copilot, opencode."`
+	Agents []transcripts.Agent `name:"agent" placeholder:"NAME" help:"Only these agents: ${agents}."`
 }
 
 // selectionFlags choose sessions.

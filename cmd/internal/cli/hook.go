@@ -16,7 +16,7 @@ import (
 
 // callerFlag is embedded by the commands that an agent calls.
 type callerFlag struct {
-	Agent transcripts.Agent `required:"" placeholder:"NAME" help:"The agent that calls: pi, copilot or opencode."`
+	Agent transcripts.Agent `required:"" placeholder:"NAME" help:"The agent that calls: ${one_agent}."`
 }
 
 type hookRunCmd struct {
@@ -25,11 +25,11 @@ type hookRunCmd struct {
 }
 
 func (*hookRunCmd) Help() string {
-	return `Puts a job on disk, starts a detached worker and exits 0, whatever the payload holds; "status" shows what went wrong. Copilot CLI's sessionEnd payload is taken as it comes.
+	return `Puts a job on disk, starts a detached worker and exits 0, whatever the payload holds; "status" shows what went wrong. An agent's own payload is taken as it comes.
 
 Example:
 
-  echo '{"reason": "quit", "sessions": [{"id": "ses_41bc9e02"}]}' | hmem-import hook run --agent opencode`
+  echo '{"reason": "quit", "sessions": [{"id": "41bc9e02"}]}' | hmem-import hook run --agent ` + exampleAgent
 }
 
 func (c *hookRunCmd) Run(a *env) error {
@@ -122,7 +122,7 @@ type hookNoticeCmd struct{ callerFlag }
 func (*hookNoticeCmd) Help() string {
 	return `Example:
 
-  hmem-import hook notice --agent pi`
+  hmem-import hook notice --agent ` + exampleAgent
 }
 
 func (c *hookNoticeCmd) Run(ctx context.Context, a *env) error {
@@ -137,7 +137,7 @@ type hookCandidatesCmd struct {
 func (*hookCandidatesCmd) Help() string {
 	return `Example:
 
-  hmem-import hook candidates --agent pi`
+  hmem-import hook candidates --agent ` + exampleAgent
 }
 
 func (c *hookCandidatesCmd) Run(ctx context.Context, a *env) error {

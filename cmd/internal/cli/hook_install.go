@@ -24,7 +24,7 @@ func (f siteFlags) options() app.HookOptions {
 
 type hookInstallCmd struct {
 	siteFlags
-	Extractor string `placeholder:"NAME" help:"Distil with a model: pi, copilot, opencode or openai; none for no model. The default is your earlier choice, or else distill.extractor, or else your kept answer."`
+	Extractor string `placeholder:"NAME" help:"Distil with a model: ${agents} or openai; none for no model. The default is your earlier choice, or else distill.extractor, or else your kept answer."`
 	Model     string `placeholder:"NAME" help:"The model, as the extractor names it."`
 	Thinking  string `placeholder:"LEVEL" help:"The model's reasoning level."`
 	BaseURL   string `name:"base-url" placeholder:"URL" help:"The extractor's OpenAI-compatible server."`
@@ -36,7 +36,7 @@ func (*hookInstallCmd) Help() string {
 Examples:
 
   hmem-import hook install
-  hmem-import hook install --agent pi --extractor pi --model openai/gpt-5.4
+  hmem-import hook install --agent ` + exampleAgent + ` --extractor ` + exampleAgent + ` --model openai/gpt-5.4
   hmem-import hook install --scope repo --dry-run`
 }
 
@@ -105,7 +105,7 @@ func (*hookUninstallCmd) Help() string {
 
 Example:
 
-  hmem-import hook uninstall --agent copilot`
+  hmem-import hook uninstall --agent ` + exampleAgent
 }
 
 func (c *hookUninstallCmd) Run(ctx context.Context, a *env) error {

@@ -31,7 +31,7 @@ func (*currentCmd) Help() string {
 
 Example:
 
-  hmem-import current --agent pi --dry-run`
+  hmem-import current --agent ` + exampleAgent + ` --dry-run`
 }
 
 func (c *currentCmd) Run(ctx context.Context, a *env) error {
@@ -48,7 +48,7 @@ func (*fileCmd) Help() string {
 
 Example:
 
-  hmem-import file ~/backup/pi-sessions export.json --dry-run`
+  hmem-import file ~/backup/sessions export.json --dry-run`
 }
 
 func (c *fileCmd) Run(ctx context.Context, a *env) error {

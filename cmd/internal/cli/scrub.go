@@ -10,7 +10,7 @@ import (
 )
 
 type scrubCmd struct {
-	File  string `arg:"" help:"A JSONL transcript of Pi or Copilot CLI."`
+	File  string `arg:"" help:"A JSONL transcript of ${scrubbed}."`
 	Prune bool   `help:"Remove the blocks, after making a backup beside the file."`
 	dryRunFlag
 }

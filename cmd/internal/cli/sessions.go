@@ -18,7 +18,7 @@ func (*sessionsCmd) Help() string {
 
 Example:
 
-  hmem-import sessions --since 30d --agent pi`
+  hmem-import sessions --since 30d --agent ` + exampleAgent
 }
 
 func (c *sessionsCmd) Run(ctx context.Context, a *env) error {

@@ -9,7 +9,7 @@
 //	project:"add"    a list to which a project's file may add, but not replace
 //	secret:"true"    its value is never shown
 //	min:"0"          the least value of a number
-//	enum:"a,b"       the values of a string, or of each string in a list
+//	enum:"a,b"       the values of a string, or of each string in a list; ${agents} is the agents' names
 //
 // A type checks its own values in UnmarshalText.
 package config
@@ -22,6 +22,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/textfile"
 )
@@ -40,6 +41,7 @@ type Settings struct {
 
 	// origins holds "file:line" by dotted key, for what a file has set.
 	origins map[string]string
+	agents  agent.List
 }
 
 // Origin returns the file and line that set a dotted key, or "" for a default.
@@ -47,10 +49,14 @@ func (s *Settings) Origin(key string) string { return s.origins[key] }
 
 // Load reads the user's settings, then those in each of a project's checkouts. An
 // empty name is passed over.
-func Load(checkouts ...string) (*Settings, error) {
+func Load(agents agent.List, checkouts ...string) (*Settings, error) {
 	settings := &Settings{
 		Import: defaultImport(), Distill: defaultDistill(),
 		Promotion: defaultPromotion(), Hook: defaultHook(), origins: map[string]string{},
+		Server: Server{Plugins: Plugins{}}, agents: agents,
+	}
+	for _, a := range agents {
+		settings.Plugins[a.Agent()] = new(string)
 	}
 	dir, err := userDir()
 	if err != nil {

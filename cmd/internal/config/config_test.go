@@ -20,7 +20,7 @@ func loadTexts(t *testing.T, user, ofProject string) (*Settings, error) {
 			testkit.WriteFile(t, path, text)
 		}
 	}
-	return Load(root)
+	return Load(agent.List{pi.New(), copilot.New(), opencode.New()}, root)
 }
 
 func TestLayers(t *testing.T) {

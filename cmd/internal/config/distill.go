@@ -1,24 +1,21 @@
 package config
 
 import (
-	"errors"
-	"io/fs"
-	"path/filepath"
 	"time"
 
-	"hmem-import/transcripts/pi"
-	"hmem-import/transcripts/textfile"
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 )
 
 // Distill says how candidates are found. Only the user's file can choose a model.
 type Distill struct {
 	Limit            int          `json:"limit" min:"0" project:"allow" help:"The most candidates that one run adds, as --limit; 0 is no limit."`
 	RememberPatterns []Pattern    `json:"remember_patterns" project:"add" help:"Regular expressions for your own ways of saying \"remember this\". The first group, if any, is the text."`
-	Extractor        string       `json:"extractor" enum:"none,pi,copilot,opencode,openai" help:"What finds candidates: none for no model, one of your agents, or an OpenAI-compatible server. If unset, the first run on a terminal asks."`
+	Extractor        string       `json:"extractor" enum:"none,${agents},openai" help:"What finds candidates: none for no model, one of your agents, or an OpenAI-compatible server. If unset, the first run on a terminal asks."`
 	Model            string       `json:"model" help:"The model, as the extractor names it; an agent's own default if unset."`
 	Thinking         string       `json:"thinking" help:"The model's reasoning level, such as low."`
 	Command          string       `json:"command" help:"The path of the agent's program, if it is not on PATH under its own name."`
-	BaseURL          string       `json:"base_url" help:"The address of the OpenAI-compatible server, or of Copilot's own provider."`
+	BaseURL          string       `json:"base_url" help:"The address of the OpenAI-compatible server, or of your own provider for an agent that takes one."`
 	KeyEnv           VariableName `json:"api_key_env" help:"The variable that holds the key for distill.base_url."`
 	Prompt           string       `json:"prompt" help:"What the model should look for, in place of the built-in description."`
 	Timeout          Duration     `json:"timeout" help:"The time limit of one call."`
@@ -37,7 +34,7 @@ func defaultDistill() Distill {
 
 // DistillWith returns the settings for an extractor that a flag may have chosen.
 // A model or a program that was set for another extractor does not carry over.
-// For Pi, pi-memories.json fills in what our own files leave unset; if it is
+// An [agent.DistillerHost] fills in what our own files leave unset; if its file is
 // broken, the error is only a warning and the settings are still good.
 func (s *Settings) DistillWith(extractor string) (Distill, error) {
 	d := s.Distill
@@ -45,10 +42,13 @@ func (s *Settings) DistillWith(extractor string) (Distill, error) {
 		d.Model, d.Thinking, d.Command, d.BaseURL, d.KeyEnv = "", "", "", "", ""
 	}
 	own := func(key string) bool { return s.Origin("distill."+key) != "" }
-	if d.Extractor = extractor; extractor != "pi" {
+	d.Extractor = extractor
+	a, _ := s.agents.Get(transcripts.Agent(extractor))
+	host, ok := a.(agent.DistillerHost)
+	if !ok {
 		return d, nil
 	}
-	theirs, err := readPiMemories()
+	theirs, err := host.OtherDistiller()
 	inherit(&d.Model, theirs.Model, d.Model != "")
 	inherit(&d.Thinking, theirs.Thinking, d.Thinking != "")
 	inherit(&d.Prompt, theirs.Prompt, own("prompt"))
@@ -64,29 +64,4 @@ func inherit[T any](setting, theirs *T, isSet bool) {
 	if theirs != nil && !isSet {
 		*setting = *theirs
 	}
-}
-
-// piMemories is what we take from that extension's settings. Its inbox stays its own.
-type piMemories struct {
-	Model           *string `json:"model"`
-	Thinking        *string `json:"thinking"`
-	Prompt          *string `json:"prompt"`
-	TimeoutMs       int     `json:"timeoutMs"`
-	ProjectContext  *bool   `json:"includeProjectContext"`
-	MinUserMessages *int    `json:"minUserMessagesWithoutBlob"`
-}
-
-func readPiMemories() (piMemories, error) {
-	var settings piMemories
-	file, err := textfile.ReadJSONC(filepath.Join(pi.AgentDir(), "pi-memories.json"))
-	if err == nil {
-		err = file.Unmarshal(&settings)
-	}
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return piMemories{}, nil
-	case err != nil:
-		return piMemories{}, err
-	}
-	return settings, nil
 }

@@ -18,26 +18,30 @@ type field struct {
 	value reflect.Value
 }
 
-func fieldsOf(section reflect.Value, prefix string) []field {
+func (s *Settings) fieldsOf(section reflect.Value, prefix string) []field {
+	if section.Type() == reflect.TypeFor[Plugins]() {
+		return s.pluginFields(prefix)
+	}
 	var fields []field
 	for declared, value := range section.Fields() {
 		name, _, _ := strings.Cut(declared.Tag.Get("json"), ",")
 		switch {
 		case declared.Anonymous:
-			fields = append(fields, fieldsOf(value, prefix)...)
+			fields = append(fields, s.fieldsOf(value, prefix)...)
 		case name != "" && name != "-":
-			fields = append(fields, field{key: prefix + name, tag: declared.Tag, value: value})
+			tag := strings.Replace(string(declared.Tag), "${agents}", strings.Join(s.agents.Names(), ","), 1)
+			fields = append(fields, field{key: prefix + name, tag: reflect.StructTag(tag), value: value})
 		}
 	}
 	return fields
 }
 
 // leavesOf lists the settings of a section and of those inside it.
-func leavesOf(section reflect.Value, prefix string) []field {
+func (s *Settings) leavesOf(section reflect.Value, prefix string) []field {
 	var leaves []field
-	for _, f := range fieldsOf(section, prefix) {
+	for _, f := range s.fieldsOf(section, prefix) {
 		if f.isSection() {
-			leaves = append(leaves, leavesOf(f.value, f.key+".")...)
+			leaves = append(leaves, s.leavesOf(f.value, f.key+".")...)
 		} else {
 			leaves = append(leaves, f)
 		}
@@ -46,7 +50,7 @@ func leavesOf(section reflect.Value, prefix string) []field {
 }
 
 func (f field) isSection() bool {
-	return f.value.Kind() == reflect.Struct && !parsesItself(f.value.Type())
+	return f.value.Type() == reflect.TypeFor[Plugins]() || f.value.Kind() == reflect.Struct && !parsesItself(f.value.Type())
 }
 
 func parsesItself(t reflect.Type) bool {
@@ -115,7 +119,7 @@ type Setting struct {
 // List describes every setting, in the order of declaration.
 func (s *Settings) List() []Setting {
 	var list []Setting
-	for _, f := range leavesOf(reflect.ValueOf(s).Elem(), "") {
+	for _, f := range s.leavesOf(reflect.ValueOf(s).Elem(), "") {
 		setting := Setting{Key: f.key, Origin: "default", Help: f.tag.Get("help"), InProject: f.tag.Get("project") != ""}
 		if origin := s.origins[f.key]; origin != "" {
 			setting.Origin = origin

@@ -40,7 +40,7 @@ func (l layer) applySection(value hujson.Value, section reflect.Value, prefix st
 		}
 		return fmt.Errorf("%s: %s must be an object, in { }", l.place(value), what)
 	}
-	fields := fieldsOf(section, prefix)
+	fields := l.settings.fieldsOf(section, prefix)
 	seen := map[string]bool{}
 	var problems []error
 	for _, member := range object.Members {
@@ -49,7 +49,7 @@ func (l layer) applySection(value hujson.Value, section reflect.Value, prefix st
 		switch {
 		case key == "$schema":
 		case at < 0:
-			problems = append(problems, fmt.Errorf("%s: unknown setting %q%s", l.place(member.Name), key, suggestion(key)))
+			problems = append(problems, fmt.Errorf("%s: unknown setting %q%s", l.place(member.Name), key, l.settings.suggestion(key)))
 		case seen[key]:
 			problems = append(problems, fmt.Errorf("%s: %q is set twice: keep one", l.place(member.Name), key))
 		case member.Value.Value.Kind() == 'n':

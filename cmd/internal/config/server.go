@@ -2,9 +2,13 @@ package config
 
 import (
 	"errors"
+	"fmt"
+	"reflect"
 	"regexp"
+	"strings"
 
 	"hmem-import/importer/bank"
+	"hmem-import/transcripts"
 )
 
 // Server says where memories go and what is sent. What is left unset follows
@@ -15,7 +19,7 @@ type Server struct {
 	KeyEnv         VariableName  `json:"api_key_env" help:"The variable that holds its API key."`
 	Bank           string        `json:"bank" help:"One bank for all sessions and notes, as --bank."`
 	UserBank       string        `json:"user_bank" help:"The bank for global notes."`
-	Like           string        `json:"like" enum:"pi,copilot,opencode" help:"Route every session as this agent's plugin would, as --like does."`
+	Like           string        `json:"like" enum:"${agents}" help:"Route every session as this agent's plugin would, as --like does."`
 	Plugins        Plugins       `json:"plugins"`
 	TrustedServers []Address     `json:"trusted_servers" help:"Servers that may get your key and history although only a file inside a checkout names them."`
 	AllowPlainHTTP bool          `json:"allow_plain_http" help:"Send keys (Hindsight's, memini's, a model's) over http to other machines."`
@@ -25,11 +29,25 @@ type Server struct {
 	Exclude        Exclude       `json:"exclude"`
 }
 
-// Plugins settles which memory plugin each agent uses.
-type Plugins struct {
-	Pi       string `json:"pi" enum:"pi-hindsight,pi-hindsight:early,pi-hindsight:worktree,pi-hindsight:domain,hindsight-coding-agents,none" help:"The plugin to follow for Pi, when detection is not enough."`
-	Copilot  string `json:"copilot" enum:"hindsight-copilot-cli,hindsight-coding-agents,none" help:"The plugin to follow for Copilot CLI."`
-	OpenCode string `json:"opencode" enum:"opencode-hindsight,shodocan-opencode-hindsight,hindsight-coding-agents,none" help:"The plugin to follow for OpenCode."`
+// Plugins says which memory plugin each agent uses. It is a section, with a setting for each agent.
+type Plugins map[transcripts.Agent]*string
+
+// Chosen returns each agent's plugin, or "" where it is to be detected.
+func (p Plugins) Chosen() map[transcripts.Agent]string {
+	chosen := map[transcripts.Agent]string{}
+	for name, plugin := range p {
+		chosen[name] = *plugin
+	}
+	return chosen
+}
+
+func (s *Settings) pluginFields(prefix string) []field {
+	var fields []field
+	for _, a := range s.agents {
+		tag := fmt.Sprintf(`enum:%q help:"The plugin to follow for %s, when detection is not enough."`, strings.Join(bank.PluginNames(a.Agent()), ","), a.Info().Title)
+		fields = append(fields, field{key: prefix + string(a.Agent()), tag: reflect.StructTag(tag), value: reflect.ValueOf(s.Plugins[a.Agent()]).Elem()})
+	}
+	return fields
 }
 
 // Content says what of a conversation is sent.

@@ -9,9 +9,9 @@ import (
 )
 
 // suggestion ends the complaint about an unknown key.
-func suggestion(unknown string) string {
+func (s *Settings) suggestion(unknown string) string {
 	best, bestDistance := "", 1+min(3, len(unknown)/3)
-	for _, key := range knownKeys(reflect.ValueOf(&Settings{}).Elem(), "") {
+	for _, key := range s.knownKeys(reflect.ValueOf(s).Elem(), "") {
 		distance := levenshtein.ComputeDistance(fold(unknown), fold(key))
 		if distance > 0 && fold(lastPart(key)) == fold(lastPart(unknown)) {
 			// The right name in the wrong section.
@@ -30,12 +30,12 @@ func suggestion(unknown string) string {
 	return fmt.Sprintf(": did you mean %q?", best)
 }
 
-func knownKeys(section reflect.Value, prefix string) []string {
+func (s *Settings) knownKeys(section reflect.Value, prefix string) []string {
 	var keys []string
-	for _, f := range fieldsOf(section, prefix) {
+	for _, f := range s.fieldsOf(section, prefix) {
 		keys = append(keys, f.key)
 		if f.isSection() {
-			keys = append(keys, knownKeys(f.value, f.key+".")...)
+			keys = append(keys, s.knownKeys(f.value, f.key+".")...)
 		}
 	}
 	return keys
