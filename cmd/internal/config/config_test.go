@@ -9,6 +9,10 @@ import (
 	"testing"
 
 	"hmem-import/internal/testkit"
+	"hmem-import/transcripts/agent"
+	"hmem-import/transcripts/copilot"
+	"hmem-import/transcripts/opencode"
+	"hmem-import/transcripts/pi"
 )
 
 // loadTexts loads a user's and a project's file; an empty text is no file.
