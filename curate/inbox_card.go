@@ -71,7 +71,7 @@ func (tx *inboxTx) offers(t *trackedEntry) []inbox.Box {
 		add(inbox.Global, "")
 	}
 	if t.record.Proposal == "" {
-		for _, choice := range []inbox.Choice{inbox.Hindsight, inbox.Memini} {
+		for _, choice := range inbox.Servers {
 			if detail := tx.serverOffer(proj, choice, global); detail != "" {
 				add(choice, strings.TrimSpace(detail))
 			}

@@ -219,7 +219,7 @@ func (r *promoter) send(ctx context.Context, t *trackedEntry, entry *PlannedEntr
 		entry.Steps = append(entry.Steps, StepOf(e.row))
 	}
 	var errs []error
-	for _, server := range []inbox.Choice{inbox.Hindsight, inbox.Memini} {
+	for _, server := range inbox.Servers {
 		r.warnOfContradictedNote(t, server, entry)
 		if slices.Contains(t.ticks, server) {
 			errs = append(errs, r.storeNote(ctx, t, server, entry))

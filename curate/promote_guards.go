@@ -70,7 +70,7 @@ func (r *promoter) checkReplace(t *trackedEntry) error {
 			return fmt.Errorf("%w; untick %s", err, inbox.Replace.Label())
 		}
 	}
-	for _, server := range []inbox.Choice{inbox.Hindsight, inbox.Memini} {
+	for _, server := range inbox.Servers {
 		contradicted := r.contradictedNote(t, server)
 		if contradicted == nil {
 			continue

@@ -44,6 +44,12 @@ const (
 	Reject Choice = "reject"
 )
 
+// Servers are the destinations that are memory servers.
+var Servers = []Choice{Hindsight, Memini}
+
+// Destinations are the places to which a rule can be promoted.
+var Destinations = append([]Choice{AgentsMD, Global}, Servers...)
+
 var labels = map[Choice]string{
 	AgentsMD: "AGENTS.md", Global: "Global instructions", Hindsight: "Hindsight", Memini: "memini",
 	Replace: "Replace the old rule", Retire: "Retire the rule", Reject: "Reject",

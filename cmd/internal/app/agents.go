@@ -17,8 +17,8 @@ var Agents = agent.List{
 	opencode.New(),
 }
 
-// Sources returns each agent's reader.
-func Sources() []transcripts.Source { return Agents.Sources() }
+// sources returns each agent's reader.
+func sources() []transcripts.Source { return Agents.Sources() }
 
 // AgentNames returns the names that --agent accepts.
 func AgentNames() []string { return Agents.Names() }
@@ -31,8 +31,8 @@ func (f AgentFilter) Admits(agent transcripts.Agent) bool {
 	return len(f) == 0 || slices.Contains(f, agent)
 }
 
-// AgentInfo describes the agent of that name. It is zero for an extractor that is no agent.
-func AgentInfo[Name ~string](name Name) agent.Info {
+// agentInfo describes the agent of that name. It is zero for an extractor that is no agent.
+func agentInfo[Name ~string](name Name) agent.Info {
 	if a, err := Agents.Get(transcripts.Agent(name)); err == nil {
 		return a.Info()
 	}

@@ -38,13 +38,13 @@ type App struct {
 
 	// assigned maps recorded paths, and ids of sessions that have none, to directories.
 	assigned  map[string]string
-	Resolver  *project.Resolver
+	resolver  *project.Resolver
 	manifests map[manifest.Mode]*manifest.Manifest
 }
 
-// Quiet returns an App for the same place that notifies nobody. Close it too.
-func (a *App) Quiet() *App {
-	return &App{Dir: a.Dir, Assign: a.Assign, assigned: a.assigned, Resolver: a.Resolver}
+// quiet returns an App for the same place that notifies nobody. Close it too.
+func (a *App) quiet() *App {
+	return &App{Dir: a.Dir, Assign: a.Assign, assigned: a.assigned, resolver: a.resolver}
 }
 
 func (a *App) hintf(format string, args ...any) {
@@ -73,10 +73,10 @@ func (a *App) workDir() (string, error) {
 	return project.DiskSpelling(dir), nil
 }
 
-// Projects returns the resolver, with the user's assignments.
-func (a *App) Projects() (*project.Resolver, error) {
-	if a.Resolver == nil {
-		settings, err := a.SettingsFor(project.Project{})
+// projects returns the resolver, with the user's assignments.
+func (a *App) projects() (*project.Resolver, error) {
+	if a.resolver == nil {
+		settings, err := a.settingsFor(project.Project{})
 		if err != nil {
 			return nil, err
 		}
@@ -87,35 +87,35 @@ func (a *App) Projects() (*project.Resolver, error) {
 				return nil, err
 			}
 		}
-		a.Resolver = project.NewResolver(a.assigned)
+		a.resolver = project.NewResolver(a.assigned)
 	}
-	return a.Resolver, nil
+	return a.resolver, nil
 }
 
-// Project returns the project of the working directory.
-func (a *App) Project() (project.Project, error) {
+// project returns the project of the working directory.
+func (a *App) project() (project.Project, error) {
 	dir, err := a.workDir()
 	if err != nil {
 		return project.Project{}, err
 	}
-	projects, err := a.Projects()
+	projects, err := a.projects()
 	if err != nil {
 		return project.Project{}, err
 	}
 	return projects.Resolve(dir), nil
 }
 
-// Settings returns those of the working directory's project.
-func (a *App) Settings() (*config.Settings, error) {
-	current, err := a.Project()
+// settings returns those of the working directory's project.
+func (a *App) settings() (*config.Settings, error) {
+	current, err := a.project()
 	if err != nil {
 		return nil, err
 	}
-	return a.SettingsFor(current)
+	return a.settingsFor(current)
 }
 
-// SettingsFor returns a project's settings; for the zero project, the user's.
-func (a *App) SettingsFor(p project.Project) (*config.Settings, error) {
+// settingsFor returns a project's settings; for the zero project, the user's.
+func (a *App) settingsFor(p project.Project) (*config.Settings, error) {
 	return cached(&a.mutex, &a.settingsByRoot, checkoutsOf(p), func(in checkouts) (*config.Settings, error) {
 		return config.Load(Agents, in.main, in.own)
 	})
@@ -132,9 +132,9 @@ func checkoutsOf(p project.Project) checkouts {
 	return checkouts{main: p.Root, own: p.Checkout}
 }
 
-// RedactorFor returns the built-in rules with the user's and the project's patterns.
-func (a *App) RedactorFor(p project.Project) (*redact.Redactor, error) {
-	settings, err := a.SettingsFor(p)
+// redactorFor returns the built-in rules with the user's and the project's patterns.
+func (a *App) redactorFor(p project.Project) (*redact.Redactor, error) {
+	settings, err := a.settingsFor(p)
 	if err != nil {
 		return nil, err
 	}
@@ -143,17 +143,17 @@ func (a *App) RedactorFor(p project.Project) (*redact.Redactor, error) {
 	})
 }
 
-// Redactor returns the rules of the working directory's project.
-func (a *App) Redactor() (*redact.Redactor, error) {
-	current, err := a.Project()
+// redactor returns the rules of the working directory's project.
+func (a *App) redactor() (*redact.Redactor, error) {
+	current, err := a.project()
 	if err != nil {
 		return nil, err
 	}
-	return a.RedactorFor(current)
+	return a.redactorFor(current)
 }
 
-// Manifest opens the manifest, once for each mode. The app closes it.
-func (a *App) Manifest(ctx context.Context, mode manifest.Mode) (*manifest.Manifest, error) {
+// manifest opens the manifest, once for each mode. The app closes it.
+func (a *App) manifest(ctx context.Context, mode manifest.Mode) (*manifest.Manifest, error) {
 	return cached(&a.mutex, &a.manifests, mode, func(mode manifest.Mode) (*manifest.Manifest, error) {
 		dir, err := config.StateDir()
 		if err != nil {
@@ -163,6 +163,7 @@ func (a *App) Manifest(ctx context.Context, mode manifest.Mode) (*manifest.Manif
 	})
 }
 
+// Close closes the manifest.
 func (a *App) Close() {
 	for _, m := range a.manifests {
 		if err := m.Close(); err != nil {
@@ -188,7 +189,22 @@ func cached[K comparable, V any](mutex *sync.Mutex, cache *map[K]V, key K, build
 	return value, nil
 }
 
-// Loader reads sessions for display: redacted, but with no opt-out applied.
-func (a *App) Loader() transcripts.Loader {
-	return transcripts.Loader{Redactor: a.RedactorFor, Projects: a.Resolver}
+// loader reads sessions for display: redacted, but with no opt-out applied.
+func (a *App) loader() transcripts.Loader {
+	return transcripts.Loader{Redactor: a.redactorFor, Projects: a.resolver}
+}
+
+// UsageError is a mistake in what the user asked for.
+type UsageError struct{ error }
+
+// UsageErrorf formats a [UsageError].
+func UsageErrorf(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
+
+// PartialError means that some sessions, documents or entries failed while the
+// rest were done.
+type PartialError struct{ error }
+
+// PartialErrorf formats a [PartialError].
+func PartialErrorf(format string, args ...any) error {
+	return PartialError{fmt.Errorf(format, args...)}
 }

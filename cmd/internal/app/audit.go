@@ -100,16 +100,16 @@ func (a *App) Why(ctx context.Context, query string, agents AgentFilter, allProj
 	return &WhyReport{Story: story, History: h}, err
 }
 
-// Auditor returns one for the working directory, with no history yet.
-func (a *App) Auditor(agents AgentFilter, allProjects bool) (*audit.Auditor, error) {
-	current, err := a.Project()
+// auditor returns one for the working directory, with no history yet.
+func (a *App) auditor(agents AgentFilter, allProjects bool) (*audit.Auditor, error) {
+	current, err := a.project()
 	if err != nil {
 		return nil, err
 	}
 	if current.Gone {
 		return nil, UsageErrorf("%s does not exist, so it has no rules to audit", current.Dir)
 	}
-	settings, err := a.SettingsFor(current)
+	settings, err := a.settingsFor(current)
 	if err != nil {
 		return nil, err
 	}
@@ -120,17 +120,17 @@ func (a *App) Auditor(agents AgentFilter, allProjects bool) (*audit.Auditor, err
 	for _, agent := range agents {
 		auditor.Agents = append(auditor.Agents, string(agent))
 	}
-	auditor.Redactor, err = a.RedactorFor(current)
+	auditor.Redactor, err = a.redactorFor(current)
 	return auditor, err
 }
 
 // auditorWithHistory first reads the sessions that have changed into the manifest, unless it is for a check.
 func (a *App) auditorWithHistory(ctx context.Context, options AuditOptions) (*audit.Auditor, *History, error) {
-	auditor, err := a.Auditor(options.Agents, options.AllProjects)
+	auditor, err := a.auditor(options.Agents, options.AllProjects)
 	if err != nil || options.Check {
 		return auditor, &History{}, err
 	}
-	h, err := a.FindHistory(ctx, Selection{Agents: options.Agents, AllProjects: options.AllProjects}, nil)
+	h, err := a.findHistory(ctx, Selection{Agents: options.Agents, AllProjects: options.AllProjects}, nil)
 	if err == nil {
 		auditor.Manifest, err = a.recordHistory(ctx, h, writeMode(options.DryRun))
 	}
@@ -139,7 +139,7 @@ func (a *App) auditorWithHistory(ctx context.Context, options AuditOptions) (*au
 
 // writePage returns the path of the page. It holds the user's words, so it is private to them.
 func (a *App) writePage(report *audit.Report, options AuditOptions) (string, error) {
-	path, err := filepath.Abs(a.ResolvePaths([]string{options.HTML})[0])
+	path, err := filepath.Abs(a.resolvePaths([]string{options.HTML})[0])
 	if err != nil {
 		return "", err
 	}
@@ -161,7 +161,7 @@ func (a *App) writePage(report *audit.Report, options AuditOptions) (string, err
 // propose adds the report's proposals to the inbox. They are offered one by one, so that
 // those which the user has already seen take none of the limit.
 func (a *App) propose(ctx context.Context, report *audit.Report, redactor *redact.Redactor, options AuditOptions) ([]ProposalJSON, error) {
-	box, err := a.Inbox(ctx, writeMode(options.DryRun))
+	box, err := a.inbox(ctx, writeMode(options.DryRun))
 	if err != nil {
 		return nil, err
 	}

@@ -108,7 +108,7 @@ func (a *App) askForRunModel(ctx context.Context, h *History, options DistillOpt
 // askForHookModel asks about the agents for whose sessions nothing has been chosen or agreed.
 func (a *App) askForHookModel(ctx context.Context, ask AskModel, state hooks.State, sites []hooks.Site) error {
 	kept, err := consent.Load()
-	settings, settingsErr := a.Settings()
+	settings, settingsErr := a.settings()
 	if err := cmp.Or(err, settingsErr); err != nil || kept.Extractor == consent.No {
 		return err
 	}
@@ -143,7 +143,7 @@ func (a *App) askForHookModel(ctx context.Context, ask AskModel, state hooks.Sta
 
 // askForModel asks, keeps the answer, and returns the offer that was accepted, or nil.
 func (a *App) askForModel(ctx context.Context, ask AskModel, q ModelQuestion) (*Extractor, error) {
-	settings, err := a.SettingsFor(project.Project{})
+	settings, err := a.settingsFor(project.Project{})
 	if err != nil {
 		return nil, err
 	}
@@ -171,7 +171,7 @@ func (a *App) askForModel(ctx context.Context, ask AskModel, q ModelQuestion) (*
 // offers returns the agents that are installed and whose provider is known, those
 // that the question is about first. unusable says what is wrong with those that are installed.
 func (a *App) offers(ctx context.Context, choice ModelChoice, q ModelQuestion) (offers []*Extractor, unusable []string) {
-	settings, err := a.SettingsFor(project.Project{})
+	settings, err := a.settingsFor(project.Project{})
 	if err != nil {
 		return nil, []string{err.Error()}
 	}
@@ -231,7 +231,7 @@ func (a *App) hookExtractor(ctx context.Context, state hooks.State, agent transc
 		return nil, "", err
 	}
 	var choice ModelChoice
-	if variable := AgentInfo(kept.Extractor).AddressVariable; variable != "" && kept.Destination.Provider == kept.Destination.Address && os.Getenv(variable) == "" {
+	if variable := agentInfo(kept.Extractor).AddressVariable; variable != "" && kept.Destination.Provider == kept.Destination.Address && os.Getenv(variable) == "" {
 		choice.BaseURL = kept.Destination.Address
 	}
 	if model, refusal = a.agreedExtractor(ctx, kept, choice, []transcripts.Agent{agent}); model != nil && !kept.Hook {
@@ -250,16 +250,16 @@ func (a *App) modelChoiceOf(choice hooks.Choice) ModelChoice {
 
 // unsetAddressVariable returns the address variable of the settings' extractor, unless they give an address.
 func (a *App) unsetAddressVariable() string {
-	settings, err := a.SettingsFor(project.Project{})
+	settings, err := a.settingsFor(project.Project{})
 	if err != nil || settings.Distill.BaseURL != "" {
 		return ""
 	}
-	return AgentInfo(settings.Distill.Extractor).AddressVariable
+	return agentInfo(settings.Distill.Extractor).AddressVariable
 }
 
 func (a *App) explainNoOffer(unusable []string) {
 	// An agent's complaint may quote its settings.
-	if redactor, err := a.Redactor(); err == nil {
+	if redactor, err := a.redactor(); err == nil {
 		for _, reason := range unusable {
 			a.warnf("%s", redactor.Redact(reason).Truncate(600))
 		}

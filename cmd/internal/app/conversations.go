@@ -12,7 +12,7 @@ import (
 // Conversations returns a function that finds the branch on which a piece of evidence was said.
 // It warns of nothing, so that a screen may call it.
 func (a *App) Conversations() func(context.Context, manifest.Evidence) ([]transcripts.Entry, error) {
-	return (&conversations{app: a.Quiet()}).around
+	return (&conversations{app: a.quiet()}).around
 }
 
 type conversations struct {
@@ -30,7 +30,7 @@ func (c *conversations) around(ctx context.Context, evidence manifest.Evidence) 
 		if err != nil {
 			return nil, err
 		}
-		if c.last, err = c.app.Loader().Load(ctx, placed); err != nil {
+		if c.last, err = c.app.loader().Load(ctx, placed); err != nil {
 			return nil, err
 		}
 	}
@@ -51,7 +51,7 @@ func (c *conversations) find(ctx context.Context, evidence manifest.Evidence) (t
 		if placed, ok := c.known[evidence.Session]; ok {
 			return placed, nil
 		}
-		h, err := c.app.FindHistory(ctx, Selection{AllProjects: true}, paths)
+		h, err := c.app.findHistory(ctx, Selection{AllProjects: true}, paths)
 		if err != nil {
 			return transcripts.Placed{}, err
 		}

@@ -25,11 +25,11 @@ func (m *meminiNotes) connect() error {
 	if m.client != nil {
 		return nil
 	}
-	redactor, err := m.app.Redactor()
+	redactor, err := m.app.redactor()
 	if err != nil {
 		return err
 	}
-	settings, err := m.app.SettingsFor(project.Project{})
+	settings, err := m.app.settingsFor(project.Project{})
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (m *meminiNotes) locate(ctx context.Context, note curate.Note) (in memini.N
 	}
 	p := note.Project
 	if p.Root == "" {
-		if p, err = m.app.Project(); err != nil {
+		if p, err = m.app.project(); err != nil {
 			return in, "", err
 		}
 	}

@@ -15,7 +15,7 @@ import (
 
 // destinations returns the servers that rules can be promoted to.
 func (a *App) destinations(m *manifest.Manifest, routing Routing) (map[inbox.Choice]curate.Destination, error) {
-	router, err := a.Router(routing)
+	router, err := a.router(routing)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (h hindsightNotes) Check(ctx context.Context, note curate.Note) error {
 	if err != nil || !route.NamedAfterProject {
 		return err
 	}
-	return importer.CheckNamesake(ctx, h.manifest, importer.Address{Server: route.Server, Bank: route.Bank}, note.Project, h.app.Resolver)
+	return importer.CheckNamesake(ctx, h.manifest, importer.Address{Server: route.Server, Bank: route.Bank}, note.Project, h.app.resolver)
 }
 
 func (h hindsightNotes) Store(ctx context.Context, note curate.Note) (curate.Receipt, error) {
@@ -59,8 +59,8 @@ func (h hindsightNotes) Store(ctx context.Context, note curate.Note) (curate.Rec
 	if err != nil {
 		return curate.Receipt{}, curate.NotStored(err)
 	}
-	h.app.WarnOfRoute(route)
-	outbox, err := h.app.Importer(ctx, false, 0)
+	h.app.warnOfRoute(route)
+	outbox, err := h.app.importer(ctx, false, 0)
 	if err != nil {
 		return curate.Receipt{}, err
 	}
@@ -90,7 +90,7 @@ func (h hindsightNotes) Withdraw(ctx context.Context, note curate.Note) (curate.
 	if err != nil {
 		return receipt, err
 	}
-	outbox, err := h.app.Importer(ctx, false, 0)
+	outbox, err := h.app.importer(ctx, false, 0)
 	if err != nil {
 		return receipt, err
 	}
@@ -114,11 +114,11 @@ func (h hindsightNotes) stillWaits(document *importer.Document, goal importer.St
 
 // isUnrecalled reports whether a promoted note lies in a bank that today's plugin does not read.
 func (a *App) isUnrecalled(p *manifest.Promotion) bool {
-	router, err := a.Router(Routing{})
+	router, err := a.router(Routing{})
 	if err != nil || p.Destination != string(inbox.Hindsight) {
 		return false
 	}
-	route, _ := router.Note(a.Resolver.Resolve(p.Project), "", p.Global) // with no route, nothing is known
+	route, _ := router.Note(a.resolver.Resolve(p.Project), "", p.Global) // with no route, nothing is known
 	return route.Unrecalled != "" && route.Bank == p.Place
 }
 

@@ -50,7 +50,7 @@ type heldJSON struct {
 
 // Distill finds the sessions, chooses the model, and adds the best candidates to the inbox.
 func (a *App) Distill(ctx context.Context, options DistillOptions) (*DistillReport, error) {
-	settings, err := a.Settings()
+	settings, err := a.settings()
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (a *App) Distill(ctx context.Context, options DistillOptions) (*DistillRepo
 	case options.ChooseModel && options.Ask == nil:
 		return nil, UsageErrorf("--choose-model needs a terminal, and neither --yes nor --dry-run; elsewhere use --extractor or distill.extractor")
 	}
-	h, err := a.FindHistory(ctx, options.Selection, options.Paths)
+	h, err := a.findHistory(ctx, options.Selection, options.Paths)
 	if err != nil {
 		return nil, err
 	}
@@ -134,14 +134,14 @@ func (a *App) distill(ctx context.Context, h *History, run distillRun) (*Distill
 			distiller.Model = run.budget.Meter(distiller.Model)
 		}
 	}
-	request := distill.Request{Sessions: admitted.Sessions, Window: h.Selection.Window, Known: h.Searched(), Alone: run.alone, Background: run.background, Limit: run.limit}
-	if current, err := a.Project(); err != nil {
+	request := distill.Request{Sessions: admitted.sessions, Window: h.Selection.Window, Known: h.searched(), Alone: run.alone, Background: run.background, Limit: run.limit}
+	if current, err := a.project(); err != nil {
 		return nil, err
-	} else if run.ownProject || slices.ContainsFunc(admitted.Sessions, func(p transcripts.Placed) bool { return p.Project.Root == current.Root }) {
+	} else if run.ownProject || slices.ContainsFunc(admitted.sessions, func(p transcripts.Placed) bool { return p.Project.Root == current.Root }) {
 		// The rules in force are those of the checkout that the user stands in.
 		request.Projects = []project.Project{current}
 	}
-	box, err := a.Inbox(ctx, writeMode(run.dryRun))
+	box, err := a.inbox(ctx, writeMode(run.dryRun))
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +159,7 @@ func (a *App) distill(ctx context.Context, h *History, run distillRun) (*Distill
 		return nil, err
 	}
 	report.Failures = append(report.Failures, objections...)
-	report.Skipped = append(admitted.Skipped, report.Skipped...)
+	report.Skipped = append(admitted.skipped, report.Skipped...)
 	report.Held.OverLimit += len(report.Ready) - len(added)
 	report.Ready = added
 	return &DistillReport{Report: report, Inbox: box.Path, DryRun: run.dryRun}, nil
@@ -167,7 +167,7 @@ func (a *App) distill(ctx context.Context, h *History, run distillRun) (*Distill
 
 // estimate returns what a dry run would report as sent to the model. It warns of nothing.
 func (a *App) estimate(ctx context.Context, h *History, run distillRun, model *Extractor) (*distill.ModelUse, error) {
-	quiet := a.Quiet()
+	quiet := a.quiet()
 	defer quiet.Close()
 	run.dryRun, run.model = true, model
 	result, err := quiet.distill(ctx, h, run)
@@ -184,46 +184,46 @@ func (a *App) recordHistory(ctx context.Context, h *History, mode manifest.Mode)
 	if err != nil {
 		return nil, err
 	}
-	report, err := distiller.Record(ctx, distill.Request{Sessions: admitted.Sessions, Window: h.Selection.Window, Known: h.Searched()})
+	report, err := distiller.Record(ctx, distill.Request{Sessions: admitted.sessions, Window: h.Selection.Window, Known: h.searched()})
 	a.progress("", 0, 0)
 	if err != nil {
 		return nil, err
 	}
 	a.warnOfReading(report)
-	a.WithdrawFromInbox(ctx, distiller.Manifest)
+	a.withdrawFromInbox(ctx, distiller.Manifest)
 	for _, failure := range report.Failures {
-		a.Fail(h, failure)
+		a.fail(h, failure)
 	}
 	return distiller.Manifest, nil
 }
 
 // distiller returns one with no model, and the sessions that it may read.
-func (a *App) distiller(ctx context.Context, h *History, mode manifest.Mode) (*distill.Distiller, *Admitted, error) {
-	router, err := a.Router(Routing{})
+func (a *App) distiller(ctx context.Context, h *History, mode manifest.Mode) (*distill.Distiller, *admission, error) {
+	router, err := a.router(Routing{})
 	if err != nil {
 		return nil, nil, err
 	}
-	m, err := a.Manifest(ctx, mode)
+	m, err := a.manifest(ctx, mode)
 	if err != nil {
 		return nil, nil, err
 	}
-	admitted, err := a.Admit(ctx, h, m, a.OptOutOf(router, h), false)
+	admitted, err := a.admit(ctx, h, m, router, false)
 	if err != nil {
 		return nil, nil, err
 	}
 	patterns := func(p project.Project) ([]string, error) {
-		settings, err := a.SettingsFor(p)
+		settings, err := a.settingsFor(p)
 		if err != nil {
 			return nil, err
 		}
 		return config.Strings(settings.Distill.RememberPatterns), nil
 	}
-	return &distill.Distiller{Manifest: m, Loader: admitted.Loader, Patterns: patterns, Progress: a.progress}, admitted, nil
+	return &distill.Distiller{Manifest: m, Loader: admitted.loader, Patterns: patterns, Progress: a.progress}, admitted, nil
 }
 
 func (a *App) warnOfReading(report *distill.Report) {
 	for _, problems := range report.Damage {
-		a.WarnOfDamage(problems)
+		a.warnOfDamage(problems)
 	}
 	a.warnOfAll(report.Warnings)
 }

@@ -87,7 +87,7 @@ func (r *DoctorReport) passed(name string, err error) bool {
 // Doctor checks the set-up. It returns an error with the report if a check fails.
 func (a *App) Doctor(ctx context.Context, o DoctorOptions) (*DoctorReport, error) {
 	report := &DoctorReport{SettingsFile: config.UserFile()}
-	settings, err := a.Settings()
+	settings, err := a.settings()
 	if report.passed("settings", err) {
 		report.Settings = settings.List()
 		if err := cmp.Or(o.examine(ctx, a, settings, report), ctx.Err()); err != nil {
@@ -102,11 +102,11 @@ func (a *App) Doctor(ctx context.Context, o DoctorOptions) (*DoctorReport, error
 
 // examine runs every check. Its error is one of usage, not a finding.
 func (o DoctorOptions) examine(ctx context.Context, a *App, settings *config.Settings, report *DoctorReport) error {
-	current, err := a.Project()
+	current, err := a.project()
 	if err != nil {
 		return err
 	}
-	router, err := a.Router(o.Routing)
+	router, err := a.router(o.Routing)
 	if err != nil {
 		return err
 	}
@@ -119,15 +119,15 @@ func (o DoctorOptions) examine(ctx context.Context, a *App, settings *config.Set
 	}
 
 	// What the search finds wrong goes into the report, not beside it.
-	quiet := a.Quiet()
+	quiet := a.quiet()
 	defer quiet.Close()
-	h, err := quiet.FindHistory(ctx, Selection{Agents: o.Agents}, nil)
+	h, err := quiet.findHistory(ctx, Selection{Agents: o.Agents}, nil)
 	if err != nil {
 		return err
 	}
 	o.checkHistories(h, router, report)
 
-	inUse := quiet.AgentsInUse(ctx, router, current, o.Agents)
+	inUse := quiet.agentsInUse(ctx, router, current, o.Agents)
 	var routes []bank.Route
 	for _, agent := range slices.DeleteFunc(bank.Agents(), func(agent transcripts.Agent) bool { return !o.Agents.Admits(agent) }) {
 		if route, ok := checkRoute(router, current, agent, report); ok && slices.Contains(inUse, agent) {
@@ -138,7 +138,7 @@ func (o DoctorOptions) examine(ctx context.Context, a *App, settings *config.Set
 }
 
 func checkManifest(ctx context.Context, a *App, report *DoctorReport) {
-	m, err := a.Manifest(ctx, manifest.ReadOnly)
+	m, err := a.manifest(ctx, manifest.ReadOnly)
 	if !report.passed("manifest", err) {
 		return
 	}
@@ -155,7 +155,7 @@ func checkManifest(ctx context.Context, a *App, report *DoctorReport) {
 }
 
 func checkHook(a *App, report *DoctorReport) {
-	health, err := a.HookHealth()
+	health, err := a.hookHealth()
 	if !report.passed("hook", err) {
 		return
 	}

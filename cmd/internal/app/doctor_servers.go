@@ -25,7 +25,7 @@ func (o DoctorOptions) checkServers(ctx context.Context, a *App, routes []bank.R
 			report.add("server", checkWarn, "%s was not asked, because this is a dry run", route.Server)
 			continue
 		}
-		client, err := a.ClientFor(route)
+		client, err := a.clientFor(route)
 		if err != nil {
 			return err
 		}
@@ -33,7 +33,7 @@ func (o DoctorOptions) checkServers(ctx context.Context, a *App, routes []bank.R
 		works, asked := working[at]
 		if !asked {
 			version, err := client.Version(ctx)
-			works = reached(route, err, o.Smoke && !slices.ContainsFunc(routes, IsChosen), report)
+			works = reached(route, err, o.Smoke && !slices.ContainsFunc(routes, isChosen), report)
 			if works && report.passed("server", version.Check()) {
 				report.add("server", checkOK, "Hindsight %s at %s", version.Number, route.Server)
 			}
@@ -54,7 +54,7 @@ func (o DoctorOptions) checkServers(ctx context.Context, a *App, routes []bank.R
 
 // reached fails the check, unless nobody chose the server and nothing needs it.
 func reached(route bank.Route, err error, needed bool, report *DoctorReport) bool {
-	if err != nil && !IsChosen(route) && !needed {
+	if err != nil && !isChosen(route) && !needed {
 		report.add("server", checkWarn, "none is set up for agents without a plugin; only importing needs one: %v", err)
 		return false
 	}
@@ -91,7 +91,7 @@ const (
 
 // smokeTest takes one fact through a bank of its own, and always deletes the bank.
 func (a *App) smokeTest(ctx context.Context, client *hindsight.Client, report *DoctorReport) {
-	settings, err := a.Settings()
+	settings, err := a.settings()
 	if !report.passed("smoke test", err) {
 		return
 	}

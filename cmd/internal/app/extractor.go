@@ -42,13 +42,13 @@ type Extractor struct {
 
 // choosesExtractor reports whether a flag or the user's settings say which model to use, or that none is to be.
 func (a *App) choosesExtractor(choice ModelChoice) bool {
-	settings, err := a.SettingsFor(project.Project{})
+	settings, err := a.settingsFor(project.Project{})
 	return err != nil || choice.Extractor != "" || settings.Origin("distill.extractor") != ""
 }
 
 // extractor returns the model that the choice and the settings choose, or nil if there is none.
 func (a *App) extractor(choice ModelChoice) (*Extractor, error) {
-	settings, err := a.SettingsFor(project.Project{})
+	settings, err := a.settingsFor(project.Project{})
 	if err != nil {
 		return nil, err
 	}

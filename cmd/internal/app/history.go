@@ -41,25 +41,25 @@ type History struct {
 	Failures []error
 }
 
-// FindHistory selects sessions from the given files and folders or, without
+// findHistory selects sessions from the given files and folders or, without
 // any, from the places where the agents keep them.
-func (a *App) FindHistory(ctx context.Context, selection Selection, paths []string) (*History, error) {
+func (a *App) findHistory(ctx context.Context, selection Selection, paths []string) (*History, error) {
 	if window := selection.Window; !window.Until.IsZero() && window.Until.Before(window.Since) {
 		return nil, UsageErrorf("--until lies before --since, so no session can match")
 	}
-	current, err := a.Project()
+	current, err := a.project()
 	if err != nil {
 		return nil, err
 	}
 	// A mistake in the project's settings stops the command before any work.
-	settings, err := a.SettingsFor(current)
+	settings, err := a.settingsFor(current)
 	if err != nil {
 		return nil, err
 	}
 	inScope := scopeOf(selection, current, len(paths) > 0)
 	listing := a.list(ctx, selection.Agents, paths, settings, transcripts.Search{
 		Dirs:  slices.Compact([]string{current.Dir, current.Root}),
-		Wants: func(dir string) bool { return dir == "" || inScope(a.Resolver.Resolve(dir)) },
+		Wants: func(dir string) bool { return dir == "" || inScope(a.resolver.Resolve(dir)) },
 	})
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -69,12 +69,12 @@ func (a *App) FindHistory(ctx context.Context, selection Selection, paths []stri
 			ref.Dir = project.ExpandHome(a.assigned[ref.ID])
 		}
 	}
-	h := &History{Selection: selection, project: current, Known: transcripts.Place(listing.Refs, a.Resolver), Places: listing.Places}
+	h := &History{Selection: selection, project: current, Known: transcripts.Place(listing.Refs, a.resolver), Places: listing.Places}
 	for _, warning := range listing.Warnings {
 		a.warnf("%s", warning)
 	}
 	for _, err := range listing.Errors {
-		a.Fail(h, err)
+		a.fail(h, err)
 	}
 	h.Sessions = make([]transcripts.Placed, 0, len(h.Known))
 	for _, placed := range h.Known {
@@ -103,10 +103,10 @@ func scopeOf(selection Selection, current project.Project, namedPaths bool) func
 
 func (a *App) list(ctx context.Context, agents AgentFilter, paths []string, settings *config.Settings, search transcripts.Search) transcripts.Listing {
 	if len(paths) > 0 {
-		return transcripts.Open(ctx, Sources(), a.ResolvePaths(paths), a.Stdin)
+		return transcripts.Open(ctx, sources(), a.resolvePaths(paths), a.Stdin)
 	}
-	listing := transcripts.Open(ctx, Sources(), config.Strings(settings.HistoryPaths), nil)
-	for _, source := range Sources() {
+	listing := transcripts.Open(ctx, sources(), config.Strings(settings.HistoryPaths), nil)
+	for _, source := range sources() {
 		if agents.Admits(source.Agent()) {
 			listing.Add(source.Find(ctx, search))
 		}
@@ -114,8 +114,8 @@ func (a *App) list(ctx context.Context, agents AgentFilter, paths []string, sett
 	return listing
 }
 
-// ResolvePaths makes relative paths start at -C, as they do in git.
-func (a *App) ResolvePaths(paths []string) []string {
+// resolvePaths makes relative paths start at -C, as they do in git.
+func (a *App) resolvePaths(paths []string) []string {
 	resolved := slices.Clone(paths)
 	for i, path := range paths {
 		if path != transcripts.StandardInput && !filepath.IsAbs(path) {
@@ -125,14 +125,21 @@ func (a *App) ResolvePaths(paths []string) []string {
 	return resolved
 }
 
-// Fail reports a store or a session that could not be read, and carries on.
-func (a *App) Fail(h *History, err error) {
+// fail reports a store or a session that could not be read, and carries on.
+func (a *App) fail(h *History, err error) {
 	h.Failures = append(h.Failures, err)
 	a.hintf("error: %v", err)
 }
 
-// WarnOfDamage reports the lines that a session lost.
-func (a *App) WarnOfDamage(problems []transcripts.Problem) {
+// failOnce is fail for a fault that many sessions share.
+func (a *App) failOnce(h *History, err error) {
+	if !slices.ContainsFunc(h.Failures, func(known error) bool { return known.Error() == err.Error() }) {
+		a.fail(h, err)
+	}
+}
+
+// warnOfDamage reports the lines that a session lost.
+func (a *App) warnOfDamage(problems []transcripts.Problem) {
 	const most = 10
 	for _, problem := range problems[:min(len(problems), most)] {
 		a.warnf("%s", problem)
@@ -154,9 +161,9 @@ func (h *History) Outcome() error {
 	return PartialError{err}
 }
 
-// Relatives are the selected sessions and all that they may have been forked
+// relatives are the selected sessions and all that they may have been forked
 // from: those of the same projects, and recorded parents elsewhere.
-func (h *History) Relatives() []transcripts.Placed {
+func (h *History) relatives() []transcripts.Placed {
 	roots, parents := map[string]bool{}, map[string]bool{}
 	for i := range h.Sessions {
 		roots[h.Sessions[i].Project.Root] = true
@@ -176,8 +183,8 @@ func (h *History) Relatives() []transcripts.Placed {
 	return relatives
 }
 
-// Searched returns all the sessions that exist, or nil if some may have been missed.
-func (h *History) Searched() []transcripts.Placed {
+// searched returns all the sessions that exist, or nil if some may have been missed.
+func (h *History) searched() []transcripts.Placed {
 	if len(h.Failures) > 0 {
 		return nil
 	}
@@ -205,7 +212,7 @@ func (h *History) narrowTo(parts, others []string) ([]string, error) {
 	return ids, nil
 }
 
-var ErrNoSuchSession = errors.New("no session")
+var errNoSuchSession = errors.New("no session")
 
 // matchID returns the id that equals part, or else the only one that contains it.
 func matchID(ids []string, part string) (string, error) {
@@ -217,7 +224,7 @@ func matchID(ids []string, part string) (string, error) {
 	matches = slices.Compact(matches)
 	switch len(matches) {
 	case 0:
-		return "", fmt.Errorf("%w has %q in its id: `hmem-import sessions` lists this project's, and --all-projects takes in the others", ErrNoSuchSession, part)
+		return "", fmt.Errorf("%w has %q in its id: `hmem-import sessions` lists this project's, and --all-projects takes in the others", errNoSuchSession, part)
 	case 1:
 		return matches[0], nil
 	}

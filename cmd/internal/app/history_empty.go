@@ -32,14 +32,14 @@ func (a *App) emptyHint(ctx context.Context, h *History) string {
 // elsewhereHint says how to reach the sessions that a search for this project passed over.
 func (a *App) elsewhereHint(ctx context.Context, h *History) string {
 	current := h.project
-	settings, err := a.SettingsFor(current)
+	settings, err := a.settingsFor(current)
 	if err != nil || h.Selection.AllProjects {
 		return ""
 	}
 	everywhere := transcripts.Search{Wants: func(string) bool { return true }}
 	sessions := map[string]int{}
 	var namesakes []string
-	for _, placed := range transcripts.Place(a.list(ctx, h.Selection.Agents, nil, settings, everywhere).Refs, a.Resolver) {
+	for _, placed := range transcripts.Place(a.list(ctx, h.Selection.Agents, nil, settings, everywhere).Refs, a.resolver) {
 		own := placed.Project
 		if sessions[own.Root]++; sessions[own.Root] == 1 && own.Guessed() && own.Name == current.Name && own.Root != current.Root {
 			namesakes = append(namesakes, own.Root)
@@ -48,7 +48,7 @@ func (a *App) elsewhereHint(ctx context.Context, h *History) string {
 	var hints []string
 	for _, root := range namesakes[:min(len(namesakes), 3)] {
 		hints = append(hints, fmt.Sprintf("%s ran in %s, which is not on this machine. If that was this project, add\n  --assign %s\nor keep it in the setting \"assign\".",
-			Count(sessions[root], "session"), root, ShellWord(root+"="+current.Root)))
+			Count(sessions[root], "session"), root, shellWord(root+"="+current.Root)))
 	}
 	others := 0
 	for root, n := range sessions {
@@ -69,8 +69,8 @@ func (a *App) elsewhereHint(ctx context.Context, h *History) string {
 	return "For histories kept elsewhere, list their folders in the setting \"history_paths\"."
 }
 
-// ShellWord quotes text if a shell would split or expand it.
-func ShellWord(text string) string {
+// shellWord quotes text if a shell would split or expand it.
+func shellWord(text string) string {
 	if !regexp.MustCompile(`[^\w/=.:@+-]`).MatchString(text) {
 		return text
 	}

@@ -24,17 +24,17 @@ func hookState() (hooks.State, error) {
 
 func startHookWorker(state hooks.State) error { return state.StartWorker("hook", "work") }
 
-// HookHealth is what status and doctor say of the hook. It writes nothing.
-func (a *App) HookHealth() (hooks.Health, error) {
+// hookHealth is what status and doctor say of the hook. It writes nothing.
+func (a *App) hookHealth() (hooks.Health, error) {
 	state, err := hookState()
 	if err != nil {
 		return hooks.Health{}, err
 	}
-	current, err := a.Project()
+	current, err := a.project()
 	if err != nil {
 		return hooks.Health{}, err
 	}
-	settings, err := a.Settings()
+	settings, err := a.settings()
 	if err != nil {
 		return hooks.Health{}, err
 	}
@@ -126,16 +126,16 @@ func (a *App) HookNotice(ctx context.Context, caller transcripts.Agent) (string,
 }
 
 func (a *App) noticeLine(ctx context.Context) (string, error) {
-	settings, err := a.Settings()
+	settings, err := a.settings()
 	if err != nil || !settings.Hook.Notice {
 		return "", err
 	}
 	var parts []string
 	// A fault here fails the worker too, and so shows below.
-	if entries, _ := a.OpenEntries(ctx); len(entries) > 0 {
+	if entries, _ := a.openEntries(ctx); len(entries) > 0 {
 		parts = append(parts, Count(len(entries), "memory candidate")+" waiting: /memory-review")
 	}
-	health, err := a.HookHealth()
+	health, err := a.hookHealth()
 	if health.Failed > 0 {
 		parts = append(parts, "the quit hook failed for "+Count(health.Failed, "session")+": hmem-import status")
 	}
@@ -160,7 +160,7 @@ func (a *App) HookCandidates(ctx context.Context, caller transcripts.Agent, with
 	if hooks.InsideWorker() {
 		return "", nil
 	}
-	entries, err := a.OpenEntries(ctx)
+	entries, err := a.openEntries(ctx)
 	if err != nil {
 		return "", err
 	}

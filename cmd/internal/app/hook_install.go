@@ -105,7 +105,7 @@ func (a *App) UninstallHooks(ctx context.Context, options HookOptions) ([]hooks.
 func (a *App) hookSites(options HookOptions, fallback func(agent.Agent) bool) ([]hooks.Site, error) {
 	repo := ""
 	if options.Repo {
-		current, err := a.Project()
+		current, err := a.project()
 		if err != nil {
 			return nil, err
 		}
@@ -124,12 +124,12 @@ func (a *App) hookSites(options HookOptions, fallback func(agent.Agent) bool) ([
 
 // choice keeps the address that the extractor's variable has now, since the hook may run without it.
 func (o HookOptions) choice() hooks.Choice {
-	o.BaseURL = cmp.Or(o.BaseURL, os.Getenv(AgentInfo(o.Extractor).AddressVariable))
+	o.BaseURL = cmp.Or(o.BaseURL, os.Getenv(agentInfo(o.Extractor).AddressVariable))
 	return o.Choice
 }
 
 func (a *App) planHooks(ctx context.Context, options HookOptions, state hooks.State, sites []hooks.Site) (*HookInstallReport, error) {
-	settings, err := a.Settings()
+	settings, err := a.settings()
 	if err != nil {
 		return nil, err
 	}
@@ -161,7 +161,7 @@ func (a *App) planHooks(ctx context.Context, options HookOptions, state hooks.St
 }
 
 func (a *App) hookAdvice(sites []hooks.Site) (advice []string) {
-	current, _ := a.Project()
+	current, _ := a.project()
 	for _, site := range sites {
 		if finder, ok := site.Agent.(agent.ConflictFinder); ok {
 			if conflict := finder.HookConflict(current.Checkout); conflict != "" {

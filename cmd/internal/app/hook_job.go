@@ -60,20 +60,20 @@ func (j *hookJob) handle(ctx context.Context) (hooks.Result, error) {
 	if session := h.Sessions[0]; !slices.ContainsFunc(h.Sessions, j.isInWorkDir) {
 		j.app.Dir = session.Project.Dir
 	}
-	if j.settings, err = j.app.Settings(); err != nil {
+	if j.settings, err = j.app.settings(); err != nil {
 		return hooks.Result{}, err
 	}
 	j.budget = j.state.Budget(j.settings.Hook.DailyTokens)
 	err = j.distill(ctx, h)
 	if j.settings.Hook.Import {
-		notes, importErr := j.app.ImportForHook(ctx, h, j.budget)
+		notes, importErr := j.app.importForHook(ctx, h, j.budget)
 		j.notes, err = append(j.notes, notes...), errors.Join(err, importErr)
 	}
 	return hooks.Result{Outcome: hooks.Done, Detail: strings.Join(j.notes, "; ")}, err
 }
 
 func (j *hookJob) isInWorkDir(session transcripts.Placed) bool {
-	current, err := j.app.Project()
+	current, err := j.app.project()
 	return err == nil && current.Root == session.Project.Root
 }
 
@@ -81,14 +81,14 @@ func (j *hookJob) isInWorkDir(session transcripts.Placed) bool {
 // listed, so that a fork of an opted-out session is still recognised.
 func (j *hookJob) find(ctx context.Context) (*History, error) {
 	selection := Selection{Agents: AgentFilter{j.Agent}, AllProjects: true}
-	h, err := j.app.FindHistory(ctx, selection, nil)
+	h, err := j.app.findHistory(ctx, selection, nil)
 	if err != nil {
 		return nil, err
 	}
 	// Trouble with other sessions is not this job's, but theirs must not count as gone.
 	found := slices.DeleteFunc(h.Sessions, j.isOther)
 	if _, statErr := os.Stat(j.Path); len(found) == 0 && statErr == nil {
-		named, err := j.app.FindHistory(ctx, selection, []string{j.Path})
+		named, err := j.app.findHistory(ctx, selection, []string{j.Path})
 		if err != nil {
 			return nil, err
 		}
@@ -105,7 +105,7 @@ func (j *hookJob) find(ctx context.Context) (*History, error) {
 }
 
 func (j *hookJob) isOther(session transcripts.Placed) bool {
-	if !AgentInfo(j.Agent).RepeatsIDs || j.Path == "" {
+	if !agentInfo(j.Agent).RepeatsIDs || j.Path == "" {
 		return session.ID != j.Session
 	}
 	// The id may recur in another project.
@@ -183,7 +183,7 @@ func (j *hookJob) modelFailure(model string, failure error) error {
 
 // loggable redacts an error for the log.
 func (j *hookJob) loggable(err error) error {
-	redactor, redactorErr := j.app.Redactor()
+	redactor, redactorErr := j.app.redactor()
 	if redactorErr != nil {
 		// The settings are at fault, and their errors quote no value.
 		return redactorErr

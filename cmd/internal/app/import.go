@@ -35,7 +35,7 @@ type ImportOptions struct {
 
 // Import plans an import and, unless it is a dry run, delivers it.
 func (a *App) Import(ctx context.Context, o ImportOptions) (*ImportReport, error) {
-	h, err := a.FindHistory(ctx, o.Selection, o.Paths)
+	h, err := a.findHistory(ctx, o.Selection, o.Paths)
 	switch {
 	case err != nil:
 	case len(o.Paths) > 0:
@@ -57,12 +57,12 @@ func (a *App) Import(ctx context.Context, o ImportOptions) (*ImportReport, error
 }
 
 func (a *App) importHistory(ctx context.Context, h *History, o ImportOptions) (*ImportReport, error) {
-	settings, err := a.SettingsFor(project.Project{})
+	settings, err := a.settingsFor(project.Project{})
 	if err != nil {
 		return nil, err
 	}
 	// With no session there is nothing to record, so no state is created.
-	imp, err := a.Importer(ctx, o.DryRun || len(h.Sessions) == 0, o.Wait)
+	imp, err := a.importer(ctx, o.DryRun || len(h.Sessions) == 0, o.Wait)
 	if err != nil {
 		return nil, err
 	}
@@ -105,9 +105,9 @@ func (a *App) keepLatest(ctx context.Context, h *History) {
 	var latest *transcripts.Session
 	var latestTime time.Time
 	own := slices.DeleteFunc(slices.Clone(h.Sessions), func(p transcripts.Placed) bool { return p.SubagentOf != "" })
-	for loaded := range a.Loader().Each(ctx, own) {
+	for loaded := range a.loader().Each(ctx, own) {
 		if loaded.Err != nil {
-			a.Fail(h, loaded.Err)
+			a.fail(h, loaded.Err)
 			continue
 		}
 		session := loaded.Session
@@ -139,18 +139,18 @@ func (a *App) addKnownSessions(ctx context.Context, h *History, agents AgentFilt
 	if len(roots) == 0 {
 		return nil
 	}
-	search.Wants = func(dir string) bool { return roots[a.Resolver.Resolve(dir).Root] }
+	search.Wants = func(dir string) bool { return roots[a.resolver.Resolve(dir).Root] }
 	for i := range h.Known {
 		named[h.Known[i].Identity()] = true
 	}
 	var listing transcripts.Listing
-	for _, source := range Sources() {
+	for _, source := range sources() {
 		if agents.Admits(source.Agent()) {
 			listing.Add(source.Find(ctx, search))
 		}
 	}
 	var others []transcripts.Placed
-	for _, placed := range transcripts.Place(listing.Refs, a.Resolver) {
+	for _, placed := range transcripts.Place(listing.Refs, a.resolver) {
 		if !named[placed.Identity()] {
 			others = append(others, placed)
 		}
@@ -159,9 +159,9 @@ func (a *App) addKnownSessions(ctx context.Context, h *History, agents AgentFilt
 	return ctx.Err()
 }
 
-// ImportForHook charges a preview's estimate to the day's budget, and then imports,
+// importForHook charges a preview's estimate to the day's budget, and then imports,
 // with nobody to ask. It returns lines for the worker's log.
-func (a *App) ImportForHook(ctx context.Context, h *History, budget *hooks.Budget) (notes []string, err error) {
+func (a *App) importForHook(ctx context.Context, h *History, budget *hooks.Budget) (notes []string, err error) {
 	run := func(dryRun bool) (*ImportReport, error) {
 		// Other sessions that could not be listed are no failure of this import.
 		own := *h

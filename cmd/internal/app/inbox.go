@@ -13,15 +13,15 @@ import (
 	"hmem-import/transcripts/project"
 )
 
-// Inbox returns the inbox. It writes files only if mode is ReadWrite.
-func (a *App) Inbox(ctx context.Context, mode manifest.Mode) (*curate.Inbox, error) {
+// inbox returns the inbox. It writes files only if mode is ReadWrite.
+func (a *App) inbox(ctx context.Context, mode manifest.Mode) (*curate.Inbox, error) {
 	return a.RoutedInbox(ctx, mode, Routing{})
 }
 
 // RoutedInbox is Inbox for the commands that reach a server.
 func (a *App) RoutedInbox(ctx context.Context, mode manifest.Mode, routing Routing) (*curate.Inbox, error) {
 	// Faulty settings of this project stop the command; another's stop only its entries.
-	if _, err := a.Settings(); err != nil {
+	if _, err := a.settings(); err != nil {
 		return nil, err
 	}
 	options := curate.InboxOptions{Settings: a.promoteSettings}
@@ -29,19 +29,19 @@ func (a *App) RoutedInbox(ctx context.Context, mode manifest.Mode, routing Routi
 	if options.Path, err = a.InboxPath(); err != nil {
 		return nil, err
 	}
-	if options.Here, err = a.Project(); err != nil {
+	if options.Here, err = a.project(); err != nil {
 		return nil, err
 	}
-	if options.Projects, err = a.Projects(); err != nil {
+	if options.Projects, err = a.projects(); err != nil {
 		return nil, err
 	}
-	if options.Manifest, err = a.Manifest(ctx, mode); err != nil {
+	if options.Manifest, err = a.manifest(ctx, mode); err != nil {
 		return nil, err
 	}
 	if options.Servers, err = a.destinations(options.Manifest, routing); err != nil {
 		return nil, err
 	}
-	router, err := a.Router(Routing{})
+	router, err := a.router(Routing{})
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (a *App) RoutedInbox(ctx context.Context, mode manifest.Mode, routing Routi
 // InboxPath returns where the inbox file is, or would be.
 func (a *App) InboxPath() (string, error) {
 	const name = "inbox.md"
-	settings, err := a.SettingsFor(project.Project{})
+	settings, err := a.settingsFor(project.Project{})
 	if err != nil {
 		return "", err
 	}
@@ -68,7 +68,7 @@ func (a *App) InboxPath() (string, error) {
 }
 
 func (a *App) promoteSettings(p project.Project) (curate.PromoteSettings, error) {
-	settings, err := a.SettingsFor(p)
+	settings, err := a.settingsFor(p)
 	if err != nil {
 		return curate.PromoteSettings{}, err
 	}
@@ -76,16 +76,16 @@ func (a *App) promoteSettings(p project.Project) (curate.PromoteSettings, error)
 	if settings.Promote.File != "" && p.Root != "" {
 		chosen.File = filepath.Join(p.Root, string(settings.Promote.File))
 	}
-	chosen.Redactor, err = a.RedactorFor(p)
+	chosen.Redactor, err = a.redactorFor(p)
 	return chosen, err
 }
 
-// WithdrawFromInbox takes withdrawn text out of the inbox for a command that has no other use for it.
-func (a *App) WithdrawFromInbox(ctx context.Context, m *manifest.Manifest) {
+// withdrawFromInbox takes withdrawn text out of the inbox for a command that has no other use for it.
+func (a *App) withdrawFromInbox(ctx context.Context, m *manifest.Manifest) {
 	pending, err := m.Withdrawals(ctx)
 	if err == nil && len(pending) > 0 && m.Mode() != manifest.ReadOnly {
 		var box *curate.Inbox
-		if box, err = a.Inbox(ctx, m.Mode()); err == nil {
+		if box, err = a.inbox(ctx, m.Mode()); err == nil {
 			err = a.syncInbox(ctx, box, false)
 		}
 	}
@@ -130,9 +130,9 @@ func inboxReport(listing *curate.Listing, items []curate.Item) *InboxReport {
 	}
 }
 
-// OpenEntries returns this project's entries and the global ones, best first.
+// openEntries returns this project's entries and the global ones, best first.
 // It writes nothing, not even a manifest.
-func (a *App) OpenEntries(ctx context.Context) ([]EntryJSON, error) {
+func (a *App) openEntries(ctx context.Context) ([]EntryJSON, error) {
 	report, err := a.listInbox(ctx, manifest.ReadOnly, false)
 	if err != nil {
 		return nil, err
@@ -146,7 +146,7 @@ func (a *App) ListInbox(ctx context.Context, allProjects, dryRun bool) (*InboxRe
 }
 
 func (a *App) listInbox(ctx context.Context, mode manifest.Mode, allProjects bool) (*InboxReport, error) {
-	box, err := a.Inbox(ctx, mode)
+	box, err := a.inbox(ctx, mode)
 	if err != nil {
 		return nil, err
 	}
@@ -177,7 +177,7 @@ func (a *App) Reject(ctx context.Context, ids []string, dryRun bool) (*InboxRepo
 
 // changeEntries reports the named entries as a change has left them.
 func (a *App) changeEntries(ctx context.Context, ids []string, dryRun bool, change func(*curate.Inbox) (*curate.Listing, error)) (*InboxReport, error) {
-	box, err := a.Inbox(ctx, writeMode(dryRun))
+	box, err := a.inbox(ctx, writeMode(dryRun))
 	if err != nil {
 		return nil, err
 	}
@@ -196,7 +196,7 @@ func (a *App) changeEntries(ctx context.Context, ids []string, dryRun bool, chan
 
 // EditInbox calls edit with the file and the line of the entry id, if one is named, and then checks the file.
 func (a *App) EditInbox(ctx context.Context, id string, dryRun bool, edit func(path string, line int) error) (*InboxReport, error) {
-	box, err := a.Inbox(ctx, writeMode(dryRun))
+	box, err := a.inbox(ctx, writeMode(dryRun))
 	if err != nil {
 		return nil, err
 	}

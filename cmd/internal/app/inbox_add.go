@@ -72,13 +72,13 @@ type AddReport struct {
 
 // AddCandidate files a rule word for word. An empty scope is suggested from the wording.
 func (a *App) AddCandidate(ctx context.Context, text string, scope manifest.Scope, dryRun bool) (*AddReport, error) {
-	box, err := a.Inbox(ctx, writeMode(dryRun))
+	box, err := a.inbox(ctx, writeMode(dryRun))
 	if err != nil {
 		return nil, err
 	}
 	var report *AddReport
 	_, err = a.addToInbox(ctx, box, false, func() ([]manifest.Candidate, error) {
-		distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.Loader()}
+		distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.loader()}
 		filed, err := distiller.File(ctx, distill.Filing{Project: box.Here, Text: text, Scope: scope})
 		if err != nil {
 			return nil, err
@@ -116,7 +116,7 @@ func (a *App) Adopt(ctx context.Context, path string, dryRun bool) (*AdoptReport
 	if err != nil {
 		return nil, err
 	}
-	box, err := a.Inbox(ctx, writeMode(dryRun))
+	box, err := a.inbox(ctx, writeMode(dryRun))
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +130,7 @@ func (a *App) Adopt(ctx context.Context, path string, dryRun bool) (*AdoptReport
 	}
 	report := &AdoptReport{Source: path, DryRun: dryRun}
 	_, err = a.addToInbox(ctx, box, false, func() ([]manifest.Candidate, error) {
-		distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.Loader()}
+		distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.loader()}
 		adopted, err := distiller.Adopt(ctx, filings)
 		if err != nil {
 			return nil, err

@@ -10,34 +10,34 @@ import (
 	"hmem-import/transcripts"
 )
 
-// Admitted is the part of a history that may be imported or distilled.
-type Admitted struct {
-	Sessions []transcripts.Placed
-	Skipped  []transcripts.Skipped
-	// Loader leaves out what forks copied from sessions that are opted out.
-	Loader transcripts.Loader
+// admission is the part of a history that may be imported or distilled.
+type admission struct {
+	sessions []transcripts.Placed
+	skipped  []transcripts.Skipped
+	// loader leaves out what forks copied from sessions that are opted out.
+	loader transcripts.Loader
 	// optedOut is the record of earlier runs, brought up to date.
 	optedOut map[transcripts.Identity]manifest.Exclusion
 }
 
-// Lasting says why an opt-out still holds although nothing states it any more, or "".
+// lasting says why an opt-out still holds although nothing states it any more, or "".
 // The file that did may have been deleted with the checkout.
-func (a *Admitted) Lasting(session transcripts.Placed) string {
+func (a *admission) lasting(session transcripts.Placed) string {
 	if _, recorded := a.optedOut[session.Identity()]; recorded && session.Project.Gone {
 		return "it was opted out, and its directory has gone (--assign OLD=DIR applies the settings of another)"
 	}
 	return ""
 }
 
-// Admit sets aside the sessions that are opted out, have no directory, or are
-// subagents' when those are not wanted. optOut gives a reason or "".
-func (a *App) Admit(ctx context.Context, h *History, m *manifest.Manifest, optOut func(transcripts.Placed) string, subagents bool) (*Admitted, error) {
+// admit sets aside the sessions that are opted out, have no directory, or are
+// subagents' when those are not wanted. A broken settings file is a failure of h.
+func (a *App) admit(ctx context.Context, h *History, m *manifest.Manifest, router *bank.Router, subagents bool) (*admission, error) {
 	recorded, err := m.Exclusions(ctx, manifest.EveryTarget)
 	if err != nil {
 		return nil, err
 	}
-	result := &Admitted{
-		Loader: a.Loader(), Sessions: make([]transcripts.Placed, 0, len(h.Sessions)),
+	result := &admission{
+		loader: a.loader(), sessions: make([]transcripts.Placed, 0, len(h.Sessions)),
 		optedOut: map[transcripts.Identity]manifest.Exclusion{},
 	}
 	for _, exclusion := range recorded {
@@ -45,9 +45,9 @@ func (a *App) Admit(ctx context.Context, h *History, m *manifest.Manifest, optOu
 			result.optedOut[exclusion.Session] = exclusion
 		}
 	}
-	result.Loader.Subagents = subagents
+	result.loader.Subagents = subagents
 	skip := func(p transcripts.Placed, reason string) {
-		result.Skipped = append(result.Skipped, transcripts.Skipped{Agent: p.Agent, Session: p.ID, Reason: reason})
+		result.skipped = append(result.skipped, transcripts.Skipped{Agent: p.Agent, Session: p.ID, Reason: reason})
 	}
 	for _, placed := range h.Unplaced {
 		skip(placed, "it recorded no directory, so its project is unknown (--assign ID=DIR gives it one)")
@@ -56,8 +56,12 @@ func (a *App) Admit(ctx context.Context, h *History, m *manifest.Manifest, optOu
 	var withdrawn []transcripts.Identity
 	unreadable := map[string]bool{}
 	reasons := map[transcripts.Identity]string{}
-	for _, placed := range h.Relatives() {
-		if reason := cmp.Or(optOut(placed), result.Lasting(placed)); bank.IsUncertain(reason) {
+	for _, placed := range h.relatives() {
+		reason, err := router.CheckOptOut(placed)
+		if err != nil {
+			a.failOnce(h, err)
+		}
+		if reason = cmp.Or(reason, result.lasting(placed)); bank.IsUncertain(reason) {
 			reasons[placed.Identity()], unreadable[placed.Path] = reason, true
 		} else if reason != "" {
 			optedOut, withdrawn, reasons[placed.Identity()] = append(optedOut, placed), append(withdrawn, placed.Identity()), reason
@@ -65,14 +69,14 @@ func (a *App) Admit(ctx context.Context, h *History, m *manifest.Manifest, optOu
 			return nil, err
 		}
 	}
-	if result.Loader.Barred, err = a.barredKeys(ctx, m, optedOut, result.optedOut, unreadable); err != nil {
+	if result.loader.Barred, err = a.barredKeys(ctx, m, optedOut, result.optedOut, unreadable); err != nil {
 		return nil, err
 	}
 	if m.Mode() != manifest.ReadOnly {
 		if err := m.WithdrawSessions(ctx, withdrawn); err != nil {
 			return nil, err
 		}
-		a.WithdrawFromInbox(ctx, m)
+		a.withdrawFromInbox(ctx, m)
 	}
 	forksOfUnreadable := transcripts.DescendantsOf(h.Known, unreadable)
 	for _, placed := range h.Sessions {
@@ -84,17 +88,17 @@ func (a *App) Admit(ctx context.Context, h *History, m *manifest.Manifest, optOu
 		case placed.SubagentOf != "" && !subagents:
 			skip(placed, "a subagent's session")
 		default:
-			result.Sessions = append(result.Sessions, placed)
+			result.sessions = append(result.sessions, placed)
 		}
 	}
-	if len(result.Sessions) == len(h.Sessions) {
-		result.Sessions = h.Sessions // a large history is not held twice
+	if len(result.sessions) == len(h.Sessions) {
+		result.sessions = h.Sessions // a large history is not held twice
 	}
 	return result, nil
 }
 
 // lift drops the record of an opt-out that the user has taken back.
-func (a *Admitted) lift(ctx context.Context, m *manifest.Manifest, session transcripts.Identity) error {
+func (a *admission) lift(ctx context.Context, m *manifest.Manifest, session transcripts.Identity) error {
 	exclusion, recorded := a.optedOut[session]
 	delete(a.optedOut, session)
 	if !recorded || m.Mode() == manifest.ReadOnly {
@@ -109,7 +113,7 @@ func (a *App) barredKeys(ctx context.Context, m *manifest.Manifest, optedOut []t
 	changed := slices.DeleteFunc(optedOut, func(p transcripts.Placed) bool {
 		return p.Fingerprint != "" && exclusions[p.Identity()].Fingerprint == p.Fingerprint
 	})
-	loader := transcripts.Loader{Redactor: a.RedactorFor, Projects: a.Resolver, Subagents: true, ToolOutput: true}
+	loader := transcripts.Loader{Redactor: a.redactorFor, Projects: a.resolver, Subagents: true, ToolOutput: true}
 	for loaded := range loader.Each(ctx, changed) {
 		if loaded.Err != nil {
 			a.warnf("%v", loaded.Err)

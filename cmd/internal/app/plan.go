@@ -63,7 +63,7 @@ var Statuses = []importer.Status{
 
 func (a *App) newImportReport(plan *importer.Plan, m *manifest.Manifest, dryRun bool) *ImportReport {
 	report := &ImportReport{Plan: plan, DryRun: dryRun, Manifest: m.Path()}
-	if settings, err := a.Settings(); err == nil && settings.Import.PricePerM > 0 {
+	if settings, err := a.settings(); err == nil && settings.Import.PricePerM > 0 {
 		perToken := settings.Import.PricePerM / 1e6
 		report.Price = &Price{
 			Extraction:    perToken * float64(plan.Estimate.InputTokens),
@@ -74,9 +74,9 @@ func (a *App) newImportReport(plan *importer.Plan, m *manifest.Manifest, dryRun 
 	return report
 }
 
-// Importer returns the importer, which in a dry run cannot write.
-func (a *App) Importer(ctx context.Context, dryRun bool, wait config.Duration) (*importer.Importer, error) {
-	settings, err := a.Settings()
+// importer returns the importer, which in a dry run cannot write.
+func (a *App) importer(ctx context.Context, dryRun bool, wait config.Duration) (*importer.Importer, error) {
+	settings, err := a.settings()
 	if err != nil {
 		return nil, err
 	}
@@ -84,15 +84,15 @@ func (a *App) Importer(ctx context.Context, dryRun bool, wait config.Duration) (
 	if dryRun {
 		mode = manifest.ReadOnly
 	}
-	m, err := a.Manifest(ctx, mode)
+	m, err := a.manifest(ctx, mode)
 	if err != nil {
 		return nil, err
 	}
 	warned := map[string]bool{}
 	return &importer.Importer{
 		Manifest: m,
-		Redactor: func(dir string) (*redact.Redactor, error) { return a.RedactorFor(a.Resolver.Resolve(dir)) },
-		Key:      a.KeyFor,
+		Redactor: func(dir string) (*redact.Redactor, error) { return a.redactorFor(a.resolver.Resolve(dir)) },
+		Key:      a.keyFor,
 		InFlight: settings.Import.InFlight,
 		Wait:     time.Duration(cmp.Or(wait, settings.Import.Wait)),
 		Warn: func(message string) {
@@ -106,21 +106,21 @@ func (a *App) Importer(ctx context.Context, dryRun bool, wait config.Duration) (
 
 // importSelection applies the opt-outs to a history and readies it for the importer.
 func (a *App) importSelection(ctx context.Context, h *History, m *manifest.Manifest, o PlanOptions, usual importer.Contact, subagents bool) (importer.Selection, []transcripts.Skipped, error) {
-	router, err := a.Router(o.Routing)
+	router, err := a.router(o.Routing)
 	if err != nil {
 		return importer.Selection{}, nil, err
 	}
-	allowed, err := a.Admit(ctx, h, m, a.OptOutOf(router, h), subagents)
+	allowed, err := a.admit(ctx, h, m, router, subagents)
 	if err != nil {
 		return importer.Selection{}, nil, err
 	}
 	return importer.Selection{
-		Sessions: allowed.Sessions, Relatives: h.Relatives(), Window: h.Selection.Window,
-		Loader: allowed.Loader, Route: router.Route, Damaged: a.WarnOfDamage, Contact: o.contact(usual),
+		Sessions: allowed.sessions, Relatives: h.relatives(), Window: h.Selection.Window,
+		Loader: allowed.loader, Route: router.Route, Damaged: a.warnOfDamage, Contact: o.contact(usual),
 		OptOut: func(session transcripts.Placed) string {
-			return cmp.Or(router.OptOut(session), allowed.Lasting(session))
+			return cmp.Or(router.OptOut(session), allowed.lasting(session))
 		},
-	}, allowed.Skipped, nil
+	}, allowed.skipped, nil
 }
 
 // deliver applies the report's plan, unless it is a dry run, and completes the

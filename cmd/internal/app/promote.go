@@ -126,11 +126,11 @@ type ReceiptJSON struct {
 
 // Promotions returns the receipts of this project and the global ones, the latest first. A limit of 0 is none.
 func (a *App) Promotions(ctx context.Context, allProjects bool, limit int) ([]ReceiptJSON, error) {
-	here, err := a.Project()
+	here, err := a.project()
 	if err != nil {
 		return nil, err
 	}
-	m, err := a.Manifest(ctx, manifest.ReadOnly)
+	m, err := a.manifest(ctx, manifest.ReadOnly)
 	if err != nil {
 		return nil, err
 	}

@@ -60,7 +60,7 @@ type search struct {
 
 // Recall searches the banks as the agents' memory plugins would.
 func (a *App) Recall(ctx context.Context, o RecallOptions) (*RecallReport, error) {
-	redactor, err := a.Redactor()
+	redactor, err := a.redactor()
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (a *App) Recall(ctx context.Context, o RecallOptions) (*RecallReport, error
 	for _, each := range searches {
 		searched, err := o.search(ctx, a, each, report.Query, redactor)
 		switch {
-		case err != nil && !IsChosen(each.Route) && slices.ContainsFunc(searches, func(s search) bool { return IsChosen(s.Route) }):
+		case err != nil && !isChosen(each.Route) && slices.ContainsFunc(searches, func(s search) bool { return isChosen(s.Route) }):
 			if !each.personal {
 				a.warnf("for the agents that have no plugin: %v", err)
 			}
@@ -94,15 +94,15 @@ func (a *App) Recall(ctx context.Context, o RecallOptions) (*RecallReport, error
 
 // searches returns each bank and filter once, and why others are missing.
 func (o RecallOptions) searches(ctx context.Context, a *App) (searches []search, failures []error) {
-	current, err := a.Project()
+	current, err := a.project()
 	if err != nil {
 		return nil, []error{err}
 	}
-	router, err := a.Router(o.Routing)
+	router, err := a.router(o.Routing)
 	if err != nil {
 		return nil, []error{err}
 	}
-	for _, agent := range a.AgentsInUse(ctx, router, current, o.Agents) {
+	for _, agent := range a.agentsInUse(ctx, router, current, o.Agents) {
 		routes, err := router.Recall(current, agent)
 		if err != nil {
 			failures = append(failures, err)
@@ -116,7 +116,7 @@ func (o RecallOptions) searches(ctx context.Context, a *App) (searches []search,
 			}) {
 				searches = append(searches, search{route, i > 0})
 				if i == 0 {
-					a.WarnOfRoute(route)
+					a.warnOfRoute(route)
 				}
 			}
 		}
@@ -126,7 +126,7 @@ func (o RecallOptions) searches(ctx context.Context, a *App) (searches []search,
 
 func (o RecallOptions) search(ctx context.Context, a *App, where search, query redact.Text, redactor *redact.Redactor) (SearchedBank, error) {
 	searched := SearchedBank{Server: where.Server, Bank: where.Bank, Plugin: where.Plugin, Filter: where.Recall}
-	client, err := a.ClientFor(where.Route)
+	client, err := a.clientFor(where.Route)
 	if err != nil {
 		return searched, err
 	}

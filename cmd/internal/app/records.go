@@ -25,14 +25,14 @@ type records struct {
 }
 
 func (a *App) openRecords(ctx context.Context, o PlanOptions, readOnly bool) (*records, error) {
-	imp, err := a.Importer(ctx, readOnly, o.Wait)
+	imp, err := a.importer(ctx, readOnly, o.Wait)
 	if err != nil {
 		return nil, err
 	}
 	selection, named := o.Selection, o.Selection.Sessions
 	selection.Sessions = nil
 	selection.AllProjects = selection.AllProjects || (len(named) > 0 && !selection.ExactCwd)
-	h, err := a.FindHistory(ctx, selection, nil)
+	h, err := a.findHistory(ctx, selection, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -123,13 +123,13 @@ func (a *App) Forget(ctx context.Context, o PlanOptions, ids []string, confirm f
 	if err != nil {
 		return nil, err
 	}
-	router, err := a.Router(o.Routing)
+	router, err := a.router(o.Routing)
 	if err != nil {
 		return nil, err
 	}
 	// Opt-outs do not apply: what a user opts out of is what they would forget.
 	selection := importer.Selection{
-		Sessions: r.history.Sessions, Relatives: r.history.Relatives(), Loader: a.Loader(), Route: router.Route, Contact: o.contact(importer.Always),
+		Sessions: r.history.Sessions, Relatives: r.history.relatives(), Loader: a.loader(), Route: router.Route, Contact: o.contact(importer.Always),
 	}
 	selection.Loader.Subagents, selection.Loader.ToolOutput = true, true
 	options := importer.ForgetOptions{Wanted: r.admits, WholeSessions: true, WholeProjects: len(o.Selection.Sessions) == 0}
@@ -171,7 +171,7 @@ func (a *App) Lift(ctx context.Context, o PlanOptions) (*LiftReport, error) {
 		return nil, err
 	}
 	lifted, err := r.Lift(ctx, func(in importer.Address, session transcripts.Identity) bool {
-		return r.admits(in, &manifest.Document{Session: session, Project: a.Resolver.Resolve(session.Dir).Root})
+		return r.admits(in, &manifest.Document{Session: session, Project: a.resolver.Resolve(session.Dir).Root})
 	})
 	if err != nil {
 		return nil, err

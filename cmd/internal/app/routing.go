@@ -22,9 +22,9 @@ type Routing struct {
 	Like transcripts.Agent
 }
 
-// Router returns a router for the user's settings and routing.
-func (a *App) Router(routing Routing) (*bank.Router, error) {
-	settings, err := a.SettingsFor(project.Project{})
+// router returns a router for the user's settings and routing.
+func (a *App) router(routing Routing) (*bank.Router, error) {
+	settings, err := a.settingsFor(project.Project{})
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func configuredKey(settings *config.Settings) bank.Secret {
 }
 
 func (a *App) preferencesFor(p project.Project) (bank.Preferences, error) {
-	settings, err := a.SettingsFor(p)
+	settings, err := a.settingsFor(p)
 	if err != nil {
 		return bank.Preferences{}, err
 	}
@@ -81,43 +81,29 @@ func (a *App) preferencesFor(p project.Project) (bank.Preferences, error) {
 	}, nil
 }
 
-// OptOutOf is router.OptOut for admit. It also reports each broken settings
-// file once, as a failure of the run.
-func (a *App) OptOutOf(router *bank.Router, h *History) func(transcripts.Placed) string {
-	reported := map[string]bool{}
-	return func(session transcripts.Placed) string {
-		reason, err := router.CheckOptOut(session)
-		if err != nil && !reported[err.Error()] {
-			reported[err.Error()] = true
-			a.Fail(h, err)
-		}
-		return reason
-	}
-}
-
-// ClientFor returns a client for a route's server.
-func (a *App) ClientFor(route bank.Route) (*hindsight.Client, error) {
-	redactor, err := a.Redactor()
+// clientFor returns a client for a route's server.
+func (a *App) clientFor(route bank.Route) (*hindsight.Client, error) {
+	redactor, err := a.redactor()
 	if err != nil {
 		return nil, err
 	}
 	return hindsight.NewClient(route.Server, route.Key.Reveal(), redactor), nil
 }
 
-// IsChosen is false of our default server, which may well not exist.
-func IsChosen(route bank.Route) bool {
+// isChosen is false of our default server, which may well not exist.
+func isChosen(route bank.Route) bool {
 	return route.Plugin != "" || route.ServerSource != bank.DefaultSource
 }
 
-func (a *App) WarnOfRoute(route bank.Route) {
+func (a *App) warnOfRoute(route bank.Route) {
 	for _, warning := range route.Warnings {
 		a.warnf("%s", warning)
 	}
 }
 
-// AgentsInUse returns the agents that the user named or, failing that, those with
+// agentsInUse returns the agents that the user named or, failing that, those with
 // a plugin or with sessions here. Others' default server was never asked for.
-func (a *App) AgentsInUse(ctx context.Context, router *bank.Router, p project.Project, named AgentFilter) []transcripts.Agent {
+func (a *App) agentsInUse(ctx context.Context, router *bank.Router, p project.Project, named AgentFilter) []transcripts.Agent {
 	var all, served []transcripts.Agent
 	for _, agent := range bank.Agents() {
 		if plugins, err := router.Plugins(p, agent); named.Admits(agent) {
@@ -130,7 +116,7 @@ func (a *App) AgentsInUse(ctx context.Context, router *bank.Router, p project.Pr
 	if len(named) > 0 || len(served) == 0 || len(served) == len(all) {
 		return all
 	}
-	h, err := a.FindHistory(ctx, Selection{}, nil)
+	h, err := a.findHistory(ctx, Selection{}, nil)
 	if err != nil {
 		return served
 	}
@@ -139,16 +125,16 @@ func (a *App) AgentsInUse(ctx context.Context, router *bank.Router, p project.Pr
 	})
 }
 
-// KeyFor finds the key for a server on record: that of a plugin or setting which
+// keyFor finds the key for a server on record: that of a plugin or setting which
 // names this server today, or else what --server would send.
-func (a *App) KeyFor(server string, agent transcripts.Agent, dir string) (bank.Key, error) {
-	own := a.Resolver.Resolve(dir)
-	router, err := a.Router(Routing{})
+func (a *App) keyFor(server string, agent transcripts.Agent, dir string) (bank.Key, error) {
+	own := a.resolver.Resolve(dir)
+	router, err := a.router(Routing{})
 	if err != nil {
 		return bank.Key{}, err
 	}
 	agents := []transcripts.Agent{agent}
-	for _, source := range Sources() {
+	for _, source := range sources() {
 		agents = append(agents, source.Agent())
 	}
 	for _, candidate := range agents {
@@ -156,7 +142,7 @@ func (a *App) KeyFor(server string, agent transcripts.Agent, dir string) (bank.K
 			return route.Key, nil
 		}
 	}
-	if router, err = a.Router(Routing{Server: server, Bank: "any"}); err != nil {
+	if router, err = a.router(Routing{Server: server, Bank: "any"}); err != nil {
 		return bank.Key{}, err
 	}
 	route, err := router.Note(own, agent, false)

@@ -20,11 +20,11 @@ func (a *App) Scrub(ctx context.Context, file string, prune bool, confirm func(*
 	if file == transcripts.StandardInput {
 		return nil, UsageErrorf("scrub needs a file, not standard input")
 	}
-	found, err := scrub.Scan(ctx, Agents, a.ResolvePaths([]string{file})[0])
+	found, err := scrub.Scan(ctx, Agents, a.resolvePaths([]string{file})[0])
 	if err != nil {
 		return nil, err
 	}
-	a.WarnOfDamage(found.Problems)
+	a.warnOfDamage(found.Problems)
 	report := &ScrubReport{Report: found}
 	if !prune || len(found.Blocks) == 0 {
 		return report, nil

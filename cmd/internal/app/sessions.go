@@ -37,7 +37,7 @@ type SessionsReport struct {
 
 // Sessions lists at most limit sessions; 0 is no limit.
 func (a *App) Sessions(ctx context.Context, selection Selection, limit int) (*SessionsReport, error) {
-	h, err := a.FindHistory(ctx, selection, nil)
+	h, err := a.findHistory(ctx, selection, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -46,11 +46,11 @@ func (a *App) Sessions(ctx context.Context, selection Selection, limit int) (*Se
 	if selection.AllProjects {
 		listed, report.Unplaced = slices.Concat(listed, h.Unplaced), 0
 	}
-	for loaded := range a.Loader().Each(ctx, listed) {
+	for loaded := range a.loader().Each(ctx, listed) {
 		if loaded.Err != nil {
-			a.Fail(h, loaded.Err)
+			a.fail(h, loaded.Err)
 		} else if selection.Window.Admits(loaded.Session) {
-			a.WarnOfDamage(loaded.Session.Problems)
+			a.warnOfDamage(loaded.Session.Problems)
 			report.Sessions = append(report.Sessions, rowOf(loaded.Session))
 		}
 	}

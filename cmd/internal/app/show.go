@@ -55,12 +55,12 @@ func (a *App) Show(ctx context.Context, o ShowOptions) (*ShowReport, error) {
 		return nil, err
 	}
 	// The whole conversation, also where it moved to another project.
-	loader := transcripts.Loader{Redactor: a.RedactorFor, Subagents: o.Subagents}
+	loader := transcripts.Loader{Redactor: a.redactorFor, Subagents: o.Subagents}
 	session, err := loader.Load(ctx, placed)
 	if err != nil {
 		return nil, err
 	}
-	a.WarnOfDamage(session.Problems)
+	a.warnOfDamage(session.Problems)
 	return &ShowReport{
 		Agent: session.Agent, ID: session.ID, Cwd: session.StartDir, Title: session.Title,
 		Problems: session.Problems, LeftOut: session.LeftOut, Branches: o.branches(session),
@@ -70,7 +70,7 @@ func (a *App) Show(ctx context.Context, o ShowOptions) (*ShowReport, error) {
 func (a *App) findShown(ctx context.Context, o ShowOptions) (transcripts.Placed, error) {
 	selection := Selection{Agents: o.Agents, AllProjects: true}
 	var paths []string
-	if _, err := os.Stat(a.ResolvePaths([]string{o.Session})[0]); err == nil || o.Session == transcripts.StandardInput || strings.ContainsAny(o.Session, `/\`) {
+	if _, err := os.Stat(a.resolvePaths([]string{o.Session})[0]); err == nil || o.Session == transcripts.StandardInput || strings.ContainsAny(o.Session, `/\`) {
 		paths = []string{o.Session}
 		if o.SessionInFile != "" {
 			selection.Sessions = []string{o.SessionInFile}
@@ -78,8 +78,8 @@ func (a *App) findShown(ctx context.Context, o ShowOptions) (transcripts.Placed,
 	} else {
 		selection.Sessions = []string{o.Session}
 	}
-	h, err := a.FindHistory(ctx, selection, paths)
-	if errors.Is(err, ErrNoSuchSession) && len(h.Places) > 0 {
+	h, err := a.findHistory(ctx, selection, paths)
+	if errors.Is(err, errNoSuchSession) && len(h.Places) > 0 {
 		a.hintf("Looked in:\n%s", ListPlaces(h.Places))
 	}
 	if err != nil {

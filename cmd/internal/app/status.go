@@ -77,17 +77,17 @@ type BacklogEntry struct {
 
 // Status sums up the project. It reads no conversation, writes nothing and asks no server.
 func (a *App) Status(ctx context.Context, selection Selection) (*StatusReport, error) {
-	m, err := a.Manifest(ctx, manifest.ReadOnly)
+	m, err := a.manifest(ctx, manifest.ReadOnly)
 	if err != nil {
 		return nil, err
 	}
-	h, err := a.FindHistory(ctx, selection, nil)
+	h, err := a.findHistory(ctx, selection, nil)
 	if err != nil {
 		return nil, err
 	}
 	report := &StatusReport{Project: h.project.Root, Manifest: m.Path(), Hint: a.emptyHint(ctx, h), elsewhere: map[int64]bool{}}
 	// One part that cannot be read must not hide the others.
-	report.Hook, err = a.HookHealth()
+	report.Hook, err = a.hookHealth()
 	err = errors.Join(report.checkRules(ctx, a, m, h), err, report.countSessions(ctx, a, m, h), report.countInbox(ctx, a), report.countDocuments(ctx, m))
 	report.Next = report.nextStep(selection)
 	if err != nil {
@@ -101,7 +101,7 @@ func (r *StatusReport) checkRules(ctx context.Context, a *App, m *manifest.Manif
 	if h.project.Gone {
 		return nil
 	}
-	auditor, err := a.Auditor(h.Selection.Agents, h.Selection.AllProjects)
+	auditor, err := a.auditor(h.Selection.Agents, h.Selection.AllProjects)
 	if err != nil {
 		return err
 	}
@@ -117,7 +117,7 @@ func (r *StatusReport) checkRules(ctx context.Context, a *App, m *manifest.Manif
 }
 
 func (r *StatusReport) countSessions(ctx context.Context, a *App, m *manifest.Manifest, h *History) error {
-	router, err := a.Router(Routing{})
+	router, err := a.router(Routing{})
 	if err != nil {
 		return err
 	}
@@ -161,7 +161,7 @@ func (r *StatusReport) countSessions(ctx context.Context, a *App, m *manifest.Ma
 }
 
 func (r *StatusReport) countInbox(ctx context.Context, a *App) error {
-	entries, err := a.OpenEntries(ctx)
+	entries, err := a.openEntries(ctx)
 	for _, entry := range entries {
 		if len(entry.Ticks) > 0 {
 			r.Inbox.Ticked++

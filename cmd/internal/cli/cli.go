@@ -1,13 +1,13 @@
-// Package cli is the command line: one file and one struct a command.
+// Package cli is the command line. Each command is a struct of flags, whose Run
+// calls one use case of package app and prints its report.
 //
 // Results go to stdout, as text or as one JSON object. Progress, warnings and
-// hints go to stderr. Bars, colour and questions appear only on a terminal. A
-// command's Run may take a context.Context and the *env, which builds settings,
-// manifest and the rest only when asked.
+// hints go to stderr. Bars, colour and questions appear only on a terminal.
 package cli
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"os/signal"
@@ -36,15 +36,6 @@ type env struct {
 	command *kong.Node
 }
 
-func newEnv(c console) *env {
-	a := &env{console: c}
-	a.App = &app.App{
-		Dir: c.Dir, Assign: c.Assign, Stdin: c.stdin,
-		Notify: func(message string) { a.hintf("%s", message) }, Progress: a.newStepBar().show,
-	}
-	return a
-}
-
 // exitRequest unwinds from kong, which would otherwise end the process itself.
 type exitRequest int
 
@@ -63,7 +54,8 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
 	// After the first Ctrl-C a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
 
-	a := newEnv(console{stdin: stdin, stdout: stdout, stderr: stderr})
+	a := &env{console: console{stdin: stdin, stdout: stdout, stderr: stderr}}
+	a.App = &app.App{Stdin: stdin, Notify: func(message string) { a.hintf("%s", message) }, Progress: a.progressBars()}
 	defer a.Close()
 	return a.exitCode(ctx, a.run(ctx, args))
 }
@@ -115,4 +107,36 @@ func (a *env) run(ctx context.Context, args []string) error {
 	}
 	command.BindTo(ctx, (*context.Context)(nil))
 	return command.Run(a)
+}
+
+// Exit codes.
+const (
+	exitDone        = 0
+	exitFailed      = 1
+	exitUsage       = 2
+	exitPartial     = 3
+	exitInterrupted = 130
+)
+
+func (a *env) exitCode(ctx context.Context, err error) int {
+	if err == nil {
+		return exitDone
+	}
+	if ctx.Err() != nil || errors.Is(err, context.Canceled) {
+		a.hintf("Interrupted. Nothing is lost: run the same command to continue.")
+		return exitInterrupted
+	}
+	a.hintf("hmem-import: %v", err)
+	if _, ok := errors.AsType[app.UsageError](err); ok {
+		if a.command == nil {
+			a.hintf("`hmem-import --help` lists the commands.")
+		} else {
+			a.hintf("`hmem-import %s --help` shows the usage.", nameOf(a.command))
+		}
+		return exitUsage
+	}
+	if _, ok := errors.AsType[app.PartialError](err); ok {
+		return exitPartial
+	}
+	return exitFailed
 }

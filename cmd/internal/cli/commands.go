@@ -1,6 +1,12 @@
 package cli
 
-// commandLine is the whole grammar. Each command has a file of its name.
+import (
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// commandLine is the whole grammar.
 type commandLine struct {
 	globalFlags
 	Version versionFlag `help:"Print the version and commit."`
@@ -53,4 +59,25 @@ type hookCmd struct {
 	Work       hookWorkCmd       `cmd:"" hidden:"" help:"Be the background worker."`
 	Notice     hookNoticeCmd     `cmd:"" hidden:"" help:"Print the line that an agent shows at its start."`
 	Candidates hookCandidatesCmd `cmd:"" hidden:"" help:"Print the candidates for /memory-review."`
+}
+
+// grammarFor returns what the parser needs for args, and where it will put the
+// global flags. Building every command takes as long as the rest of the start,
+// so a line that begins with a command and asks for no help gets that one alone.
+func grammarFor(args []string) (grammar any, flags *globalFlags) {
+	fields := reflect.VisibleFields(reflect.TypeFor[commandLine]())
+	named := slices.IndexFunc(fields, func(field reflect.StructField) bool {
+		_, isCommand := field.Tag.Lookup("cmd")
+		return isCommand && strings.ToLower(field.Name) == strings.ReplaceAll(args[0], "-", "")
+	})
+	if named < 0 || slices.Contains(args, "--help") || slices.Contains(args, "-h") {
+		whole := new(commandLine)
+		return whole, &whole.globalFlags
+	}
+	version, _ := reflect.TypeFor[commandLine]().FieldByName("Version")
+	narrow := reflect.New(reflect.StructOf([]reflect.StructField{
+		{Name: "Flags", Type: reflect.TypeFor[globalFlags](), Tag: `embed:""`}, version, fields[named],
+	}))
+	flags, _ = reflect.TypeAssert[*globalFlags](narrow.Elem().Field(0).Addr())
+	return narrow.Interface(), flags
 }

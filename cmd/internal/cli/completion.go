@@ -11,7 +11,6 @@ import (
 	"github.com/alecthomas/kong"
 
 	"hmem-import/cmd/internal/app"
-	"hmem-import/inbox"
 	"hmem-import/transcripts"
 )
 
@@ -120,7 +119,7 @@ func valuesOf(value *kong.Value) []string {
 	case transcripts.Agent, []transcripts.Agent:
 		return app.AgentNames()
 	case destinationName, []destinationName:
-		return []string{string(inbox.AgentsMD), string(inbox.Global), string(inbox.Hindsight), string(inbox.Memini)}
+		return destinationNames()
 	}
 	if value.Name == "extractor" {
 		return app.ExtractorNames

@@ -7,9 +7,11 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
 	"hmem-import/cmd/internal/app"
@@ -122,4 +124,27 @@ func present[R any](a *env, report *R, outcome error, write func(io.Writer, *R),
 		}
 	}
 	return outcome
+}
+
+// progressBars returns a function that draws one bar for each step, on a terminal.
+// It ignores errors: a bar that cannot be drawn must not stop the work.
+func (c *console) progressBars() func(step string, done, total int) {
+	var bar *progressbar.ProgressBar
+	var current string
+	return func(step string, done, total int) {
+		if step != current && bar != nil {
+			_ = bar.Finish()
+			bar = nil
+		}
+		if current = step; bar == nil && total > 0 && isTerminal(c.stderr) {
+			bar = progressbar.NewOptions(total,
+				progressbar.OptionSetWriter(c.stderr), progressbar.OptionSetDescription(step), progressbar.OptionShowCount(),
+				progressbar.OptionSetWidth(30), progressbar.OptionSetRenderBlankState(true),
+				progressbar.OptionThrottle(50*time.Millisecond), progressbar.OptionClearOnFinish(),
+			)
+		}
+		if bar != nil {
+			_ = bar.Set(done)
+		}
+	}
 }

@@ -13,7 +13,6 @@ import (
 
 	"hmem-import/cmd/internal/app"
 	"hmem-import/cmd/internal/config"
-	"hmem-import/manifest"
 	"hmem-import/transcripts"
 )
 
@@ -28,14 +27,6 @@ type globalFlags struct {
 // dryRunFlag is embedded by every command that changes something.
 type dryRunFlag struct {
 	DryRun bool `short:"n" help:"Show what would happen, and change nothing."`
-}
-
-// manifestMode lets a dry run use the real logic on a copy in memory.
-func (f dryRunFlag) manifestMode() manifest.Mode {
-	if f.DryRun {
-		return manifest.InMemoryCopy
-	}
-	return manifest.ReadWrite
 }
 
 // agentFlag narrows a command to some agents.

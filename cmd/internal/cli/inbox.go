@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"hmem-import/cmd/internal/app"
@@ -123,17 +124,23 @@ func (*inboxPathCmd) Run(a *env) error {
 // destinationName is a destination as typed.
 type destinationName inbox.Choice
 
-// UnmarshalText accepts the four destinations, and the file's own name for the first.
+// UnmarshalText accepts the destinations, and the file's own name for the first.
 func (d *destinationName) UnmarshalText(text []byte) error {
-	switch choice := inbox.Choice(text); choice {
-	case inbox.AgentsMD, inbox.Global, inbox.Hindsight, inbox.Memini:
-		*d = destinationName(choice)
-	case "AGENTS.md", "agents.md":
+	*d = destinationName(text)
+	if *d == "AGENTS.md" || *d == "agents.md" {
 		*d = destinationName(inbox.AgentsMD)
-	default:
-		return fmt.Errorf("unknown destination %q: choose from agents-md, global, hindsight, memini", text)
+	}
+	if !slices.Contains(inbox.Destinations, inbox.Choice(*d)) {
+		return fmt.Errorf("unknown destination %q: choose from %s", text, strings.Join(destinationNames(), ", "))
 	}
 	return nil
+}
+
+func destinationNames() (names []string) {
+	for _, choice := range inbox.Destinations {
+		names = append(names, string(choice))
+	}
+	return names
 }
 
 type inboxApproveCmd struct {
