@@ -195,9 +195,9 @@ func (p *planner) hasImported(s projectInBank) bool {
 	})
 }
 
-// CheckNamesake refuses a bank that is named after the project, if the manifest
+// CheckNameClash refuses a bank that is named after the project, if the manifest
 // has another repository's sessions or notes in it.
-func CheckNamesake(ctx context.Context, m *manifest.Manifest, bank Address, own project.Project, projects *project.Resolver) error {
+func CheckNameClash(ctx context.Context, m *manifest.Manifest, bank Address, own project.Project, projects *project.Resolver) error {
 	targets, err := m.Targets(ctx)
 	if err != nil {
 		return err

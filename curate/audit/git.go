@@ -52,8 +52,8 @@ func gitBlame(ctx context.Context, path string) map[string]commit {
 // recentHistory bounds the wait in a long history.
 var recentHistory = []string{"log", "--no-renames", "--no-show-signature", "--no-color", "--format=%x01%H %at", "--ignore-missing", "HEAD", "^HEAD~5000"}
 
-// gitLog visits each line that git log prints below a commit, the latest commit first.
-func gitLog(ctx context.Context, checkout string, args []string, visit func(c commit, line string)) {
+// gitLog calls fn for each line that git log prints below a commit, the latest commit first.
+func gitLog(ctx context.Context, checkout string, args []string, fn func(c commit, line string)) {
 	var current commit
 	for line := range strings.Lines(git(ctx, checkout, "", slices.Concat(recentHistory, args)...)) {
 		line = strings.TrimSuffix(line, "\n")
@@ -61,7 +61,7 @@ func gitLog(ctx context.Context, checkout string, args []string, visit func(c co
 			id, at, _ := strings.Cut(header, " ")
 			current = commit{ID: id[:min(len(id), idLength)], Time: unix(at)}
 		} else if line != "" {
-			visit(current, line)
+			fn(current, line)
 		}
 	}
 }

@@ -54,7 +54,7 @@ type ruleIndex struct {
 	owners   []*rule
 }
 
-func (x *ruleIndex) each(text string, visit func(*rule, manifest.Relation)) {
+func (x *ruleIndex) each(text string, fn func(*rule, manifest.Relation)) {
 	if x == nil || len(x.rules) == 0 {
 		return
 	}
@@ -68,7 +68,7 @@ func (x *ruleIndex) each(text string, visit func(*rule, manifest.Relation)) {
 		}
 	}
 	for _, match := range x.index.Related(text) {
-		visit(x.owners[match.ID], match.Relation)
+		fn(x.owners[match.ID], match.Relation)
 	}
 }
 

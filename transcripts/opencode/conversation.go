@@ -49,9 +49,9 @@ func (c *conversation) lastSaid() time.Time {
 	return time.Time{}
 }
 
-// settled returns the messages before a reply that is still being written. Such
+// finished returns the messages before a reply that is still being written. Such
 // a reply is dead, not unfinished, once another one follows it.
-func (c *conversation) settled() []message {
+func (c *conversation) finished() []message {
 	for i := len(c.messages) - 1; i >= 0; i-- {
 		m := c.messages[i]
 		switch {

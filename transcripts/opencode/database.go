@@ -195,8 +195,8 @@ type querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
-// eachRow scans each row into columns, and then calls visit.
-func eachRow(ctx context.Context, q querier, query string, args, columns []any, visit func()) error {
+// eachRow scans each row into columns, and then calls fn.
+func eachRow(ctx context.Context, q querier, query string, args, columns []any, fn func()) error {
 	// The driver's own watch on a context costs more than a short query does.
 	rows, err := q.QueryContext(context.WithoutCancel(ctx), query, args...)
 	if err != nil {
@@ -207,7 +207,7 @@ func eachRow(ctx context.Context, q querier, query string, args, columns []any, 
 		if err := cmp.Or(ctx.Err(), rows.Scan(columns...)); err != nil {
 			return err
 		}
-		visit()
+		fn()
 	}
 	return rows.Err()
 }

@@ -41,9 +41,9 @@ type row struct {
 	rowid     int64
 }
 
-// eachBody visits the session's rows in a table, in no order: sorting in SQLite
+// eachBody calls fn for the session's rows in a table, in no order: sorting in SQLite
 // would copy every body. Large rows come last.
-func (r *sessionReader) eachBody(ctx context.Context, q rowQuery, visit func(row, jsonl.Value)) error {
+func (r *sessionReader) eachBody(ctx context.Context, q rowQuery, fn func(row, jsonl.Value)) error {
 	// octet_length does not load the value.
 	query := fmt.Sprintf(`SELECT ifnull(%s, ''), ifnull(%s, ''), %s, iif(octet_length(data) > %d, rowid, CAST(data AS BLOB)) FROM %s WHERE session_id = ? %s`,
 		q.id, q.label, millis(q.number), largeRow, q.table, q.filter)
@@ -55,18 +55,18 @@ func (r *sessionReader) eachBody(ctx context.Context, q rowQuery, visit func(row
 		if current.rowid = body.rowid; body.isLarge {
 			large = append(large, current)
 		} else {
-			r.decode(&parser, q, current, body.bytes, visit)
+			r.decode(&parser, q, current, body.bytes, fn)
 		}
 	})
 	for _, row := range large {
 		if err == nil && (q.instead == nil || !q.instead(row)) {
-			err = r.visitLarge(ctx, q, row, visit)
+			err = r.readLarge(ctx, q, row, fn)
 		}
 	}
 	return err
 }
 
-func (r *sessionReader) visitLarge(ctx context.Context, q rowQuery, large row, visit func(row, jsonl.Value)) error {
+func (r *sessionReader) readLarge(ctx context.Context, q rowQuery, large row, fn func(row, jsonl.Value)) error {
 	largeRowTurn.Lock()
 	defer largeRowTurn.Unlock()
 	query := fmt.Sprintf("SELECT iif(octet_length(data) > %d, rowid, CAST(data AS BLOB)) FROM %s WHERE rowid = ?", maxRecord, q.table)
@@ -75,7 +75,7 @@ func (r *sessionReader) visitLarge(ctx context.Context, q rowQuery, large row, v
 		if body.isLarge {
 			r.skip(r.db.path, q.table+" "+large.id, errTooLarge)
 		} else {
-			r.decode(new(jsonl.Parser), q, large, body.bytes, visit)
+			r.decode(new(jsonl.Parser), q, large, body.bytes, fn)
 		}
 	})
 	// Left to itself, the collector would let several such bodies pile up.
@@ -86,13 +86,13 @@ func (r *sessionReader) visitLarge(ctx context.Context, q rowQuery, large row, v
 	return err
 }
 
-func (r *sessionReader) decode(parser *jsonl.Parser, q rowQuery, at row, body []byte, visit func(row, jsonl.Value)) {
+func (r *sessionReader) decode(parser *jsonl.Parser, q rowQuery, at row, body []byte, fn func(row, jsonl.Value)) {
 	data, err := parser.Parse(body)
 	if err != nil {
 		r.skip(r.db.path, q.table+" "+at.id, err)
 		return
 	}
-	visit(at, data)
+	fn(at, data)
 }
 
 // A bodyColumn takes a row's JSON without another copy, or else the rowid that stands in for it.

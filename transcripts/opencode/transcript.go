@@ -14,13 +14,13 @@ func transcriptOf(conversations []*conversation, hidden undone) *transcripts.Tra
 	b := builder{ends: make(map[string]int, len(newest.messages))}
 	b.Current = transcripts.NoParent
 	b.Records = make([]transcripts.Record, 0, 2*len(newest.messages)+1)
-	b.addAll(newest.settled(), hidden)
+	b.addAll(newest.finished(), hidden)
 	// Undone turns still date this copy, so that it outranks an export made before the undo.
 	b.Append(transcripts.Record{Kind: transcripts.Other, Time: newest.lastSaid()})
 	current := b.Current
 	for _, older := range conversations[1:] {
 		hidden.include(older.undone())
-		b.addBranch(older.settled(), hidden)
+		b.addBranch(older.finished(), hidden)
 	}
 	for _, c := range conversations {
 		b.Problems = append(b.Problems, c.problems...)

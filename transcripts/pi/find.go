@@ -21,14 +21,14 @@ type finder struct {
 	// custom holds the session folders named outside any project. They may be relative.
 	custom   []string
 	searched map[string]bool
-	visited  map[string]bool
+	seen     map[string]bool
 }
 
 // Find searches every place that any setting names, not only the one that wins
 // today: earlier sessions stay where they were written.
 func (source) Find(ctx context.Context, search transcripts.Search) transcripts.Listing {
 	agentDir := AgentDir()
-	f := finder{searched: map[string]bool{}, visited: map[string]bool{}}
+	f := finder{searched: map[string]bool{}, seen: map[string]bool{}}
 	for _, dir := range f.search(ctx, filepath.Join(agentDir, "sessions"), true) {
 		f.search(ctx, dir, false)
 	}
@@ -49,10 +49,10 @@ func (source) Find(ctx context.Context, search transcripts.Search) transcripts.L
 
 // searchProject searches the folders that settings name for Pi started in dir.
 func (f *finder) searchProject(ctx context.Context, dir string, wants func(string) bool) {
-	if f.visited[dir] || !filepath.IsAbs(dir) {
+	if f.seen[dir] || !filepath.IsAbs(dir) {
 		return
 	}
-	f.visited[dir] = true
+	f.seen[dir] = true
 	if wants != nil && !wants(dir) {
 		return
 	}

@@ -30,7 +30,7 @@ func TestFormsOfCodeCommandsAndProse(t *testing.T) {
 }
 
 // A rule that looks around its keyword must cope with the text ending anywhere.
-func TestFormsCutAnywhereSettle(t *testing.T) {
+func TestFormsCutAnywhereStayRedacted(t *testing.T) {
 	for _, form := range forms(t) {
 		text := unmarked(filled(form, "hunter2"))
 		for i := range len(text) {

@@ -133,3 +133,106 @@ func IsMemoryTool(name string) bool {
 	}
 	return name == "store_memory" || name == "vote_memory" // built into Copilot
 }
+
+// Recalled is a block of recalled memory that a plugin put into a text.
+type Recalled struct {
+	Tag   string
+	Bytes int
+}
+
+// CutRecalled is [StripInjected] for recalled memory alone: an agent's own
+// reminders and instruction files stay. It also lists what it cut.
+func CutRecalled(s string) (rest string, cut []Recalled) {
+	const deepestWrapper = 3
+	blocks := findRecalled(s, 0, deepestWrapper)
+	if len(blocks) == 0 {
+		return s, nil
+	}
+	var out strings.Builder
+	done := 0
+	for _, block := range blocks {
+		cut = append(cut, Recalled{Tag: block.name, Bytes: block.to - block.from})
+		out.WriteString(s[done:max(block.from, done)])
+		if done = block.to; startsLine(s, block.from) {
+			done = space.skip(s, done)
+		}
+	}
+	out.WriteString(s[done:])
+	return strings.TrimSpace(out.String()), cut
+}
+
+// findRecalled returns the blocks in s[from:], each as its opening tag widened
+// over the whole element. It looks inside agents' wrappers too.
+func findRecalled(s string, from, depth int) []tag {
+	var blocks []tag
+	for _, element := range findInjected(s[from:]) {
+		element = span{from + element.from, from + element.to}
+		opening, ok := nextTag(s[:element.to], element.from)
+		switch {
+		case ok && holdsMemory(opening.name):
+			blocks = append(blocks, tag{span: element, name: opening.name})
+		case ok && depth > 0:
+			blocks = append(blocks, findRecalled(s[:element.to], opening.to, depth-1)...)
+		}
+	}
+	return blocks
+}
+
+func holdsMemory(element string) bool {
+	return strings.HasPrefix(element, "hindsight") || strings.HasPrefix(element, "memini") ||
+		slices.Contains([]string{"mental_models", "relevant_memories", "user_feedback"}, element)
+}
+
+const maxTagLen = 1024
+
+// A tag is the start or the end of an XML-like element.
+type tag struct {
+	span
+	name   string
+	closes bool
+}
+
+// nextTag returns the first tag at or after s[from]. Empty elements such as
+// <br/> are passed over.
+func nextTag(s string, from int) (tag, bool) {
+	for {
+		at := strings.IndexByte(s[from:], '<')
+		if at < 0 {
+			return tag{}, false
+		}
+		if t, ok := tagAt(s, from+at); ok {
+			return t, true
+		}
+		from += at + 1
+	}
+}
+
+// tagAt reads the tag whose "<" is s[at].
+func tagAt(s string, at int) (tag, bool) {
+	closes, nameFrom := byteAt(s, at+1) == '/', at+1
+	if closes {
+		nameFrom++
+	}
+	nameTo := base64URL.skip(s, nameFrom)
+	if nameTo == nameFrom || byteAt(s, nameTo) != '>' && !space[byteAt(s, nameTo)] {
+		return tag{}, false
+	}
+	end := nameTo + strings.IndexAny(s[nameTo:min(nameTo+maxTagLen, len(s))], "<>")
+	if end < nameTo || s[end] == '<' || s[end-1] == '/' {
+		return tag{}, false
+	}
+	return tag{span{at, end + 1}, s[nameFrom:nameTo], closes}, true
+}
+
+// opensBlock reports whether the tag has a line to itself, as a program would write it.
+func (t tag) opensBlock(s string) bool {
+	next := byteAt(s, blank.skipAtMost(s, t.to, maxIndent))
+	return startsLine(s, t.from) && (next == '\n' || next == '\r')
+}
+
+const maxIndent = 64
+
+func startsLine(s string, i int) bool {
+	i = blank.skipBack(s, i, maxIndent)
+	return i == 0 || s[i-1] == '\n'
+}

@@ -301,8 +301,6 @@ func isHexKey(s string, t span, prefix, core string, inURL bool) bool {
 		(slices.ContainsFunc(own, keyPrefixes.has) || len(own) == 1 && len(own[0]) <= 4 && !isCommonWordShape(own[0]))
 	isCommit, isObjectID := len(core) >= 39 && len(core) <= 41, len(core) == 24 && core[0] >= '5' && core[0] <= '7'
 	switch {
-	case hasIDPrefix(prefix+core) && !speaksOfKey(words):
-		return false
 	case isVendors && !slices.ContainsFunc(own, digestWords.has), isMixedCase(core):
 		return true
 	case hex.all(core) && len(core) >= 20 && !isCommit && !isObjectID, isInGroups(core) && oddness(core) >= 35:

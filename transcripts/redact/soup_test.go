@@ -9,7 +9,7 @@ import (
 )
 
 // Random bytes seldom form a keyword, so this joins the pieces that the rules look for.
-func TestAnyMixOfPiecesSettles(t *testing.T) {
+func TestRedactingAnyMixOfPiecesAgainChangesNothing(t *testing.T) {
 	pieces := append(strings.Fields(`password DB_PASS api_key token pw secret --password Authorization Cookie value is to for
 		= : := == , ; . ' " \" \ \n ** % $ { } ( ) [ ] < > </ @ / & ? - -- | ' 's é “ ： 0x 7 x hunter2 Zx81Kq0pLm92Vb73Nc64Xd55
 		:// @tcp( Bearer Basic curl -u mysql -p sk- ghp_ eyJ AKIA sig= <private> </private> [REDACTED]

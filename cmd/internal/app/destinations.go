@@ -51,7 +51,7 @@ func (h hindsightNotes) Check(ctx context.Context, note curate.Note) error {
 	if err != nil || !route.NamedAfterProject {
 		return err
 	}
-	return importer.CheckNamesake(ctx, h.manifest, importer.Address{Server: route.Server, Bank: route.Bank}, note.Project, h.app.resolver)
+	return importer.CheckNameClash(ctx, h.manifest, importer.Address{Server: route.Server, Bank: route.Bank}, note.Project, h.app.resolver)
 }
 
 func (h hindsightNotes) Store(ctx context.Context, note curate.Note) (curate.Receipt, error) {

@@ -38,15 +38,15 @@ func (a *App) elsewhereHint(ctx context.Context, h *History) string {
 	}
 	everywhere := transcripts.Search{Wants: func(string) bool { return true }}
 	sessions := map[string]int{}
-	var namesakes []string
+	var sameName []string
 	for _, placed := range transcripts.Place(a.list(ctx, h.Selection.Agents, nil, settings, everywhere).Refs, a.resolver) {
 		own := placed.Project
 		if sessions[own.Root]++; sessions[own.Root] == 1 && own.Guessed() && own.Name == current.Name && own.Root != current.Root {
-			namesakes = append(namesakes, own.Root)
+			sameName = append(sameName, own.Root)
 		}
 	}
 	var hints []string
-	for _, root := range namesakes[:min(len(namesakes), 3)] {
+	for _, root := range sameName[:min(len(sameName), 3)] {
 		hints = append(hints, fmt.Sprintf("%s ran in %s, which is not on this machine. If that was this project, add\n  --assign %s\nor keep it in the setting \"assign\".",
 			Count(sessions[root], "session"), root, shellWord(root+"="+current.Root)))
 	}

@@ -62,19 +62,19 @@ func complete(w io.Writer, root *kong.Node, words []string) {
 			previous = word
 		}
 	}
-	// settled is the start of the word, which stays as it is: "--agent=NAME,".
-	settled := ""
+	// prefix is the start of the word, which stays as it is: "--agent=NAME,".
+	prefix := ""
 	if flag, _, joined := strings.Cut(typed, "="); joined && flag == "" {
 		typed = ""
 	} else if joined {
-		settled, previous = flag+"=", flag
+		prefix, previous = flag+"=", flag
 	}
 	if comma := strings.LastIndex(typed, ","); comma >= 0 {
-		settled = typed[:comma+1]
+		prefix = typed[:comma+1]
 	}
 	for _, candidate := range candidatesAt(node, previous, typed) {
-		if candidate != "" && strings.HasPrefix(settled+candidate, typed) {
-			fmt.Fprintln(w, settled+candidate)
+		if candidate != "" && strings.HasPrefix(prefix+candidate, typed) {
+			fmt.Fprintln(w, prefix+candidate)
 		}
 	}
 }

@@ -188,9 +188,9 @@ func (a *env) reportInbox(r *app.InboxReport, value any, render func(io.Writer))
 }
 
 // verb picks the words for what was done, or would be.
-func (f dryRunFlag) verb(done, rehearsed string) string {
+func (f dryRunFlag) verb(done, dryRun string) string {
 	if f.DryRun {
-		return rehearsed
+		return dryRun
 	}
 	return done
 }

@@ -48,7 +48,7 @@ func TestRecallAndReflect(t *testing.T) {
 	bank.Do(http.MethodPost, "/memories", map[string]any{"items": []map[string]any{
 		{"document_id": "notes", "content": fact, "timestamp": "2026-03-02T09:15:00Z"},
 	}}, nil)
-	bank.Settle()
+	bank.WaitUntilIdle()
 	var report struct {
 		Results []struct {
 			Text string `json:"text"`

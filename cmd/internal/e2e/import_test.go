@@ -181,7 +181,7 @@ func TestImportTellsFailedAndEmptyFromStoredAndRepairs(t *testing.T) {
 		t.Error("--force extracted nothing")
 	}
 
-	bank.Settle()
+	bank.WaitUntilIdle()
 	box.Write(".config/hmem-import/config.json", `{"redact": {"patterns": ["zebra-\\d+"]}}`)
 	expect("stored", 0, "project-sessions")
 	if bank.Count("zebra") > 0 || bank.Recalls("zebra-42") || !bank.Recalls("The staging door code is") {

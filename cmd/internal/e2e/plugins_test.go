@@ -149,7 +149,7 @@ func pluginsRecall(t *testing.T, agent harness.Agent, cases ...pluginCase) {
 func (c *pluginCase) finds(t *testing.T, h *harness.Hindsight, fill func(string) string, texts ...string) {
 	t.Helper()
 	bank := h.Bank(t, fill(c.bank))
-	bank.Settle()
+	bank.WaitUntilIdle()
 	var reply jsontext.Value
 	if c.body == "" {
 		bank.Do(http.MethodGet, c.path, nil, &reply)
@@ -210,7 +210,7 @@ func TestRealCopilotPluginRecallsOurImportAndWeSkipItsSession(t *testing.T) {
 	}
 
 	harness.Eventually(t, "the plugin to store its session", func() bool { return bank.Count(pluginQuestion) > 0 })
-	bank.Settle()
+	bank.WaitUntilIdle()
 	var report struct {
 		Skipped []struct {
 			Reason string `json:"reason"`

@@ -73,7 +73,7 @@ func TestPromotedNoteIsRecalledWordForWordUntilUndone(t *testing.T) {
 	if !bank.Recalls(rule) || bank.Calls(harness.Extract) > 0 {
 		t.Errorf("recalled: %v, extraction calls: %d", bank.Recalls(rule), bank.Calls(harness.Extract))
 	}
-	bank.Settle()
+	bank.WaitUntilIdle()
 	box.Run("undo", id).OK()
 	if bank.Recalls(rule) || bank.Count(rule) > 0 || !bank.Recalls(other) {
 		t.Errorf("after undo the bank holds %+v", bank.Documents())

@@ -34,7 +34,7 @@ func TestScopesDecideTheCostOfConsolidation(t *testing.T) {
 		}
 		bank.Do(http.MethodPost, "/memories", map[string]any{"items": items}, nil)
 		bank.Do(http.MethodPost, "/consolidate", struct{}{}, nil)
-		bank.Settle()
+		bank.WaitUntilIdle()
 		t.Logf("%s: %d consolidation calls for %d facts", name, bank.Calls(harness.Consolidate), 2*sessions)
 		return bank.Calls(harness.Consolidate)
 	}

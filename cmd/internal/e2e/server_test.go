@@ -61,7 +61,7 @@ func TestServerKeepsTextAndBuildsScopedObservations(t *testing.T) {
 	if got := serverRetain(t, bank, uuid.NewString(), item); got.Status != "completed" || got.Result.Facts != 1 {
 		t.Fatalf("operation = %+v, want completed with one fact", got)
 	}
-	bank.Settle()
+	bank.WaitUntilIdle()
 
 	stored := bank.Documents()[0]
 	if stored.Text != item.Content || stored.Hash != fmt.Sprintf("%x", sha256.Sum256([]byte(item.Content))) {

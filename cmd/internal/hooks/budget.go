@@ -11,8 +11,8 @@ import (
 
 	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/llm"
-	"hmem-import/transcripts/redact"
 	"hmem-import/transcripts/agent"
+	"hmem-import/transcripts/redact"
 )
 
 // ErrOverBudget means that a call would have passed the day's cap, and was not made.
@@ -26,8 +26,8 @@ type Budget struct {
 	mutex sync.Mutex
 }
 
-// ledger is the content of tokens.json.
-type ledger struct {
+// tokenUsage is the content of tokens.json.
+type tokenUsage struct {
 	Day    string `json:"day"`
 	Tokens int    `json:"tokens"`
 }
@@ -39,10 +39,10 @@ func (s State) Budget(dailyTokens int) *Budget {
 
 // Spent returns the tokens charged today.
 func (b *Budget) Spent() int {
-	var recorded ledger
+	var recorded tokenUsage
 	if readJSON(b.file, &recorded) != nil {
-		// The day on which the ledger was damaged counts as spent.
-		recorded = ledger{Day: modifiedOn(b.file), Tokens: b.limit}
+		// The day on which the file was damaged counts as spent.
+		recorded = tokenUsage{Day: modifiedOn(b.file), Tokens: b.limit}
 	}
 	if recorded.Day != time.Now().Format(time.DateOnly) {
 		return 0
@@ -71,7 +71,7 @@ func (b *Budget) charge(tokens, limit int) error {
 	if tokens > 0 && total > limit {
 		return ErrOverBudget
 	}
-	return writeJSON(b.file, ledger{Day: time.Now().Format(time.DateOnly), Tokens: total})
+	return writeJSON(b.file, tokenUsage{Day: time.Now().Format(time.DateOnly), Tokens: total})
 }
 
 // Meter returns a model whose calls are charged to the budget, failed ones too.

@@ -32,7 +32,7 @@ var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDu
 // Its errors never quote the payload, which may hold a prompt.
 func readPayload(input io.Reader) (agent.Payload, error) {
 	var data bytes.Buffer
-	source := io.TeeReader(io.LimitReader(&impatientReader{input: input}, maxPayloadBytes+1), &data)
+	source := io.TeeReader(io.LimitReader(&timeoutReader{input: input}, maxPayloadBytes+1), &data)
 	err := jsontext.NewDecoder(source, lenient).SkipValue()
 	if err != nil {
 		// It may be in another encoding, whose end only the caller can show.
@@ -47,14 +47,14 @@ func readPayload(input io.Reader) (agent.Payload, error) {
 	return parsePayload(data.Bytes())
 }
 
-// impatientReader gives up on a caller that has fallen silent. Our own work is not
+// timeoutReader gives up on a caller that has fallen silent. Our own work is not
 // timed, so a busy machine costs no job.
-type impatientReader struct {
+type timeoutReader struct {
 	input io.Reader
 	err   error
 }
 
-func (r *impatientReader) Read(p []byte) (int, error) {
+func (r *timeoutReader) Read(p []byte) (int, error) {
 	if r.err != nil {
 		return 0, r.err
 	}

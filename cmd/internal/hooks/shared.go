@@ -39,14 +39,14 @@ func parseShared(path string, data []byte) (*sharedFile, error) {
 
 func (f *sharedFile) bytes() []byte { return slices.Concat(f.bom, f.root.Pack()) }
 
-// walk visits an object and the objects and arrays under its keys, children first.
-func walk(value *hujson.Value, pointer jsontext.Pointer, visit func(*hujson.Value, jsontext.Pointer)) {
+// walk calls fn for an object and the objects and arrays under its keys, children first.
+func walk(value *hujson.Value, pointer jsontext.Pointer, fn func(*hujson.Value, jsontext.Pointer)) {
 	if object, ok := value.Value.(*hujson.Object); ok {
 		for i := range object.Members {
-			walk(&object.Members[i].Value, pointer.AppendToken(keyOf(object.Members[i])), visit)
+			walk(&object.Members[i].Value, pointer.AppendToken(keyOf(object.Members[i])), fn)
 		}
 	}
-	visit(value, pointer)
+	fn(value, pointer)
 }
 
 func keyOf(member hujson.ObjectMember) string { return member.Name.Value.(hujson.Literal).String() }

@@ -32,7 +32,7 @@ func relateKeys(a, b string) manifest.Relation {
 // they fill one template with different values.
 type choice struct{ template, value string }
 
-// A longer text is a paragraph, in which one word settles nothing.
+// A longer text is a paragraph, in which one word decides nothing.
 const maxWords = 60
 
 func choicesOf(key string) []choice {

@@ -77,7 +77,7 @@ func (s *Server) routes() *http.ServeMux {
 	handle("GET", "/operations/{id}", false, s.operationStatus)
 	handle("DELETE", "/operations/{id}", false, cancel)
 	handle("GET", "/documents", false, func(b *bank, r *http.Request) (int, any) {
-		s.settle(b)
+		s.finishOperations(b)
 		return http.StatusOK, page(r, "items", slices.Sorted(maps.Keys(b.documents)), func(id string) any { return b.documents[id].listed() })
 	})
 	handle("GET", "/documents/{id}", false, withDocument(func(_ *bank, d *Document) any {
@@ -193,7 +193,7 @@ func cancel(b *bank, r *http.Request) (int, any) {
 	return http.StatusOK, object{}
 }
 
-func (s *Server) settle(b *bank) {
+func (s *Server) finishOperations(b *bank) {
 	for _, o := range b.operations {
 		s.work(b, o)
 	}

@@ -127,7 +127,7 @@ func (s *Server) Documents(bankID string) map[string]Document {
 	defer s.mutex.Unlock()
 	documents := map[string]Document{}
 	if b := s.banks[bankID]; b != nil {
-		s.settle(b)
+		s.finishOperations(b)
 		for id, document := range b.documents {
 			documents[id] = *document
 		}

@@ -37,7 +37,7 @@ func (c *cutter) matchKnown(known []*manifest.Document) {
 			c.resolveChange(draft, claims, m.entriesOf(said))
 		}
 		// A document from the server does not say its directory. With no turn of
-		// this session it may be a namesake's, or this session's in another project.
+		// this session it may be another session's with the same id, or this one's in another project.
 		certain := draft.Known.Session.Dir == c.session.Dir || len(draft.positions)+len(draft.Masked) > 0
 		if certain || (draft.Scrubbed && len(c.session.MovedTo) == 0) {
 			c.Drafts = append(c.Drafts, draft)

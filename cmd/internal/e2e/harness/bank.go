@@ -140,8 +140,8 @@ func (b *Bank) Recalls(text string) bool {
 	return slices.ContainsFunc(b.Recall(Query{Text: text}), func(m Memory) bool { return strings.Contains(m.Text, text) })
 }
 
-// Settle waits until the bank has no work left, so that its observations exist.
-func (b *Bank) Settle() {
+// WaitUntilIdle waits until the bank has no work left, so that its observations exist.
+func (b *Bank) WaitUntilIdle() {
 	b.t.Helper()
 	Eventually(b.t, "bank "+b.ID+" to finish its operations and consolidation", func() bool {
 		var stats struct {

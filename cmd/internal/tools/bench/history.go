@@ -88,7 +88,7 @@ func (b *bench) history(name string, agent transcripts.Agent, fill func(*history
 	})
 }
 
-func eachFile(root string, visit func(path string, size int64) error) error {
+func eachFile(root string, fn func(path string, size int64) error) error {
 	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -97,7 +97,7 @@ func eachFile(root string, visit func(path string, size int64) error) error {
 		if err != nil {
 			return err
 		}
-		return visit(path, info.Size())
+		return fn(path, info.Size())
 	})
 }
 
