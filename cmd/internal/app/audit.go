@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/audit"
 	"hmem-import/internal/safefile"
 	"hmem-import/manifest"
@@ -36,9 +37,6 @@ type AuditReport struct {
 	*audit.Report `json:",embed"`
 	Proposed      []ProposalJSON `json:"proposed,omitzero"`
 	HTML          string         `json:"html,omitempty"`
-
-	check   bool
-	history *History
 }
 
 // ProposalJSON is a proposal that was added to the inbox.
@@ -58,7 +56,7 @@ func (a *App) Audit(ctx context.Context, options AuditOptions) (*AuditReport, er
 	if err != nil {
 		return nil, err
 	}
-	result := &AuditReport{check: options.Check, history: h}
+	result := &AuditReport{}
 	if result.Report, err = auditor.Audit(ctx); err != nil {
 		return nil, err
 	}
@@ -68,36 +66,35 @@ func (a *App) Audit(ctx context.Context, options AuditOptions) (*AuditReport, er
 		}
 	}
 	if options.Propose {
-		result.Proposed, err = a.propose(ctx, result.Report, auditor.Redactor, options)
+		if result.Proposed, err = a.propose(ctx, result.Report, auditor.Redactor, options); err != nil {
+			return nil, err
+		}
 	}
-	return result, err
-}
-
-// Outcome is the error with which an audit ends after it has done what it could.
-func (r *AuditReport) Outcome() error {
-	var err error
-	if failed := len(r.Failing()); r.check && failed > 0 {
+	if failed := len(result.Failing()); options.Check && failed > 0 {
 		err = fmt.Errorf("the check failed: %s stale or in conflict. If one is right as it stands, put %s after it or on the line above", Count(failed, "rule"), audit.IgnoreMark)
-	} else if len(r.Problems) > 0 {
-		err = PartialErrorf("%s could not be read: see above", Count(len(r.Problems), "instruction file"))
+	} else if len(result.Problems) > 0 {
+		err = PartialErrorf("%s could not be read: see above", Count(len(result.Problems), "instruction file"))
 	}
-	return errors.Join(err, r.history.Outcome())
-}
-
-// WhyReport is the story of the rules and candidates that match a query.
-type WhyReport struct {
-	*audit.Story
-	History *History
+	return result, errors.Join(err, h.outcome())
 }
 
 // Why tells where the rules and candidates that match a query came from.
-func (a *App) Why(ctx context.Context, query string, agents AgentFilter, allProjects bool) (*WhyReport, error) {
+func (a *App) Why(ctx context.Context, query string, agents AgentFilter, allProjects bool) (*audit.Story, error) {
 	auditor, h, err := a.auditorWithHistory(ctx, AuditOptions{Agents: agents, AllProjects: allProjects})
 	if err != nil {
 		return nil, err
 	}
 	story, err := auditor.Why(ctx, query)
-	return &WhyReport{Story: story, History: h}, err
+	if err != nil {
+		return nil, err
+	}
+	for _, problem := range story.Report().Problems {
+		a.warnf("%s", problem)
+	}
+	if len(story.Rules)+len(story.Candidates) == 0 {
+		return story, fmt.Errorf("no rule or candidate of %s matches %q: try fewer words, or `hmem-import audit --json` to list the rules", agentsmd.ShortPath(story.Report().Project), query)
+	}
+	return story, h.outcome()
 }
 
 // auditor returns one for the working directory, with no history yet.
@@ -125,10 +122,10 @@ func (a *App) auditor(agents AgentFilter, allProjects bool) (*audit.Auditor, err
 }
 
 // auditorWithHistory first reads the sessions that have changed into the manifest, unless it is for a check.
-func (a *App) auditorWithHistory(ctx context.Context, options AuditOptions) (*audit.Auditor, *History, error) {
+func (a *App) auditorWithHistory(ctx context.Context, options AuditOptions) (*audit.Auditor, *history, error) {
 	auditor, err := a.auditor(options.Agents, options.AllProjects)
 	if err != nil || options.Check {
-		return auditor, &History{}, err
+		return auditor, &history{}, err
 	}
 	h, err := a.findHistory(ctx, Selection{Agents: options.Agents, AllProjects: options.AllProjects}, nil)
 	if err == nil {

@@ -37,7 +37,7 @@ type AskModel func(context.Context, ModelQuestion) (string, error)
 
 // extractorByConsent returns the model for a run in which neither a flag nor a setting
 // chooses one. It is nil unless the user agrees, or has agreed, to such a run.
-func (a *App) extractorByConsent(ctx context.Context, h *History, options DistillOptions, run distillRun) (*Extractor, error) {
+func (a *App) extractorByConsent(ctx context.Context, h *history, options DistillOptions, run distillRun) (*Extractor, error) {
 	kept, err := consent.Load()
 	if !options.ChooseModel && (err != nil || kept.Extractor == consent.No || len(h.Sessions) == 0) {
 		return nil, err
@@ -68,7 +68,7 @@ func (a *App) extractorByConsent(ctx context.Context, h *History, options Distil
 	return a.askForRunModel(ctx, h, options, run, q)
 }
 
-func (a *App) askForRunModel(ctx context.Context, h *History, options DistillOptions, run distillRun, q ModelQuestion) (*Extractor, error) {
+func (a *App) askForRunModel(ctx context.Context, h *history, options DistillOptions, run distillRun, q ModelQuestion) (*Extractor, error) {
 	offers, unusable := a.offers(ctx, options.Model, q)
 	for _, offer := range offers {
 		if allowed, objections := offer.allowedPart(h); len(allowed.Sessions) == 0 && len(objections) > 0 {

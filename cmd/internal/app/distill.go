@@ -40,7 +40,8 @@ type DistillReport struct {
 	Errors          []string   `json:"failures"`
 	Inbox           string     `json:"inbox"`
 	DryRun          bool       `json:"dry_run"`
-	History         *History   `json:"-"`
+	// Hint says why there were no sessions.
+	Hint string `json:"-"`
 }
 
 type heldJSON struct {
@@ -85,7 +86,7 @@ func (a *App) Distill(ctx context.Context, options DistillOptions) (*DistillRepo
 	if err != nil {
 		return nil, err
 	}
-	report.Candidates, report.History = candidatesJSON(report.Ready), h
+	report.Candidates, report.Hint = candidatesJSON(report.Ready), a.emptyHint(ctx, h)
 	if !options.ShowHeld {
 		report.Unlisted = nil
 	}
@@ -96,7 +97,7 @@ func (a *App) Distill(ctx context.Context, options DistillOptions) (*DistillRepo
 		a.hintf("error: %v", failure)
 		report.Errors = append(report.Errors, failure.Error())
 	}
-	return report, nil
+	return report, errors.Join(report.outcome(), h.outcome())
 }
 
 // distillRun is what differs between the command and a hook's worker.
@@ -116,7 +117,7 @@ type distillRun struct {
 
 // distill adds the best candidates of a history to the inbox.
 // Failed sessions and calls are in Failures.
-func (a *App) distill(ctx context.Context, h *History, run distillRun) (*DistillReport, error) {
+func (a *App) distill(ctx context.Context, h *history, run distillRun) (*DistillReport, error) {
 	var objections []error
 	if run.model != nil {
 		if h, objections = run.model.allowedPart(h); len(objections) > 0 && len(h.Sessions) == 0 {
@@ -166,7 +167,7 @@ func (a *App) distill(ctx context.Context, h *History, run distillRun) (*Distill
 }
 
 // estimate returns what a dry run would report as sent to the model. It warns of nothing.
-func (a *App) estimate(ctx context.Context, h *History, run distillRun, model *Extractor) (*distill.ModelUse, error) {
+func (a *App) estimate(ctx context.Context, h *history, run distillRun, model *Extractor) (*distill.ModelUse, error) {
 	quiet := a.quiet()
 	defer quiet.Close()
 	run.dryRun, run.model = true, model
@@ -179,7 +180,7 @@ func (a *App) estimate(ctx context.Context, h *History, run distillRun, model *E
 
 // recordHistory brings the manifest's sessions and sightings up to date, and adds
 // nothing to the inbox. Sessions that cannot be read become failures of h.
-func (a *App) recordHistory(ctx context.Context, h *History, mode manifest.Mode) (*manifest.Manifest, error) {
+func (a *App) recordHistory(ctx context.Context, h *history, mode manifest.Mode) (*manifest.Manifest, error) {
 	distiller, admitted, err := a.distiller(ctx, h, mode)
 	if err != nil {
 		return nil, err
@@ -198,7 +199,7 @@ func (a *App) recordHistory(ctx context.Context, h *History, mode manifest.Mode)
 }
 
 // distiller returns one with no model, and the sessions that it may read.
-func (a *App) distiller(ctx context.Context, h *History, mode manifest.Mode) (*distill.Distiller, *admission, error) {
+func (a *App) distiller(ctx context.Context, h *history, mode manifest.Mode) (*distill.Distiller, *admission, error) {
 	router, err := a.router(Routing{})
 	if err != nil {
 		return nil, nil, err
@@ -228,15 +229,15 @@ func (a *App) warnOfReading(report *distill.Report) {
 	a.warnOfAll(report.Warnings)
 }
 
-// Outcome is the error with which a run ends after it has done what it could.
-func (d *DistillReport) Outcome() error {
+// outcome is the error with which a run ends after it has done what it could.
+func (d *DistillReport) outcome() error {
 	if len(d.Failures) == 0 {
-		return d.History.Outcome()
+		return nil
 	}
 	err := fmt.Errorf("%s: see above. Nothing is lost, and the same command tries again", Count(len(d.Failures), "failure"))
 	noCallWorked := d.Model != nil && d.Model.Failed > 0 && d.Model.Messages == 0
 	if len(d.Ready) > 0 || !noCallWorked && len(d.Agents) > 0 {
 		err = PartialError{err}
 	}
-	return errors.Join(err, d.History.Outcome())
+	return err
 }

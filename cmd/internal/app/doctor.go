@@ -167,7 +167,7 @@ func checkHook(a *App, report *DoctorReport) {
 	}
 }
 
-func (o DoctorOptions) checkHistories(h *History, router *bank.Router, report *DoctorReport) {
+func (o DoctorOptions) checkHistories(h *history, router *bank.Router, report *DoctorReport) {
 	for _, agent := range bank.Agents() {
 		if !o.Agents.Admits(agent) {
 			continue

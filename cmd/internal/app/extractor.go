@@ -100,7 +100,7 @@ func (a *App) extractor(choice ModelChoice) (*Extractor, error) {
 
 // allowedPart returns the history without the projects whose own agent settings
 // rule out the model's provider, and an error for each of those.
-func (e *Extractor) allowedPart(h *History) (allowed *History, objections []error) {
+func (e *Extractor) allowedPart(h *history) (allowed *history, objections []error) {
 	barred, checked := map[string]bool{}, map[string]bool{}
 	for i := range h.Sessions {
 		p := h.Sessions[i].Project

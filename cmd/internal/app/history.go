@@ -25,8 +25,8 @@ type Selection struct {
 	Window transcripts.Window
 }
 
-// History is the sessions that a command is about.
-type History struct {
+// history is the sessions that a command is about.
+type history struct {
 	Selection Selection
 	// project is that of the working directory.
 	project project.Project
@@ -43,7 +43,7 @@ type History struct {
 
 // findHistory selects sessions from the given files and folders or, without
 // any, from the places where the agents keep them.
-func (a *App) findHistory(ctx context.Context, selection Selection, paths []string) (*History, error) {
+func (a *App) findHistory(ctx context.Context, selection Selection, paths []string) (*history, error) {
 	if window := selection.Window; !window.Until.IsZero() && window.Until.Before(window.Since) {
 		return nil, UsageErrorf("--until lies before --since, so no session can match")
 	}
@@ -69,7 +69,7 @@ func (a *App) findHistory(ctx context.Context, selection Selection, paths []stri
 			ref.Dir = project.ExpandHome(a.assigned[ref.ID])
 		}
 	}
-	h := &History{Selection: selection, project: current, Known: transcripts.Place(listing.Refs, a.resolver), Places: listing.Places}
+	h := &history{Selection: selection, project: current, Known: transcripts.Place(listing.Refs, a.resolver), Places: listing.Places}
 	for _, warning := range listing.Warnings {
 		a.warnf("%s", warning)
 	}
@@ -126,13 +126,13 @@ func (a *App) resolvePaths(paths []string) []string {
 }
 
 // fail reports a store or a session that could not be read, and carries on.
-func (a *App) fail(h *History, err error) {
+func (a *App) fail(h *history, err error) {
 	h.Failures = append(h.Failures, err)
 	a.hintf("error: %v", err)
 }
 
 // failOnce is fail for a fault that many sessions share.
-func (a *App) failOnce(h *History, err error) {
+func (a *App) failOnce(h *history, err error) {
 	if !slices.ContainsFunc(h.Failures, func(known error) bool { return known.Error() == err.Error() }) {
 		a.fail(h, err)
 	}
@@ -149,8 +149,8 @@ func (a *App) warnOfDamage(problems []transcripts.Problem) {
 	}
 }
 
-// Outcome is the error with which a command ends after it has done what it could.
-func (h *History) Outcome() error {
+// outcome is the error with which a command ends after it has done what it could.
+func (h *history) outcome() error {
 	if len(h.Failures) == 0 {
 		return nil
 	}
@@ -163,7 +163,7 @@ func (h *History) Outcome() error {
 
 // relatives are the selected sessions and all that they may have been forked
 // from: those of the same projects, and recorded parents elsewhere.
-func (h *History) relatives() []transcripts.Placed {
+func (h *history) relatives() []transcripts.Placed {
 	roots, parents := map[string]bool{}, map[string]bool{}
 	for i := range h.Sessions {
 		roots[h.Sessions[i].Project.Root] = true
@@ -184,7 +184,7 @@ func (h *History) relatives() []transcripts.Placed {
 }
 
 // searched returns all the sessions that exist, or nil if some may have been missed.
-func (h *History) searched() []transcripts.Placed {
+func (h *history) searched() []transcripts.Placed {
 	if len(h.Failures) > 0 {
 		return nil
 	}
@@ -193,7 +193,7 @@ func (h *History) searched() []transcripts.Placed {
 
 // narrowTo keeps the sessions that parts name, and returns their whole ids. others
 // are further ids that a part may name.
-func (h *History) narrowTo(parts, others []string) ([]string, error) {
+func (h *history) narrowTo(parts, others []string) ([]string, error) {
 	if len(parts) == 0 {
 		return nil, nil
 	}

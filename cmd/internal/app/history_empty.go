@@ -10,15 +10,8 @@ import (
 	"hmem-import/transcripts"
 )
 
-// ExplainEmpty passes on the hint for a history without sessions.
-func (a *App) ExplainEmpty(ctx context.Context, h *History) {
-	if hint := a.emptyHint(ctx, h); hint != "" {
-		a.hintf("%s", hint)
-	}
-}
-
 // emptyHint says where we looked and what lies there, when nothing was found.
-func (a *App) emptyHint(ctx context.Context, h *History) string {
+func (a *App) emptyHint(ctx context.Context, h *history) string {
 	if len(h.Sessions) > 0 || len(h.Places) == 0 {
 		return ""
 	}
@@ -30,7 +23,7 @@ func (a *App) emptyHint(ctx context.Context, h *History) string {
 }
 
 // elsewhereHint says how to reach the sessions that a search for this project passed over.
-func (a *App) elsewhereHint(ctx context.Context, h *History) string {
+func (a *App) elsewhereHint(ctx context.Context, h *history) string {
 	current := h.project
 	settings, err := a.settingsFor(current)
 	if err != nil || h.Selection.AllProjects {

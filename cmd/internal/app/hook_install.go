@@ -66,7 +66,7 @@ func (a *App) InstallHooks(ctx context.Context, options HookOptions) (*HookInsta
 	}
 	report.Advice = a.hookAdvice(sites)
 	if options.DryRun {
-		return report, nil
+		return report, report.outcome()
 	}
 	for _, site := range sites {
 		choice := options.choice()
@@ -81,7 +81,7 @@ func (a *App) InstallHooks(ctx context.Context, options HookOptions) (*HookInsta
 			return nil, err
 		}
 	}
-	return report, nil
+	return report, report.outcome()
 }
 
 // UninstallHooks removes what InstallHooks added.
@@ -178,8 +178,8 @@ func (a *App) hookAdvice(sites []hooks.Site) (advice []string) {
 	return advice
 }
 
-// Outcome names the files that could not be written.
-func (r *HookInstallReport) Outcome() error {
+// outcome names the files that could not be written.
+func (r *HookInstallReport) outcome() error {
 	var refused []error
 	for _, change := range r.Files {
 		if change.Action == hooks.Refused {

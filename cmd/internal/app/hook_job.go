@@ -79,7 +79,7 @@ func (j *hookJob) isInWorkDir(session transcripts.Placed) bool {
 
 // find returns a history that selects the job's session alone. The others are only
 // listed, so that a fork of an opted-out session is still recognised.
-func (j *hookJob) find(ctx context.Context) (*History, error) {
+func (j *hookJob) find(ctx context.Context) (*history, error) {
 	selection := Selection{Agents: AgentFilter{j.Agent}, AllProjects: true}
 	h, err := j.app.findHistory(ctx, selection, nil)
 	if err != nil {
@@ -114,7 +114,7 @@ func (j *hookJob) isOther(session transcripts.Placed) bool {
 
 // distill falls back on the rules wherever the model cannot finish, so that a session
 // leaves its plainest candidates in any case.
-func (j *hookJob) distill(ctx context.Context, h *History) error {
+func (j *hookJob) distill(ctx context.Context, h *history) error {
 	options := distillRun{limit: j.settings.Distill.Limit, alone: true, background: true}
 	added, finished, modelErr := j.distillWithModel(ctx, h, options)
 	if !finished {
@@ -137,7 +137,7 @@ func (j *hookJob) distill(ctx context.Context, h *History) error {
 	return modelErr
 }
 
-func (j *hookJob) distillWithModel(ctx context.Context, h *History, options distillRun) (added int, finished bool, err error) {
+func (j *hookJob) distillWithModel(ctx context.Context, h *history, options distillRun) (added int, finished bool, err error) {
 	model, refusal, err := j.app.hookExtractor(ctx, j.state, j.Agent)
 	if refusal != "" {
 		j.notef("no model was used, since %s; `hmem-import hook install` on a terminal asks again", refusal)

@@ -48,7 +48,9 @@ func (a *App) Import(ctx context.Context, o ImportOptions) (*ImportReport, error
 		if o.Latest {
 			a.keepLatest(ctx, h)
 		}
-		a.ExplainEmpty(ctx, h)
+		if hint := a.emptyHint(ctx, h); hint != "" {
+			a.hintf("%s", hint)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -56,7 +58,7 @@ func (a *App) Import(ctx context.Context, o ImportOptions) (*ImportReport, error
 	return a.importHistory(ctx, h, o)
 }
 
-func (a *App) importHistory(ctx context.Context, h *History, o ImportOptions) (*ImportReport, error) {
+func (a *App) importHistory(ctx context.Context, h *history, o ImportOptions) (*ImportReport, error) {
 	settings, err := a.settingsFor(project.Project{})
 	if err != nil {
 		return nil, err
@@ -87,7 +89,7 @@ func (a *App) importHistory(ctx context.Context, h *History, o ImportOptions) (*
 		}
 	}
 	err = a.deliver(ctx, imp, report, importer.ApplyOptions{DeferConsolidation: o.DeferConsolidation})
-	return report, cmp.Or(err, h.Outcome())
+	return report, cmp.Or(err, h.outcome())
 }
 
 // acceptMove takes an option that names the new place as the user's word.
@@ -101,7 +103,7 @@ func (o ImportOptions) acceptMove(move importer.Move) (bool, error) {
 }
 
 // keepLatest narrows a history to the session in which something was said last, and its subagents'.
-func (a *App) keepLatest(ctx context.Context, h *History) {
+func (a *App) keepLatest(ctx context.Context, h *history) {
 	var latest *transcripts.Session
 	var latestTime time.Time
 	own := slices.DeleteFunc(slices.Clone(h.Sessions), func(p transcripts.Placed) bool { return p.SubagentOf != "" })
@@ -127,7 +129,7 @@ func (a *App) keepLatest(ctx context.Context, h *History) {
 
 // addKnownSessions looks where the agents keep their histories, since a named
 // file may be a fork of a session there that must stay out.
-func (a *App) addKnownSessions(ctx context.Context, h *History, agents AgentFilter) error {
+func (a *App) addKnownSessions(ctx context.Context, h *history, agents AgentFilter) error {
 	roots, named := map[string]bool{}, map[transcripts.Identity]bool{}
 	var search transcripts.Search
 	for i := range h.Sessions {
@@ -161,7 +163,7 @@ func (a *App) addKnownSessions(ctx context.Context, h *History, agents AgentFilt
 
 // importForHook charges a preview's estimate to the day's budget, and then imports,
 // with nobody to ask. It returns lines for the worker's log.
-func (a *App) importForHook(ctx context.Context, h *History, budget *hooks.Budget) (notes []string, err error) {
+func (a *App) importForHook(ctx context.Context, h *history, budget *hooks.Budget) (notes []string, err error) {
 	run := func(dryRun bool) (*ImportReport, error) {
 		// Other sessions that could not be listed are no failure of this import.
 		own := *h

@@ -50,13 +50,17 @@ func (a *App) Promote(ctx context.Context, options PromoteOptions) (*PromoteRepo
 	}
 	a.WarnOfInbox(box.Path, plan.Problems, plan.Notices)
 	if options.DryRun || plan.Failed() == len(plan.Entries) {
-		return &PromoteReport{Plan: plan, DryRun: options.DryRun}, nil
+		return &PromoteReport{Plan: plan, DryRun: options.DryRun}, promoteOutcome(plan)
 	}
-	if yes, err := options.Confirm(plan); !yes || err != nil {
-		return &PromoteReport{Plan: plan, DryRun: true, Declined: true}, err
+	if yes, err := options.Confirm(plan); err != nil {
+		return nil, err
+	} else if !yes {
+		return &PromoteReport{Plan: plan, DryRun: true, Declined: true}, nil
 	}
-	plan, err = box.Promote(ctx, plan)
-	return &PromoteReport{Plan: plan}, err
+	if plan, err = box.Promote(ctx, plan); err != nil {
+		return nil, err
+	}
+	return &PromoteReport{Plan: plan}, promoteOutcome(plan)
 }
 
 // redirect sends the rules of the working directory's project to another file.
@@ -82,8 +86,8 @@ func redirect(box *curate.Inbox, file string) error {
 	return nil
 }
 
-// Outcome is the error with which a promotion ends after it has done what it could.
-func (r *PromoteReport) Outcome() error {
+// promoteOutcome is the error with which a promotion ends after it has done what it could.
+func promoteOutcome(r *curate.Plan) error {
 	var err error
 	switch failed := r.Failed(); {
 	case failed > 0:
@@ -109,7 +113,14 @@ func (a *App) Undo(ctx context.Context, id string, from inbox.Choice, routing Ro
 		return nil, err
 	}
 	a.WarnOfInbox(box.Path, plan.Problems, plan.Notices)
-	return &PromoteReport{Plan: plan, DryRun: dryRun}, nil
+	switch {
+	case plan.Failed() == 0:
+	case len(plan.Entries[0].Steps) == 0:
+		err = errors.New("nothing was taken back")
+	default:
+		err = PartialErrorf("not all of it was taken back: see above")
+	}
+	return &PromoteReport{Plan: plan, DryRun: dryRun}, err
 }
 
 // ReceiptJSON is one line or note that was written or removed.

@@ -16,7 +16,7 @@ import (
 // also those whose session's file has gone.
 type records struct {
 	*importer.Importer
-	history *History
+	history *history
 	options PlanOptions
 	// root is the project; empty for all.
 	root string
@@ -113,7 +113,7 @@ func (a *App) Verify(ctx context.Context, o PlanOptions, fix bool) (*VerifyRepor
 	if n := result.Queued(); err == nil && preview && n > 0 {
 		err = PartialErrorf("`hmem-import verify --fix` would repair %s", Count(n, "document"))
 	}
-	return report, cmp.Or(err, r.history.Outcome())
+	return report, cmp.Or(err, r.history.outcome())
 }
 
 // Forget deletes the documents with the given ids or, without any, those of the
@@ -155,7 +155,7 @@ func (a *App) Forget(ctx context.Context, o PlanOptions, ids []string, confirm f
 			return nil, err
 		}
 	}
-	return report, cmp.Or(a.deliver(ctx, r.Importer, report, importer.ApplyOptions{}), r.history.Outcome())
+	return report, cmp.Or(a.deliver(ctx, r.Importer, report, importer.ApplyOptions{}), r.history.outcome())
 }
 
 // LiftReport lists the sessions that may be imported again.

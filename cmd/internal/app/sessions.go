@@ -66,7 +66,7 @@ func (a *App) Sessions(ctx context.Context, selection Selection, limit int) (*Se
 	} else if len(report.Sessions) == 0 && len(h.Failures) == 0 {
 		report.Hint = fmt.Sprintf("--since and --until leave out %s.", Count(len(listed), "session"))
 	}
-	return report, h.Outcome()
+	return report, h.outcome()
 }
 
 func rowOf(session *transcripts.Session) SessionRow {

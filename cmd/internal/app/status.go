@@ -93,11 +93,11 @@ func (a *App) Status(ctx context.Context, selection Selection) (*StatusReport, e
 	if err != nil {
 		return report, PartialError{err}
 	}
-	return report, h.Outcome()
+	return report, h.outcome()
 }
 
 // checkRules audits this project against the sessions that m has recorded. It reads no session.
-func (r *StatusReport) checkRules(ctx context.Context, a *App, m *manifest.Manifest, h *History) error {
+func (r *StatusReport) checkRules(ctx context.Context, a *App, m *manifest.Manifest, h *history) error {
 	if h.project.Gone {
 		return nil
 	}
@@ -116,7 +116,7 @@ func (r *StatusReport) checkRules(ctx context.Context, a *App, m *manifest.Manif
 	return nil
 }
 
-func (r *StatusReport) countSessions(ctx context.Context, a *App, m *manifest.Manifest, h *History) error {
+func (r *StatusReport) countSessions(ctx context.Context, a *App, m *manifest.Manifest, h *history) error {
 	router, err := a.router(Routing{})
 	if err != nil {
 		return err

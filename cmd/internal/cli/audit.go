@@ -46,17 +46,12 @@ func (c *auditCmd) Run(ctx context.Context, a *env) error {
 	result, err := a.Audit(ctx, app.AuditOptions{
 		Agents: c.Agents, AllProjects: c.AllProjects, Check: c.Check, Propose: c.Propose, Limit: int(c.Limit), HTML: c.HTML, DryRun: c.DryRun,
 	})
-	if err != nil {
-		return err
-	}
-	if err := a.report(result, func(w io.Writer) { c.write(w, result) }); err != nil {
-		return err
-	}
-	c.suggestNext(a, result)
-	for _, problem := range result.Problems {
-		a.hintf("error: %s", problem)
-	}
-	return result.Outcome()
+	return present(a, result, err, c.write, func(*app.AuditReport) {
+		c.suggestNext(a, result)
+		for _, problem := range result.Problems {
+			a.hintf("error: %s", problem)
+		}
+	})
 }
 
 // Without --all, a section shows this many rules, and a rule this many quotes.

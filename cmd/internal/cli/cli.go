@@ -55,7 +55,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
 	context.AfterFunc(ctx, stop)
 
 	a := &env{console: console{stdin: stdin, stdout: stdout, stderr: stderr}}
-	a.App = &app.App{Stdin: stdin, Notify: func(message string) { a.hintf("%s", message) }, Progress: a.progressBars()}
+	a.App = &app.App{Stdin: stdin, Notify: a.hint, Progress: a.progressBars()}
 	defer a.Close()
 	return a.exitCode(ctx, a.run(ctx, args))
 }

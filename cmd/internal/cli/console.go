@@ -40,9 +40,31 @@ func (c *console) report(value any, render func(w io.Writer)) error {
 	return out.Flush()
 }
 
+// present prints a use case's report, if it made one, and then calls advise, if it
+// is set. outcome is the use case's error, which may come with a report.
+func present[R any](a *env, report *R, outcome error, write func(io.Writer, *R), advise func(*R)) error {
+	if report == nil {
+		return outcome
+	}
+	if err := a.report(report, func(w io.Writer) { write(w, report) }); err != nil {
+		return err
+	}
+	if advise != nil {
+		advise(report)
+	}
+	return outcome
+}
+
 // hintf prints a line of progress or advice on stderr.
 func (c *console) hintf(format string, args ...any) {
 	fmt.Fprintf(inert{c.stderr}, format+"\n", args...)
+}
+
+// hint prints text as hintf does, unless it is empty.
+func (c *console) hint(text string) {
+	if text != "" {
+		c.hintf("%s", text)
+	}
 }
 
 // warnf prints a warning on stderr.
@@ -107,23 +129,6 @@ func (i inert) Write(text []byte) (int, error) {
 		return r
 	}, string(text)))
 	return len(text), err
-}
-
-// present prints a use case's report, if it made one, and then the hint for it, if
-// there is one. outcome, the use case's error, may come with a report.
-func present[R any](a *env, report *R, outcome error, write func(io.Writer, *R), hint func(*R) string) error {
-	if report == nil {
-		return outcome
-	}
-	if err := a.report(report, func(w io.Writer) { write(w, report) }); err != nil {
-		return err
-	}
-	if hint != nil {
-		if text := hint(report); text != "" {
-			a.hintf("%s", text)
-		}
-	}
-	return outcome
 }
 
 // progressBars returns a function that draws one bar for each step, on a terminal.

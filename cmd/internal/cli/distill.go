@@ -45,7 +45,7 @@ func (c *distillCmd) Run(ctx context.Context, a *env) error {
 		Model: app.ModelChoice(c.extractorFlags), ChooseModel: c.ChooseModel, Ask: a.modelAsker(c.DryRun),
 		UsingModel: func(model *app.Extractor) { a.advisef("Model: %s, with %s.", model.Kind, model.Destination()) },
 	})
-	if err != nil {
+	if report == nil {
 		return err
 	}
 	view := distillView{DistillReport: report, manyProjects: c.AllProjects || len(c.Paths) > 0}
@@ -55,8 +55,8 @@ func (c *distillCmd) Run(ctx context.Context, a *env) error {
 	if next := view.nextStep(); next != "" {
 		a.advisef("%s", next)
 	}
-	a.ExplainEmpty(ctx, report.History)
-	return report.Outcome()
+	a.hint(report.Hint)
+	return err
 }
 
 // modelAsker returns nil unless a person can give consent now. --yes never does.

@@ -70,11 +70,10 @@ func (c *forgetCmd) Run(ctx context.Context, a *env) error {
 		}
 		return a.confirmLoss(ctx, fmt.Sprintf("Delete %s from the server, for good?", count(r.Deletions(), "document")))
 	})
-	return present(a, report, err, writeForgotten, func(r *app.ImportReport) string {
-		if r.Summary[importer.StatusPending] == 0 {
-			return ""
+	return present(a, report, err, writeForgotten, func(r *app.ImportReport) {
+		if r.Summary[importer.StatusPending] > 0 {
+			a.hint("The wish is on record, and `hmem-import retry` deletes the rest.")
 		}
-		return "The wish is on record, and `hmem-import retry` deletes the rest."
 	})
 }
 

@@ -45,19 +45,14 @@ func (c *hookInstallCmd) Run(ctx context.Context, a *env) error {
 	options.Choice = hooks.Choice{Extractor: c.Extractor, Model: c.Model, Thinking: c.Thinking, BaseURL: c.BaseURL}
 	options.Ask = a.modelAsker(c.DryRun)
 	report, err := a.InstallHooks(ctx, options)
-	if err != nil {
-		return err
-	}
-	if err := a.report(report, func(w io.Writer) { c.write(w, report) }); err != nil {
-		return err
-	}
-	for _, advice := range report.Advice {
-		a.hintf("%s", advice)
-	}
-	if !c.DryRun {
-		a.hintf("Restart any agent that is running. /memory-review then shows what waits.")
-	}
-	return report.Outcome()
+	return present(a, report, err, c.write, func(*app.HookInstallReport) {
+		for _, advice := range report.Advice {
+			a.hintf("%s", advice)
+		}
+		if !c.DryRun {
+			a.hintf("Restart any agent that is running. /memory-review then shows what waits.")
+		}
+	})
 }
 
 func (c *hookInstallCmd) write(w io.Writer, r *app.HookInstallReport) {

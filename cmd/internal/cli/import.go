@@ -89,16 +89,16 @@ func (f importFlags) run(ctx context.Context, a *env, paths []string, latest boo
 			return a.confirm(ctx, fmt.Sprintf("The sessions of %s went to %s.\nImport them into %s too?", move.Project, move.From, move.To))
 		},
 	})
-	return present(a, report, err, writeImport, f.hint)
+	return present(a, report, err, writeImport, func(r *app.ImportReport) { a.hint(importHint(r, f.Force)) })
 }
 
-// hint names the next step.
-func (f importFlags) hint(r *app.ImportReport) string {
+// importHint names the next step.
+func importHint(r *app.ImportReport, forced bool) string {
 	switch {
 	case r.DryRun:
 	case r.Remaining > 0 && r.Queued() == 0:
 		return "The next document alone would pass --max-tokens: raise it."
-	case r.Remaining > 0 && f.Force:
+	case r.Remaining > 0 && forced:
 		return "--force starts from the first document each time: choose the rest with --session, --since or --until."
 	case r.Remaining > 0:
 		return "Run the same command to go on."
@@ -132,5 +132,5 @@ func (c *retryCmd) Run(ctx context.Context, a *env) error {
 		Selection: app.Selection{Agents: c.Agents, AllProjects: true, Sessions: c.Sessions}, Routing: app.Routing{Server: c.Server, Bank: c.Bank},
 		DryRun: c.DryRun, Wait: c.Wait, MaxDocuments: int(c.Limit),
 	})
-	return present(a, report, err, writeImport, importFlags{}.hint)
+	return present(a, report, err, writeImport, func(r *app.ImportReport) { a.hint(importHint(r, false)) })
 }

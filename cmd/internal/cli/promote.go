@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -50,7 +50,7 @@ func (a *env) promote(ctx context.Context, reviewed bool, options app.PromoteOpt
 		report.shown = true
 		return a.confirm(ctx, "Apply?")
 	}
-	if report.PromoteReport, err = a.Promote(ctx, options); err != nil {
+	if report.PromoteReport, err = a.Promote(ctx, options); report.PromoteReport == nil {
 		return err
 	}
 	if report.Declined {
@@ -68,7 +68,7 @@ func (a *env) promote(ctx context.Context, reviewed bool, options app.PromoteOpt
 	if i := slices.IndexFunc(report.Entries, func(e curate.PlannedEntry) bool { return len(e.Steps) > 0 }); i >= 0 && !report.DryRun {
 		a.advisef("To take one back: hmem-import undo %s", report.Entries[i].ID)
 	}
-	return report.Outcome()
+	return err
 }
 
 type undoCmd struct {
@@ -91,16 +91,10 @@ Examples:
 
 func (c *undoCmd) Run(ctx context.Context, a *env) error {
 	report, err := a.Undo(ctx, c.ID, inbox.Choice(c.From), app.Routing(c.routeFlags), c.DryRun)
-	if err != nil {
+	if report == nil {
 		return err
 	}
-	if err := a.reportPlan(planView{PromoteReport: report, undoing: true}); err != nil || report.Failed() == 0 {
-		return err
-	}
-	if len(report.Entries[0].Steps) == 0 {
-		return errors.New("nothing was taken back")
-	}
-	return app.PartialErrorf("not all of it was taken back: see above")
+	return cmp.Or(a.reportPlan(planView{PromoteReport: report, undoing: true}), err)
 }
 
 type promotionsCmd struct {

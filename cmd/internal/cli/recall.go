@@ -32,7 +32,7 @@ func (c *recallCmd) Run(ctx context.Context, a *env) error {
 	report, err := a.Recall(ctx, app.RecallOptions{
 		Query: strings.Join(c.Query, " "), Agents: c.Agents, Routing: app.Routing(c.routeFlags), Reflect: c.Reflect, Unfiltered: c.Unfiltered, Limit: int(c.Limit),
 	})
-	return present(a, report, err, writeRecalled, recallHint)
+	return present(a, report, err, writeRecalled, func(r *app.RecallReport) { a.hint(recallHint(r)) })
 }
 
 func writeRecalled(w io.Writer, r *app.RecallReport) {

@@ -30,14 +30,14 @@ func (c *scrubCmd) Run(ctx context.Context, a *env) error {
 		}
 		return a.confirmLoss(ctx, fmt.Sprintf("Remove %s of recalled memory from %s?", count(len(found.Blocks), "block"), tilde(found.File)))
 	})
-	return present(a, report, err, writeScrubbed, func(r *app.ScrubReport) string {
+	return present(a, report, err, writeScrubbed, func(r *app.ScrubReport) {
 		switch {
 		case r.Pruned || len(r.Blocks) == 0:
-			return ""
 		case c.Prune:
-			return "Nothing was changed."
+			a.hint("Nothing was changed.")
+		default:
+			a.hint("Nothing was changed. Add --prune to remove them, after a backup.")
 		}
-		return "Nothing was changed. Add --prune to remove them, after a backup."
 	})
 }
 

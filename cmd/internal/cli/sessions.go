@@ -23,7 +23,7 @@ Example:
 
 func (c *sessionsCmd) Run(ctx context.Context, a *env) error {
 	report, err := a.Sessions(ctx, c.selection(), int(c.Limit))
-	return present(a, report, err, c.write, func(r *app.SessionsReport) string { return r.Hint })
+	return present(a, report, err, c.write, func(r *app.SessionsReport) { a.hint(r.Hint) })
 }
 
 func (c *sessionsCmd) write(w io.Writer, r *app.SessionsReport) {

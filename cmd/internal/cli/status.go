@@ -26,7 +26,7 @@ Example:
 
 func (c *statusCmd) Run(ctx context.Context, a *env) error {
 	report, err := a.Status(ctx, app.Selection{Agents: c.Agents, AllProjects: c.AllProjects})
-	return present(a, report, err, writeStatus, func(r *app.StatusReport) string { return r.Hint })
+	return present(a, report, err, writeStatus, func(r *app.StatusReport) { a.hint(r.Hint) })
 }
 
 // How many stuck documents status names, and how many rules of each kind.

@@ -33,26 +33,17 @@ func (c *whyCmd) Run(ctx context.Context, a *env) error {
 	if query == "" {
 		return app.UsageErrorf("give some words of the rule")
 	}
-	why, err := a.Why(ctx, query, c.Agents, c.AllProjects)
-	if err != nil {
+	story, err := a.Why(ctx, query, c.Agents, c.AllProjects)
+	if story == nil {
 		return err
-	}
-	story := why.Story
-	for _, problem := range story.Report().Problems {
-		a.warnf("%s", problem)
 	}
 	found := len(story.Rules) + len(story.Candidates)
 	story.Rules, story.Candidates = firstN(story.Rules, c.Limit), firstN(story.Candidates, c.Limit)
-	if err := a.report(story, func(w io.Writer) { writeStory(w, story) }); err != nil {
-		return err
-	}
-	if found == 0 {
-		return fmt.Errorf("no rule or candidate of %s matches %q: try fewer words, or `hmem-import audit --json` to list the rules", tilde(story.Report().Project), query)
-	}
-	if more := found - len(story.Rules) - len(story.Candidates); more > 0 {
-		a.hintf("%d more match: add a word, or --limit 0.", more)
-	}
-	return why.History.Outcome()
+	return present(a, story, err, writeStory, func(*audit.Story) {
+		if more := found - len(story.Rules) - len(story.Candidates); more > 0 {
+			a.hintf("%d more match: add a word, or --limit 0.", more)
+		}
+	})
 }
 
 func writeStory(w io.Writer, story *audit.Story) {
