@@ -21,8 +21,9 @@ const signature = "Written by hmem-import hook install"
 
 // findProgram is a shell expression for this program: the one on PATH, which is the
 // one the user runs, or else the one that installed the hook. The installed files thus
-// hold no path, and suit any machine and any later version.
-const findProgram = `"$(command -v hmem-import || printf %s "${HMEM_HOME:-${XDG_DATA_HOME:-$HOME/.local/share}/hmem-import}/hook/hmem-import")"`
+// hold no path, and suit any machine and any later version. It spells defaults with :=
+// because an agent that expands ${NAME:-default} in its settings garbles nested ones.
+const findProgram = `"$(command -v hmem-import || printf %s "${HMEM_HOME:=${XDG_DATA_HOME:=$HOME/.local/share}/hmem-import}/hook/hmem-import")"`
 
 // importOfCall is replaced by the module itself, so that each plugin is a single file.
 var importOfCall = regexp.MustCompile(`(?m)^import .* from "\./call\.ts";\n`)
