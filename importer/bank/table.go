@@ -56,6 +56,7 @@ var pluginTable = []agentPlugins{
 		agent: transcripts.OpenCode, find: findOpenCodePlugins, harnesses: []string{"opencode", "opencode2"}, seesCheckout: true,
 		loaders: map[string]loader{openCodeName: loadOpenCode, shodocanName: loadShodocan},
 	},
+	{agent: "gemini"},
 }
 
 // Agents lists the agents whose plugins are known.

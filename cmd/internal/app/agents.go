@@ -6,6 +6,7 @@ import (
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/copilot"
+	"hmem-import/transcripts/gemini"
 	"hmem-import/transcripts/opencode"
 	"hmem-import/transcripts/pi"
 )
@@ -15,6 +16,7 @@ var Agents = agent.List{
 	pi.New(),
 	copilot.New(),
 	opencode.New(),
+	gemini.New(),
 }
 
 // sources returns each agent's reader.

@@ -39,6 +39,8 @@ var samples = []sample{
 	{name: "Pi", dir: piDir, folder: "pi"},
 	{name: "Copilot", dir: copilotDir, folder: "copilot"},
 	{name: "early Copilot", dir: copilotDir, folder: "copilot/handmade"},
+	{name: "Gemini", dir: geminiDir, folder: "gemini/0.72.0"},
+	{name: "Gemini upgraded", dir: geminiDir, folder: "gemini/0.35.0-resumed"},
 	{name: "OpenCode legacy", dir: openCodeDir, fixtures: []string{"legacy-1.1.65/storage.txtar"}},
 	{name: "OpenCode 1", dir: openCodeDir, fixtures: scenarios("sqlite-1.19.5")},
 	{name: "OpenCode 2", dir: openCodeDir, fixtures: scenarios("sqlite-2.2.5")},
@@ -147,7 +149,7 @@ func TestRealForksShareKeys(t *testing.T) {
 				keyOf[words] = entry.Key
 			}
 		}
-		if hasForks := s.name != "early Copilot" && s.name != "OpenCode upgraded"; hasForks && shared == 0 {
+		if hasForks := s.name != "early Copilot" && s.name != "OpenCode upgraded" && !strings.HasPrefix(s.name, "Gemini"); hasForks && shared == 0 {
 			t.Error("no fork was seen")
 		}
 	})

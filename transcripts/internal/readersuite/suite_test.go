@@ -9,6 +9,7 @@ import (
 	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/copilot"
+	"hmem-import/transcripts/gemini"
 	"hmem-import/transcripts/opencode"
 	"hmem-import/transcripts/pi"
 	"hmem-import/transcripts/project"
@@ -20,7 +21,7 @@ func piDir(home string) string       { return filepath.Join(home, ".pi/agent") }
 func copilotDir(home string) string  { return filepath.Join(home, ".copilot") }
 func openCodeDir(home string) string { return filepath.Join(home, ".local/share/opencode") }
 
-var sources = []transcripts.Source{pi.New(), copilot.New(), opencode.New()}
+var sources = []transcripts.Source{pi.New(), copilot.New(), opencode.New(), gemini.New()}
 
 func newHome(t *testing.T) string {
 	home := testkit.Home(t)

@@ -23,8 +23,8 @@ const (
 // A script is a session in no agent's format.
 type script struct {
 	id      string
-	parent string // what it was forked from, for the agents that record it
-	started int // in seconds, like a turn's time
+	parent  string // what it was forked from, for the agents that record it
+	started int    // in seconds, like a turn's time
 	turns   []turn
 	// delegated is the thread of a subagent.
 	delegated []turn
@@ -52,6 +52,7 @@ type writer struct {
 var writers = []writer{
 	{name: "Pi", write: writePi, lacksSubagents: true},
 	{name: "Copilot", write: writeCopilot},
+	{name: "Gemini", write: writeGemini},
 	{name: "OpenCode legacy", write: withChild(writeLegacy)},
 	{name: "OpenCode 1", write: withChild(writeV1)},
 	{name: "OpenCode 2", write: withChild(writeV2)},

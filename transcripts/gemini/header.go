@@ -1,0 +1,145 @@
+package gemini
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/internal/histfile"
+	"hmem-import/transcripts/internal/jsonl"
+)
+
+var errNotSession = errors.New("not a Gemini CLI session")
+
+var (
+	// ownName captures the start of the session's id.
+	ownName = regexp.MustCompile(`^session-\d[\dT-]*-([\w-]{8})$`)
+	// tornHeader finds the header of a JSON file that does not parse.
+	tornHeader = regexp.MustCompile(`^\s*\{\s*"sessionId":\s*"([\w-]+)",\s*"projectHash":\s*"(\w+)",\s*"startTime":\s*"([^"]+)"`)
+)
+
+// sessionFile is what the start of a file says.
+type sessionFile struct {
+	input       transcripts.Input
+	fingerprint string
+	// id is empty if the file has no header.
+	id          string
+	projectHash string
+	subagentOf  string
+	started     time.Time
+	firstSaid   int64
+}
+
+func readHeader(input transcripts.Input) (sessionFile, error) {
+	file, err := histfile.Open(input, isRecord)
+	if err != nil {
+		return sessionFile{}, err
+	}
+	defer file.Close()
+	f := sessionFile{input: input, fingerprint: file.Fingerprint()}
+	var first jsonl.Value
+	if file.Sniff() {
+		first = file.Record()
+	}
+	if isHeader(first) {
+		f.id, f.projectHash, f.started = first.Get("sessionId").Str(), first.Get("projectHash").Str(), first.Get("startTime").Time()
+		if first.Get("kind").Is("subagent") {
+			f.nameParent()
+		}
+		f.firstSaid = firstSaid(file)
+		return f, nil
+	}
+	if torn := tornHeader.FindStringSubmatch(head(input)); torn != nil {
+		f.id, f.projectHash = torn[1], torn[2]
+		f.started, _ = time.Parse(time.RFC3339, torn[3])
+		return f, nil
+	}
+	switch {
+	case isMessage(first):
+		f.started = first.Get("timestamp").Time()
+	case idPrefix(input.Path) == "":
+		return f, errNotSession
+	case isRecord(first):
+	case histfile.HoldsNoLine(input.Path):
+		return f, errNotSession
+	default:
+		return f, unknownLayout(input.Path, first.Get("version"))
+	}
+	return f, nil
+}
+
+// firstSaid returns the time of the first message after the header, in milliseconds.
+// A session made with --session-file has that of the one it copied, after one notice.
+func firstSaid(file *histfile.File) int64 {
+	for lines := 0; lines < 3 && (lines == 0 || file.Sniff()); lines++ {
+		record := file.Record()
+		for message := range cmp.Or(record.Get("messages"), record.Get("$set").Get("messages")).All() {
+			record = message
+			break
+		}
+		if at := record.Get("timestamp").Time(); !at.IsZero() && !record.Get("type").Is("info") {
+			return at.UnixMilli()
+		}
+	}
+	return 0
+}
+
+// nameParent reads a subagent's parent from its folder. Older releases keep the file
+// beside the parent's, under the parent's id.
+func (f *sessionFile) nameParent() {
+	if folder := filepath.Dir(f.input.Path); filepath.Base(filepath.Dir(folder)) == chatsFolder {
+		f.subagentOf = filepath.Base(folder)
+		return
+	}
+	f.subagentOf, f.id = f.id, fmt.Sprintf("%s-%d", f.id, f.started.UnixMilli())
+}
+
+// idPrefix returns the part of the session's id that is in the file's name, if any.
+func idPrefix(path string) string {
+	if match := ownName.FindStringSubmatch(histfile.Stem(path)); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+func head(input transcripts.Input) string {
+	stream, err := input.Open()
+	if err != nil {
+		return ""
+	}
+	defer stream.Close()
+	start, _ := io.ReadAll(io.LimitReader(stream, 512)) // what cannot be read has no header
+	return string(start)
+}
+
+func unknownLayout(path string, version jsonl.Value) error {
+	layout := "a layout"
+	if raw := version.Raw(); len(raw) > 0 && len(raw) < 24 {
+		layout = fmt.Sprintf("version %s of a layout", raw)
+	}
+	return fmt.Errorf("%s has %s that Gemini CLI did not write up to version %s: update hmem-import or, if the file is damaged, move it away",
+		path, layout, newestRelease)
+}
+
+func isHeader(record jsonl.Value) bool {
+	return len(record.Get("sessionId").Word()) > 0 && record.Get("projectHash").IsString()
+}
+
+// isMessage is strict, since other agents' records have an id, a time and a type as well.
+func isMessage(record jsonl.Value) bool {
+	switch string(record.Get("type").Word()) {
+	case "user", "gemini", "info", "warning", "error":
+		return record.Get("id").IsString() && record.Get("timestamp").IsString() && record.Get("content").Exists()
+	}
+	return false
+}
+
+func isRecord(record jsonl.Value) bool {
+	return isMessage(record) || isHeader(record) ||
+		record.Get("$set").IsObject() || record.Get("$patch").IsObject() || record.Get("$rewindTo").IsString()
+}

@@ -1,0 +1,51 @@
+package gemini
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hmem-import/transcripts/agent"
+)
+
+const (
+	defaultInstructions = "GEMINI.md"
+	importDepth         = 5
+)
+
+func (source) Instructions(files agent.Files, dir string) agent.Instructions {
+	names := instructionNames(dir)
+	loaded := agent.Instructions{Global: agent.Join(home(), names...), ImportDepth: importDepth}
+	if dir == "" {
+		return loaded
+	}
+	for _, ancestor := range agent.Ancestors(dir, cmp.Or(agent.GitRoot(dir), dir)) {
+		loaded.Project = append(loaded.Project, agent.Join(ancestor, names...)...)
+	}
+	if folder := projectFolders(home())[dir]; folder != "" {
+		// The notes that the agent keeps on the project, outside it.
+		loaded.Project = append(loaded.Project, filepath.Join(home(), "tmp", folder, "memory", "MEMORY.md"))
+	}
+	here := agent.Join(dir, names...)
+	loaded.Bridge = append(files.First(here...), here[0])[0]
+	return loaded
+}
+
+// instructionNames returns those of context.fileName, and then the default, which is always loaded.
+func instructionNames(dir string) []string {
+	merged, _ := readSettings(dir) // Gemini CLI does not start with a broken file, and says why.
+	values, isList := merged.Context.FileName.([]any)
+	if !isList {
+		values = []any{merged.Context.FileName}
+	}
+	var names []string
+	for _, value := range append(values, defaultInstructions) {
+		text, _ := value.(string)
+		// A repository's settings must not lead a promotion out of the directory.
+		if file := filepath.Clean(strings.TrimSpace(text)); file != "." && filepath.IsLocal(file) && !slices.Contains(names, file) {
+			names = append(names, file)
+		}
+	}
+	return names
+}

@@ -1,0 +1,155 @@
+package gemini
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/internal/histfile"
+	"hmem-import/transcripts/internal/jsonl"
+)
+
+// A step is one thing that a file says has happened: a message, a rewind, or else an
+// edit of the model's context. Such edits drop real history, so they are not applied.
+type step struct {
+	// at never decreases within a file.
+	at       time.Time
+	message  *message
+	rewindTo string
+}
+
+// logReader turns one file into steps.
+type logReader struct {
+	file       *histfile.File
+	sessionID  string
+	toolOutput bool
+
+	steps   []step
+	at      time.Time
+	summary string
+	// justRewound is set while the last line was a rewind.
+	justRewound bool
+	// messages and unknown count what was and was not understood.
+	messages, unknown int
+	// layoutError is the error to give if nothing is understood.
+	layoutError error
+}
+
+func (s session) read(ctx context.Context, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
+	var steps []step
+	var problems []transcripts.Problem
+	var title string
+	for _, file := range s {
+		log, damage, err := file.readLog(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		steps, problems = append(steps, log.steps...), append(problems, damage...)
+		if log.summary != "" && log.summary[0] != '<' {
+			title = log.summary
+		}
+	}
+	if len(s) > 1 {
+		slices.SortStableFunc(steps, func(a, b step) int { return a.at.Compare(b.at) })
+	}
+	transcript := replay(steps)
+	if transcript.Title, transcript.Problems = title, problems; title == "" {
+		transcript.Title = histfile.FirstPrompt(transcript.Records)
+	}
+	return transcript, nil
+}
+
+func (f sessionFile) readLog(ctx context.Context, options transcripts.ReadOptions) (*logReader, []transcripts.Problem, error) {
+	file, err := histfile.Open(f.input, isRecord)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer file.Close()
+	r := &logReader{file: file, toolOutput: options.ToolOutput, at: f.started, layoutError: unknownLayout(f.input.Path, jsonl.Value{})}
+	problems, err := file.Each(ctx, func(record jsonl.Value) bool {
+		if isHeader(record) && record.Get("version").Exists() {
+			r.layoutError = unknownLayout(f.input.Path, record.Get("version"))
+		}
+		return r.take(record)
+	})
+	if err == nil && r.messages == 0 && r.unknown > 0 {
+		err = r.layoutError
+	}
+	return r, problems, err
+}
+
+// take adds one line, and reports whether to read on.
+func (r *logReader) take(record jsonl.Value) bool {
+	justRewound := r.justRewound
+	r.justRewound = false
+	switch set := record.Get("$set"); {
+	case isHeader(record):
+		return r.takeHeader(record)
+	case set.IsObject():
+		r.takeSet(set, justRewound)
+	case record.Get("$patch").IsObject():
+		r.add(step{})
+	case record.Get("$rewindTo").IsString():
+		r.add(step{rewindTo: record.Get("$rewindTo").Str()})
+		r.justRewound = true
+	default:
+		r.takeMessage(record)
+	}
+	return true
+}
+
+func (r *logReader) takeHeader(header jsonl.Value) bool {
+	id := header.Get("sessionId").Str()
+	if r.sessionID != "" && id != r.sessionID {
+		// Reading on would file its messages under this session's project.
+		r.file.Reject("another session starts here and was not read; give each session as a file of its own")
+		return false
+	}
+	r.sessionID, r.summary = id, header.Get("summary").Str()
+	messages := header.Get("messages")
+	for stored := range messages.All() {
+		r.takeMessage(stored)
+	}
+	// Only a whole session in one object is indented, and it always has the list.
+	if !messages.IsArray() && (messages.Exists() || slices.Contains(header.Raw(), '\n')) {
+		r.unknown++
+	}
+	return true
+}
+
+func (r *logReader) takeSet(set jsonl.Value, justRewound bool) {
+	if summary := set.Get("summary"); summary.IsString() {
+		r.summary = summary.Str()
+	}
+	switch messages := set.Get("messages"); {
+	case messages.IsArray():
+		for stored := range messages.All() {
+			r.takeMessage(stored)
+		}
+		r.add(step{})
+	case justRewound && set.Get("lastUpdated").Exists():
+		// Gemini CLI undid a cancelled or failed turn by itself. The user took nothing back,
+		// and after /rewind no such line follows at once.
+		r.steps[len(r.steps)-1].rewindTo = ""
+	}
+}
+
+func (r *logReader) takeMessage(stored jsonl.Value) {
+	m, known := parseMessage(stored, r.toolOutput)
+	if !known {
+		r.unknown++
+		r.file.Reject("skipped: not a record that Gemini CLI wrote up to version " + newestRelease)
+		return
+	}
+	r.messages++
+	if m.time.After(r.at) {
+		r.at = m.time
+	}
+	r.add(step{message: m})
+}
+
+func (r *logReader) add(s step) {
+	s.at = r.at
+	r.steps = append(r.steps, s)
+}
