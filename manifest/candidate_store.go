@@ -133,10 +133,7 @@ func (m *Manifest) UpdateCandidates(ctx context.Context, u CandidateUpdate) erro
 		return nil
 	}
 	return m.write(ctx, func(w *writer) {
-		// They are detached first, or deleting them would void their candidate's rating.
-		for _, statement := range []string{`UPDATE sightings SET candidate = NULL WHERE id = ?`, `DELETE FROM sightings WHERE id = ?`} {
-			execEach(w, statement, u.Dropped, oneArg)
-		}
+		discardSightings(w, u.Dropped)
 		insertCandidates(w, u.Added)
 		changeCandidates(w, u.Changed)
 		execEach(w, `UPDATE sightings SET candidate = ?, guessed = 0 WHERE id = ?`,

@@ -6,7 +6,10 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"testing"
+
+	"hmem-import/transcripts/redact"
 )
 
 // rowsOf returns a query's rows as text.
@@ -91,5 +94,18 @@ func TestVersionOnesGuessesAreTakenBack(t *testing.T) {
 	}
 	if got := owners["Commit the changes."] + owners["Never commit."]; got != "[c-junk][]" {
 		t.Errorf("want the rejection to keep its own words and free the request, got %s", got)
+	}
+
+	// Reading the message again drops the guess, which must not pass for withdrawn text.
+	request := evidence[slices.IndexFunc(evidence, func(e Attached) bool { return e.Quote.String() == "Never commit." })]
+	redactor, err := redact.New(nil)
+	succeed(t, err)
+	succeed(t, m.SaveReadings(t.Context(), []Reading{{
+		DistilledSession: DistilledSession{Identity: request.Session},
+		Messages:         []SpokenMessage{{Key: request.Key, Text: redactor.Redact("Commit the changes. Never commit.")}},
+	}}))
+	withdrawals, err := m.Withdrawals(t.Context())
+	if succeed(t, err); slices.ContainsFunc(withdrawals, func(w Withdrawal) bool { return w.Candidate == "c-junk" }) {
+		t.Errorf("the rejection would lose its wording: %+v", withdrawals)
 	}
 }

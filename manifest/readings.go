@@ -153,7 +153,7 @@ func deleteStaleSightings(w *writer, session int64, now map[transcripts.Key]*Spo
 		SELECT g.id, g.message_key, g.model, g.quote, g.wording, g.after, coalesce(c.state NOT IN ('weak', 'waiting') AND NOT g.guessed, 0)
 		FROM distilled_messages m JOIN sightings g ON g.message_key = m.key LEFT JOIN candidates c ON c.id = g.candidate
 		WHERE m.session = ?`, session)
-	var stale []int64
+	var stale, unpicked []int64
 	var unread []transcripts.Key
 	for i := range stored {
 		old := &stored[i]
@@ -165,12 +165,22 @@ func deleteStaleSightings(w *writer, session int64, now map[transcripts.Key]*Spo
 		if message == nil || message.Text.IsEmpty() || reading.outdated[old.Key] {
 			continue
 		}
-		if !strings.Contains(message.Text.String(), old.Quote.String()) || old.Model == "" && !old.seen && !picked[passage{old.Key, old.Quote, old.Wording}] {
+		if !strings.Contains(message.Text.String(), old.Quote.String()) {
 			stale = append(stale, old.ID)
+		} else if old.Model == "" && !old.seen && !picked[passage{old.Key, old.Quote, old.Wording}] {
+			unpicked = append(unpicked, old.ID)
 		}
 	}
+	discardSightings(w, unpicked)
 	execForKeys(w, unread, `DELETE FROM model_reads WHERE key = ?`)
 	execEach(w, `DELETE FROM sightings WHERE id = ?`, stale, oneArg)
+}
+
+// discardSightings deletes sightings whose text was not withdrawn. They are
+// detached first, so that their candidates keep their wording and rating.
+func discardSightings(w *writer, ids []int64) {
+	execEach(w, `UPDATE sightings SET candidate = NULL WHERE id = ?`, ids, oneArg)
+	execEach(w, `DELETE FROM sightings WHERE id = ?`, ids, oneArg)
 }
 
 func insertMessages(w *writer, messages []storedMessage) {
