@@ -175,8 +175,7 @@ func (p *planner) projectAt(dir string) project.Project {
 	return p.Loader.Projects.Resolve(dir)
 }
 
-// ancestors groups the sessions that were forked from one another, as far as their
-// files say. It gives each one's oldest ancestor by path.
+// ancestors gives the path of each fork's oldest ancestor, as far as the files say.
 type ancestors map[string]string
 
 func ancestorsOf(sessions []transcripts.Placed) ancestors {
@@ -197,8 +196,8 @@ func (f ancestors) of(path string) string {
 }
 
 // learnEdits bars what the user has edited out of the sessions with the paths, or
-// of their parents and forks. It passes over those for which isRead holds.
-func (p *planner) learnEdits(ctx context.Context, t *target, paths []string, isRead func(transcripts.Identity) bool) error {
+// of their parents and forks. It passes over the planned ones, which are read anyway.
+func (p *planner) learnEdits(ctx context.Context, t *target, paths []string, planned map[transcripts.Identity]bool) error {
 	ancestry, concerned := ancestorsOf(p.Relatives), map[string]bool{}
 	for _, path := range paths {
 		concerned[ancestry.of(path)] = true
@@ -206,7 +205,7 @@ func (p *planner) learnEdits(ctx context.Context, t *target, paths []string, isR
 	var unread []*job
 	for n := range p.Relatives {
 		j := &job{placed: &p.Relatives[n], target: t}
-		if !concerned[ancestry.of(j.placed.Path)] || isRead(j.placed.Identity()) {
+		if !concerned[ancestry.of(j.placed.Path)] || planned[j.placed.Identity()] {
 			continue
 		}
 		if last, _ := p.recorded(j); last.Fingerprint == "" || last.Fingerprint != j.placed.Fingerprint {
@@ -228,6 +227,9 @@ func (p *planner) learnRelativesEdits(ctx context.Context) error {
 		return nil // each is planned itself
 	}
 	for _, t := range p.plan.targets {
+		if !p.reads(t) {
+			continue
+		}
 		var paths []string
 		planned := map[transcripts.Identity]bool{}
 		for _, j := range p.active() {
@@ -236,10 +238,7 @@ func (p *planner) learnRelativesEdits(ctx context.Context) error {
 				paths = append(paths, j.placed.Path)
 			}
 		}
-		if !p.reads(t) {
-			continue
-		}
-		if err := p.learnEdits(ctx, t, paths, func(session transcripts.Identity) bool { return planned[session] }); err != nil {
+		if err := p.learnEdits(ctx, t, paths, planned); err != nil {
 			return err
 		}
 	}

@@ -8,14 +8,14 @@ import (
 
 	"hmem-import/importer/hindsight"
 	"hmem-import/manifest"
-	"hmem-import/transcripts"
 )
 
 // Filter chooses among the documents on record.
 type Filter func(in Address, document *manifest.Document) bool
 
-// RetryOptions narrow a retry.
-type RetryOptions struct {
+// RepairOptions narrow a retry or a verification.
+type RepairOptions struct {
+	// Wanted chooses among the documents that no selected session leads to.
 	Wanted Filter
 	// MaxDocuments, if above zero, ends the plan early.
 	MaxDocuments int
@@ -24,7 +24,7 @@ type RetryOptions struct {
 // Retry plans to send again what is pending, failed or empty, from the outbox, so it
 // also works when a session's file has gone. Of the selection it reads only
 // relatives that have changed, to learn what the user has edited out.
-func (i *Importer) Retry(ctx context.Context, selection Selection, options RetryOptions) (*Plan, error) {
+func (i *Importer) Retry(ctx context.Context, selection Selection, options RepairOptions) (*Plan, error) {
 	p := i.newPlanner(selection, Options{MaxDocuments: options.MaxDocuments})
 	p.plan.replaceStuck = true
 	needsRetry := func(in Address, d *manifest.Document) bool {
@@ -59,7 +59,7 @@ func (p *planner) retryTarget(ctx context.Context, t *target, needsRetry Filter)
 				paths = append(paths, placed.Path)
 			}
 		}
-		if err := p.learnEdits(ctx, t, paths, func(transcripts.Identity) bool { return false }); err != nil {
+		if err := p.learnEdits(ctx, t, paths, nil); err != nil {
 			return err
 		}
 	}

@@ -17,15 +17,15 @@ type FindingKind string
 
 // The kinds of finding. The last three are only reported.
 const (
-	FindingMissing    FindingKind = "missing"
-	FindingPartial    FindingKind = "partial"
-	FindingEmpty      FindingKind = "empty"
-	FindingUnfinished FindingKind = "unfinished"
-	FindingWithdrawn  FindingKind = "withdrawn"
-	FindingRedaction  FindingKind = "redaction"
-	FindingSourceGone FindingKind = "source-gone"
-	FindingPluginCopy FindingKind = "plugin-copy"
-	FindingExcluded   FindingKind = "excluded"
+	findingMissing    FindingKind = "missing"
+	findingPartial    FindingKind = "partial"
+	findingEmpty      FindingKind = "empty"
+	findingUnfinished FindingKind = "unfinished"
+	findingWithdrawn  FindingKind = "withdrawn"
+	findingRedaction  FindingKind = "redaction"
+	findingSourceGone FindingKind = "source-gone"
+	findingPluginCopy FindingKind = "plugin-copy"
+	findingExcluded   FindingKind = "excluded"
 )
 
 const redactionDetail = "it holds text that today's rules redact, or that the user has removed"
@@ -52,13 +52,6 @@ type Verification struct {
 	Behind int
 }
 
-// VerifyOptions say which documents without a session in the selection to check.
-type VerifyOptions struct {
-	Wanted Filter
-	// MaxDocuments, if above zero, limits the repairs.
-	MaxDocuments int
-}
-
 type verifier struct {
 	*planner
 	wanted   Filter
@@ -67,7 +60,7 @@ type verifier struct {
 }
 
 // Verify compares the manifest, the selected sessions and the server.
-func (i *Importer) Verify(ctx context.Context, selection Selection, options VerifyOptions) (*Verification, error) {
+func (i *Importer) Verify(ctx context.Context, selection Selection, options RepairOptions) (*Verification, error) {
 	// All that an earlier import may have sent must be read, or it would look withdrawn.
 	selection.Loader.Subagents, selection.Loader.ToolOutput = true, true
 	v := &verifier{
@@ -104,7 +97,7 @@ func (v *verifier) examineDocument(ctx context.Context, j *job, session *transcr
 	v.result.Checked++
 	v.examined[record] = true
 	if j.cause == manifest.HeldByPlugin {
-		v.report(t.address(), record, FindingPluginCopy, false, j.held+". To keep only the plugin's, run `hmem-import forget --session "+j.placed.ID+"`")
+		v.report(t.address(), record, findingPluginCopy, false, j.held+". To keep only the plugin's, run `hmem-import forget --session "+j.placed.ID+"`")
 	}
 	// The server's copy of a damaged session's turns may be the only one left.
 	damaged := len(draft.Withdrawn) > 0 && len(session.Problems) > 0
@@ -117,16 +110,16 @@ func (v *verifier) examineDocument(ctx context.Context, j *job, session *transcr
 	}
 	switch {
 	case draft.Scrubbed:
-		v.report(t.address(), record, FindingRedaction, true, redactionDetail)
+		v.report(t.address(), record, findingRedaction, true, redactionDetail)
 		return v.explainScrubbing(t, draft), nil
 	case damaged:
-		v.report(t.address(), record, FindingSourceGone, false, "some of its turns are no longer readable in the damaged history")
+		v.report(t.address(), record, findingSourceGone, false, "some of its turns are no longer readable in the damaged history")
 		return "", nil
 	case len(draft.Withdrawn) > 0:
-		v.report(t.address(), record, FindingWithdrawn, true, fmt.Sprintf("%d of its %d turns were rewound or reverted", len(draft.Withdrawn), len(record.Turns)))
+		v.report(t.address(), record, findingWithdrawn, true, fmt.Sprintf("%d of its %d turns were rewound or reverted", len(draft.Withdrawn), len(record.Turns)))
 		return "withdrawn turns removed", nil
 	case record.Unfinished():
-		v.report(t.address(), record, FindingUnfinished, true, fmt.Sprintf("its delivery is %s", record.State))
+		v.report(t.address(), record, findingUnfinished, true, fmt.Sprintf("its delivery is %s", record.State))
 		return "", nil
 	}
 	kind, detail, err := v.compareWithServer(ctx, t, record)
@@ -148,16 +141,16 @@ func (v *verifier) compareWithServer(ctx context.Context, t *target, record *man
 	}
 	stored, found := t.remote.documents[record.ID]
 	if !found {
-		return FindingMissing, "the server does not have it", nil
+		return findingMissing, "the server does not have it", nil
 	}
 	if stored.Facts == 0 {
-		return FindingEmpty, "the server's model found nothing to remember in it", nil
+		return findingEmpty, "the server's model found nothing to remember in it", nil
 	}
 	chunks, err := t.client.Bank(t.Bank).ChunkCount(ctx, record.ID)
 	if errors.Is(err, hindsight.ErrNotFound) || (err == nil && chunks >= record.Chunks) {
 		return "", "", nil
 	}
-	return FindingPartial, fmt.Sprintf("the server has %d of its %d chunks", chunks, record.Chunks), err
+	return findingPartial, fmt.Sprintf("the server has %d of its %d chunks", chunks, record.Chunks), err
 }
 
 // examineRest checks the documents that no session has led to: because it is gone,
@@ -189,15 +182,15 @@ func (v *verifier) examineRecord(ctx context.Context, t *target, record *manifes
 	placed, exists := v.sessionOf(record)
 	switch reason := v.OptOut(placed); {
 	case reason != "":
-		v.report(t.address(), record, FindingExcluded, false, fmt.Sprintf("its session is now left out (%s). To delete it, run `hmem-import forget --session %s`", reason, placed.ID))
+		v.report(t.address(), record, findingExcluded, false, fmt.Sprintf("its session is now left out (%s). To delete it, run `hmem-import forget --session %s`", reason, placed.ID))
 	case !exists:
-		v.report(t.address(), record, FindingSourceGone, false, "its session is in no history that we search, so the server's copy may be the only one")
+		v.report(t.address(), record, findingSourceGone, false, "its session is in no history that we search, so the server's copy may be the only one")
 		resent, err := v.reredact(ctx, t, record, nil)
 		if err != nil {
 			return err
 		}
 		if resent {
-			v.report(t.address(), record, FindingRedaction, true, redactionDetail)
+			v.report(t.address(), record, findingRedaction, true, redactionDetail)
 		}
 	case today != nil && today != t && !record.Unfinished():
 		kind, detail, err := v.compareWithServer(ctx, t, record)

@@ -18,7 +18,7 @@ func (w *world) verifyAndFix() string {
 	w.t.Helper()
 	var findings []string
 	_, err := w.try(importer.ApplyOptions{}, func(ctx context.Context, i *importer.Importer) (*importer.Plan, error) {
-		result, err := i.Verify(ctx, w.selection(), importer.VerifyOptions{Wanted: everything})
+		result, err := i.Verify(ctx, w.selection(), importer.RepairOptions{Wanted: everything})
 		w.must(err)
 		for _, finding := range result.Findings {
 			findings = append(findings, finding.Session+":"+string(finding.Kind))

@@ -214,7 +214,7 @@ func everything(importer.Address, *manifest.Document) bool { return true }
 func (w *world) retry() *importer.Plan {
 	w.t.Helper()
 	plan, err := w.try(importer.ApplyOptions{}, func(ctx context.Context, i *importer.Importer) (*importer.Plan, error) {
-		return i.Retry(ctx, w.selection(), importer.RetryOptions{Wanted: everything})
+		return i.Retry(ctx, w.selection(), importer.RepairOptions{Wanted: everything})
 	})
 	w.must(err)
 	return plan

@@ -73,7 +73,7 @@ func (a *App) Retry(ctx context.Context, o PlanOptions) (*ImportReport, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan, err := r.Retry(ctx, selection, importer.RetryOptions{Wanted: r.admits, MaxDocuments: o.MaxDocuments})
+	plan, err := r.Retry(ctx, selection, importer.RepairOptions{Wanted: r.admits, MaxDocuments: o.MaxDocuments})
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func (a *App) Verify(ctx context.Context, o PlanOptions, fix bool) (*VerifyRepor
 	if err != nil {
 		return nil, err
 	}
-	result, err := r.Verify(ctx, selection, importer.VerifyOptions{Wanted: r.admits, MaxDocuments: o.MaxDocuments})
+	result, err := r.Verify(ctx, selection, importer.RepairOptions{Wanted: r.admits, MaxDocuments: o.MaxDocuments})
 	if err != nil {
 		return nil, err
 	}

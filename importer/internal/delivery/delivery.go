@@ -22,9 +22,6 @@ import (
 // maxFailuresInARow stops a run against a server whose model has stopped working.
 const maxFailuresInARow = 10
 
-// ErrTooManyFailures ends a run early. What was not tried stays pending.
-var ErrTooManyFailures = fmt.Errorf("stopped after %d failures in a row: check the server's log and its model's quota", maxFailuresInARow)
-
 // Sender delivers to one bank. The caller holds that target's lock.
 type Sender struct {
 	Manifest *manifest.Manifest
@@ -55,7 +52,8 @@ func (s Sender) Deliver(ctx context.Context, documents []*manifest.Document) err
 		return err
 	}
 	if queue.failures >= maxFailuresInARow && len(queue.waiting) > 0 {
-		return ErrTooManyFailures
+		// What was not tried stays pending.
+		return fmt.Errorf("stopped after %d failures in a row: check the server's log and its model's quota", maxFailuresInARow)
 	}
 	return nil
 }
