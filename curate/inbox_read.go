@@ -64,7 +64,7 @@ func (b *Inbox) open(ctx context.Context, appendOnly bool) (*inboxTx, error) {
 		tx.followEditedRules()
 	}
 	if len(tx.replayed) > 0 {
-		tx.noticef("The inbox was saved from an older copy. Ticks and wordings that you gave since are kept in %s.", someOf(tx.replayed))
+		tx.noticef("The inbox was saved from an older copy. Ticks and wordings that you gave since are kept in %s.", shortList(tx.replayed))
 	}
 	for _, t := range tx.all {
 		t.readText, t.readTicks = t.Text, slices.Clone(t.ticks)
@@ -199,7 +199,7 @@ func (tx *inboxTx) asksForMore(t *trackedEntry, heading string) bool {
 	switch {
 	case !asks || (t.State == manifest.CandidateRejected && slices.Contains(t.ticks, inbox.Reject)):
 		t.leaving = true
-		tx.noticef("%s was already %s, so its entry has been taken out again. `hmem-import %s` reopens it.", t.ID, t.State, reopening(t))
+		tx.noticef("%s was already %s, so its entry has been taken out again. `hmem-import %s` reopens it.", t.ID, t.State, reopenCommand(t))
 	case t.State == manifest.CandidateRejected:
 		tx.refuse(t.entry, "%s was rejected, but has been changed here; `hmem-import undo %s` opens it again", t.ID, t.ID)
 	case !reworded:
@@ -211,7 +211,7 @@ func (tx *inboxTx) asksForMore(t *trackedEntry, heading string) bool {
 	return false
 }
 
-func reopening(t *trackedEntry) string {
+func reopenCommand(t *trackedEntry) string {
 	if t.State == manifest.CandidateRejected {
 		return "undo " + t.ID
 	}
@@ -323,14 +323,14 @@ func (tx *inboxTx) explainMissing() {
 		}
 	}
 	if len(lost) > 0 {
-		tx.noticef("Listed again, since the inbox was saved from an older copy or emptied: %s. To be rid of an entry, reject it.", someOf(lost))
+		tx.noticef("Listed again, since the inbox was saved from an older copy or emptied: %s. To be rid of an entry, reject it.", shortList(lost))
 	}
 	if len(deleted) > 0 {
-		tx.noticef("Deleted from the inbox, and dismissed until there is new evidence: %s.", someOf(deleted))
+		tx.noticef("Deleted from the inbox, and dismissed until there is new evidence: %s.", shortList(deleted))
 	}
 }
 
-func someOf(ids []string) string {
+func shortList(ids []string) string {
 	const shown = 5
 	if len(ids) > shown {
 		return fmt.Sprintf("%s and %d more", strings.Join(ids[:shown], ", "), len(ids)-shown)

@@ -56,7 +56,7 @@ func (tx *inboxTx) followEditedRules() {
 			}
 			read[file] = rules
 		}
-		if rule, ok := agentsmd.Nearest(saying(read[file], t.Related.Text.String()), t.Related.Line); ok {
+		if rule, ok := agentsmd.Nearest(rulesSaying(read[file], t.Related.Text.String()), t.Related.Line); ok {
 			related := t.Related
 			related.Line = rule.Line
 			t.setRelation(t.Relation, related)
@@ -67,8 +67,8 @@ func (tx *inboxTx) followEditedRules() {
 	}
 }
 
-// saying returns the rules with this wording, if need be but for their escapes.
-func saying(rules []agentsmd.Rule, text string) []agentsmd.Rule {
+// rulesSaying returns the rules with this wording, if need be but for their escapes.
+func rulesSaying(rules []agentsmd.Rule, text string) []agentsmd.Rule {
 	if i := slices.IndexFunc(rules, func(rule agentsmd.Rule) bool { return rule.Text == text }); i >= 0 {
 		return slices.DeleteFunc(slices.Clone(rules[i:]), func(rule agentsmd.Rule) bool { return rule.Text != text })
 	}

@@ -97,7 +97,7 @@ func (tx *inboxTx) withdraw(ctx context.Context) error {
 		}
 	}
 	if len(gone) > 0 && tx.writesFiles() {
-		tx.noticef("Taken out of the inbox, since what you said has been opted out or edited: %s.", someOf(gone))
+		tx.noticef("Taken out of the inbox, since what you said has been opted out or edited: %s.", shortList(gone))
 	}
 	return nil
 }
@@ -106,7 +106,7 @@ func (tx *inboxTx) withdraw(ctx context.Context) error {
 // the heading stays there, and only there, for them to correct.
 func (tx *inboxTx) redact(t *trackedEntry) {
 	redactor := tx.projectAt(t.Project).settings.Redactor
-	ours := t.heading == markdown.Printable(t.stored.Text.String()) || (isFound(t) && t.Text == t.stored.FirstText)
+	ours := t.heading == markdown.Printable(t.stored.Text.String()) || (t.FromHistory() && t.Text == t.stored.FirstText)
 	for i := range t.Evidence {
 		e := &t.Evidence[i]
 		e.Quote, e.Wording, e.After = redactor.Redact(e.Quote.String()), redactor.Redact(e.Wording.String()), redactor.Redact(e.After.String())
@@ -131,15 +131,11 @@ func (tx *inboxTx) redact(t *trackedEntry) {
 	})
 }
 
-func isFound(t *trackedEntry) bool {
-	return t.FoundBy == manifest.FoundByRules || t.FoundBy == manifest.FoundByModel
-}
-
 // followEvidence drops a wording that no remaining evidence has. What the user has
 // worded or promoted is their own, and stays.
 func (tx *inboxTx) followEvidence(t *trackedEntry) {
 	t.cleared = true
-	if !isFound(t) || slices.ContainsFunc(t.Evidence, func(e manifest.Evidence) bool { return e.Wording == t.FirstText }) {
+	if !t.FromHistory() || slices.ContainsFunc(t.Evidence, func(e manifest.Evidence) bool { return e.Wording == t.FirstText }) {
 		return
 	}
 	t.record.Edits = nil

@@ -210,7 +210,8 @@ func (r *promoter) fileChanges() []FileChange {
 	for _, path := range r.touched {
 		before, after, proj := r.first[path], r.drafts[path], r.owners[path]
 		name := agentsmd.ShortPath(after.Path)
-		diff := udiff.Unified(name, name, r.shown(proj, before), r.shown(proj, after))
+		// Whole files are redacted, since a diff's context may hold half a secret.
+		diff := udiff.Unified(name, name, proj.settings.Redactor.Redact(before.Text()).String(), proj.settings.Redactor.Redact(after.Text()).String())
 		if diff == "" {
 			continue
 		}
@@ -221,9 +222,4 @@ func (r *promoter) fileChanges() []FileChange {
 		})
 	}
 	return changes
-}
-
-// shown redacts a whole file, since a diff's context may hold half a secret.
-func (r *promoter) shown(proj *projectInfo, draft *agentsmd.Draft) string {
-	return proj.settings.Redactor.Redact(draft.Text()).String()
 }

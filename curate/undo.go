@@ -22,18 +22,7 @@ const StatusRestored = "restored"
 // A line that has since been reworded or replaced is left, and the entry of the
 // result says so.
 func (b *Inbox) Undo(ctx context.Context, name string, from inbox.Choice) (*Plan, error) {
-	var result *Plan
-	listing, err := b.rewrite(ctx, func(tx *inboxTx) (err error) {
-		if result == nil {
-			result, err = tx.newPromoter(b.writesFiles()).undo(ctx, name, from)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	result.Problems, result.Notices = listing.Problems, listing.Notices
-	return result, nil
+	return b.runPromoter(ctx, b.writesFiles(), func(r *promoter) (*Plan, error) { return r.undo(ctx, name, from) })
 }
 
 func (r *promoter) undo(ctx context.Context, name string, from inbox.Choice) (*Plan, error) {

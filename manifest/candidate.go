@@ -98,6 +98,9 @@ type Candidate struct {
 	Evidence []Evidence
 }
 
+// FromHistory reports whether the candidate was found in a transcript.
+func (c *Candidate) FromHistory() bool { return c.FoundBy == FoundByRules || c.FoundBy == FoundByModel }
+
 // Related is a rule in an instruction file, or else another candidate.
 type Related struct {
 	Text      redact.Text `json:"text"`

@@ -40,7 +40,7 @@ func TestHookUploadsAnUnchangedSessionOnce(t *testing.T) {
 	}
 }
 
-func TestHookDistilsThoughItsImportFails(t *testing.T) {
+func TestHookDistillsThoughItsImportFails(t *testing.T) {
 	w, server := hookImporting(t)
 	server.SetHooks(hindsighttest.Hooks{Intercept: func(out http.ResponseWriter, _ hindsighttest.Request, _ func(http.ResponseWriter)) {
 		http.Error(out, `{"detail": "No key, so no pnpm."}`, http.StatusUnauthorized)

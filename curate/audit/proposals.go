@@ -143,8 +143,8 @@ func reverse(rule *Rule, o objection) *remedy {
 	return reword(rule, strings.Replace(rule.Text.String(), o.against.sentence, o.wording.String(), 1))
 }
 
-// mend follows the files that have moved, and drops the sentences about what is gone.
-func mend(rule *Rule, all []missing) *remedy {
+// fixStale follows the files that have moved, and drops the sentences about what is gone.
+func fixStale(rule *Rule, all []missing) *remedy {
 	sentences := rule.source.Sentences()
 	for i := range sentences {
 		for _, m := range all {
@@ -163,8 +163,8 @@ func mend(rule *Rule, all []missing) *remedy {
 
 var stressed = lazyRegexp(`^\W*(?i:important|critical|note)\b|^\*\*`)
 
-// stress marks a rule that agents read and ignore.
-func stress(rule *Rule) *remedy {
+// emphasize marks a rule that agents read and ignore.
+func emphasize(rule *Rule) *remedy {
 	if !rule.standsAlone() || stressed().MatchString(rule.Text.String()) {
 		return nil
 	}

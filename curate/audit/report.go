@@ -170,9 +170,9 @@ type Finding struct {
 	mayOverride bool
 }
 
-// Echoes reports whether the finding is about two rules and the rule is the earlier,
+// IsEarlierOfPair reports whether the finding is about two rules and the rule is the earlier,
 // so that a list can show each pair once.
-func (f Finding) Echoes(rule *Rule) bool {
+func (f Finding) IsEarlierOfPair(rule *Rule) bool {
 	return f.OtherFile > rule.File || f.OtherFile == rule.File && f.OtherLine > rule.Line
 }
 

@@ -41,7 +41,7 @@ func (r *run) findStale(ctx context.Context) {
 				detail += fmt.Sprintf("; there is a `%s`", m.movedTo)
 			}
 			if finding := rule.report(Stale, detail); !rule.aside {
-				finding.remedy = mend(rule, all)
+				finding.remedy = fixStale(rule, all)
 			}
 		}
 		if rule.aside && len(all) > 0 {

@@ -119,7 +119,7 @@ func (r *run) otherCandidates() []Candidate {
 		if isRule || c.State == manifest.CandidateWeak {
 			continue
 		}
-		told := Candidate{ID: c.ID, Text: c.Text, State: c.State, Promotions: r.fateOf(c.ID)}
+		told := Candidate{ID: c.ID, Text: c.Text, State: c.State, Promotions: r.promotionsAndSuccessors(c.ID)}
 		for j := range c.Evidence {
 			if c.Evidence[j].Votes() {
 				told.Quotes = append(told.Quotes, quoteOf(&c.Evidence[j]))
@@ -131,8 +131,8 @@ func (r *run) otherCandidates() []Candidate {
 	return candidates
 }
 
-// fateOf returns a candidate's promotions, and those that later replaced or removed it.
-func (r *run) fateOf(candidate string) []Promotion {
+// promotionsAndSuccessors returns a candidate's promotions, and those that later replaced or removed it.
+func (r *run) promotionsAndSuccessors(candidate string) []Promotion {
 	fate := r.promotionsOf(candidate)
 	own := len(fate)
 	for i := range r.journal {

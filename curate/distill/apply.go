@@ -12,7 +12,7 @@ import (
 // apply carries out a model's answer to one page of a consolidation. The inbox
 // may have changed since the page was written: what a person has seen by now is
 // neither merged nor reworded.
-func (p *pool) apply(pg page, groups []prompt.Group, redactor *redact.Redactor) {
+func (p *candidateSet) apply(pg page, groups []prompt.Group, redactor *redact.Redactor) {
 	// candidates follows each item to the candidate that now speaks for it.
 	candidates := make([]*candidate, len(pg.items))
 	for i, it := range pg.items {
@@ -60,7 +60,7 @@ func (p *pool) apply(pg page, groups []prompt.Group, redactor *redact.Redactor) 
 }
 
 // dropLooseQuotes takes out of a group's proposals the quotes that the model takes back.
-func (p *pool) dropLooseQuotes(pg page, group prompt.Group, candidates []*candidate) {
+func (p *candidateSet) dropLooseQuotes(pg page, group prompt.Group, candidates []*candidate) {
 	for _, i := range group.Items {
 		if c := candidates[i]; i < len(pg.New) && c != nil && c.draft() {
 			c.Evidence = slices.DeleteFunc(c.Evidence, func(e manifest.Evidence) bool {
@@ -110,7 +110,7 @@ func keptApart(a, b *candidate) bool {
 }
 
 // rate takes the model's word on a draft, and the extraction's where it gave none.
-func (p *pool) rate(c *candidate, group prompt.Group, redactor *redact.Redactor) {
+func (p *candidateSet) rate(c *candidate, group prompt.Group, redactor *redact.Redactor) {
 	fallback := manifest.WorthIfRepeated
 	if c.stated() || c.Tally().Sessions >= habitSessions {
 		fallback = manifest.WorthListing
@@ -127,7 +127,7 @@ func (p *pool) rate(c *candidate, group prompt.Group, redactor *redact.Redactor)
 const habitSessions = 4
 
 // setVerdicts relates the first text on each side to all on the other.
-func (p *pool) setVerdicts(these, those []string, relation manifest.Relation) {
+func (p *candidateSet) setVerdicts(these, those []string, relation manifest.Relation) {
 	for _, text := range those {
 		p.verdicts.Set(these[0], text, relation)
 	}

@@ -18,7 +18,7 @@ type candidateIndex struct {
 	owners []*candidate
 }
 
-func (p *pool) newIndex() *candidateIndex {
+func (p *candidateSet) newIndex() *candidateIndex {
 	return &candidateIndex{index: compare.NewIndex(p.verdicts)}
 }
 
@@ -57,7 +57,7 @@ func (c *candidate) hasWords(text redact.Text) bool {
 // overturned reports whether a decision on a candidate has lapsed in a project:
 // the rule has left the file it was promoted to, or one there says the opposite.
 // To say it again is then news.
-func (p *pool) overturned(c *candidate, project string) bool {
+func (p *candidateSet) overturned(c *candidate, project string) bool {
 	promoted := c.State == manifest.CandidatePromoted
 	if !promoted && (c.home() == project || !c.everywhere()) || p.rules[project] == nil {
 		return false
@@ -69,14 +69,14 @@ func (p *pool) overturned(c *candidate, project string) bool {
 
 // attacher gives sightings to candidates.
 type attacher struct {
-	*pool
+	*candidateSet
 	byProject map[string]*candidateIndex
 	byMessage map[transcripts.Key][]*candidate
 }
 
 // attachAll gives each new sighting to the candidate that has its passage or its
 // words, or starts one with it.
-func (p *pool) attachAll() {
+func (p *candidateSet) attachAll() {
 	for _, c := range p.all {
 		p.releaseOtherProjects(c)
 	}
@@ -100,7 +100,7 @@ func (p *pool) attachAll() {
 }
 
 // releaseOtherProjects frees what other projects said, once a person has kept a global candidate to one.
-func (p *pool) releaseOtherProjects(c *candidate) {
+func (p *candidateSet) releaseOtherProjects(c *candidate) {
 	if c.draft() || c.everywhere() || !c.saidIn(c.home()) {
 		return
 	}

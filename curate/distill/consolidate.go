@@ -48,13 +48,13 @@ type round struct {
 type consolidation struct {
 	*run
 	instructions string
-	pool         *pool // as of the latest answer
+	candidates   *candidateSet // as of the latest answer
 	waiting      []round
 	done         int
 }
 
 // consolidate has the model rate every draft that needs it, and returns the candidates after that.
-func (r *run) consolidate(ctx context.Context, p *pool) (*pool, error) {
+func (r *run) consolidate(ctx context.Context, p *candidateSet) (*candidateSet, error) {
 	if r.dryRun() {
 		use, estimate := r.caller.use, r.estimateConsolidation(p)
 		if limit := r.ModelOptions.MaxTokens; limit > 0 {
@@ -63,7 +63,7 @@ func (r *run) consolidate(ctx context.Context, p *pool) (*pool, error) {
 		use.Calls, use.InputTokens, use.Bytes = use.Calls+estimate.Calls, use.InputTokens+estimate.InputTokens, use.Bytes+4*estimate.InputTokens
 		return p, nil
 	}
-	s := &consolidation{run: r, instructions: prompt.ConsolidationInstructions(r.ModelOptions.Prompt), pool: p}
+	s := &consolidation{run: r, instructions: prompt.ConsolidationInstructions(r.ModelOptions.Prompt), candidates: p}
 	for _, root := range slices.Sorted(maps.Keys(r.projects)) {
 		if p.needsRound(root) {
 			s.waiting = append(s.waiting, round{project: root, most: mostNewItems})
@@ -81,11 +81,11 @@ func (r *run) consolidate(ctx context.Context, p *pool) (*pool, error) {
 		}
 		return nil
 	})
-	return s.pool, err
+	return s.candidates, err
 }
 
 // estimateConsolidation guesses the calls that will follow the extraction of the queued messages.
-func (r *run) estimateConsolidation(p *pool) (use ModelUse) {
+func (r *run) estimateConsolidation(p *candidateSet) (use ModelUse) {
 	queued := map[string]int{}
 	for _, m := range r.extraction.messages {
 		queued[m.Project]++
@@ -107,7 +107,7 @@ func (r *run) estimateConsolidation(p *pool) (use ModelUse) {
 }
 
 // needsRound reports whether a project has proposals, or rules and entries that no model has compared.
-func (p *pool) needsRound(project string) bool {
+func (p *candidateSet) needsRound(project string) bool {
 	if len(p.unrated(project)) > 0 {
 		return true
 	}
@@ -121,7 +121,7 @@ func (p *pool) needsRound(project string) bool {
 }
 
 // unrated lists a project's drafts that a model proposed or the user requested, oldest first.
-func (p *pool) unrated(project string) []item {
+func (p *candidateSet) unrated(project string) []item {
 	var drafts []*candidate
 	for _, c := range p.all {
 		if c.Project == project && c.draft() && c.Worth == manifest.Unrated && c.Relation != manifest.Duplicate &&
@@ -165,7 +165,7 @@ func (c *candidate) item(status prompt.Status, quotes int) item {
 }
 
 // known lists what a project's proposals are compared with.
-func (p *pool) known(project string) []item {
+func (p *candidateSet) known(project string) []item {
 	var items []item
 	inForce := map[string]bool{}
 	for _, r := range p.rules[project].rules {
@@ -175,7 +175,7 @@ func (p *pool) known(project string) []item {
 	}
 	for _, c := range p.all {
 		switch {
-		case !c.bearsOn(project), c.found() && c.lostEvidence:
+		case !c.bearsOn(project), c.FromHistory() && c.lostEvidence:
 		case c.draft() && (c.Worth <= manifest.WorthNothing || c.Relation == manifest.Duplicate || !c.any((*manifest.Evidence).Votes)):
 		case c.rejected():
 			items = append(items, c.item(prompt.Rejected, 0))
@@ -210,14 +210,14 @@ type page struct {
 }
 
 func (s *consolidation) nextPage(r round, tokens int) page {
-	drafts := s.pool.unrated(r.project)
+	drafts := s.candidates.unrated(r.project)
 	if r.drafts == nil {
 		drafts = drafts[:min(len(drafts), r.most)]
 	} else {
 		drafts = slices.DeleteFunc(drafts, func(it item) bool { return !r.drafts[it.candidate] })
 	}
 	drafts, size := fitting(drafts, tokens/2)
-	unseen := slices.DeleteFunc(s.pool.known(r.project), func(it item) bool { return r.shown[it.key()] })
+	unseen := slices.DeleteFunc(s.candidates.known(r.project), func(it item) bool { return r.shown[it.key()] })
 	known, _ := fitting(unseen, tokens-size)
 	pg := page{round: r, items: slices.Concat(drafts, known), last: len(known) == len(unseen)}
 	pg.drafts, pg.shown = map[string]bool{}, map[string]bool{}
@@ -279,11 +279,11 @@ func (s *consolidation) accept(ctx context.Context, pg page, groups []prompt.Gro
 	if err != nil {
 		return err
 	}
-	updated, err := s.update(ctx, func(p *pool) { p.apply(pg, groups, redactor) })
+	updated, err := s.update(ctx, func(p *candidateSet) { p.apply(pg, groups, redactor) })
 	if err != nil {
 		return err
 	}
-	s.pool = updated
+	s.candidates = updated
 	switch {
 	case !pg.last:
 		s.waiting = append(s.waiting, pg.round)

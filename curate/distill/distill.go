@@ -145,7 +145,7 @@ func (d *Distiller) Distill(ctx context.Context, request Request) (*Report, erro
 	if err != nil {
 		return nil, err
 	}
-	r.sumUp(p)
+	r.fillReport(p)
 	return r.report, r.markDistilled(ctx)
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 // judge sets the wording, scope, relation, state and rank of the candidates of the run's projects.
-func (p *pool) judge() {
+func (p *candidateSet) judge() {
 	var judged []*candidate
 	for _, c := range p.all {
 		if c.draft() && !c.empty() && c.Worth == manifest.Unrated {
@@ -35,11 +35,11 @@ func (p *pool) judge() {
 		}
 		c.setRank()
 	}
-	p.findRivals(judged)
+	p.markConflicts(judged)
 }
 
 // projectFor returns the rules that a candidate is judged by, or nil if it is none of this run's.
-func (p *pool) projectFor(c *candidate) *ruleIndex {
+func (p *candidateSet) projectFor(c *candidate) *ruleIndex {
 	rules := p.rules[c.Project]
 	for i := 0; rules == nil && i < len(c.Evidence); i++ {
 		rules = p.rules[c.Evidence[i].Project]
@@ -48,7 +48,7 @@ func (p *pool) projectFor(c *candidate) *ruleIndex {
 }
 
 // wordFromEvidence words a draft after the best of its sightings: a model's, the user's own, the latest.
-func (p *pool) wordFromEvidence(c *candidate) {
+func (p *candidateSet) wordFromEvidence(c *candidate) {
 	best := slices.MaxFunc(c.Evidence, func(a, b manifest.Evidence) int {
 		return cmp.Or(cmp.Compare(min(a.Score, habitScore), min(b.Score, habitScore)), cmp.Compare(b.Standing, a.Standing), cmp.Compare(a.Model, b.Model),
 			cmp.Compare(a.Score, b.Score), a.Time.Compare(b.Time), cmp.Compare(a.Wording.String(), b.Wording.String()))
@@ -61,7 +61,7 @@ func (p *pool) wordFromEvidence(c *candidate) {
 }
 
 // reword changes a draft's text. A model's verdicts on the old text carry over.
-func (p *pool) reword(c *candidate, text redact.Text) {
+func (p *candidateSet) reword(c *candidate, text redact.Text) {
 	if old := c.Text.String(); text != c.Text {
 		p.projectFor(c).each(old, func(r *rule, relation manifest.Relation) {
 			if c.FoundBy == manifest.FoundByModel {
@@ -84,7 +84,7 @@ var local = regexp.MustCompile(`(?i)\w/\w|\w/(\s|$)|\w\.[a-z]{1,5}\b|\bhere\b|\b
 
 // mergeProjects makes one global draft of the same words in several projects,
 // unless some project says the opposite.
-func (p *pool) mergeProjects(judged []*candidate) {
+func (p *candidateSet) mergeProjects(judged []*candidate) {
 	if !slices.ContainsFunc(p.all, func(c *candidate) bool { return c.Project != p.all[0].Project }) {
 		return
 	}
@@ -112,7 +112,7 @@ func (p *pool) mergeProjects(judged []*candidate) {
 
 // worthListing leaves the decision on a draft to the model, in a run that has
 // one. The user's own request needs no second opinion.
-func (p *pool) worthListing(c *candidate) bool {
+func (p *candidateSet) worthListing(c *candidate) bool {
 	x := p.run.extraction
 	return c.Requested() || c.any(func(e *manifest.Evidence) bool {
 		if c.Worth != manifest.Unrated {
@@ -128,13 +128,13 @@ func (c *candidate) setRank() {
 		return
 	}
 	worth := cmp.Or(c.Worth, manifest.WorthListing)
-	if c.Worth == manifest.Unrated && (c.Requested() || !c.found()) {
+	if c.Worth == manifest.Unrated && (c.Requested() || !c.FromHistory()) {
 		worth++
 	}
 	c.Rank = float64(worth) + math.Log2(float64(c.Tally().Sessions))
 }
 
-// lastSaid is the time of the latest vote, or of filing by hand.
+// lastSaid is the time of the latest vote, or of suggestion by hand.
 func (c *candidate) lastSaid() time.Time {
 	var last time.Time
 	for i := range c.Evidence {
@@ -155,13 +155,13 @@ func sortBestFirst(candidates []*candidate) {
 }
 
 // stands reports whether a candidate is pending or in force in a project.
-func (p *pool) stands(c *candidate, project string) bool {
+func (p *candidateSet) stands(c *candidate, project string) bool {
 	return c.pending() || c.State == manifest.CandidatePromoted && !p.overturned(c, project)
 }
 
-// findRivals marks the pending candidates that contradict another of their
+// markConflicts marks the pending candidates that contradict another of their
 // project. Both sides are shown, and the later one first.
-func (p *pool) findRivals(judged []*candidate) {
+func (p *candidateSet) markConflicts(judged []*candidate) {
 	standing := map[string]*candidateIndex{}
 	for _, c := range judged {
 		if p.stands(c, c.Project) {
@@ -175,12 +175,12 @@ func (p *pool) findRivals(judged []*candidate) {
 		if !c.pending() || c.Relation == manifest.Duplicate {
 			continue
 		}
-		for _, rival := range standing[c.Project].find(c.Text, manifest.Conflict) {
+		for _, opposite := range standing[c.Project].find(c.Text, manifest.Conflict) {
 			if c.Relation == manifest.Distinct {
-				c.Relation, c.Related = manifest.Conflict, manifest.Related{Text: rival.Text, Candidate: rival.ID}
+				c.Relation, c.Related = manifest.Conflict, manifest.Related{Text: opposite.Text, Candidate: opposite.ID}
 			}
-			if c.lastSaid().Before(rival.lastSaid()) {
-				c.Superseded, c.Rank = true, min(c.Rank, math.Nextafter(rival.Rank, 0))
+			if c.lastSaid().Before(opposite.lastSaid()) {
+				c.Superseded, c.Rank = true, min(c.Rank, math.Nextafter(opposite.Rank, 0))
 			}
 		}
 	}

@@ -99,8 +99,8 @@ func (r *Report) skip(session transcripts.Identity, reason string) {
 	r.Skipped = append(r.Skipped, transcripts.Skipped{Agent: session.Agent, Session: session.ID, Reason: reason})
 }
 
-// sumUp reports the candidates that the selected sessions gave evidence for.
-func (r *run) sumUp(p *pool) {
+// fillReport reports the candidates that the selected sessions gave evidence for.
+func (r *run) fillReport(p *candidateSet) {
 	// With the last sessions gone, what they said must still get its turn.
 	all := slices.DeleteFunc(slices.Clone(p.all), func(c *candidate) bool {
 		return !c.any(func(e *manifest.Evidence) bool {

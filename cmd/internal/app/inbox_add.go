@@ -60,7 +60,7 @@ func (a *App) addToInbox(ctx context.Context, box *curate.Inbox, background bool
 	return slices.DeleteFunc(slices.Clone(found), func(c manifest.Candidate) bool { return listing.Find(c.ID) == nil }), nil
 }
 
-// AddReport is what came of filing a candidate by hand.
+// AddReport is what came of suggestion a candidate by hand.
 type AddReport struct {
 	CandidateJSON `json:",embed"`
 	// Added is false when an open entry already said it.
@@ -79,16 +79,16 @@ func (a *App) AddCandidate(ctx context.Context, text string, scope manifest.Scop
 	var report *AddReport
 	_, err = a.addToInbox(ctx, box, false, func() ([]manifest.Candidate, error) {
 		distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.loader()}
-		filed, err := distiller.File(ctx, distill.Filing{Project: box.Here, Text: text, Scope: scope})
+		added, err := distiller.Add(ctx, distill.Suggestion{Project: box.Here, Text: text, Scope: scope})
 		if err != nil {
 			return nil, err
 		}
-		a.warnOfAll(filed.Warnings)
+		a.warnOfAll(added.Warnings)
 		report = &AddReport{
-			CandidateJSON: candidateJSONOf(&filed.Candidate), Added: filed.State != manifest.CandidateListed, DryRun: dryRun,
-			TurnedDown: filed.Was == manifest.CandidateRejected || filed.Was == manifest.CandidateUndone,
+			CandidateJSON: candidateJSONOf(&added.Candidate), Added: added.State != manifest.CandidateListed, DryRun: dryRun,
+			TurnedDown: added.Was == manifest.CandidateRejected || added.Was == manifest.CandidateUndone,
 		}
-		return []manifest.Candidate{filed.Candidate}, nil
+		return []manifest.Candidate{added.Candidate}, nil
 	})
 	if errors.Is(err, distill.ErrNoText) {
 		return nil, UsageErrorf(`%w: give the rule, as in hmem-import inbox add "Use pnpm, not npm."`, err)
@@ -120,18 +120,18 @@ func (a *App) Adopt(ctx context.Context, path string, dryRun bool) (*AdoptReport
 	if err != nil {
 		return nil, err
 	}
-	var filings []distill.Filing
+	var suggestions []distill.Suggestion
 	for _, s := range theirs.Suggestions {
-		filing := distill.Filing{Project: box.Projects.Resolve(s.Dir), Text: s.Text, Scope: manifest.ScopeProject}
+		suggestion := distill.Suggestion{Project: box.Projects.Resolve(s.Dir), Text: s.Text, Scope: manifest.ScopeProject}
 		if s.Global {
-			filing.Scope = manifest.ScopeGlobal
+			suggestion.Scope = manifest.ScopeGlobal
 		}
-		filings = append(filings, filing)
+		suggestions = append(suggestions, suggestion)
 	}
 	report := &AdoptReport{Source: path, DryRun: dryRun}
 	_, err = a.addToInbox(ctx, box, false, func() ([]manifest.Candidate, error) {
 		distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.loader()}
-		adopted, err := distiller.Adopt(ctx, filings)
+		adopted, err := distiller.Adopt(ctx, suggestions)
 		if err != nil {
 			return nil, err
 		}

@@ -135,7 +135,7 @@ func (c *auditCmd) writeFindings(w io.Writer, report *audit.Report, kind audit.K
 	// A finding about two rules is on both, and is shown once.
 	shown := func(rule *audit.Rule) []audit.Finding {
 		return slices.DeleteFunc(slices.Clone(rule.Findings), func(f audit.Finding) bool {
-			return f.Kind != kind || f.Echoes(rule)
+			return f.Kind != kind || f.IsEarlierOfPair(rule)
 		})
 	}
 	rules, rest := c.firstRows(slices.DeleteFunc(report.With(kind), func(rule *audit.Rule) bool { return len(shown(rule)) == 0 }))

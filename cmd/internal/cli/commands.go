@@ -34,7 +34,7 @@ type commandLine struct {
 	Audit      auditCmd      `cmd:"" group:"Curate" help:"Show which rules are not working, unseen, stale or in conflict."`
 	Why        whyCmd        `cmd:"" group:"Curate" help:"Tell where a rule came from."`
 
-	Hook hookCmd `cmd:"" group:"Hooks" help:"Distil on quit, and review inside the agent."`
+	Hook hookCmd `cmd:"" group:"Hooks" help:"Distill on quit, and review inside the agent."`
 
 	Completion completionCmd `cmd:"" group:"Shell" help:"Print the completion script for a shell."`
 }
@@ -50,7 +50,7 @@ type inboxCmd struct {
 }
 
 type hookCmd struct {
-	Install   hookInstallCmd   `cmd:"" help:"Distil each session when its agent quits, and add /memory-review."`
+	Install   hookInstallCmd   `cmd:"" help:"Distill each session when its agent quits, and add /memory-review."`
 	Uninstall hookUninstallCmd `cmd:"" help:"Remove what install added."`
 	Run       hookRunCmd       `cmd:"" help:"Queue the sessions that an agent names on standard input. Agents call this."`
 	Retry     hookRetryCmd     `cmd:"" help:"Work off the sessions that wait or have failed, now."`

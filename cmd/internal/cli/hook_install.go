@@ -24,7 +24,7 @@ func (f siteFlags) options() app.HookOptions {
 
 type hookInstallCmd struct {
 	siteFlags
-	Extractor string `placeholder:"NAME" help:"Distil with a model: ${agents} or openai; none for no model. The default is your earlier choice, or else distill.extractor, or else your kept answer."`
+	Extractor string `placeholder:"NAME" help:"Distill with a model: ${agents} or openai; none for no model. The default is your earlier choice, or else distill.extractor, or else your kept answer."`
 	Model     string `placeholder:"NAME" help:"The model, as the extractor names it."`
 	Thinking  string `placeholder:"LEVEL" help:"The model's reasoning level."`
 	BaseURL   string `name:"base-url" placeholder:"URL" help:"The extractor's OpenAI-compatible server."`

@@ -72,7 +72,7 @@ func writeStatus(w io.Writer, r *app.StatusReport) {
 func writeStatusRules(w io.Writer, r *app.StatusReport, heading string, kind audit.Kind, rules []*audit.Rule) {
 	listed := 0
 	for _, rule := range rules {
-		i := slices.IndexFunc(rule.Findings, func(f audit.Finding) bool { return f.Kind == kind && !f.Echoes(rule) })
+		i := slices.IndexFunc(rule.Findings, func(f audit.Finding) bool { return f.Kind == kind && !f.IsEarlierOfPair(rule) })
 		if i < 0 {
 			continue
 		}

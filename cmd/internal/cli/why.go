@@ -58,7 +58,7 @@ func writeStory(w io.Writer, story *audit.Story) {
 		gap = "\n"
 	}
 	for _, c := range story.Candidates {
-		fmt.Fprintf(w, "%s%s\n  %s, %s.\n", gap, c.Text, c.ID, candidateFates[c.State])
+		fmt.Fprintf(w, "%s%s\n  %s, %s.\n", gap, c.Text, c.ID, stateDescriptions[c.State])
 		writeEvents(w, report, c.Quotes, c.Promotions)
 		gap = "\n"
 	}
@@ -76,7 +76,7 @@ func allQuotes(rule *audit.Rule) []audit.Quote {
 	return quotes
 }
 
-var candidateFates = map[manifest.CandidateState]string{
+var stateDescriptions = map[manifest.CandidateState]string{
 	manifest.CandidateWaiting:   "waiting for room in the inbox",
 	manifest.CandidateListed:    "in the inbox",
 	manifest.CandidateDismissed: "deleted from the inbox",
@@ -126,7 +126,7 @@ func writeEvents(w io.Writer, report *audit.Report, quotes []audit.Quote, promot
 			continue
 		}
 		p := promotions[0]
-		fmt.Fprintf(w, "  %s  You approved %s: %s (%s)\n", p.Approved.Local().Format(day), p.Candidate, promotionDeed(report, p), p.Receipt)
+		fmt.Fprintf(w, "  %s  You approved %s: %s (%s)\n", p.Approved.Local().Format(day), p.Candidate, describePromotion(report, p), p.Receipt)
 		if p.Action == manifest.ReplaceRule || p.Action == manifest.StoreNote && !p.Replaced.IsEmpty() {
 			fmt.Fprintf(w, "%sIt replaced “%s”\n", indent, p.Replaced)
 		}
@@ -137,7 +137,7 @@ func writeEvents(w io.Writer, report *audit.Report, quotes []audit.Quote, promot
 	}
 }
 
-func promotionDeed(report *audit.Report, p audit.Promotion) string {
+func describePromotion(report *audit.Report, p audit.Promotion) string {
 	switch p.Action {
 	case manifest.StoreNote:
 		return fmt.Sprintf("stored in %s, %s", p.Destination, p.Place)

@@ -137,7 +137,7 @@ func (h Health) Summary() string {
 	for i, agent := range h.Installed {
 		names[i] = string(agent)
 	}
-	summary := "Not installed: `hmem-import hook install` distils each session when you quit."
+	summary := "Not installed: `hmem-import hook install` distills each session when you quit."
 	if len(names) > 0 {
 		summary = "Installed for " + strings.Join(names, ", ") + "."
 	}

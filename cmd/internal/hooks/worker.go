@@ -10,7 +10,7 @@ import (
 	"hmem-import/transcripts/agent"
 )
 
-// A Handler distils one session. It must be safe to repeat. What it returns is logged,
+// A Handler distills one session. It must be safe to repeat. What it returns is logged,
 // so neither the result nor the error may hold text from the conversation.
 type Handler func(ctx context.Context, job Job) (Result, error)
 

@@ -57,8 +57,8 @@ func (m *model) details(width int) []string {
 	if m.editing {
 		wording = m.editor.Value() // of which the editor's one line may show only a part
 	}
-	if rivals := relatedRules(item); len(rivals) > 0 {
-		p.sideBySide(item, wording, rivals)
+	if related := relatedRules(item); len(related) > 0 {
+		p.sideBySide(item, wording, related)
 	} else {
 		p.add("", wording, strong, 0)
 	}
@@ -70,9 +70,9 @@ func (m *model) details(width int) []string {
 	p.add("", summaryOf(item), faint, 0)
 	p.boxes(item, m.approval(item))
 	if m.quote < len(item.Evidence) {
-		p.evidence(item, m.quote, m.extras)
+		p.evidence(item, m.quote, m.slowDetails)
 	}
-	p.change(m.extras)
+	p.change(m.slowDetails)
 	return p.lines
 }
 
@@ -85,23 +85,23 @@ func relatedRules(item *curate.Item) []manifest.OldRule {
 	return []manifest.OldRule{{File: related.File, Line: related.Line, Text: related.Text.String()}}
 }
 
-func (p *page) sideBySide(item *curate.Item, wording string, rivals []manifest.OldRule) {
+func (p *page) sideBySide(item *curate.Item, wording string, related []manifest.OldRule) {
 	half := (p.width - 3) / 2
 	left, right := &page{width: half}, &page{width: half}
 	left.add("", "Proposed", accent, 1)
 	left.add("", wording, strong, 0)
 	verb := map[manifest.Relation]string{manifest.Conflict: "Contradicts", manifest.Duplicate: "Repeats"}[item.Relation]
-	for _, rival := range rivals {
+	for _, old := range related {
 		place := item.Related.Candidate
-		if rival.File != "" {
-			place = fmt.Sprintf("%s:%d", agentsmd.ShortPath(rival.File), rival.Line)
+		if old.File != "" {
+			place = fmt.Sprintf("%s:%d", agentsmd.ShortPath(old.File), old.Line)
 		}
 		heading := cmp.Or(verb, "Changes") + " "
 		if excess := ansi.StringWidth(heading+place) - half; excess > 0 {
 			place = ansi.TruncateLeft(place, excess+1, "…")
 		}
 		right.add("", heading+place, warning, 1)
-		right.add("", rival.Text, lipgloss.NewStyle(), 0)
+		right.add("", old.Text, lipgloss.NewStyle(), 0)
 	}
 	p.lines = append(p.lines, beside(left.lines, right.lines, half)...)
 }
@@ -165,7 +165,7 @@ func (p *page) boxes(item *curate.Item, approval []inbox.Choice) {
 	p.lines = append(p.lines, line)
 }
 
-func (p *page) evidence(item *curate.Item, index int, loaded extras) {
+func (p *page) evidence(item *curate.Item, index int, loaded slowDetails) {
 	e := &item.Evidence[index]
 	title := fmt.Sprintf("%s, %s, session %.13s", e.Session.Agent, day(e.Time), e.Session.ID)
 	title += map[manifest.Standing]string{manifest.Abandoned: ", abandoned branch", manifest.Rewound: ", since undone"}[e.Standing]
@@ -223,7 +223,7 @@ func around(message, quote string, margin int) string {
 }
 
 // change shows what promoting the entry would do.
-func (p *page) change(loaded extras) {
+func (p *page) change(loaded slowDetails) {
 	if !loaded.loaded {
 		return
 	}

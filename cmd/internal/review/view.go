@@ -106,7 +106,7 @@ func (m *model) list(room layout) []string {
 	var rows []string
 	for i := first; i < min(first+room.listHeight, len(m.items)); i++ {
 		item := &m.items[i]
-		mark, style := markOf(item)
+		mark, style := statusMark(item)
 		pointer := " "
 		if i == m.cursor {
 			pointer, style = ">", selected
@@ -120,7 +120,7 @@ func (m *model) list(room layout) []string {
 	return block(rows, room.listHeight)
 }
 
-func markOf(item *curate.Item) (string, lipgloss.Style) {
+func statusMark(item *curate.Item) (string, lipgloss.Style) {
 	ticks := item.Ticks()
 	switch {
 	case item.Broken:

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 
-/** Whether this agent was started to distil, by hmem-import or by pi-memories. */
+/** Whether this agent was started to distill, by hmem-import or by pi-memories. */
 export const insideWorker: boolean = Boolean(process.env.HMEM_WORKER || process.env.PI_MEMORIES_CHILD);
 
 /** The hook needs milliseconds. Should it take longer, it goes on without the agent. */

@@ -12,8 +12,8 @@ import (
 // candidatesLock makes reading, changing and storing candidates one step.
 const candidatesLock = "distill.lock"
 
-// pool holds every candidate of every project, while they are worked on.
-type pool struct {
+// candidateSet holds every candidate of every project, while they are worked on.
+type candidateSet struct {
 	run      *run
 	all      []*candidate
 	byID     map[string]*candidate
@@ -40,7 +40,7 @@ type candidate struct {
 
 // update loads the candidates, attaches the new sightings, makes the change if
 // there is one, judges the run's projects, and stores the result.
-func (r *run) update(ctx context.Context, change func(*pool)) (*pool, error) {
+func (r *run) update(ctx context.Context, change func(*candidateSet)) (*candidateSet, error) {
 	unlock, err := r.lock(ctx, candidatesLock)
 	if err != nil {
 		return nil, err
@@ -63,7 +63,7 @@ func (r *run) update(ctx context.Context, change func(*pool)) (*pool, error) {
 	return p, r.Manifest.UpdateCandidates(ctx, update)
 }
 
-func (r *run) load(ctx context.Context) (*pool, error) {
+func (r *run) load(ctx context.Context) (*candidateSet, error) {
 	stored, err := r.Manifest.BareCandidates(ctx)
 	if err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func (r *run) load(ctx context.Context) (*pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &pool{run: r, byID: map[string]*candidate{}, owners: map[int64]string{}, rules: map[string]*ruleIndex{}, now: time.Now()}
+	p := &candidateSet{run: r, byID: map[string]*candidate{}, owners: map[int64]string{}, rules: map[string]*ruleIndex{}, now: time.Now()}
 	if p.verdicts, err = compare.Load(ctx, r.Manifest); err != nil {
 		return nil, err
 	}
@@ -122,12 +122,12 @@ func (r *run) load(ctx context.Context) (*pool, error) {
 	return p, nil
 }
 
-func (p *pool) newID(project, text string) string {
+func (p *candidateSet) newID(project, text string) string {
 	return manifest.CandidateID(project, text, func(id string) bool { return p.byID[id] != nil })
 }
 
 // changes returns what has to be stored.
-func (p *pool) changes() manifest.CandidateUpdate {
+func (p *candidateSet) changes() manifest.CandidateUpdate {
 	u := manifest.CandidateUpdate{Dropped: p.dropped}
 	for _, c := range p.all {
 		switch {
@@ -156,12 +156,7 @@ func (c *candidate) changed() bool {
 }
 
 // draft reports whether the candidate is still ours to reword, merge or drop.
-func (c *candidate) draft() bool { return c.found() && c.State.Unseen() && c.Text == c.FirstText }
-
-// found reports whether it came from a history.
-func (c *candidate) found() bool {
-	return c.FoundBy == manifest.FoundByRules || c.FoundBy == manifest.FoundByModel
-}
+func (c *candidate) draft() bool { return c.FromHistory() && c.State.Unseen() && c.Text == c.FirstText }
 
 // empty reports whether it is a draft that nothing backs.
 func (c *candidate) empty() bool {

@@ -16,35 +16,35 @@ import (
 // byHandRank puts what a person wrote level with a request to remember.
 const byHandRank = float64(manifest.WorthListing + 1)
 
-// ErrNoText means that there is nothing to file.
+// ErrNoText means that there is nothing to add.
 var ErrNoText = errors.New("the text has no words")
 
-// Filing is a candidate that a person or another tool wrote.
-type Filing struct {
+// Suggestion is a candidate that a person or another tool wrote.
+type Suggestion struct {
 	Project project.Project
 	Text    string
 	// Scope is suggested from the wording when it is empty.
 	Scope manifest.Scope
 }
 
-// Filed is the outcome of [Distiller.File].
-type Filed struct {
+// Added is the outcome of [Distiller.Add].
+type Added struct {
 	manifest.Candidate
 	// Was is the state of the candidate that already said it; empty for a new one.
 	Was      manifest.CandidateState
 	Warnings []error
 }
 
-// File stores a candidate that is ready for the inbox, related to the rules in
-// force. It keeps the words as they are, and is filed even if it is a duplicate:
+// Add stores a candidate that is ready for the inbox, related to the rules in
+// force. It keeps the words as they are, and is stored even if it is a duplicate:
 // a person asked. If an entry in the inbox says the same, that is returned.
-func (d *Distiller) File(ctx context.Context, filing Filing) (*Filed, error) {
-	p, unlock, err := d.loadFor(ctx, filing)
+func (d *Distiller) Add(ctx context.Context, suggestion Suggestion) (*Added, error) {
+	p, unlock, err := d.loadFor(ctx, suggestion)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	c, twin, err := p.consider(filing, manifest.FoundByHand)
+	c, twin, err := p.consider(suggestion, manifest.FoundByHand)
 	if err != nil {
 		return nil, err
 	}
@@ -52,42 +52,42 @@ func (d *Distiller) File(ctx context.Context, filing Filing) (*Filed, error) {
 		return nil, ErrNoText
 	}
 	c.Rank = byHandRank
-	filed := &Filed{Candidate: c.Candidate, Warnings: p.run.report.Warnings}
+	added := &Added{Candidate: c.Candidate, Warnings: p.run.report.Warnings}
 	if twin != nil {
-		filed.Was = twin.State
+		added.Was = twin.State
 	}
-	if twin == nil || !twin.pending() || filing.Scope != "" && filing.Scope != twin.Scope {
-		return filed, d.Manifest.AddCandidates(ctx, c.Candidate)
+	if twin == nil || !twin.pending() || suggestion.Scope != "" && suggestion.Scope != twin.Scope {
+		return added, d.Manifest.AddCandidates(ctx, c.Candidate)
 	}
-	filed.Candidate = twin.export()
-	filed.Relation, filed.Related = c.Relation, c.Related
-	if filed.Relation == manifest.Distinct {
-		filed.Relation, filed.Related = manifest.Duplicate, manifest.Related{Text: twin.Text, Candidate: twin.ID}
+	added.Candidate = twin.export()
+	added.Relation, added.Related = c.Relation, c.Related
+	if added.Relation == manifest.Distinct {
+		added.Relation, added.Related = manifest.Duplicate, manifest.Related{Text: twin.Text, Candidate: twin.ID}
 	}
-	return filed, nil
+	return added, nil
 }
 
 // Adopted is the outcome of [Distiller.Adopt].
 type Adopted struct {
 	// Candidates are ready for the inbox.
 	Candidates []manifest.Candidate
-	// Skipped counts the other filings, by reason.
+	// Skipped counts the other suggestions, by reason.
 	Skipped  map[string]int
 	Warnings []error
 }
 
-// Adopt stores another tool's suggestions as candidates. Unlike [Distiller.File]
+// Adopt stores another tool's suggestions as candidates. Unlike [Distiller.Add]
 // it passes over what is in force or was seen before, so it can be repeated.
-func (d *Distiller) Adopt(ctx context.Context, filings []Filing) (*Adopted, error) {
-	p, unlock, err := d.loadFor(ctx, filings...)
+func (d *Distiller) Adopt(ctx context.Context, suggestions []Suggestion) (*Adopted, error) {
+	p, unlock, err := d.loadFor(ctx, suggestions...)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
 	adopted := &Adopted{Skipped: map[string]int{}, Warnings: p.run.report.Warnings}
 	taken := map[*candidate]bool{}
-	for _, filing := range filings {
-		c, twin, err := p.consider(filing, manifest.FoundByAdopted)
+	for _, suggestion := range suggestions {
+		c, twin, err := p.consider(suggestion, manifest.FoundByAdopted)
 		switch {
 		case err != nil:
 			return nil, err
@@ -107,13 +107,13 @@ func (d *Distiller) Adopt(ctx context.Context, filings []Filing) (*Adopted, erro
 	return adopted, d.Manifest.AddCandidates(ctx, adopted.Candidates...)
 }
 
-func (d *Distiller) loadFor(ctx context.Context, filings ...Filing) (p *pool, unlock func(), err error) {
+func (d *Distiller) loadFor(ctx context.Context, suggestions ...Suggestion) (p *candidateSet, unlock func(), err error) {
 	if unlock, err = d.lock(ctx, candidatesLock); err != nil {
 		return nil, nil, err
 	}
 	var request Request
-	for _, filing := range filings {
-		request.Projects = append(request.Projects, filing.Project)
+	for _, suggestion := range suggestions {
+		request.Projects = append(request.Projects, suggestion.Project)
 	}
 	if p, err = d.newRun(request).load(ctx); err != nil {
 		unlock()
@@ -121,20 +121,20 @@ func (d *Distiller) loadFor(ctx context.Context, filings ...Filing) (p *pool, un
 	return p, unlock, err
 }
 
-// consider makes a candidate of a filing, related to the rules in force and the
+// consider makes a candidate of a suggestion, related to the rules in force and the
 // other candidates. It also returns the one that already says it, if any.
-func (p *pool) consider(filing Filing, origin manifest.Origin) (c, twin *candidate, err error) {
-	redactor, err := p.run.Loader.Redactor(filing.Project)
+func (p *candidateSet) consider(suggestion Suggestion, origin manifest.Origin) (c, twin *candidate, err error) {
+	redactor, err := p.run.Loader.Redactor(suggestion.Project)
 	if err != nil {
 		return nil, nil, err
 	}
-	root, text := filing.Project.Root, redactor.Redact(filing.Text).OneLine()
+	root, text := suggestion.Project.Root, redactor.Redact(suggestion.Text).OneLine()
 	suggested := manifest.ScopeProject
 	if plain.IsGlobal(text.String()) {
 		suggested = manifest.ScopeGlobal
 	}
 	c = &candidate{Candidate: manifest.Candidate{
-		ID: p.newID(root, text.String()), Project: root, Scope: cmp.Or(filing.Scope, suggested), FirstText: text, Text: text,
+		ID: p.newID(root, text.String()), Project: root, Scope: cmp.Or(suggestion.Scope, suggested), FirstText: text, Text: text,
 		FoundBy: origin, State: manifest.CandidateWaiting, Created: p.now,
 	}}
 	c.Relation, c.Related = p.rules[root].relate(text.String())
@@ -153,9 +153,9 @@ func (p *pool) consider(filing Filing, origin manifest.Origin) (c, twin *candida
 			twin = other
 		}
 	}
-	rivals := others.find(text, manifest.Conflict)
-	if at := slices.IndexFunc(rivals, func(rival *candidate) bool { return p.stands(rival, root) }); at >= 0 && c.Relation == manifest.Distinct {
-		c.Relation, c.Related = manifest.Conflict, manifest.Related{Text: rivals[at].Text, Candidate: rivals[at].ID}
+	opposites := others.find(text, manifest.Conflict)
+	if at := slices.IndexFunc(opposites, func(opposite *candidate) bool { return p.stands(opposite, root) }); at >= 0 && c.Relation == manifest.Distinct {
+		c.Relation, c.Related = manifest.Conflict, manifest.Related{Text: opposites[at].Text, Candidate: opposites[at].ID}
 	}
 	return c, twin, nil
 }
