@@ -7,15 +7,16 @@ import (
 
 // Reaches are counted in words and lines, which a redaction does not shift.
 const (
-	reachBack  = 10
-	reachAhead = 18
-	reachList  = 80
-	reachLines = 3
+	reachBack   = 24
+	reachAhead  = 24
+	reachList   = 80
+	reachLines  = 3
+	reachWallet = 10
 )
 
 var (
 	// links tie a name to its value.
-	links = newWordSet("is was be now its it's still just simply ist lautet war auf est sera es era é è e' jest je är er adalah là это теперь на " +
+	links = newWordSet("is was be probably maybe now its it's still just simply ist lautet war auf est sera es era é è e' jest je är er adalah là это теперь на " +
 		"- – — → -> => 是 为 為 は 는 은")
 	// leads come before what one logs in with.
 	leads = newWordSet("with using use type typed enter entered try tried and / mit und avec et con y com e met en")
@@ -61,7 +62,7 @@ func findAnnounced(s string, at span, about topic) []span {
 	case about == aboutCodes, about == aboutWallet && mayHoldPhrase(ahead(s, at.to, 3*judged)):
 		reach = reachList
 	case about == aboutWallet:
-		reach = reachBack
+		reach = reachWallet
 	}
 	after := appendWords(append(room[:0], sentenceWord{span: at, text: s[at.from:at.to]}), s, at.to, len(s), reach+1)
 	return append(found, findAfter(s, after, about, about == aboutPassword && (!printable[s[at.from]] || followsUserName(s, at.from)))...)

@@ -104,7 +104,7 @@ func isUnusualWithDigit(s string, w span, parts []string, how cue) bool {
 		return !isCode(s, value{span: w, text: text}) || !namesCredential(text) && byteAt(s, w.to) != '(' && digit.any(lastOf(parts))
 	case len(parts) == 1:
 		isHash := hex.all(text) && len(text) >= 7 && oddness(text) >= 30
-		isNumbered := digit.count(text) == 1 && !digit[text[len(text)-1]] && (namesCredential(text) || oddness(text) < 20) // as in md2html
+		isNumbered := digit.count(text) == 1 && !digit[text[len(text)-1]] && (namesCredential(text) || strings.ContainsAny(text, "124") && oddness(text) < 20) // as in md2html
 		return !isHash && !isNumbered && len(text)-digit.count(text) >= 3
 	}
 	isName := upperName.all(text) || len(parts) == 2 && upper.all(parts[0]) || isHashOrUUID(text) || digit.skip(text, 0) == 4 || byteAt(s, w.to) == '('
