@@ -9,9 +9,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"hmem-import/cmd/internal/config"
+	"hmem-import/cmd/internal/hooks"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
@@ -31,6 +33,9 @@ type App struct {
 	// Progress, if set, follows a long step. An empty step ends the last one.
 	Progress func(step string, done, total int)
 
+	stateDir string
+	hooks    hooks.State
+
 	// mutex guards the caches, which the loader's goroutines read.
 	mutex          sync.Mutex
 	settingsByRoot map[checkouts]*config.Settings
@@ -42,9 +47,28 @@ type App struct {
 	manifests map[manifest.Mode]*manifest.Manifest
 }
 
+// Open finds the home and state folders. Call it before any use case, and Close after.
+func (a *App) Open() (err error) {
+	if err := config.EnsureHome(); err != nil {
+		return err
+	}
+	if a.stateDir, err = config.StateDir(); err != nil {
+		return fmt.Errorf("find the state folder: %w", err)
+	}
+	a.hooks = hooks.In(a.stateDir, Agents)
+	return nil
+}
+
+// child returns an App that acts in dir, reads the settings afresh and notifies nobody.
+func (a *App) child(dir string) *App {
+	return &App{Dir: dir, Assign: a.Assign, Stdin: strings.NewReader(""), stateDir: a.stateDir, hooks: a.hooks}
+}
+
 // quiet returns an App for the same place that notifies nobody. Close it too.
 func (a *App) quiet() *App {
-	return &App{Dir: a.Dir, Assign: a.Assign, assigned: a.assigned, resolver: a.resolver}
+	quiet := a.child(a.Dir)
+	quiet.assigned, quiet.resolver = a.assigned, a.resolver
+	return quiet
 }
 
 func (a *App) hintf(format string, args ...any) {
@@ -61,57 +85,41 @@ func (a *App) progress(step string, done, total int) {
 	}
 }
 
-// workDir returns the directory that the command is about.
-func (a *App) workDir() (string, error) {
+// project returns the project of the working directory. The first call makes the
+// resolver, with the user's assignments.
+func (a *App) project() (project.Project, error) {
 	dir, err := filepath.Abs(project.ExpandHome(a.Dir))
 	if err != nil {
-		return "", err
+		return project.Project{}, err
 	}
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
-		return "", UsageErrorf("-C %s is not a directory", a.Dir)
+		return project.Project{}, UsageErrorf("-C %s is not a directory", a.Dir)
 	}
-	return project.DiskSpelling(dir), nil
-}
-
-// projects returns the resolver, with the user's assignments.
-func (a *App) projects() (*project.Resolver, error) {
 	if a.resolver == nil {
 		settings, err := a.settingsFor(project.Project{})
 		if err != nil {
-			return nil, err
+			return project.Project{}, err
 		}
 		a.assigned = map[string]string{}
 		maps.Copy(a.assigned, settings.Assign)
 		for recorded, dir := range a.Assign {
 			if a.assigned[recorded], err = filepath.Abs(project.ExpandHome(dir)); err != nil {
-				return nil, err
+				return project.Project{}, err
 			}
 		}
 		a.resolver = project.NewResolver(a.assigned)
 	}
-	return a.resolver, nil
+	return a.resolver.Resolve(project.DiskSpelling(dir)), nil
 }
 
-// project returns the project of the working directory.
-func (a *App) project() (project.Project, error) {
-	dir, err := a.workDir()
-	if err != nil {
-		return project.Project{}, err
-	}
-	projects, err := a.projects()
-	if err != nil {
-		return project.Project{}, err
-	}
-	return projects.Resolve(dir), nil
-}
-
-// settings returns those of the working directory's project.
-func (a *App) settings() (*config.Settings, error) {
+// here returns the project of the working directory, and its settings.
+func (a *App) here() (project.Project, *config.Settings, error) {
 	current, err := a.project()
 	if err != nil {
-		return nil, err
+		return current, nil, err
 	}
-	return a.settingsFor(current)
+	settings, err := a.settingsFor(current)
+	return current, settings, err
 }
 
 // settingsFor returns a project's settings; for the zero project, the user's.
@@ -155,11 +163,7 @@ func (a *App) redactor() (*redact.Redactor, error) {
 // manifest opens the manifest, once for each mode. The app closes it.
 func (a *App) manifest(ctx context.Context, mode manifest.Mode) (*manifest.Manifest, error) {
 	return cached(&a.mutex, &a.manifests, mode, func(mode manifest.Mode) (*manifest.Manifest, error) {
-		dir, err := config.StateDir()
-		if err != nil {
-			return nil, fmt.Errorf("find the state folder: %w", err)
-		}
-		return manifest.Open(ctx, filepath.Join(dir, "manifest.db"), mode)
+		return manifest.Open(ctx, filepath.Join(a.stateDir, "manifest.db"), mode)
 	})
 }
 

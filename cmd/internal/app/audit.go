@@ -99,16 +99,12 @@ func (a *App) Why(ctx context.Context, query string, agents AgentFilter, allProj
 
 // auditor returns one for the working directory, with no history yet.
 func (a *App) auditor(agents AgentFilter, allProjects bool) (*audit.Auditor, error) {
-	current, err := a.project()
+	current, settings, err := a.here()
 	if err != nil {
 		return nil, err
 	}
 	if current.Gone {
 		return nil, UsageErrorf("%s does not exist, so it has no rules to audit", current.Dir)
-	}
-	settings, err := a.settingsFor(current)
-	if err != nil {
-		return nil, err
 	}
 	auditor := &audit.Auditor{Project: current, Budget: settings.Promote.Budget, AllProjects: allProjects}
 	if file := string(settings.Promote.File); file != "" {

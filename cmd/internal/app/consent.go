@@ -106,15 +106,15 @@ func (a *App) askForRunModel(ctx context.Context, h *history, options DistillOpt
 }
 
 // askForHookModel asks about the agents for whose sessions nothing has been chosen or agreed.
-func (a *App) askForHookModel(ctx context.Context, ask AskModel, state hooks.State, sites []hooks.Site) error {
+func (a *App) askForHookModel(ctx context.Context, ask AskModel, sites []hooks.Site) error {
 	kept, err := consent.Load()
-	settings, settingsErr := a.settings()
+	_, settings, settingsErr := a.here()
 	if err := cmp.Or(err, settingsErr); err != nil || kept.Extractor == consent.No {
 		return err
 	}
 	q := ModelQuestion{kept: kept, wanted: consent.Answer{Hook: true}}
 	for _, site := range sites {
-		choice, err := state.Choice(site.Name())
+		choice, err := a.hooks.Choice(site.Name())
 		if err != nil {
 			return err
 		}
@@ -217,8 +217,8 @@ func (a *App) agreedExtractor(ctx context.Context, kept consent.Answer, choice M
 }
 
 // hookExtractor returns the model for an agent's sessions, or nil. refusal says why a kept yes does not cover them.
-func (a *App) hookExtractor(ctx context.Context, state hooks.State, agent transcripts.Agent) (model *Extractor, refusal string, err error) {
-	stored, err := state.Choice(agent)
+func (a *App) hookExtractor(ctx context.Context, agent transcripts.Agent) (model *Extractor, refusal string, err error) {
+	stored, err := a.hooks.Choice(agent)
 	if err != nil {
 		return nil, "", err
 	}

@@ -51,7 +51,7 @@ type heldJSON struct {
 
 // Distill finds the sessions, chooses the model, and adds the best candidates to the inbox.
 func (a *App) Distill(ctx context.Context, options DistillOptions) (*DistillReport, error) {
-	settings, err := a.settings()
+	_, settings, err := a.here()
 	if err != nil {
 		return nil, err
 	}

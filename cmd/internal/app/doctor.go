@@ -87,10 +87,10 @@ func (r *DoctorReport) passed(name string, err error) bool {
 // Doctor checks the set-up. It returns an error with the report if a check fails.
 func (a *App) Doctor(ctx context.Context, o DoctorOptions) (*DoctorReport, error) {
 	report := &DoctorReport{SettingsFile: config.UserFile()}
-	settings, err := a.settings()
+	current, settings, err := a.here()
 	if report.passed("settings", err) {
 		report.Settings = settings.List()
-		if err := cmp.Or(o.examine(ctx, a, settings, report), ctx.Err()); err != nil {
+		if err := cmp.Or(o.examine(ctx, a, current, settings, report), ctx.Err()); err != nil {
 			return nil, err
 		}
 	}
@@ -101,11 +101,7 @@ func (a *App) Doctor(ctx context.Context, o DoctorOptions) (*DoctorReport, error
 }
 
 // examine runs every check. Its error is one of usage, not a finding.
-func (o DoctorOptions) examine(ctx context.Context, a *App, settings *config.Settings, report *DoctorReport) error {
-	current, err := a.project()
-	if err != nil {
-		return err
-	}
+func (o DoctorOptions) examine(ctx context.Context, a *App, current project.Project, settings *config.Settings, report *DoctorReport) error {
 	router, err := a.router(o.Routing)
 	if err != nil {
 		return err

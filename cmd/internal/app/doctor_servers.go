@@ -91,7 +91,7 @@ const (
 
 // smokeTest takes one fact through a bank of its own, and always deletes the bank.
 func (a *App) smokeTest(ctx context.Context, client *hindsight.Client, report *DoctorReport) {
-	settings, err := a.settings()
+	_, settings, err := a.here()
 	if !report.passed("smoke test", err) {
 		return
 	}

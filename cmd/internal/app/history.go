@@ -47,12 +47,8 @@ func (a *App) findHistory(ctx context.Context, selection Selection, paths []stri
 	if window := selection.Window; !window.Until.IsZero() && window.Until.Before(window.Since) {
 		return nil, UsageErrorf("--until lies before --since, so no session can match")
 	}
-	current, err := a.project()
-	if err != nil {
-		return nil, err
-	}
 	// A mistake in the project's settings stops the command before any work.
-	settings, err := a.settingsFor(current)
+	current, settings, err := a.here()
 	if err != nil {
 		return nil, err
 	}

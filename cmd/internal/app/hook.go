@@ -8,37 +8,20 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"hmem-import/cmd/internal/config"
 	"hmem-import/cmd/internal/hooks"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/agent"
 )
 
-func hookState() (hooks.State, error) {
-	dir, err := config.StateDir()
-	if err != nil {
-		return hooks.State{}, fmt.Errorf("find the state folder: %w", err)
-	}
-	return hooks.In(dir, Agents), nil
-}
-
-func startHookWorker(state hooks.State) error { return state.StartWorker("hook", "work") }
+func (a *App) startHookWorker() error { return a.hooks.StartWorker("hook", "work") }
 
 // hookHealth is what status and doctor say of the hook. It writes nothing.
 func (a *App) hookHealth() (hooks.Health, error) {
-	state, err := hookState()
+	current, settings, err := a.here()
 	if err != nil {
 		return hooks.Health{}, err
 	}
-	current, err := a.project()
-	if err != nil {
-		return hooks.Health{}, err
-	}
-	settings, err := a.settings()
-	if err != nil {
-		return hooks.Health{}, err
-	}
-	return state.Health(current.Checkout, settings.Hook.DailyTokens), nil
+	return a.hooks.Health(current.Checkout, settings.Hook.DailyTokens), nil
 }
 
 // QueueQuit puts a job on disk for each session in the payload on standard input, and starts a worker.
@@ -46,58 +29,38 @@ func (a *App) QueueQuit(caller transcripts.Agent) error {
 	if hooks.InsideWorker() {
 		return nil
 	}
-	state, err := hookState()
-	if err != nil {
-		return err
-	}
-	due, err := state.Accept(caller, a.Stdin)
+	due, err := a.hooks.Accept(caller, a.Stdin)
 	if due {
-		err = errors.Join(err, startHookWorker(state))
+		err = errors.Join(err, a.startHookWorker())
 	}
 	return err
 }
 
 // PreviewQuit returns the jobs that QueueQuit would queue.
 func (a *App) PreviewQuit(caller transcripts.Agent) ([]hooks.Job, error) {
-	state, err := hookState()
-	if err != nil {
-		return nil, err
-	}
-	return state.Preview(caller, a.Stdin)
+	return a.hooks.Preview(caller, a.Stdin)
 }
 
 // WorkOffJobs is the background worker.
 func (a *App) WorkOffJobs(ctx context.Context) error {
-	state, err := hookState()
-	if err != nil {
-		return err
-	}
-	return state.Work(ctx, a.hookHandler(state))
+	return a.hooks.Work(ctx, a.hookHandler())
 }
 
 // HookJobs returns the jobs that wait or have failed, and drops them if discard is set.
 func (a *App) HookJobs(discard bool) ([]hooks.Job, error) {
-	state, err := hookState()
-	if err != nil {
-		return nil, err
-	}
-	jobs, err := state.Jobs()
+	jobs, err := a.hooks.Jobs()
 	if err == nil && discard {
-		err = state.Discard()
+		err = a.hooks.Discard()
 	}
 	return jobs, err
 }
 
 // RetryJobs works off the jobs that wait or have failed, in the foreground.
 func (a *App) RetryJobs(ctx context.Context) ([]hooks.Event, error) {
-	state, err := hookState()
-	if err != nil {
+	if jobs, err := a.hooks.Jobs(); err != nil || len(jobs) == 0 {
 		return nil, err
 	}
-	if jobs, err := state.Jobs(); err != nil || len(jobs) == 0 {
-		return nil, err
-	}
-	return state.Retry(ctx, a.hookHandler(state), func() { a.hintf("Waiting for the background worker to finish.") })
+	return a.hooks.Retry(ctx, a.hookHandler(), func() { a.hintf("Waiting for the background worker to finish.") })
 }
 
 // HookNotice returns what an agent shows at its start, in that agent's format; often nothing.
@@ -105,13 +68,9 @@ func (a *App) HookNotice(ctx context.Context, caller transcripts.Agent) (string,
 	if hooks.InsideWorker() {
 		return "", nil
 	}
-	state, err := hookState()
-	if err != nil {
-		return "", err
-	}
 	// An agent's start is the first chance for jobs that a reboot has cut short.
-	if state.HasWork() {
-		if err := startHookWorker(state); err != nil {
+	if a.hooks.HasWork() {
+		if err := a.startHookWorker(); err != nil {
 			return "", err
 		}
 	}
@@ -126,7 +85,7 @@ func (a *App) HookNotice(ctx context.Context, caller transcripts.Agent) (string,
 }
 
 func (a *App) noticeLine(ctx context.Context) (string, error) {
-	settings, err := a.settings()
+	_, settings, err := a.here()
 	if err != nil || !settings.Hook.Notice {
 		return "", err
 	}

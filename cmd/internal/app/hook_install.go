@@ -41,10 +41,6 @@ type HookInstallReport struct {
 
 // InstallHooks adds our files to each agent that is found or named.
 func (a *App) InstallHooks(ctx context.Context, options HookOptions) (*HookInstallReport, error) {
-	state, err := hookState()
-	if err != nil {
-		return nil, err
-	}
 	sites, err := a.hookSites(options, hooks.Found)
 	if err != nil {
 		return nil, err
@@ -56,11 +52,11 @@ func (a *App) InstallHooks(ctx context.Context, options HookOptions) (*HookInsta
 		return nil, UsageErrorf("--model, --thinking and --base-url need --extractor")
 	}
 	if options.Extractor == "" && options.Ask != nil {
-		if err := a.askForHookModel(ctx, options.Ask, state, sites); err != nil {
+		if err := a.askForHookModel(ctx, options.Ask, sites); err != nil {
 			return nil, err
 		}
 	}
-	report, err := a.planHooks(ctx, options, state, sites)
+	report, err := a.planHooks(ctx, options, sites)
 	if err != nil {
 		return nil, err
 	}
@@ -70,14 +66,14 @@ func (a *App) InstallHooks(ctx context.Context, options HookOptions) (*HookInsta
 	}
 	for _, site := range sites {
 		choice := options.choice()
-		earlier, err := state.Choice(site.Name())
+		earlier, err := a.hooks.Choice(site.Name())
 		if err != nil {
 			return nil, err
 		}
 		if choice.Extractor+earlier.Extractor == "" {
 			choice.BaseURL = os.Getenv(a.unsetAddressVariable())
 		}
-		if err := state.Install(ctx, []hooks.Site{site}, choice); err != nil {
+		if err := a.hooks.Install(ctx, []hooks.Site{site}, choice); err != nil {
 			return nil, err
 		}
 	}
@@ -86,17 +82,13 @@ func (a *App) InstallHooks(ctx context.Context, options HookOptions) (*HookInsta
 
 // UninstallHooks removes what InstallHooks added.
 func (a *App) UninstallHooks(ctx context.Context, options HookOptions) ([]hooks.Change, error) {
-	state, err := hookState()
-	if err != nil {
-		return nil, err
-	}
 	sites, err := a.hookSites(options, func(agent.Agent) bool { return true })
 	if err != nil {
 		return nil, err
 	}
-	changes := state.PlanUninstall(sites)
+	changes := a.hooks.PlanUninstall(sites)
 	if !options.DryRun {
-		err = state.Uninstall(ctx, sites)
+		err = a.hooks.Uninstall(ctx, sites)
 	}
 	return changes, err
 }
@@ -128,13 +120,13 @@ func (o HookOptions) choice() hooks.Choice {
 	return o.Choice
 }
 
-func (a *App) planHooks(ctx context.Context, options HookOptions, state hooks.State, sites []hooks.Site) (*HookInstallReport, error) {
-	settings, err := a.settings()
+func (a *App) planHooks(ctx context.Context, options HookOptions, sites []hooks.Site) (*HookInstallReport, error) {
+	_, settings, err := a.here()
 	if err != nil {
 		return nil, err
 	}
 	report := &HookInstallReport{
-		Files: state.PlanInstall(sites), Extractors: map[transcripts.Agent]string{}, Destinations: map[transcripts.Agent]agent.Destination{},
+		Files: a.hooks.PlanInstall(sites), Extractors: map[transcripts.Agent]string{}, Destinations: map[transcripts.Agent]agent.Destination{},
 		Import: settings.Hook.Import, DailyTokens: settings.Hook.DailyTokens,
 	}
 	for _, site := range sites {
@@ -143,7 +135,7 @@ func (a *App) planHooks(ctx context.Context, options HookOptions, state hooks.St
 		if options.Extractor != "" {
 			model, err = a.extractor(a.modelChoiceOf(options.choice()))
 		} else {
-			model, refusal, err = a.hookExtractor(ctx, state, site.Name())
+			model, refusal, err = a.hookExtractor(ctx, site.Name())
 		}
 		if err != nil {
 			return nil, err

@@ -19,9 +19,10 @@ import (
 
 // hookHandler gives each job an app of its own, which stands in the session's
 // directory and reads the settings afresh.
-func (a *App) hookHandler(state hooks.State) hooks.Handler {
+func (a *App) hookHandler() hooks.Handler {
 	return func(ctx context.Context, job hooks.Job) (hooks.Result, error) {
-		run := &hookJob{Job: job, app: &App{Dir: job.Dir, Assign: a.Assign, Stdin: strings.NewReader(""), Notify: a.Notify, Progress: a.Progress}, state: state}
+		run := &hookJob{Job: job, app: a.child(job.Dir)}
+		run.app.Notify, run.app.Progress = a.Notify, a.Progress
 		defer run.app.Close()
 		result, err := run.handle(ctx)
 		if err != nil {
@@ -35,7 +36,6 @@ func (a *App) hookHandler(state hooks.State) hooks.Handler {
 type hookJob struct {
 	hooks.Job
 	app      *App
-	state    hooks.State
 	settings *config.Settings
 	budget   *hooks.Budget
 	// notes say what was done, for the log.
@@ -60,10 +60,10 @@ func (j *hookJob) handle(ctx context.Context) (hooks.Result, error) {
 	if session := h.Sessions[0]; !slices.ContainsFunc(h.Sessions, j.isInWorkDir) {
 		j.app.Dir = session.Project.Dir
 	}
-	if j.settings, err = j.app.settings(); err != nil {
+	if _, j.settings, err = j.app.here(); err != nil {
 		return hooks.Result{}, err
 	}
-	j.budget = j.state.Budget(j.settings.Hook.DailyTokens)
+	j.budget = j.app.hooks.Budget(j.settings.Hook.DailyTokens)
 	err = j.distill(ctx, h)
 	if j.settings.Hook.Import {
 		notes, importErr := j.app.importForHook(ctx, h, j.budget)
@@ -138,7 +138,7 @@ func (j *hookJob) distill(ctx context.Context, h *history) error {
 }
 
 func (j *hookJob) distillWithModel(ctx context.Context, h *history, options distillRun) (added int, finished bool, err error) {
-	model, refusal, err := j.app.hookExtractor(ctx, j.state, j.Agent)
+	model, refusal, err := j.app.hookExtractor(ctx, j.Agent)
 	if refusal != "" {
 		j.notef("no model was used, since %s; `hmem-import hook install` on a terminal asks again", refusal)
 	}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"hmem-import/cmd/internal/config"
 	"hmem-import/curate"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
@@ -18,21 +17,15 @@ func (a *App) inbox(ctx context.Context, mode manifest.Mode) (*curate.Inbox, err
 	return a.RoutedInbox(ctx, mode, Routing{})
 }
 
-// RoutedInbox is Inbox for the commands that reach a server.
+// RoutedInbox is inbox for the commands that reach a server.
 func (a *App) RoutedInbox(ctx context.Context, mode manifest.Mode, routing Routing) (*curate.Inbox, error) {
 	// Faulty settings of this project stop the command; another's stop only its entries.
-	if _, err := a.settings(); err != nil {
+	current, _, err := a.here()
+	if err != nil {
 		return nil, err
 	}
-	options := curate.InboxOptions{Settings: a.promoteSettings}
-	var err error
+	options := curate.InboxOptions{Settings: a.promoteSettings, Here: current, Projects: a.resolver}
 	if options.Path, err = a.InboxPath(); err != nil {
-		return nil, err
-	}
-	if options.Here, err = a.project(); err != nil {
-		return nil, err
-	}
-	if options.Projects, err = a.projects(); err != nil {
 		return nil, err
 	}
 	if options.Manifest, err = a.manifest(ctx, mode); err != nil {
@@ -58,8 +51,7 @@ func (a *App) InboxPath() (string, error) {
 	}
 	path := string(settings.Inbox)
 	if path == "" {
-		dir, err := config.StateDir()
-		return filepath.Join(dir, name), err
+		return filepath.Join(a.stateDir, name), nil
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, name)

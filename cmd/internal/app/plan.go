@@ -63,7 +63,7 @@ var Statuses = []importer.Status{
 
 func (a *App) newImportReport(plan *importer.Plan, m *manifest.Manifest, dryRun bool) *ImportReport {
 	report := &ImportReport{Plan: plan, DryRun: dryRun, Manifest: m.Path()}
-	if settings, err := a.settings(); err == nil && settings.Import.PricePerM > 0 {
+	if _, settings, err := a.here(); err == nil && settings.Import.PricePerM > 0 {
 		perToken := settings.Import.PricePerM / 1e6
 		report.Price = &Price{
 			Extraction:    perToken * float64(plan.Estimate.InputTokens),
@@ -76,7 +76,7 @@ func (a *App) newImportReport(plan *importer.Plan, m *manifest.Manifest, dryRun 
 
 // importer returns the importer, which in a dry run cannot write.
 func (a *App) importer(ctx context.Context, dryRun bool, wait config.Duration) (*importer.Importer, error) {
-	settings, err := a.settings()
+	_, settings, err := a.here()
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,6 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"hmem-import/cmd/internal/app"
-	"hmem-import/cmd/internal/config"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/scrub"
 )
@@ -101,8 +100,8 @@ func (a *env) run(ctx context.Context, args []string) error {
 		return app.UsageErrorf("%w", err)
 	}
 	a.command, a.globalFlags = command.Selected(), *flags
-	a.App.Dir, a.App.Assign = flags.Dir, flags.Assign
-	if err := config.EnsureHome(); err != nil {
+	a.Dir, a.Assign = flags.Dir, flags.Assign
+	if err := a.Open(); err != nil {
 		return err
 	}
 	command.BindTo(ctx, (*context.Context)(nil))
