@@ -1,12 +1,16 @@
 package gemini
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
+	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"time"
 
 	"hmem-import/transcripts"
@@ -30,9 +34,11 @@ type sessionFile struct {
 	// id is empty if the file has no header.
 	id          string
 	projectHash string
-	subagentOf  string
-	started     time.Time
-	firstSaid   int64
+	// version is empty in every known layout.
+	version    string
+	subagentOf string
+	started    time.Time
+	firstSaid  int64
 }
 
 func readHeader(input transcripts.Input) (sessionFile, error) {
@@ -42,10 +48,14 @@ func readHeader(input transcripts.Input) (sessionFile, error) {
 	}
 	defer file.Close()
 	f := sessionFile{input: input, fingerprint: file.Fingerprint()}
+	if f.fingerprint != "" && strings.HasSuffix(input.Path, ".jsonl") {
+		f.fingerprint = logFingerprint(input.Path)
+	}
 	var first jsonl.Value
 	if file.Sniff() {
 		first = file.Record()
 	}
+	f.version = string(first.Get("version").Raw())
 	if isHeader(first) {
 		f.id, f.projectHash, f.started = first.Get("sessionId").Str(), first.Get("projectHash").Str(), first.Get("startTime").Time()
 		if first.Get("kind").Is("subagent") {
@@ -68,9 +78,34 @@ func readHeader(input transcripts.Input) (sessionFile, error) {
 	case histfile.HoldsNoLine(input.Path):
 		return f, errNotSession
 	default:
-		return f, unknownLayout(input.Path, first.Get("version"))
+		return f, f.unknownLayout()
 	}
 	return f, nil
+}
+
+// logFingerprint sums up a log by its length and its end, without the summary that
+// Gemini CLI appends when it next starts. That would make every session look new once more.
+func logFingerprint(path string) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	const compared, longestSummary = 16 << 10, 16 << 10
+	size, _ := file.Seek(0, io.SeekEnd)
+	from := max(0, size-compared-longestSummary)
+	tail := make([]byte, size-from)
+	if _, err := file.ReadAt(tail, from); err != nil {
+		return ""
+	}
+	for len(tail) > 0 {
+		last := bytes.LastIndexByte(tail[:len(tail)-1], '\n') + 1
+		if !bytes.HasPrefix(tail[last:], []byte(`{"$set":{"summary":`)) && !bytes.HasPrefix(tail[last:], []byte(`{"$set":{"memoryScratchpad":`)) {
+			break
+		}
+		tail = tail[:last]
+	}
+	return fmt.Sprintf("%x@%x", from+int64(len(tail)), crc32.ChecksumIEEE(tail[max(0, len(tail)-compared):]))
 }
 
 // firstSaid returns the time of the first message after the header, in milliseconds.
@@ -117,13 +152,13 @@ func head(input transcripts.Input) string {
 	return string(start)
 }
 
-func unknownLayout(path string, version jsonl.Value) error {
+func (f *sessionFile) unknownLayout() error {
 	layout := "a layout"
-	if raw := version.Raw(); len(raw) > 0 && len(raw) < 24 {
-		layout = fmt.Sprintf("version %s of a layout", raw)
+	if f.version != "" && len(f.version) < 24 {
+		layout = fmt.Sprintf("version %s of a layout", f.version)
 	}
 	return fmt.Errorf("%s has %s that Gemini CLI did not write up to version %s: update hmem-import or, if the file is damaged, move it away",
-		path, layout, newestRelease)
+		f.input.Path, layout, newestRelease)
 }
 
 func isHeader(record jsonl.Value) bool {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
 	"hmem-import/transcripts/agent"
 )
 
@@ -35,13 +37,12 @@ func (source) Instructions(files agent.Files, dir string) agent.Instructions {
 // instructionNames returns those of context.fileName, and then the default, which is always loaded.
 func instructionNames(dir string) []string {
 	merged, _ := readSettings(dir) // Gemini CLI does not start with a broken file, and says why.
-	values, isList := merged.Context.FileName.([]any)
-	if !isList {
-		values = []any{merged.Context.FileName}
+	var given, names []string
+	if json.Unmarshal(merged.Context.FileName, &given) != nil {
+		given = make([]string, 1)
+		_ = json.Unmarshal(merged.Context.FileName, &given[0]) // Anything else names no file.
 	}
-	var names []string
-	for _, value := range append(values, defaultInstructions) {
-		text, _ := value.(string)
+	for _, text := range append(given, defaultInstructions) {
 		// A repository's settings must not lead a promotion out of the directory.
 		if file := filepath.Clean(strings.TrimSpace(text)); file != "." && filepath.IsLocal(file) && !slices.Contains(names, file) {
 			names = append(names, file)

@@ -25,38 +25,29 @@ type logReader struct {
 	sessionID  string
 	toolOutput bool
 
-	steps   []step
-	at      time.Time
-	summary string
+	steps []step
+	at    time.Time
 	// justRewound is set while the last line was a rewind.
 	justRewound bool
 	// messages and unknown count what was and was not understood.
 	messages, unknown int
-	// layoutError is the error to give if nothing is understood.
-	layoutError error
 }
 
 func (s session) read(ctx context.Context, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
 	var steps []step
 	var problems []transcripts.Problem
-	var title string
 	for _, file := range s {
 		log, damage, err := file.readLog(ctx, options)
 		if err != nil {
 			return nil, err
 		}
 		steps, problems = append(steps, log.steps...), append(problems, damage...)
-		if log.summary != "" && log.summary[0] != '<' {
-			title = log.summary
-		}
 	}
 	if len(s) > 1 {
 		slices.SortStableFunc(steps, func(a, b step) int { return a.at.Compare(b.at) })
 	}
 	transcript := replay(steps)
-	if transcript.Title, transcript.Problems = title, problems; title == "" {
-		transcript.Title = histfile.FirstPrompt(transcript.Records)
-	}
+	transcript.Title, transcript.Problems = histfile.FirstPrompt(transcript.Records), problems
 	return transcript, nil
 }
 
@@ -66,15 +57,10 @@ func (f sessionFile) readLog(ctx context.Context, options transcripts.ReadOption
 		return nil, nil, err
 	}
 	defer file.Close()
-	r := &logReader{file: file, toolOutput: options.ToolOutput, at: f.started, layoutError: unknownLayout(f.input.Path, jsonl.Value{})}
-	problems, err := file.Each(ctx, func(record jsonl.Value) bool {
-		if isHeader(record) && record.Get("version").Exists() {
-			r.layoutError = unknownLayout(f.input.Path, record.Get("version"))
-		}
-		return r.take(record)
-	})
+	r := &logReader{file: file, toolOutput: options.ToolOutput, at: f.started}
+	problems, err := file.Each(ctx, r.take)
 	if err == nil && r.messages == 0 && r.unknown > 0 {
-		err = r.layoutError
+		err = f.unknownLayout()
 	}
 	return r, problems, err
 }
@@ -106,7 +92,7 @@ func (r *logReader) takeHeader(header jsonl.Value) bool {
 		r.file.Reject("another session starts here and was not read; give each session as a file of its own")
 		return false
 	}
-	r.sessionID, r.summary = id, header.Get("summary").Str()
+	r.sessionID = id
 	messages := header.Get("messages")
 	for stored := range messages.All() {
 		r.takeMessage(stored)
@@ -119,9 +105,6 @@ func (r *logReader) takeHeader(header jsonl.Value) bool {
 }
 
 func (r *logReader) takeSet(set jsonl.Value, justRewound bool) {
-	if summary := set.Get("summary"); summary.IsString() {
-		r.summary = summary.Str()
-	}
 	switch messages := set.Get("messages"); {
 	case messages.IsArray():
 		for stored := range messages.All() {

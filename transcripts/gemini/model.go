@@ -5,14 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"hmem-import/internal/safehttp"
 	"hmem-import/transcripts/agent"
@@ -20,6 +24,9 @@ import (
 
 // loginFiles hold what `gemini` saves when the user signs in.
 var loginFiles = []string{"oauth_creds.json", "google_accounts.json", "gemini-credentials.json"}
+
+// quotaWords are Google's for a rate limit. The events leave out its status.
+var quotaWords = regexp.MustCompile(`(?i)quota|resource.{0,12}exhausted`)
 
 // model has no flag to skip saving a session, firing hooks or loading GEMINI.md, so it
 // runs in a home folder of its own that is deleted afterwards.
@@ -153,11 +160,24 @@ func readAnswer(output string, exit error) (string, error) {
 		}
 		failure = cmp.Or(event.Error.Message, event.Message, failure)
 	}
-	switch {
-	case failure != "" && (exit != nil || answer.Len() == 0):
-		return "", agent.Classify(0, errors.New(agent.LastLines(failure)))
+	switch text := answer.String(); {
+	case failure != "" && (exit != nil || text == ""):
+		status := 0
+		if quotaWords.MatchString(failure) {
+			status = http.StatusTooManyRequests
+		}
+		return "", agent.Classify(status, errors.New(agent.LastLines(failure)))
 	case exit != nil:
 		return "", exit
+	case isCutOff(text):
+		return "", agent.CheckFinish("length")
 	}
 	return answer.String(), nil
+}
+
+// isCutOff reports whether an answer ends inside its JSON. The events do not say why it ended.
+func isCutOff(answer string) bool {
+	_, rest, opens := strings.Cut(answer, "{")
+	_, err := jsontext.NewDecoder(strings.NewReader("{" + rest)).ReadValue()
+	return opens && errors.Is(err, io.ErrUnexpectedEOF)
 }

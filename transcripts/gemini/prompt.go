@@ -44,11 +44,15 @@ func (e *branchEnd) promptRecord(n node) transcripts.Record {
 		return transcripts.Record{}
 	case n.copied, typed == "", e.continuesTurn(n.message):
 		return transcripts.Record{Kind: transcripts.Injected}
-	case strings.HasPrefix(typed, "/") && strings.Contains(text, transcripts.OwnPromptMarker):
-		// Our review, whatever name the command has been given.
+	case n.startsReview():
 		return transcripts.Record{Kind: transcripts.User, Text: transcripts.OwnPromptMarker, Identity: typed}
 	}
 	return transcripts.Record{Kind: transcripts.User, Text: typed}
+}
+
+// startsReview reports whether the message is /memory-review, under any name.
+func (m *message) startsReview() bool {
+	return strings.HasPrefix(m.typed(), "/") && strings.Contains(m.text, transcripts.OwnPromptMarker)
 }
 
 // typed returns the user's own words in a message, or "".

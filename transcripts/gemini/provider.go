@@ -56,7 +56,7 @@ func findRoute(options agent.ModelOptions) (route, error) {
 	env := readEnvironment()
 	r := route{
 		auth:  cmp.Or(merged.Security.Auth.SelectedType, env.auth()),
-		model: cmp.Or(options.Model, env.get("GEMINI_MODEL"), merged.modelName()),
+		model: cmp.Or(options.Model, env.get("GEMINI_MODEL"), merged.Model.Name),
 	}
 	provider, known := providers[r.auth]
 	r.address = env.get(provider.addressVariable)

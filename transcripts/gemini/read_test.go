@@ -74,7 +74,11 @@ func TestOnlyAndAllOfTheUsersWords(t *testing.T) {
 		},
 		"the editor's state": {prompt(1, "Here is the user's editor context as a JSON object. {}") + first, "Go."},
 		"words about tags":   {prompt(1, "What is <hook_context> or <state_snapshot>x</state_snapshot> for?"), "What is <hook_context> or <state_snapshot>x</state_snapshot> for?"},
-		"a renamed review":   {shown(1, transcripts.OwnPromptMarker+" Review.", "/user.memory-review") + first, "Go."},
+		"a review's dialog": {
+			shown(1, transcripts.OwnPromptMarker, "/memory-review") + called(2, "ask_user", `{"questions":[{"question":"A?"},{"question":"B?"}]}`, `{"answers":{"0":"Keep.","1":"Drop."}}`) +
+				plain(3, "gemini", transcripts.ReviewFinished) + first, "Go.",
+		},
+		"a renamed review": {shown(1, transcripts.OwnPromptMarker+" Review.", "/user.memory-review") + first, "Go."},
 	} {
 		t.Run(name, func(t *testing.T) {
 			newHome(t)
@@ -183,5 +187,20 @@ func TestStrayFilesAreNamedAndTheSandboxIsSearched(t *testing.T) {
 	histtest.WriteFile(t, dir+"/tmp/ledger/chats/session-2026-05-01T09-00-abcd1234.jsonl", "")
 	if listing := New().Find(t.Context(), transcripts.Search{}); len(listing.Refs) != 1 || len(listing.Warnings) != 2 || len(listing.Errors) > 0 {
 		t.Errorf("got %+v", listing)
+	}
+}
+
+func TestALateSummaryIsNoChange(t *testing.T) {
+	path := filepath.Join(newHome(t), "tmp/ledger/chats/session-2026-05-01T09-00-abcd1234.jsonl")
+	fingerprint := func(content string) string {
+		histtest.WriteFile(t, path, content)
+		return New().Find(t.Context(), transcripts.Search{}).Refs[0].Fingerprint
+	}
+	const summary = `{"$set":{"summary":"Go","memoryScratchpad":{"version":1}}}` + "\n"
+	for _, lines := range []string{header + prompt(1, "Go."), header + prompt(1, strings.Repeat("Go.", 50_000))} {
+		before := fingerprint(lines)
+		if before == "" || fingerprint(lines+summary) != before || fingerprint(lines+summary+prompt(2, "On.")) == before {
+			t.Errorf("a log of %d bytes: only the summary must leave %q as it is", len(lines), before)
+		}
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"hmem-import/transcripts/agent"
 )
 
@@ -26,10 +28,11 @@ type settings struct {
 	} `json:"general"`
 	Context struct {
 		// FileName is a name or a list of names.
-		FileName any `json:"fileName"`
+		FileName jsontext.Value `json:"fileName"`
 	} `json:"context"`
-	// Model is an object with a name, or in old files the name itself.
-	Model    any `json:"model"`
+	Model struct {
+		Name string `json:"name"`
+	} `json:"model"`
 	Security struct {
 		Auth struct {
 			SelectedType string `json:"selectedType"`
@@ -53,32 +56,9 @@ func readSettings(dir string) (settings, error) {
 	var merged settings
 	var err error
 	for _, path := range append(paths, system) {
-		var file settings
-		err = errors.Join(err, agent.ReadSettings(path, &file))
-		merged.overlay(&file)
+		err = errors.Join(err, agent.ReadSettings(path, &merged))
 	}
 	return merged, err
-}
-
-func (s *settings) overlay(file *settings) {
-	into, from := &s.General.SessionRetention, file.General.SessionRetention
-	into.Enabled, into.MaxAge, into.MinRetention = cmp.Or(from.Enabled, into.Enabled), cmp.Or(from.MaxAge, into.MaxAge), cmp.Or(from.MinRetention, into.MinRetention)
-	s.Security.Auth.SelectedType = cmp.Or(file.Security.Auth.SelectedType, s.Security.Auth.SelectedType)
-	if file.Context.FileName != nil {
-		s.Context.FileName = file.Context.FileName
-	}
-	if file.modelName() != "" {
-		s.Model = file.Model
-	}
-}
-
-func (s *settings) modelName() string {
-	value := s.Model
-	if object, ok := value.(map[string]any); ok {
-		value = object["name"]
-	}
-	model, _ := value.(string)
-	return model
 }
 
 func (source) Retention() (keep time.Duration, setting string) {

@@ -91,3 +91,24 @@ echo '{"type":"message","role":"assistant","content":"'$GEMINI_API_KEY $GOOGLE_G
 		}
 	}
 }
+
+func TestFailuresAreToldApart(t *testing.T) {
+	exit := errors.New("exit status 1")
+	failed := func(message string) error {
+		_, err := readAnswer(`{"type":"result","status":"error","error":{"message":"[API Error: `+message+`]"}}`, exit)
+		return err
+	}
+	if limit, ok := errors.AsType[*agent.RateLimitError](failed("Resource exhausted. Please retry in 44s.")); !ok || limit.Wait != 44*time.Second {
+		t.Errorf("a rate limit gives %v", limit)
+	}
+	if err := failed("API key not valid"); !errors.Is(err, agent.ErrUnusable) {
+		t.Errorf("a refused key gives %v", err)
+	}
+	const start = `{"type":"message","role":"user","content":"?"}` + "\n" + `{"type":"message","role":"assistant","content":"{\"a\": [\"{"}` + "\n"
+	if _, err := readAnswer(start, nil); !errors.Is(err, agent.ErrUnfinished) {
+		t.Errorf("a cut-off answer gives %v", err)
+	}
+	if answer, err := readAnswer(start+`{"type":"message","role":"assistant","content":"\"]}"}`, nil); answer != `{"a": ["{"]}` || err != nil {
+		t.Errorf("a whole answer gives %q, %v", answer, err)
+	}
+}
