@@ -8,7 +8,7 @@ import (
 	"hmem-import/transcripts/copilot"
 )
 
-// copilotCLI is hindsight-copilot-cli.
+// copilotCLI is hindsight-copilot-cli, or its twin for Codex.
 type copilotCLI struct {
 	dir      string
 	endpoint endpoint
@@ -18,15 +18,20 @@ type copilotCLI struct {
 }
 
 func loadCopilot(at site, _ trace) (plugin, error) {
+	return loadHookPlugin(at, "copilot-cli", filepath.Join(copilot.Home(), copilotName))
+}
+
+// loadHookPlugin reads the plugin in folder, which names its bank and the user's file after name.
+func loadHookPlugin(at site, name, folder string) (plugin, error) {
 	var settings layers
-	settings.add(layer{doc: at.disk.read(filepath.Join(copilot.Home(), copilotName, "settings.json"))})
-	settings.add(layer{doc: at.disk.read(inHome(".hindsight", "copilot-cli.json"))})
+	settings.add(layer{doc: at.disk.read(filepath.Join(folder, "settings.json"))})
+	settings.add(layer{doc: at.disk.read(inHome(".hindsight", name+".json"))})
 	settings.add(layer{variables: perAgentVariables()})
 
 	c := &copilotCLI{
 		dir:      at.project.Dir,
 		endpoint: settings.endpoint("hindsightApiUrl", "hindsightApiToken", daemonServer(get(&settings, "apiPort", daemonPort))),
-		bank:     readDynamicBank(&settings, "copilot-cli"),
+		bank:     readDynamicBank(&settings, name),
 		tags:     get(&settings, "retainTags", []string{"{session_id}"}),
 		base:     perAgentRoute(&settings),
 	}

@@ -12,6 +12,7 @@ import (
 const (
 	piHindsightName  = "pi-hindsight"
 	copilotName      = "hindsight-copilot-cli"
+	codexName        = "hindsight-codex"
 	openCodeName     = "opencode-hindsight"
 	shodocanName     = "shodocan-opencode-hindsight"
 	codingAgentsName = "hindsight-coding-agents"
@@ -56,6 +57,7 @@ var pluginTable = []agentPlugins{
 		agent: transcripts.OpenCode, find: findOpenCodePlugins, harnesses: []string{"opencode", "opencode2"}, seesCheckout: true,
 		loaders: map[string]loader{openCodeName: loadOpenCode, shodocanName: loadShodocan},
 	},
+	{agent: "codex", find: findCodexPlugins, loaders: map[string]loader{codexName: loadCodex}},
 	{agent: "gemini"},
 }
 

@@ -9,8 +9,10 @@ package codex
 import (
 	"cmp"
 	"os"
+	"path/filepath"
 
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/internal/histfile"
 )
 
@@ -20,9 +22,13 @@ const Name transcripts.Agent = "codex"
 type codex struct{}
 
 // New returns the agent.
-func New() transcripts.Source { return codex{} }
+func New() agent.Agent { return codex{} }
 
 // Home returns the folder of Codex's settings, sessions and global instructions.
 func Home() string { return histfile.Absolute(cmp.Or(os.Getenv("CODEX_HOME"), "~/.codex")) }
 
 func (codex) Agent() transcripts.Agent { return Name }
+
+func (codex) Info() agent.Info {
+	return agent.Info{Title: "Codex CLI", Home: Home(), GlobalRules: filepath.Join(Home(), "AGENTS.md")}
+}

@@ -86,7 +86,7 @@ func TestFixturesGiveThePersonsWordsAndNoOthers(t *testing.T) {
 			"02-31-44": {"Daemon run: rename the poller."},
 		},
 	} {
-		sessions := loadHome(t, filepath.Join("testdata", release))
+		sessions := loadHome(t, filepath.Join("../../testdata/codex", release))
 		if got := slices.Sorted(maps.Keys(sessions)); !slices.Equal(got, slices.Sorted(maps.Keys(want))) {
 			t.Fatalf("%s has the sessions %q", release, got)
 		}
@@ -104,7 +104,7 @@ func TestFixturesGiveThePersonsWordsAndNoOthers(t *testing.T) {
 }
 
 func TestCopiesKeepTheirKeysInForksAndMigrations(t *testing.T) {
-	legacy, migrated, paginated := loadHome(t, "testdata/0.118.0"), loadHome(t, "testdata/0.118.0-migrated"), loadHome(t, "testdata/0.177.3")
+	legacy, migrated, paginated := loadHome(t, "../../testdata/codex/0.118.0"), loadHome(t, "../../testdata/codex/0.118.0-migrated"), loadHome(t, "../../testdata/codex/0.177.3")
 	for name, pair := range map[string]struct {
 		original, other *transcripts.Session
 		added           int
@@ -130,7 +130,7 @@ func TestCopiesKeepTheirKeysInForksAndMigrations(t *testing.T) {
 }
 
 func TestANamedForkFindsItsBasesOrWarns(t *testing.T) {
-	fork := histtest.Glob(t, "testdata/0.177.3/sessions/*/*/*/*02-29-15*")[0]
+	fork := histtest.Glob(t, "../../testdata/codex/0.177.3/sessions/*/*/*/*02-29-15*")[0]
 	alone := histtest.WriteFile(t, filepath.Join(t.TempDir(), filepath.Base(fork)), string(histtest.ReadFile(t, fork)))
 	for path, want := range map[string][2]int{fork: {5, 0}, alone: {1, 1}} {
 		session := load(t, transcripts.Open(t.Context(), []transcripts.Source{New()}, []string{path}, nil))[0]
@@ -142,7 +142,7 @@ func TestANamedForkFindsItsBasesOrWarns(t *testing.T) {
 
 func TestARewindCountsBeforeAnythingIsSaidInIt(t *testing.T) {
 	home := t.TempDir()
-	first, second := histtest.Glob(t, "testdata/0.177.3/sessions/*/*/*/*02-27-30*")[0], histtest.Glob(t, "testdata/0.177.3/sessions/*/*/*/*02-27-42*")[0]
+	first, second := histtest.Glob(t, "../../testdata/codex/0.177.3/sessions/*/*/*/*02-27-30*")[0], histtest.Glob(t, "../../testdata/codex/0.177.3/sessions/*/*/*/*02-27-42*")[0]
 	header, _, _ := strings.Cut(string(histtest.ReadFile(t, second)), "\n")
 	histtest.WriteFile(t, filepath.Join(home, "archived_sessions", filepath.Base(first)), string(histtest.ReadFile(t, first)))
 	histtest.WriteFile(t, filepath.Join(home, "sessions", filepath.Base(second)), header+"\n")
@@ -153,7 +153,7 @@ func TestARewindCountsBeforeAnythingIsSaidInIt(t *testing.T) {
 
 func TestAPlainFileWinsOverItsCompressedTwin(t *testing.T) {
 	home := t.TempDir()
-	if err := os.CopyFS(home, os.DirFS("testdata/0.118.0")); err != nil {
+	if err := os.CopyFS(home, os.DirFS("../../testdata/codex/0.118.0")); err != nil {
 		t.Fatal(err)
 	}
 	plain := histtest.Glob(t, filepath.Join(home, "sessions/*/*/*/*02-37-16*"))[0]

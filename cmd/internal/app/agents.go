@@ -5,6 +5,7 @@ import (
 
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/agent"
+	"hmem-import/transcripts/codex"
 	"hmem-import/transcripts/copilot"
 	"hmem-import/transcripts/gemini"
 	"hmem-import/transcripts/opencode"
@@ -16,6 +17,7 @@ var Agents = agent.List{
 	pi.New(),
 	copilot.New(),
 	opencode.New(),
+	codex.New(),
 	gemini.New(),
 }
 

@@ -39,6 +39,7 @@ var samples = []sample{
 	{name: "Pi", dir: piDir, folder: "pi"},
 	{name: "Copilot", dir: copilotDir, folder: "copilot"},
 	{name: "early Copilot", dir: copilotDir, folder: "copilot/handmade"},
+	{name: "Codex", dir: codexDir, folder: "codex/0.177.3"},
 	{name: "Gemini", dir: geminiDir, folder: "gemini/0.72.0"},
 	{name: "Gemini upgraded", dir: geminiDir, folder: "gemini/0.35.0-resumed"},
 	{name: "OpenCode legacy", dir: openCodeDir, fixtures: []string{"legacy-1.1.65/storage.txtar"}},
@@ -158,7 +159,7 @@ func TestRealForksShareKeys(t *testing.T) {
 var (
 	stringField = regexp.MustCompile(`"(\w+)":\s*"`)
 	// structural fields say what a record is and where it belongs. A secret there would only make it unreadable.
-	structural = regexp.MustCompile(`^(type|role|status|source|agent|timestamp|startTime|cwd|directory|worktree|repository|gitRoot|parentSession|branchedFrom|id|.*I[dD])$`)
+	structural = regexp.MustCompile(`^(type|role|status|source|agent|timestamp|startTime|cwd|directory|worktree|history_mode|parent_thread_id|repository|gitRoot|parentSession|branchedFrom|id|.*I[dD])$`)
 )
 
 func TestSecretsPlantedInEveryField(t *testing.T) {

@@ -52,6 +52,7 @@ type writer struct {
 var writers = []writer{
 	{name: "Pi", write: writePi, lacksSubagents: true},
 	{name: "Copilot", write: writeCopilot},
+	{name: "Codex", write: withChild(writeCodex)},
 	{name: "Gemini", write: writeGemini},
 	{name: "OpenCode legacy", write: withChild(writeLegacy)},
 	{name: "OpenCode 1", write: withChild(writeV1)},

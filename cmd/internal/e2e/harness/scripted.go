@@ -41,6 +41,7 @@ func NewScriptedModel(t testing.TB) *ScriptedModel {
 	m := &ScriptedModel{script: func(ChatRequest) Reply { return Reply{} }}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/chat/completions", m.chat)
+	mux.HandleFunc("POST /v1/responses", m.respond)
 	mux.HandleFunc("POST /v1/v1beta/models/{call}", m.generate)
 	server := httptest.NewServer(mux)
 	t.Cleanup(func() {

@@ -1,0 +1,3 @@
+# {{signature}}
+policy:
+  allow_implicit_invocation: false
