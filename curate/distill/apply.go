@@ -35,18 +35,7 @@ func (p *candidateSet) apply(pg page, groups []prompt.Group, redactor *redact.Re
 		return []string{pg.items[i].Text}
 	}
 	for _, group := range groups {
-		for at, i := range group.Items {
-			for _, j := range group.Items[:at] {
-				if !keptApart(candidates[i], candidates[j]) {
-					p.setVerdicts(texts(i), texts(j), manifest.Duplicate)
-				}
-			}
-			for _, j := range group.Contradicts {
-				if !slices.Contains(group.Items, j) {
-					p.setVerdicts(texts(i)[:1], texts(j)[:1], manifest.Conflict)
-				}
-			}
-		}
+		p.recordGroup(group, candidates, texts)
 	}
 	for i, c := range candidates {
 		// To leave a proposal out is not to drop it.
@@ -55,6 +44,22 @@ func (p *candidateSet) apply(pg page, groups []prompt.Group, redactor *redact.Re
 		}
 		if pg.last || i >= len(pg.New) {
 			p.verdicts.MarkJudged(pg.project, texts(i)[0])
+		}
+	}
+}
+
+// recordGroup stores that a group's items repeat each other, and what they contradict.
+func (p *candidateSet) recordGroup(group prompt.Group, candidates []*candidate, texts func(item int) []string) {
+	for at, i := range group.Items {
+		for _, j := range group.Items[:at] {
+			if !keptApart(candidates[i], candidates[j]) {
+				p.setVerdicts(texts(i), texts(j), manifest.Duplicate)
+			}
+		}
+		for _, j := range group.Contradicts {
+			if !slices.Contains(group.Items, j) {
+				p.setVerdicts(texts(i)[:1], texts(j)[:1], manifest.Conflict)
+			}
 		}
 	}
 }
