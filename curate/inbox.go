@@ -21,6 +21,7 @@ import (
 	"hmem-import/inbox"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
@@ -41,6 +42,9 @@ type InboxOptions struct {
 	Settings func(project.Project) (PromoteSettings, error)
 	// OptedOut reports whether a session is known to be opted out. It may be nil.
 	OptedOut func(transcripts.Placed) bool
+	Agents   agent.List
+	// Runs reports whether the user runs an agent in a project. If nil, every installed one counts.
+	Runs func(context.Context, agent.Agent, project.Project) bool
 	// Servers are the destinations that are not files.
 	Servers map[inbox.Choice]Destination
 }

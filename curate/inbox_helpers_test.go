@@ -18,6 +18,10 @@ import (
 	"hmem-import/internal/testkit"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
+	"hmem-import/transcripts/copilot"
+	"hmem-import/transcripts/opencode"
+	"hmem-import/transcripts/pi"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
@@ -48,7 +52,8 @@ func openFixture(t testing.TB, home string) *fixture {
 	d.check(err)
 	t.Cleanup(func() { d.check(m.Close()) })
 	d.Inbox = NewInbox(InboxOptions{
-		Path: d.path("inbox.md"), Manifest: m, Servers: map[inbox.Choice]Destination{inbox.Hindsight: d.server},
+		Agents: agent.List{pi.New(), copilot.New(), opencode.New()},
+		Path:   d.path("inbox.md"), Manifest: m, Servers: map[inbox.Choice]Destination{inbox.Hindsight: d.server},
 		Settings: func(project.Project) (PromoteSettings, error) { return d.settings, nil },
 	})
 	d.now = func() time.Time { return time.Date(2026, 12, 25, 12, 0, 0, 0, time.UTC) }

@@ -6,12 +6,14 @@ import (
 	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/internal/compare"
 	"hmem-import/inbox"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
 
 // projectInfo is what a transaction has found out about one project.
 type projectInfo struct {
+	agents   agent.List
 	project  project.Project
 	settings PromoteSettings
 	// err says why settings are the defaults. It stops promotion, not listing.
@@ -35,7 +37,7 @@ func (tx *inboxTx) projectAt(root string) *projectInfo {
 	if proj := tx.projects[root]; proj != nil {
 		return proj
 	}
-	proj := &projectInfo{top: root, dir: root, verdicts: tx.verdicts, targets: map[inbox.Choice][]agentsmd.Target{}, offers: map[offer]string{}}
+	proj := &projectInfo{agents: tx.Agents, top: root, dir: root, verdicts: tx.verdicts, targets: map[inbox.Choice][]agentsmd.Target{}, offers: map[offer]string{}}
 	if root == tx.Here.Root {
 		proj.project = tx.Here
 		if tx.Here.Checkout != "" {
@@ -58,11 +60,11 @@ func (proj *projectInfo) files(choice inbox.Choice) []agentsmd.Target {
 	switch {
 	case known:
 	case choice == inbox.Global:
-		targets = agentsmd.GlobalTargets()
+		targets = agentsmd.GlobalTargets(proj.agents)
 	case proj.settings.File != "":
-		targets = []agentsmd.Target{agentsmd.ChosenTarget(proj.inCheckout(proj.settings.File), proj.dir)}
+		targets = []agentsmd.Target{agentsmd.ChosenTarget(proj.agents, proj.inCheckout(proj.settings.File), proj.dir)}
 	case proj.top != "":
-		targets = agentsmd.ProjectTargets(proj.top, proj.dir)
+		targets = agentsmd.ProjectTargets(proj.agents, proj.top, proj.dir)
 	}
 	proj.targets[choice] = targets
 	return targets
@@ -79,7 +81,7 @@ func (proj *projectInfo) inCheckout(path string) string {
 func (proj *projectInfo) rules() *ruleSet {
 	if proj.inForce == nil {
 		// A file that cannot be read is reported when a rule is to go into it.
-		rules, _ := agentsmd.InForce(proj.dir)
+		rules, _ := agentsmd.InForce(proj.agents, proj.dir)
 		proj.inForce = newRuleSet(rules, proj.verdicts, proj.settings.Redactor)
 	}
 	return proj.inForce

@@ -299,7 +299,7 @@ func StepOf(p *manifest.Promotion) Step {
 	step := Step{
 		Destination: p.Destination, Action: p.Action, Place: p.Place, Line: p.Line, Document: p.Document, Replaced: p.Replaced, Kept: p.Kept,
 	}
-	if p.ID > 0 {
+	if p.ID > 0 && !p.Action.IsBridge() {
 		step.Receipt = p.Receipt()
 	}
 	return step
@@ -322,7 +322,7 @@ type FileChange struct {
 func (p *Plan) OnlyAddsProjectRules() bool {
 	return !slices.ContainsFunc(p.Entries, func(e PlannedEntry) bool {
 		return len(e.Warnings) > 0 || slices.ContainsFunc(e.Steps, func(s Step) bool {
-			return s.Destination != string(inbox.AgentsMD) || !s.Replaced.IsEmpty()
+			return s.Destination != string(inbox.AgentsMD) || !s.Replaced.IsEmpty() || s.Action.IsBridge()
 		})
 	})
 }

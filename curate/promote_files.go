@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"hmem-import/curate/agentsmd"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
@@ -59,7 +61,7 @@ func (p *filePlan) copiesOf(old manifest.OldRule) []manifest.OldRule {
 	var copies []manifest.OldRule
 	global := p.isGlobal(old)
 	for _, rule := range p.proj.rules().rules {
-		alike := rule.Global == global && (global || project.Within(rule.File, p.proj.top))
+		alike := rule.Global == global && rule.Paths == "" && (global || project.Within(rule.File, p.proj.top))
 		if alike && p.t.record.Proposal == "" && rule.Says(old.Text) && !agentsmd.SameFile(rule.File, old.File) {
 			copies = append(copies, manifest.OldRule{File: rule.File, Line: rule.Line, Text: old.Text})
 		}
@@ -98,7 +100,7 @@ func (p *filePlan) addTo(ctx context.Context, choice inbox.Choice) error {
 		within = p.proj.top
 	}
 	if len(targets) == 0 {
-		return errors.New("no agent is installed here, so there is no global instruction file; start Pi, Copilot CLI or OpenCode once")
+		return fmt.Errorf("no agent is installed here, so there is no global instruction file; start %s once", english.WordSeries(p.Agents.Titles(), "or"))
 	}
 	for _, target := range targets {
 		draft, err := p.open(ctx, target.Path, within)
@@ -122,6 +124,7 @@ func (p *filePlan) addTo(ctx context.Context, choice inbox.Choice) error {
 		if p.keep(row, draft); target.Note != "" {
 			p.entry.warnf("written to %s: %s", agentsmd.ShortPath(target.Path), target.Note)
 		}
+		p.addBridges(ctx, target)
 		if draft.IsUTF16() {
 			p.entry.warnf("%s is UTF-16, which agents misread; save it as UTF-8", agentsmd.ShortPath(target.Path))
 		}

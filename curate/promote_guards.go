@@ -190,8 +190,8 @@ func (p *filePlan) checkBudget() error {
 			continue
 		}
 		dirs := p.dirsOf(p.proj, draft.Path)
-		agent, chain := agentsmd.LargestChain(draft.Path, p.sizes(p.pending), dirs...)
-		_, before := agentsmd.LargestChain(draft.Path, p.sizes(nil), dirs...)
+		agent, chain := agentsmd.LargestChain(p.Agents, p.planned(p.pending), draft.Path, dirs...)
+		_, before := agentsmd.LargestChain(p.Agents, p.planned(nil), draft.Path, dirs...)
 		if size := agentsmd.Size(chain); size > budget && size > agentsmd.Size(before) {
 			return p.overBudget(agent, chain)
 		}
@@ -210,8 +210,10 @@ func (p *filePlan) overBudget(agent string, chain []agentsmd.File) error {
 	var rules []agentsmd.Rule
 	for _, file := range chain {
 		fmt.Fprintf(&message, "\n  %6d  %s", file.Size, agentsmd.ShortPath(file.Path))
-		found, _ := agentsmd.ReadRules(file.Path) // it may not exist yet
-		rules = append(rules, found...)
+		if file.IsProse() {
+			found, _ := agentsmd.ReadRules(file.Path) // it may not exist yet
+			rules = append(rules, found...)
+		}
 	}
 	slices.SortStableFunc(rules, func(a, b agentsmd.Rule) int { return len(b.Text) - len(a.Text) })
 	if len(rules) > 0 {

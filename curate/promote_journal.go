@@ -15,6 +15,7 @@ import (
 	"hmem-import/curate/agentsmd"
 	"hmem-import/internal/safefile"
 	"hmem-import/manifest"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
 )
 
@@ -27,6 +28,8 @@ type promoter struct {
 	first, drafts map[string]*agentsmd.Draft // by real path: as read, and as now
 	owners        map[string]*projectInfo
 	touched       []string
+	// links are the changes to bridges that are links, and so have no draft.
+	links []FileChange
 }
 
 func (tx *inboxTx) newPromoter(apply bool) *promoter {
@@ -68,10 +71,18 @@ func (r *promoter) draft(ctx context.Context, proj *projectInfo, path, within st
 
 // commit records the intent, writes the file, and records the result.
 func (r *promoter) commit(ctx context.Context, e fileEdit) error {
+	write := r.journalAndWrite
+	if e.row.Action.IsBridge() {
+		write = r.writeBridge
+	}
 	if r.apply {
-		if err := r.journalAndWrite(context.WithoutCancel(ctx), e); err != nil {
+		if err := write(context.WithoutCancel(ctx), e); err != nil {
 			return err
 		}
+	}
+	if e.row.Action == manifest.AddLink {
+		r.links = append(r.links, r.linkChange(e.row))
+		return nil
 	}
 	if r.drafts[e.after.Real] = e.after; !slices.Contains(r.touched, e.after.Real) {
 		r.touched = append(r.touched, e.after.Real)
@@ -192,17 +203,17 @@ func (r *promoter) recoverIntent(ctx context.Context, p *manifest.Promotion) err
 	return r.recordNotDone(ctx, p)
 }
 
-// sizes returns the sizes of the files that the run, and then pending, have changed.
-func (r *promoter) sizes(pending map[string]*agentsmd.Draft) map[string]int {
-	sizes := map[string]int{}
+// planned returns the files that the run, and then pending, have changed.
+func (r *promoter) planned(pending map[string]*agentsmd.Draft) agent.Files {
+	files := agent.Files{}
 	for _, drafts := range []map[string]*agentsmd.Draft{r.drafts, pending} {
 		for path, draft := range drafts {
 			if draft.Exists() {
-				sizes[path] = len(draft.Bytes())
+				files[path] = draft.Bytes()
 			}
 		}
 	}
-	return sizes
+	return files
 }
 
 func (r *promoter) fileChanges() []FileChange {
@@ -215,11 +226,11 @@ func (r *promoter) fileChanges() []FileChange {
 		if diff == "" {
 			continue
 		}
-		_, chain := agentsmd.LargestChain(after.Path, r.sizes(nil), r.dirsOf(proj, after.Path)...)
+		_, chain := agentsmd.LargestChain(r.Agents, r.planned(nil), after.Path, r.dirsOf(proj, after.Path)...)
 		changes = append(changes, FileChange{
 			Path: after.Path, Diff: proj.settings.Redactor.Redact(diff), BytesBefore: len(before.Bytes()), BytesAfter: len(after.Bytes()),
 			Loaded: agentsmd.Size(chain), Budget: proj.settings.Budget,
 		})
 	}
-	return changes
+	return append(changes, r.links...)
 }

@@ -60,6 +60,11 @@ func (r *promoter) undo(ctx context.Context, name string, from inbox.Choice) (*P
 		return nil, r.nothingToUndo(t, from)
 	default:
 		r.undoRows(ctx, t, rows, &entry)
+		if entry.Status != StatusFailed {
+			if err := r.undoBridges(ctx, rows, &entry); err != nil {
+				entry.fail(err)
+			}
+		}
 		if t.entry != nil && len(entry.Steps) > 0 {
 			t.untick(from)
 		}

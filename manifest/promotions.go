@@ -28,8 +28,10 @@ const (
 	AddRule     PromotionAction = "add"
 	ReplaceRule PromotionAction = "replace"
 	RemoveRule  PromotionAction = "remove"
-	TrimRule    PromotionAction = "trim"  // a sentence was cut from a paragraph
-	MergeRule   PromotionAction = "merge" // the file said so already, and was left alone
+	TrimRule    PromotionAction = "trim"   // a sentence was cut from a paragraph
+	MergeRule   PromotionAction = "merge"  // the file said so already, and was left alone
+	AddImport   PromotionAction = "import" // a bridge: the file imports the one in Document
+	AddLink     PromotionAction = "link"   // a bridge: the file is a link to the one in Document
 	StoreNote   PromotionAction = "store"
 )
 
@@ -70,6 +72,9 @@ func (p *Promotion) InForce() bool { return p.State == PromotionDone || p.State 
 // TakesOut reports whether the row only took an old rule, or part of one, out of a file.
 func (p *Promotion) TakesOut() bool { return p.Action == RemoveRule || p.Action == TrimRule }
 
+// IsBridge reports whether the action writes no rule, and makes an agent load a file of rules.
+func (a PromotionAction) IsBridge() bool { return a == AddImport || a == AddLink }
+
 const promotionColumns = `candidate, project, global, destination, action, place, line, document, text,
 	replaced, old_lines, supersedes, kept, state, ledger, created, undone`
 
@@ -80,9 +85,15 @@ func (p *Promotion) fields() []any {
 	}
 }
 
-// Promotions returns the whole journal, oldest first.
+// Promotions returns the journal without its bridges, oldest first.
 func (m *Manifest) Promotions(ctx context.Context) ([]Promotion, error) {
-	return queryAll(ctx, m, (*Promotion).fields, `SELECT `+promotionColumns+`, id FROM promotions ORDER BY id`)
+	return queryAll(ctx, m, (*Promotion).fields, `SELECT `+promotionColumns+`, id FROM promotions WHERE action NOT IN (?, ?) ORDER BY id`, AddImport, AddLink)
+}
+
+// Bridges returns those that stand, the latest first.
+func (m *Manifest) Bridges(ctx context.Context) ([]Promotion, error) {
+	return queryAll(ctx, m, (*Promotion).fields, `SELECT `+promotionColumns+`, id FROM promotions WHERE action IN (?, ?) AND state = ? ORDER BY id DESC`,
+		AddImport, AddLink, PromotionDone)
 }
 
 // SavePromotions stores rows together, and gives an id to each that has none.

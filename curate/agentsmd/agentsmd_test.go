@@ -9,8 +9,14 @@ import (
 	"testing"
 
 	"hmem-import/internal/testkit"
+	"hmem-import/transcripts/agent"
+	"hmem-import/transcripts/copilot"
+	"hmem-import/transcripts/opencode"
 	"hmem-import/transcripts/opencode/opencodetest"
+	"hmem-import/transcripts/pi"
 )
+
+var agents = agent.List{pi.New(), copilot.New(), opencode.New()}
 
 // newHome makes a home directory with files, folders ("dir/") and links ("name -> target").
 func newHome(t *testing.T, paths ...string) string {
@@ -44,21 +50,21 @@ func TestEachAgentLoadsItsOwnChain(t *testing.T) {
 		"AGENTS.md", "p/.git/", "p/AGENTS.override.md", "p/AGENTS.md", "p/CLAUDE.md", "p/.github/instructions/go.instructions.md",
 		"p/a/CLAUDE.md", "p/a/b/AGENTS.md", "p/a/b/CLAUDE.md", "p/a/b/below/AGENTS.md")
 	dir := filepath.Join(home, "p/a/b")
-	for agent, want := range map[string]string{
-		Pi:       "~/.pi/agent/AGENTS.md ~/AGENTS.md ~/p/AGENTS.override.md ~/p/a/CLAUDE.md ~/p/a/b/AGENTS.md",
-		Copilot:  "~/.copilot/copilot-instructions.md ~/p/AGENTS.md ~/p/CLAUDE.md ~/p/a/b/AGENTS.md ~/p/.github/instructions/go.instructions.md",
-		OpenCode: "~/.claude/CLAUDE.md ~/p/AGENTS.md ~/p/a/b/AGENTS.md",
+	for a, want := range map[agent.Agent]string{
+		pi.New():       "~/.pi/agent/AGENTS.md ~/AGENTS.md ~/p/AGENTS.override.md ~/p/a/CLAUDE.md ~/p/a/b/AGENTS.md",
+		copilot.New():  "~/.copilot/copilot-instructions.md ~/p/AGENTS.md ~/p/CLAUDE.md ~/p/.github/instructions/go.instructions.md ~/p/a/CLAUDE.md ~/p/a/b/AGENTS.md ~/p/a/b/CLAUDE.md",
+		opencode.New(): "~/.claude/CLAUDE.md ~/p/AGENTS.md ~/p/a/b/AGENTS.md",
 	} {
-		if got := names(Chain(agent, dir)); got != want {
-			t.Errorf("%s loads %s", agent, got)
+		if got := names(Chain(a, dir)); got != want {
+			t.Errorf("%s loads %s", a.Agent(), got)
 		}
 	}
-	if got := names(Unloaded(dir)); got != "~/.copilot/AGENTS.md ~/p/a/b/CLAUDE.md" {
+	if got := names(Unloaded(agents, dir)); got != "~/.copilot/AGENTS.md" {
 		t.Errorf("unloaded: %s", got)
 	}
-	rules, err := InForce(dir)
+	rules, err := InForce(agents, dir)
 	i := slices.IndexFunc(rules, func(r Rule) bool { return r.Text == "Rule of p/AGENTS.md" })
-	if err != nil || len(rules) != 10 || !slices.Equal(rules[i].Agents, []string{Copilot, OpenCode}) || rules[i].Global || !rules[0].Global {
+	if err != nil || len(rules) != 11 || !slices.Equal(rules[i].Agents, []string{"copilot", "opencode"}) || rules[i].Global || !rules[0].Global {
 		t.Errorf("in force: %+v, %v", rules, err)
 	}
 }
@@ -83,7 +89,7 @@ func TestProjectTargetsAreSeenAndHideNothing(t *testing.T) {
 		"~/p/AGENTS.md[copilot] true":                                            {"p/AGENTS.md -> gone.md", "p/CLAUDE.md", ".copilot/"},
 	} {
 		home := newHome(t, append(files, "p/.git/", "p/sub/")...)
-		if got := describe(ProjectTargets(home+"/p", home+"/p/sub")); got != want {
+		if got := describe(ProjectTargets(agents, home+"/p", home+"/p/sub")); got != want {
 			t.Errorf("with %v: %s", files, got)
 		}
 	}
@@ -97,7 +103,7 @@ func TestGlobalTargets(t *testing.T) {
 		"~/.pi/agent/AGENTS.md[pi copilot] false":                                            {".pi/agent/AGENTS.md", ".copilot/copilot-instructions.md -> ../.pi/agent/AGENTS.md"},
 	} {
 		newHome(t, files...)
-		if got := describe(GlobalTargets()); got != want {
+		if got := describe(GlobalTargets(agents)); got != want {
 			t.Errorf("with %v: %s", files, got)
 		}
 	}
@@ -106,19 +112,19 @@ func TestGlobalTargets(t *testing.T) {
 func TestOpenCode2KnowsNoClaudeMD(t *testing.T) {
 	home := newHome(t, ".local/share/opencode/", ".claude/CLAUDE.md", "src/AGENTS.md", "src/p/.git/", "src/p/CLAUDE.md")
 	root := home + "/src/p"
-	if got := names(Chain(OpenCode, root)); got != "~/.claude/CLAUDE.md ~/src/p/CLAUDE.md" {
+	if got := names(Chain(opencode.New(), root)); got != "~/.claude/CLAUDE.md ~/src/p/CLAUDE.md" {
 		t.Errorf("version 1 loads %s", got)
 	}
 	if err := opencodetest.Exec(home+"/.local/share/opencode/opencode.db", "CREATE TABLE session_v2 (id)"); err != nil {
 		t.Fatal(err)
 	}
-	if got := names(Chain(OpenCode, root)); got != "~/src/AGENTS.md" {
+	if got := names(Chain(opencode.New(), root)); got != "~/src/AGENTS.md" {
 		t.Errorf("version 2 loads %s", got)
 	}
-	if got := describe(GlobalTargets()); got != "~/.config/opencode/AGENTS.md[opencode] false" {
+	if got := describe(GlobalTargets(agents)); got != "~/.config/opencode/AGENTS.md[opencode] false" {
 		t.Errorf("global: %s", got)
 	}
-	if targets := ProjectTargets(root, root); targets[0].Path != root+"/CLAUDE.md" || !strings.Contains(targets[0].Note, "ln -s CLAUDE.md AGENTS.md") {
+	if targets := ProjectTargets(agents, root, root); targets[0].Path != root+"/CLAUDE.md" || !slices.Equal(targets[0].Bridges, []Bridge{{opencode.New(), root + "/AGENTS.md", true}}) {
 		t.Errorf("project: %+v", targets)
 	}
 }
@@ -164,5 +170,27 @@ func TestRulesHaveTheirLines(t *testing.T) {
 		if got := rules[0].Sentences(); !slices.Equal(got, []string{"Use pnpm, e.g. for installs.", "Never npm."}) {
 			t.Errorf("sentences: %q", got)
 		}
+	}
+}
+
+func TestImportsAreFollowedInsideTheProjectAndOutsideCode(t *testing.T) {
+	home := newHome(t, "p/.git/", "p/docs/deep.md", "p/span.md", "p/fence.md", "p/mail.md", "p/.env", "private.md", "p/link.md -> ../private.md")
+	testkit.WriteFile(t, home+"/p/docs/rules.md", "@deep.md\n@../AGENTS.md\n")
+	testkit.WriteFile(t, home+"/p/AGENTS.md",
+		"See @docs/rules.md, `@span.md` and a@mail.md.\n\n```\n@fence.md\n```\n\n@.env\n@../private.md\n@~/private.md\n@link.md\n@gone.md\n")
+	if got := names(Chain(copilot.New(), home+"/p")); got != "~/p/AGENTS.md ~/p/docs/rules.md ~/p/docs/deep.md ~/p/.env" {
+		t.Errorf("loaded: %s", got)
+	}
+	rules, err := InForce(agents, home+"/p")
+	if err != nil || len(rules) != 2 || rules[1].Text != "Rule of p/docs/deep.md" || !slices.Equal(rules[1].Agents, []string{"copilot"}) {
+		t.Errorf("in force: %+v, %v", rules, err)
+	}
+}
+
+func TestOpenCodesMovedSettingsTakeTheGlobalRules(t *testing.T) {
+	home := newHome(t, ".config/opencode/AGENTS.md", "job/AGENTS.md")
+	t.Setenv("OPENCODE_CONFIG_DIR", home+"/job")
+	if got := describe(GlobalTargets(agents)) + " " + names(Chain(opencode.New(), "")); got != "~/job/AGENTS.md[opencode] false ~/job/AGENTS.md" {
+		t.Error(got)
 	}
 }

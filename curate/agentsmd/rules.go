@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"hmem-import/inbox/markdown"
+	"hmem-import/transcripts/agent"
 )
 
 // Rule is a list item, a table row or a piece of prose in an instruction file.
@@ -27,9 +28,11 @@ type Rule struct {
 	Scope string
 	// Bullet says that it is a list item.
 	Bullet bool
-	// Global and Agents say who loads the file. Only [InForce] sets them.
-	Global bool
-	Agents []string
+	// Global, Agents, Paths and ImportedBy say who loads the file, and when; see [File].
+	// Only [InForce] sets them.
+	Global            bool
+	Agents            []string
+	Paths, ImportedBy string
 
 	column      int // of the text, in the first line
 	hasChildren bool
@@ -39,15 +42,15 @@ type Rule struct {
 // InForce returns the rules that any agent loads in dir, or with dir empty the
 // global ones. A file that cannot be read is named in the error, and the rules
 // of the other files are still returned.
-func InForce(dir string) ([]Rule, error) {
+func InForce(agents agent.List, dir string) ([]Rule, error) {
 	var files []File
 	loadedBy := map[string][]string{}
-	for _, agent := range Agents {
-		for _, file := range Chain(agent, dir) {
-			if loadedBy[file.Real] == nil {
+	for _, a := range agents {
+		for _, file := range Chain(a, dir) {
+			if loadedBy[file.Real] == nil && file.IsProse() {
 				files = append(files, file)
 			}
-			loadedBy[file.Real] = append(loadedBy[file.Real], agent)
+			loadedBy[file.Real] = append(loadedBy[file.Real], string(a.Agent()))
 		}
 	}
 	var all []Rule
@@ -56,15 +59,18 @@ func InForce(dir string) ([]Rule, error) {
 		rules, err := ReadRules(file.Path)
 		errs = append(errs, err)
 		for _, rule := range rules {
-			rule.Global, rule.Agents = file.Global, loadedBy[file.Real]
+			rule.Global, rule.Agents, rule.Paths, rule.ImportedBy = file.Global, loadedBy[file.Real], file.Paths, file.ImportedBy
+			if file.Paths != "" {
+				rule.Scope = strings.TrimSpace("In files matching `" + file.Paths + "`\n" + rule.Scope)
+			}
 			all = append(all, rule)
 		}
 	}
 	return all, errors.Join(errs...)
 }
 
-// ReadRules returns the rules of one file. Headings, code blocks, comments and
-// front matter hold none.
+// ReadRules returns the rules of one file. Headings, code blocks, comments, imports
+// and front matter hold none.
 func ReadRules(path string) ([]Rule, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -102,6 +108,7 @@ var (
 	sentenceEnd  = regexp.MustCompile(`[.!?。！？][*_)"'”]*$`)
 	abbreviation = regexp.MustCompile(`(?i)\b(e\.g|i\.e|vs|cf|approx)\.$`)
 	tableRuler   = regexp.MustCompile(`^[|:\s-]*\|[|:\s-]*$`)
+	importLines  = regexp.MustCompile(`^@\S+( @\S+)*$`)
 	taskBox      = regexp.MustCompile(`^\[[ xX]\]\s+`)
 	typedBullet  = regexp.MustCompile(`^[•◦▪‣–]\s+`)
 )
@@ -118,7 +125,7 @@ func splitBlock(block markdown.Block) []Rule {
 		}
 		marker := taskBox.FindString(block.Text[from]) + typedBullet.FindString(block.Text[from])
 		text := markdown.OneLine(strings.Join(block.Text[from:to], " ")[len(marker):])
-		if text != "" && !tableRuler.MatchString(text) && !tableRuler.MatchString(next) {
+		if text != "" && !importLines.MatchString(text) && !tableRuler.MatchString(text) && !tableRuler.MatchString(next) {
 			rules = append(rules, Rule{
 				Text: text, Line: block.From + from + 1, EndLine: block.From + to, Bullet: bullet || marker != "",
 				column: block.Columns[from] + len(marker), hasChildren: block.HasChildren,

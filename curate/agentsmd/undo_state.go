@@ -23,6 +23,8 @@ type UndoState struct {
 	// Created says that the file was made for them.
 	AddedHeadings [][]string `json:"scaffolds,omitempty"`
 	Created       bool       `json:"created,omitzero"`
+	// CreatedForImport says that the file was made to import another.
+	CreatedForImport bool `json:"created_for_import,omitzero"`
 	// Gaps are where removed rules stood, in order. Lines holds a hash of each
 	// line, to carry the gaps across other people's edits, and Foreign says that
 	// there have been some.

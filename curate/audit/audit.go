@@ -20,6 +20,7 @@ import (
 	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/internal/compare"
 	"hmem-import/manifest"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
@@ -34,8 +35,9 @@ type Auditor struct {
 	Budget int
 	// ChosenFile, if set, takes the project's promoted rules. The user is trusted to have agents load it.
 	ChosenFile string
-	// Agents, if any, narrows the sessions and the chains to these.
-	Agents []string
+	Agents     agent.List
+	// Only, if any, narrows the sessions and the chains to the agents of these names.
+	Only []string
 	// AllProjects counts every project's sessions for the global rules.
 	AllProjects bool
 }
@@ -114,7 +116,7 @@ func (a *Auditor) start(ctx context.Context) (*run, error) {
 }
 
 func (a *Auditor) covers(agent string) bool {
-	return len(a.Agents) == 0 || slices.Contains(a.Agents, agent)
+	return len(a.Only) == 0 || slices.Contains(a.Only, agent)
 }
 
 // scope is the project whose records are read, or "" for all.

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -18,7 +19,7 @@ func (r *run) findPairs() {
 		for _, m := range r.index.Related(later.text) {
 			earlier := r.statements[m.ID]
 			a, b := earlier.rule, later.rule
-			if m.ID > id || a == b || found[[2]*Rule{a, b}] || a.Ignored || b.Ignored || !sharesAgent(a, b, agents) {
+			if m.ID > id || a == b || found[[2]*Rule{a, b}] || a.Ignored || b.Ignored || a.source.Paths != b.source.Paths || !sharesAgent(a, b, agents) {
 				continue
 			}
 			byWords := compare.Words(earlier.text, later.text) == m.Relation
@@ -72,7 +73,7 @@ func sameScope(a, b *Rule) bool {
 
 // reach names what a rule's file speaks for: every project, a folder, or paths that only the file knows.
 func reach(rule *Rule) string {
-	dir := filepath.Dir(rule.File)
+	dir := filepath.Dir(cmp.Or(rule.source.ImportedBy, rule.File))
 	switch {
 	case strings.HasSuffix(rule.File, ".instructions.md") || strings.Contains(filepath.ToSlash(rule.File), "/.claude/rules/"):
 		return rule.File

@@ -128,3 +128,31 @@ func TestProposalsLeaveSoundLists(t *testing.T) {
 		}
 	}
 }
+
+func TestRulesForDifferentPathsDoNotConflict(t *testing.T) {
+	const tabs, spaces = "Indent with tabs.", "Indent with four spaces."
+	m, err := manifest.Open(t.Context(), filepath.Join(t.TempDir(), "manifest.db"), manifest.ReadWrite)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer m.Close()
+	verdicts := &compare.Verdicts{}
+	verdicts.Set(tabs, spaces, manifest.Conflict)
+	if err := verdicts.Save(t.Context(), m); err != nil {
+		t.Fatal(err)
+	}
+	for pattern, want := range map[string][]string{
+		"**/*.py": nil,
+		"**/*.go": {".github/instructions/go.instructions.md:4 conflict", ".claude/rules/other.md:4 conflict"},
+	} {
+		wantFlagged(t, auditOf(t, folder(t), m, map[string]string{
+			".github/instructions/go.instructions.md": "---\napplyTo: \"**/*.go\"\n---\n- " + tabs,
+			".claude/rules/other.md":                  "---\npaths: [\"" + pattern + "\"]\n---\n- " + spaces,
+		}), want...)
+	}
+}
+
+func TestAnImportedRuleIsAudited(t *testing.T) {
+	wantFlagged(t, auditOf(t, folder(t), nil, map[string]string{"AGENTS.md": "# shop\n@docs/rules.md\n\n- Use npm.", "docs/rules.md": "- Never use npm."}),
+		"AGENTS.md:4 conflict", "docs/rules.md:1 conflict")
+}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"hmem-import/curate/agentsmd"
 	"hmem-import/manifest"
 )
 
@@ -97,7 +96,7 @@ func (r *run) repeated(rule *Rule) Finding {
 	quotes := slices.DeleteFunc(slices.Clone(rule.Quotes), func(q Quote) bool { return !rule.IsRepeat(q) })
 	var agents, shares []string
 	blindly := 0
-	for _, agent := range agentsmd.Agents {
+	for _, agent := range r.Agents.Names() {
 		if record := rule.ByAgent[agent]; record != nil && record.Since.Said > 0 {
 			shares = append(shares, fmt.Sprintf("%s %s", agent, record.Since))
 			if slices.Contains(rule.blind, agent) {

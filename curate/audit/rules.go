@@ -22,7 +22,7 @@ type statement struct {
 
 // sources returns the rules that some agent loads, and those in files that none does.
 func (r *run) sources() []agentsmd.Rule {
-	rules, err := agentsmd.InForce(r.Project.Dir)
+	rules, err := agentsmd.InForce(r.Agents, r.Project.Dir)
 	r.noteProblem(err)
 	isNew := func(file agentsmd.File) bool {
 		if slices.ContainsFunc(r.files, func(known agentsmd.File) bool { return agentsmd.SameFile(known.Path, file.Path) }) {
@@ -31,9 +31,11 @@ func (r *run) sources() []agentsmd.Rule {
 		r.files = append(r.files, file)
 		return true
 	}
-	for _, agent := range agentsmd.Agents {
-		for _, file := range agentsmd.Chain(agent, r.Project.Dir) {
-			isNew(file)
+	for _, a := range r.Agents {
+		for _, file := range agentsmd.Chain(a, r.Project.Dir) {
+			if file.IsProse() {
+				isNew(file)
+			}
 		}
 	}
 	include := func(file agentsmd.File, loadedBy []string) {
@@ -50,9 +52,9 @@ func (r *run) sources() []agentsmd.Rule {
 		}
 	}
 	if r.ChosenFile != "" {
-		include(agentsmd.File{Path: r.ChosenFile}, agentsmd.Agents)
+		include(agentsmd.File{Path: r.ChosenFile}, r.Agents.Names())
 	}
-	for _, file := range agentsmd.Unloaded(r.Project.Dir) {
+	for _, file := range agentsmd.Unloaded(r.Agents, r.Project.Dir) {
 		include(file, nil)
 	}
 	return rules
@@ -76,9 +78,6 @@ func (r *run) parseRules(sources []agentsmd.Rule) []*Rule {
 	for i, source := range sources {
 		if i > 0 && (source.Section != sources[i-1].Section || source.File != sources[i-1].File) {
 			intro = nil
-		}
-		if includesFile().MatchString(source.Text) {
-			continue
 		}
 		rule := r.parseRule(source)
 		if rule.intro, rules = intro, append(rules, rule); !source.Bullet {
@@ -139,10 +138,9 @@ func (l layout) line(n int) string {
 const IgnoreMark = "<!-- hmem ignore -->"
 
 var (
-	ignoreMark   = lazyRegexp(`(?i)\s*<!--\s*hmem(-import)?[\s:-]*ignore\b.*?-->`)
-	numbered     = lazyRegexp(`^[>\s]*(\d+)[.)]\s`)
-	checkbox     = lazyRegexp(`^[-*+]\s+\[[ xX]\]\s`)
-	includesFile = lazyRegexp(`^@\S+$`)
+	ignoreMark = lazyRegexp(`(?i)\s*<!--\s*hmem(-import)?[\s:-]*ignore\b.*?-->`)
+	numbered   = lazyRegexp(`^[>\s]*(\d+)[.)]\s`)
+	checkbox   = lazyRegexp(`^[-*+]\s+\[[ xX]\]\s`)
 )
 
 // ignoredFrom reports whether the mark stands by itself above a line.

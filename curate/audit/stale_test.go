@@ -9,6 +9,10 @@ import (
 
 	"hmem-import/internal/testkit"
 	"hmem-import/manifest"
+	"hmem-import/transcripts/agent"
+	"hmem-import/transcripts/copilot"
+	"hmem-import/transcripts/opencode"
+	"hmem-import/transcripts/pi"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
@@ -68,7 +72,7 @@ func auditOf(t *testing.T, root string, m *manifest.Manifest, files map[string]s
 	for name, content := range files {
 		write(t, root, name, strings.ReplaceAll(content, "'", "`"))
 	}
-	auditor := Auditor{Project: project.NewResolver(nil).Resolve(root), Redactor: &redact.Redactor{}, Manifest: m}
+	auditor := Auditor{Agents: agent.List{pi.New(), copilot.New(), opencode.New()}, Project: project.NewResolver(nil).Resolve(root), Redactor: &redact.Redactor{}, Manifest: m}
 	report, err := auditor.Audit(t.Context())
 	if err != nil {
 		t.Fatal(err)

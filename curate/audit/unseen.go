@@ -20,7 +20,7 @@ func (r *run) agentsInUse() []string {
 			agents = append(agents, string(session.Agent))
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(agentsmd.Agents), func(agent string) bool { return !slices.Contains(agents, agent) })
+	return slices.DeleteFunc(r.Agents.Names(), func(agent string) bool { return !slices.Contains(agents, agent) })
 }
 
 // agentsToServe is the agents in use or, without a history, any that may come.
@@ -28,7 +28,7 @@ func (r *run) agentsToServe() []string {
 	if agents := r.agentsInUse(); len(agents) > 0 {
 		return agents
 	}
-	return slices.DeleteFunc(slices.Clone(agentsmd.Agents), func(agent string) bool { return !r.covers(agent) })
+	return slices.DeleteFunc(r.Agents.Names(), func(agent string) bool { return !r.covers(agent) })
 }
 
 // findUnseen measures each agent's chain, and reports the rules that an agent never reads.
@@ -46,8 +46,10 @@ func (r *run) findUnseen() {
 			rule.report(Unseen, detail).remedy = r.copyOf(rule, rule.blind)
 		}
 	}
-	for _, agent := range agents {
-		r.measureChain(agent)
+	for _, a := range r.Agents {
+		if slices.Contains(agents, string(a.Agent())) {
+			r.measureChain(string(a.Agent()), agentsmd.Chain(a, r.Project.Dir))
+		}
 	}
 }
 
@@ -94,9 +96,12 @@ func (r *run) loadedBy(agent string) *compare.Index {
 	return r.byAgent[agent]
 }
 
-func (r *run) measureChain(agent string) {
+func (r *run) measureChain(agent string, files []agentsmd.File) {
 	chain := Chain{Agent: agent, Budget: r.Budget}
-	for _, file := range agentsmd.Chain(agent, r.Project.Dir) {
+	for _, file := range files {
+		if file.Paths != "" {
+			continue
+		}
 		if room := r.Budget - chain.Bytes; r.Budget > 0 && file.Size > room {
 			r.cutOff(agent, file, room)
 		}

@@ -21,6 +21,7 @@ import (
 	"hmem-import/internal/safefile"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
@@ -30,6 +31,8 @@ import (
 type Distiller struct {
 	Manifest *manifest.Manifest
 	Loader   transcripts.Loader
+	// Agents say which rules are in force.
+	Agents agent.List
 	// Patterns returns a project's own patterns for explicit requests. It may be nil.
 	Patterns func(project.Project) ([]string, error)
 	// Model is nil unless the user asked for one.

@@ -27,7 +27,7 @@ func (r *run) rulesOf(root string) ([]rule, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := agentsmd.InForce(cmp.Or(p.Checkout, p.Root))
+	found, err := agentsmd.InForce(r.Agents, cmp.Or(p.Checkout, p.Root))
 	if err != nil {
 		r.report.Warnings = append(r.report.Warnings, err)
 	}

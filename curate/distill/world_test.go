@@ -16,6 +16,10 @@ import (
 	"hmem-import/internal/testkit"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
+	"hmem-import/transcripts/copilot"
+	"hmem-import/transcripts/opencode"
+	"hmem-import/transcripts/pi"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
@@ -50,6 +54,7 @@ func newWorld(t testing.TB) *world {
 	w.must(err)
 	t.Cleanup(func() { w.must(m.Close()) })
 	w.distiller = &Distiller{
+		Agents:       agent.List{pi.New(), copilot.New(), opencode.New()},
 		Manifest:     m,
 		Loader:       transcripts.Loader{Redactor: func(project.Project) (*redact.Redactor, error) { return w.redactor, nil }},
 		ModelOptions: ModelOptions{ProjectContext: true, MinUserMessages: 3, CallTokens: 16_000},
@@ -144,7 +149,8 @@ func (w *world) request(projects ...string) Request {
 
 func (w *world) inbox(here string) *curate.Inbox {
 	return curate.NewInbox(curate.InboxOptions{
-		Path: filepath.Join(w.home, "state", "inbox.md"), Manifest: w.distiller.Manifest, Here: w.project(here), Projects: w.projects,
+		Agents: agent.List{pi.New(), copilot.New(), opencode.New()},
+		Path:   filepath.Join(w.home, "state", "inbox.md"), Manifest: w.distiller.Manifest, Here: w.project(here), Projects: w.projects,
 		Settings: func(project.Project) (curate.PromoteSettings, error) {
 			return curate.PromoteSettings{Heading: "Rules", Budget: 32 << 10, Redactor: w.redactor}, nil
 		},

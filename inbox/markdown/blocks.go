@@ -83,6 +83,14 @@ func withPlainSpace(line string) string {
 	return markerAndNoBreakSpace.ReplaceAllString(line, "$1  ")
 }
 
+// FrontMatter returns the lines between the fences at the top, if there are any.
+func (s *Source) FrontMatter() string {
+	if n := s.frontMatter(); n > 0 {
+		return strings.Join(s.Lines[1:n-1], "")
+	}
+	return ""
+}
+
 var frontMatterKey = regexp.MustCompile(`^[\w"'-][^:=]*[:=]`)
 
 // frontMatter returns the number of lines of YAML or TOML at the top.

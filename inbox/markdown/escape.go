@@ -97,7 +97,7 @@ func EscapeStart(line string) string {
 var mention = regexp.MustCompile(`^\\*@[^\s\x60。，、]*[^\s\x60。，、.,;:!?)\]}>"'”’*_~]`)
 
 // EscapeImports makes a code span of each "@path", which an agent would take as
-// an order to load that file. A backslash does not stop Copilot CLI. E-mail
+// an order to load that file. A backslash does not stop every agent. E-mail
 // addresses stay, and so do the imports that old has, since those are meant.
 func EscapeImports(text, old string) string {
 	if !strings.Contains(text, "@") {
@@ -128,6 +128,22 @@ func EscapeImports(text, old string) string {
 		i += size
 	}
 	return out.String()
+}
+
+// Imports returns the path of each "@path" that stands outside code and comments.
+func (s *Source) Imports() []string {
+	var paths []string
+	for _, block := range s.Blocks() {
+		text := strings.Join(block.Text, "\n")
+		for i := 0; i < len(text); i++ {
+			if text[i] == '`' {
+				i += max(len(codeSpanAt(text, i)), backticksAt(text, i)) - 1
+			} else if text[i] == '@' && (i == 0 || !util.IsAlphaNumeric(text[i-1])) && mention.MatchString(text[i:]) {
+				paths = append(paths, mention.FindString(text[i:])[1:])
+			}
+		}
+	}
+	return paths
 }
 
 // Unescape removes the backslashes that Markdown would not show.

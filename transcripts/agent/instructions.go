@@ -22,7 +22,7 @@ type Instructions struct {
 	ScopeKey func(path string) string
 	// Bridge is the file in the directory that gets an @path line when the agent would
 	// not see a promoted rule otherwise. It need not exist. Leave it empty for an
-	// agent that follows no imports.
+	// agent that loads AGENTS.md wherever there is one.
 	Bridge string
 }
 

@@ -12,7 +12,17 @@ import (
 const scopedSuffix = ".instructions.md"
 
 func (source) Instructions(files agent.Files, dir string) agent.Instructions {
-	return agent.Instructions{Global: globalInstructions(files), Project: projectInstructions(files, dir)}
+	return agent.Instructions{Global: globalInstructions(files), Project: projectInstructions(files, dir), ImportDepth: 5, ScopeKey: scopeKey}
+}
+
+func scopeKey(path string) string {
+	switch {
+	case strings.Contains(filepath.ToSlash(path), "/.claude/rules/"):
+		return "paths"
+	case strings.HasSuffix(path, scopedSuffix):
+		return "applyTo"
+	}
+	return ""
 }
 
 func globalInstructions(files agent.Files) []string {
@@ -26,13 +36,11 @@ func globalInstructions(files agent.Files) []string {
 	return paths
 }
 
-func projectInstructions(files agent.Files, dir string) []string {
-	if dir == "" {
-		return nil
+func projectInstructions(files agent.Files, dir string) (paths []string) {
+	for _, ancestor := range agent.Ancestors(dir, cmp.Or(agent.GitRoot(dir), dir)) {
+		paths = append(paths, agent.Join(ancestor, ".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md")...)
+		paths = append(paths, files.Below(filepath.Join(ancestor, ".github", "instructions"), scopedSuffix)...)
+		paths = append(paths, files.Below(filepath.Join(ancestor, ".claude", "rules"), ".md")...)
 	}
-	root := cmp.Or(agent.GitRoot(dir), dir)
-	paths := agent.Join(root, ".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md")
-	paths = append(paths, filepath.Join(dir, "AGENTS.md"))
-	paths = append(paths, files.Below(filepath.Join(root, ".github", "instructions"), scopedSuffix)...)
-	return append(paths, files.Below(filepath.Join(root, ".claude", "rules"), ".md")...)
+	return paths
 }

@@ -62,7 +62,8 @@ func xdgDir(variable, fallback string) string {
 func (source) Agent() transcripts.Agent { return transcripts.OpenCode }
 
 func (source) Info() agent.Info {
-	return agent.Info{Title: "OpenCode", Home: ConfigDir(), Store: store(), GlobalRules: filepath.Join(ConfigDir(), "AGENTS.md")}
+	home := histfile.Absolute(cmp.Or(os.Getenv("OPENCODE_CONFIG_DIR"), ConfigDir()))
+	return agent.Info{Title: "OpenCode", Home: home, Store: store(), GlobalRules: filepath.Join(home, "AGENTS.md")}
 }
 
 func (source) Find(ctx context.Context, search transcripts.Search) transcripts.Listing {

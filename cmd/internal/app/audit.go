@@ -106,12 +106,12 @@ func (a *App) auditor(agents AgentFilter, allProjects bool) (*audit.Auditor, err
 	if current.Gone {
 		return nil, UsageErrorf("%s does not exist, so it has no rules to audit", current.Dir)
 	}
-	auditor := &audit.Auditor{Project: current, Budget: settings.Promote.Budget, AllProjects: allProjects}
+	auditor := &audit.Auditor{Agents: Agents, Project: current, Budget: settings.Promote.Budget, AllProjects: allProjects}
 	if file := string(settings.Promote.File); file != "" {
 		auditor.ChosenFile = filepath.Join(cmp.Or(current.Checkout, current.Root), file)
 	}
 	for _, agent := range agents {
-		auditor.Agents = append(auditor.Agents, string(agent))
+		auditor.Only = append(auditor.Only, string(agent))
 	}
 	auditor.Redactor, err = a.redactorFor(current)
 	return auditor, err

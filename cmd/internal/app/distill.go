@@ -219,7 +219,7 @@ func (a *App) distiller(ctx context.Context, h *history, mode manifest.Mode) (*d
 		}
 		return config.Strings(settings.Distill.RememberPatterns), nil
 	}
-	return &distill.Distiller{Manifest: m, Loader: admitted.loader, Patterns: patterns, Progress: a.progress}, admitted, nil
+	return &distill.Distiller{Agents: Agents, Manifest: m, Loader: admitted.loader, Patterns: patterns, Progress: a.progress}, admitted, nil
 }
 
 func (a *App) warnOfReading(report *distill.Report) {

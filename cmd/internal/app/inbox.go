@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"hmem-import/curate"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
 )
 
@@ -24,7 +27,7 @@ func (a *App) RoutedInbox(ctx context.Context, mode manifest.Mode, routing Routi
 	if err != nil {
 		return nil, err
 	}
-	options := curate.InboxOptions{Settings: a.promoteSettings, Here: current, Projects: a.resolver}
+	options := curate.InboxOptions{Settings: a.promoteSettings, Agents: Agents, Runs: a.runs, Here: current, Projects: a.resolver}
 	if options.Path, err = a.InboxPath(); err != nil {
 		return nil, err
 	}
@@ -40,6 +43,17 @@ func (a *App) RoutedInbox(ctx context.Context, mode manifest.Mode, routing Routi
 	}
 	options.OptedOut = router.IsOptedOut
 	return curate.NewInbox(options), nil
+}
+
+// runs reports whether an agent has a session in a project. In a project that has
+// none at all, any may come.
+func (a *App) runs(ctx context.Context, asked agent.Agent, p project.Project) bool {
+	isHere := func(dir string) bool { return dir != "" && a.resolver.Resolve(dir).Root == p.Root }
+	hasSession := func(each agent.Agent) bool {
+		listing := each.Find(ctx, transcripts.Search{Dirs: []string{p.Dir, p.Root}, Wants: isHere})
+		return slices.ContainsFunc(listing.Refs, func(ref transcripts.Ref) bool { return isHere(ref.Dir) })
+	}
+	return hasSession(asked) || !slices.ContainsFunc(Agents, hasSession)
 }
 
 // InboxPath returns where the inbox file is, or would be.

@@ -78,7 +78,7 @@ func (a *App) AddCandidate(ctx context.Context, text string, scope manifest.Scop
 	}
 	var report *AddReport
 	_, err = a.addToInbox(ctx, box, false, func() ([]manifest.Candidate, error) {
-		distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.loader()}
+		distiller := distill.Distiller{Agents: Agents, Manifest: box.Manifest, Loader: a.loader()}
 		added, err := distiller.Add(ctx, distill.Suggestion{Project: box.Here, Text: text, Scope: scope})
 		if err != nil {
 			return nil, err
@@ -130,7 +130,7 @@ func (a *App) Adopt(ctx context.Context, path string, dryRun bool) (*AdoptReport
 	}
 	report := &AdoptReport{Source: path, DryRun: dryRun}
 	_, err = a.addToInbox(ctx, box, false, func() ([]manifest.Candidate, error) {
-		distiller := distill.Distiller{Manifest: box.Manifest, Loader: a.loader()}
+		distiller := distill.Distiller{Agents: Agents, Manifest: box.Manifest, Loader: a.loader()}
 		adopted, err := distiller.Adopt(ctx, suggestions)
 		if err != nil {
 			return nil, err

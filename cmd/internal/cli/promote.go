@@ -225,6 +225,10 @@ func describeStep(step curate.Step, undoing bool) string {
 	}
 	var text string
 	switch {
+	case step.Action.IsBridge() && undoing:
+		text = place + " no longer leads to " + tilde(step.Document)
+	case step.Action.IsBridge():
+		text = tilde(step.Place) + " leads to " + tilde(step.Document) + ", for an agent that would not load that file"
 	case step.Action == manifest.MergeRule && undoing:
 		text = place + " keeps " + old + ", which does not come from this promotion alone"
 	case step.Action == manifest.MergeRule:

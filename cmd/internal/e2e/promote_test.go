@@ -47,14 +47,7 @@ func TestPromotedRulesReachEachAgentsModel(t *testing.T) {
 		box.Run("undo", first).OK()
 		box.Write(filepath.Join(box.Project, "CLAUDE.md"), "- "+claudeRule+"\n")
 		box.Run("inbox", "approve", first, "--to", "agents-md").OK()
-		const remedy = "ln -s CLAUDE.md AGENTS.md"
-		needsLink := strings.Contains(box.Run("promote").OK().Stderr, remedy)
-		if needsLink != (agent.Label == "opencode2") {
-			t.Fatalf("advice to link: %v; only OpenCode 2 ignores CLAUDE.md", needsLink)
-		}
-		if needsLink {
-			box.Exec("sh", "-c", remedy).OK()
-		}
+		box.Run("promote").OK()
 		expectSent(projectRule, globalRule, claudeRule)
 	})
 }

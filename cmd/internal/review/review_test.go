@@ -16,6 +16,10 @@ import (
 	"hmem-import/curate"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
+	"hmem-import/transcripts/copilot"
+	"hmem-import/transcripts/opencode"
+	"hmem-import/transcripts/pi"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
@@ -46,7 +50,8 @@ func newInbox(t testing.TB, rules ...string) Options {
 	check(t, redactorErr, err)
 	t.Cleanup(func() { _ = m.Close() })
 	box := curate.NewInbox(curate.InboxOptions{
-		Path: filepath.Join(home, "inbox.md"), Manifest: m, Here: projects.Resolve(root), Projects: projects,
+		Agents: agent.List{pi.New(), copilot.New(), opencode.New()},
+		Path:   filepath.Join(home, "inbox.md"), Manifest: m, Here: projects.Resolve(root), Projects: projects,
 		Settings: func(project.Project) (curate.PromoteSettings, error) {
 			return curate.PromoteSettings{Heading: "Rules", Budget: 1 << 15, Redactor: redactor}, nil
 		},
