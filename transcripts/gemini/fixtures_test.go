@@ -26,7 +26,7 @@ func newHome(t *testing.T) string {
 	for _, variable := range os.Environ() {
 		if key, _, _ := strings.Cut(variable, "="); regexp.MustCompile(`^(GEMINI|GOOGLE|CLOUD|CODE_ASSIST)_`).MatchString(key) {
 			t.Setenv(key, "")
-			os.Unsetenv(key)
+			_ = os.Unsetenv(key)
 		}
 	}
 	t.Setenv("HOME", t.TempDir())

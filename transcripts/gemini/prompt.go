@@ -25,6 +25,8 @@ var ownOpenings = []string{
 var (
 	// attachment starts what is appended to a prompt: files, a hook's output, a nudge to delegate.
 	attachment = regexp.MustCompile(`\n--- Content from referenced [\w ]+ ---|\n<system_note>\nThe user has explicitly selected|(?s:<hook_context>.*</hook_context>\s*$)`)
+	// startContext is a hook's output in front of the prompt of a run without a terminal.
+	startContext = regexp.MustCompile(`(?s)^\s*<hook_context>.*?</hook_context>`)
 	// steering wraps what the user typed while the agent worked.
 	steering = regexp.MustCompile(`(?s)^User steering update:\s*<user_input>\s*(.*?)\s*</user_input>`)
 	// appendedCommand ends the expansion of a command whose template has no place for arguments.
@@ -57,11 +59,9 @@ func (m *message) startsReview() bool {
 
 // typed returns the user's own words in a message, or "".
 func (m *message) typed() string {
-	text := m.text
+	text := withoutAttachments(m.text)
 	if m.hasDisplay {
-		text = m.display
-	} else {
-		text = withoutAttachments(text)
+		text = startContext.ReplaceAllString(m.display, "")
 	}
 	text = strings.TrimSpace(text)
 	if hint := steering.FindStringSubmatch(text); hint != nil {
@@ -77,6 +77,7 @@ func (m *message) typed() string {
 }
 
 func withoutAttachments(text string) string {
+	text = startContext.ReplaceAllString(text, "")
 	if at := attachment.FindStringIndex(text); at != nil {
 		return text[:at[0]]
 	}

@@ -72,6 +72,10 @@ func TestOnlyAndAllOfTheUsersWords(t *testing.T) {
 			first + plain(3000, "user", "System: Please continue.") + plain(4000, "user", "Please continue.") + prompt(5000, "[System: You returned nothing.]") + prompt(6000, "Please continue."),
 			"Go. | Please continue.",
 		},
+		"a hook in front": {
+			prompt(1, "<hook_context>Never.</hook_context>\n\nGo.<hook_context>No.</hook_context>") + shown(2, "x", "<hook_context>Never.</hook_context>\n\nOn.") +
+				prompt(3, "<hook_context>Never.</hook_context>"), "Go. | On.",
+		},
 		"the editor's state": {prompt(1, "Here is the user's editor context as a JSON object. {}") + first, "Go."},
 		"words about tags":   {prompt(1, "What is <hook_context> or <state_snapshot>x</state_snapshot> for?"), "What is <hook_context> or <state_snapshot>x</state_snapshot> for?"},
 		"a review's dialog": {
