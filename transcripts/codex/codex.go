@@ -1,7 +1,7 @@
 // Package codex is the agent OpenAI Codex CLI.
 //
 // Codex calls a session a thread, and a JSONL file of one a rollout. A rollout is a
-// header and then turns, in one of two layouts. In the legacy layout a fork copies
+// header and then turns, mostly in one of two layouts. In the legacy layout a fork copies
 // its parent's lines under new timestamps. In the paginated layout a fork or a rewind
 // is a new rollout that names a base, and holds only its own turns.
 package codex

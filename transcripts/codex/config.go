@@ -14,7 +14,7 @@ import (
 
 const configFile = "config.toml"
 
-// systemConfig lies beneath the user's.
+// systemConfig lies beneath the user's. An administrator's, beside it, lies above.
 var systemConfig = "/etc/codex/" + configFile
 
 // config is what matters here of Codex's settings.
@@ -46,7 +46,8 @@ type modelChoice struct {
 // readConfig returns the user's settings. On an error it has what could be read.
 func readConfig() (config, error) {
 	c := config{MaxBytes: 32 << 10, RootMarkers: []string{".git"}}
-	err := errors.Join(c.overlay(systemConfig), c.overlay(filepath.Join(Home(), configFile)))
+	err := errors.Join(c.overlay(systemConfig), c.overlay(filepath.Join(Home(), configFile)),
+		c.overlay(filepath.Join(filepath.Dir(systemConfig), "managed_"+configFile)))
 	return c, err
 }
 

@@ -48,6 +48,9 @@ func (codex) Recognize(ctx context.Context, input transcripts.Input) (transcript
 }
 
 func listFile(ctx context.Context, path string, locate locator) transcripts.Listing {
+	if filepath.Ext(path) == ".json" {
+		return histfile.Warning(path, "passed over: sessions that the earliest Codex saved as .json are not read")
+	}
 	ref, err := newRef(ctx, transcripts.Input{Path: path}, locate)
 	switch {
 	case err == nil:
@@ -79,11 +82,14 @@ func filesOfHome(home string) (files []string, listing transcripts.Listing) {
 	return files, listing
 }
 
-// readFolders lists the JSONL files in dir and in depth levels of folders below it.
+// readFolders lists what may be rollouts in dir and in depth levels of folders below it.
 func readFolders(dir string, depth int) (histfile.Folder, error) {
 	folder, err := histfile.ReadFolder(dir)
 	all := slices.Clone(folder.Files)
 	folder.Files = slices.DeleteFunc(folder.Files, func(path string) bool {
+		if strings.HasPrefix(filepath.Base(path), "rollout-") && filepath.Ext(path) == ".json" {
+			return false
+		}
 		plain, compressed := strings.CutSuffix(path, ".zst")
 		// Codex unpacks a session to resume it, and the plain file is then the newer.
 		return !histfile.HasExtension(plain, ".jsonl") || compressed && slices.Contains(all, plain)

@@ -66,9 +66,12 @@ func typed(session *transcripts.Session) []string {
 func TestFixturesGiveThePersonsWordsAndNoOthers(t *testing.T) {
 	const forked = "Forked: try a streaming parser."
 	legacy := []string{"List the files in this repo.", "[ABANDONED Rewrite it in Rust.]", "Keep it in Go, and keep it small.", "Hand off the survey."}
+	steered := []string{"first SLOW words", "steered words", "Always TEMPLATE for the parser.\n"}
 	migrated := slices.Delete(slices.Clone(legacy), 1, 2)
 	rewound := []string{"Start with the parser.", "Keep it in Go, and keep it small.", "Now add the tests.", "Resumed: add a changelog."}
 	for release, want := range map[string]map[string][]string{
+		"0.25.0":             {"04-32-39": {"Always use tabs."}},
+		"0.92.0":             {"04-32-45": steered, "04-33-01": append(slices.Clone(steered), "forked words")},
 		"0.118.0":            {"02-37-16": legacy, "02-37-40 subagent": nil, "02-37-46": append(slices.Clone(legacy), forked)},
 		"0.118.0-compressed": {"02-37-16": legacy},
 		"0.118.0-migrated":   {"02-37-16": migrated, "02-37-46": append(slices.Clone(migrated), forked)},
@@ -105,10 +108,12 @@ func TestFixturesGiveThePersonsWordsAndNoOthers(t *testing.T) {
 
 func TestCopiesKeepTheirKeysInForksAndMigrations(t *testing.T) {
 	legacy, migrated, paginated := loadHome(t, "../../testdata/codex/0.118.0"), loadHome(t, "../../testdata/codex/0.118.0-migrated"), loadHome(t, "../../testdata/codex/0.177.3")
+	old := loadHome(t, "../../testdata/codex/0.92.0")
 	for name, pair := range map[string]struct {
 		original, other *transcripts.Session
 		added           int
 	}{
+		"no turn ids":    {old["04-32-45"], old["04-33-01"], 2},
 		"legacy fork":    {legacy["02-37-16"], legacy["02-37-46"], 2},
 		"migration":      {legacy["02-37-46"], migrated["02-37-46"], 0},
 		"migrated fork":  {migrated["02-37-16"], migrated["02-37-46"], 2},

@@ -49,21 +49,22 @@ type part struct {
 	inherited bool
 	// threads are the ids in its headers: its own, and those that a fork copied.
 	threads []string
-	opened  time.Time
-	// pastHeaders is set by the first other line.
-	pastHeaders bool
-	// prompts counts those that were read, and missed the turns that seem to have one that was not.
+	// paused is set by the first pause between two lines. A fork writes its copies before it.
+	paused bool
+	// prompts counts those that were read, and missed those that are stored in an unknown way.
 	prompts, missed int
+	// known and unknown count the lines by their type.
+	known, unknown int
+	// sent is a message to the model that looks typed, until its event confirms it.
+	sent []string
 }
 
 // turn is the state of one prompt and the work that follows it.
 type turn struct {
 	turnID string
 	// began is zero unless turnID is a UUID with a time in it.
-	began  time.Time
-	cwd    string
-	asked  bool
-	unread bool
+	began time.Time
+	cwd   string
 	// setsGoal says that the model has called its tool for that.
 	setsGoal bool
 }
@@ -116,13 +117,14 @@ func (r *reader) readWithBases(ctx context.Context, own rollout, end int64, loca
 	problems, err := file.Each(ctx, func(line jsonl.Value) bool {
 		return (!r.inherited || line.Get("ordinal").Int() < end) && r.take(line)
 	})
+	const bookkeeping = 5 // lines that a session without a turn may have
 	switch {
 	case err != nil || r.inherited: // a base's damage is reported with its own session
 		return err
-	case r.missed > 0 && r.prompts == 0 && len(problems) == 0:
+	case r.missed > 0 && r.prompts == 0 && len(problems) == 0, r.known == 0 && r.unknown > bookkeeping:
 		return own.unknownLayout()
 	case r.missed > 0 && len(problems) == 0:
-		r.warn(own, fmt.Sprintf("turns whose prompt is stored in an unknown way and was not read: %d; update hmem-import", r.missed))
+		r.warn(own, fmt.Sprintf("prompts that are stored in an unknown way and were not read: %d; update hmem-import", r.missed))
 	}
 	r.Problems = append(r.Problems, problems...)
 	return nil
@@ -135,13 +137,21 @@ func (r *reader) warn(about rollout, message string) {
 // take adds one line, and reports whether to read on.
 func (r *reader) take(line jsonl.Value) bool {
 	payload := line.Get("payload")
+	if r.bare {
+		r.item(line)
+		r.settleSent()
+		return true
+	}
 	if !payload.IsObject() || !line.Get("type").IsString() {
 		r.file.Reject("skipped: not a line of a Codex session")
 		return true
 	}
-	if r.at = line.Get("timestamp").Time(); r.opened.IsZero() {
-		r.opened = r.at
+	if line.Get("type").Is("response_item") && !payload.Get("role").Is("developer") {
+		r.settleSent()
 	}
+	const pause = 500 * time.Millisecond
+	at := line.Get("timestamp").Time()
+	r.at, r.paused = at, r.paused || r.known > 0 && at.Sub(r.at) > pause
 	switch string(line.Get("type").Word()) {
 	case "session_meta":
 		return r.header(payload)
@@ -156,15 +166,18 @@ func (r *reader) take(line jsonl.Value) bool {
 		}
 	case "compacted":
 		r.add(transcripts.Record{Kind: transcripts.Summary, Text: summary(payload.Get("message").Str())})
+	default:
+		r.unknown++
+		return true
 	}
-	r.pastHeaders = true
+	r.known++
 	return true
 }
 
 func (r *reader) header(header jsonl.Value) bool {
 	id, parent := header.Get("id").Str(), header.Get("forked_from_id").Str()
 	switch {
-	case !r.pastHeaders && id != r.id:
+	case r.known == 0 && id != r.id:
 		r.threads = append(r.threads, id, parent)
 		r.forkedFrom, r.conversation = cmp.Or(r.forkedFrom, id), cmp.Or(parent, id)
 	case !slices.Contains(r.threads, id):
@@ -190,8 +203,7 @@ func (r *reader) enterTurn(payload jsonl.Value) {
 // isCopy reports whether the line is one that a legacy fork took from its parent.
 func (r *reader) isCopy() bool {
 	if r.began.IsZero() {
-		const copyingTime = time.Second
-		return r.forkedFrom != "" && r.base == "" && r.at.Sub(r.opened) < copyingTime
+		return r.forkedFrom != "" && r.base == "" && !r.paused
 	}
 	return r.forkedFrom != "" && r.began.Before(r.started)
 }
@@ -258,13 +270,26 @@ func (r *reader) prompt(message jsonl.Value, parts ...string) {
 		r.conversation = fmt.Sprintf("%x", sha256.Sum256([]byte(r.conversation+stored)))
 	}
 	r.prompts++
-	r.asked, r.unread = true, false
+	r.sent = nil
 	record := transcripts.Record{Kind: r.speaker(message), Text: r.typedWords(parts), Identity: stored}
 	if r.reviewing || record.Text == "" && strings.TrimSpace(stored) != "" {
 		record = transcripts.Record{Kind: transcripts.Injected}
 	}
 	r.reviewing = false
 	r.add(record)
+}
+
+// settleSent deals with a message that no event confirmed. Releases without turn ids
+// wrote none for what was typed during a turn.
+func (r *reader) settleSent() {
+	switch {
+	case r.sent == nil:
+	case r.began.IsZero() && (!r.paginated || r.turnID != ""):
+		r.prompt(jsonl.Value{}, r.sent...)
+	case r.subagentOf == "" && !r.isCopy():
+		r.missed++
+	}
+	r.sent = nil
 }
 
 // speaker tells a person from a program. Only interactive clients give a message
@@ -318,13 +343,12 @@ func (r *reader) message(message jsonl.Value) {
 		r.add(transcripts.Record{Kind: transcripts.Injected})
 		return
 	}
-	text := strings.Join(texts(content), "\n")
+	parts := slices.DeleteFunc(texts(content), func(part string) bool {
+		return strings.HasPrefix(part, "<image") || part == "</image>"
+	})
+	text := strings.Join(parts, "\n")
 	switch {
 	case role.Is("assistant"):
-		if r.unread && r.subagentOf == "" && !r.isCopy() {
-			r.missed++
-		}
-		r.unread = false
 		r.lastReply, _, _ = strings.Cut(text, "<oai-mem-citation>") // recalled memory
 		r.add(transcripts.Record{Kind: transcripts.Assistant, Text: r.lastReply, Identity: text})
 	case strings.HasPrefix(text, "<skill>") && strings.Contains(text, transcripts.OwnPromptMarker) && len(r.branch) > 0:
@@ -332,8 +356,8 @@ func (r *reader) message(message jsonl.Value) {
 		r.Records[r.branch[len(r.branch)-1].record].Text += "\n" + transcripts.OwnPromptMarker
 	case isContext(text):
 		r.add(transcripts.Record{Kind: transcripts.Injected})
-	default:
-		r.unread = !r.asked // until its event comes
+	case text != "":
+		r.sent = parts
 	}
 }
 

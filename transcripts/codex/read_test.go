@@ -101,15 +101,9 @@ func TestAProgramsPromptsAreKeptButAreNotThePersons(t *testing.T) {
 	}
 }
 
-func TestWithoutTurnIDsOnlyAForkSharesKeys(t *testing.T) {
-	said := prompt("yes") + message("assistant", "Done.")
-	parent := loadText(t, header("parent", "")+said).Entries
-	fork := loadText(t, header("fork", "")+header("parent", "")+strings.ReplaceAll(said, ":00.000Z", ":00.500Z"))
-	stranger := loadText(t, header("stranger", "")+said).Entries
-	for i := range parent {
-		if fork.Entries[i].Key != parent[i].Key || stranger[i].Key == parent[i].Key || len(fork.OwnKeys()) > 0 {
-			t.Errorf("keys: parent %v, fork %v, stranger %v; the fork owns %v", parent[i].Key, fork.Entries[i].Key, stranger[i].Key, fork.OwnKeys())
-		}
+func TestWithoutTurnIDsStrangersShareNoKey(t *testing.T) {
+	if one, other := loadText(t, header("one", "")+prompt("yes")), loadText(t, header("other", "")+prompt("yes")); one.Entries[0].Key == other.Entries[0].Key {
+		t.Error("the same word in two sessions has one key")
 	}
 }
 
@@ -141,7 +135,8 @@ func TestDamageIsAWarning(t *testing.T) {
 func TestAnUnknownLayoutIsAnErrorThatNamesTheVersion(t *testing.T) {
 	for _, text := range []string{
 		header("s", `,"history_mode":"sharded"`),
-		header("s", "") + message("user", "use tabs") + line("event_msg", `"type":"new_prompt"`) + message("assistant", "Yes."),
+		header("s", "") + strings.Repeat(line("turn_v2", `"text":"use tabs"`), 9),
+		header("s", `,"history_mode":"paginated"`) + message("user", "use tabs") + line("event_msg", `"type":"new_prompt"`) + message("assistant", "Yes."),
 	} {
 		listing, _ := New().Recognize(t.Context(), histtest.Piped(text))
 		for _, ref := range listing.Refs {

@@ -30,6 +30,9 @@ type rollout struct {
 	started          time.Time
 	forkedFrom       string
 	subagentOf       string
+	paginated        bool
+	// bare marks the first layout, whose lines are the model's items with no time and no events.
+	bare bool
 	// scripted says that a program started the thread, and gave its prompts.
 	scripted bool
 	// base is the rollout whose lines below the ordinal baseEnd come before this one's.
@@ -84,15 +87,30 @@ func readHeader(input transcripts.Input) (rollout, error) {
 		// The header is lost. The name still has the id.
 		r.id = cmp.Or(thread, histfile.Stem(input.Path))
 		return r, nil
-	case thread != "" && first.Get("id").Is(thread):
-		return r, fmt.Errorf("%s is from a Codex that recorded neither its version nor the directory, and cannot be read: move it away", input.Path)
+	case first.Get("id").IsString() && first.Get("instructions").Exists() && !r.started.IsZero() && !first.Get("type").Exists():
+		r.id, r.bare, r.dir = cmp.Or(first.Get("id").Str(), thread, "unknown"), true, dirInContext(file)
+		return r, nil
 	}
 	return r, errNotRollout
 }
 
+var contextDir = regexp.MustCompile(`^<environment_context>\s*(?:<cwd>|Current working directory: )([^<\n]+)`)
+
+// dirInContext returns the directory that a bare rollout's first messages tell the model.
+func dirInContext(file *histfile.File) string {
+	const firstLines = 5
+	for i := 0; i < firstLines && file.Sniff(); i++ {
+		if match := contextDir.FindStringSubmatch(strings.Join(texts(file.Record().Get("content")), "")); match != nil {
+			return match[1]
+		}
+	}
+	return ""
+}
+
 func (r rollout) withHeader(header jsonl.Value) (rollout, error) {
 	r.id, r.dir, r.version = header.Get("id").Str(), header.Get("cwd").Str(), header.Get("cli_version").Str()
-	if mode := header.Get("history_mode").Str(); mode != "" && mode != "legacy" && mode != "paginated" {
+	mode := header.Get("history_mode").Str()
+	if r.paginated = mode == "paginated"; mode != "" && mode != "legacy" && !r.paginated {
 		return r, r.unknownLayout()
 	}
 	if started := header.Get("timestamp").Time(); !started.IsZero() {
