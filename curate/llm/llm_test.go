@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/redact"
@@ -33,14 +34,7 @@ func ask(ctx context.Context, t *testing.T, opts Options) (string, error) {
 // fakeAgent writes a shell script into a scratch home, and returns its path.
 func fakeAgent(t *testing.T, script string) string {
 	t.Helper()
-	home := t.TempDir()
-	t.Setenv("HOME", home)
-	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "COPILOT_") || strings.HasPrefix(name, "OPENCODE_") ||
-			strings.HasPrefix(name, "PI_") || strings.HasPrefix(name, "XDG_") {
-			t.Setenv(name, "")
-		}
-	}
+	home := testkit.Home(t)
 	path := filepath.Join(home, "agent")
 	if err := os.WriteFile(path, []byte("#!/bin/sh\n"+script+"\n"), 0o700); err != nil {
 		t.Fatal(err)

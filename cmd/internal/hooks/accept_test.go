@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/copilot"
@@ -29,12 +30,8 @@ func TestMain(m *testing.M) {
 // newState gives the test a home of its own, with no agent in it or on PATH.
 func newState(t *testing.T) (state State, home string) {
 	t.Helper()
-	home = t.TempDir()
-	t.Setenv("HOME", home)
+	home = testkit.Home(t)
 	t.Setenv("PATH", home)
-	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "COPILOT_HOME", "PI_CODING_AGENT_DIR", "OPENCODE_DB"} {
-		t.Setenv(name, "")
-	}
 	return In(filepath.Join(home, "state"), agents), home
 }
 
