@@ -195,6 +195,9 @@ func (p *filePlan) checkBudget() error {
 		if size := agentsmd.Size(chain); size > budget && size > agentsmd.Size(before) {
 			return p.overBudget(agent, chain)
 		}
+		if err := agentsmd.CheckLimits(p.Agents, p.planned(p.pending), draft.Path, dirs...); err != nil {
+			return err
+		}
 	}
 	return nil
 }
