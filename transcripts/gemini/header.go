@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,8 +62,8 @@ func readHeader(input transcripts.Input) (sessionFile, error) {
 		if first.Get("kind").Is("subagent") {
 			f.nameParent()
 		}
-		f.firstSaid = firstSaid(file)
-		return f, nil
+		err := f.findFirstMessage(file)
+		return f, err
 	}
 	if torn := tornHeader.FindStringSubmatch(head(input)); torn != nil {
 		f.id, f.projectHash = torn[1], torn[2]
@@ -108,20 +109,31 @@ func logFingerprint(path string) string {
 	return fmt.Sprintf("%x@%x", from+int64(len(tail)), crc32.ChecksumIEEE(tail[max(0, len(tail)-compared):]))
 }
 
-// firstSaid returns the time of the first message after the header, in milliseconds.
-// A session made with --session-file has that of the one it copied, after one notice.
-func firstSaid(file *histfile.File) int64 {
-	for lines := 0; lines < 3 && (lines == 0 || file.Sniff()); lines++ {
+// findFirstMessage reads on from the header. A session made with --session-file starts at
+// the time of the one it copied. With only unknown records, the layout is unknown.
+func (f *sessionFile) findFirstMessage(file *histfile.File) error {
+	header := file.Record()
+	messages := header.Get("messages")
+	// Only a whole session in one object is indented, and it always has the list.
+	known, unknown := false, !messages.IsArray() && (messages.Exists() || slices.Contains(header.Raw(), '\n'))
+	for more := true; more; more = file.Next() {
 		record := file.Record()
-		for message := range cmp.Or(record.Get("messages"), record.Get("$set").Get("messages")).All() {
-			record = message
-			break
+		stored := slices.Values([]jsonl.Value{record})
+		if isRecord(record) && !isMessage(record) {
+			stored = cmp.Or(record.Get("messages"), record.Get("$set").Get("messages")).All()
 		}
-		if at := record.Get("timestamp").Time(); !at.IsZero() && !record.Get("type").Is("info") {
-			return at.UnixMilli()
+		for message := range stored {
+			known, unknown = known || isMessage(message), unknown || !isMessage(message)
+			if isMessage(message) && !message.Get("type").Is("info") {
+				f.firstSaid = max(0, message.Get("timestamp").Time().UnixMilli())
+				return nil
+			}
 		}
 	}
-	return 0
+	if unknown && !known {
+		return f.unknownLayout()
+	}
+	return nil
 }
 
 // nameParent reads a subagent's parent from its folder. Older releases keep the file

@@ -29,8 +29,6 @@ type logReader struct {
 	at    time.Time
 	// justRewound is set while the last line was a rewind.
 	justRewound bool
-	// messages and unknown count what was and was not understood.
-	messages, unknown int
 }
 
 func (s session) read(ctx context.Context, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
@@ -59,9 +57,6 @@ func (f sessionFile) readLog(ctx context.Context, options transcripts.ReadOption
 	defer file.Close()
 	r := &logReader{file: file, toolOutput: options.ToolOutput, at: f.started}
 	problems, err := file.Each(ctx, r.take)
-	if err == nil && r.messages == 0 && r.unknown > 0 {
-		err = f.unknownLayout()
-	}
 	return r, problems, err
 }
 
@@ -93,13 +88,8 @@ func (r *logReader) takeHeader(header jsonl.Value) bool {
 		return false
 	}
 	r.sessionID = id
-	messages := header.Get("messages")
-	for stored := range messages.All() {
+	for stored := range header.Get("messages").All() {
 		r.takeMessage(stored)
-	}
-	// Only a whole session in one object is indented, and it always has the list.
-	if !messages.IsArray() && (messages.Exists() || slices.Contains(header.Raw(), '\n')) {
-		r.unknown++
 	}
 	return true
 }
@@ -121,11 +111,9 @@ func (r *logReader) takeSet(set jsonl.Value, justRewound bool) {
 func (r *logReader) takeMessage(stored jsonl.Value) {
 	m, known := parseMessage(stored, r.toolOutput)
 	if !known {
-		r.unknown++
 		r.file.Reject("skipped: not a record that Gemini CLI wrote up to version " + newestRelease)
 		return
 	}
-	r.messages++
 	if m.time.After(r.at) {
 		r.at = m.time
 	}

@@ -123,10 +123,6 @@ func TestUnknownLayoutIsAnErrorThatNamesTheVersion(t *testing.T) {
 	} {
 		path := histtest.WriteFile(t, filepath.Join(newHome(t), "tmp/ledger/chats/session-2026-05-01T09-00-abcd1234.jsonl"), content)
 		listing := New().Find(t.Context(), transcripts.Search{})
-		for _, ref := range listing.Refs {
-			_, err := ref.Read(t.Context(), transcripts.ReadOptions{})
-			listing.Errors = append(listing.Errors, err)
-		}
 		if message := fmt.Sprint(listing.Errors); !strings.Contains(message, want) || !strings.Contains(message, path) {
 			t.Errorf("%q gives %s, want %s", content, message, want)
 		}
