@@ -67,13 +67,24 @@ linters:
             - {pkg: hmem-import/importer, desc: transcripts is the lowest layer}
             - {pkg: hmem-import/curate, desc: transcripts is the lowest layer}
             - {pkg: hmem-import/inbox, desc: transcripts is the lowest layer}
-            - {pkg: hmem-import/manifest$, desc: transcripts is the lowest layer}
-        parent-of-readers:
-          files: ["**/transcripts/*.go", "!$test"]
+            - {pkg: hmem-import/manifest, desc: transcripts is the lowest layer}
+        agents:
+          files: ["$all", "!$test", "!**/app/agents.go", "!**/importer/bank/**", "!**/testkit/**", "!**/cmd/internal/tools/**"]
+          list-mode: lax
           deny:
-            - {pkg: hmem-import/transcripts/pi, desc: a parent never imports its readers}
-            - {pkg: hmem-import/transcripts/copilot, desc: a parent never imports its readers}
-            - {pkg: hmem-import/transcripts/opencode, desc: a parent never imports its readers}
+            - {pkg: hmem-import/transcripts/, desc: only app/agents.go and the memory plugins import an agent}
+          allow:
+            - hmem-import/transcripts/agent
+            - hmem-import/transcripts/internal
+            - hmem-import/transcripts/project
+            - hmem-import/transcripts/redact
+            - hmem-import/transcripts/scrub
+            - hmem-import/transcripts/textfile
+        hooks:
+          files: ["**/cmd/internal/hooks/**", "**/curate/llm/**"]
+          deny:
+            - {pkg: hmem-import/curate$, desc: hooks and llm know nothing of candidates}
+            - {pkg: hmem-import/curate/distill, desc: hooks and llm know nothing of candidates}
         stores:
           files: ["**/manifest/**", "**/inbox/**"]
           deny:

@@ -14,7 +14,7 @@ const (
 	ReviewFinished = "Memory review finished"
 )
 
-// reviewCommand is all that Copilot CLI stores of our review prompt.
+// reviewCommand is all that some agents store of our review prompt.
 const reviewCommand = "/memory-review"
 
 var (

@@ -15,8 +15,11 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
+
+	"hmem-import/internal/testkit"
 )
 
 // These tests run the hook and its detached worker as real processes.
@@ -265,4 +268,37 @@ func TestHookOnAFullDisk(t *testing.T) {
 	}
 	w.run("hook", "retry")
 	w.wantEntries("pnpm")
+}
+
+func TestTheNextHookPicksUpAKilledSession(t *testing.T) {
+	t.Parallel()
+	for _, next := range []string{"quit", "start"} {
+		w := newHookWorld(t)
+		w.run("hook", "install", "--agent", "pi")
+		installed := time.Now().Add(-24 * time.Hour)
+		w.check(os.Chtimes(filepath.Join(w.home, ".pi/agent/extensions/hmem-import.ts"), installed, installed))
+		for id, s := range map[string]struct {
+			dir, said string
+			age       time.Duration
+		}{
+			"killed":         {"shop", hookRule, time.Hour},
+			"before-install": {"shop", "Never mock the database in tests.", 48 * time.Hour},
+			"elsewhere":      {"blog", "Never commit generated files.", time.Hour},
+			"running":        {"shop", "Hello.", 0},
+		} {
+			w.write(s.dir+"/README.md", "")
+			w.check(testkit.WritePi(filepath.Join(w.home, ".pi/agent"), testkit.Said(id, filepath.Join(w.home, s.dir), time.Now().Add(-s.age), s.said)))
+		}
+		if next == "quit" {
+			w.quit(w.session("next", "Hello."))
+		} else {
+			w.run("hook", "notice", "--agent", "pi")
+		}
+		w.await("the killed session", func() bool { return strings.Contains(w.read("state/hook/log.jsonl"), `"killed"`) })
+		w.awaitSpool()
+		w.wantEntries("pnpm")
+		if log := w.read("state/hook/log.jsonl"); next == "start" && strings.Contains(log, "running") {
+			t.Errorf("the session that was starting was read:%s", log)
+		}
+	}
 }

@@ -51,7 +51,9 @@ func chainOn(disk agent.Files, a agent.Agent, dir string) []File {
 		}
 	}
 	for _, file := range slices.Clone(c.files) {
-		c.addImports(file, wanted.ImportDepth, dir)
+		if wanted.IgnoresImports == nil || !wanted.IgnoresImports(file.Path) {
+			c.addImports(file, wanted.ImportDepth, dir)
+		}
 	}
 	return c.files
 }

@@ -80,7 +80,7 @@ func (c *chain) pathsOf(file File, key string) string {
 	for _, value := range values {
 		text, _ := value.(string)
 		for pattern := range strings.SplitSeq(text, ",") {
-			if pattern = strings.TrimSpace(pattern); pattern == "**" || pattern == "**/*" {
+			if pattern = strings.TrimSpace(pattern); slices.Contains([]string{"*", "**", "**/*"}, pattern) {
 				return ""
 			} else if pattern != "" {
 				patterns = append(patterns, pattern)

@@ -1,4 +1,4 @@
-// Package pimemories reads the inbox of pi-memories, an extension for Pi.
+// Package pimemories reads the inbox of the extension pi-memories.
 //
 // That inbox is a run of batches, each a dated heading, a working directory and
 // a model's answer. The answer should be bullets under three headings, but

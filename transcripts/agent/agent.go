@@ -124,21 +124,6 @@ func (l List) Sources() []transcripts.Source {
 	return each(l, func(a Agent) transcripts.Source { return a })
 }
 
-// SourcesWithPrompts returns readers that also find what each [PromptKeeper] has.
-func (l List) SourcesWithPrompts() []transcripts.Source {
-	return each(l, func(a Agent) transcripts.Source { return withPrompts{a} })
-}
-
-type withPrompts struct{ transcripts.Source }
-
-func (s withPrompts) Find(ctx context.Context, search transcripts.Search) transcripts.Listing {
-	listing := s.Source.Find(ctx, search)
-	if keeper, ok := s.Source.(PromptKeeper); ok {
-		listing.Add(keeper.FindPrompts(ctx, search))
-	}
-	return listing
-}
-
 func each[T any](l List, get func(Agent) T) []T {
 	values := make([]T, len(l))
 	for i, a := range l {

@@ -21,6 +21,8 @@ type Instructions struct {
 	LimitSetting string
 	// ImportDepth is how many levels of @path imports the agent follows.
 	ImportDepth int
+	// IgnoresImports reports a file among Global and Project whose imports it does not follow. It may be nil.
+	IgnoresImports func(path string) bool
 	// ScopeKey returns the key, if any, with which a file's front matter can limit it
 	// to some paths. Such a file is not loaded at the start. ScopeKey may be nil.
 	ScopeKey func(path string) string

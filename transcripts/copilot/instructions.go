@@ -12,7 +12,10 @@ import (
 const scopedSuffix = ".instructions.md"
 
 func (source) Instructions(files agent.Files, dir string) agent.Instructions {
-	return agent.Instructions{Global: globalInstructions(files), Project: projectInstructions(files, dir), ImportDepth: 5, ScopeKey: scopeKey}
+	return agent.Instructions{
+		Global: globalInstructions(files), Project: projectInstructions(files, dir), ImportDepth: 10, ScopeKey: scopeKey,
+		IgnoresImports: func(path string) bool { return scopeKey(path) != "" || filepath.Base(path) == "GEMINI.md" },
+	}
 }
 
 func scopeKey(path string) string {
@@ -37,8 +40,13 @@ func globalInstructions(files agent.Files) []string {
 }
 
 func projectInstructions(files agent.Files, dir string) (paths []string) {
-	for _, ancestor := range agent.Ancestors(dir, cmp.Or(agent.GitRoot(dir), dir)) {
-		paths = append(paths, agent.Join(ancestor, ".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md")...)
+	root := cmp.Or(agent.GitRoot(dir), dir)
+	for _, ancestor := range agent.Ancestors(dir, root) {
+		paths = append(paths, agent.Join(ancestor, ".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md")...)
+		if ancestor != root && ancestor != dir {
+			paths = append(paths, filepath.Join(ancestor, ".claude", "CLAUDE.md"))
+			continue
+		}
 		paths = append(paths, files.Below(filepath.Join(ancestor, ".github", "instructions"), scopedSuffix)...)
 		paths = append(paths, files.Below(filepath.Join(ancestor, ".claude", "rules"), ".md")...)
 	}

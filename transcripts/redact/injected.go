@@ -109,7 +109,7 @@ func asInjected(s string, t tag) (tag, bool) {
 		}
 		t.from -= len(before) - heading
 		return t, true
-	case "file": // how Pi attaches a file named with @
+	case "file": // a file attached with @
 		name := path.Base(strings.ReplaceAll(strings.TrimRight(s[t.from:t.to], `"'> `), `\`, "/"))
 		return t, slices.Contains(instructionFiles, strings.ToLower(name[strings.LastIndexAny(name, `"'`)+1:]))
 	}
@@ -131,7 +131,7 @@ func IsMemoryTool(name string) bool {
 	if before, verb, ok := strings.Cut(name, "memory_"); ok && !alnum[byteAt(before, len(before)-1)] {
 		return slices.Contains(memoryToolVerbs, verb)
 	}
-	return name == "store_memory" || name == "vote_memory" // built into Copilot
+	return name == "store_memory" || name == "vote_memory" // an agent's built-in memory
 }
 
 // Recalled is a block of recalled memory that a plugin put into a text.

@@ -123,7 +123,7 @@ func (a *App) auditorWithHistory(ctx context.Context, options AuditOptions) (*au
 	if err != nil || options.Check {
 		return auditor, &history{}, err
 	}
-	h, err := a.findHistory(ctx, Selection{Agents: options.Agents, AllProjects: options.AllProjects}, nil)
+	h, err := a.findHistory(ctx, Selection{Agents: options.Agents, AllProjects: options.AllProjects, prompts: true}, nil)
 	if err == nil {
 		auditor.Manifest, err = a.recordHistory(ctx, h, writeMode(options.DryRun))
 	}

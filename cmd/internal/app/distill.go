@@ -69,6 +69,7 @@ func (a *App) Distill(ctx context.Context, options DistillOptions) (*DistillRepo
 	case options.ChooseModel && options.Ask == nil:
 		return nil, UsageErrorf("--choose-model needs a terminal, and neither --yes nor --dry-run; elsewhere use --extractor or distill.extractor")
 	}
+	options.Selection.prompts = true
 	h, err := a.findHistory(ctx, options.Selection, options.Paths)
 	if err != nil {
 		return nil, err

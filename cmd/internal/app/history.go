@@ -10,6 +10,7 @@ import (
 
 	"hmem-import/cmd/internal/config"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
 )
 
@@ -23,6 +24,8 @@ type Selection struct {
 	Sessions []string
 	// Window must be applied to each session once it is loaded.
 	Window transcripts.Window
+	// prompts adds the sessions of which only the prompts are left. They are not for importing.
+	prompts bool
 }
 
 // history is the sessions that a command is about.
@@ -53,7 +56,7 @@ func (a *App) findHistory(ctx context.Context, selection Selection, paths []stri
 		return nil, err
 	}
 	inScope := scopeOf(selection, current, len(paths) > 0)
-	listing := a.list(ctx, selection.Agents, paths, settings, transcripts.Search{
+	listing := a.list(ctx, selection, paths, settings, transcripts.Search{
 		Dirs:  slices.Compact([]string{current.Dir, current.Root}),
 		Wants: func(dir string) bool { return dir == "" || inScope(a.resolver.Resolve(dir)) },
 	})
@@ -97,14 +100,18 @@ func scopeOf(selection Selection, current project.Project, namedPaths bool) func
 	return func(p project.Project) bool { return p.Root == current.Root }
 }
 
-func (a *App) list(ctx context.Context, agents AgentFilter, paths []string, settings *config.Settings, search transcripts.Search) transcripts.Listing {
+func (a *App) list(ctx context.Context, selection Selection, paths []string, settings *config.Settings, search transcripts.Search) transcripts.Listing {
 	if len(paths) > 0 {
 		return transcripts.Open(ctx, sources(), a.resolvePaths(paths), a.Stdin)
 	}
 	listing := transcripts.Open(ctx, sources(), config.Strings(settings.HistoryPaths), nil)
-	for _, source := range sources() {
-		if agents.Admits(source.Agent()) {
-			listing.Add(source.Find(ctx, search))
+	for _, each := range Agents {
+		if !selection.Agents.Admits(each.Agent()) {
+			continue
+		}
+		listing.Add(each.Find(ctx, search))
+		if keeper, ok := each.(agent.PromptKeeper); ok && selection.prompts {
+			listing.Add(keeper.FindPrompts(ctx, search))
 		}
 	}
 	return listing

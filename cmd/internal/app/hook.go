@@ -4,16 +4,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"hmem-import/cmd/internal/hooks"
+	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/agent"
 )
 
-func (a *App) startHookWorker() error { return a.hooks.StartWorker("hook", "work") }
+func (a *App) startHookWorker(args ...string) error {
+	return a.hooks.StartWorker(append([]string{"hook", "work"}, args...)...)
+}
 
 // hookHealth is what status and doctor say of the hook. It writes nothing.
 func (a *App) hookHealth() (hooks.Health, error) {
@@ -41,9 +47,55 @@ func (a *App) PreviewQuit(caller transcripts.Agent) ([]hooks.Job, error) {
 	return a.hooks.Preview(caller, a.Stdin)
 }
 
-// WorkOffJobs is the background worker.
-func (a *App) WorkOffJobs(ctx context.Context) error {
-	return a.hooks.Work(ctx, a.hookHandler())
+// WorkOffJobs is the background worker. It also takes the sessions that no hook has reported, in the
+// projects of its jobs and in startedIn, the directory in which an agent has just started.
+func (a *App) WorkOffJobs(ctx context.Context, startedIn string) error {
+	handle, dirs := a.hookHandler(), map[string]bool{}
+	err := a.hooks.Work(ctx, func(ctx context.Context, job hooks.Job) (hooks.Result, error) {
+		dirs[job.Dir] = true
+		return handle(ctx, job)
+	})
+	if err != nil {
+		return err
+	}
+	// The session that is starting has not been missed.
+	queued := a.queueMissed(ctx, startedIn, time.Now().Add(-time.Minute))
+	for dir := range dirs {
+		queued = a.queueMissed(ctx, dir, time.Now()) || queued
+	}
+	if !queued {
+		return nil
+	}
+	return a.hooks.Work(ctx, handle)
+}
+
+// queueMissed queues the unread sessions in dir's project that began before a time, and have been
+// active since their agent got the hook. What cannot be read is left for status to report.
+func (a *App) queueMissed(ctx context.Context, dir string, before time.Time) (queued bool) {
+	if dir == "" {
+		return false
+	}
+	there := a.child(dir)
+	defer there.Close()
+	current, err := there.project()
+	since := a.hooks.InstalledSince(current.Checkout)
+	if err != nil || len(since) == 0 {
+		return false
+	}
+	m, manifestErr := there.manifest(ctx, manifest.ReadOnly)
+	h, err := there.findHistory(ctx, Selection{Agents: slices.Collect(maps.Keys(since))}, nil)
+	if err != nil || manifestErr != nil {
+		return false
+	}
+	unread, _ := there.unreadSessions(ctx, m, h)
+	var jobs []hooks.Job
+	for _, s := range unread {
+		// Older history goes to a model only when the user asks, whatever has touched its files.
+		if installed := since[s.Agent]; s.Started.Before(before) && (s.Started.After(installed) || s.hasGrown && s.lastActive().After(installed)) {
+			jobs = append(jobs, hooks.Job{Agent: s.Agent, Session: s.ID, Dir: s.Project.Dir, Path: s.Path})
+		}
+	}
+	return a.hooks.QueueMissed(jobs)
 }
 
 // HookJobs returns the jobs that wait or have failed, and drops them if discard is set.
@@ -68,9 +120,9 @@ func (a *App) HookNotice(ctx context.Context, caller transcripts.Agent) (string,
 	if hooks.InsideWorker() {
 		return "", nil
 	}
-	// An agent's start is the first chance for jobs that a reboot has cut short.
-	if a.hooks.HasWork() {
-		if err := a.startHookWorker(); err != nil {
+	// An agent's start is the first chance for jobs that a reboot has cut short, and for sessions that were killed.
+	if current, _ := a.project(); a.hooks.HasWork() || len(a.hooks.InstalledSince(current.Checkout)) > 0 {
+		if err := a.startHookWorker("--started-in=" + current.Dir); err != nil {
 			return "", err
 		}
 	}

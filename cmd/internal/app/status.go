@@ -19,6 +19,7 @@ import (
 type StatusReport struct {
 	Project  string        `json:"project"`
 	Sessions SessionCounts `json:"sessions"`
+	Expiring []Expiry `json:"expiring"`
 	Inbox    InboxCounts   `json:"inbox"`
 	// RulesNotWorking are those that the user has had to repeat since they were written.
 	RulesNotWorking []*audit.Rule  `json:"rules_not_working"`
@@ -121,10 +122,11 @@ func (r *StatusReport) countSessions(ctx context.Context, a *App, m *manifest.Ma
 	if err != nil {
 		return err
 	}
-	distilled, err := m.DistilledSessions(ctx)
+	unread, err := a.unreadSessions(ctx, m, h)
 	if err != nil {
 		return err
 	}
+	r.Sessions.New, r.Expiring = len(unread), expiries(Agents, unread, time.Now())
 	imports, err := m.Imports(ctx)
 	if err != nil {
 		return err
@@ -133,10 +135,7 @@ func (r *StatusReport) countSessions(ctx context.Context, a *App, m *manifest.Ma
 		session     transcripts.Identity
 		fingerprint string
 	}
-	fingerprints, imported := map[transcripts.Identity]string{}, map[reading]bool{}
-	for i := range distilled {
-		fingerprints[distilled[i].Identity] = distilled[i].Fingerprint
-	}
+	imported := map[reading]bool{}
 	for _, checkpoint := range imports {
 		imported[reading{checkpoint.Session, checkpoint.Fingerprint}] = true
 		here := checkpoint.Project == r.Project
@@ -150,9 +149,6 @@ func (r *StatusReport) countSessions(ctx context.Context, a *App, m *manifest.Ma
 			continue
 		}
 		r.Sessions.Total++
-		if last, known := fingerprints[placed.Identity()]; !known || last != placed.Fingerprint {
-			r.Sessions.New++
-		}
 		if !imported[reading{placed.Identity(), placed.Fingerprint}] {
 			r.Sessions.NotImported++
 		}
@@ -203,7 +199,7 @@ func (r *StatusReport) countDocuments(ctx context.Context, m *manifest.Manifest)
 	return nil
 }
 
-// nextStep names the most pressing command: first what is stuck, then what waits.
+// nextStep names the most pressing command: first what would be lost or is stuck, then what waits.
 // Entries that were left for later come after what would add to them.
 func (r *StatusReport) nextStep(selection Selection) string {
 	scope := ""
@@ -214,6 +210,8 @@ func (r *StatusReport) nextStep(selection Selection) string {
 		scope += " --all-projects"
 	}
 	switch {
+	case len(r.Expiring) > 0:
+		return "hmem-import distill" + scope
 	case len(r.Backlog) > 0 || slices.ContainsFunc(r.Banks, func(b *BankCounts) bool { return b.ConsolidationHeld }):
 		return "hmem-import retry"
 	case len(r.Hook.Problems) > 0:

@@ -107,7 +107,9 @@ func (c *hookRetryCmd) Run(ctx context.Context, a *env) error {
 	return fmt.Errorf("%s failed again", count(failed, "session"))
 }
 
-type hookWorkCmd struct{}
+type hookWorkCmd struct {
+	StartedIn string `hidden:"" help:"The directory in which an agent has just started."`
+}
 
 func (*hookWorkCmd) Help() string {
 	return `Example:
@@ -115,7 +117,7 @@ func (*hookWorkCmd) Help() string {
   hmem-import hook work`
 }
 
-func (*hookWorkCmd) Run(ctx context.Context, a *env) error { return a.WorkOffJobs(ctx) }
+func (c *hookWorkCmd) Run(ctx context.Context, a *env) error { return a.WorkOffJobs(ctx, c.StartedIn) }
 
 type hookNoticeCmd struct{ callerFlag }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"hmem-import/cmd/internal/app"
 	"hmem-import/curate/audit"
@@ -48,6 +49,13 @@ func writeStatus(w io.Writer, r *app.StatusReport) {
 	fmt.Fprintf(w, "Sessions:   %s, %s new since the last distill", thousands(r.Sessions.Total), thousands(r.Sessions.New))
 	if r.ImportsHere {
 		fmt.Fprintf(w, ", %s not yet imported", thousands(r.Sessions.NotImported))
+	}
+	for _, e := range r.Expiring {
+		when := "from " + e.From.Local().Format(time.DateOnly)
+		if e.From.Before(time.Now()) {
+			when = "when it next runs"
+		}
+		fmt.Fprintf(w, "\n            %s will delete %s, %s; it keeps them longer with %s", e.Title, count(e.Sessions, "unread session"), when, e.Setting)
 	}
 	fmt.Fprintf(w, "\nInbox:      %s waiting, %s ticked\n", count(r.Inbox.Waiting, "candidate"), thousands(r.Inbox.Ticked))
 	writeStatusRules(w, r, "Repeated:", audit.Repeated, r.RulesNotWorking)

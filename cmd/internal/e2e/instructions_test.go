@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,8 +24,10 @@ func TestAuditListsTheFilesThatEachAgentLoads(t *testing.T) {
 			".github/instructions/all3.instructions.md": "---\napplyTo: \"*\"\n---\n",
 			".claude/rules/go.md":                       "---\npaths:\n  - \"**/*.go\"\n---\n",
 			".claude/rules/all.md":                      "---\npaths:\n  - \"**\"\n---\n",
-			"docs/1.md":                                 "@2.md\n\n", "docs/2.md": "@3.md\n\n", "docs/3.md": "@4.md\n\n", "docs/4.md": "@5.md\n\n", "docs/5.md": "@6.md\n\n", "docs/6.md": "@7.md\n\n", "docs/7.md": "@1.md\n\n",
-			"docs/span.md": "", "docs/fence.md": "", "../outside.md": "",
+			"docs/span.md":                              "", "docs/fence.md": "", "../outside.md": "",
+		}
+		for depth := 1; depth <= 12; depth++ {
+			files[fmt.Sprintf("docs/%d.md", depth)] = fmt.Sprintf("@%d.md\n\n", depth%12+1)
 		}
 		for _, dir := range []string{"", "a", "a/b"} {
 			for _, name := range []string{
@@ -39,6 +42,7 @@ func TestAuditListsTheFilesThatEachAgentLoads(t *testing.T) {
 				}
 			}
 		}
+		delete(files, "a/b/CLAUDE.md")
 		files["AGENTS.md"] += "See @docs/1.md and `@docs/span.md`.\n\n```\n@docs/fence.md\n```\n\n@../outside.md\n\n"
 		for name, start := range files {
 			box.Write(filepath.Join(box.Project, name), start+"- The rule of ("+name+").\n")

@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -186,6 +187,30 @@ func TestATerminalHoldsItsSessionUntilItQuitsOrDies(t *testing.T) {
 	if say("open", noSuchProcess); !state.HasWork() {
 		t.Error("a dead terminal still holds its session")
 	}
+}
+
+func TestAMissedSessionIsQueuedOnceAndAnOpenOneSeldom(t *testing.T) {
+	state, home := newState(t)
+	synctest.Test(t, func(t *testing.T) {
+		missed := []Job{{Agent: transcripts.Pi, Session: "s-1", Path: filepath.Join(home, "s-1.jsonl")}}
+		write(t, missed[0].Path, "")
+		touch := func() { must(t, os.Chtimes(missed[0].Path, time.Now(), time.Now())) }
+		if touch(); !state.QueueMissed(missed) || state.QueueMissed(missed) {
+			t.Fatalf("jobs = %+v", jobsOf(t, state))
+		}
+		must(t, state.Work(t.Context(), func(context.Context, Job) (Result, error) { return Result{Outcome: Done}, nil }))
+		if time.Sleep(2 * missedPause); state.QueueMissed(missed) {
+			t.Error("queued again though it has not changed")
+		}
+		if touch(); !state.QueueMissed(missed) {
+			t.Error("not queued though it has grown")
+		}
+		must(t, state.Work(t.Context(), func(context.Context, Job) (Result, error) { return Result{Outcome: Done}, nil }))
+		time.Sleep(time.Minute)
+		if touch(); state.QueueMissed(missed) {
+			t.Error("queued again after a minute")
+		}
+	})
 }
 
 func TestAJobWithNoContentIsStillAJob(t *testing.T) {

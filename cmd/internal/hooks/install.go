@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -128,6 +129,19 @@ func (s State) isInstalled(site Site) bool {
 	})
 }
 
+// InstalledSince returns, for each agent that has the hook for the user or in repo, when it was last written.
+func (s State) InstalledSince(repo string) map[transcripts.Agent]time.Time {
+	since := map[transcripts.Agent]time.Time{}
+	for _, a := range s.agents {
+		for _, site := range []Site{{a, repo}, {a, ""}} {
+			if info, err := os.Stat(site.files()[0].Path); err == nil && s.isInstalled(site) {
+				since[a.Agent()] = info.ModTime()
+			}
+		}
+	}
+	return since
+}
+
 // plan says how to put ours into a file, or take it out.
 func (s Site) plan(file agent.HookFile, empty []jsontext.Pointer, install bool) Change {
 	change := Change{Agent: s.Name(), Path: file.Path, empty: empty}
@@ -194,6 +208,8 @@ func (c *Change) planEntries(want string, install bool) error {
 	}
 	onlyOurs := remove(&file.root, "", c.empty)
 	switch {
+	case !install && onlyOurs && slices.Contains(c.empty, wholeFile):
+		c.Action, c.after = Update, slices.Concat(file.bom, file.root.BeforeExtra, file.root.AfterExtra)
 	case !install && onlyOurs && !bytes.Contains(file.bytes(), []byte("/")): // A comment is the user's.
 		c.Action = Remove
 	case !install:

@@ -18,6 +18,8 @@ import (
 type sharedFile struct {
 	bom  []byte
 	root hujson.Value
+	// blank says that the file had no object.
+	blank bool
 }
 
 func parseShared(path string, data []byte) (*sharedFile, error) {
@@ -28,7 +30,7 @@ func parseShared(path string, data []byte) (*sharedFile, error) {
 		return nil, err
 	}
 	if len(bytes.TrimSpace(text)) == 0 {
-		text = []byte("{}\n")
+		text, file.blank = slices.Concat(text, []byte("{}")), true
 	}
 	var err error
 	if file.root, err = hujson.Parse(bytes.Clone(text)); err != nil || file.root.Value.Kind() != '{' {
@@ -91,8 +93,14 @@ func isEmpty(value *hujson.Value) bool {
 	return false
 }
 
+// wholeFile is the place of a file that has no object.
+const wholeFile jsontext.Pointer = "file"
+
 // emptyPlaces returns the objects and arrays that hold nothing.
 func (f *sharedFile) emptyPlaces() (places []jsontext.Pointer) {
+	if f.blank {
+		return []jsontext.Pointer{wholeFile}
+	}
 	walk(&f.root, "", func(value *hujson.Value, pointer jsontext.Pointer) {
 		if isEmpty(value) {
 			places = append(places, pointer)

@@ -84,6 +84,29 @@ func (s State) enqueue(job Job) error {
 	return removeIfThere(s.holdFile(job))
 }
 
+// missedPause keeps a session that is still open in another terminal from being read at every hook.
+const missedPause = time.Hour
+
+// QueueMissed queues sessions whose quit was never reported, and says whether it took any. It
+// passes over those that are queued, lately handled, or not written to since they were handled.
+func (s State) QueueMissed(missed []Job) (queued bool) {
+	jobs, err := s.Jobs()
+	events := s.events()
+	for _, job := range missed {
+		handledSince := time.Now().Add(-missedPause)
+		if info, err := os.Stat(job.Path); err == nil && info.ModTime().Before(handledSince) {
+			handledSince = info.ModTime().Truncate(time.Second)
+		}
+		isQueued := func(other Job) bool { return other.Agent == job.Agent && other.Session == job.Session }
+		isHandled := func(e Event) bool { return e.Agent == job.Agent && e.Session == job.Session && !e.Time.Before(handledSince) }
+		if err == nil && isPlainID(job.Session) && !slices.ContainsFunc(jobs, isQueued) && !slices.ContainsFunc(events, isHandled) {
+			job.Queued = time.Now()
+			queued = s.enqueue(job) == nil || queued
+		}
+	}
+	return queued
+}
+
 // Jobs returns the latest job of each session in the spool, oldest first.
 func (s State) Jobs() ([]Job, error) {
 	latest, _, err := s.readSpool()
