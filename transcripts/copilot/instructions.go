@@ -13,7 +13,7 @@ const scopedSuffix = ".instructions.md"
 
 func (source) Instructions(files agent.Files, dir string) agent.Instructions {
 	return agent.Instructions{
-		Global: globalInstructions(files), Project: projectInstructions(files, dir), ImportDepth: 10, ScopeKey: scopeKey,
+		Global: globalInstructions(files), Project: projectInstructions(files, dir), ImportDepth: 8, ScopeKey: scopeKey,
 		IgnoresImports: func(path string) bool { return scopeKey(path) != "" || filepath.Base(path) == "GEMINI.md" },
 	}
 }
