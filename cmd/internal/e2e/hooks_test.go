@@ -298,3 +298,19 @@ func TestHookImportsWithinTheDailyCap(t *testing.T) {
 		t.Errorf("status:\n%s", status)
 	}
 }
+
+func TestASessionThatCalledNoHookIsTakenAtTheNextQuit(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, []harness.Agent{harness.Pi, harness.Copilot, harness.OpenCode1}, func(t *testing.T, box *harness.Sandbox, agent *harness.Driver) {
+		u := hookUser{t, box, agent}
+		box.Run("hook", "install", "--agent", agent.Name).OK()
+		// This silences the hook, as a kill would.
+		box.Env["HMEM_WORKER"] = "1"
+		agent.Ask(hookRuleOnce)
+		delete(box.Env, "HMEM_WORKER")
+		u.wantInbox()
+		agent.Ask("Say hello.")
+		u.awaitCandidate("pnpm")
+		u.wantInbox("pnpm")
+	})
+}

@@ -15,7 +15,7 @@ import (
 // Every file that might be loaded gets a rule of its own. Those in the agent's prompt must
 // be the ones that audit lists for it.
 func TestAuditListsTheFilesThatEachAgentLoads(t *testing.T) {
-	harness.EachAgent(t, func(t *testing.T, box *harness.Sandbox, agent *harness.Driver) {
+	harness.Each(t, harness.All, func(t *testing.T, box *harness.Sandbox, agent *harness.Driver) {
 		files := map[string]string{
 			".github/instructions/go.instructions.md":   "---\napplyTo: \"**/*.go\"\n---\n",
 			".github/instructions/bare.instructions.md": "---\napplyTo: **/*.go\n---\n",

@@ -26,7 +26,7 @@ func TestPromotedRulesReachEachAgentsModel(t *testing.T) {
 		globalRule  = "Answer in short numbered paragraphs."
 		claudeRule  = "Prices are stored in whole cents."
 	)
-	harness.EachAgent(t, func(t *testing.T, box *harness.Sandbox, agent *harness.Driver) {
+	harness.Each(t, harness.All, func(t *testing.T, box *harness.Sandbox, agent *harness.Driver) {
 		expectSent := func(rules ...string) {
 			t.Helper()
 			agent.Ask("Say hello.")

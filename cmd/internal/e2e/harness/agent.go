@@ -46,10 +46,19 @@ var (
 	}
 )
 
-// EachAgent runs a parallel subtest for each agent, installed in a sandbox of its own.
+// All are the agents under test.
+var All = []Agent{Pi, Copilot, OpenCode1, OpenCode2, Codex, Gemini}
+
+// EachAgent is [Each] for the agents that start quickly and run a hook unasked.
 func EachAgent(t *testing.T, test func(t *testing.T, box *Sandbox, agent *Driver)) {
 	t.Helper()
-	for _, agent := range []Agent{Pi, Copilot, OpenCode1, OpenCode2} {
+	Each(t, []Agent{Pi, Copilot, OpenCode1, OpenCode2}, test)
+}
+
+// Each runs a parallel subtest for each agent, installed in a sandbox of its own.
+func Each(t *testing.T, agents []Agent, test func(t *testing.T, box *Sandbox, agent *Driver)) {
+	t.Helper()
+	for _, agent := range agents {
 		t.Run(agent.Label, func(t *testing.T) {
 			t.Parallel()
 			box := NewSandbox(t)
