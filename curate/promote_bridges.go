@@ -107,7 +107,9 @@ func (r *promoter) undoBridges(ctx context.Context, undone []*manifest.Promotion
 	for _, row := range bridges {
 		isInTarget := func(p *manifest.Promotion) bool { return p.Place == project.RealPath(row.Document) && !p.TakesOut() }
 		stays := func(p *manifest.Promotion) bool { return isInTarget(p) && p.InForce() && !slices.Contains(undone, p) }
-		if !slices.ContainsFunc(undone, isInTarget) || slices.ContainsFunc(r.journal, stays) {
+		// An undo that was cut short has no rows left, so the whole journal is asked.
+		wasOurs := func(p *manifest.Promotion) bool { return isInTarget(p) && p.Candidate == entry.ID }
+		if !slices.ContainsFunc(r.journal, wasOurs) || slices.ContainsFunc(r.journal, stays) {
 			continue
 		}
 		row.State, row.Undone = manifest.PromotionUndone, r.now()

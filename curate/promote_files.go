@@ -119,6 +119,7 @@ func (p *filePlan) addTo(ctx context.Context, choice inbox.Choice) error {
 			return err
 		}
 		if row.Action == "" {
+			p.addBridges(ctx, target)
 			continue // done before
 		}
 		if p.keep(row, draft); target.Note != "" {
