@@ -28,7 +28,7 @@ func (p *planner) optionsHash(j *job) (string, error) {
 		return "", err
 	}
 	content := j.route.Content
-	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s %t %t %q %v %t %t %s", projectionVersion, redactor.Version(), p.AllLeaves, p.Loader.Subagents,
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s %s %t %t %q %v %t %t %s", projectionVersion, transcripts.ReaderVersion, redactor.Version(), p.AllLeaves, p.Loader.Subagents,
 		j.route.Tags, content, content.Calls.Include == nil, content.Results.Include == nil, j.placed.ForksFingerprint()))
 	return hex.EncodeToString(sum[:12]), nil
 }

@@ -93,19 +93,19 @@ func (c *cleaner) entry(record *Record, key Key, inOwnExchange bool) (entry Entr
 	if entry.Time.IsZero() {
 		entry.Time = c.placed.Started
 	}
-	if entry.Kind == User && entry.Subagent {
+	if entry.Kind == User && (entry.Subagent || record.Scripted) {
 		entry.Kind = Delegation
 	}
-	if record.Edited {
+	if record.Edited || record.Trimmed {
 		c.learn(record.Identity)
 	}
 	if reason := c.reasonToDrop(record, key, inOwnExchange); reason != "" {
 		c.learn(record.Text)
 		return entry, "", reason
 	}
-	entry.Tool = c.tool(record.Tool).name
+	entry.Tool, entry.Trimmed = c.tool(record.Tool).name, record.Trimmed
 	text = redact.StripInjected(record.Text)
-	if strings.TrimSpace(text) == "" && text != record.Text {
+	if strings.TrimSpace(text) == "" && (text != record.Text || record.Trimmed) {
 		return entry, "", reasonInjected
 	}
 	redacted := c.redactedTitle
@@ -137,7 +137,7 @@ func (c *cleaner) saidElsewhere(record *Record) bool {
 	if c.Projects == nil || dir == "" || dir == c.placed.Dir {
 		return false
 	}
-	return c.Projects.Resolve(dir).Root != c.placed.Project.Root
+	return c.Projects.ResolveFrom(c.placed.StartDir, dir).Root != c.placed.Project.Root
 }
 
 func shorten(entry *Entry, text redact.Text) redact.Text {

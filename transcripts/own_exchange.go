@@ -35,7 +35,7 @@ type ownExchange struct {
 // after returns the state that holds for a record and what follows it.
 func (e ownExchange) after(record *Record) ownExchange {
 	switch {
-	case record.Subagent && e.inside:
+	case record.Subagent && e.inside, record.InDialog:
 	case record.Kind == User && opensOwnExchange(record.Text):
 		return ownExchange{inside: true}
 	case record.Kind == User:

@@ -41,6 +41,8 @@ type Entry struct {
 	Failed bool
 	// Edited is set when the user replaced or removed the stored text.
 	Edited bool
+	// Trimmed is set when Text lacks nothing but words of another author.
+	Trimmed bool
 	// Subagent marks what a subagent was told, said or did.
 	Subagent bool
 	// Abandoned is set off the current branch.
@@ -140,6 +142,8 @@ type Placed struct {
 	forks  *forkGroup
 	// StartDir is where the whole session began.
 	StartDir string
+	// Visited are the other directories outside git whose messages belong to Project.
+	Visited []project.Project
 }
 
 // Identity returns what tells this session from all others.
@@ -194,6 +198,10 @@ func (p *Placed) sharesElsewhere(projects *project.Resolver) []Placed {
 	for _, dir := range p.MovedTo {
 		share := *p
 		share.Dir, share.Project = dir, projects.Resolve(dir)
+		if share.Visited = nil; projects.ResolveFrom(p.StartDir, dir).Root != share.Project.Root {
+			p.Visited = append(p.Visited, share.Project)
+			continue
+		}
 		isThere := func(other Placed) bool { return other.Project.Root == share.Project.Root }
 		if !isThere(*p) && !slices.ContainsFunc(shares, isThere) {
 			shares = append(shares, share)

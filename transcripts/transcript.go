@@ -31,6 +31,10 @@ const (
 	Injected
 )
 
+// ReaderVersion is part of each checkpoint. Raise it when a reader finds other
+// words in the same history, so that sessions are read again.
+const ReaderVersion = "2"
+
 // NoParent is the parent of a root.
 const NoParent = -1
 
@@ -80,6 +84,13 @@ type Record struct {
 	Identity string
 	// Edited is set when the user replaced Text, or removed it.
 	Edited bool
+	// Trimmed is set when Text leaves out what has another author, such as a command's
+	// template. Identity then keeps the key, and Text may be empty.
+	Trimmed bool
+	// InDialog marks a question or an answer in a tool's dialog, which starts no turn.
+	InDialog bool
+	// Scripted makes a [User] record a [Delegation] without changing its key.
+	Scripted bool
 	// Tool is the tool's name, on calls and results alike.
 	Tool   string
 	Failed bool

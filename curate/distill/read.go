@@ -38,7 +38,7 @@ func (d *Distiller) readerFor(p project.Project) (*projectReader, error) {
 		return nil, err
 	}
 	detector, err := plain.New(patterns)
-	options := digest(append([]string{p.Root, plain.Version, redactor.Version()}, patterns...)...)
+	options := digest(append([]string{p.Root, transcripts.ReaderVersion, plain.Version, redactor.Version()}, patterns...)...)
 	return &projectReader{detector: detector, redactor: redactor, options: options}, err
 }
 
@@ -72,7 +72,7 @@ func (r *run) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(r.noteGone(ctx, stored), r.redactAgain(ctx, stored, readers)); err != nil {
+	if err := errors.Join(r.noteGone(ctx, stored), r.discountSubagents(ctx, stored), r.redactAgain(ctx, stored, readers)); err != nil {
 		return err
 	}
 	return r.readAll(ctx, r.changed(stored, readers), readers)
@@ -218,6 +218,27 @@ func (r *run) noteGone(ctx context.Context, stored []manifest.DistilledSession) 
 	}
 	r.report.Gone = len(gone)
 	return r.Manifest.MarkGone(ctx, gone)
+}
+
+// discountSubagents takes the votes from sessions that were read before they were known to be subagents'.
+func (r *run) discountSubagents(ctx context.Context, stored []manifest.DistilledSession) error {
+	subagents := map[transcripts.Identity]bool{}
+	for i := range r.Known {
+		if r.Known[i].SubagentOf != "" {
+			subagents[r.Known[i].Identity()] = true
+		}
+	}
+	var emptied []manifest.Reading
+	for _, session := range stored {
+		if subagents[session.Identity] && session.Checkpoint != "" {
+			session.Checkpoint = ""
+			emptied = append(emptied, manifest.Reading{DistilledSession: session})
+		}
+	}
+	if emptied == nil {
+		return nil
+	}
+	return r.Manifest.SaveReadings(ctx, emptied)
 }
 
 // redactAgain applies new redaction rules to what is already stored.

@@ -40,6 +40,11 @@ func (r *Router) CheckOptOut(session transcripts.Placed) (string, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	reason, err := r.optOut(session)
+	for _, visited := range session.Visited {
+		if session.Dir, session.Project = visited.Dir, visited; reason == "" && err == nil {
+			reason, err = r.optOut(session)
+		}
+	}
 	if err != nil {
 		reason = unreadableOptOut + err.Error()
 	}

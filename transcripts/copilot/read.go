@@ -34,6 +34,10 @@ type reader struct {
 	// toolNames has the name of each call, since results carry only its id.
 	toolNames map[string]string
 	seen      map[uint64]bool
+	questions map[string]question
+	audience  audience
+	// prompts counts those of the main thread.
+	prompts int
 }
 
 func (s session) read(ctx context.Context, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
@@ -45,14 +49,16 @@ func (s session) read(ctx context.Context, options transcripts.ReadOptions) (*tr
 	steps := file.Expect(usualStepBytes)
 	r := reader{
 		session: s, threads: newThreads(2 * steps), file: file, options: options,
-		toolNames: make(map[string]string, steps), seen: make(map[uint64]bool, 2*steps),
+		toolNames: make(map[string]string, steps), seen: make(map[uint64]bool, 2*steps), questions: map[string]question{},
 	}
 	problems, err := file.Each(ctx, r.take)
 	if err != nil {
 		return nil, err
 	}
+	space := readWorkspace(s.input)
+	r.markScripted(space.field("client_name"))
 	return &transcripts.Transcript{
-		Title:   cmp.Or(readWorkspace(s.input).title(), histfile.FirstPrompt(r.records)),
+		Title:   cmp.Or(space.title(), histfile.FirstPrompt(r.records)),
 		Records: r.records, Current: r.main.last, Problems: problems,
 	}, nil
 }
@@ -81,7 +87,10 @@ func (r *reader) event(event jsonl.Value) {
 	case "assistant.message":
 		handle = (*reader).reply
 	case "tool.execution_complete":
-		handle = (*reader).toolResult
+		handle = func(r *reader, data jsonl.Value) {
+			r.toolResult(data)
+			r.dialog(data)
+		}
 	case "hook.end":
 		handle = (*reader).hookEnd
 	case "session.task_complete":
@@ -93,7 +102,7 @@ func (r *reader) event(event jsonl.Value) {
 	case "abort":
 		handle = func(r *reader, _ jsonl.Value) { r.add(transcripts.Record{Kind: transcripts.Interruption}) }
 	case "system.message":
-		handle = func(r *reader, _ jsonl.Value) { r.add(transcripts.Record{Kind: transcripts.Injected}) }
+		handle = (*reader).systemPrompt
 	case "tool.execution_start":
 		r.toolStart(event.Get("data"))
 		return
@@ -137,7 +146,14 @@ func (r *reader) prompt(data jsonl.Value) {
 		r.add(transcripts.Record{Kind: transcripts.Injected})
 		return
 	}
-	r.add(transcripts.Record{Kind: transcripts.User, Text: text, Identity: histfile.Prompt(data.Get("content"))})
+	typed := withoutSkills(text)
+	if data.Get("isAutopilotContinuation").IsTrue() {
+		typed = ""
+	}
+	if typed != "" && r.thread == r.main {
+		r.prompts++
+	}
+	r.add(transcripts.Record{Kind: transcripts.User, Text: typed, Trimmed: typed != text, Identity: histfile.Prompt(data.Get("content"))})
 }
 
 func (r *reader) reply(data jsonl.Value) {
@@ -145,8 +161,11 @@ func (r *reader) reply(data jsonl.Value) {
 	for request := range data.Get("toolRequests").All() {
 		id, name, arguments := request.Get("toolCallId").Str(), request.Get("name").Str(), request.Get("arguments")
 		r.toolNames[id] = name
-		if name == "task" {
+		switch name {
+		case "task":
 			r.delegate(id, arguments.Get("prompt").Str())
+		case questionTool:
+			r.questions[id] = questionIn(arguments)
 		}
 		r.add(transcripts.Record{Kind: transcripts.ToolCall, Tool: name, Identity: id, Text: histfile.Target(arguments)})
 	}
@@ -183,7 +202,9 @@ func (r *reader) hookEnd(data jsonl.Value) {
 // toolStart names a call whose request was lost to damage.
 func (r *reader) toolStart(data jsonl.Value) {
 	if id := data.Get("toolCallId"); r.toolNames[string(id.Word())] == "" {
-		r.toolNames[id.Str()] = data.Get("toolName").Str()
+		if r.toolNames[id.Str()] = data.Get("toolName").Str(); data.Get("toolName").Is(questionTool) {
+			r.questions[id.Str()] = questionIn(data.Get("arguments"))
+		}
 	}
 }
 
@@ -194,10 +215,14 @@ func (r *reader) toolResult(data jsonl.Value) {
 		return
 	}
 	id := data.Get("toolCallId").Str()
-	r.add(transcripts.Record{
+	record := transcripts.Record{
 		Kind: transcripts.ToolResult, Tool: r.toolNames[id], Identity: id, Failed: failed,
 		Text: cmp.Or(data.Get("error").Get("message").Str(), data.Get("error").Str(), output.Str()),
-	})
+	}
+	if strings.HasPrefix(record.Text, refusalPrefix) {
+		record.Text, record.Trimmed = histfile.Refused, true
+	}
+	r.add(record)
 }
 
 // endsInFailure reads the exit code that older releases give only as the last

@@ -39,6 +39,21 @@ func (c *conversation) sort() {
 	}
 }
 
+// addDialog hangs a subagent's dialog on the message that was being written at the time.
+func (c *conversation) addDialog(dialog []transcripts.Record, at time.Time) {
+	for i := range dialog {
+		dialog[i].Time = at
+	}
+	for i := len(c.messages) - 1; i >= 0 && dialog != nil; i-- {
+		if m := c.messages[i]; !m.created.After(at) {
+			// The messages of a file of exports are shared between readings.
+			m.parts, c.messages = append(slices.Clip(m.parts), part{dialog: dialog}), slices.Clone(c.messages)
+			c.messages[i] = m
+			return
+		}
+	}
+}
+
 // lastSaid returns the time of the last prompt or reply, undone or not.
 func (c *conversation) lastSaid() time.Time {
 	for _, m := range slices.Backward(c.messages) {

@@ -34,6 +34,8 @@ const (
 	textPart
 	injectedPart
 	toolPart
+	// subtaskPart is the expanded template of a command that runs as a subagent.
+	subtaskPart
 )
 
 // A part is a piece of text, or a tool call together with its result.
@@ -44,7 +46,9 @@ type part struct {
 	text string
 
 	tool, callID, result string
-	failed               bool
+	failed, refused      bool
+	// dialog is what the user was asked and answered while the tool ran.
+	dialog []transcripts.Record
 }
 
 // decodeMessage reads a message of version 1 or the legacy layout, without its
@@ -126,6 +130,8 @@ func decodePart(id string, data jsonl.Value, options transcripts.ReadOptions) pa
 			return part{id: id, kind: injectedPart}
 		}
 		return part{id: id, kind: textPart, text: data.Get("text").Str()}
+	case "subtask":
+		return part{id: id, kind: subtaskPart, text: data.Get("prompt").Str()}
 	case "tool":
 		state := data.Get("state")
 		p := part{
@@ -141,6 +147,11 @@ func decodePart(id string, data jsonl.Value, options transcripts.ReadOptions) pa
 		if p.failed || options.ToolOutput {
 			p.result = resultOf(state)
 		}
+		if reason := refusalIn(state.Get("error")); reason != "" {
+			p.result, p.refused, p.dialog = histfile.Refused, true, histfile.Refusal(reason)
+		} else if p.tool == "question" {
+			p.dialog = answersIn(state)
+		}
 		return p
 	}
 	return part{id: id}
@@ -151,9 +162,8 @@ func resultOf(state jsonl.Value) string {
 	return cmp.Or(failure.Str(), failure.Get("message").Str(), state.Get("output").Str(), histfile.Text(state.Get("content")))
 }
 
-// prose joins the message's text, and counts the parts that only pose as text.
-func (m *message) prose() (text string, injected int) {
-	texts := make([]string, 0, 4)
+// prose lists the message's texts, and counts the parts that only pose as text.
+func (m *message) prose() (texts []string, injected int) {
 	for i := range m.parts {
 		switch p := &m.parts[i]; {
 		case p.kind == injectedPart:
@@ -166,5 +176,5 @@ func (m *message) prose() (text string, injected int) {
 			texts = append(texts, p.text)
 		}
 	}
-	return strings.Join(texts, "\n"), injected
+	return texts, injected
 }

@@ -6,12 +6,13 @@ import (
 
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/histfile"
+	"hmem-import/transcripts/internal/template"
 )
 
 // transcriptOf makes the first conversation the current branch.
-func transcriptOf(conversations []*conversation, hidden undone) *transcripts.Transcript {
+func transcriptOf(conversations []*conversation, hidden undone, templates []template.Template) *transcripts.Transcript {
 	newest := conversations[0]
-	b := builder{ends: make(map[string]int, len(newest.messages))}
+	b := builder{ends: make(map[string]int, len(newest.messages)), templates: templates}
 	b.Current = transcripts.NoParent
 	b.Records = make([]transcripts.Record, 0, 2*len(newest.messages)+1)
 	b.addAll(newest.finished(), hidden)
@@ -35,7 +36,8 @@ func transcriptOf(conversations []*conversation, hidden undone) *transcripts.Tra
 type builder struct {
 	transcripts.Transcript
 	// ends gives the index of the record that was current after each message.
-	ends map[string]int
+	ends      map[string]int
+	templates []template.Template
 }
 
 func (b *builder) addAll(messages []message, hidden undone) {
@@ -61,7 +63,7 @@ func (b *builder) addBranch(messages []message, hidden undone) {
 		m := &messages[i]
 		if end, known := b.ends[m.id]; known {
 			b.Current = end
-		} else if text, _ := m.prose(); m.kind == transcripts.User && text != "" {
+		} else if texts, _ := m.prose(); m.kind == transcripts.User && texts != nil {
 			b.addAll(messages[i:], hidden)
 			return
 		}
@@ -69,24 +71,34 @@ func (b *builder) addBranch(messages []message, hidden undone) {
 }
 
 func (b *builder) add(m *message) {
-	text, injected := m.prose()
+	texts, injected := m.prose()
 	if m.kind == transcripts.Injected {
-		text, injected = "", 1
+		texts, injected = nil, 1
 	}
 	for range injected {
 		b.Append(transcripts.Record{Kind: transcripts.Injected, Time: m.created})
 	}
-	if text != "" && m.kind != transcripts.Other {
+	if text := strings.Join(texts, "\n"); text != "" && m.kind != transcripts.Other {
 		record := transcripts.Record{Kind: m.kind, Time: m.created, Text: text}
 		if m.kind == transcripts.User {
 			// The migration to version 2 joins a prompt's parts with a blank line.
 			record.Identity = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == '\n' }), "\n")
+			record.Text = b.typed(texts)
+			record.Trimmed = record.Text != text
 		}
 		b.Append(record)
 	}
 	for i := range m.parts {
 		if p := &m.parts[i]; p.kind == toolPart && m.kind == transcripts.Assistant {
 			b.addTool(m, p)
+		} else if p.kind == subtaskPart {
+			if typed, known := template.Typed(b.templates, p.text); known && typed != "" {
+				b.Append(transcripts.Record{Kind: transcripts.User, Time: m.created, Text: typed, Identity: p.text})
+			}
+		}
+		for _, record := range m.parts[i].dialog {
+			record.Time = cmp.Or(record.Time, m.created)
+			b.Append(record)
 		}
 	}
 	if m.aborted {
@@ -94,11 +106,22 @@ func (b *builder) add(m *message) {
 	}
 }
 
+// typed returns what the person wrote of a prompt's parts.
+func (b *builder) typed(texts []string) string {
+	var typed []string
+	for _, text := range texts {
+		if text = typedIn(text, b.templates); text != "" {
+			typed = append(typed, text)
+		}
+	}
+	return strings.Join(typed, "\n")
+}
+
 func (b *builder) addTool(m *message, p *part) {
 	record := transcripts.Record{Kind: transcripts.ToolCall, Time: m.created, Text: p.text, Tool: p.tool, Identity: p.callID}
 	b.Append(record)
 	if p.failed || p.result != "" {
-		record.Kind, record.Text, record.Failed = transcripts.ToolResult, p.result, p.failed
+		record.Kind, record.Text, record.Failed, record.Trimmed = transcripts.ToolResult, p.result, p.failed, p.refused
 		b.Append(record)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/internal/template"
 )
 
 // A layout is a way of storing sessions. The newer wins a tie between copies.
@@ -73,23 +74,27 @@ func (found *inventory) listing() transcripts.Listing {
 		return cmp.Or(strings.Compare(a.id, b.id), b.updated.Compare(a.updated), cmp.Compare(b.layout, a.layout))
 	})
 	listing := found.notes
+	all := &relatives{children: map[string][][]stored{}, templates: template.Cache{Load: templatesIn}}
 	for rest := found.copies; len(rest) > 0; {
 		n := 1
 		for n < len(rest) && rest[n].id == rest[0].id {
 			n++
 		}
-		listing.Refs, rest = append(listing.Refs, refOf(rest[:n])), rest[n:]
+		if parent := rest[0].parentID; parent != "" {
+			all.children[parent] = append(all.children[parent], rest[:n])
+		}
+		listing.Refs, rest = append(listing.Refs, refOf(rest[:n], all)), rest[n:]
 	}
 	return listing
 }
 
 // refOf describes a session by the first of its copies, which was updated last.
-func refOf(copies []stored) transcripts.Ref {
+func refOf(copies []stored, all *relatives) transcripts.Ref {
 	first := &copies[0]
 	ref := transcripts.Ref{
 		Agent: transcripts.OpenCode, ID: first.id, Path: first.path, Started: first.created, SubagentOf: first.parentID,
 		Read: func(ctx context.Context, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
-			return readUnion(ctx, copies, options)
+			return readUnion(ctx, copies, all, options)
 		},
 	}
 	fingerprints := make([]string, len(copies))
@@ -108,7 +113,7 @@ func refOf(copies []stored) transcripts.Ref {
 // readUnion reads the copy in which the conversation went on longest. Turns
 // that only another copy has, as when two versions each continued the session,
 // become abandoned branches.
-func readUnion(ctx context.Context, copies []stored, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
+func readUnion(ctx context.Context, copies []stored, all *relatives, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
 	conversations := make([]*conversation, len(copies))
 	for i := range copies {
 		var err error
@@ -125,5 +130,36 @@ func readUnion(ctx context.Context, copies []stored, options transcripts.ReadOpt
 			undone.include(older.undone())
 		}
 	}
-	return transcriptOf(conversations, undone), nil
+	if copies[0].parentID == "" {
+		own := *newest
+		conversations[0] = &own
+		all.addDialogs(ctx, &own, copies[0].id)
+	}
+	templates := append(all.templates.In(templateFolders(copies[0].dir, copies[0].checkout)...), builtIn...)
+	return transcriptOf(conversations, undone, templates), ctx.Err()
+}
+
+// relatives is what the sessions of one listing need of each other.
+type relatives struct {
+	// children has the copies of each session's subagents.
+	children  map[string][][]stored
+	templates template.Cache
+}
+
+// addDialogs gives a conversation what the user typed in its subagents' dialogs.
+// The terminal asks for a reason only when a subagent's tool is refused.
+func (all *relatives) addDialogs(ctx context.Context, c *conversation, id string) {
+	for _, copies := range all.children[id] {
+		child, err := copies[0].read(ctx, transcripts.ReadOptions{})
+		if err != nil {
+			c.skip(copies[0].path, "the user's answers to subagent "+copies[0].id, err)
+			continue
+		}
+		for _, m := range child.messages {
+			for _, p := range m.parts {
+				c.addDialog(slices.Clone(p.dialog), m.created)
+			}
+		}
+		all.addDialogs(ctx, c, copies[0].id)
+	}
 }

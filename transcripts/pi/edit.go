@@ -65,6 +65,9 @@ func (e edit) apply(record *transcripts.Record) {
 	default:
 		return
 	}
+	if record.InDialog { // the edit replaces the tool's output, which held these words
+		text = ""
+	}
 	if text != record.Text {
 		record.Identity = cmp.Or(record.Identity, record.Text)
 		record.Text, record.Edited = text, true

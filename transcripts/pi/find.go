@@ -44,7 +44,7 @@ func (source) Find(ctx context.Context, search transcripts.Search) transcripts.L
 	for _, ref := range f.listing.Refs {
 		f.searchProject(ctx, ref.Dir, search.Wants)
 	}
-	return f.listing
+	return withoutTemplates(f.listing)
 }
 
 // searchProject searches the folders that settings name for Pi started in dir.
@@ -85,7 +85,25 @@ func (f *finder) search(ctx context.Context, dir string, isPlace bool) []string 
 		f.listing.Places = append(f.listing.Places, transcripts.Location{Agent: transcripts.Pi, Path: dir, Exists: folder.Exists})
 	}
 	f.listing.Add(histfile.ListAll(ctx, folder.Files, listFile))
+	for _, subfolder := range folder.Folders {
+		if parentFolder.MatchString("/" + filepath.Base(subfolder) + "/") {
+			f.searchRuns(ctx, subfolder)
+		}
+	}
 	return folder.Folders
+}
+
+// searchRuns finds the subagents' sessions in their parent's folder, among an extension's other files.
+func (f *finder) searchRuns(ctx context.Context, dir string) {
+	if !f.isNew(dir) {
+		return
+	}
+	folder, err := histfile.ReadFolder(dir)
+	f.listing.Add(histfile.Failure(err))
+	f.listing.Refs = append(f.listing.Refs, histfile.ListAll(ctx, folder.Files, listFile).Refs...)
+	for _, subfolder := range folder.Folders {
+		f.searchRuns(ctx, subfolder)
+	}
 }
 
 // searchStrays finds the sessions that Pi 0.30.0 left among its settings, where

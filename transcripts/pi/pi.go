@@ -1,7 +1,7 @@
 // Package pi reads the sessions of the Pi coding agent, format versions 1 to 3.
 //
 // A session is one JSONL file: a header, then entries that form a tree through
-// their ids. [New] returns the source; listing reads only headers.
+// their ids. [New] returns the source; listing reads little more than headers.
 package pi
 
 import (
@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
 
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/agent"
@@ -51,7 +50,7 @@ func (source) Recognize(_ context.Context, input transcripts.Input) (transcripts
 	case err != nil:
 		return histfile.Failure(err), true
 	}
-	return transcripts.Listing{Refs: []transcripts.Ref{ref}}, true
+	return withoutTemplates(transcripts.Listing{Refs: []transcripts.Ref{ref}}), true
 }
 
 // readHeader reads no further than a file's first whole record.
@@ -77,13 +76,11 @@ func readHeader(input transcripts.Input) (transcripts.Ref, error) {
 		ref.ForkedFrom = cmp.Or(first.Get("parentSession").Str(), first.Get("branchedFrom").Str())
 	case opensSession(first):
 		// The header is lost, and with it the directory. The name still has the id.
-		ref.ID = histfile.Stem(input.Path)
-		if hasOwnName(input.Path) {
-			_, ref.ID, _ = strings.Cut(ref.ID, "_")
-		}
+		ref.ID = idInName(input.Path)
 	default:
 		return ref, errNotSession
 	}
+	ref.SubagentOf = subagentOf(&ref, file)
 	id := ref.ID
 	ref.Read = func(ctx context.Context, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
 		return read(ctx, input, id, options)

@@ -110,6 +110,9 @@ func (r *reader) message(message jsonl.Value) {
 				Tool: message.Get("toolName").Str(), Identity: message.Get("toolCallId").Str(),
 			})
 		}
+		for _, record := range answers(message.Get("details")) {
+			r.add(record)
+		}
 	case "system", "custom", "hookMessage":
 		r.add(transcripts.Record{Kind: transcripts.Injected})
 	case "":
@@ -129,17 +132,4 @@ func (r *reader) reply(content jsonl.Value) {
 			})
 		}
 	}
-}
-
-// withoutSkill returns the words typed after /skill:name. Pi stores them behind
-// the skill's whole text.
-func withoutSkill(prompt string) string {
-	for strings.HasPrefix(prompt, `<skill name="`) {
-		_, typed, found := strings.Cut(prompt, "\n</skill>\n\n")
-		if !found && !strings.HasSuffix(strings.TrimSpace(prompt), "</skill>") {
-			break
-		}
-		prompt = typed
-	}
-	return prompt
 }

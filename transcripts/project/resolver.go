@@ -62,6 +62,17 @@ func (r *Resolver) Resolve(dir string) Project {
 	return p
 }
 
+// ResolveFrom is Resolve for a session that began in start and moved to dir. Outside
+// git it stays in the project where it began, as it does for the memory plugins,
+// unless that is the home directory, or dir is gone and may have been a repository.
+func (r *Resolver) ResolveFrom(start, dir string) Project {
+	first, p := r.Resolve(start), r.Resolve(dir)
+	if first.Root != "" && first.CommonDir == "" && p.CommonDir == "" && !isHome(first.Root) && (!p.Gone || Within(p.Root, first.Root)) {
+		return first
+	}
+	return p
+}
+
 // Learn notes what an agent recorded of the repository that dir was in: the
 // path of its main checkout, or the "owner/name" of its remote. This places a
 // directory that is gone, such as a worktree that git no longer lists, provided

@@ -59,9 +59,11 @@ func (c *cutter) resolveChange(draft *Draft, claims, entries []int) {
 	}
 	hadMasks := masksGained < 0
 	var successors []int
-	edited := false
+	edited, reattributed := false, false
 	for _, i := range entries {
 		entry := &c.session.Entries[i]
+		hasNewRole := entry.IsProse() && turns.Stamp(entry.Role(), entry.Time) != draft.Known.Turns[claims[0]].Stamp
+		reattributed = reattributed || (entry.Trimmed || hasNewRole) && !entry.Edited
 		for position := c.rendered.starts[i]; position < c.rendered.starts[i+1]; position++ {
 			turn := &c.rendered.turns[position]
 			if c.holders[position] == nil && (claimed[turn.TurnID] || (c.rules.Keeps(entry) && !c.isOwned(entry, turn))) {
@@ -70,6 +72,14 @@ func (c *cutter) resolveChange(draft *Draft, claims, entries []int) {
 				edited = edited || entry.Edited
 			}
 		}
+	}
+	// A better guess at who wrote it is no reason to pay for the whole document again.
+	if reattributed && !edited && masksGained <= 0 && !c.rules.Unmask {
+		draft.Withdrawn = append(draft.Withdrawn, claims...)
+		for _, position := range successors {
+			c.holders[position] = draft
+		}
+		return
 	}
 	// What another machine sent may follow an edit that this copy of the history lacks.
 	fromElsewhere := claimed[manifest.TurnID{}]
