@@ -87,7 +87,7 @@ func (c *cleaner) redactRepeats(session *Session) {
 // It also returns the text before redaction.
 func (c *cleaner) entry(record *Record, key Key, inOwnExchange bool) (entry Entry, text, reason string) {
 	entry = Entry{
-		Key: key, Kind: record.Kind, Time: record.Time, Failed: record.Failed, Edited: record.Edited,
+		Key: key, Kind: record.Kind, Time: record.Time, Failed: record.Failed, Edited: record.Edited, InDialog: record.InDialog,
 		Subagent: record.Subagent || c.placed.SubagentOf != "",
 	}
 	if entry.Time.IsZero() {

@@ -43,6 +43,8 @@ type Entry struct {
 	Edited bool
 	// Trimmed is set when Text lacks nothing but words of another author.
 	Trimmed bool
+	// InDialog marks a question or an answer in a tool's dialog.
+	InDialog bool
 	// Subagent marks what a subagent was told, said or did.
 	Subagent bool
 	// Abandoned is set off the current branch.

@@ -88,6 +88,8 @@ type cutter struct {
 	rendered rendering
 	// holders gives each rendered turn's draft, or nil.
 	holders []*Draft
+	// late takes the dialogs that an earlier release did not read.
+	late *Draft
 }
 
 // Cut assigns a session's turns to documents. It changes nothing: [Index.Commit]
@@ -155,6 +157,17 @@ func (c *cutter) assign(entry *transcripts.Entry, position int, open *Draft) *Dr
 		}
 		return nil
 	}
+	// Put in its place, it would have the rest of that document sent and paid for again.
+	if entry.InDialog && open != nil && open.Known != nil && slices.ContainsFunc(open.positions, func(held int) bool { return held > position }) {
+		c.late = c.extend(c.late, position)
+		return open
+	}
+	return c.extend(open, position)
+}
+
+// extend adds a turn to open, or to a new draft if there is no room, and returns that draft.
+func (c *cutter) extend(open *Draft, position int) *Draft {
+	turn := &c.rendered.turns[position]
 	if open == nil || (turn.Prompt && open.size >= softLimit) || open.size+turn.JSON.Len()+1 > hardLimit {
 		id := c.index.freeID(c.session.Identity(), turn.Time(), func(id string) bool {
 			return slices.ContainsFunc(c.Drafts, func(d *Draft) bool { return d.ID == id })
