@@ -144,7 +144,7 @@ type Placed struct {
 	forks  *forkGroup
 	// StartDir is where the whole session began.
 	StartDir string
-	// Visited are the other directories outside git whose messages belong to Project.
+	// Visited are the subfolders outside git whose messages belong to Project.
 	Visited []project.Project
 }
 

@@ -92,3 +92,5 @@ func TestWhatPluginsAndCommandsAdd(t *testing.T) {
 		histtest.WantSaid(t, firstIn(t, exportOf(info, "user", parts)), want)
 	}
 }
+
+func TestMain(m *testing.M) { histtest.Main(m) }

@@ -77,3 +77,5 @@ func TestSubagentsSessions(t *testing.T) {
 		})
 	}
 }
+
+func TestMain(m *testing.M) { histtest.Main(m) }

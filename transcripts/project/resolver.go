@@ -63,11 +63,11 @@ func (r *Resolver) Resolve(dir string) Project {
 }
 
 // ResolveFrom is Resolve for a session that began in start and moved to dir. Outside
-// git it stays in the project where it began, as it does for the memory plugins,
-// unless that is the home directory, or dir is gone and may have been a repository.
+// git a subfolder belongs to where the session began, as it does for the memory
+// plugins, unless that is the home directory.
 func (r *Resolver) ResolveFrom(start, dir string) Project {
 	first, p := r.Resolve(start), r.Resolve(dir)
-	if first.Root != "" && first.CommonDir == "" && p.CommonDir == "" && !isHome(first.Root) && (!p.Gone || Within(p.Root, first.Root)) {
+	if first.Root != "" && first.CommonDir == "" && p.CommonDir == "" && !isHome(first.Root) && Within(p.Root, first.Root) {
 		return first
 	}
 	return p

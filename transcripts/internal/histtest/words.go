@@ -1,6 +1,8 @@
 package histtest
 
 import (
+	"errors"
+	"os"
 	"strings"
 	"testing"
 
@@ -32,4 +34,17 @@ func WantSaid(t *testing.T, ref transcripts.Ref, want string) {
 	if got := strings.Join(said, "|"); got != want {
 		t.Errorf("read\n%q\nwant\n%q", got, want)
 	}
+}
+
+// Main runs a package's tests in an empty home, since reading a session looks there for templates.
+func Main(m *testing.M) {
+	home, err := os.MkdirTemp("", "home")
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "OPENCODE_CONFIG_DIR", "PI_CODING_AGENT_DIR"} {
+		err = errors.Join(err, os.Setenv(name, home))
+	}
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(home)
+	m.Run()
 }

@@ -27,6 +27,9 @@ type Reply struct {
 	Text  string
 	Shell string // a command to run with the agent's shell tool, in place of text
 	Hang  bool   // never answer
+	// Tool is any other tool to call, with Arguments.
+	Tool      string
+	Arguments map[string]any
 	// Status makes Text the message of an error, and Finish gives the reason why Text ends.
 	Status int
 	Finish string
@@ -95,6 +98,8 @@ func (m *ScriptedModel) chat(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, encode(object{"error": object{"message": reply.Text}}))
 	case reply.Finish != "":
 		writeChatEnding(w, request, say(reply.Text), reply.Finish)
+	case reply.Tool != "":
+		writeChat(w, request, callTool(reply.Tool, reply.Arguments))
 	case reply.Shell != "" && request.Offers("shell"):
 		writeChat(w, request, callTool("shell", object{"command": reply.Shell}))
 	case reply.Shell != "" && request.Offers("bash"):
