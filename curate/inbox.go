@@ -16,6 +16,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"hmem-import/inbox"
@@ -119,6 +120,16 @@ type Listing struct {
 // For returns the entries of the project at root, and the global ones.
 func (l *Listing) For(root string) []Item {
 	return slices.DeleteFunc(slices.Clone(l.Items), func(i Item) bool { return !concerns(&i.Candidate, root) })
+}
+
+// Undecided returns the ids of the items that have no tick, and whose wording holds text in any case.
+func Undecided(items []Item, text string) (ids []string) {
+	for i := range items {
+		if item := &items[i]; !item.Broken && len(item.Ticks()) == 0 && strings.Contains(strings.ToLower(item.Text.String()), strings.ToLower(text)) {
+			ids = append(ids, item.ID)
+		}
+	}
+	return ids
 }
 
 // Find returns the entry with an id, or nil.

@@ -247,7 +247,7 @@ func (d *fixture) promoted(text string, choices ...inbox.Choice) string {
 // takeBack returns why an undo left something in place, if it did.
 func (d *fixture) takeBack(id string) string {
 	d.Helper()
-	plan, err := d.Undo(d.ctx, id, "")
+	plan, err := d.Undo(d.ctx, "", id)
 	d.check(err)
 	return plan.Entries[0].Error
 }

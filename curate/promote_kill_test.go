@@ -21,7 +21,7 @@ var killJobs = map[string]func(d *fixture){
 	"promote": func(d *fixture) { d.promoteTicks() },
 	"undo": func(d *fixture) {
 		// If the killed run had finished, there is nothing left to undo.
-		if _, err := d.Undo(d.ctx, d.read("id"), ""); err != nil {
+		if _, err := d.Undo(d.ctx, "", d.read("id")); err != nil {
 			d.expectText(err.Error(), "undone already")
 		}
 	},

@@ -52,7 +52,7 @@ func TestPromoteWritesThroughLinksAndKeepsTheMode(t *testing.T) {
 	if info, err := os.Stat(d.path("shop/AGENTS.md")); err != nil || info.Mode().Perm() != 0o664 {
 		t.Errorf("mode: %v, %v", info, err)
 	}
-	_, err := d.Undo(d.ctx, id, inbox.Global)
+	_, err := d.Undo(d.ctx, inbox.Global, id)
 	d.check(err)
 	d.expect(".pi/agent/AGENTS.md", "Mine.\n")
 	d.expect(".copilot/copilot-instructions.md", noFile)

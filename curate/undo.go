@@ -1,6 +1,7 @@
 package curate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,50 +16,90 @@ import (
 // StatusRestored is the status of a rejected or deleted entry that is open again.
 const StatusRestored = "restored"
 
-// Undo takes back a candidate's promotions: all of them, or those to one
-// destination. name may also be a receipt, which stands for its candidate and
-// destination. A rejected or deleted entry is listed again instead.
+// Undo takes back candidates' promotions: all of them, or those to one
+// destination. A name may also be a receipt, which stands for its candidate and
+// destination. A rejected or deleted entry is listed again instead. If a name
+// has nothing to undo, nothing is done.
 //
 // A line that has since been reworded or replaced is left, and the entry of the
 // result says so.
-func (b *Inbox) Undo(ctx context.Context, name string, from inbox.Choice) (*Plan, error) {
-	return b.runPromoter(ctx, b.writesFiles(), func(r *promoter) (*Plan, error) { return r.undo(ctx, name, from) })
+func (b *Inbox) Undo(ctx context.Context, from inbox.Choice, names ...string) (*Plan, error) {
+	return b.runPromoter(ctx, b.writesFiles(), func(r *promoter) (*Plan, error) { return r.undoAll(ctx, names, from) })
 }
 
-func (r *promoter) undo(ctx context.Context, name string, from inbox.Choice) (*Plan, error) {
+// undoTarget is a candidate to take back from one destination or, with from empty, from all.
+type undoTarget struct {
+	*trackedEntry
+	from inbox.Choice
+}
+
+func (r *promoter) undoAll(ctx context.Context, names []string, from inbox.Choice) (*Plan, error) {
 	interrupted := slices.DeleteFunc(slices.Clone(r.journal), func(p *manifest.Promotion) bool { return p.State != manifest.Undoing })
 	if err := r.recoverIntents(ctx); err != nil {
 		return nil, err
 	}
+	var targets []undoTarget
+	latest := map[undoTarget]int64{}
+	for _, name := range names {
+		t, err := r.undoTargetNamed(ctx, name, from)
+		if err != nil {
+			return nil, err
+		}
+		finishing := slices.ContainsFunc(interrupted, func(p *manifest.Promotion) bool { return p.Candidate == t.ID }) ||
+			(t.State == manifest.CandidatePromoted && len(r.undoable(t.ID, "")) == 0)
+		if rows := r.undoable(t.ID, t.from); len(rows) > 0 {
+			latest[t] = rows[0].ID
+		} else if !finishing && !t.isTurnedDown() {
+			return nil, r.nothingToUndo(t.trackedEntry, t.from)
+		}
+		if !slices.Contains(targets, t) {
+			targets = append(targets, t)
+		}
+	}
+	// The latest goes first, since it may have replaced an earlier one.
+	slices.SortStableFunc(targets, func(a, b undoTarget) int { return cmp.Compare(latest[b], latest[a]) })
+	plan := &Plan{}
+	for _, t := range targets {
+		if t.from == "" || !slices.Contains(targets, undoTarget{trackedEntry: t.trackedEntry}) {
+			plan.Entries = append(plan.Entries, r.undo(ctx, t))
+		}
+	}
+	plan.Files = r.fileChanges()
+	return plan, nil
+}
+
+func (t undoTarget) isTurnedDown() bool {
+	return t.from == "" && (t.State == manifest.CandidateRejected || t.State == manifest.CandidateDismissed)
+}
+
+func (r *promoter) undoTargetNamed(ctx context.Context, name string, from inbox.Choice) (undoTarget, error) {
 	if digits, isReceipt := strings.CutPrefix(strings.ToLower(strings.TrimSpace(name)), "p-"); isReceipt {
 		id, _ := strconv.ParseInt(digits, 10, 64)
 		i := slices.IndexFunc(r.journal, func(p *manifest.Promotion) bool { return p.ID == id })
 		if i < 0 {
-			return nil, fmt.Errorf("there is no receipt %s; `hmem-import promotions` lists them", name)
+			return undoTarget{}, fmt.Errorf("there is no receipt %s; `hmem-import promotions` lists them", name)
 		}
 		row := r.journal[i]
 		if later := r.undoable(row.Candidate, inbox.Choice(row.Destination)); row.State == manifest.PromotionUndone &&
 			len(later) > 0 && later[0].ID > row.ID && !later[0].Created.Before(row.Undone) {
-			return nil, fmt.Errorf("%s has been undone already; %s has since been promoted again, as %s", row.Receipt(), row.Candidate, later[0].Receipt())
+			return undoTarget{}, fmt.Errorf("%s has been undone already; %s has since been promoted again, as %s", row.Receipt(), row.Candidate, later[0].Receipt())
 		}
 		name, from = row.Candidate, inbox.Choice(row.Destination)
 	}
 	found, err := r.find(ctx, []string{name})
 	if err != nil {
-		return nil, err
+		return undoTarget{}, err
 	}
-	t := found[0]
+	return undoTarget{found[0], from}, nil
+}
+
+func (r *promoter) undo(ctx context.Context, target undoTarget) PlannedEntry {
+	t, from := target.trackedEntry, target.from
 	entry := PlannedEntry{ID: t.ID, Text: t.Text, Status: string(manifest.CandidateUndone)}
-	rows := r.undoable(t.ID, from)
-	finishing := slices.ContainsFunc(interrupted, func(p *manifest.Promotion) bool { return p.Candidate == t.ID }) ||
-		(t.State == manifest.CandidatePromoted && len(r.undoable(t.ID, "")) == 0)
-	switch {
-	case from == "" && len(rows) == 0 && (t.State == manifest.CandidateRejected || t.State == manifest.CandidateDismissed):
+	if rows := r.undoable(t.ID, from); len(rows) == 0 && target.isTurnedDown() {
 		r.restore(t)
 		entry.Status = StatusRestored
-	case len(rows) == 0 && !finishing:
-		return nil, r.nothingToUndo(t, from)
-	default:
+	} else {
 		r.undoRows(ctx, t, rows, &entry)
 		if entry.Status != StatusFailed {
 			if err := r.undoBridges(ctx, rows, &entry); err != nil {
@@ -70,7 +111,7 @@ func (r *promoter) undo(ctx context.Context, name string, from inbox.Choice) (*P
 		}
 		r.followWrittenRules()
 	}
-	return &Plan{Entries: []PlannedEntry{entry}, Files: r.fileChanges()}, nil
+	return entry
 }
 
 // untick keeps an entry that is still in the inbox from being promoted straight

@@ -30,7 +30,7 @@ func TestUndoTakesBackOneOfThree(t *testing.T) {
 	_, err := d.Add(d.ctx, ids...)
 	d.check(err)
 	d.expectOpen()
-	if _, err := d.Undo(d.ctx, ids[1], ""); err == nil || d.candidate(ids[1]).State != manifest.CandidateUndone {
+	if _, err := d.Undo(d.ctx, "", ids[1]); err == nil || d.candidate(ids[1]).State != manifest.CandidateUndone {
 		t.Errorf("a second undo: %v", err)
 	}
 	d.approve(ids[1], inbox.AgentsMD)
@@ -73,7 +73,7 @@ func TestUndoOfASpentReceiptLeavesALaterPromotion(t *testing.T) {
 	d.undone("P-0001")
 	d.approve(id, inbox.AgentsMD)
 	d.promoteTicks()
-	if _, err := d.Undo(d.ctx, "p-0001", ""); err == nil || !strings.Contains(err.Error(), "p-0002") {
+	if _, err := d.Undo(d.ctx, "", "p-0001"); err == nil || !strings.Contains(err.Error(), "p-0002") {
 		t.Errorf("got %v", err)
 	}
 	d.expect("shop/AGENTS.md", "## Rules\n\n- Use pnpm.\n")
@@ -84,7 +84,7 @@ func TestUndoOfAReplacementLeavesTheLineThatAnotherWasMergedInto(t *testing.T) {
 	const original = "* Use npm.\n"
 	d.write("shop/AGENTS.md", original)
 	first, second := d.promoted("Use pnpm, not npm.", inbox.AgentsMD, inbox.Replace), d.promoted("Always use pnpm, not npm.", inbox.AgentsMD)
-	plan, err := d.Undo(d.ctx, first, "")
+	plan, err := d.Undo(d.ctx, "", first)
 	d.check(err)
 	d.expectText(strings.Join(plan.Entries[0].Warnings, ""), "undo "+second)
 	d.expect("shop/AGENTS.md", "* Use pnpm, not npm.\n")
@@ -265,4 +265,18 @@ func (d *fixture) promoteAnywhere(random *rand.Rand, rule string) string {
 		d.Fatalf("%s: %s", rule, plan.Entries[0].Error)
 	}
 	return id
+}
+
+func TestSeveralAreUndoneLatestFirstInAnyOrder(t *testing.T) {
+	d := newFixture(t)
+	const original = "* Use npm.\n"
+	d.write("shop/AGENTS.md", original)
+	first, second := d.promoted("Use pnpm, not npm.", inbox.AgentsMD, inbox.Replace), d.promoted("Use yarn, not pnpm.", inbox.AgentsMD, inbox.Replace)
+	third := d.promoted("Keep prices in cents.", inbox.AgentsMD)
+	plan, err := d.Undo(d.ctx, "", first, "p-0001", third, second)
+	d.check(err)
+	if len(plan.Entries) != 3 || plan.Failed() > 0 || len(plan.Files) != 1 {
+		t.Errorf("got %+v", plan)
+	}
+	d.expect("shop/AGENTS.md", original)
 }

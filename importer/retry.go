@@ -91,7 +91,7 @@ func (p *planner) retryDocument(ctx context.Context, t *target, record *manifest
 		return err
 	}
 	if request == nil {
-		p.plan.skip(record.Session, "an empty document that was found on the server: `hmem-import verify --fix` sends it again")
+		p.plan.skip(record.Session, "an empty document that was found on the server: an import with --force sends it again")
 		return nil
 	}
 	d := describe(t, record)

@@ -143,8 +143,11 @@ func (v *verifier) compareWithServer(ctx context.Context, t *target, record *man
 	if !found {
 		return findingMissing, "the server does not have it", nil
 	}
+	if record.State == manifest.DocumentEmpty {
+		return "", "", nil // it has nothing to remember, so nothing can be lost
+	}
 	if stored.Facts == 0 {
-		return findingEmpty, "the server's model found nothing to remember in it", nil
+		return findingEmpty, "it had facts when it was stored, and the server now has none", nil
 	}
 	chunks, err := t.client.Bank(t.Bank).ChunkCount(ctx, record.ID)
 	if errors.Is(err, hindsight.ErrNotFound) || (err == nil && chunks >= record.Chunks) {

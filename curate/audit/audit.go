@@ -146,8 +146,7 @@ func (r *run) readSessions(ctx context.Context) error {
 }
 
 func (r *run) readCandidates(ctx context.Context) error {
-	all, err := r.Manifest.Candidates(ctx, manifest.CandidateWeak, manifest.CandidateWaiting, manifest.CandidateListed,
-		manifest.CandidateDismissed, manifest.CandidateRejected, manifest.CandidatePromoted, manifest.CandidateUndone)
+	all, err := r.Manifest.Candidates(ctx, candidateStates...)
 	r.candidates = slices.DeleteFunc(all, func(c manifest.Candidate) bool { return c.Project != r.Project.Root && c.Scope != manifest.ScopeGlobal })
 	return err
 }
@@ -167,4 +166,10 @@ func (r *run) sessionsFor(rule *Rule) []manifest.Activity {
 // lazyRegexp compiles a pattern on first use, so that other commands do not pay for it.
 func lazyRegexp(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+// candidateStates are all but that of a withdrawn candidate.
+var candidateStates = []manifest.CandidateState{
+	manifest.CandidateWeak, manifest.CandidateWaiting, manifest.CandidateListed,
+	manifest.CandidateDismissed, manifest.CandidateRejected, manifest.CandidatePromoted, manifest.CandidateUndone,
 }

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -38,24 +39,26 @@ type Candidate struct {
 }
 
 // Why tells the story of what query names: some words of a rule, a wording that a model
-// related to it, a place such as "AGENTS.md:12", a candidate's id or a receipt.
+// related to it, a place such as "AGENTS.md:12", or the id of a candidate, receipt, session or document.
 func (a *Auditor) Why(ctx context.Context, query string) (*Story, error) {
 	run, err := a.audit(ctx)
 	if err != nil {
 		return nil, err
 	}
-	candidates := run.otherCandidates()
 	story := &Story{report: run.report}
+	if err := run.tellByID(ctx, story, query); err != nil || len(story.Rules)+len(story.Candidates) > 0 {
+		return story, err
+	}
+	candidates := run.otherCandidates()
 	matchers := run.matchers(query)
 	for i, matches := range matchers {
 		for _, rule := range run.report.Rules {
-			names := slices.Concat(rule.candidates, receipts(rule.Promotions))
-			if slices.Contains(names, query) || run.liesAt(rule, query) || matches(rule.Text.String()) || slices.ContainsFunc(rule.statements, matches) {
+			if run.liesAt(rule, query) || matches(rule.Text.String()) || slices.ContainsFunc(rule.statements, matches) {
 				story.Rules = append(story.Rules, rule)
 			}
 		}
 		for _, c := range candidates {
-			if c.ID == query || slices.Contains(receipts(c.Promotions), query) || matches(c.Text.String()) {
+			if matches(c.Text.String()) {
 				story.Candidates = append(story.Candidates, c)
 			}
 		}
@@ -69,6 +72,54 @@ func (a *Auditor) Why(ctx context.Context, query string) (*Story, error) {
 		return len(y.Quotes) + len(y.Promotions) - len(x.Quotes) - len(x.Promotions)
 	})
 	return story, nil
+}
+
+// shortestSessionID is how much of a session's id must be given, so that no word passes for one.
+const shortestSessionID = 8
+
+// tellByID adds the candidates that an id names, of whichever project, and held back or not.
+// A session's id, or one of its documents', names those that were said in it.
+func (r *run) tellByID(ctx context.Context, story *Story, query string) error {
+	candidates, candidatesErr := r.Manifest.Candidates(ctx, candidateStates...)
+	journal, journalErr := r.Manifest.Promotions(ctx)
+	if err := cmp.Or(candidatesErr, journalErr); err != nil {
+		return err
+	}
+	name := strings.ToLower(query)
+	if parts := strings.Split(name, ":"); len(parts) > 2 && parts[0] == "hmem" {
+		name = parts[2] // hmem:AGENT:SESSION:PART, or hmem:note:CANDIDATE
+	}
+	if digits, isReceipt := strings.CutPrefix(name, "p-"); isReceipt {
+		id, _ := strconv.ParseInt(digits, 10, 64)
+		if i := slices.IndexFunc(journal, func(p manifest.Promotion) bool { return p.ID == id }); i >= 0 {
+			name = journal[i].Candidate
+		}
+	}
+	inSession := func(id string) bool {
+		return len(name) >= min(shortestSessionID, len(id)) && strings.HasPrefix(strings.ToLower(id), name)
+	}
+	var named []*manifest.Candidate
+	for i := range candidates {
+		c := &candidates[i]
+		said := c.State != manifest.CandidateWeak && slices.ContainsFunc(c.Evidence, func(e manifest.Evidence) bool { return inSession(e.Session.ID) })
+		if said || c.ID == name || c.ID == "c-"+name {
+			named = append(named, c)
+		}
+	}
+	for _, rule := range r.report.Rules {
+		if slices.ContainsFunc(named, func(c *manifest.Candidate) bool { return slices.Contains(rule.candidates, c.ID) }) ||
+			slices.ContainsFunc(rule.Quotes, func(q Quote) bool { return inSession(q.Session) }) {
+			story.Rules = append(story.Rules, rule)
+		}
+	}
+	// Another project's candidate has its promotions too.
+	r.journal = slices.DeleteFunc(journal, func(p manifest.Promotion) bool { return p.State == manifest.Promoting })
+	for _, c := range named {
+		if !slices.ContainsFunc(story.Rules, func(rule *Rule) bool { return slices.Contains(rule.candidates, c.ID) }) {
+			story.Candidates = append(story.Candidates, r.storyOf(c))
+		}
+	}
+	return nil
 }
 
 // liesAt reports whether a place such as "AGENTS.md:12" is one of the rule's lines.
@@ -102,14 +153,6 @@ func (r *run) matchers(query string) []func(text string) bool {
 
 var markup = strings.NewReplacer("`", "", "*", "", `\`, "", "’", "'")
 
-func receipts(promotions []Promotion) []string {
-	names := make([]string, len(promotions))
-	for i, p := range promotions {
-		names[i] = p.Receipt
-	}
-	return names
-}
-
 // otherCandidates lists those of this project, and the global ones, that no rule here came from.
 func (r *run) otherCandidates() []Candidate {
 	var candidates []Candidate
@@ -119,16 +162,20 @@ func (r *run) otherCandidates() []Candidate {
 		if isRule || c.State == manifest.CandidateWeak {
 			continue
 		}
-		told := Candidate{ID: c.ID, Text: c.Text, State: c.State, Promotions: r.promotionsAndSuccessors(c.ID)}
-		for j := range c.Evidence {
-			if c.Evidence[j].Votes() {
-				told.Quotes = append(told.Quotes, quoteOf(&c.Evidence[j]))
-			}
-		}
-		slices.SortFunc(told.Quotes, byTime)
-		candidates = append(candidates, told)
+		candidates = append(candidates, r.storyOf(c))
 	}
 	return candidates
+}
+
+func (r *run) storyOf(c *manifest.Candidate) Candidate {
+	told := Candidate{ID: c.ID, Text: c.Text, State: c.State, Promotions: r.promotionsAndSuccessors(c.ID)}
+	for j := range c.Evidence {
+		if c.Evidence[j].Votes() {
+			told.Quotes = append(told.Quotes, quoteOf(&c.Evidence[j]))
+		}
+	}
+	slices.SortFunc(told.Quotes, byTime)
+	return told
 }
 
 // promotionsAndSuccessors returns a candidate's promotions, and those that later replaced or removed it.

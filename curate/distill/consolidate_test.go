@@ -75,6 +75,23 @@ func TestALaterRewordingJoinsWhatAPersonHasSeen(t *testing.T) {
 	}
 }
 
+func TestSixSessionsRankAboveOneWhateverTheModelThinks(t *testing.T) {
+	for said, worth := range map[string]int{sayAside: 3, sayCents: 1} {
+		w := newWorld(t)
+		for range 6 {
+			w.session(transcripts.Pi, "shop", said)
+		}
+		w.session(transcripts.Pi, "shop", "tabs in makefiles, obviously")
+		script := moneyScript(distilltest.Group{Items: []string{"cents"}, Worth: worth}, distilltest.Group{Items: []string{"tabs"}, Worth: 5})
+		script.Finds["tabs in makefiles"] = "Indent with tabs."
+		w.useScript(script)
+		w.expectSessions(w.expect(w.distill().Ready, "cents", "tabs")[0], 6)
+		listing, err := w.inbox("shop").Sync(t.Context())
+		w.must(err)
+		w.expectSessions(listing.Items[0].Candidate, 6)
+	}
+}
+
 func TestNoVerdictHidesARequest(t *testing.T) {
 	w := newWorld(t)
 	w.session(transcripts.Pi, "shop", sayAside)

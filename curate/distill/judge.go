@@ -122,7 +122,8 @@ func (p *candidateSet) worthListing(c *candidate) bool {
 	})
 }
 
-// setRank adds a point to the worth each time that the sessions double.
+// setRank adds a point to the worth each time that the sessions double, so that of
+// the listed candidates one said in six sessions passes any that was said once.
 func (c *candidate) setRank() {
 	if !c.any(func(e *manifest.Evidence) bool { return e.Score > 0 && e.Votes() }) {
 		return
@@ -130,6 +131,8 @@ func (c *candidate) setRank() {
 	worth := cmp.Or(c.Worth, manifest.WorthListing)
 	if c.Worth == manifest.Unrated && (c.Requested() || !c.FromHistory()) {
 		worth++
+	} else if c.Requested() {
+		worth = max(worth, manifest.WorthListing) // it is listed whatever the model says
 	}
 	c.Rank = float64(worth) + math.Log2(float64(c.Tally().Sessions))
 }

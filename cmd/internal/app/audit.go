@@ -92,9 +92,20 @@ func (a *App) Why(ctx context.Context, query string, agents AgentFilter, allProj
 		a.warnf("%s", problem)
 	}
 	if len(story.Rules)+len(story.Candidates) == 0 {
-		return story, fmt.Errorf("no rule or candidate of %s matches %q: try fewer words, or `hmem-import audit --json` to list the rules", agentsmd.ShortPath(story.Report().Project), query)
+		return story, fmt.Errorf("no rule or candidate of %s matches %q: try fewer words, or `hmem-import audit --json` to list the rules; `hmem-import show` prints a session", agentsmd.ShortPath(story.Report().Project), query)
 	}
 	return story, h.outcome()
+}
+
+// Describe returns a commit message for the promoted rules that are new since base. It writes nothing.
+func (a *App) Describe(ctx context.Context, base string) (*audit.Description, error) {
+	// Reading the history again keeps out the quotes that have since been opted out, edited or redacted.
+	auditor, h, err := a.auditorWithHistory(ctx, AuditOptions{DryRun: true})
+	if err != nil {
+		return nil, err
+	}
+	description, err := auditor.Describe(ctx, base)
+	return description, cmp.Or(err, h.outcome())
 }
 
 // auditor returns one for the working directory, with no history yet.

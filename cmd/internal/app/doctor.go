@@ -64,10 +64,11 @@ type Check struct {
 	Detail string `json:"detail"`
 }
 
+// The statuses of a check.
 const (
-	checkOK   = "ok"
-	checkWarn = "warning"
-	checkFail = "failed"
+	CheckOK   = "ok"
+	CheckWarn = "warning"
+	CheckFail = "failed"
 )
 
 func (r *DoctorReport) add(name, status, format string, args ...any) {
@@ -79,7 +80,7 @@ func (r *DoctorReport) add(name, status, format string, args ...any) {
 // passed records err, if any, as a failed check.
 func (r *DoctorReport) passed(name string, err error) bool {
 	if err != nil {
-		r.add(name, checkFail, "%v", err)
+		r.add(name, CheckFail, "%v", err)
 	}
 	return err == nil
 }
@@ -94,7 +95,7 @@ func (a *App) Doctor(ctx context.Context, o DoctorOptions) (*DoctorReport, error
 			return nil, err
 		}
 	}
-	if failed := slices.DeleteFunc(slices.Clone(report.Checks), func(c Check) bool { return c.Status != checkFail }); len(failed) > 0 {
+	if failed := slices.DeleteFunc(slices.Clone(report.Checks), func(c Check) bool { return c.Status != CheckFail }); len(failed) > 0 {
 		return report, fmt.Errorf("%s failed, first %s: %s", Count(len(failed), "check"), failed[0].Name, failed[0].Detail)
 	}
 	return report, nil
@@ -111,7 +112,7 @@ func (o DoctorOptions) examine(ctx context.Context, a *App, current project.Proj
 	checkHook(a, report)
 	// The settings do not show a kept yes.
 	if kept, err := consent.Load(); report.passed("model", err) && kept.IsYes() && settings.Origin("distill.extractor") == "" {
-		report.add("model", checkOK, "you agreed to %s, with %s; `hmem-import distill --choose-model` changes that", kept.Extractor, kept.Destination)
+		report.add("model", CheckOK, "you agreed to %s, with %s; `hmem-import distill --choose-model` changes that", kept.Extractor, kept.Destination)
 	}
 
 	// What the search finds wrong goes into the report, not beside it.
@@ -142,11 +143,11 @@ func checkManifest(ctx context.Context, a *App, report *DoctorReport) {
 	folder, _ := os.Stat(filepath.Dir(m.Path())) // it is there if the file is
 	switch file, err := os.Stat(m.Path()); {
 	case err != nil:
-		report.add("manifest", checkOK, "%s will be made on first use", m.Path())
+		report.add("manifest", CheckOK, "%s will be made on first use", m.Path())
 	case runtime.GOOS != "windows" && file.Mode()&othersMayRead != 0 && folder != nil && folder.Mode()&othersMayRead != 0:
-		report.add("manifest", checkWarn, "other users can read %s, which quotes your sessions: chmod 600 it", m.Path())
+		report.add("manifest", CheckWarn, "other users can read %s, which quotes your sessions: chmod 600 it", m.Path())
 	default:
-		report.add("manifest", checkOK, "%s (%s)", m.Path(), ByteSize(int(file.Size())))
+		report.add("manifest", CheckOK, "%s (%s)", m.Path(), ByteSize(int(file.Size())))
 	}
 }
 
@@ -156,10 +157,10 @@ func checkHook(a *App, report *DoctorReport) {
 		return
 	}
 	for _, problem := range health.Problems {
-		report.add("hook", checkWarn, "%s", problem)
+		report.add("hook", CheckWarn, "%s", problem)
 	}
 	if len(health.Problems) == 0 {
-		report.add("hook", checkOK, "%s", health.Summary())
+		report.add("hook", CheckOK, "%s", health.Summary())
 	}
 }
 
@@ -182,14 +183,14 @@ func (o DoctorOptions) checkHistories(h *history, router *bank.Router, report *D
 		}
 		report.Histories = append(report.Histories, found)
 		if optedOut > 0 {
-			report.add(string(agent)+" opt-outs", checkOK, "%s left out, the latest: %s", Count(optedOut, "session"), example)
+			report.add(string(agent)+" opt-outs", CheckOK, "%s left out, the latest: %s", Count(optedOut, "session"), example)
 		}
 	}
 	for _, err := range h.Failures {
 		report.passed("history", err)
 	}
 	if len(h.Sessions) == 0 {
-		report.add("history", checkWarn, "no sessions for this project: `hmem-import sessions --all-projects` lists the others'")
+		report.add("history", CheckWarn, "no sessions for this project: `hmem-import sessions --all-projects` lists the others'")
 	}
 }
 
@@ -206,7 +207,7 @@ func checkRoute(router *bank.Router, p project.Project, agent transcripts.Agent,
 	}
 	route := routes[0]
 	for _, warning := range route.Warnings {
-		report.add("routing", checkWarn, "%s", warning)
+		report.add("routing", CheckWarn, "%s", warning)
 	}
 	report.Routes = append(report.Routes, AgentRoute{
 		Agent: agent, Plugin: route.Plugin, Server: route.Server, ServerSource: route.ServerSource,
@@ -218,7 +219,7 @@ func checkRoute(router *bank.Router, p project.Project, agent transcripts.Agent,
 func checkQueues(plugin bank.Plugin, report *DoctorReport) {
 	name := plugin.Name + " queue"
 	for _, problem := range plugin.Problems {
-		report.add(name, checkWarn, "%s", problem)
+		report.add(name, CheckWarn, "%s", problem)
 	}
 	for _, queue := range plugin.Queues {
 		since := ""
@@ -226,10 +227,10 @@ func checkQueues(plugin bank.Plugin, report *DoctorReport) {
 			since = " since " + queue.Oldest.Local().Format(time.DateOnly)
 		}
 		if queue.Dead {
-			report.add(name, checkWarn, "%s dead in %s%s: the plugin has given up on them; "+
+			report.add(name, CheckWarn, "%s dead in %s%s: the plugin has given up on them; "+
 				"remove the file to have their sessions imported", Count(queue.Jobs, "job"), queue.Path, since)
 		} else {
-			report.add(name, checkWarn, "%s waiting in %s%s: start the agent there, with the server up, to deliver them",
+			report.add(name, CheckWarn, "%s waiting in %s%s: start the agent there, with the server up, to deliver them",
 				Count(queue.Jobs, "job"), queue.Path, since)
 		}
 	}

@@ -22,7 +22,7 @@ func (o DoctorOptions) checkServers(ctx context.Context, a *App, routes []bank.R
 	working := map[login]bool{}
 	for _, route := range routes {
 		if o.DryRun {
-			report.add("server", checkWarn, "%s was not asked, because this is a dry run", route.Server)
+			report.add("server", CheckWarn, "%s was not asked, because this is a dry run", route.Server)
 			continue
 		}
 		client, err := a.clientFor(route)
@@ -35,10 +35,10 @@ func (o DoctorOptions) checkServers(ctx context.Context, a *App, routes []bank.R
 			version, err := client.Version(ctx)
 			works = reached(route, err, o.Smoke && !slices.ContainsFunc(routes, isChosen), report)
 			if works && report.passed("server", version.Check()) {
-				report.add("server", checkOK, "Hindsight %s at %s", version.Number, route.Server)
+				report.add("server", CheckOK, "Hindsight %s at %s", version.Number, route.Server)
 			}
 			for _, warning := range version.Warnings() {
-				report.add("server", checkWarn, "%s", warning)
+				report.add("server", CheckWarn, "%s", warning)
 			}
 		}
 		if works {
@@ -55,7 +55,7 @@ func (o DoctorOptions) checkServers(ctx context.Context, a *App, routes []bank.R
 // reached fails the check, unless nobody chose the server and nothing needs it.
 func reached(route bank.Route, err error, needed bool, report *DoctorReport) bool {
 	if err != nil && !isChosen(route) && !needed {
-		report.add("server", checkWarn, "none is set up for agents without a plugin; only importing needs one: %v", err)
+		report.add("server", CheckWarn, "none is set up for agents without a plugin; only importing needs one: %v", err)
 		return false
 	}
 	return report.passed("server", err)
@@ -66,18 +66,18 @@ func checkAccess(route bank.Route, bankExists bool, err error, report *DoctorRep
 		return false
 	}
 	if route.Key.IsZero() {
-		report.add("authentication", checkOK, "%s needs no key", route.Server)
+		report.add("authentication", CheckOK, "%s needs no key", route.Server)
 	} else {
-		report.add("authentication", checkOK, "%s accepts the key in %s", route.Server, route.KeySource)
+		report.add("authentication", CheckOK, "%s accepts the key in %s", route.Server, route.KeySource)
 	}
 	switch {
 	case bankExists:
-		report.add("bank", checkOK, "%s exists", route.Bank)
+		report.add("bank", CheckOK, "%s exists", route.Bank)
 	case !report.passed("bank", hindsight.CheckNewBank(route.Bank)):
 	case route.Plugin == "":
-		report.add("bank", checkOK, "%s will be made by the first import", route.Bank)
+		report.add("bank", CheckOK, "%s will be made by the first import", route.Bank)
 	default:
-		report.add("bank", checkWarn, "%s does not exist yet: if %s has been storing sessions here, it uses another bank or server",
+		report.add("bank", CheckWarn, "%s does not exist yet: if %s has been storing sessions here, it uses another bank or server",
 			route.Bank, route.Plugin)
 	}
 	return true
@@ -109,10 +109,10 @@ func (a *App) smokeTest(ctx context.Context, client *hindsight.Client, report *D
 		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 		defer cancel()
 		if err := trial.bank.Delete(cleanup); err != nil {
-			report.add("smoke: delete", checkFail, "delete the bank %s yourself: %v", name, err)
+			report.add("smoke: delete", CheckFail, "delete the bank %s yourself: %v", name, err)
 			return
 		}
-		report.add("smoke: delete", checkOK, "%s is gone", name)
+		report.add("smoke: delete", CheckOK, "%s is gone", name)
 	}()
 	wait := time.Duration(settings.Import.Wait)
 	for _, step := range []struct {
@@ -128,7 +128,7 @@ func (a *App) smokeTest(ctx context.Context, client *hindsight.Client, report *D
 		if !report.passed("smoke: "+step.name, err) {
 			return
 		}
-		report.add("smoke: "+step.name, checkOK, "%s", outcome)
+		report.add("smoke: "+step.name, CheckOK, "%s", outcome)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/redact"
 )
 
 // inbox returns the inbox. It writes files only if mode is ReadWrite.
@@ -127,6 +128,8 @@ type InboxReport struct {
 	Notices []string `json:"-"`
 	// Elsewhere counts the entries that are not among Candidates.
 	Elsewhere int `json:"-"`
+	// Wordings are those of the entries that Reject took out, by id.
+	Wordings map[string]redact.Text `json:"-"`
 }
 
 func inboxReport(listing *curate.Listing, items []curate.Item) *InboxReport {
@@ -178,7 +181,34 @@ func (a *App) Reword(ctx context.Context, id, text string, scope manifest.Scope,
 
 // Reject takes entries out of the inbox for good.
 func (a *App) Reject(ctx context.Context, ids []string, dryRun bool) (*InboxReport, error) {
-	return a.changeEntries(ctx, ids, dryRun, func(box *curate.Inbox) (*curate.Listing, error) { return box.Reject(ctx, ids...) })
+	var rejected []manifest.Candidate
+	report, err := a.changeEntries(ctx, ids, dryRun, func(box *curate.Inbox) (listing *curate.Listing, err error) {
+		if listing, err = box.Reject(ctx, ids...); err == nil && len(ids) > 0 {
+			rejected, err = box.Manifest.CandidatesByID(ctx, ids...)
+		}
+		return listing, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	report.Wordings = map[string]redact.Text{}
+	for _, c := range rejected {
+		report.Wordings[c.ID] = c.Text
+	}
+	return report, nil
+}
+
+// Undecided returns the ids of this project's entries, and the global ones, that have no tick and hold text.
+func (a *App) Undecided(ctx context.Context, text string, dryRun bool) ([]string, error) {
+	box, err := a.inbox(ctx, writeMode(dryRun))
+	if err != nil {
+		return nil, err
+	}
+	listing, err := box.Sync(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return curate.Undecided(listing.For(box.Here.Root), text), nil
 }
 
 // changeEntries reports the named entries as a change has left them.

@@ -95,27 +95,30 @@ func promoteOutcome(r *curate.Plan) error {
 	case r.Blocked > 0:
 		err = errors.New("the inbox has lines that only you can fix: see above")
 	}
-	done := func(e curate.PlannedEntry) bool { return e.Status != curate.StatusFailed || len(e.Steps) > 0 }
-	if err != nil && slices.ContainsFunc(r.Entries, done) {
+	if err != nil && slices.ContainsFunc(r.Entries, didSomething) {
 		return PartialErrorf("%w", err)
 	}
 	return err
 }
 
-// Undo takes back a candidate or a receipt, from one destination or, if from is empty, from all.
-func (a *App) Undo(ctx context.Context, id string, from inbox.Choice, routing Routing, dryRun bool) (*PromoteReport, error) {
+func didSomething(e curate.PlannedEntry) bool {
+	return e.Status != curate.StatusFailed || len(e.Steps) > 0
+}
+
+// Undo takes back candidates or receipts, from one destination or, if from is empty, from all.
+func (a *App) Undo(ctx context.Context, ids []string, from inbox.Choice, routing Routing, dryRun bool) (*PromoteReport, error) {
 	box, err := a.RoutedInbox(ctx, writeMode(dryRun), routing)
 	if err != nil {
 		return nil, err
 	}
-	plan, err := box.Undo(ctx, id, from)
+	plan, err := box.Undo(ctx, from, ids...)
 	if err != nil {
 		return nil, err
 	}
 	a.WarnOfInbox(box.Path, plan.Problems, plan.Notices)
 	switch {
 	case plan.Failed() == 0:
-	case len(plan.Entries[0].Steps) == 0:
+	case !slices.ContainsFunc(plan.Entries, didSomething):
 		err = errors.New("nothing was taken back")
 	default:
 		err = PartialErrorf("not all of it was taken back: see above")

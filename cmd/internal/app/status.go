@@ -19,7 +19,7 @@ import (
 type StatusReport struct {
 	Project  string        `json:"project"`
 	Sessions SessionCounts `json:"sessions"`
-	Expiring []Expiry `json:"expiring"`
+	Expiring []Expiry      `json:"expiring"`
 	Inbox    InboxCounts   `json:"inbox"`
 	// RulesNotWorking are those that the user has had to repeat since they were written.
 	RulesNotWorking []*audit.Rule  `json:"rules_not_working"`
@@ -35,6 +35,8 @@ type StatusReport struct {
 	// ImportsHere says that the user imports this project at all.
 	ImportsHere bool          `json:"-"`
 	Audited     *audit.Report `json:"-"`
+	// SessionsByAgent divides Sessions.Total.
+	SessionsByAgent map[string]int `json:"-"`
 	// Hint says why there are no sessions.
 	Hint string `json:"-"`
 	// elsewhere marks the targets to which only other projects have been imported.
@@ -86,7 +88,7 @@ func (a *App) Status(ctx context.Context, selection Selection) (*StatusReport, e
 	if err != nil {
 		return nil, err
 	}
-	report := &StatusReport{Project: h.project.Root, Manifest: m.Path(), Hint: a.emptyHint(ctx, h), elsewhere: map[int64]bool{}}
+	report := &StatusReport{Project: h.project.Root, Manifest: m.Path(), Hint: a.emptyHint(ctx, h), elsewhere: map[int64]bool{}, SessionsByAgent: map[string]int{}}
 	// One part that cannot be read must not hide the others.
 	report.Hook, err = a.hookHealth()
 	err = errors.Join(report.checkRules(ctx, a, m, h), err, report.countSessions(ctx, a, m, h), report.countInbox(ctx, a), report.countDocuments(ctx, m))
@@ -149,6 +151,7 @@ func (r *StatusReport) countSessions(ctx context.Context, a *App, m *manifest.Ma
 			continue
 		}
 		r.Sessions.Total++
+		r.SessionsByAgent[string(placed.Agent)]++
 		if !imported[reading{placed.Identity(), placed.Fingerprint}] {
 			r.Sessions.NotImported++
 		}

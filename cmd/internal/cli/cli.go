@@ -25,7 +25,7 @@ import (
 
 const description = `Gets decisions and corrections back out of your coding agents' histories (${titles}): into AGENTS.md, and into a Hindsight memory server.
 
-Start in a project with "hmem-import distill", or preview an import with "hmem-import project-sessions --dry-run".`
+Run "hmem-import" alone in a project: it says what it finds there, and the next step.`
 
 // env is what a command runs with: the terminal and the use cases.
 type env struct {
@@ -80,7 +80,7 @@ func newParser(grammar any, stdout, stderr io.Writer) *kong.Kong {
 
 func (a *env) run(ctx context.Context, args []string) error {
 	if len(args) == 0 {
-		args = []string{"--help"}
+		args = []string{"overview"}
 	}
 	switch args[0] {
 	case "help":

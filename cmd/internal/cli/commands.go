@@ -11,13 +11,15 @@ type commandLine struct {
 	globalFlags
 	Version versionFlag `help:"Print the version and commit."`
 
+	Overview overviewCmd `cmd:"" default:"1" hidden:"" help:"Say what was found, and the next step."`
+
 	Sessions sessionsCmd `cmd:"" group:"Look" help:"List this project's sessions, and the places searched."`
 	Show     showCmd     `cmd:"" group:"Look" help:"Print one conversation as it would be imported."`
 	Status   statusCmd   `cmd:"" group:"Look" help:"Show what is new, what waits, what is stuck, and the next step."`
 	Recall   recallCmd   `cmd:"" group:"Look" help:"Search the bank as the agent's memory plugin would."`
-	Doctor   doctorCmd   `cmd:"" group:"Look" help:"Show the settings with their sources, and check the set-up."`
+	Doctor   doctorCmd   `cmd:"" group:"Look" help:"Check the set-up, and show the settings that you have changed."`
 
-	ProjectSessions projectSessionsCmd `cmd:"" group:"Import" help:"Import this project's sessions into Hindsight."`
+	ProjectSessions projectSessionsCmd `cmd:"" group:"Import" aliases:"import" help:"Import this project's sessions into Hindsight."`
 	Current         currentCmd         `cmd:"" group:"Import" help:"Import this project's most recently active session."`
 	File            fileCmd            `cmd:"" group:"Import" help:"Import transcripts, exports, databases or folders."`
 	Retry           retryCmd           `cmd:"" group:"Import" help:"Send again what is pending, failed or empty."`
@@ -29,8 +31,9 @@ type commandLine struct {
 	Inbox      inboxCmd      `cmd:"" group:"Curate" help:"List, tick, reword or reject candidates, or open the inbox in your editor."`
 	Review     reviewCmd     `cmd:"" group:"Curate" help:"Review candidates full-screen, one key each."`
 	Promote    promoteCmd    `cmd:"" group:"Curate" help:"Carry out this project's ticks."`
+	Describe   describeCmd   `cmd:"" group:"Curate" help:"Print a commit message or pull-request text for the promoted rules."`
 	Promotions promotionsCmd `cmd:"" group:"Curate" help:"List what has been promoted, and where."`
-	Undo       undoCmd       `cmd:"" group:"Curate" help:"Take back a promotion or a rejection."`
+	Undo       undoCmd       `cmd:"" group:"Curate" help:"Take back promotions or rejections."`
 	Audit      auditCmd      `cmd:"" group:"Curate" help:"Show which rules are not working, unseen, stale or in conflict."`
 	Why        whyCmd        `cmd:"" group:"Curate" help:"Tell where a rule came from."`
 

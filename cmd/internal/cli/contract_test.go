@@ -153,6 +153,7 @@ func TestJSONShapes(t *testing.T) {
 	pin("inbox reject", second)
 	pin("promote")
 	pin("promotions")
+	pin("describe")
 	pin("audit")
 	pin("why", "pnpm")
 	pin("undo", first)

@@ -57,6 +57,13 @@ func (c *distillCmd) Run(ctx context.Context, a *env) error {
 	if err := a.report(report, view.write); err != nil {
 		return err
 	}
+	if err == nil && len(report.Ready) > 0 && !c.DryRun && !a.JSON && !a.Yes && a.interactive() && isTerminal(a.stdout) {
+		if answer, err := a.ask(ctx, "\nReview them now? [Y/n]"); err != nil {
+			return err
+		} else if answer == "" || answer == "y" || answer == "yes" {
+			return (&reviewCmd{AllProjects: view.manyProjects}).Run(ctx, a)
+		}
+	}
 	if next := view.nextStep(); next != "" {
 		a.advisef("%s", next)
 	}

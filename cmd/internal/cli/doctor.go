@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"hmem-import/cmd/internal/app"
+	"hmem-import/cmd/internal/config"
 	"hmem-import/importer/bank"
 )
 
@@ -20,7 +21,7 @@ type doctorCmd struct {
 }
 
 func (*doctorCmd) Help() string {
-	return `Shows each setting with its source, the histories and memory plugins found, and where each agent's sessions would go. Then it asks each server for its version and tries the key. Keys are never shown. The exit code is 1 if a check fails.
+	return `Lists problems first; then the settings that differ from their defaults, the histories and memory plugins found, and where each agent's sessions would go. It asks each server for its version and tries the key. Keys are never shown. The exit code is 1 if a check fails.
 
 Example:
 
@@ -34,30 +35,40 @@ func (c *doctorCmd) Run(ctx context.Context, a *env) error {
 
 func writeDoctor(w io.Writer, r *app.DoctorReport) {
 	section := func(title string, rows func(io.Writer, *app.DoctorReport)) {
-		fmt.Fprintln(w, title)
+		fmt.Fprintf(w, "\n%s\n", title)
 		table(w, func(w io.Writer) { rows(w, r) })
-		fmt.Fprintln(w)
+	}
+	if slices.ContainsFunc(r.Checks, func(c app.Check) bool { return c.Status != app.CheckOK }) {
+		fmt.Fprintln(w, "Problems")
+		table(w, func(w io.Writer) { writeChecks(w, r, app.CheckFail, app.CheckWarn) })
+	} else {
+		fmt.Fprintln(w, "No problems found.")
 	}
 	if r.Settings != nil {
-		section("Settings ("+tilde(r.SettingsFile)+")", writeSettings)
+		section("Checks that passed", func(w io.Writer, r *app.DoctorReport) { writeChecks(w, r, app.CheckOK) })
+		section("Settings that differ from their defaults ("+tilde(r.SettingsFile)+")", writeSettings)
 		section("Histories of "+tilde(r.Project), writeHistories)
 		section("Where memories go", writeRoutes)
 	}
-	fmt.Fprintln(w, "Checks")
-	table(w, func(w io.Writer) {
+}
+
+func writeChecks(w io.Writer, r *app.DoctorReport, statuses ...string) {
+	for _, status := range statuses {
 		for _, c := range r.Checks {
-			fmt.Fprintf(w, "  %s\t%s\t%s\n", c.Status, c.Name, strings.ReplaceAll(c.Detail, "\n", "\n\t\t"))
+			if c.Status == status {
+				fmt.Fprintf(w, "  %s\t%s\t%s\n", c.Status, c.Name, strings.ReplaceAll(c.Detail, "\n", "\n\t\t"))
+			}
 		}
-	})
+	}
 }
 
 func writeSettings(w io.Writer, r *app.DoctorReport) {
-	for _, setting := range r.Settings {
-		value := setting.Value
-		if slices.Contains([]string{`""`, "null", "[]", "{}"}, value) {
-			value = "-"
-		}
-		fmt.Fprintf(w, "  %s\t%s (%s)\n", setting.Key, value, tilde(setting.Origin))
+	changed := slices.DeleteFunc(slices.Clone(r.Settings), func(s config.Setting) bool { return !s.Changed })
+	for _, setting := range changed {
+		fmt.Fprintf(w, "  %s\t%s (%s)\n", setting.Key, setting.Value, tilde(setting.Origin))
+	}
+	if len(changed) == 0 {
+		fmt.Fprintln(w, "  none; --json lists every setting")
 	}
 }
 
@@ -79,6 +90,8 @@ func writeRoutes(w io.Writer, r *app.DoctorReport) {
 			fmt.Fprintf(w, "  %s\tignored\t%s (%s)\n", plugin.Agent, plugin.Name, tilde(plugin.Evidence))
 		}
 	}
+	var places []string
+	agents := map[string][]string{}
 	for _, route := range r.Routes {
 		plugin, key := "none found", "none"
 		if at := slices.IndexFunc(r.Plugins, func(p bank.Plugin) bool { return p.Agent == route.Agent && p.Name == route.Plugin }); at >= 0 {
@@ -89,8 +102,13 @@ func writeRoutes(w io.Writer, r *app.DoctorReport) {
 		if !route.Key.IsZero() {
 			key = fmt.Sprintf("%s (%s)", route.Key, tilde(route.KeySource))
 		}
-		fmt.Fprintf(w, "  %s\tplugin\t%s\n", route.Agent, plugin)
-		fmt.Fprintf(w, "\tserver\t%s (%s)\n\tkey\t%s\n", route.Server, tilde(route.ServerSource), key)
-		fmt.Fprintf(w, "\tbank\t%s (%s)\n", route.Bank, route.Reason)
+		place := fmt.Sprintf("    plugin\t%s\n    server\t%s (%s)\n    key\t%s\n    bank\t%s (%s)\n",
+			plugin, route.Server, tilde(route.ServerSource), key, route.Bank, route.Reason)
+		if agents[place] = append(agents[place], string(route.Agent)); len(agents[place]) == 1 {
+			places = append(places, place)
+		}
+	}
+	for _, place := range places {
+		fmt.Fprintf(w, "  %s\n%s", strings.Join(agents[place], ", "), place)
 	}
 }

@@ -1,14 +1,33 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 )
+
+func TestDoctorLeadsWithProblemsAndShowsOnlyChangedSettings(t *testing.T) {
+	home := contractHome(t)
+	folder := filepath.Join(home, ".config/hmem-import")
+	settings := `{"distill": {"limit": 10}, "promote": {"heading": "House rules"}}`
+	if err := errors.Join(os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, "config.json"), []byte(settings), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	text := contractRun(t, "doctor", "--dry-run", "-C", home)
+	if !strings.HasPrefix(text, "Problems\n  warning  history") || !strings.Contains(text, "House rules") || strings.Contains(text, "distill.") {
+		t.Errorf("doctor printed\n%s", text)
+	}
+	if all := contractRun(t, "doctor", "--dry-run", "--json", "-C", home); !strings.Contains(all, `"distill.limit"`) {
+		t.Errorf("its JSON is\n%s", all)
+	}
+}
 
 // The real server cannot be made to fail these ways in a bank whose name is not
 // known beforehand.

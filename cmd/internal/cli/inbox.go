@@ -196,30 +196,56 @@ func (f dryRunFlag) verb(done, dryRun string) string {
 }
 
 type inboxRejectCmd struct {
-	IDs []string `arg:"" name:"id" help:"The entries."`
+	IDs   []string `arg:"" optional:"" name:"id" help:"The entries."`
+	All   bool     `xor:"many" help:"Every entry that inbox list shows without a tick."`
+	Match *string  `xor:"many" placeholder:"TEXT" help:"Those of them whose wording holds this text, in any case."`
 	dryRunFlag
 }
 
 func (*inboxRejectCmd) Help() string {
 	return `A rejected candidate is never proposed again, however often you say it. "hmem-import undo ID" takes a rejection back.
 
-Example:
+Examples:
 
-  hmem-import inbox reject c-7f3a9c`
+  hmem-import inbox reject c-7f3a9c
+  hmem-import inbox reject --match commit --dry-run
+  hmem-import inbox reject --all`
 }
 
 func (c *inboxRejectCmd) Run(ctx context.Context, a *env) error {
-	report, err := a.Reject(ctx, c.IDs, c.DryRun)
+	ids, err := c.chosen(ctx, a)
 	if err != nil {
 		return err
 	}
-	ids := make([]string, len(c.IDs))
-	for i, name := range c.IDs {
-		ids[i] = curate.CandidateNamed(name)
+	report, err := a.Reject(ctx, ids, c.DryRun)
+	if err != nil {
+		return err
 	}
 	return a.reportInbox(report, map[string][]string{"rejected": ids}, func(w io.Writer) {
 		for _, id := range ids {
-			fmt.Fprintf(w, "%s %s. To take it back: hmem-import undo %s\n", c.verb("Rejected", "Would reject"), id, id)
+			fmt.Fprintf(w, "%s %s: %s\n", c.verb("Rejected", "Would reject"), id, report.Wordings[id])
+		}
+		if len(ids) == 0 {
+			fmt.Fprintln(w, "No entry without a tick matches, so none was rejected.")
+		} else if !c.DryRun {
+			fmt.Fprintf(w, "To take that back: hmem-import undo %s\n", strings.Join(ids, " "))
 		}
 	})
+}
+
+func (c *inboxRejectCmd) chosen(ctx context.Context, a *env) (ids []string, err error) {
+	switch {
+	case (len(c.IDs) > 0) == (c.All || c.Match != nil):
+		return nil, app.UsageErrorf("inbox reject takes ids, --match TEXT or --all, and only one of them")
+	case c.All:
+		return a.Undecided(ctx, "", c.DryRun)
+	case c.Match != nil && strings.TrimSpace(*c.Match) == "":
+		return nil, app.UsageErrorf("--match has no text; --all rejects every entry without a tick")
+	case c.Match != nil:
+		return a.Undecided(ctx, *c.Match, c.DryRun)
+	}
+	for _, name := range c.IDs {
+		ids = append(ids, curate.CandidateNamed(name))
+	}
+	return ids, nil
 }

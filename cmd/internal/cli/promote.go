@@ -70,11 +70,17 @@ func (a *env) promote(ctx context.Context, reviewed bool, options app.PromoteOpt
 	if i := slices.IndexFunc(report.Entries, func(e curate.PlannedEntry) bool { return len(e.Steps) > 0 }); i >= 0 && !report.DryRun {
 		a.advisef("To take one back: hmem-import undo %s", report.Entries[i].ID)
 	}
+	inProject := func(s curate.Step) bool {
+		return s.Destination == string(inbox.AgentsMD) && s.Action != manifest.MergeRule
+	}
+	if !report.DryRun && slices.ContainsFunc(report.Entries, func(e curate.PlannedEntry) bool { return slices.ContainsFunc(e.Steps, inProject) }) {
+		a.advisef("For a commit message or pull-request text with the reasons: hmem-import describe")
+	}
 	return err
 }
 
 type undoCmd struct {
-	ID   string          `arg:"" name:"id" help:"A candidate (c-7f3a9c), or a receipt (p-0007) for its destination alone."`
+	IDs  []string        `arg:"" name:"id" help:"Candidates (c-7f3a9c), or receipts (p-0007) for their destinations alone."`
 	From destinationName `placeholder:"DEST" help:"Only from this destination: agents-md, global, hindsight, memini."`
 	routeFlags
 	dryRunFlag
@@ -83,16 +89,16 @@ type undoCmd struct {
 func (*undoCmd) Help() string {
 	return `Takes the candidate's lines and notes out again, and puts back any rule that it replaced. Later promotions are not affected. A line that has since been reworded or replaced is left as it is. The candidate is not proposed again.
 
-For a rejected or deleted entry, undo lists it in the inbox again.
+For a rejected or deleted entry, undo lists it in the inbox again. If one of the ids is wrong, nothing is done.
 
 Examples:
 
-  hmem-import undo c-7f3a9c
+  hmem-import undo c-7f3a9c c-02be41
   hmem-import undo c-7f3a9c --from hindsight`
 }
 
 func (c *undoCmd) Run(ctx context.Context, a *env) error {
-	report, err := a.Undo(ctx, c.ID, inbox.Choice(c.From), app.Routing(c.routeFlags), c.DryRun)
+	report, err := a.Undo(ctx, c.IDs, inbox.Choice(c.From), app.Routing(c.routeFlags), c.DryRun)
 	if report == nil {
 		return err
 	}

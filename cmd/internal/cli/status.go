@@ -50,13 +50,7 @@ func writeStatus(w io.Writer, r *app.StatusReport) {
 	if r.ImportsHere {
 		fmt.Fprintf(w, ", %s not yet imported", thousands(r.Sessions.NotImported))
 	}
-	for _, e := range r.Expiring {
-		when := "from " + e.From.Local().Format(time.DateOnly)
-		if e.From.Before(time.Now()) {
-			when = "when it next runs"
-		}
-		fmt.Fprintf(w, "\n            %s will delete %s, %s; it keeps them longer with %s", e.Title, count(e.Sessions, "unread session"), when, e.Setting)
-	}
+	writeExpiring(w, r, "            ")
 	fmt.Fprintf(w, "\nInbox:      %s waiting, %s ticked\n", count(r.Inbox.Waiting, "candidate"), thousands(r.Inbox.Ticked))
 	writeStatusRules(w, r, "Repeated:", audit.Repeated, r.RulesNotWorking)
 	writeStatusRules(w, r, "Stale:", audit.Stale, r.RulesStale)
@@ -73,6 +67,16 @@ func writeStatus(w io.Writer, r *app.StatusReport) {
 	}
 	if r.Next != "" {
 		fmt.Fprintf(w, "\nNext: %s\n", r.Next)
+	}
+}
+
+func writeExpiring(w io.Writer, r *app.StatusReport, indent string) {
+	for _, e := range r.Expiring {
+		when := "from " + e.From.Local().Format(time.DateOnly)
+		if e.From.Before(time.Now()) {
+			when = "when it next runs"
+		}
+		fmt.Fprintf(w, "\n%s%s will delete %s, %s; it keeps them longer with %s", indent, e.Title, count(e.Sessions, "unread session"), when, e.Setting)
 	}
 }
 

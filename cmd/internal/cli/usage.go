@@ -20,9 +20,6 @@ func explainParseError(err error) (command *kong.Node, explained error) {
 	}
 	command = parse.Context.Selected()
 	if word, stray := strings.CutPrefix(err.Error(), "unexpected argument "); stray && (command == nil || !command.Leaf()) {
-		if word == "import" {
-			word += `, did you mean "project-sessions", "current" or "file"?`
-		}
 		return command, fmt.Errorf("unknown command %s", word)
 	}
 	if command != nil {

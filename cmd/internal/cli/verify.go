@@ -15,7 +15,7 @@ type verifyCmd struct {
 	selectionFlags
 	routeFlags
 	waitFlag
-	Fix         bool     `help:"Repair what is missing, partial, empty, withdrawn, or redacted by older rules."`
+	Fix         bool     `help:"Repair what is missing, partial, withdrawn, or redacted by older rules."`
 	Limit       quantity `aliases:"max-documents" placeholder:"N" help:"Repair at most N documents. 0 is no limit."`
 	CheckServer bool     `help:"Ask the server what it holds, even in a dry run."`
 }

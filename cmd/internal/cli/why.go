@@ -14,7 +14,7 @@ import (
 )
 
 type whyCmd struct {
-	Text []string `arg:"" help:"Some words of the rule, its place (AGENTS.md:12), its candidate id or a receipt."`
+	Text []string `arg:"" help:"Some words of the rule, its place (AGENTS.md:12), or the id of a candidate, receipt, session or document."`
 	auditScopeFlags
 	Limit uint `default:"5" placeholder:"N" help:"Tell of at most N rules and N candidates (default 5); 0 is no limit."`
 }
@@ -77,6 +77,7 @@ func allQuotes(rule *audit.Rule) []audit.Quote {
 }
 
 var stateDescriptions = map[manifest.CandidateState]string{
+	manifest.CandidateWeak:      "held back",
 	manifest.CandidateWaiting:   "waiting for room in the inbox",
 	manifest.CandidateListed:    "in the inbox",
 	manifest.CandidateDismissed: "deleted from the inbox",

@@ -50,14 +50,7 @@ func (s *Settings) Origin(key string) string { return s.origins[key] }
 // Load reads the user's settings, then those in each of a project's checkouts. An
 // empty name is passed over.
 func Load(agents agent.List, checkouts ...string) (*Settings, error) {
-	settings := &Settings{
-		Import: defaultImport(), Distill: defaultDistill(),
-		Promotion: defaultPromotion(), Hook: defaultHook(), origins: map[string]string{},
-		Server: Server{Plugins: Plugins{}}, agents: agents,
-	}
-	for _, a := range agents {
-		settings.Plugins[a.Agent()] = new(string)
-	}
+	settings := defaults(agents)
 	dir, err := userDir()
 	if err != nil {
 		return nil, err
@@ -145,4 +138,16 @@ func xdgDir(variable, underHome string) (string, error) {
 		return "", err
 	}
 	return filepath.Join(home, filepath.FromSlash(underHome), programName), nil
+}
+
+func defaults(agents agent.List) *Settings {
+	settings := &Settings{
+		Import: defaultImport(), Distill: defaultDistill(),
+		Promotion: defaultPromotion(), Hook: defaultHook(), origins: map[string]string{},
+		Server: Server{Plugins: Plugins{}}, agents: agents,
+	}
+	for _, a := range agents {
+		settings.Plugins[a.Agent()] = new(string)
+	}
+	return settings
 }

@@ -114,19 +114,24 @@ type Setting struct {
 	Help   string `json:"-"`
 	// InProject says that a project's file may set it.
 	InProject bool `json:"-"`
+	// Changed says that the value is not the default.
+	Changed bool `json:"-"`
 }
 
 // List describes every setting, in the order of declaration.
 func (s *Settings) List() []Setting {
 	var list []Setting
-	for _, f := range s.leavesOf(reflect.ValueOf(s).Elem(), "") {
+	unset := defaults(s.agents)
+	original := unset.leavesOf(reflect.ValueOf(unset).Elem(), "")
+	for i, f := range s.leavesOf(reflect.ValueOf(s).Elem(), "") {
 		setting := Setting{Key: f.key, Origin: "default", Help: f.tag.Get("help"), InProject: f.tag.Get("project") != ""}
 		if origin := s.origins[f.key]; origin != "" {
 			setting.Origin = origin
 		}
 		// Every setting was decoded from JSON, or could have been.
 		value, _ := json.Marshal(f.value.Interface(), json.Deterministic(true))
-		setting.Value = string(value)
+		usual, _ := json.Marshal(original[i].value.Interface(), json.Deterministic(true))
+		setting.Value, setting.Changed = string(value), string(value) != string(usual)
 		if f.tag.Get("secret") != "" && !f.value.IsZero() {
 			setting.Value = "********"
 		}

@@ -139,6 +139,25 @@ func TestImportStoresEachMessageOfRandomTreesOnce(t *testing.T) {
 	}
 }
 
+func TestVerifyAcceptsLaterTurnsWithNothingToRemember(t *testing.T) {
+	box, bank, write := importSandbox(t)
+	session := testkit.NewGenerator(2).Session(box.Project, 4)
+	for i := range session.Turns {
+		session.Turns[i].Prompt = fmt.Sprintf("Step %d. %s", i, strings.Repeat("The cart keeps its prices in cents. ", 80))
+	}
+	whole := session.Turns
+	session.Turns = whole[:1]
+	write(session)
+	importRun(box, 0, "import")
+	bank.SetExtraction(harness.NoFacts)
+	session.Turns = whole
+	write(session)
+	importRun(box, 0, "import")
+	if findings := importRun(box, 0, "verify").Findings; len(findings) > 0 {
+		t.Errorf("verify found %v", findings)
+	}
+}
+
 func TestImportTellsFailedAndEmptyFromStoredAndRepairs(t *testing.T) {
 	box, bank, write := importSandbox(t)
 	session := testkit.NewGenerator(2).Session(box.Project, 1)
@@ -167,6 +186,12 @@ func TestImportTellsFailedAndEmptyFromStoredAndRepairs(t *testing.T) {
 	expect("empty", 0, "retry")
 	bank.SetExtraction(harness.EchoFacts)
 	expect("empty", 0, "project-sessions")
+	paid := bank.Calls(harness.Extract)
+	for _, args := range [][]string{{"verify"}, {"verify", "--fix"}} {
+		if findings := importRun(box, 0, args...).Findings; len(findings) > 0 || bank.Calls(harness.Extract) != paid {
+			t.Errorf("%v took a document with nothing to remember for broken: %v", args, findings)
+		}
+	}
 	id := expect("stored", 0, "retry").Documents[0].ID
 
 	bank.Do(http.MethodDelete, "/documents/"+id, nil, nil)

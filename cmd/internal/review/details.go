@@ -125,7 +125,7 @@ func summaryOf(item *curate.Item) string {
 		summary += " Found by a model."
 	}
 	if item.Scope == manifest.ScopeGlobal {
-		summary += " For all projects."
+		summary += " Suggested for all projects."
 	}
 	if item.Superseded {
 		summary += " You have since said the opposite."

@@ -16,6 +16,7 @@ import (
 var keyHelp = [][2]string{
 	{"a, enter", "approve for the marked destination, and go on"},
 	{"r", "reject, and go on"},
+	{"R", "reject all that remain, or those with the text that you type"},
 	{"s, j, down", "skip: decide later"},
 	{"b, k, up", "go back"},
 	{"u", "take the entry's ticks away"},
@@ -31,12 +32,19 @@ var keyHelp = [][2]string{
 	{"q", "leave; the ticks stay in the inbox"},
 }
 
+const (
+	chooseFirst  = "This would hold in every project. To agree, mark it with d and then approve."
+	rejectPrompt = "Only with: "
+)
+
 func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 	name := key.String()
 	m.message = ""
 	switch {
 	case name == "ctrl+c":
 		return tea.Interrupt
+	case m.rejecting:
+		return m.pressWhileRejecting(key)
 	case m.editing:
 		return m.pressWhileEditing(key)
 	case m.helping || name == "?":
@@ -100,7 +108,14 @@ func (m *model) goTo(index int) tea.Cmd {
 func (m *model) decide(key string, item *curate.Item) tea.Cmd {
 	switch key {
 	case "a", "enter":
-		return m.tickAndGoOn(item, m.approval(item)...)
+		if ticks := m.approval(item); slices.ContainsFunc(ticks, isDestination) {
+			return m.tickAndGoOn(item, ticks...)
+		}
+		m.message = chooseFirst
+	case "R":
+		m.rejecting, m.editor.Prompt = true, rejectPrompt
+		m.editor.Reset()
+		return m.editor.Focus()
 	case "r":
 		return m.tickAndGoOn(item, inbox.Reject)
 	case "u":
@@ -111,14 +126,16 @@ func (m *model) decide(key string, item *curate.Item) tea.Cmd {
 		m.toggle(item, slices.IndexFunc(item.Boxes, func(b inbox.Box) bool { return b.Choice == inbox.Replace }))
 	case "g":
 		scope := manifest.ScopeGlobal
+		m.chosen[item.ID] = inbox.Global
 		if item.Scope == scope {
 			scope = manifest.ScopeProject
+			delete(m.chosen, item.ID)
 		}
 		// In many programs this key only moves, so say what it has done here.
 		m.message = fmt.Sprintf("This is now a %s rule. g changes it back.", scope)
 		m.accept(m.Inbox.Reword(m.ctx, item.ID, "", scope))
 	case "e":
-		m.editing = true
+		m.editing, m.editor.Prompt = true, "Wording: "
 		m.editor.SetValue(item.Text.String())
 		m.editor.CursorEnd()
 		return m.editor.Focus()
@@ -149,7 +166,8 @@ func (m *model) nextDestination(item *curate.Item) {
 	if len(offered) == 0 {
 		return
 	}
-	next := offered[(slices.Index(offered, m.approval(item)[0])+1)%len(offered)]
+	marked := slices.IndexFunc(offered, func(c inbox.Choice) bool { return slices.Contains(m.approval(item), c) })
+	next := offered[(marked+1)%len(offered)]
 	m.chosen[item.ID] = next
 	if ticks := item.Ticks(); slices.ContainsFunc(ticks, isDestination) {
 		m.setTicks(item, append(slices.DeleteFunc(ticks, isDestination), next)...)
@@ -170,6 +188,9 @@ func (m *model) toggle(item *curate.Item, index int) {
 	case box.Ticked:
 	case box.Choice == inbox.Reject:
 		ticks = []inbox.Choice{inbox.Reject}
+	case box.Choice == inbox.Replace && !slices.ContainsFunc(m.approval(item), isDestination):
+		m.message = chooseFirst
+		return
 	case box.Choice == inbox.Replace:
 		ticks = append(m.approval(item), inbox.Replace)
 	default:
@@ -191,8 +212,33 @@ func (m *model) pressWhileEditing(key tea.KeyPressMsg) tea.Cmd {
 	return m.edit(key)
 }
 
+func (m *model) pressWhileRejecting(key tea.KeyPressMsg) tea.Cmd {
+	switch key.String() {
+	case "esc":
+	case "enter":
+		ids := m.toReject()
+		if m.follow() {
+			m.message = "An editor has just changed the inbox, so nothing was rejected."
+		} else if m.accept(m.Inbox.Approve(m.ctx, ids, inbox.Reject)) {
+			m.message = fmt.Sprintf("%d rejected. u takes one back, p promotes what is ticked.", len(ids))
+		}
+	default:
+		return m.edit(key)
+	}
+	m.rejecting = false
+	return m.refresh()
+}
+
+// toReject returns the entries that enter would reject, while R asks.
+func (m *model) toReject() []string {
+	if !m.rejecting {
+		return nil
+	}
+	return curate.Undecided(m.items, m.editor.Value())
+}
+
 func (m *model) edit(msg tea.Msg) (cmd tea.Cmd) {
-	if m.editing {
+	if m.editing || m.rejecting {
 		m.editor, cmd = m.editor.Update(msg)
 	}
 	return cmd

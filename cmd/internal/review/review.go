@@ -89,11 +89,11 @@ type model struct {
 	epoch       int
 	loading     *sync.Mutex
 
-	editor           textinput.Model
-	editing, helping bool
-	message          string
-	width, height    int
-	promote          bool
+	editor                      textinput.Model
+	editing, rejecting, helping bool
+	message                     string
+	width, height               int
+	promote                     bool
 }
 
 // slowDetails is the slow part of the details.
@@ -116,7 +116,6 @@ type (
 
 func newModel(ctx context.Context, options Options) (*model, error) {
 	m := &model{Options: options, ctx: ctx, chosen: map[string]inbox.Choice{}, loading: &sync.Mutex{}, editor: textinput.New(), width: 80, height: 24}
-	m.editor.Prompt = "Wording: "
 	// That key would run a clipboard program; the terminal's own paste still works.
 	m.editor.KeyMap.Paste.SetEnabled(false)
 	listing, err := m.Inbox.Sync(ctx)
@@ -140,9 +139,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
 		m.width, m.height = msg.Width, msg.Height
-		m.editor.SetWidth(max(1, m.width-len(m.editor.Prompt)-1))
+		m.editor.SetWidth(max(1, m.width-len(rejectPrompt)-1))
 	case watchMsg:
-		if m.editing || !m.follow() {
+		if m.editing || m.rejecting || !m.follow() {
 			return m, watch()
 		}
 		return m, tea.Batch(watch(), m.refresh())
@@ -250,7 +249,8 @@ func isDestination(choice inbox.Choice) bool {
 	return choice != inbox.Reject && choice != inbox.Replace
 }
 
-// approval returns the ticks that approving the entry would leave it with.
+// approval returns the ticks that approving the entry would leave it with. They name
+// no destination if the rule could only go beyond this project, which the user must choose.
 func (m *model) approval(item *curate.Item) []inbox.Choice {
 	ticks := slices.DeleteFunc(item.Ticks(), func(c inbox.Choice) bool { return c == inbox.Reject })
 	if slices.ContainsFunc(ticks, isDestination) {
@@ -260,7 +260,13 @@ func (m *model) approval(item *curate.Item) []inbox.Choice {
 		return append([]inbox.Choice{choice}, ticks...)
 	}
 	// A hand-written entry may have no box yet.
-	return append(append(destinations(item), inbox.AgentsMD)[:1], ticks...)
+	suggested := append(destinations(item), inbox.AgentsMD)[0]
+	if suggested == inbox.Global {
+		if suggested = inbox.AgentsMD; !slices.Contains(destinations(item), suggested) || item.Project != m.Inbox.Here.Root {
+			return ticks
+		}
+	}
+	return append([]inbox.Choice{suggested}, ticks...)
 }
 
 // refresh drops the details on show, and asks for new ones once the keys rest.
@@ -276,6 +282,9 @@ func (m *model) load() tea.Cmd {
 		return nil
 	}
 	item, quote, ticks := *m.selected(), m.quote, m.approval(m.selected())
+	if !slices.ContainsFunc(ticks, isDestination) {
+		ticks = append(ticks, inbox.Global)
+	}
 	msg := slowDetailsMsg{epoch: m.epoch, slowDetails: slowDetails{loaded: true}}
 	return func() tea.Msg {
 		m.loading.Lock()

@@ -140,6 +140,39 @@ func TestEachKeyEditsTheFile(t *testing.T) {
 	s.expectFile("One. Two. [AGENTS.md] Three. And a half. Four. [AGENTS.md] [Global]")
 }
 
+func TestAllThatRemainOrMatchAreRejectedAtOnce(t *testing.T) {
+	s := open(t, newInbox(t, "Commit early.", "Two.", "Sign each commit.", "Four.", "Five."))
+	s.keys("aRCOMMIT")
+	s.expectShown("enter rejects the 1 undecided")
+	s.keys("\r" + "R\x1b")
+	s.expectFile("Commit early. [AGENTS.md] Two. Sign each commit. [Reject] Four. Five.")
+	s.keys("aR\r")
+	s.expectFile("Commit early. [AGENTS.md] Two. [AGENTS.md] Sign each commit. [Reject] Four. [Reject] Five. [Reject]")
+}
+
+func TestNoSingleKeyMakesARuleGlobal(t *testing.T) {
+	for _, key := range "a\rxgd" {
+		for _, here := range []string{"shop", "blog"} {
+			options := newInbox(t, "Use pnpm.")
+			box := options.Inbox
+			_, err := box.Reword(t.Context(), "c-000000", "", manifest.ScopeGlobal)
+			check(t, err)
+			box.Here = box.Projects.Resolve(filepath.Join(filepath.Dir(box.Here.Root), here))
+			s := open(t, options)
+			s.keys(string(key))
+			if strings.Contains(s.file(), "[x] Global") || here == "blog" && strings.Contains(s.file(), "[x]") {
+				t.Errorf("in %s, %q left\n%s", here, key, s.file())
+			}
+			if key == 'a' && here == "shop" {
+				s.expectFile("Use pnpm. [AGENTS.md]")
+			} else if key == 'd' {
+				s.keys("a")
+				s.expectFile("Use pnpm. [Global]")
+			}
+		}
+	}
+}
+
 func TestAConflictStandsBesideItsRuleWithTheDiff(t *testing.T) {
 	s := open(t, newInbox(t, "Use pnpm."))
 	s.expectShown("│ Contradicts ~/shop/AGENTS.md:1", "│ Use npm.", "+- Use pnpm.")

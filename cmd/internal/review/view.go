@@ -104,9 +104,13 @@ func (m *model) title() string {
 func (m *model) list(room layout) []string {
 	first := max(0, min(m.cursor-room.listHeight/2, len(m.items)-room.listHeight))
 	var rows []string
+	toReject := m.toReject()
 	for i := first; i < min(first+room.listHeight, len(m.items)); i++ {
 		item := &m.items[i]
 		mark, style := statusMark(item)
+		if slices.Contains(toReject, item.ID) {
+			mark, style = "✗", bad
+		}
 		pointer := " "
 		if i == m.cursor {
 			pointer, style = ">", selected
@@ -140,16 +144,18 @@ func (m *model) footer(hiddenLines int) []string {
 	switch {
 	case m.message != "":
 		top = warning.Render(plain(m.message))
+	case m.rejecting:
+		top = rule(fmt.Sprintf("enter rejects the %d undecided that are marked, esc none", len(m.toReject())), m.width)
 	case m.editing:
 		top = rule("enter keeps the wording, esc drops it", m.width)
 	case hiddenLines > 0:
 		top = rule(fmt.Sprintf("space: %d more", hiddenLines), m.width)
 	}
-	if m.editing {
+	if m.editing || m.rejecting {
 		return []string{top, m.editor.View()}
 	}
 	var keys []string
-	for _, word := range []string{"approve", "reject", "edit", "destination", "skip", "back", "promote", "quit", "? keys"} {
+	for _, word := range []string{"approve", "reject", "Reject rest", "edit", "destination", "skip", "promote", "quit", "? keys"} {
 		keys = append(keys, accent.Bold(true).Underline(true).Render(word[:1])+word[1:])
 	}
 	return []string{top, strings.Join(keys, "  ")}
