@@ -14,6 +14,14 @@ import (
 	"hmem-import/transcripts/redact"
 )
 
+// TestMain keeps the reader away from the real home, where it would look for saved prompts.
+func TestMain(m *testing.M) {
+	if err := os.Setenv("CODEX_HOME", "no-such-home"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
 func testLoader() transcripts.Loader {
 	return transcripts.Loader{Redactor: func(project.Project) (*redact.Redactor, error) { return new(redact.Redactor), nil }}
 }
@@ -66,7 +74,7 @@ func typed(session *transcripts.Session) []string {
 func TestFixturesGiveThePersonsWordsAndNoOthers(t *testing.T) {
 	const forked = "Forked: try a streaming parser."
 	legacy := []string{"List the files in this repo.", "[ABANDONED Rewrite it in Rust.]", "Keep it in Go, and keep it small.", "Hand off the survey."}
-	steered := []string{"first SLOW words", "steered words", "Always TEMPLATE for the parser.\n"}
+	steered := []string{"first SLOW words", "steered words", "the parser"}
 	migrated := slices.Delete(slices.Clone(legacy), 1, 2)
 	rewound := []string{"Start with the parser.", "Keep it in Go, and keep it small.", "Now add the tests.", "Resumed: add a changelog."}
 	for release, want := range map[string]map[string][]string{

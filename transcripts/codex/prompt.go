@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hmem-import/transcripts/internal/jsonl"
+	"hmem-import/transcripts/internal/template"
 )
 
 // wrappers are the elements in which Codex and its clients send text of their own as a prompt.
@@ -41,7 +42,7 @@ func (r *reader) typedWords(parts []string) string {
 		if cannedPrompt.MatchString(text) || text == "Implement the plan." && strings.Contains(r.lastReply, "<proposed_plan>") {
 			continue
 		}
-		if text = r.withoutQuestions(withoutEditorContext(text)); strings.TrimSpace(text) != "" {
+		if text, _ = template.Typed(r.templates, r.withoutQuestions(withoutEditorContext(text))); strings.TrimSpace(text) != "" {
 			typed = append(typed, text)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/histfile"
 	"hmem-import/transcripts/internal/jsonl"
+	"hmem-import/transcripts/internal/template"
 )
 
 // reader turns the lines of a rollout and its bases into records.
@@ -23,6 +25,8 @@ type reader struct {
 	options transcripts.ReadOptions
 	// movedTo reports whether the session is also listed under a directory.
 	movedTo func(dir string) bool
+	// templates are the saved prompts, which old releases expanded.
+	templates []template.Template
 
 	part
 	turn
@@ -76,7 +80,10 @@ type promptPlace struct {
 }
 
 func newReader(options transcripts.ReadOptions, movedTo func(string) bool) *reader {
-	return &reader{options: options, movedTo: movedTo, tools: map[string]string{}, labels: map[string]bool{}}
+	return &reader{
+		options: options, movedTo: movedTo, tools: map[string]string{}, labels: map[string]bool{},
+		templates: template.Read(filepath.Join(Home(), "prompts"), ".md"),
+	}
 }
 
 func (r *reader) read(ctx context.Context, own rollout, locate locator) (*transcripts.Transcript, error) {
@@ -84,7 +91,7 @@ func (r *reader) read(ctx context.Context, own rollout, locate locator) (*transc
 		return nil, err
 	}
 	isPrompt := func(record transcripts.Record) bool {
-		return (record.Kind == transcripts.User || record.Kind == transcripts.Delegation) && record.Text != ""
+		return record.Kind == transcripts.User && record.Text != "" && !strings.Contains(record.Text, transcripts.OwnPromptMarker)
 	}
 	if first := slices.IndexFunc(r.Records, isPrompt); r.Title == "" && first >= 0 {
 		r.Title = r.Records[first].Text
@@ -271,8 +278,10 @@ func (r *reader) prompt(message jsonl.Value, parts ...string) {
 	}
 	r.prompts++
 	r.sent = nil
-	record := transcripts.Record{Kind: r.speaker(message), Text: r.typedWords(parts), Identity: stored}
-	if r.reviewing || record.Text == "" && strings.TrimSpace(stored) != "" {
+	record := transcripts.Record{Kind: transcripts.User, Text: r.typedWords(parts), Identity: stored}
+	// Only interactive clients give a message their own id: a person has then resumed what a program began.
+	record.Trimmed, record.Scripted = record.Text != strings.Join(parts, "\n"), r.scripted && !message.Get("client_id").IsString()
+	if r.reviewing {
 		record = transcripts.Record{Kind: transcripts.Injected}
 	}
 	r.reviewing = false
@@ -292,27 +301,18 @@ func (r *reader) settleSent() {
 	r.sent = nil
 }
 
-// speaker tells a person from a program. Only interactive clients give a message
-// their own id, which shows that a person has resumed what a program began.
-func (r *reader) speaker(message jsonl.Value) transcripts.Kind {
-	if r.scripted && !message.Get("client_id").IsString() {
-		return transcripts.Delegation
-	}
-	return transcripts.User
-}
-
 // startReview adds the words typed after /review, if any.
 func (r *reader) startReview(request jsonl.Value) {
 	r.reviewing = true
 	if words := request.Get("target").Get("instructions").Str(); words != "" {
-		r.add(transcripts.Record{Kind: r.speaker(request), Text: words})
+		r.add(transcripts.Record{Kind: transcripts.User, Text: words, Scripted: r.scripted})
 	}
 }
 
 // updateGoal adds the words typed after /goal. Each report of progress repeats them.
 func (r *reader) updateGoal(objective string) {
 	if objective != r.goal && !r.setsGoal {
-		r.add(transcripts.Record{Kind: r.speaker(jsonl.Value{}), Text: objective})
+		r.add(transcripts.Record{Kind: transcripts.User, Text: objective, Scripted: r.scripted})
 	}
 	r.goal, r.setsGoal = objective, false
 }

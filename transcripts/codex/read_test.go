@@ -82,6 +82,10 @@ func TestOnlyTypedWordsAreThePersons(t *testing.T) {
 			prompt("run $memory-review") + message("user", "<skill>\n"+transcripts.OwnPromptMarker+"</skill>") + message("assistant", "Memory review: keep it?") +
 				prompt("always") + message("assistant", "Memory review finished") + prompt("use tabs"), "use tabs",
 		},
+		"a dialog in our review": {
+			prompt(transcripts.OwnPromptMarker) + call("request_user_input", questions, `{"answers":{"a":{"answers":["user_note: keep"]}}}`) +
+				message("assistant", "Memory review: more?") + prompt("always"), "",
+		},
 		"rollback of all": {prompt("a") + prompt("b") + line("event_msg", `"type":"thread_rolled_back","num_turns":9`) + prompt("c"), "[a]|[b]|c"},
 	} {
 		session := loadText(t, header("s", "")+test.lines)

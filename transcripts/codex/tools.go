@@ -67,7 +67,7 @@ func (r *reader) questions(questions jsonl.Value) {
 			r.labels[cmp.Or(option.Str(), option.Get("label").Str())] = true
 		}
 	}
-	r.add(transcripts.Record{Kind: transcripts.Assistant, Text: strings.Join(asked, "\n")})
+	r.add(transcripts.Record{Kind: transcripts.Assistant, Text: strings.Join(asked, "\n"), InDialog: true})
 }
 
 // answers adds what the person typed. An option that they chose is in the agent's
@@ -88,7 +88,7 @@ func (r *reader) answers(output jsonl.Value, callID string) {
 		r.add(transcripts.Record{Kind: transcripts.ToolResult, Tool: questionTool, Identity: callID, Text: strings.Join(chosen, "\n")})
 	}
 	if len(typed) > 0 {
-		r.add(transcripts.Record{Kind: transcripts.User, Text: strings.Join(typed, "\n")})
+		r.add(transcripts.Record{Kind: transcripts.User, Text: strings.Join(typed, "\n"), InDialog: true})
 	}
 }
 
