@@ -356,6 +356,8 @@ func (r *reader) message(message jsonl.Value) {
 		r.Records[r.branch[len(r.branch)-1].record].Text += "\n" + transcripts.OwnPromptMarker
 	case isContext(text):
 		r.add(transcripts.Record{Kind: transcripts.Injected})
+	case r.Records[r.Current].Kind == transcripts.User && r.Records[r.Current].Identity == strings.Join(parts, ""):
+		// Its event came first.
 	case text != "":
 		r.sent = parts
 	}
