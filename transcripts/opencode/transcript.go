@@ -93,7 +93,8 @@ func (b *builder) add(m *message) {
 			b.addTool(m, p)
 		} else if p.kind == subtaskPart {
 			if typed, known := template.Typed(b.templates, p.text); known && typed != "" {
-				b.Append(transcripts.Record{Kind: transcripts.User, Time: m.created, Text: typed, Identity: p.text})
+				// Like an answer, these words were missed by earlier releases, and go to a tool.
+				b.Append(transcripts.Record{Kind: transcripts.User, Time: m.created, Text: typed, Identity: p.text, InDialog: true})
 			}
 		}
 		for _, record := range m.parts[i].dialog {

@@ -93,4 +93,12 @@ func TestWhatPluginsAndCommandsAdd(t *testing.T) {
 	}
 }
 
+func TestASubtasksArgumentsCanBeSentLate(t *testing.T) {
+	const review = `You are a code reviewer. Your job is to review code changes.\nInput: cart\n\n---\n\n## Determining What to Review`
+	entries := histtest.Load(t, firstIn(t, exportOf(`"id":"ses_a"`, "user", `{"type":"subtask","prompt":"`+review+`"}`))).Entries
+	if len(entries) != 1 || entries[0].Text.String() != "cart" || !entries[0].InDialog {
+		t.Errorf("read %+v", entries)
+	}
+}
+
 func TestMain(m *testing.M) { histtest.Main(m) }

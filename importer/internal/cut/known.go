@@ -62,8 +62,7 @@ func (c *cutter) resolveChange(draft *Draft, claims, entries []int) {
 	edited, reattributed := false, false
 	for _, i := range entries {
 		entry := &c.session.Entries[i]
-		hasNewRole := entry.IsProse() && turns.Stamp(entry.Role(), entry.Time) != draft.Known.Turns[claims[0]].Stamp
-		reattributed = reattributed || (entry.Trimmed || hasNewRole) && !entry.Edited
+		reattributed = reattributed || isReattributed(entry, draft.Known.Turns[claims[0]])
 		for position := c.rendered.starts[i]; position < c.rendered.starts[i+1]; position++ {
 			turn := &c.rendered.turns[position]
 			if c.holders[position] == nil && (claimed[turn.TurnID] || (c.rules.Keeps(entry) && !c.isOwned(entry, turn))) {
@@ -100,6 +99,12 @@ func (c *cutter) resolveChange(draft *Draft, claims, entries []int) {
 	for _, position := range successors {
 		c.hold(draft, position)
 	}
+}
+
+// isReattributed reports whether all or part of a stored turn is now taken for someone else's.
+func isReattributed(entry *transcripts.Entry, stored manifest.Turn) bool {
+	hasNewRole := entry.IsProse() && turns.Stamp(entry.Role(), entry.Time) != stored.Stamp
+	return (entry.Trimmed || hasNewRole) && !entry.Edited
 }
 
 // message names what a turn was made from: by key or, for a turn known only from
