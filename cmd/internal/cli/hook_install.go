@@ -31,7 +31,7 @@ type hookInstallCmd struct {
 }
 
 func (*hookInstallCmd) Help() string {
-	return `Adds a few files of our own to each agent that is found, or to those named, and changes no other file. On a terminal it asks whether your own agent may be the model; none is used unless you choose one. Running it again is safe, and brings the files up to date.
+	return `Adds a few files of our own to each agent that is found, or to those named. Where an agent keeps hooks in a shared settings file, it adds entries there and leaves the rest as it is. On a terminal it asks whether your own agent may be the model; none is used unless you choose one. Running it again is safe, and brings the files up to date.
 
 Examples:
 
@@ -96,7 +96,7 @@ func writeChanges(w io.Writer, changes []hooks.Change, dryRun bool) {
 type hookUninstallCmd struct{ siteFlags }
 
 func (*hookUninstallCmd) Help() string {
-	return `Removes only the files that install wrote, and the folders made for them. The inbox and the manifest stay.
+	return `Removes only the files and entries that install wrote, and the folders made for them. The inbox and the manifest stay.
 
 Example:
 

@@ -98,7 +98,9 @@ func (s State) QueueMissed(missed []Job) (queued bool) {
 			handledSince = info.ModTime().Truncate(time.Second)
 		}
 		isQueued := func(other Job) bool { return other.Agent == job.Agent && other.Session == job.Session }
-		isHandled := func(e Event) bool { return e.Agent == job.Agent && e.Session == job.Session && !e.Time.Before(handledSince) }
+		isHandled := func(e Event) bool {
+			return e.Agent == job.Agent && e.Session == job.Session && !e.Time.Before(handledSince)
+		}
 		if err == nil && isPlainID(job.Session) && !slices.ContainsFunc(jobs, isQueued) && !slices.ContainsFunc(events, isHandled) {
 			job.Queued = time.Now()
 			queued = s.enqueue(job) == nil || queued
