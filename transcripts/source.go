@@ -117,6 +117,8 @@ type Ref struct {
 	FirstSaid int64
 	// SubagentOf is the id of the session whose agent started this one.
 	SubagentOf string
+	// PromptsOnly says that the transcript is gone, and only the user's prompts are left.
+	PromptsOnly bool
 	// Persona is the named agent that OpenCode ran the session as, such as "build".
 	Persona string
 	// Leaf is the agent's id for the entry it is at, if it told a hook.

@@ -25,9 +25,9 @@ func (c Copies) names() []string {
 	return distinct([]string{c.session}, prefixed(piLiveDocument, c.piFiles))
 }
 
-// partSuffix is the time in milliseconds that ends the id of a partial copy.
-// It is one digit longer than the last group of a UUID.
-var partSuffix = regexp.MustCompile(`-\d{13}$`)
+// partSuffix ends the id of a partial copy: a time in milliseconds, or "c" and a
+// count. Neither has the length of the last group of a UUID.
+var partSuffix = regexp.MustCompile(`-(\d{13}|c\d{1,6})$`)
 
 // sessionIn returns the session that a plugin's document id names. pi-hindsight's
 // live ids name a file instead, and stay whole.

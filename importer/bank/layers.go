@@ -24,6 +24,8 @@ type layer struct {
 	inCheckout bool
 	// variables maps a key to the variables that set it; the first that is set wins.
 	variables map[string][]string
+	// env, if it has a path, is an object that holds those variables in place of the environment.
+	env document
 	// expand, if set, rewrites the strings of doc.
 	expand func(string) string
 }
@@ -49,9 +51,9 @@ func (l *layers) outsideCheckout() *layers {
 // spellings, which follow after "|".
 func lookup[T any](l *layers, key string, fallback T) (T, origin) {
 	for _, layer := range slices.Backward(l.list) {
-		if variable := fromEnv(layer.variables[key]...); variable.Value != "" {
+		if variable := layer.variable(key); variable.Value != "" {
 			if value, ok := parseVariable[T](variable.Value); ok {
-				return value, origin{source: variable.Source, inEnv: true}
+				return value, origin{source: variable.Source, inEnv: layer.env.path == "", inCheckout: layer.inCheckout}
 			}
 		}
 		for spelling := range strings.SplitSeq(key, "|") {
@@ -68,6 +70,18 @@ func lookup[T any](l *layers, key string, fallback T) (T, origin) {
 		}
 	}
 	return fallback, origin{}
+}
+
+func (l layer) variable(key string) Setting {
+	if l.env.path == "" {
+		return fromEnv(l.variables[key]...)
+	}
+	for _, name := range l.variables[key] {
+		if value := l.env.at(name); value.String() != "" {
+			return Setting{value.String(), value.place()}
+		}
+	}
+	return Setting{}
 }
 
 func (l layer) expanded(doc document) []byte {

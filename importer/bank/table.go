@@ -58,6 +58,10 @@ var pluginTable = []agentPlugins{
 		loaders: map[string]loader{openCodeName: loadOpenCode, shodocanName: loadShodocan},
 	},
 	{agent: "codex", find: findCodexPlugins, loaders: map[string]loader{codexName: loadCodex}},
+	{
+		agent: "claude", find: findClaudePlugins, harnesses: []string{"claude-code"},
+		loaders: map[string]loader{claudeMemoryName: loadClaudeMemory},
+	},
 	{agent: "gemini"},
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/agent"
+	"hmem-import/transcripts/claude"
 	"hmem-import/transcripts/codex"
 	"hmem-import/transcripts/copilot"
 	"hmem-import/transcripts/gemini"
@@ -17,6 +18,7 @@ var Agents = agent.List{
 	pi.New(),
 	copilot.New(),
 	opencode.New(),
+	claude.New(),
 	codex.New(),
 	gemini.New(),
 }

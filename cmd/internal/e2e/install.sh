@@ -11,6 +11,7 @@ terminal='tmux=3.6a ripgrep=15.2'
 hindsight='hindsight-api-slim==1.2.0 hindsight-copilot-cli==0.1.1'
 pi='@earendil-works/pi-coding-agent@1.10.0'
 copilot='@github/copilot@1.0.102'
+claude='@anthropic-ai/claude-code@2.1.358'
 opencode1='opencode-ai@1.19.5'
 opencode2='@opencode/cli@2.2.5'
 codex='@openai/codex@0.177.3'
@@ -107,6 +108,7 @@ install_group() {
 		install_group typescript
 		part terminal from_conda $terminal
 		part copilot from_npm $copilot
+		part claude from_npm $claude
 		part opencode1 from_npm $opencode1
 		part opencode2 from_npm $opencode2
 		part codex from_npm $codex

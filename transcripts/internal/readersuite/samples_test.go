@@ -40,6 +40,7 @@ var samples = []sample{
 	{name: "Copilot", dir: copilotDir, folder: "copilot"},
 	{name: "early Copilot", dir: copilotDir, folder: "copilot/handmade"},
 	{name: "Codex", dir: codexDir, folder: "codex/0.177.3"},
+	{name: "Claude Code", dir: claudeDir, folder: "claude/2.1.358"},
 	{name: "Gemini", dir: geminiDir, folder: "gemini/0.72.0"},
 	{name: "Gemini upgraded", dir: geminiDir, folder: "gemini/0.35.0-resumed"},
 	{name: "OpenCode legacy", dir: openCodeDir, fixtures: []string{"legacy-1.1.65/storage.txtar"}},

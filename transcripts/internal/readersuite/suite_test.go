@@ -8,6 +8,7 @@ import (
 
 	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/claude"
 	"hmem-import/transcripts/codex"
 	"hmem-import/transcripts/copilot"
 	"hmem-import/transcripts/gemini"
@@ -22,7 +23,7 @@ func piDir(home string) string       { return filepath.Join(home, ".pi/agent") }
 func copilotDir(home string) string  { return filepath.Join(home, ".copilot") }
 func openCodeDir(home string) string { return filepath.Join(home, ".local/share/opencode") }
 
-var sources = []transcripts.Source{pi.New(), copilot.New(), opencode.New(), codex.New(), gemini.New()}
+var sources = []transcripts.Source{pi.New(), copilot.New(), opencode.New(), claude.New(), codex.New(), gemini.New()}
 
 func newHome(t *testing.T) string {
 	home := testkit.Home(t)

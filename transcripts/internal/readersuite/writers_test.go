@@ -53,6 +53,7 @@ var writers = []writer{
 	{name: "Pi", write: writePi, lacksSubagents: true},
 	{name: "Copilot", write: writeCopilot},
 	{name: "Codex", write: withChild(writeCodex)},
+	{name: "Claude Code", write: writeClaude},
 	{name: "Gemini", write: writeGemini},
 	{name: "OpenCode legacy", write: withChild(writeLegacy)},
 	{name: "OpenCode 1", write: withChild(writeV1)},

@@ -47,7 +47,7 @@ var (
 )
 
 // All are the agents under test.
-var All = []Agent{Pi, Copilot, OpenCode1, OpenCode2, Codex, Gemini}
+var All = []Agent{Pi, Copilot, OpenCode1, OpenCode2, Claude, Codex, Gemini}
 
 // EachAgent is [Each] for the agents that start quickly and run a hook unasked.
 func EachAgent(t *testing.T, test func(t *testing.T, box *Sandbox, agent *Driver)) {

@@ -43,6 +43,7 @@ func NewScriptedModel(t testing.TB) *ScriptedModel {
 	t.Helper()
 	m := &ScriptedModel{script: func(ChatRequest) Reply { return Reply{} }}
 	mux := http.NewServeMux()
+	mux.HandleFunc("POST /v1/messages", m.messages)
 	mux.HandleFunc("POST /v1/chat/completions", m.chat)
 	mux.HandleFunc("POST /v1/responses", m.respond)
 	mux.HandleFunc("POST /v1/v1beta/models/{call}", m.generate)

@@ -1,0 +1,49 @@
+package claude
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hmem-import/transcripts/agent"
+	"hmem-import/transcripts/project"
+)
+
+const importDepth = 4
+
+func (source) Instructions(files agent.Files, dir string) agent.Instructions {
+	loaded := agent.Instructions{ImportDepth: importDepth, ScopeKey: scopeKey}
+	for _, folder := range []string{policyFolder, Home()} {
+		loaded.Global = slices.Concat(loaded.Global, agent.Join(folder, "CLAUDE.md"), files.Below(filepath.Join(folder, "rules"), ".md"))
+	}
+	if dir == "" {
+		return loaded
+	}
+	// In a home folder, .claude/CLAUDE.md is the global file and not the project's.
+	inProject := func(folder string, names ...string) []string {
+		return slices.DeleteFunc(agent.Join(folder, names...), func(path string) bool { return slices.Contains(loaded.Global, path) })
+	}
+	folders := agent.Ancestors(dir, "")
+	// One of these, in any folder above, hides every AGENTS.md.
+	hasOwn := slices.ContainsFunc(folders, func(folder string) bool {
+		return files.First(inProject(folder, "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")...) != nil
+	})
+	for _, folder := range folders {
+		loaded.Project = append(loaded.Project, inProject(folder, "CLAUDE.md", ".claude/CLAUDE.md")...)
+		if rules := filepath.Join(folder, ".claude", "rules"); !project.Within(rules, Home()) {
+			loaded.Project = append(loaded.Project, files.Below(rules, ".md")...)
+		}
+		if loaded.Project = append(loaded.Project, filepath.Join(folder, "CLAUDE.local.md")); !hasOwn {
+			loaded.Project = append(loaded.Project, agent.Join(folder, "AGENTS.md", ".claude/AGENTS.md")...)
+		}
+	}
+	loaded.Bridge = append(files.First(inProject(dir, "CLAUDE.md", ".claude/CLAUDE.md")...), filepath.Join(dir, "CLAUDE.md"))[0]
+	return loaded
+}
+
+func scopeKey(path string) string {
+	if strings.Contains(filepath.ToSlash(path), "/.claude/rules/") || project.Within(path, filepath.Join(Home(), "rules")) {
+		return "paths"
+	}
+	return ""
+}

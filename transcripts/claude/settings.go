@@ -1,0 +1,53 @@
+package claude
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"hmem-import/transcripts/agent"
+	"hmem-import/transcripts/internal/histfile"
+)
+
+// policyFolder holds the settings and instructions of an organisation.
+var policyFolder = cmp.Or(map[string]string{
+	"darwin": "/Library/Application Support/ClaudeCode", "windows": `C:\Program Files\ClaudeCode`,
+}[runtime.GOOS], "/etc/claude-code")
+
+type settings struct {
+	Model       string         `json:"model"`
+	Env         map[string]any `json:"env"`
+	CleanupDays float64        `json:"cleanupPeriodDays"`
+}
+
+// readSettings returns the settings that hold with one more file, such as a project's, which may be "".
+func readSettings(more string) (settings, error) {
+	// Of the file in which Claude Code keeps its state, only the variables count.
+	var state struct {
+		Env map[string]any `json:"env"`
+	}
+	err := agent.ReadSettings(filepath.Join(histfile.Absolute(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), "~")), ".claude.json"), &state)
+	found := settings{Env: state.Env}
+	for _, path := range []string{filepath.Join(Home(), "settings.json"), more, filepath.Join(policyFolder, "managed-settings.json")} {
+		var file settings
+		err = cmp.Or(err, agent.ReadSettings(path, &file))
+		found.Model, found.CleanupDays = cmp.Or(file.Model, found.Model), cmp.Or(file.CleanupDays, found.CleanupDays)
+		for name, value := range file.Env {
+			if found.Env == nil {
+				found.Env = map[string]any{}
+			}
+			found.Env[name] = value
+		}
+	}
+	return found, err
+}
+
+// variable returns a variable as Claude Code sees it: its settings beat the environment.
+func (s settings) variable(name string) string {
+	if value := s.Env[name]; value != nil {
+		return fmt.Sprint(value)
+	}
+	return os.Getenv(name)
+}
