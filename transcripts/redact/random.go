@@ -213,7 +213,7 @@ var (
 		"meraki kucoin plaid squarespace dropbox")
 )
 
-var publicStarts = []string{"AAAAB3Nza", "AAAAC3Nza", "AAAAE2Vj", "age1", "pk_live_", "pk_test_", "12D3Koo", "k51q", "bafy", "bafk", "iVBORw0", "/9j/", "R0lGOD"}
+var publicStarts = []string{"AAAAB3Nza", "AAAAC3Nza", "AAAAE2Vj", "age1", "pk_live_", "pk_test_", "12D3Koo", "k51q", "bafy", "bafk", "iVBORw0", "/9j/", "R0lGOD", "GHSA-"}
 
 // isUnnamedKey judges a token by its look, and by the words around it where an id could look the same.
 func isUnnamedKey(s string, t span, inURL bool) bool {

@@ -69,7 +69,7 @@ func looksChosen(text string) bool {
 func isUnusual(s string, w span, how cue) bool {
 	text := strings.TrimRight(s[w.from:w.to], "!")
 	if len(text) < 6 && (how != pointed || len(text) < 4) || text[0] == '-' || text[0] == '<' || strings.Contains(text, "REDACTED") ||
-		!strings.ContainsFunc(text, unicode.IsLetter) || isHexNumber(text) || isPlaceholder(text) || isPath(text) || isTerm(text) || strings.Contains(text, "://") {
+		!strings.ContainsFunc(text, unicode.IsLetter) || isHexNumber(text) || isPlaceholder(text) || isPath(text) || isTerm(text) || isPublic(text) || strings.Contains(text, "://") {
 		return false
 	}
 	hasSymbol, hasDigit := symbol.any(text[1:]) && !strings.Contains(text, "**"), digit.any(text)
