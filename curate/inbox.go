@@ -14,7 +14,6 @@ package curate
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -269,7 +268,7 @@ func (b *Inbox) Reword(ctx context.Context, id, text string, scope manifest.Scop
 func (b *Inbox) Reject(ctx context.Context, ids ...string) (*Listing, error) {
 	return b.change(ctx, ids, func(tx *inboxTx, t *trackedEntry) error {
 		if t.State == manifest.CandidatePromoted {
-			return fmt.Errorf("%s has been promoted; `hmem-import undo %s` takes that back", t.ID, t.ID)
+			return tx.rejectPromoted(ctx, t)
 		}
 		tx.closeEntry(t, manifest.CandidateRejected)
 		return nil

@@ -35,6 +35,7 @@ type fixture struct {
 	settings PromoteSettings
 	server   *folderServer
 	said     int
+	force    bool
 }
 
 func newFixture(t testing.TB) *fixture {
@@ -47,7 +48,7 @@ func newFixture(t testing.TB) *fixture {
 func openFixture(t testing.TB, home string) *fixture {
 	testkit.UseHome(t, home)
 	d := &fixture{TB: t, ctx: t.Context(), home: home, server: &folderServer{dir: filepath.Join(home, "server")}}
-	d.settings = PromoteSettings{Heading: "Rules", Budget: agentsmd.DefaultBudget, Redactor: &redact.Redactor{}}
+	d.settings = PromoteSettings{Heading: "Rules", Redactor: &redact.Redactor{}}
 	m, err := manifest.Open(d.ctx, d.path("state/manifest.db"), manifest.ReadWrite)
 	d.check(err)
 	t.Cleanup(func() { d.check(m.Close()) })
@@ -209,7 +210,7 @@ func (d *fixture) approve(id string, choices ...inbox.Choice) {
 
 func (d *fixture) promoteTicks() *Plan {
 	d.Helper()
-	plan, err := d.Plan(d.ctx, PromoteRequest{})
+	plan, err := d.Plan(d.ctx, PromoteRequest{Force: d.force})
 	d.check(err)
 	result, err := d.Promote(d.ctx, plan)
 	d.check(err)

@@ -49,6 +49,6 @@ func TestReplaceStaysWithTheRuleThatWasShown(t *testing.T) {
 	d.write("shop/AGENTS.md", "- Use npm.\n")
 	d.approve(d.hand("Use pnpm, not npm."), inbox.AgentsMD, inbox.Replace)
 	d.write("shop/AGENTS.md", "- Always use npm.\n")
-	d.expectText(d.promoteTicks().Entries[0].Error, "no longer has the old rule", "untick")
+	d.expectText(d.promoteTicks().Entries[0].Error, "not the rule that you agreed to replace", "untick")
 	d.expect("shop/AGENTS.md", "- Always use npm.\n")
 }

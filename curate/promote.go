@@ -19,7 +19,8 @@ type PromoteRequest struct {
 	IDs         []string
 	AllProjects bool
 	// Force writes a rule whose words are there in another spelling, that names a home
-	// directory, or that replaces a rule which other projects share.
+	// directory, that replaces a rule which other projects share, that stands beside its
+	// opposite, or whose file is generated.
 	Force bool
 }
 
@@ -109,6 +110,7 @@ func (r *promoter) promoteAll(ctx context.Context, approved *Plan) (*Plan, error
 	}
 	r.followWrittenRules()
 	result.Files = r.fileChanges()
+	result.Full = r.full || slices.ContainsFunc(result.Files, func(c FileChange) bool { return c.Loaded > largeChain && c.BytesAfter > c.BytesBefore })
 	return result, nil
 }
 
@@ -210,6 +212,7 @@ func (r *promoter) send(ctx context.Context, t *trackedEntry, entry *PlannedEntr
 	}
 	edits, err := r.planFiles(ctx, t, entry)
 	if err != nil {
+		entry.Warnings = nil // they speak of what is not written
 		return err
 	}
 	if r.apply && t.stored.ID == "" {
@@ -234,6 +237,9 @@ func (r *promoter) send(ctx context.Context, t *trackedEntry, entry *PlannedEntr
 	return errors.Join(errs...)
 }
 
+// largeChain is the size from which it is worth saying what could be retired.
+const largeChain = 32 << 10
+
 // Plan is what a promotion or an undo would do or, once applied, has done.
 type Plan struct {
 	Entries []PlannedEntry `json:"entries"`
@@ -245,6 +251,8 @@ type Plan struct {
 	Problems []inbox.Problem `json:"problems"`
 	Notices  []string        `json:"-"`
 	Blocked  int             `json:"-"`
+	// Full says that the instructions are large, or have no room for a rule.
+	Full bool `json:"-"`
 
 	request PromoteRequest
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"hmem-import/curate/agentsmd"
+	"hmem-import/curate/internal/compare"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/project"
@@ -38,7 +39,10 @@ func (r *promoter) planFiles(ctx context.Context, t *trackedEntry, entry *Planne
 			old.File = p.proj.inCheckout(old.File)
 			p.old = append(append(p.old, old), p.copiesOf(old)...)
 		}
-		p.old = slices.DeleteFunc(p.old, p.wasRemoved)
+		for i, old := range p.old {
+			p.old[i].File = p.sourceOf(old.File)
+		}
+		p.old = slices.Compact(slices.DeleteFunc(p.old, p.wasRemoved))
 	}
 	for _, choice := range t.ticks {
 		if isFile(choice) {
@@ -83,7 +87,21 @@ func (p *filePlan) wasRemoved(old manifest.OldRule) bool {
 	})
 }
 
+// sourceOf returns the file to change so that the change lasts in path.
+func (p *filePlan) sourceOf(path string) string {
+	source, why := agentsmd.MadeFrom(path)
+	if source == "" || p.force {
+		return path
+	}
+	p.entry.warnf("%s %s, so the change goes to %s; agents here see it once the first is made anew", agentsmd.ShortPath(path), why, agentsmd.ShortPath(source))
+	return source
+}
+
 func (p *filePlan) open(ctx context.Context, path, within string) (*agentsmd.Draft, error) {
+	if _, why := agentsmd.MadeFrom(path); why != "" && !p.force {
+		return nil, fmt.Errorf("%s %s, so a change to it would not last; change what it is made from, or choose another file (--force writes it all the same)",
+			agentsmd.ShortPath(path), why)
+	}
 	draft, err := p.draft(ctx, p.proj, path, within)
 	if err == nil && p.pending[draft.Real] != nil {
 		draft = p.pending[draft.Real].Clone()
@@ -103,7 +121,7 @@ func (p *filePlan) addTo(ctx context.Context, choice inbox.Choice) error {
 		return fmt.Errorf("no agent is installed here, so there is no global instruction file; start %s once", english.WordSeries(p.Agents.Titles(), "or"))
 	}
 	for _, target := range targets {
-		draft, err := p.open(ctx, target.Path, within)
+		draft, err := p.open(ctx, p.sourceOf(target.Path), within)
 		if err != nil {
 			return err
 		}
@@ -124,6 +142,9 @@ func (p *filePlan) addTo(ctx context.Context, choice inbox.Choice) error {
 		}
 		if p.keep(row, draft); target.Note != "" {
 			p.entry.warnf("written to %s: %s", agentsmd.ShortPath(target.Path), target.Note)
+		}
+		if err := p.checkRoom(ctx, draft, row); err != nil {
+			return err
 		}
 		p.addBridges(ctx, target)
 		if draft.IsUTF16() {
@@ -158,7 +179,7 @@ func (p *filePlan) write(draft *agentsmd.Draft, row *manifest.Promotion) (err er
 		return nil
 	}
 	if rule, ok := p.ruleToOverwrite(draft, own); ok {
-		if err := p.checkStorable(rule); err != nil {
+		if err := errors.Join(p.checkStorable(rule), draft.CheckUnmanaged(rule)); err != nil {
 			return err
 		}
 		row.Action, row.Line, row.Replaced = manifest.ReplaceRule, rule.Line, p.proj.settings.Redactor.Redact(rule.Text)
@@ -172,14 +193,17 @@ func (p *filePlan) write(draft *agentsmd.Draft, row *manifest.Promotion) (err er
 			agentsmd.ShortPath(rule.File), rule.Line)
 		return nil
 	}
-	p.warnOfNeighbor(rules)
+	if err := p.checkNeighbor(rules); err != nil {
+		return err
+	}
 	row.Action = manifest.AddRule
 	row.Line, err = draft.Add(text, p.proj.settings.Heading)
 	return err
 }
 
-// warnOfNeighbor names the rule that a new line contradicts, repeats or resembles.
-func (p *filePlan) warnOfNeighbor(rules *ruleSet) {
+// checkNeighbor stops a new line beside its plain opposite, and warns of a rule that it
+// resembles, or that a model says it contradicts or repeats.
+func (p *filePlan) checkNeighbor(rules *ruleSet) error {
 	relation, rule := rules.relate(p.t.heading)
 	verb, found := map[manifest.Relation]string{manifest.Conflict: "contradicts", manifest.Duplicate: "repeats"}[relation]
 	if !found {
@@ -187,9 +211,20 @@ func (p *filePlan) warnOfNeighbor(rules *ruleSet) {
 		rule, found = rules.similar(p.t.heading)
 	}
 	leaves := func(old manifest.OldRule) bool { return rule.Says(old.Text) && agentsmd.SameFile(old.File, rule.File) }
-	if found && !slices.ContainsFunc(p.old, leaves) {
-		p.entry.warnf("this %s %s:%d, which stays: %q", verb, agentsmd.ShortPath(rule.File), rule.Line, p.proj.settings.Redactor.Redact(rule.Statement()))
+	if !found || slices.ContainsFunc(p.old, leaves) {
+		return nil
 	}
+	where, statement := fmt.Sprintf("%s:%d", agentsmd.ShortPath(rule.File), rule.Line), p.proj.settings.Redactor.Redact(rule.Statement())
+	opposes := func(statement string) bool { return compare.Words(statement, p.t.heading) == manifest.Conflict }
+	if !p.force && slices.ContainsFunc(rule.Statements(), opposes) {
+		remedy := "tick " + inbox.Replace.Label()
+		if slices.Contains(p.t.ticks, inbox.Replace) {
+			remedy = "that is not the rule that you agreed to replace, so untick " + inbox.Replace.Label() + " and look again"
+		}
+		return fmt.Errorf("%s says the opposite: %q; %s, or remove that rule (--force keeps both)", where, statement, remedy)
+	}
+	p.entry.warnf("this %s %s, which stays: %q", verb, where, statement)
+	return nil
 }
 
 func (p *filePlan) merge(row *manifest.Promotion, rule agentsmd.Rule) {
@@ -265,7 +300,7 @@ func (p *filePlan) remove(ctx context.Context, old manifest.OldRule) error {
 	if !ok {
 		return fmt.Errorf("%s no longer has the old rule %q in those words; untick %s", agentsmd.ShortPath(old.File), old.Text, inbox.Replace.Label())
 	}
-	if err := errors.Join(p.checkReach(old), p.checkStorable(rule)); err != nil {
+	if err := errors.Join(p.checkReach(old), p.checkStorable(rule), draft.CheckUnmanaged(rule)); err != nil {
 		return err
 	}
 	row := p.newRow(p.t, choice, draft.Real)

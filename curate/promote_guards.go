@@ -2,6 +2,7 @@ package curate
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"hmem-import/inbox"
 	"hmem-import/inbox/markdown"
 	"hmem-import/manifest"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
 )
 
@@ -181,7 +183,30 @@ func (r *promoter) dirsOf(proj *projectInfo, path string) []string {
 	return []string{proj.dir}
 }
 
-// checkBudget refuses edits that make a chain of files grow past the budget.
+// checkRoom refuses a rule that an agent which the user runs here would cut off, and warns
+// of one that pushes other text out.
+func (p *filePlan) checkRoom(ctx context.Context, draft *agentsmd.Draft, row *manifest.Promotion) error {
+	rule, written := draft.Find(p.t.heading, row.Line)
+	if !written || !writesLine(row) {
+		return nil
+	}
+	for _, a := range p.Agents.Filter(agent.Used) {
+		room := agentsmd.Room(a, p.planned(p.pending), draft.Path, filepath.Dir(draft.Path))
+		if len(draft.Bytes()) <= room || p.Runs != nil && !p.Runs(ctx, a, p.proj.project) {
+			continue
+		}
+		p.full = true
+		reads := fmt.Sprintf("%s reads only the first %d bytes of %s", a.Info().Title, room, agentsmd.ShortPath(draft.Path))
+		if end := draft.BytesThrough(rule); end > room && !p.force {
+			return fmt.Errorf("%s, and this rule would end at %d; make room, choose a section further up, or raise %s (--force writes it all the same)",
+				reads, end, a.Instructions(nil, "").LimitSetting)
+		}
+		p.entry.warnf("%s, so it will miss the last %d", reads, len(draft.Bytes())-room)
+	}
+	return nil
+}
+
+// checkBudget refuses edits that make a chain of files grow past the budget that the user has set.
 func (p *filePlan) checkBudget() error {
 	budget := p.proj.settings.Budget
 	for _, path := range slices.Sorted(maps.Keys(p.pending)) {
@@ -193,10 +218,8 @@ func (p *filePlan) checkBudget() error {
 		agent, chain := agentsmd.LargestChain(p.Agents, p.planned(p.pending), draft.Path, dirs...)
 		_, before := agentsmd.LargestChain(p.Agents, p.planned(nil), draft.Path, dirs...)
 		if size := agentsmd.Size(chain); size > budget && size > agentsmd.Size(before) {
+			p.full = true
 			return p.overBudget(agent, chain)
-		}
-		if err := agentsmd.CheckLimits(p.Agents, p.planned(p.pending), draft.Path, dirs...); err != nil {
-			return err
 		}
 	}
 	return nil
@@ -226,5 +249,5 @@ func (p *filePlan) overBudget(agent string, chain []agentsmd.File) error {
 		fmt.Fprintf(&message, "\n  %6d  %s:%d  %s", len(rule.Text), agentsmd.ShortPath(rule.File), rule.Line,
 			p.proj.settings.Redactor.Redact(rule.Text).Truncate(60))
 	}
-	return fmt.Errorf("%s\n`hmem-import audit` names stale and duplicate rules; the setting promote.budget_bytes raises the budget", message.String())
+	return fmt.Errorf("%s\nThe setting promote.budget_bytes raises the budget", message.String())
 }

@@ -24,6 +24,8 @@ import (
 type promoter struct {
 	*inboxTx
 	apply, force bool
+	// full says that a rule has met an agent's limit or the user's budget.
+	full bool
 
 	first, drafts map[string]*agentsmd.Draft // by real path: as read, and as now
 	owners        map[string]*projectInfo
@@ -159,7 +161,13 @@ func (r *promoter) writeDraft(before, after *agentsmd.Draft) error {
 	case before.Exists() == after.Exists() && slices.Equal(before.Bytes(), after.Bytes()):
 		return nil
 	case !after.Exists():
-		return safefile.RemoveIf(after.Real, before.Bytes())
+		err := safefile.RemoveIf(after.Real, before.Bytes())
+		dir := filepath.Dir(after.Real)
+		// A folder that holds anything else cannot be removed.
+		for made := after.UndoState().Folders; made > 0 && os.Remove(dir) == nil; made-- {
+			dir = filepath.Dir(dir)
+		}
+		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(after.Real), 0o755); err != nil {
 		return err

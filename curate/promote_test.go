@@ -42,7 +42,7 @@ func TestPromoteWritesThroughLinksAndKeepsTheMode(t *testing.T) {
 	d.check(os.Symlink(d.path(".pi/agent/AGENTS.md"), d.path(".config/opencode/AGENTS.md")))
 
 	id := d.promoted("Use pnpm.", inbox.AgentsMD, inbox.Global)
-	d.expect("shop/docs/rules.md", "# Rules\n- Use pnpm.\n")
+	d.expect("shop/docs/rules.md", "# Rules\n\n- Use pnpm.\n")
 	d.expect(".pi/agent/AGENTS.md", "Mine.\n\n## Rules\n\n- Use pnpm.\n")
 	d.expect(".copilot/copilot-instructions.md", "## Rules\n\n- Use pnpm.\n")
 	for _, link := range []string{"shop/AGENTS.md", ".config/opencode/AGENTS.md"} {
@@ -56,7 +56,7 @@ func TestPromoteWritesThroughLinksAndKeepsTheMode(t *testing.T) {
 	d.check(err)
 	d.expect(".pi/agent/AGENTS.md", "Mine.\n")
 	d.expect(".copilot/copilot-instructions.md", noFile)
-	d.expect("shop/docs/rules.md", "# Rules\n- Use pnpm.\n")
+	d.expect("shop/docs/rules.md", "# Rules\n\n- Use pnpm.\n")
 }
 
 func TestPromoteNeverHidesClaudeMD(t *testing.T) {
@@ -157,6 +157,7 @@ func TestPromoteKeepsPrivateThingsOutOfASharedFile(t *testing.T) {
 
 func TestPromoteRefusesToOverfillTheChain(t *testing.T) {
 	d := newFixture(t)
+	d.settings.Budget = 32 << 10
 	filler := func(size int) string { return "- " + strings.Repeat("x", size-3) + "\n" }
 	d.write("shop/AGENTS.md", filler(30<<10))
 	d.write("shop/api/AGENTS.md", filler(2<<10))
@@ -198,8 +199,8 @@ func TestPromoteMergesNothingThatSaysMore(t *testing.T) {
 		"Run `make test-all`.", "Run `make test`.", "Copy dev to prod.", "Copy prod to dev.", "Use pnpm, not npm.", "Never run npm install.",
 		"Prices are in cents.", "Never use floats for money in this repo, amounts are always integer cents.",
 	} {
-		d.promoted(text, inbox.AgentsMD)
-		if !strings.Contains(d.read("shop/AGENTS.md"), "- "+text+"\n") {
+		refusal := d.attempt(text, inbox.AgentsMD).Error
+		if !strings.Contains(d.read("shop/AGENTS.md"), "- "+text+"\n") && !strings.Contains(refusal, "says the opposite") {
 			t.Errorf("%q was taken for a duplicate", text)
 		}
 	}
@@ -233,7 +234,9 @@ func TestPromoteReplacesOnlyWhenAsked(t *testing.T) {
 	d := newFixture(t)
 	const original = "# Shop\n\n*  Use\n   npm.\n*  Write tests.\n"
 	d.write("shop/AGENTS.md", original)
+	d.force = true
 	beside := d.attempt("Use pnpm, not npm.", inbox.AgentsMD)
+	d.force = false
 	d.expectText(strings.Join(beside.Warnings, ""), "contradicts ~/shop/AGENTS.md:3")
 	d.expect("shop/AGENTS.md", original+"\n## Rules\n\n- Use pnpm, not npm.\n")
 	d.undone(beside.ID)

@@ -219,6 +219,9 @@ func (r *promoter) revert(ctx context.Context, row *manifest.Promotion) (*agents
 		return nil, replacedSince(later)
 	}
 	rule, ok := r.lineOf(row, draft)
+	if !ok && slices.ContainsFunc(r.journal, func(later *manifest.Promotion) bool { return putsBack(later, row) }) && isGone(row, draft.Rules()) {
+		return draft, nil
+	}
 	if !ok {
 		return nil, fmt.Errorf("%s no longer has the line as it was promoted: it has been reworded or deleted since, so the file is left as it is",
 			agentsmd.ShortPath(row.Place))

@@ -261,6 +261,9 @@ func (d *fixture) promoteAnywhere(random *rand.Rand, rule string) string {
 			plan = d.promoteTicks()
 		}
 	}
+	if d.force = strings.Contains(plan.Entries[0].Error, "says the opposite"); d.force {
+		plan, d.force = d.promoteTicks(), false
+	}
 	if plan.Failed() > 0 {
 		d.Fatalf("%s: %s", rule, plan.Entries[0].Error)
 	}

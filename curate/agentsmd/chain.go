@@ -12,6 +12,7 @@
 package agentsmd
 
 import (
+	"math"
 	"slices"
 
 	"hmem-import/transcripts/agent"
@@ -101,9 +102,15 @@ func Unloaded(agents agent.List, dir string) []File {
 	return c.files[loaded:]
 }
 
-// DefaultBudget is the most bytes that one agent's chain of files should hold.
-// Some agents cut longer instructions off, and new rules are at the end.
-const DefaultBudget = 32 << 10
+// Room returns the most bytes of a file that an agent reads when started in dir.
+func Room(a agent.Agent, disk agent.Files, path, dir string) int {
+	for name, room := range a.Instructions(disk, dir).Room {
+		if project.RealPath(name) == project.RealPath(path) {
+			return room
+		}
+	}
+	return math.MaxInt
+}
 
 // Tokens estimates what text costs in a prompt, at four bytes a token.
 func Tokens(text string) int { return (len(text) + 3) / 4 }

@@ -2,6 +2,7 @@ package agentsmd
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,10 +13,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/unicode/norm"
-
 	"hmem-import/inbox/markdown"
 	"hmem-import/internal/safefile"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
 )
 
@@ -48,7 +48,9 @@ func Open(path, within string, undo UndoState) (*Draft, error) {
 	if d.source, err = markdown.Decode(data); err != nil {
 		return nil, fmt.Errorf("read %s: %w", ShortPath(path), err)
 	}
-	d.resume(undo, data)
+	if d.resume(undo, data); !d.exists {
+		d.undo.Folders = len(slices.DeleteFunc(agent.Ancestors(filepath.Dir(d.Real), ""), func(dir string) bool { _, err := os.Stat(dir); return err == nil }))
+	}
 	return d, nil
 }
 
@@ -108,6 +110,11 @@ func (d *Draft) Bytes() []byte {
 	return bytes.TrimSuffix(data, d.source.Encode(d.undo.Cut))
 }
 
+// BytesThrough returns the size of the file up to the end of a rule.
+func (d *Draft) BytesThrough(rule Rule) int {
+	return len(d.source.Encode(markdown.Content(strings.Join(d.source.Lines[:rule.EndLine], ""))))
+}
+
 // Text returns the content as UTF-8, for a diff.
 func (d *Draft) Text() string { return strings.ToValidUTF8(d.source.String(), "\uFFFD") }
 
@@ -152,19 +159,15 @@ func HasRule(data []byte, text string) bool {
 	return found
 }
 
-// Add puts a bullet at the end of the list under heading, and the heading at
-// the end of the file if there is none. It returns the bullet's line.
+// Add puts a rule under heading, and the heading at the end of the file if there
+// is none. It returns the rule's line.
 func (d *Draft) Add(text, heading string) (int, error) {
-	eol, blocks, heading := d.source.EOL(), d.source.Blocks(), markdown.EscapeImports(heading, "")
-	at, bullet := d.endOfList(blocks, heading)
-	if slices.ContainsFunc(d.undo.AddedHeadings, func(s []string) bool { from := d.indexOf(s); return from >= 0 && from+len(s) == at+1 }) {
-		at++ // an added heading that has been emptied keeps its blank line
-	}
-	if at < 0 {
-		if n := len(blocks); n > 0 && blocks[n-1].Unclosed {
-			return 0, fmt.Errorf("%s:%d: a code block or comment opens here and would swallow the rule; close it",
-				ShortPath(d.Path), blocks[n-1].From+1)
+	heading = markdown.EscapeImports(heading, "")
+	if _, ok := d.section(heading); !ok {
+		if err := d.checkClosed(len(d.source.Lines)); err != nil {
+			return 0, err
 		}
+		eol := d.source.EOL()
 		added := []string{"## " + heading + eol, eol}
 		if n := len(d.source.Lines); n > 0 && !markdown.IsBlank(d.source.Lines[n-1]) {
 			added = slices.Insert(added, 0, eol)
@@ -172,52 +175,54 @@ func (d *Draft) Add(text, heading string) (int, error) {
 		others := slices.DeleteFunc(slices.Clone(d.undo.AddedHeadings), func(s []string) bool { return d.indexOf(s) < 0 })
 		d.undo.AddedHeadings, d.undo.Created = append(others, added), !d.exists || (d.undo.Created && len(others) > 0)
 		d.splice(len(d.source.Lines), len(d.source.Lines), added...)
-		at = len(d.source.Lines)
 	}
-	d.splice(at, at, bullet+ruleLine(text, "")+eol)
-	d.exists = true
-	if rule, ok := d.Find(text, at+1); !ok || rule.Line != at+1 {
-		return 0, fmt.Errorf("%s:%d: a bullet here would run into the text below it; add a blank line there", ShortPath(d.Path), at+1)
+	return d.insert(text, heading, false)
+}
+
+// AddToSection is [Draft.Add] for a section that must exist. Among prose, the rule is a paragraph.
+func (d *Draft) AddToSection(text, name string) (int, error) { return d.insert(text, name, true) }
+
+// insert takes the first slot in which the rule reads as itself: not as one more item under "Never:".
+func (d *Draft) insert(text, name string, prose bool) (int, error) {
+	s, ok := d.section(name)
+	if !ok {
+		return 0, d.CheckSection(name)
 	}
-	return at + 1, nil
+	eol, slots := d.source.EOL(), d.slots(s, prose)
+	for i, slot := range slots {
+		for _, width := range []int{d.wrapWidth(slot.neighbours), 0} {
+			trial, line, lines := d.Clone(), slot.line+1, wrap(slot.marker, ruleLine(text, ""), width, eol)
+			if slot.spaced {
+				line, lines = line+1, slices.Insert(lines, 0, eol)
+			}
+			trial.splice(slot.line, slot.line, lines...)
+			if rule, ok := trial.Find(text, line); ok && rule.Line == line && (rule.Statement() == rule.Text || i == len(slots)-1) {
+				trial.exists = true
+				trial.noteCounting(rule)
+				*d = *trial
+				return line, nil
+			}
+		}
+	}
+	line := slots[len(slots)-1].line
+	return 0, cmp.Or(d.checkClosed(s.end), fmt.Errorf("%s:%d: a rule here would run into the text below it; add a blank line there", ShortPath(d.Path), line+1))
+}
+
+func (d *Draft) checkClosed(line int) error {
+	if blocks := d.source.Blocks(); len(blocks) > 0 && blocks[len(blocks)-1].Unclosed && line == len(d.source.Lines) {
+		return fmt.Errorf("%s:%d: a code block or comment opens here and would swallow the rule; close it", ShortPath(d.Path), blocks[len(blocks)-1].From+1)
+	}
+	return nil
+}
+
+// endsAddedHeading reports whether the line above is the blank one of a heading that was added.
+func (d *Draft) endsAddedHeading(line int) bool {
+	return slices.ContainsFunc(d.undo.AddedHeadings, func(s []string) bool { from := d.indexOf(s); return from >= 0 && from+len(s) == line })
 }
 
 // ruleLine returns text as it is written after a bullet, in place of the rule old if there is one.
 func ruleLine(text, old string) string {
 	return markdown.EscapeStart(markdown.EscapeImports(markdown.OneLine(text), old))
-}
-
-// endOfList returns the line at which the next bullet under heading goes, or
-// -1, and how the bullets there begin.
-func (d *Draft) endOfList(blocks []markdown.Block, heading string) (at int, bullet string) {
-	lines := d.source.Lines
-	at, bullet = -1, "- "
-	listed := false
-	for _, b := range blocks {
-		switch {
-		case b.Kind == markdown.Heading && !b.Nested && at >= 0:
-			return at, bullet
-		case b.Kind == markdown.Heading && !b.Nested && sameHeading(strings.Join(b.Text, " "), heading):
-			at = b.To
-		case at < 0:
-		case b.Nested && !b.Quoted:
-			at, listed = b.To, true
-			for at < len(lines) && !markdown.IsBlank(lines[at]) && strings.ContainsAny(lines[at][:1], " \t") {
-				at++ // the fence that closes a code block inside the item
-			}
-			if start := lines[b.From]; b.Kind == markdown.Item && strings.ContainsAny(start[:1], "-*+") {
-				bullet = start[:1] + " "
-			}
-		case b.Kind == markdown.Paragraph && !listed:
-			at = b.To
-		}
-	}
-	return at, bullet
-}
-
-// sameHeading ignores what a reader cannot see: the kind of space, and how an accent is encoded.
-func sameHeading(a, b string) bool {
-	return strings.EqualFold(norm.NFC.String(markdown.OneLine(a)), norm.NFC.String(markdown.OneLine(b)))
 }
 
 // Reword gives a rule new wording where it stands, and returns the lines that
@@ -227,6 +232,7 @@ func (d *Draft) Reword(rule Rule, text string) (old []byte) {
 	old = []byte(strings.Join(lines, ""))
 	line := lines[0][:rule.column] + ruleLine(text, rule.Text) + markdown.Ending(lines[len(lines)-1])
 	d.splice(rule.Line-1, rule.EndLine, line)
+	d.noteCounting(rule)
 	return old
 }
 
@@ -259,6 +265,7 @@ func (d *Draft) Revert(rule Rule, old []byte) {
 		lines = withEnding(lines, ending) // the file has been converted since
 	}
 	d.splice(rule.Line-1, rule.EndLine, lines...)
+	d.renumber()
 }
 
 func withEnding(lines []string, ending string) []string {
@@ -274,8 +281,15 @@ func (d *Draft) Remove(rule Rule, key string) (old []byte, err error) {
 	if err := d.checkRemovable(rule); err != nil {
 		return nil, err
 	}
-	old = []byte(strings.Join(d.source.Lines[rule.Line-1:rule.EndLine], ""))
-	d.openGap(key, rule.Line-1, rule.EndLine)
+	from, lines := rule.Line-1, d.source.Lines
+	spaced := d.ownsBlankLine(rule) && (rule.EndLine == len(lines) || markdown.IsBlank(lines[rule.EndLine]))
+	if spaced {
+		from--
+	}
+	old = []byte(strings.Join(lines[from:rule.EndLine], ""))
+	d.noteCounting(rule)
+	d.openGap(removedRule{key, from, spaced}, rule.EndLine)
+	d.renumber()
 	return old, nil
 }
 
@@ -297,16 +311,23 @@ func (d *Draft) Restore(key, text string, old []byte) {
 		}
 	}
 	d.closeGap(key, lines)
+	d.renumber()
 	d.exists = true
 }
 
-// Withdraw takes out a bullet that [Draft.Add] put in. With the last bullet go
+// Withdraw takes out a rule that [Draft.Add] put in. With the last bullet go
 // the heading and the file, if Add made them and nobody else has used them.
 func (d *Draft) Withdraw(rule Rule) error {
 	if err := d.checkRemovable(rule); err != nil {
 		return err
 	}
-	d.splice(rule.Line-1, rule.EndLine)
+	from := rule.Line - 1
+	if d.ownsBlankLine(rule) {
+		from--
+	}
+	d.noteCounting(rule)
+	d.splice(from, rule.EndLine)
+	d.renumber()
 	for _, added := range slices.Backward(d.undo.AddedHeadings) {
 		d.removeAddedHeading(added)
 	}

@@ -39,7 +39,7 @@ func TestAddChangesNoOtherByte(t *testing.T) {
 		"```\n## Rules\n```\n":                "```\n## Rules\n```\n\n## Rules\n\n- New\n",
 		"### rules\n* a\n  - b\n\nEnd\n# B\n": "### rules\n* a\n  - b\n* New\n\nEnd\n# B\n",
 		"## Rules\n- a\n  ```\n  x\n  ```\n":  "## Rules\n- a\n  ```\n  x\n  ```\n- New\n",
-		"## Rules\n\nIntro.\n\n---\n## B\n":   "## Rules\n\nIntro.\n- New\n\n---\n## B\n",
+		"## Rules\n\nIntro.\n\n---\n## B\n":   "## Rules\n\nIntro.\n\n- New\n\n---\n## B\n",
 	} {
 		d := open(t, before, UndoState{})
 		if _, err := d.Add("New", "Rules"); err != nil || string(d.Bytes()) != want {
@@ -121,6 +121,7 @@ func TestWithdrawKeepsAHeadingThatTheUserHasUsed(t *testing.T) {
 var fileParts = []string{
 	"", "", "# Title", "## Rules", "## Other", "- Rule %d", "* Rule %d.", "- Rule %d\n  wrapped", "1. Step %d", "Prose %d.", "Open prose %d",
 	"```\n- code %d\n```", "<!-- note %d -->", "  ", "- Caf\xe9 %d",
+	"## Rules\n\n1. First %d\n2. Second %d\n3. Third %d", "## Rules\n\n- Loose %d\n\n- Apart %d", "Never:\n- Guess %d",
 }
 
 func drawFile(t *rapid.T) string {
@@ -179,7 +180,8 @@ func apply(t *rapid.T, d *Draft, step int) (change, bool) {
 	trial := d.Clone()
 	var err error
 	if kind, rules := rapid.IntRange(0, 2).Draw(t, "kind"), d.Rules(); kind == 0 || len(rules) == 0 {
-		_, err = trial.Add(c.text, rapid.SampledFrom([]string{"Rules", "Rules", "Habits"}).Draw(t, "heading"))
+		add := rapid.SampledFrom([]func(string, string) (int, error){trial.Add, trial.AddToSection}).Draw(t, "how")
+		_, err = add(c.text, rapid.SampledFrom([]string{"Rules", "Rules", "Habits"}).Draw(t, "heading"))
 	} else if rule := rapid.SampledFrom(rules).Draw(t, "rule"); kind == 1 {
 		c.old, c.blocks = trial.Reword(rule, c.text), rule.Text
 	} else {
@@ -221,11 +223,11 @@ func TestAMentionIsNoImport(t *testing.T) {
 		"不要编辑@.env。好":                       "不要编辑`@.env`。好",
 		"Ask a@b.example @ noon about `@c`": "Ask a@b.example @ noon about `@c`",
 	} {
-		added, reworded := open(t, "# Rules\n", UndoState{}), open(t, "# Rules\n- Old\n", UndoState{})
+		added, reworded := open(t, "# Rules\n", UndoState{}), open(t, "# Rules\n\n- Old\n", UndoState{})
 		_, err := added.Add(text, "Rules")
 		reworded.Reword(reworded.Rules()[0], text)
 		for _, d := range []*Draft{added, reworded} {
-			if _, found := d.Find(text, 0); err != nil || !found || d.Text() != "# Rules\n- "+want+"\n" {
+			if _, found := d.Find(text, 0); err != nil || !found || d.Text() != "# Rules\n\n- "+want+"\n" {
 				t.Errorf("%q was written as %q, %v", text, d.Text(), err)
 			}
 		}
@@ -233,5 +235,54 @@ func TestAMentionIsNoImport(t *testing.T) {
 	d := open(t, "- See @docs/style.md\n", UndoState{})
 	if d.Reword(d.Rules()[0], "Follow @docs/style.md not @.env"); d.Text() != "- Follow @docs/style.md not `@.env`\n" {
 		t.Errorf("the user's own import: %q", d.Text())
+	}
+}
+
+func TestARuleIsWrittenLikeItsNeighbours(t *testing.T) {
+	const rule, long = "Run `make check all` before each commit, and say in the message what it found.", "Keep every function short enough to be read at one time, on a small"
+	for _, want := range []string{
+		"## T\n\n*   a\n*   b\n«*   R\n»\n## U\n",
+		"## T\n\n - a\n\n - b\n«\n - R\n»",
+		"## T\n8) a\n9) b\n«10) R\n»",
+		"## T\n1. a\n1. b\n«1. R\n»",
+		"## T\n- a\n«- R\n»\nSteps\n\n1. b\n",
+		"## T\n- a\n«- R\n»\nNever:\n- b\n\n### Sub\n- c\n",
+		"## T\nKey files:\n- b\n«\nR\n»\n---\n\n## U\n",
+		"## T\n- [ ] a\n«\nR\n»",
+		"## T\n\nProse.\n\n```\nx\n```\n«\nR\n»## U\n",
+		"T\n---\n«\n- R\n»\n## U\n",
+		"## T\n- a\n«- R\n»\n<!-- BEGIN TRACKER v2 -->\nWe use trk.\n\n- b\n<!-- END TRACKER -->\n",
+		"<!-- trk -->\n## T\n- a\n<!-- /trk -->\n## T\n- b\n«- R\n»<!-- x:start -->\n- c\n<!-- x:end -->\n",
+		"## T\n- " + long + "\n  screen.\n«- Run `make check all` before each commit, and say in the message\n  what it found.\n»",
+	} {
+		want = strings.Replace(want, "R\n", rule+"\n", 1)
+		head, rest, _ := strings.Cut(want, "«")
+		added, tail, _ := strings.Cut(rest, "»")
+		d := open(t, head+tail, UndoState{})
+		if _, err := d.AddToSection(rule, "t"); err != nil || d.Text() != head+added+tail {
+			t.Errorf("%q: got %q, %v", want, d.Text(), err)
+		}
+		found, _ := d.Find(rule, 0)
+		if err := d.Withdraw(found); err != nil || d.Text() != head+tail {
+			t.Errorf("%q: left %q, %v", want, d.Text(), err)
+		}
+	}
+}
+
+func TestRemovingARuleLeavesASoundList(t *testing.T) {
+	for before, want := range map[string]string{
+		"1. a\n2. b\n3. c\n   1. d\n4. e\n": "1. a\n2. c\n   1. d\n3. e\n",
+		"1. a\n1. b\n1. c\n":                "1. a\n1. c\n",
+		"- a\n\n- b\n\n- c\n":               "- a\n\n- c\n",
+		"a.\n\nb.\n":                        "a.\n",
+	} {
+		d := open(t, before, UndoState{})
+		old, err := d.Remove(d.Rules()[1], "key")
+		if err != nil || d.Text() != want {
+			t.Errorf("%q became %q, %v", before, d.Text(), err)
+		}
+		if d.Restore("key", "b", old); d.Text() != before {
+			t.Errorf("%q came back as %q", before, d.Text())
+		}
 	}
 }

@@ -31,12 +31,24 @@ type UndoState struct {
 	Gaps    []removedRule `json:"gaps,omitempty"`
 	Lines   []string      `json:"lines,omitempty"`
 	Foreign bool          `json:"foreign,omitzero"`
+	// Counting holds the items of the numbered lists whose numbers we keep in order.
+	Counting []countedItem `json:"counting,omitempty"`
+	// Folders is how many of the folders above the file were made for it.
+	Folders int `json:"folders,omitzero"`
+}
+
+// countedItem is the hash of an item, and the number at which its list starts.
+type countedItem struct {
+	Sum   string `json:"sum"`
+	First int    `json:"first"`
 }
 
 // removedRule is the position of a removed rule: the number of lines above it.
 type removedRule struct {
 	Key  string `json:"key"`
 	Line int    `json:"line"`
+	// Spaced says that the blank line above it went too.
+	Spaced bool `json:"spaced,omitzero"`
 }
 
 // UndoState returns what to pass to [Open] once this draft has been written.
@@ -74,6 +86,9 @@ func (d *Draft) resume(undo UndoState, data []byte) {
 	untouched := undo.Describes(data)
 	if !untouched {
 		d.undo.Cut, d.undo.Foreign = "", len(undo.Gaps) > 0
+		if len(undo.Gaps) == 0 {
+			d.undo.Counting = nil // the numbers are the user's again
+		}
 		if text != "" && markdown.Ending(text) == "" {
 			d.undo.Cut = d.source.EOL()
 		}
@@ -111,13 +126,13 @@ func (d *Draft) shiftGaps(from, to, added int) {
 	}
 }
 
-func (d *Draft) openGap(key string, from, to int) {
+func (d *Draft) openGap(gap removedRule, to int) {
 	above := 0
-	for above < len(d.undo.Gaps) && d.undo.Gaps[above].Line <= from {
+	for above < len(d.undo.Gaps) && d.undo.Gaps[above].Line <= gap.Line {
 		above++
 	}
-	d.splice(from, to)
-	d.undo.Gaps = slices.Insert(d.undo.Gaps, above, removedRule{key, from})
+	d.splice(gap.Line, to)
+	d.undo.Gaps = slices.Insert(d.undo.Gaps, above, gap)
 }
 
 // closeGap fills a gap, or with none on record appends to the file.
@@ -136,6 +151,6 @@ func (d *Draft) closeGap(key string, lines []string) {
 	d.undo.Gaps = d.undo.Gaps[:i]
 	d.splice(at, at, lines...)
 	for _, gap := range below {
-		d.undo.Gaps = append(d.undo.Gaps, removedRule{gap.Key, gap.Line + len(lines)})
+		d.undo.Gaps = append(d.undo.Gaps, removedRule{gap.Key, gap.Line + len(lines), gap.Spaced})
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/internal/compare"
 	"hmem-import/manifest"
+	"hmem-import/transcripts/agent"
 )
 
 // agentsInUse lists the agents that have sessions here lately.
@@ -48,7 +49,7 @@ func (r *run) findUnseen() {
 	}
 	for _, a := range r.Agents {
 		if slices.Contains(agents, string(a.Agent())) {
-			r.measureChain(string(a.Agent()), agentsmd.Chain(a, r.Project.Dir))
+			r.measureChain(a)
 		}
 	}
 }
@@ -96,14 +97,18 @@ func (r *run) loadedBy(agent string) *compare.Index {
 	return r.byAgent[agent]
 }
 
-func (r *run) measureChain(agent string, files []agentsmd.File) {
+func (r *run) measureChain(a agent.Agent) {
+	agent := string(a.Agent())
 	chain := Chain{Agent: agent, Budget: r.Budget}
-	for _, file := range files {
+	for _, file := range agentsmd.Chain(a, r.Project.Dir) {
 		if file.Paths != "" {
 			continue
 		}
+		if room := agentsmd.Room(a, nil, file.Path, r.Project.Dir); file.Size > room {
+			r.cutOff(file, room, fmt.Sprintf("lies past the first %d bytes, which is all that %s reads of this file", room, agent))
+		}
 		if room := r.Budget - chain.Bytes; r.Budget > 0 && file.Size > room {
-			r.cutOff(agent, file, room)
+			r.cutOff(file, room, fmt.Sprintf("lies past the budget of %d bytes in the files that %s loads, where a size limit would cut it off", r.Budget, agent))
 		}
 		chain.Files, chain.Bytes = append(chain.Files, file.Path), chain.Bytes+file.Size
 	}
@@ -117,7 +122,7 @@ func (r *run) measureChain(agent string, files []agentsmd.File) {
 }
 
 // cutOff reports the rules that end after the first room bytes of a file.
-func (r *run) cutOff(agent string, file agentsmd.File, room int) {
+func (r *run) cutOff(file agentsmd.File, room int, detail string) {
 	wholeLines := 0
 	for _, line := range r.layoutOf(file.Path).Lines {
 		if room -= len(line); room >= 0 {
@@ -127,7 +132,7 @@ func (r *run) cutOff(agent string, file agentsmd.File, room int) {
 	for _, rule := range r.report.Rules {
 		if rule.source.EndLine > wholeLines && !rule.Has(Unseen) && agentsmd.SameFile(rule.File, file.Path) {
 			rule.pastBudget = true
-			rule.report(Unseen, fmt.Sprintf("lies past the budget of %d bytes in the files that %s loads, where a size limit would cut it off", r.Budget, agent))
+			rule.report(Unseen, detail)
 		}
 	}
 }

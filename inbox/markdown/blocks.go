@@ -38,6 +38,8 @@ type Block struct {
 	Level int
 	// Nested is set inside a list or a quote, and Quoted inside a quote.
 	Nested, Quoted bool
+	// Depth counts the lists around the block, and List tells the innermost from all others.
+	Depth, List int
 	// HasChildren says that an Item holds further blocks.
 	HasChildren bool
 	// Unclosed marks a fence or an HTML block that runs to the end of the file.
@@ -122,6 +124,7 @@ type walker struct {
 	copy   string // of text, so that blocks can share it
 	starts []int
 	blocks []Block
+	lists  int
 }
 
 func (w *walker) lineAt(offset int) int { return sort.SearchInts(w.starts, offset+1) - 1 }
@@ -149,6 +152,10 @@ func (w *walker) walk(parent ast.Node, within Block) {
 			w.addRaw(node, b, HTML, !n.HasClosure() && w.lacksCloser(n))
 		default:
 			b.Nested, b.Quoted = true, b.Quoted || node.Kind() == ast.KindBlockquote
+			if node.Kind() == ast.KindList {
+				w.lists++
+				b.Depth, b.List = b.Depth+1, w.lists
+			}
 			w.walk(node, b)
 		}
 	}

@@ -15,9 +15,9 @@ import (
 type Instructions struct {
 	// Global and Project are in the order of loading. Paths that do not exist are ignored.
 	Global, Project []string
-	// ProjectLimit, if not 0, is the number of bytes after which the agent cuts the
-	// Project files off, and LimitSetting is where that is set.
-	ProjectLimit int
+	// Room holds the most bytes that the agent reads of each file, if it cuts files
+	// off, and LimitSetting is where that is set.
+	Room         map[string]int
 	LimitSetting string
 	// ImportDepth is how many levels of @path imports the agent follows.
 	ImportDepth int

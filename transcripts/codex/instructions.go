@@ -17,7 +17,7 @@ func (codex) Instructions(files agent.Files, dir string) agent.Instructions {
 	global := slices.DeleteFunc(agent.Join(Home(), instructionNames...), func(path string) bool {
 		return filepath.Base(path) != "AGENTS.md" && isBlank(files, path)
 	})
-	loaded := agent.Instructions{Global: files.First(global...)}
+	loaded := agent.Instructions{Global: files.First(global...), Room: map[string]int{}}
 
 	settings, _ := readConfig() // Codex does not start with broken settings, so the defaults are as good as any
 	dirs := agent.Ancestors(dir, projectRoot(dir, settings.RootMarkers))
@@ -26,10 +26,11 @@ func (codex) Instructions(files agent.Files, dir string) agent.Instructions {
 			_ = settings.overlay(filepath.Join(each, ".codex", configFile))
 		}
 	}
-	loaded.ProjectLimit, loaded.LimitSetting = settings.MaxBytes, "project_doc_max_bytes in its "+configFile
+	loaded.LimitSetting = "project_doc_max_bytes in its "+configFile
 	room := settings.MaxBytes
 	for _, each := range dirs {
 		for _, path := range files.First(agent.Join(each, slices.Concat(instructionNames, settings.OtherNames)...)...) {
+			loaded.Room[path] = max(room, 0)
 			if _, size, _ := files.Stat(path); room > 0 {
 				loaded.Project, room = append(loaded.Project, path), room-size
 			}

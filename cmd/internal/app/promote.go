@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hmem-import/curate"
+	"hmem-import/curate/agentsmd"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/project"
@@ -61,6 +62,29 @@ func (a *App) Promote(ctx context.Context, options PromoteOptions) (*PromoteRepo
 		return nil, err
 	}
 	return &PromoteReport{Plan: plan}, promoteOutcome(plan)
+}
+
+// Retirable returns the rules that an audit would take out, the longest first. It reads no session.
+func (a *App) Retirable(ctx context.Context) ([]manifest.OldRule, error) {
+	auditor, err := a.auditor(nil, false)
+	if err != nil {
+		return nil, err
+	}
+	if auditor.Manifest, err = a.manifest(ctx, manifest.ReadOnly); err != nil {
+		return nil, err
+	}
+	report, err := auditor.Audit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var rules []manifest.OldRule
+	for _, p := range report.Proposals() {
+		if p.Kind == manifest.ProposeRetire || p.Kind == manifest.ProposeMerge {
+			rules = append(rules, p.Remove[len(p.Remove)-1])
+		}
+	}
+	slices.SortStableFunc(rules, func(a, b manifest.OldRule) int { return len(b.Text) - len(a.Text) })
+	return rules, nil
 }
 
 // redirect sends the rules of the working directory's project to another file.
@@ -132,10 +156,18 @@ type ReceiptJSON struct {
 	Candidate string      `json:"candidate"`
 	Text      redact.Text `json:"text"`
 	Project   string      `json:"project"`
-	// Status is done, replaced, undone or unfinished; for a note also queued, given up or unrecalled.
+	// Status is done, replaced, missing, undone or unfinished; for a note also queued, given up or unrecalled.
 	Status   string    `json:"status"`
 	Promoted time.Time `json:"promoted"`
 	Undone   time.Time `json:"undone,omitzero"`
+}
+
+// StatusMissing is the status of a receipt whose rule has left its file.
+const StatusMissing = "missing"
+
+// PutBack returns the command that lists a missing rule again.
+func (r ReceiptJSON) PutBack() string {
+	return fmt.Sprintf("hmem-import inbox approve %s --to %s", r.Candidate, r.Step.Destination)
 }
 
 // Promotions returns the receipts of this project and the global ones, the latest first. A limit of 0 is none.
@@ -153,6 +185,7 @@ func (a *App) Promotions(ctx context.Context, allProjects bool, limit int) ([]Re
 		return nil, err
 	}
 	var receipts []ReceiptJSON
+	inForce, _ := agentsmd.InForce(Agents, here.Dir) // audit reports a file that cannot be read
 	for _, p := range slices.Backward(journal) {
 		if (allProjects || p.Global || p.Project == here.Root) && (limit == 0 || len(receipts) < limit) {
 			receipt, err := receiptOf(ctx, m, &p)
@@ -164,6 +197,9 @@ func (a *App) Promotions(ctx context.Context, allProjects bool, limit int) ([]Re
 			}
 			if p.InForce() && slices.ContainsFunc(journal, func(later manifest.Promotion) bool { return curate.Replaces(&later, &p) }) {
 				receipt.Status = "replaced"
+			}
+			if curate.IsMissing(&p, journal, inForce) {
+				receipt.Status = StatusMissing
 			}
 			receipts = append(receipts, receipt)
 		}

@@ -22,13 +22,15 @@ type StatusReport struct {
 	Expiring []Expiry      `json:"expiring"`
 	Inbox    InboxCounts   `json:"inbox"`
 	// RulesNotWorking are those that the user has had to repeat since they were written.
-	RulesNotWorking []*audit.Rule  `json:"rules_not_working"`
-	RulesStale      []*audit.Rule  `json:"rules_stale"`
-	RulesInConflict []*audit.Rule  `json:"rules_in_conflict"`
-	Banks           []*BankCounts  `json:"banks"`
-	Backlog         []BacklogEntry `json:"backlog"`
-	Hook            hooks.Health   `json:"hook"`
-	Manifest        string         `json:"manifest"`
+	RulesNotWorking []*audit.Rule `json:"rules_not_working"`
+	RulesStale      []*audit.Rule `json:"rules_stale"`
+	RulesInConflict []*audit.Rule `json:"rules_in_conflict"`
+	// RulesMissing were promoted, and are no longer in their files.
+	RulesMissing []ReceiptJSON  `json:"rules_missing"`
+	Banks        []*BankCounts  `json:"banks"`
+	Backlog      []BacklogEntry `json:"backlog"`
+	Hook         hooks.Health   `json:"hook"`
+	Manifest     string         `json:"manifest"`
 	// Next is the command to run next, or empty.
 	Next string `json:"next"`
 
@@ -91,7 +93,7 @@ func (a *App) Status(ctx context.Context, selection Selection) (*StatusReport, e
 	report := &StatusReport{Project: h.project.Root, Manifest: m.Path(), Hint: a.emptyHint(ctx, h), elsewhere: map[int64]bool{}, SessionsByAgent: map[string]int{}}
 	// One part that cannot be read must not hide the others.
 	report.Hook, err = a.hookHealth()
-	err = errors.Join(report.checkRules(ctx, a, m, h), err, report.countSessions(ctx, a, m, h), report.countInbox(ctx, a), report.countDocuments(ctx, m))
+	err = errors.Join(report.checkRules(ctx, a, m, h), err, report.countSessions(ctx, a, m, h), report.countInbox(ctx, a), report.countDocuments(ctx, m), report.findMissing(ctx, a))
 	report.Next = report.nextStep(selection)
 	if err != nil {
 		return report, PartialError{err}
@@ -117,6 +119,12 @@ func (r *StatusReport) checkRules(ctx context.Context, a *App, m *manifest.Manif
 		return errors.New(strings.Join(r.Audited.Problems, "\n"))
 	}
 	return nil
+}
+
+func (r *StatusReport) findMissing(ctx context.Context, a *App) error {
+	receipts, err := a.Promotions(ctx, false, 0)
+	r.RulesMissing = slices.DeleteFunc(receipts, func(receipt ReceiptJSON) bool { return receipt.Status != StatusMissing })
+	return err
 }
 
 func (r *StatusReport) countSessions(ctx context.Context, a *App, m *manifest.Manifest, h *history) error {
@@ -221,6 +229,8 @@ func (r *StatusReport) nextStep(selection Selection) string {
 		return "hmem-import doctor"
 	case r.Inbox.Ticked > 0:
 		return "hmem-import promote"
+	case len(r.RulesMissing) > 0:
+		return r.RulesMissing[0].PutBack()
 	case r.Sessions.New > 0:
 		return "hmem-import distill" + scope
 	case r.Inbox.Waiting > 0:

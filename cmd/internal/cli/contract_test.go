@@ -151,7 +151,7 @@ func TestJSONShapes(t *testing.T) {
 	pin("inbox list")
 	pin("review")
 	pin("inbox reject", second)
-	pin("promote")
+	pin("promote", "--force")
 	pin("promotions")
 	pin("describe")
 	pin("audit")

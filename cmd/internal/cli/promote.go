@@ -19,7 +19,7 @@ type promoteCmd struct {
 	IDs         []string `arg:"" optional:"" name:"id" help:"Only these entries, of whichever project."`
 	AllProjects bool     `help:"Carry out the ticks of every project."`
 	File        string   `placeholder:"PATH" help:"Write this project's rules to this Markdown file inside it, such as a nested AGENTS.md."`
-	Force       bool     `help:"Write a rule even if the file has its words in another spelling, it names a home directory, or it replaces a rule that other projects share."`
+	Force       bool     `help:"Write a rule even if the file is generated or has its words or their opposite, it names a home directory, or it replaces a rule that other projects share."`
 	routeFlags
 	dryRunFlag
 }
@@ -62,6 +62,9 @@ func (a *env) promote(ctx context.Context, reviewed bool, options app.PromoteOpt
 	if err := a.reportPlan(report); err != nil {
 		return err
 	}
+	if report.Full {
+		a.offerRoom(ctx)
+	}
 	if report.Elsewhere > 0 {
 		a.hintf("Other projects have %s: run promote there, or add --all-projects.", count(report.Elsewhere, "ticked entry"))
 	} else if len(report.Entries) == 0 && report.Blocked == 0 {
@@ -77,6 +80,20 @@ func (a *env) promote(ctx context.Context, reviewed bool, options app.PromoteOpt
 		a.advisef("For a commit message or pull-request text with the reasons: hmem-import describe")
 	}
 	return err
+}
+
+// offerRoom names the longest rules that could go.
+func (a *env) offerRoom(ctx context.Context) {
+	rules, err := a.Retirable(ctx)
+	if err != nil {
+		a.warnf("look for rules to retire: %v", err)
+	}
+	if len(rules) > 0 {
+		a.hintf("To make room, `hmem-import audit --propose` offers to retire %s:", count(len(rules), "rule"))
+	}
+	for _, rule := range rules[:min(len(rules), mostStuck)] {
+		a.hintf("  %4d bytes  %s:%d  %.60s", len(rule.Text), tilde(rule.File), rule.Line, rule.Text)
+	}
 }
 
 type undoCmd struct {
@@ -134,8 +151,15 @@ func (c *promotionsCmd) Run(ctx context.Context, a *env) error {
 			}
 			fmt.Fprintf(w, "%s  %s  %s  %-8s  %s\n        %s\n", r.Step.Receipt, r.Promoted.Local().Format(time.DateOnly), r.Candidate,
 				r.Status, text, describeStep(r.Step, false))
+			if r.Status == app.StatusMissing {
+				fmt.Fprintf(w, "        %s\n", missingAdvice(r))
+			}
 		}
 	})
+}
+
+func missingAdvice(r app.ReceiptJSON) string {
+	return fmt.Sprintf("`%s` and `promote` put it back; `inbox reject %s` lets it go", r.PutBack(), r.Candidate)
 }
 
 // planView is what promote and undo print.
@@ -196,6 +220,8 @@ func writeDiff(w io.Writer, file curate.FileChange, coloured bool) {
 	fmt.Fprintf(w, "%s -> %s bytes", thousands(file.BytesBefore), thousands(file.BytesAfter))
 	if file.Budget > 0 {
 		fmt.Fprintf(w, "; an agent loads up to %s of a budget of %s", thousands(file.Loaded), thousands(file.Budget))
+	} else if file.Loaded > 0 {
+		fmt.Fprintf(w, "; an agent loads up to %s, about %s tokens, in every session", thousands(file.Loaded), thousands((file.Loaded+3)/4))
 	}
 	fmt.Fprint(w, "\n\n")
 }

@@ -55,6 +55,9 @@ func writeStatus(w io.Writer, r *app.StatusReport) {
 	writeStatusRules(w, r, "Repeated:", audit.Repeated, r.RulesNotWorking)
 	writeStatusRules(w, r, "Stale:", audit.Stale, r.RulesStale)
 	writeStatusRules(w, r, "Conflict:", audit.Conflict, r.RulesInConflict)
+	for _, missing := range r.RulesMissing {
+		fmt.Fprintf(w, "Missing:    %s: %s\n%14s%s\n", tilde(missing.Step.Place), missing.Text.Truncate(70), "", missingAdvice(missing))
+	}
 	writeStatusBanks(w, r)
 	fmt.Fprintf(w, "Hook:       %s\n", r.Hook.Summary())
 	for _, problem := range r.Hook.Problems {

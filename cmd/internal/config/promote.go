@@ -22,7 +22,7 @@ type Promote struct {
 }
 
 func defaultPromotion() Promotion {
-	return Promotion{Promote: Promote{Heading: agentsmd.DefaultHeading, Budget: agentsmd.DefaultBudget}}
+	return Promotion{Promote: Promote{Heading: agentsmd.DefaultHeading}}
 }
 
 // RuleFile is a Markdown file inside whichever project is at hand.

@@ -195,6 +195,7 @@ var otherLimits = map[string]func(*machine){
 	},
 	"the budget of instruction files": func(m *machine) {
 		m.write(m.agentsMD(), strings.Repeat("Some words of our own.\n\n", 1400))
+		m.write(filepath.Join(filepath.Dir(m.agentsMD()), ".hmem.json"), `{"promote": {"budget_bytes": 32768}}`)
 		m.run("inbox", "add", laterRule)
 		m.write(m.inbox(), tick(m.read(m.inbox()), "AGENTS.md"))
 		m.expect(m.capped(usualMiB, nil, "promote"), 1, "AGENTS.md", "budget of 32768")

@@ -175,10 +175,10 @@ func TestNoSingleKeyMakesARuleGlobal(t *testing.T) {
 
 func TestAConflictStandsBesideItsRuleWithTheDiff(t *testing.T) {
 	s := open(t, newInbox(t, "Use pnpm."))
-	s.expectShown("│ Contradicts ~/shop/AGENTS.md:1", "│ Use npm.", "+- Use pnpm.")
+	s.expectShown("│ Contradicts ~/shop/AGENTS.md:1", "│ Use npm.", "says the opposite")
 	s.keys("x")
 	s.expectFile("Use pnpm. [AGENTS.md] [Replace]")
-	s.expectShown("-- Use npm.")
+	s.expectShown("-- Use npm.", "+- Use pnpm.")
 }
 
 func TestTheScreenFollowsAnEditor(t *testing.T) {
