@@ -1,6 +1,7 @@
 package distill
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -8,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"hmem-import/curate/distill/internal/plain"
@@ -72,10 +74,26 @@ func (r *run) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.dropKnownPrompts(stored)
 	if err := errors.Join(r.noteGone(ctx, stored), r.discountSubagents(ctx, stored), r.redactAgain(ctx, stored, readers)); err != nil {
 		return err
 	}
 	return r.readAll(ctx, r.changed(stored, readers), readers)
+}
+
+// dropKnownPrompts leaves out what is left of a session whose transcript was read.
+// That evidence is fuller, and the same prompts would come back under other keys.
+func (r *run) dropKnownPrompts(stored []manifest.DistilledSession) {
+	readFrom := make(map[transcripts.Identity]string, len(stored))
+	for i := range stored {
+		readFrom[stored[i].Identity] = stored[i].Path
+	}
+	isKnown := func(p transcripts.Placed) bool {
+		return p.PromptsOnly && cmp.Or(readFrom[p.Identity()], p.Path) != p.Path
+	}
+	if slices.ContainsFunc(r.Sessions, isKnown) {
+		r.Sessions, r.Known = slices.DeleteFunc(slices.Clone(r.Sessions), isKnown), slices.DeleteFunc(slices.Clone(r.Known), isKnown)
+	}
 }
 
 // changed returns the sessions that have to be loaded, and counts the others.
