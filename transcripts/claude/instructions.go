@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
@@ -36,6 +37,14 @@ func (source) Instructions(files agent.Files, dir string) agent.Instructions {
 		if loaded.Project = append(loaded.Project, filepath.Join(folder, "CLAUDE.local.md")); !hasOwn {
 			loaded.Project = append(loaded.Project, agent.Join(folder, "AGENTS.md", ".claude/AGENTS.md")...)
 		}
+	}
+	// What a file further up imports lies outside dir, and so waits for the user's approval.
+	approved := sync.OnceValue(func() bool {
+		known, _ := readState() // a broken file approves nothing
+		return known.Projects[dir].ImportsApproved || known.Projects[agent.GitRoot(dir)].ImportsApproved
+	})
+	loaded.IgnoresImports = func(path string) bool {
+		return !project.Within(path, dir) && !slices.Contains(loaded.Global, path) && !approved()
 	}
 	loaded.Bridge = append(files.First(inProject(dir, "CLAUDE.md", ".claude/CLAUDE.md")...), filepath.Join(dir, "CLAUDE.md"))[0]
 	return loaded

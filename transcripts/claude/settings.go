@@ -22,14 +22,23 @@ type settings struct {
 	CleanupDays float64        `json:"cleanupPeriodDays"`
 }
 
+// state is what Claude Code keeps for itself in .claude.json.
+type state struct {
+	Env      map[string]any `json:"env"`
+	Projects map[string]struct {
+		ImportsApproved bool `json:"hasClaudeMdExternalIncludesApproved"`
+	} `json:"projects"`
+}
+
+func readState() (known state, err error) {
+	err = agent.ReadSettings(filepath.Join(histfile.Absolute(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), "~")), ".claude.json"), &known)
+	return known, err
+}
+
 // readSettings returns the settings that hold with one more file, such as a project's, which may be "".
 func readSettings(more string) (settings, error) {
-	// Of the file in which Claude Code keeps its state, only the variables count.
-	var state struct {
-		Env map[string]any `json:"env"`
-	}
-	err := agent.ReadSettings(filepath.Join(histfile.Absolute(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), "~")), ".claude.json"), &state)
-	found := settings{Env: state.Env}
+	known, err := readState()
+	found := settings{Env: known.Env}
 	for _, path := range []string{filepath.Join(Home(), "settings.json"), more, filepath.Join(policyFolder, "managed-settings.json")} {
 		var file settings
 		err = cmp.Or(err, agent.ReadSettings(path, &file))

@@ -47,6 +47,21 @@ func TestClaudeCodeFromQuitToItsNextPrompt(t *testing.T) {
 	}
 }
 
+func TestClaudeCodeFollowsAnImportFromAboveOnceApproved(t *testing.T) {
+	t.Parallel()
+	box := harness.NewSandbox(t)
+	agent := box.Install(harness.Claude)
+	box.Write(box.Project+"/CLAUDE.md", "@AGENTS.md\n")
+	box.Write(box.Project+"/AGENTS.md", "- "+hookRuleOnce+"\n")
+	box.Write(".claude.json", fmt.Sprintf(`{"projects": {%q: {"hasClaudeMdExternalIncludesApproved": true}}}`, box.Project))
+	box.Project = filepath.Dir(box.Write(box.Project+"/api/main.go", ""))
+	agent.Ask("Say hello.")
+	sent, listed := agent.Model.Turns()[0].Text(), box.Run("audit", "--agent", "claude", "--json").OK().Stdout
+	if !strings.Contains(sent, hookRuleOnce) || !strings.Contains(listed, hookRuleOnce) {
+		t.Errorf("want the rule in the prompt and in the audit:\n%s\n%s", sent, listed)
+	}
+}
+
 func TestClaudeCodeAsTheModel(t *testing.T) {
 	t.Parallel()
 	box := harness.NewSandbox(t)
