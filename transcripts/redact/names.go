@@ -22,7 +22,7 @@ var (
 	credentialWords = newWordSet("password passwd passphrase pass pwd secret secrets token tokens key keys apikey credential credentials auth")
 	// secretQualifiers make a key or a token a credential.
 	secretQualifiers = newWordSet("api access secret private auth client master account signing encryption license licence " +
-		"subscription refresh session bearer bot service admin app deploy shared oauth personal security webhook")
+		"subscription refresh session bearer bot service admin app deploy shared oauth personal security webhook jwt hmac aes cipher crypto sign enc")
 	// plainQualifiers make it something else.
 	plainQualifiers = newWordSet("public pub publishable cache primary foreign sort partition idempotency page next " +
 		"continuation cancellation row object host")

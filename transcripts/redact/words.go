@@ -131,7 +131,7 @@ var topicWords = [...]string{
 		"access code,security code,verification code,one-time code,sms code,auth code,geheimzahl,пин-код-,ПИН-,暗証番号-,验证码-",
 	aboutCodes: "recovery code-,recovery key,backup code-,scratch code-,emergency code-,invite code-,activation code-,authenticator,two-factor," +
 		"license key,licence key,product key,wiederherstellungscode-,de récupération,códigos de recupera-",
-	aboutWallet: "seed,mnemonic,wallet,metamask,recovery phrase,recovery words,secret phrase,backup phrase,12 words,24 words",
+	aboutWallet: "setup key,key manually,manual key,manual entry,the qr,seed,mnemonic,wallet,metamask,recovery phrase,recovery words,secret phrase,backup phrase,12 words,24 words",
 }
 
 func sentenceRules() (rules []listRule) {
