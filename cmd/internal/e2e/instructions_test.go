@@ -47,21 +47,30 @@ func TestAuditListsTheFilesThatEachAgentLoads(t *testing.T) {
 		for name, start := range files {
 			box.Write(filepath.Join(box.Project, name), start+"- The rule of ("+name+").\n")
 		}
-		box.Project = filepath.Join(box.Project, "a/b")
-		agent.Ask("Say hello.")
-		turns := agent.Model.Turns()
-		prompt := turns[len(turns)-1].Text()
-		var report struct {
-			Chains []struct {
-				Files []string `json:"files"`
-			} `json:"chains"`
-		}
-		box.Run("audit", "--agent", agent.Name, "--json").OK().JSON(&report)
-		for name := range files {
-			listed := slices.Contains(report.Chains[0].Files, filepath.Join(box.Project, "../..", name))
-			if sent := strings.Contains(prompt, "The rule of ("+name+")"); sent != listed {
-				t.Errorf("%s: in the prompt %t, listed %t", name, sent, listed)
+		root := box.Project
+		box.Project = filepath.Join(root, "a/b")
+		compare := func() {
+			agent.Ask("Say hello.")
+			turns := agent.Model.Turns()
+			prompt := turns[len(turns)-1].Text()
+			var report struct {
+				Chains []struct {
+					Files []string `json:"files"`
+				} `json:"chains"`
 			}
+			box.Run("audit", "--agent", agent.Name, "--json").OK().JSON(&report)
+			for name := range files {
+				listed := slices.Contains(report.Chains[0].Files, filepath.Join(root, name))
+				if sent := strings.Contains(prompt, "The rule of ("+name+")"); sent != listed {
+					t.Errorf("%s: in the prompt %t, listed %t", name, sent, listed)
+				}
+			}
+		}
+		compare()
+		if agent.Name == "claude" {
+			// It asks before it follows an import out of the working directory.
+			box.Write(".claude.json", fmt.Sprintf(`{"projects": {%q: {"hasClaudeMdExternalIncludesApproved": true}}}`, root))
+			compare()
 		}
 	})
 }
