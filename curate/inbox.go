@@ -53,6 +53,8 @@ type InboxOptions struct {
 type PromoteSettings struct {
 	// File, if set, takes the project's rules in place of the file that its agents load.
 	File string
+	// OnlyFile says that File also takes the rules that have a place of their own.
+	OnlyFile bool
 	// Heading is what new rules go under, and Budget the most bytes that an agent should load.
 	Heading  string
 	Budget   int

@@ -58,16 +58,16 @@ func (tx *inboxTx) offers(t *trackedEntry) []inbox.Box {
 	case kind == manifest.ProposeRetire:
 		add(inbox.Retire, "")
 	case kind.KeepsOldRules():
-		add(target, pathList(proj.files(target))+cost)
+		add(target, pathList(proj.filesFor(t, target))+cost)
 	case kind != "":
-		add(target, pathList(proj.files(target))+"; in place of what is quoted below")
+		add(target, pathList(proj.filesFor(t, target))+"; in place of what is quoted below")
 	case global:
 		add(inbox.Global, strings.TrimPrefix(pathList(proj.files(inbox.Global))+cost+"; suggested", ", "))
 		if t.Project != "" {
-			add(inbox.AgentsMD, pathList(proj.files(inbox.AgentsMD))+cost)
+			add(inbox.AgentsMD, pathList(proj.filesFor(t, inbox.AgentsMD))+cost)
 		}
 	default:
-		add(inbox.AgentsMD, pathList(proj.files(inbox.AgentsMD))+cost+"; suggested")
+		add(inbox.AgentsMD, pathList(proj.filesFor(t, inbox.AgentsMD))+cost+"; suggested")
 		add(inbox.Global, "")
 	}
 	if t.record.Proposal == "" {
@@ -102,7 +102,7 @@ func (tx *inboxTx) serverOffer(proj *projectInfo, choice inbox.Choice, global bo
 func pathList(targets []agentsmd.Target) string {
 	paths := make([]string, len(targets))
 	for i, target := range targets {
-		paths[i] = markdown.CodeSpan(agentsmd.ShortPath(target.Path))
+		paths[i] = markdown.CodeSpan(agentsmd.JoinPlace(agentsmd.ShortPath(target.Path), target.Section))
 	}
 	return strings.Join(paths, ", ")
 }

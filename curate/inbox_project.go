@@ -22,6 +22,7 @@ type projectInfo struct {
 	top, dir string
 
 	targets  map[inbox.Choice][]agentsmd.Target
+	chosen   map[string][]agentsmd.Target // by path
 	offers   map[offer]string
 	inForce  *ruleSet
 	verdicts *compare.Verdicts
@@ -38,6 +39,7 @@ func (tx *inboxTx) projectAt(root string) *projectInfo {
 		return proj
 	}
 	proj := &projectInfo{agents: tx.Agents, top: root, dir: root, verdicts: tx.verdicts, targets: map[inbox.Choice][]agentsmd.Target{}, offers: map[offer]string{}}
+	proj.chosen = map[string][]agentsmd.Target{}
 	if root == tx.Here.Root {
 		proj.project = tx.Here
 		if tx.Here.Checkout != "" {

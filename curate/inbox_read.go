@@ -169,6 +169,7 @@ func (tx *inboxTx) readEntry(ctx context.Context, entry *inbox.Entry) error {
 		tx.list(t)
 	}
 	t.State = manifest.CandidateListed
+	tx.readPlace(t)
 	tx.setHeading(t, heading)
 	return nil
 }

@@ -187,8 +187,8 @@ func isFile(choice inbox.Choice) bool { return choice == inbox.AgentsMD || choic
 // assignToThisProject makes a global candidate's project the one in which the user works.
 func (tx *inboxTx) assignToThisProject(t *trackedEntry) {
 	wasGlobal := t.Scope == manifest.ScopeGlobal || t.stored.Scope == manifest.ScopeGlobal
-	if t.Project == "" || (wasGlobal && tx.Here.CommonDir != "") {
-		t.Project = tx.Here.Root
+	if t.Project == "" || (wasGlobal && tx.Here.CommonDir != "" && t.Project != tx.Here.Root) {
+		t.Project, t.Place = tx.Here.Root, ""
 	}
 }
 

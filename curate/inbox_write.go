@@ -170,7 +170,7 @@ func (tx *inboxTx) save(ctx context.Context) error {
 	}
 	var changes manifest.InboxChanges
 	for _, t := range tx.all {
-		if t.Text != t.stored.Text || t.State != t.stored.State || t.Scope != t.stored.Scope || t.Project != t.stored.Project {
+		if t.Text != t.stored.Text || t.State != t.stored.State || t.Scope != t.stored.Scope || t.Project != t.stored.Project || t.Place != t.stored.Place {
 			changes.Candidates = append(changes.Candidates, t.Candidate)
 		}
 		if t.cleared && !tx.appendOnly {

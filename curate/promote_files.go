@@ -110,7 +110,7 @@ func (p *filePlan) open(ctx context.Context, path, within string) (*agentsmd.Dra
 }
 
 func (p *filePlan) addTo(ctx context.Context, choice inbox.Choice) error {
-	targets, within := p.proj.files(choice), ""
+	targets, within := p.proj.filesFor(p.t, choice), ""
 	if choice == inbox.AgentsMD {
 		if err := p.checkShareable(); err != nil {
 			return err
@@ -133,7 +133,7 @@ func (p *filePlan) addTo(ctx context.Context, choice inbox.Choice) error {
 				agentsmd.ShortPath(target.Path), agentsmd.ShortPath(target.Hides))
 		}
 		row := p.newRow(p.t, choice, draft.Real)
-		if err := p.write(draft, row); err != nil {
+		if err := p.write(draft, target.Section, row); err != nil {
 			return err
 		}
 		if row.Action == "" {
@@ -164,7 +164,7 @@ func (p *filePlan) keep(row *manifest.Promotion, draft *agentsmd.Draft) {
 }
 
 // write puts the entry's wording into one file, and says in row how.
-func (p *filePlan) write(draft *agentsmd.Draft, row *manifest.Promotion) (err error) {
+func (p *filePlan) write(draft *agentsmd.Draft, section string, row *manifest.Promotion) (err error) {
 	text := p.t.heading
 	present, isPresent := draft.Find(text, 0)
 	own := p.lastIn(draft.Real)
@@ -196,8 +196,11 @@ func (p *filePlan) write(draft *agentsmd.Draft, row *manifest.Promotion) (err er
 	if err := p.checkNeighbor(rules); err != nil {
 		return err
 	}
-	row.Action = manifest.AddRule
-	row.Line, err = draft.Add(text, p.proj.settings.Heading)
+	if row.Action = manifest.AddRule; section != "" {
+		row.Line, err = draft.AddToSection(text, section)
+	} else {
+		row.Line, err = draft.Add(text, p.proj.settings.Heading)
+	}
 	return err
 }
 

@@ -37,14 +37,14 @@ func (r *promoter) checkNamedPlaces(t *trackedEntry) error {
 			noun, name, _ := server.Describe(proj.project, t.Scope == manifest.ScopeGlobal)
 			places = []string{cmp.Or(name, "the server's own choice of "+noun)}
 		} else {
-			for _, target := range proj.files(box.Choice) {
+			for _, target := range proj.filesFor(t, box.Choice) {
 				places = append(places, agentsmd.ShortPath(project.RealPath(target.Path)))
 			}
 			for i, name := range named {
-				if name = project.ExpandHome(name); !filepath.IsAbs(name) {
-					name = filepath.Join(proj.top, name)
+				if file, _ := agentsmd.SplitPlace(name); box.Choice == inbox.AgentsMD && len(places) > 0 && (file != "" || strings.HasPrefix(name, "#")) {
+					name = cmp.Or(file, places[0])
 				}
-				named[i] = agentsmd.ShortPath(project.RealPath(name))
+				named[i] = agentsmd.ShortPath(project.RealPath(proj.pathOf(name)))
 			}
 		}
 		slices.Sort(named)

@@ -246,6 +246,10 @@ func (r *promoter) lineOf(row *manifest.Promotion, draft *agentsmd.Draft) (agent
 	}
 	// An undo may since have put the user's own copy back, elsewhere in the file.
 	heading, added := r.projectAt(row.Project).settings.Heading, r.isOnAddedLine(row)
+	if t := r.byID[row.Candidate]; t != nil && !row.Global {
+		_, section := agentsmd.SplitPlace(t.Place)
+		heading = cmp.Or(section, heading)
+	}
 	misplaced := func(rule agentsmd.Rule) bool { return strings.EqualFold(rule.Section, heading) != added }
 	if likely := slices.DeleteFunc(slices.Clone(copies), misplaced); len(likely) > 0 {
 		copies = likely

@@ -135,6 +135,10 @@ func (e *Entry) Named(offered Box, ours Fingerprints) []string {
 		if box.choice != offered.Choice {
 			continue
 		}
+		if section, _, _ := strings.Cut(box.rest, " ("); strings.HasPrefix(section, "#") {
+			names = append(names, box.file+strings.TrimSpace(section))
+			continue
+		}
 		if box.file != "" {
 			names = append(names, box.file)
 		}
@@ -159,7 +163,7 @@ func namesIn(text string, choice Choice) []string {
 		lower := strings.ToLower(strings.TrimRight(name, ".:"))
 		isName := bracketed && word[0] == '`'
 		if choice == AgentsMD || choice == Global {
-			isName = isName || strings.HasSuffix(lower, ".md") || strings.HasSuffix(name, "/") || ((bracketed || alone) && strings.Contains(name, "/"))
+			isName = isName || strings.HasSuffix(lower, ".md") || strings.Contains(lower, ".md#") || strings.HasSuffix(name, "/") || ((bracketed || alone) && strings.Contains(name, "/"))
 		} else {
 			isName = isName || alone || previous == "bank" || previous == "namespace"
 		}

@@ -64,9 +64,9 @@ func (f *File) updateBox(found foundBox, wanted Box, ours Fingerprints) {
 	line := f.edited[found.from]
 	detail, note := found.split(ours)
 	switch {
-	case note == "" && found.file == "" && wanted.Detail != "" && fingerprint(detail) != fingerprint(wanted.Detail):
+	case (note == "" || detail != "") && found.file == "" && wanted.Detail != "" && fingerprint(detail) != fingerprint(wanted.Detail):
 		f.clear(found.from, found.to)
-		f.edited[found.to-1] = strings.TrimRight(line[:found.mark], `\[`) + f.native(wanted.render()+"\n")
+		f.edited[found.to-1] = strings.TrimRight(line[:found.mark], `\[`) + f.native(strings.TrimSpace(wanted.render()+" "+note)+"\n")
 	case found.ticked != wanted.Ticked || found.unclear:
 		f.edited[found.from] = line[:found.mark] + mark(wanted.Ticked) + line[found.markEnd:]
 	}

@@ -82,11 +82,14 @@ type Candidate struct {
 	Scope   Scope
 	// FirstText is fixed once the candidate is listed. Text follows the user's edits.
 	FirstText, Text redact.Text
-	Kind            string
-	FoundBy         Origin
-	State           CandidateState
-	Worth           Worth
-	Relation        Relation
+	// Place is a file below the project's root and perhaps a section, as in
+	// "api/AGENTS.md#Testing". If it is empty, the rule goes to the usual place.
+	Place    string
+	Kind     string
+	FoundBy  Origin
+	State    CandidateState
+	Worth    Worth
+	Relation Relation
 	// Related is what a duplicate repeats or a conflict contradicts.
 	Related Related
 	// Superseded is set when the user has since said the opposite.

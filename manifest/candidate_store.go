@@ -6,12 +6,12 @@ import (
 )
 
 const candidateColumns = `id, project, scope, first_text, text, kind, found_by, state, worth, relation,
-	related_text, related_file, related_line, related_candidate, superseded, rank, created`
+	related_text, related_file, related_line, related_candidate, superseded, rank, created, place`
 
 func (c *Candidate) fields() []any {
 	return []any{
 		&c.ID, &c.Project, &c.Scope, &c.FirstText, &c.Text, &c.Kind, &c.FoundBy, &c.State, &c.Worth, &c.Relation,
-		&c.Related.Text, &c.Related.File, &c.Related.Line, &c.Related.Candidate, &c.Superseded, &c.Rank, millis{&c.Created},
+		&c.Related.Text, &c.Related.File, &c.Related.Line, &c.Related.Candidate, &c.Superseded, &c.Rank, millis{&c.Created}, &c.Place,
 	}
 }
 
@@ -147,13 +147,13 @@ func changeCandidates(w *writer, changes []CandidateChange) {
 		UPDATE candidates SET
 			scope = iif(?1, ?2, scope), first_text = iif(?1, ?3, first_text), text = iif(?1, ?4, text), project = iif(state = 'listed', project, ?5),
 			kind = ?6, found_by = ?7, state = ?8, worth = ?9, relation = ?10, related_text = ?11, related_file = ?12,
-			related_line = ?13, related_candidate = ?14, superseded = ?15, rank = ?16
+			related_line = ?13, related_candidate = ?14, superseded = ?15, rank = ?16, place = iif(?1, ?19, place)
 		WHERE id = ?17 AND state = ?18`,
 		changes, func(c CandidateChange) []any {
 			return []any{
 				c.Was.Unseen(), c.Scope, c.FirstText, c.Text, c.Project,
 				c.Kind, c.FoundBy, c.State, c.Worth, c.Relation, c.Related.Text, c.Related.File,
-				c.Related.Line, c.Related.Candidate, c.Superseded, c.Rank, c.ID, c.Was,
+				c.Related.Line, c.Related.Candidate, c.Superseded, c.Rank, c.ID, c.Was, c.Place,
 			}
 		})
 }

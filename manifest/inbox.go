@@ -79,7 +79,7 @@ func (m *Manifest) InboxEntries(ctx context.Context) ([]InboxEntry, error) {
 
 // InboxChanges are the results of one look at the inbox.
 type InboxChanges struct {
-	// Candidates are new, or have a new wording, scope or state.
+	// Candidates are new, or have a new wording, scope, place or state.
 	Candidates []Candidate
 	// Related are those whose relation was worked out again.
 	Related []Candidate
@@ -95,8 +95,8 @@ func (m *Manifest) SaveInbox(ctx context.Context, changes InboxChanges) error {
 	}
 	return m.write(ctx, func(w *writer) {
 		insertCandidates(w, changes.Candidates)
-		execEach(w, `UPDATE candidates SET project = ?, scope = ?, text = ?, state = ? WHERE id = ?`,
-			changes.Candidates, func(c Candidate) []any { return []any{c.Project, c.Scope, c.Text, c.State, c.ID} })
+		execEach(w, `UPDATE candidates SET project = ?, scope = ?, text = ?, state = ?, place = ? WHERE id = ?`,
+			changes.Candidates, func(c Candidate) []any { return []any{c.Project, c.Scope, c.Text, c.State, c.Place, c.ID} })
 		execEach(w, `UPDATE candidates
 			SET relation = ?, related_text = ?, related_file = ?, related_line = ?, related_candidate = ? WHERE id = ?`,
 			changes.Related, func(c Candidate) []any {

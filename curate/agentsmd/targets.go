@@ -13,6 +13,8 @@ import (
 // Target is a file that a new rule must be written to. It may not exist yet.
 type Target struct {
 	Path string
+	// Section, if set, takes the rule in place of the usual heading.
+	Section string
 	// Agents are the agents that it is written for.
 	Agents []string
 	// Note tells the user why it is not the file that they might expect.

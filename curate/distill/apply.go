@@ -126,6 +126,7 @@ func (p *candidateSet) rate(c *candidate, group prompt.Group, redactor *redact.R
 		c.FoundBy = manifest.FoundByModel
 	}
 	c.setScope(cmp.Or(group.Scope, c.Scope) == manifest.ScopeGlobal)
+	c.Place = cmp.Or(group.Place, c.Place)
 }
 
 // habitSessions is how often a way of working is asked for before it is a rule.

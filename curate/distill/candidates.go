@@ -152,7 +152,7 @@ func (c *candidate) changed() bool {
 	old := c.stored
 	return c.State != old.State || c.Text != old.Text || c.Scope != old.Scope || c.Project != old.Project ||
 		c.Worth != old.Worth || c.Rank != old.Rank || c.Kind != old.Kind || c.FoundBy != old.FoundBy ||
-		c.Relation != old.Relation || c.Related != old.Related || c.Superseded != old.Superseded
+		c.Relation != old.Relation || c.Related != old.Related || c.Superseded != old.Superseded || c.Place != old.Place
 }
 
 // draft reports whether the candidate is still ours to reword, merge or drop.

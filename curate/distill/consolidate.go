@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/distill/internal/prompt"
@@ -19,6 +20,8 @@ const (
 	// mostNewItems keeps an answer short enough to arrive whole and in time.
 	mostNewItems = 80
 	mostQuotes   = 6
+	// longestPlace is in bytes. A longer heading is a sentence.
+	longestPlace = 160
 	// For estimates: messages for each proposal, and the size of one.
 	messagesPerProposal = 20
 	proposalTokens      = 130
@@ -101,7 +104,8 @@ func (r *run) estimateConsolidation(p *candidateSet) (use ModelUse) {
 		}
 		rounds, pages := proposals/mostNewItems+1, known/(r.caller.callTokens*3/4)+1
 		use.Calls += rounds * pages
-		use.InputTokens += rounds*(pages*instructions+known) + pages*proposals*proposalTokens
+		places := placeTokens(r.placesOf(root, r.caller.callTokens/8))
+		use.InputTokens += rounds*(pages*(instructions+places)+known) + pages*proposals*proposalTokens
 	}
 	return use
 }
@@ -217,10 +221,15 @@ func (s *consolidation) nextPage(r round, tokens int) page {
 		drafts = slices.DeleteFunc(drafts, func(it item) bool { return !r.drafts[it.candidate] })
 	}
 	drafts, size := fitting(drafts, tokens/2)
+	var places []string
+	if len(drafts) > 0 {
+		places = s.placesOf(r.project, tokens/8)
+		size += placeTokens(places)
+	}
 	unseen := slices.DeleteFunc(s.candidates.known(r.project), func(it item) bool { return r.shown[it.key()] })
 	known, _ := fitting(unseen, tokens-size)
 	pg := page{round: r, items: slices.Concat(drafts, known), last: len(known) == len(unseen)}
-	pg.drafts, pg.shown = map[string]bool{}, map[string]bool{}
+	pg.Places, pg.drafts, pg.shown = places, map[string]bool{}, map[string]bool{}
 	maps.Copy(pg.shown, r.shown)
 	for _, it := range drafts {
 		pg.New, pg.drafts[it.candidate] = append(pg.New, it.Item), true
@@ -231,12 +240,32 @@ func (s *consolidation) nextPage(r round, tokens int) page {
 	return pg
 }
 
+// placesOf returns the first of a project's places that fit into the tokens. One that holds a secret is left out.
+func (r *run) placesOf(root string, tokens int) []string {
+	redactor, err := r.Loader.Redactor(r.projects[root])
+	if err != nil || r.Places == nil || !r.ModelOptions.ProjectContext {
+		return nil
+	}
+	places := slices.DeleteFunc(r.Places(r.projects[root]), func(place string) bool { return len(place) > longestPlace || redactor.Redact(place).String() != place })
+	for len(places) > 0 && placeTokens(places) > tokens {
+		places = places[:len(places)-1]
+	}
+	return places
+}
+
+func placeTokens(places []string) int {
+	if len(places) == 0 {
+		return 0
+	}
+	return agentsmd.Tokens(prompt.PlaceInstructions + strings.Join(places, "\n[p99] "))
+}
+
 // callFor returns the next call of a round, or nil if the cap does not allow it.
 func (s *consolidation) callFor(ctx context.Context, r round) *call {
 	room := s.caller.room(s.instructions)
 	pg := s.nextPage(r, s.caller.callTokens)
 	input := pg.Input()
-	if agentsmd.Tokens(input) > room {
+	if agentsmd.Tokens(input) > room-min(placeTokens(pg.Places), agentsmd.Tokens(prompt.PlaceInstructions)) {
 		// Fewer proposals may fit, but all that is known must: a round cannot be resumed.
 		pg = s.nextPage(r, room)
 		if input = pg.Input(); !pg.last || agentsmd.Tokens(input) > room {
@@ -244,8 +273,12 @@ func (s *consolidation) callFor(ctx context.Context, r round) *call {
 			return nil
 		}
 	}
+	instructions := s.instructions
+	if len(pg.Places) > 0 {
+		instructions += prompt.PlaceInstructions
+	}
 	return &call{
-		project: r.project, instructions: s.instructions, input: input,
+		project: r.project, instructions: instructions, input: input,
 		accept: func(answer string) error {
 			groups, err := pg.Check(answer)
 			if err != nil {

@@ -1,8 +1,10 @@
 package distill
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +14,7 @@ import (
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/agent"
+	"hmem-import/transcripts/project"
 )
 
 const sayDecimals = "decimals for prices, really?"
@@ -250,5 +253,32 @@ func TestAMergedWordingGoesWithAWithdrawnMessage(t *testing.T) {
 	w.distill()
 	if all := w.stored() + fmt.Sprint(model.consolidations); strings.Contains(all, "Zanzibar") {
 		t.Errorf("it survives: %s", all)
+	}
+}
+
+func TestAPlaceIsAskedForOnlyIfThereIsOneAndMustBeOnTheList(t *testing.T) {
+	places := []string{"api/AGENTS.md", "AGENTS.md#Money"}
+	for _, c := range []struct {
+		places       []string
+		context      bool
+		answer, want string
+	}{
+		{places, true, "p2", "AGENTS.md#Money"}, {places, true, "p3", ""}, {places, true, "web/AGENTS.md", ""},
+		{places, false, "p2", ""}, {nil, true, "p1", ""},
+	} {
+		w := newWorld(t)
+		w.distiller.Places = func(project.Project) []string { return slices.Clone(c.places) }
+		w.distiller.ModelOptions.ProjectContext = c.context
+		w.session(transcripts.Pi, "shop", sayAside)
+		w.useScript(moneyScript()).consolidate = func(input string) (string, error) {
+			if strings.HasPrefix(input, "# Known\n") == (c.context && c.places != nil) {
+				t.Errorf("%+v: the model was shown %q", c, input)
+			}
+			return `[{"ids": ["n1"], "rule": "Use cents.", "worth": 4, "place": "` + c.answer + `"}]`, nil
+		}
+		w.distill()
+		if got := w.expect(w.listed(), "Use cents.")[0].Place; got != c.want || !strings.Contains(w.read("state/inbox.md"), "shop/"+cmp.Or(got, "AGENTS.md")+"`") {
+			t.Errorf("%+v: got %q, in\n%s", c, got, w.read("state/inbox.md"))
+		}
 	}
 }

@@ -35,6 +35,8 @@ type Distiller struct {
 	Agents agent.List
 	// Patterns returns a project's own patterns for explicit requests. It may be nil.
 	Patterns func(project.Project) ([]string, error)
+	// Places returns the sections and files that a model may suggest for a project's rules. It may be nil.
+	Places func(project.Project) []string
 	// Model is nil unless the user asked for one.
 	Model        llm.Model
 	ModelOptions ModelOptions
@@ -46,7 +48,7 @@ type Distiller struct {
 type ModelOptions struct {
 	// Prompt replaces the description of what to look for.
 	Prompt string
-	// ProjectContext shows the model the rules in force.
+	// ProjectContext shows the model the rules in force, and the places for new ones.
 	ProjectContext bool
 	// MinUserMessages is the least for which a session that is taken alone, and
 	// has no compaction summary, is worth a call.

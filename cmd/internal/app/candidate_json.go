@@ -19,12 +19,14 @@ type CandidateJSON struct {
 	// Related is the rule or the candidate that it repeats or contradicts.
 	Related *manifest.Related `json:"related,omitzero"`
 	// Superseded says that the user has since said the opposite.
-	Superseded bool            `json:"superseded,omitzero"`
-	Project    string          `json:"project"`
-	Kind       string          `json:"kind,omitzero"`
-	FoundBy    manifest.Origin `json:"found_by"`
-	Sessions   int             `json:"sessions"`
-	Evidence   []evidenceJSON  `json:"evidence"`
+	Superseded bool   `json:"superseded,omitzero"`
+	Project    string `json:"project"`
+	// Place is the file and section that it goes to, if not the usual ones.
+	Place    string          `json:"place,omitzero"`
+	Kind     string          `json:"kind,omitzero"`
+	FoundBy  manifest.Origin `json:"found_by"`
+	Sessions int             `json:"sessions"`
+	Evidence []evidenceJSON  `json:"evidence"`
 }
 
 type evidenceJSON struct {
@@ -42,7 +44,7 @@ type evidenceJSON struct {
 func candidateJSONOf(c *manifest.Candidate) CandidateJSON {
 	out := CandidateJSON{
 		ID: c.ID, Text: c.Text, Scope: c.Scope, Relation: c.Relation, Superseded: c.Superseded,
-		Project: c.Project, Kind: c.Kind, FoundBy: c.FoundBy, Sessions: c.Tally().Sessions,
+		Project: c.Project, Place: c.Place, Kind: c.Kind, FoundBy: c.FoundBy, Sessions: c.Tally().Sessions,
 	}
 	if c.Relation != manifest.Distinct {
 		out.Related = &c.Related

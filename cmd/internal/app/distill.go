@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"hmem-import/cmd/internal/config"
 	"hmem-import/cmd/internal/hooks"
+	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/distill"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
@@ -220,7 +222,18 @@ func (a *App) distiller(ctx context.Context, h *history, mode manifest.Mode) (*d
 		}
 		return config.Strings(settings.Distill.RememberPatterns), nil
 	}
-	return &distill.Distiller{Agents: Agents, Manifest: m, Loader: admitted.loader, Patterns: patterns, Progress: a.progress}, admitted, nil
+	return &distill.Distiller{Agents: Agents, Manifest: m, Loader: admitted.loader, Patterns: patterns, Places: a.placesToSuggest, Progress: a.progress}, admitted, nil
+}
+
+// placesToSuggest has none for a project whose settings say where its rules go.
+func (a *App) placesToSuggest(p project.Project) []string {
+	settings, err := a.settingsFor(p)
+	root := project.RealPath(cmp.Or(p.Checkout, p.Root))
+	if err != nil || p.Root == "" || p.Gone || settings.Promote.File != "" || settings.Promote.Heading != agentsmd.DefaultHeading {
+		return nil
+	}
+	places := agentsmd.Places(Agents, root, agentsmd.ProjectTargets(Agents, root, root)[0].Path)
+	return slices.DeleteFunc(places, func(place string) bool { return strings.HasSuffix(place, "#"+agentsmd.DefaultHeading) })
 }
 
 func (a *App) warnOfReading(report *distill.Report) {

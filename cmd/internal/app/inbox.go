@@ -179,6 +179,11 @@ func (a *App) Reword(ctx context.Context, id, text string, scope manifest.Scope,
 	return a.changeEntries(ctx, []string{id}, dryRun, func(box *curate.Inbox) (*curate.Listing, error) { return box.Reword(ctx, id, text, scope) })
 }
 
+// SetPlace sends an entry to a file, a section, or both.
+func (a *App) SetPlace(ctx context.Context, id, place string, dryRun bool) (*InboxReport, error) {
+	return a.changeEntries(ctx, []string{id}, dryRun, func(box *curate.Inbox) (*curate.Listing, error) { return box.SetPlace(ctx, id, place) })
+}
+
 // Reject takes entries out of the inbox for good.
 func (a *App) Reject(ctx context.Context, ids []string, dryRun bool) (*InboxReport, error) {
 	var rejected []manifest.Candidate

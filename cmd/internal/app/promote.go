@@ -103,7 +103,7 @@ func redirect(box *curate.Inbox, file string) error {
 	box.Settings = func(p project.Project) (curate.PromoteSettings, error) {
 		settings, err := configured(p)
 		if p.Root == box.Here.Root {
-			settings.File = path
+			settings.File, settings.OnlyFile = path, true
 		}
 		return settings, err
 	}

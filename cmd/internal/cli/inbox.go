@@ -83,6 +83,8 @@ func remark(e app.EntryJSON) string {
 	switch related := e.Candidate.Related; {
 	case e.Proposal != "":
 		return fmt.Sprintf("  [proposal to %s]", e.Proposal)
+	case related == nil && e.Candidate.Place != "":
+		return fmt.Sprintf("  [for %s]", e.Candidate.Place)
 	case related == nil:
 		return ""
 	case e.Candidate.Relation == manifest.Conflict:

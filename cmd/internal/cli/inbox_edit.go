@@ -17,9 +17,10 @@ import (
 )
 
 type inboxEditCmd struct {
-	ID    string `arg:"" optional:"" name:"id" help:"The entry to open the editor at, or to change."`
-	Text  string `placeholder:"TEXT" help:"Give the entry this wording, with no editor."`
-	Scope string `enum:",project,global" default:"" placeholder:"SCOPE" help:"Make the entry a project or a global one, with no editor."`
+	ID    string  `arg:"" optional:"" name:"id" help:"The entry to open the editor at, or to change."`
+	Text  string  `placeholder:"TEXT" help:"Give the entry this wording, with no editor."`
+	Scope string  `enum:",project,global" default:"" placeholder:"SCOPE" help:"Make the entry a project or a global one, with no editor."`
+	Place *string `placeholder:"PLACE" help:"Send the entry to a section, a file of the project, or FILE#SECTION; \"\" for the usual place."`
 	dryRunFlag
 }
 
@@ -29,17 +30,21 @@ func (*inboxEditCmd) Help() string {
 Examples:
 
   hmem-import inbox edit
-  hmem-import inbox edit c-7f3a9c --text "Use pnpm, never npm."`
+  hmem-import inbox edit c-7f3a9c --text "Use pnpm, never npm."
+  hmem-import inbox edit c-7f3a9c --place "api/AGENTS.md#Testing"`
 }
 
 func (c *inboxEditCmd) Run(ctx context.Context, a *env) error {
-	if c.Text == "" && c.Scope == "" {
+	if c.Text == "" && c.Scope == "" && c.Place == nil {
 		return c.openEditor(ctx, a)
 	}
 	if c.ID == "" {
-		return app.UsageErrorf("--text and --scope need the id of an entry")
+		return app.UsageErrorf("--text, --scope and --place need the id of an entry")
 	}
 	report, err := a.Reword(ctx, c.ID, c.Text, manifest.Scope(c.Scope), c.DryRun)
+	if err == nil && c.Place != nil {
+		report, err = a.SetPlace(ctx, c.ID, *c.Place, c.DryRun)
+	}
 	if err != nil {
 		return err
 	}

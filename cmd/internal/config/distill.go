@@ -19,7 +19,7 @@ type Distill struct {
 	KeyEnv           VariableName `json:"api_key_env" help:"The variable that holds the key for distill.base_url."`
 	Prompt           string       `json:"prompt" help:"What the model should look for, in place of the built-in description."`
 	Timeout          Duration     `json:"timeout" help:"The time limit of one call."`
-	ProjectContext   bool         `json:"project_context" help:"Show the model the rules in force."`
+	ProjectContext   bool         `json:"project_context" help:"Show the model the rules in force, and the places for new ones."`
 	MinUserMessages  int          `json:"min_user_messages" min:"0" help:"A lone session with no compaction and fewer messages of yours is not shown to a model."`
 	CallTokens       int          `json:"call_tokens" min:"500" help:"The most tokens of history in one call."`
 	MaxTokens        int          `json:"max_tokens" min:"0" help:"The most tokens that one run spends, as --max-tokens; 0 is no cap."`

@@ -54,7 +54,7 @@ func (m *model) details(width int) []string {
 	}
 	p := &page{width: width, roomy: m.height >= 32}
 	wording := item.Text.String()
-	if m.editing {
+	if m.editing && m.places == nil {
 		wording = m.editor.Value() // of which the editor's one line may show only a part
 	}
 	if related := relatedRules(item); len(related) > 0 {
@@ -69,6 +69,9 @@ func (m *model) details(width int) []string {
 	}
 	p.add("", summaryOf(item), faint, 0)
 	p.boxes(item, m.approval(item))
+	if item.Place != "" {
+		p.add("m: ", item.Place, accent, 1)
+	}
 	if m.quote < len(item.Evidence) {
 		p.evidence(item, m.quote, m.slowDetails)
 	}

@@ -22,6 +22,7 @@ var keyHelp = [][2]string{
 	{"u", "take the entry's ticks away"},
 	{"e", "reword; enter keeps the wording, esc drops it"},
 	{"d, tab", "change the destination"},
+	{"m", "move it to another section or file of the project"},
 	{"1 to 9", "tick or untick a box, for several destinations"},
 	{"x", "also remove the rule that it contradicts"},
 	{"g", "make the rule global, or this project's again"},
@@ -135,10 +136,11 @@ func (m *model) decide(key string, item *curate.Item) tea.Cmd {
 		m.message = fmt.Sprintf("This is now a %s rule. g changes it back.", scope)
 		m.accept(m.Inbox.Reword(m.ctx, item.ID, "", scope))
 	case "e":
-		m.editing, m.editor.Prompt = true, "Wording: "
-		m.editor.SetValue(item.Text.String())
-		m.editor.CursorEnd()
-		return m.editor.Focus()
+		m.places = nil
+		return m.openEditor("Wording: ", item.Text.String())
+	case "m":
+		m.places = append([]string{""}, m.Inbox.Places(item.Project)...)
+		return m.openEditor("Place: ", item.Place)
 	default:
 		number, err := strconv.Atoi(key)
 		if err != nil {
@@ -147,6 +149,13 @@ func (m *model) decide(key string, item *curate.Item) tea.Cmd {
 		m.toggle(item, number-1)
 	}
 	return m.refresh()
+}
+
+func (m *model) openEditor(prompt, value string) tea.Cmd {
+	m.editing, m.editor.Prompt = true, prompt
+	m.editor.SetValue(value)
+	m.editor.CursorEnd()
+	return m.editor.Focus()
 }
 
 func (m *model) setTicks(item *curate.Item, ticks ...inbox.Choice) bool {
@@ -200,11 +209,17 @@ func (m *model) toggle(item *curate.Item, index int) {
 }
 
 func (m *model) pressWhileEditing(key tea.KeyPressMsg) tea.Cmd {
-	switch key.String() {
-	case "esc":
+	step := map[string]int{"down": 1, "tab": 1, "up": len(m.places) - 1}[key.String()]
+	switch name := key.String(); {
+	case name == "esc":
 		m.editing = false
 		return nil
-	case "enter":
+	case m.places != nil && step > 0:
+		return m.openEditor(m.editor.Prompt, m.places[(max(0, slices.Index(m.places, m.editor.Value()))+step)%len(m.places)])
+	case m.places != nil && name == "enter":
+		m.editing = !m.accept(m.Inbox.SetPlace(m.ctx, m.selected().ID, m.editor.Value()))
+		return m.refresh()
+	case name == "enter":
 		// After a failure the editor stays open, so that the typing is not lost.
 		m.editing = !m.accept(m.Inbox.Reword(m.ctx, m.selected().ID, m.editor.Value(), ""))
 		return m.refresh()

@@ -89,6 +89,8 @@ type model struct {
 	epoch       int
 	loading     *sync.Mutex
 
+	// places are those on offer while the editor holds a place, and otherwise nil.
+	places                      []string
 	editor                      textinput.Model
 	editing, rejecting, helping bool
 	message                     string

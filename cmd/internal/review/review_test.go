@@ -258,3 +258,13 @@ func BenchmarkOpen(b *testing.B) {
 		}
 	})
 }
+
+func TestMChoosesASection(t *testing.T) {
+	options := newInbox(t, "Lint first.")
+	check(t, os.WriteFile(filepath.Join(options.Inbox.Here.Root, "AGENTS.md"), []byte("## Style\n* Be brief.\n## Tests\n1. Mock nothing.\n"), 0o600))
+	s := open(t, options)
+	s.keys("m\t\t\r")
+	if text := s.text(); !strings.Contains(text, "+2. Lint first.") || !strings.Contains(s.file(), "AGENTS.md#Tests`") {
+		t.Errorf("the screen shows\n%s\nand the inbox\n%s", text, s.file())
+	}
+}

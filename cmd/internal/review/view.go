@@ -146,6 +146,8 @@ func (m *model) footer(hiddenLines int) []string {
 		top = warning.Render(plain(m.message))
 	case m.rejecting:
 		top = rule(fmt.Sprintf("enter rejects the %d undecided that are marked, esc none", len(m.toReject())), m.width)
+	case m.editing && m.places != nil:
+		top = rule("up and down choose, enter keeps it, esc drops it; empty is the usual place", m.width)
 	case m.editing:
 		top = rule("enter keeps the wording, esc drops it", m.width)
 	case hiddenLines > 0:

@@ -80,11 +80,29 @@ func (it Item) render(firstQuote int) string {
 func (it Item) Tokens() int { return labelTokens + agentsmd.Tokens(it.render(100)) }
 
 // Consolidation is the input of one call.
-type Consolidation struct{ New, Known []Item }
+type Consolidation struct {
+	New, Known []Item
+	// Places are the sections and files that a new rule could go to.
+	Places []string
+}
+
+// PlaceInstructions follow the instructions of a call that has places.
+const PlaceInstructions = `
+Places are the sections ("file#heading") of the project's instruction files, and the files that hold for only a part of it. ` +
+	`Add "place": "p3" to a group that has a rule if a maintainer would look for that rule there, beside rules on the same subject: ` +
+	`a file for a part only if the rule concerns nothing but that part. If none clearly fits, give no place.
+`
 
 // Input writes the items for the model.
 func (c Consolidation) Input() string {
 	var input strings.Builder
+	if len(c.Places) > 0 {
+		input.WriteString("# Places\n")
+		for i, place := range c.Places {
+			fmt.Fprintf(&input, "[p%d] %s\n", i+1, place)
+		}
+		input.WriteString("\n")
+	}
 	input.WriteString("# Known\n")
 	for i, item := range c.Known {
 		fmt.Fprintf(&input, "[k%d] %s\n", i+1, item.render(0))
@@ -108,6 +126,8 @@ type Group struct {
 	Rule  string
 	Worth manifest.Worth
 	Scope manifest.Scope
+	// Place is one of the call's places, or empty.
+	Place string
 }
 
 // Check reads the answer, and passes over labels that name no item.
@@ -122,6 +142,11 @@ func (c Consolidation) Check(answer string) ([]Group, error) {
 		}
 		if worth, err := strconv.Atoi(text(field(memory, "worth"))); err == nil {
 			group.Worth = min(max(manifest.Worth(worth), manifest.WorthNothing), manifest.WorthMost)
+		}
+		for i, place := range c.Places {
+			if named := strings.Trim(text(field(memory, "place")), "[]"); named == place || strings.EqualFold(named, "p"+strconv.Itoa(i+1)) {
+				group.Place = place
+			}
 		}
 		for _, item := range c.numbers(field(memory, "ids")) {
 			if !grouped[item] {
