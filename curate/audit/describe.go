@@ -37,34 +37,26 @@ func (a *Auditor) Describe(ctx context.Context, base string) (*Description, erro
 	if commit == "" && base != "HEAD" {
 		return nil, fmt.Errorf("git finds no branch or commit %q that this checkout comes from: name one such as main", base)
 	}
-	journal, err := a.Manifest.Promotions(ctx)
-	if err != nil {
+	journal, journalErr := a.Manifest.Promotions(ctx)
+	bridges, bridgesErr := a.Manifest.Bridges(ctx)
+	if err := cmp.Or(journalErr, bridgesErr); err != nil {
 		return nil, err
 	}
+	versions := map[string]fileVersions{}
 	d, verb := &Description{}, "Add"
 	var files []string
 	var body strings.Builder
-	for _, p := range journal {
+	for _, p := range slices.Concat(journal, bridges) {
 		file, err := filepath.Rel(top, p.Place)
 		if err != nil || !filepath.IsLocal(file) || p.Project != a.Project.Root || !p.InForce() || p.Action == manifest.MergeRule {
 			continue
 		}
 		file = filepath.ToSlash(file)
-		now, _ := os.ReadFile(p.Place) // a file that has gone holds no rule
-		before := ""
-		if commit != "" {
-			before = git(ctx, top, "", "cat-file", "blob", commit+":"+file)
+		if _, known := versions[file]; !known {
+			versions[file] = readVersions(ctx, top, commit, file)
 		}
-		gained := func(rule redact.Text) int { return occurrences(string(now), rule) - occurrences(before, rule) }
-		added, removed := !p.TakesOut() && gained(p.Text) > 0, gained(p.Replaced) < 0
-		switch {
-		case p.TakesOut() && removed:
-			fmt.Fprintf(&body, "- Removed: %s\n", inert(p.Replaced))
-		case removed && occurrences(string(now), p.Text) > 0:
-			fmt.Fprintf(&body, "- %s\n\n  It replaces: %s\n", inert(p.Text), inert(p.Replaced))
-		case added:
-			fmt.Fprintf(&body, "- %s\n", inert(p.Text))
-		default:
+		line, removed := versions[file].change(&p, file)
+		if body.WriteString(line); line == "" || p.Action.IsBridge() {
 			continue
 		}
 		if removed {
@@ -98,15 +90,48 @@ func (a *Auditor) Describe(ctx context.Context, base string) (*Description, erro
 	return d, nil
 }
 
+// fileVersions are the letters of a file in a commit, and in the checkout.
+type fileVersions struct{ before, now string }
+
+func readVersions(ctx context.Context, top, commit, file string) fileVersions {
+	now, _ := os.ReadFile(filepath.Join(top, file)) // a file that has gone holds no rule
+	v := fileVersions{now: letters(string(now))}
+	if commit != "" {
+		v.before = letters(git(ctx, top, "", "cat-file", "blob", commit+":"+file))
+	}
+	return v
+}
+
+// change words what a promotion has changed between the versions, if anything.
+func (v fileVersions) change(p *manifest.Promotion, file string) (text string, removed bool) {
+	removed = occurrences(v.now, p.Replaced) < occurrences(v.before, p.Replaced)
+	switch target := filepath.Base(p.Document); {
+	case p.Action.IsBridge():
+		if v.now != "" && !strings.Contains(v.before, letters(target)) {
+			text = unlink(markdown.Escape(file+" now leads to "+target)) + ", for an agent that would not load it otherwise.\n\n"
+		}
+	case p.TakesOut():
+		if removed {
+			text = fmt.Sprintf("- Removed: %s\n", inert(p.Replaced))
+		}
+	case removed && occurrences(v.now, p.Text) > 0:
+		text = fmt.Sprintf("- %s\n\n  It replaces: %s\n", inert(p.Text), inert(p.Replaced))
+	case occurrences(v.now, p.Text) > occurrences(v.before, p.Text):
+		text = fmt.Sprintf("- %s\n", inert(p.Text))
+	}
+	return text, removed
+}
+
 var notLetters = regexp.MustCompile(`[^\pL\pN]+`)
 
-// occurrences counts a rule by its letters and digits, which escaping and wrapping leave alone.
-func occurrences(file string, rule redact.Text) int {
-	letters := notLetters.ReplaceAllString(rule.String(), "")
-	if letters == "" {
-		return 0
+// letters keeps what escaping and wrapping leave alone.
+func letters(text string) string { return notLetters.ReplaceAllString(text, "") }
+
+func occurrences(lettersOfFile string, rule redact.Text) int {
+	if wanted := letters(rule.String()); wanted != "" {
+		return strings.Count(lettersOfFile, wanted)
 	}
-	return strings.Count(notLetters.ReplaceAllString(file, ""), letters)
+	return 0
 }
 
 // reason says how often and when a rule was said, with one quote. What was said in

@@ -39,6 +39,8 @@ type StatusReport struct {
 	Audited     *audit.Report `json:"-"`
 	// SessionsByAgent divides Sessions.Total.
 	SessionsByAgent map[string]int `json:"-"`
+	// Unlisted counts the candidates that a limit has kept out of the inbox.
+	Unlisted int `json:"-"`
 	// Hint says why there are no sessions.
 	Hint string `json:"-"`
 	// elsewhere marks the targets to which only other projects have been imported.
@@ -93,7 +95,7 @@ func (a *App) Status(ctx context.Context, selection Selection) (*StatusReport, e
 	report := &StatusReport{Project: h.project.Root, Manifest: m.Path(), Hint: a.emptyHint(ctx, h), elsewhere: map[int64]bool{}, SessionsByAgent: map[string]int{}}
 	// One part that cannot be read must not hide the others.
 	report.Hook, err = a.hookHealth()
-	err = errors.Join(report.checkRules(ctx, a, m, h), err, report.countSessions(ctx, a, m, h), report.countInbox(ctx, a), report.countDocuments(ctx, m), report.findMissing(ctx, a))
+	err = errors.Join(report.checkRules(ctx, a, m, h), err, report.countSessions(ctx, a, m, h), report.countInbox(ctx, a, m), report.countDocuments(ctx, m), report.findMissing(ctx, a))
 	report.Next = report.nextStep(selection)
 	if err != nil {
 		return report, PartialError{err}
@@ -167,7 +169,9 @@ func (r *StatusReport) countSessions(ctx context.Context, a *App, m *manifest.Ma
 	return nil
 }
 
-func (r *StatusReport) countInbox(ctx context.Context, a *App) error {
+func (r *StatusReport) countInbox(ctx context.Context, a *App, m *manifest.Manifest) error {
+	waiting, waitingErr := m.Candidates(ctx, manifest.CandidateWaiting)
+	r.Unlisted = len(slices.DeleteFunc(waiting, func(c manifest.Candidate) bool { return c.Project != r.Project }))
 	entries, err := a.openEntries(ctx)
 	for _, entry := range entries {
 		if len(entry.Ticks) > 0 {
@@ -176,7 +180,7 @@ func (r *StatusReport) countInbox(ctx context.Context, a *App) error {
 			r.Inbox.Waiting++
 		}
 	}
-	return err
+	return cmp.Or(err, waitingErr)
 }
 
 func (r *StatusReport) countDocuments(ctx context.Context, m *manifest.Manifest) error {

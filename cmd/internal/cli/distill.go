@@ -24,7 +24,7 @@ type distillCmd struct {
 }
 
 func (*distillCmd) Help() string {
-	return `Finds the preferences, conventions, corrections and decisions in what you have typed to your agents, and adds the most repeated to the inbox, each with your own words as evidence. The first run on a terminal asks whether your own agent may be the model; none is used unless you choose one. Sessions that have not changed are not read again.
+	return `Finds the preferences, conventions, corrections and decisions in what you have typed to your agents, and adds the most repeated to the inbox, each with your own words as evidence. The first run on a terminal asks whether your own agent may be the model; none is used unless you choose one. It then offers to open the review. Sessions that have not changed are not read again.
 
 Examples:
 
@@ -214,6 +214,9 @@ func (v distillView) writeCandidates(w io.Writer) {
 		id, sum := "-", c.Tally()
 		if added[c.ID] {
 			id = c.ID
+		}
+		if len(v.Agents) == 1 && !slices.ContainsFunc(repeated, func(c manifest.Candidate) bool { return len(c.Tally().Agents) > 1 }) {
+			return id + "\t" + count(sum.Sessions, "session")
 		}
 		return fmt.Sprintf("%s\t%s\t%s", id, count(sum.Sessions, "session"), count(len(sum.Agents), "agent"))
 	})

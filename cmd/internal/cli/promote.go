@@ -238,7 +238,10 @@ func (r planView) writeEntries(w io.Writer) {
 	if len(r.Entries) == 0 && r.Blocked == 0 {
 		fmt.Fprintln(w, "Nothing is ticked.")
 	}
-	for _, entry := range r.Entries {
+	// What was written comes last, where the eye rests.
+	entries := slices.Clone(r.Entries)
+	slices.SortStableFunc(entries, func(a, b curate.PlannedEntry) int { return min(len(a.Steps), 1) - min(len(b.Steps), 1) })
+	for _, entry := range entries {
 		if entry.Status == curate.StatusFailed && len(entry.Steps) == 0 {
 			continue
 		}

@@ -11,8 +11,7 @@ import (
 	"hmem-import/cmd/internal/e2e/harness"
 )
 
-func TestReviewInARealTerminal(t *testing.T) {
-	t.Parallel()
+func demoSandbox(t *testing.T) *harness.Sandbox {
 	box := harness.NewSandbox(t)
 	samples, err := filepath.Glob(harness.Checkout("testdata", "demo", "*.jsonl"))
 	if err != nil {
@@ -25,6 +24,33 @@ func TestReviewInARealTerminal(t *testing.T) {
 		}
 		box.Write(".pi/agent/sessions/shop/"+filepath.Base(sample), strings.ReplaceAll(string(text), "/home/dev/src/shop", box.Project))
 	}
+	return box
+}
+
+func TestThreeCommandsLeadToAPullRequestText(t *testing.T) {
+	t.Parallel()
+	box := demoSandbox(t)
+	if first := box.Run().OK().Stdout; !strings.Contains(first, "Next: hmem-import distill\n") {
+		t.Fatalf("the first command printed %q", first)
+	}
+	term := box.Terminal(harness.Binary(t), "distill", "--extractor", "none")
+	term.WaitFor("Review them now?")
+	term.Press("Enter")
+	term.WaitFor("0 ticked")
+	term.Press("a", "R")
+	term.WaitFor("enter rejects")
+	term.Press("Enter")
+	term.WaitFor("u takes one back")
+	term.Press("p")
+	term.WaitForExit()
+	if text := box.Run("describe").OK().Stdout; !strings.HasPrefix(text, "Add 1 rule to AGENTS.md\n") || !strings.Contains(text, "\n  > ") {
+		t.Errorf("describe printed %q", text)
+	}
+}
+
+func TestReviewInARealTerminal(t *testing.T) {
+	t.Parallel()
+	box := demoSandbox(t)
 	instructions := box.Write(filepath.Join(box.Project, "AGENTS.md"), "- Use npm.\n")
 	box.Run("distill").OK()
 

@@ -278,7 +278,7 @@ func TestSecretsFromHookToPromotion(t *testing.T) {
 	w.watch("hook", "retry")
 	w.watch("inbox", "add", "Release with "+secrets[1].Text)
 	w.write(w.inbox(), strings.NewReplacer("[ ] AGENTS.md", "[x] AGENTS.md", "[ ] Hindsight", "[x] Hindsight", "[ ] memini", "[x] memini").Replace(w.read(w.inbox())))
-	for _, args := range [][]string{{"promote"}, {"promotions"}, {"sessions"}, {"show", "one"}, {"audit"}, {"why", "deploy"}, {"verify"}, {"recall", "deploy " + secrets[2].Text}, {"doctor"}} {
+	for _, args := range [][]string{{"promote"}, {"describe"}, {"promotions"}, {"sessions"}, {"show", "one"}, {"audit"}, {"why", "deploy"}, {"verify"}, {"recall", "deploy " + secrets[2].Text}, {"doctor"}} {
 		w.watch(args...)
 	}
 	w.expectNoLeak("inbox.md", "AGENTS.md", "memini", "the output of show")

@@ -75,7 +75,9 @@ func (m *model) details(width int) []string {
 	if m.quote < len(item.Evidence) {
 		p.evidence(item, m.quote, m.slowDetails)
 	}
-	p.change(m.slowDetails)
+	if !slices.Contains(item.Ticks(), inbox.Reject) {
+		p.change(m.slowDetails)
+	}
 	return p.lines
 }
 

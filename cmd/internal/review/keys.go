@@ -16,7 +16,7 @@ import (
 var keyHelp = [][2]string{
 	{"a, enter", "approve for the marked destination, and go on"},
 	{"r", "reject, and go on"},
-	{"R", "reject all that remain, or those with the text that you type"},
+	{"R", "reject all that remain, or all that hold some text"},
 	{"s, j, down", "skip: decide later"},
 	{"b, k, up", "go back"},
 	{"u", "take the entry's ticks away"},

@@ -145,7 +145,7 @@ func (m *model) footer(hiddenLines int) []string {
 	case m.message != "":
 		top = warning.Render(plain(m.message))
 	case m.rejecting:
-		top = rule(fmt.Sprintf("enter rejects the %d undecided that are marked, esc none", len(m.toReject())), m.width)
+		top = rule(fmt.Sprintf("enter rejects the %d undecided; type to narrow them; esc cancels", len(m.toReject())), m.width)
 	case m.editing && m.places != nil:
 		top = rule("up and down choose, enter keeps it, esc drops it; empty is the usual place", m.width)
 	case m.editing:
