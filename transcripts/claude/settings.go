@@ -25,6 +25,7 @@ type settings struct {
 // state is what Claude Code keeps for itself in .claude.json.
 type state struct {
 	Env      map[string]any `json:"env"`
+	Release  string         `json:"lastReleaseNotesSeen"`
 	Projects map[string]struct {
 		ImportsApproved bool `json:"hasClaudeMdExternalIncludesApproved"`
 	} `json:"projects"`

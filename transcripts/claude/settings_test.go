@@ -31,6 +31,16 @@ func TestInstructions(t *testing.T) {
 		"paths", "paths", "", "/moved/CLAUDE.md")
 }
 
+func TestAnOldReleaseDoesNotReadAgentsMD(t *testing.T) {
+	for release, reads := range map[string]bool{"2.1.50": false, "2.1.358": true, "3.0.0": true} {
+		home := filepath.Dir(newHome(t, ""))
+		histtest.WriteFile(t, home+"/.claude.json", `{"lastReleaseNotesSeen":"`+release+`"}`)
+		if got := slices.Contains(New().Instructions(nil, home).Project, home+"/AGENTS.md"); got != reads {
+			t.Errorf("%s reads AGENTS.md: %t", release, got)
+		}
+	}
+}
+
 func TestRetention(t *testing.T) {
 	for content, days := range map[string]string{`{}`: "30", `{"cleanupPeriodDays":7}`: "7", `{"cleanupPeriodDays":999999}`: "0", `{`: "30"} {
 		histtest.WriteFile(t, newHome(t, "")+"/settings.json", content)

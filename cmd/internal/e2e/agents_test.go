@@ -19,7 +19,7 @@ type agentsImport struct {
 
 func TestWhatARealAgentWroteIsImportedOnceAndRecalled(t *testing.T) {
 	t.Parallel()
-	harness.EachAgent(t, func(t *testing.T, box *harness.Sandbox, agent *harness.Driver) {
+	harness.Each(t, []harness.Agent{harness.Pi, harness.Copilot, harness.OpenCode1, harness.OpenCode2, harness.Claude}, func(t *testing.T, box *harness.Sandbox, agent *harness.Driver) {
 		const (
 			prompt   = "Invoices round half to even, says the auditor in Zürich."
 			answer   = "The ledger now uses bankers rounding."

@@ -49,7 +49,7 @@ func readMessages(r *http.Request) (ChatRequest, error) {
 	request := ChatRequest{Model: body.Model, Header: r.Header, Messages: []ChatMessage{{Role: "system", Content: body.System}}}
 	for _, message := range body.Messages {
 		if strings.Contains(string(message.Content), `"type":"tool_result"`) {
-			message.Role = "tool"
+			message = ChatMessage{Role: "tool", Content: jsontext.Value(encode(string(message.Content)))}
 		}
 		if message.Role == "system" { // hooks' output, which must not hide the turn that a script looks for in Last
 			message.Role = "user"
