@@ -42,7 +42,10 @@ func (r *promoter) planFiles(ctx context.Context, t *trackedEntry, entry *Planne
 		for i, old := range p.old {
 			p.old[i].File = p.sourceOf(old.File)
 		}
-		p.old = slices.Compact(slices.DeleteFunc(p.old, p.wasRemoved))
+		// Several generated files may have one source.
+		p.old = slices.CompactFunc(slices.DeleteFunc(p.old, p.wasRemoved), func(a, b manifest.OldRule) bool {
+			return t.record.Proposal == "" && a.File == b.File && a.Text == b.Text
+		})
 	}
 	for _, choice := range t.ticks {
 		if isFile(choice) {
@@ -93,7 +96,7 @@ func (p *filePlan) sourceOf(path string) string {
 	if source == "" || p.force {
 		return path
 	}
-	p.entry.warnf("%s %s, so the change goes to %s; agents here see it once the first is made anew", agentsmd.ShortPath(path), why, agentsmd.ShortPath(source))
+	p.entry.warnf("%s %s, so the change goes to %s; agents here may not see it until you make %[1]s again", agentsmd.ShortPath(path), why, agentsmd.ShortPath(source))
 	return source
 }
 

@@ -43,6 +43,19 @@ func TestARuleGoesToTheSourceOfAFileOrIsRefused(t *testing.T) {
 	}
 }
 
+func TestAGeneratedRuleIsReplacedInItsSource(t *testing.T) {
+	d := newFixture(t)
+	const banner, old = "<!-- Generated from docs/ai.md -->\n", "- Use npm, not pnpm.\n"
+	d.write("shop/AGENTS.md", banner+old)
+	d.write("shop/CLAUDE.md", banner+"\n"+old)
+	d.write("shop/docs/ai.md", old)
+	id := d.promoted("Use pnpm, not npm.", inbox.AgentsMD, inbox.Replace)
+	d.expect("shop/docs/ai.md", "- Use pnpm, not npm.\n")
+	d.expect("shop/AGENTS.md", banner+old)
+	d.undone(id)
+	d.expect("shop/docs/ai.md", old)
+}
+
 func TestARuleInAnotherToolsBlockIsNotReplaced(t *testing.T) {
 	for _, old := range []string{"Use npm, not pnpm.", "Use npm, not pnpm. Lint."} {
 		d := newFixture(t)

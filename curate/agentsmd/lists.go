@@ -92,13 +92,16 @@ func listsOf(blocks []markdown.Block) (lists [][]markdown.Block) {
 	return lists
 }
 
-// wrapWidth returns the width at which the file's sentences are broken, or 0 if
-// they are not, or the neighbours run past it.
+// wrapWidth returns the width at which sentences are broken, among the neighbours or else
+// in the file. It is 0 if they are not, or the neighbours run past it.
 func (d *Draft) wrapWidth(neighbours []markdown.Block) int {
 	const narrowest, slack = 60, 8
 	width := func(line int) int { return utf8.RuneCountInString(markdown.Content(d.source.Lines[line])) }
 	var broken []int
-	for _, b := range d.source.Blocks() {
+	for at, b := range slices.Concat(neighbours, d.source.Blocks()) {
+		if at == len(neighbours) && len(broken) > 0 {
+			break
+		}
 		for i := 1; i < len(b.Text); i++ {
 			if w := width(b.From + i - 1); w >= narrowest && !endsRule(b.Text[i-1], b.Text[i]) {
 				broken = append(broken, w)
@@ -108,7 +111,7 @@ func (d *Draft) wrapWidth(neighbours []markdown.Block) int {
 	if slices.Sort(broken); len(broken) == 0 {
 		return 0
 	}
-	most := broken[len(broken)*9/10]
+	most := broken[len(broken)*9/10] // the longest may hold an address that cannot be broken
 	if slices.ContainsFunc(neighbours, func(b markdown.Block) bool { return len(b.Text) == 1 && width(b.From) > most+slack }) {
 		return 0
 	}
