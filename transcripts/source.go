@@ -20,7 +20,7 @@ import (
 // Agent names a coding agent.
 type Agent string
 
-// The agents that have a reader.
+// The agents whose names importer/bank needs. The others are named in their own folders.
 const (
 	Pi       Agent = "pi"
 	Copilot  Agent = "copilot"

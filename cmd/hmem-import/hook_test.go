@@ -276,7 +276,7 @@ func TestTheNextHookPicksUpAKilledSession(t *testing.T) {
 		w := newHookWorld(t)
 		w.run("hook", "install", "--agent", "pi")
 		installed := time.Now().Add(-24 * time.Hour)
-		w.check(os.Chtimes(filepath.Join(w.home, ".pi/agent/extensions/hmem-import.ts"), installed, installed))
+		w.write("state/hook/installs.json", `{"since":{"`+filepath.Join(w.home, ".pi/agent")+`":"`+installed.Format(time.RFC3339)+`"}}`)
 		for id, s := range map[string]struct {
 			dir, said string
 			age       time.Duration

@@ -134,6 +134,6 @@ func (s *pastSession) read(ctx context.Context, kept []transcripts.Ref) (*transc
 			transcript.Append(prompt)
 		}
 	}
-	transcript.Title = histfile.FirstPrompt(transcript.Records)
+	transcript.Title = histfile.FirstPrompt(transcript.Records, transcript.Current)
 	return transcript, nil
 }

@@ -28,7 +28,7 @@ func (q *queue) take(line jsonl.Value) {
 	switch operation := line.Get("operation"); {
 	case operation.Is("enqueue"):
 		// Commands wait for the end of the turn, and background tasks queue JSON.
-		if words := wordsIn(content); words != "" && !isCommand(words) && !strings.HasPrefix(words, `{"`) {
+		if words := wordsIn(line, content); words != "" && !isCommand(words) && !strings.HasPrefix(words, `{"`) {
 			q.waiting = append(q.waiting, queued{text: text, words: words, typed: at})
 		}
 	case operation.Is("popAll"): // taken back into the editor

@@ -3,6 +3,7 @@ package claude
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -29,6 +30,8 @@ type reader struct {
 	// scheduled has the prompts that the agent has set a timer to send to itself.
 	scheduled        map[string]bool
 	title, autoTitle string
+	// lostPrompt says why a prompt could not be read, if one could not.
+	lostPrompt string
 }
 
 func read(ctx context.Context, input transcripts.Input, ref transcripts.Ref, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
@@ -45,8 +48,11 @@ func read(ctx context.Context, input transcripts.Input, ref transcripts.Ref, opt
 	if err != nil {
 		return nil, err
 	}
+	if r.lostPrompt != "" && !histfile.HasPrompt(r.records) {
+		return nil, errors.New(input.Path + " " + r.lostPrompt)
+	}
 	return &transcripts.Transcript{
-		Title:   cmp.Or(r.title, r.autoTitle, histfile.FirstPrompt(r.records)),
+		Title:   cmp.Or(r.title, r.autoTitle, histfile.FirstPrompt(r.records, r.tips[r.current])),
 		Records: r.records, Current: r.tips[r.current], Problems: problems,
 	}, nil
 }
@@ -103,7 +109,8 @@ func (r *reader) user(line jsonl.Value) {
 	}
 	text := histfile.Text(content)
 	r.delivered(text)
-	switch words := wordsIn(content); {
+	r.checkBlocks(line, content)
+	switch words := wordsIn(line, content); {
 	case line.Get("isCompactSummary").IsTrue():
 		r.add(transcripts.Record{Kind: transcripts.Summary, Text: text})
 	case strings.HasPrefix(text, interrupted) && words == "":
@@ -120,11 +127,24 @@ func (r *reader) user(line jsonl.Value) {
 	}
 }
 
+// checkBlocks warns of a prompt whose words may all be in blocks of an unknown kind.
+func (r *reader) checkBlocks(line, content jsonl.Value) {
+	known := func(block jsonl.Value) bool {
+		kind := block.Get("type")
+		return kind.Is("text") && block.Get("text").IsString() || kind.Is("image") || kind.Is("document")
+	}
+	if isFromPerson(line) && histfile.HasUnknownBlock(content, known) && wordsIn(line, content) == "" {
+		r.lostPrompt = unknownLayout(line)
+		r.file.Reject("skipped: it " + r.lostPrompt)
+	}
+}
+
 // midTurn adds what was typed while the agent worked.
 func (r *reader) midTurn(line, attachment jsonl.Value) {
 	prompt, mode := attachment.Get("prompt"), attachment.Get("commandMode")
 	r.delivered(histfile.Text(prompt))
-	if words := wordsIn(prompt); words != "" && isFromPerson(attachment) && (mode.Is("prompt") || !mode.Exists()) {
+	r.checkBlocks(line, prompt)
+	if words := wordsIn(attachment, prompt); words != "" && isFromPerson(attachment) && (mode.Is("prompt") || !mode.Exists()) {
 		r.said(line, transcripts.Record{Text: words})
 	} else {
 		r.add(transcripts.Record{Kind: transcripts.Injected})

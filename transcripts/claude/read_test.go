@@ -66,7 +66,7 @@ func TestOnlyTypedWordsAreTheUsers(t *testing.T) {
 		"<command-message>The skill is running</command-message>\n<command-name>pdf</command-name>":                 "",
 		"<command-message>fix</command-message><command-name>/fix</command-name><command-args>a <b></command-args>": "/fix a <b>",
 	} {
-		want(t, []string{typed(text)}, typedPart)
+		want(t, []string{typed(text, false)}, typedPart)
 	}
 }
 
@@ -138,4 +138,25 @@ func TestScrubFindsWhatAHookRecalled(t *testing.T) {
 	if err != nil || len(report.Blocks) != 1 || report.Blocks[0].Line != 2 {
 		t.Fatal(report, err)
 	}
+}
+
+func TestAPromptMarkedAsTypedLosesOnlyKnownElements(t *testing.T) {
+	const button = "<my-button> must never be used bare; always close it with </my-button> in templates."
+	for text, typedPart := range map[string]string{
+		button: button,
+		"<system-reminder>Plan first.</system-reminder>" + button: button,
+		"Unknown command: /x is a bad message":                    "Unknown command: /x is a bad message",
+		"[Image: logo] needs alt text":                            "[Image: logo] needs alt text",
+		"<bash-input>ls</bash-input>":                             "",
+		planOpening + "# Plan\nNever log.":                        "",
+	} {
+		_, transcript := histtest.Read(t, New(), histtest.Piped(session(user(text)+`,"promptSource":"typed"`)), transcripts.ReadOptions{})
+		want(t, []string{strings.Join(words(transcript), "|")}, typedPart)
+	}
+}
+
+func TestAPromptOfUnknownBlocksIsReported(t *testing.T) {
+	const opening = `"type":"user","message":{"content":`
+	lines := strings.SplitAfter(session(opening+`[{"type":"image"}]}`, opening+`[{"type":"input_text","text":"Use tabs."}]}`, user("Go.")), "\n")
+	histtest.LosesPrompt(t, New(), lines[0]+lines[1], lines[2], "2.1.1")
 }

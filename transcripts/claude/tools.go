@@ -58,7 +58,7 @@ func (r *reader) results(line, content jsonl.Value) (found bool) {
 	}
 	// Text beside a result is a note on approving, unless the tool loads text itself.
 	if found && isFromPerson(line) && c.tool != "ToolSearch" && c.tool != "Skill" {
-		r.byUser(line, wordsIn(content))
+		r.byUser(line, wordsIn(line, content))
 	}
 	return found
 }
@@ -131,27 +131,17 @@ func (r *reader) answers(line, details jsonl.Value, questions []question) {
 	}
 }
 
-// answer adds a question and what the user typed in reply. An answer that was only
-// chosen is in the agent's words, so it goes with the question.
+// answer adds a question, and the user's answer and note.
 func (r *reader) answer(line jsonl.Value, q question, answer, note string) {
-	answer, note = strings.TrimSpace(answer), strings.TrimSpace(note)
-	if answer == "" && note == "" {
-		return
+	given := histfile.SplitAnswer(q.labels, answer)
+	if note = strings.TrimSpace(note); !slices.Contains(given, note) {
+		given = append(given, note)
 	}
-	asked := q.text
-	slices.SortFunc(q.labels, func(a, b string) int { return len(b) - len(a) })
-	for chose := true; chose; {
-		chose = false
-		for _, label := range q.labels {
-			if rest, ok := strings.CutPrefix(answer+", ", label+", "); ok && label != "" {
-				asked, answer, chose = asked+"\nChosen: "+label, strings.TrimSuffix(rest, ", "), true
-				break
-			}
+	for _, record := range histfile.Answer(q.text, q.labels, given...) {
+		if record.Kind == transcripts.User {
+			r.said(line, record)
+		} else {
+			r.add(record)
 		}
 	}
-	r.add(transcripts.Record{Kind: transcripts.Assistant, Text: asked, InDialog: true})
-	if note != answer {
-		answer += "\n" + note
-	}
-	r.byUser(line, answer)
 }

@@ -24,18 +24,22 @@ var notices = []string{
 	"<local-command-", "<bash-input>", "<bash-stdout>", "<bash-stderr>",
 }
 
-// wrappers are the elements without a hyphen that programs put before a prompt.
-var wrappers = []string{"system_instruction", "ide_opened_file", "ide_selection", "ide_diagnostics", "tick"}
+// wrappers are the elements that programs are known to put before a prompt.
+var wrappers = []string{
+	"system-reminder", "system-instruction", "system_instruction", "session-start-hook", "user-prompt-submit-hook",
+	"ide_opened_file", "ide_selection", "ide_diagnostics", "tick",
+}
 
-// wordsIn returns what a person typed of a message's content, which is a string or blocks.
-func wordsIn(content jsonl.Value) string {
+// wordsIn returns what a person typed of a record's content, which is a string or blocks.
+func wordsIn(record, content jsonl.Value) string {
+	marked := record.Get("promptSource").Is("typed")
 	if content.IsString() {
-		return typed(content.Str())
+		return typed(content.Str(), marked)
 	}
 	var parts []string
 	for block := range content.All() {
 		if block.Get("type").Is("text") {
-			if words := typed(block.Get("text").Str()); words != "" {
+			if words := typed(block.Get("text").Str(), marked); words != "" {
 				parts = append(parts, words)
 			}
 		}
@@ -43,13 +47,14 @@ func wordsIn(content jsonl.Value) string {
 	return strings.Join(parts, "\n")
 }
 
-// typed returns the part of a text that a person typed.
-func typed(text string) string {
+// typed returns the part of a text that a person typed. Of one that is marked as typed,
+// only known elements and the agent's plan are cut.
+func typed(text string, marked bool) string {
 	for {
 		text = strings.TrimSpace(text)
 		tag := openingTag(text)
 		switch {
-		case slices.ContainsFunc(notices, func(notice string) bool { return strings.HasPrefix(text, notice) }):
+		case (!marked || tag != "") && slices.ContainsFunc(notices, func(notice string) bool { return strings.HasPrefix(text, notice) }):
 			return ""
 		case strings.HasPrefix(text, planOpening): // the agent's own plan, sent again after clearing the context
 			_, note, _ := strings.Cut(text, "\n\nUser feedback on this plan: ")
@@ -58,7 +63,7 @@ func typed(text string) string {
 			return command(text, tag == "command-name")
 		case tag == "user-memory-input": // typed after #
 			return element(text, tag)
-		case !strings.Contains(tag, "-") && !slices.Contains(wrappers, tag):
+		case (marked || !strings.Contains(tag, "-")) && !slices.Contains(wrappers, tag):
 			return text
 		}
 		// Claude Code and the apps around it keep adding such elements, all named alike.

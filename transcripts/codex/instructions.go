@@ -26,7 +26,7 @@ func (codex) Instructions(files agent.Files, dir string) agent.Instructions {
 			_ = settings.overlay(filepath.Join(each, ".codex", configFile))
 		}
 	}
-	loaded.LimitSetting = "project_doc_max_bytes in its "+configFile
+	loaded.LimitSetting = "project_doc_max_bytes in its " + configFile
 	room := settings.MaxBytes
 	for _, each := range dirs {
 		for _, path := range files.First(agent.Join(each, slices.Concat(instructionNames, settings.OtherNames)...)...) {

@@ -17,6 +17,8 @@ var wrappers = []string{
 }
 
 var (
+	// textless matches the types of the blocks that hold no words.
+	textless   = regexp.MustCompile(`image|audio|^skill$|^mention$`)
 	openingTag = regexp.MustCompile(`^\s*<([a-z][\w-]*)(?:\s[^<>]*)?>`)
 	// cannedPrompt starts what a button, a command or a schedule sends in the user's name.
 	cannedPrompt = regexp.MustCompile(`^\s*(?:PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below|` +
@@ -108,7 +110,7 @@ func (r *reader) withoutQuestions(text string) string {
 	}
 	var typed []string
 	for _, reply := range all {
-		if answer := reply.Get("answer").Str(); !r.labels[answer] {
+		if answer := reply.Get("answer").Str(); !slices.Contains(r.labels, answer) {
 			typed = append(typed, answer)
 		}
 	}

@@ -43,7 +43,9 @@ type reader struct {
 	goal      string
 	// tools has the name of each call, and labels every answer that a question offered.
 	tools  map[string]string
-	labels map[string]bool
+	labels []string
+	// asked is the agent's latest questions.
+	asked string
 }
 
 // part is the state of one file.
@@ -57,6 +59,8 @@ type part struct {
 	paused bool
 	// prompts counts those that were read, and missed those that are stored in an unknown way.
 	prompts, missed int
+	// unreadable is set by a message whose blocks are of an unknown kind.
+	unreadable bool
 	// known and unknown count the lines by their type.
 	known, unknown int
 	// sent is a message to the model that looks typed, until its event confirms it.
@@ -81,7 +85,7 @@ type promptPlace struct {
 
 func newReader(options transcripts.ReadOptions, movedTo func(string) bool) *reader {
 	return &reader{
-		options: options, movedTo: movedTo, tools: map[string]string{}, labels: map[string]bool{},
+		options: options, movedTo: movedTo, tools: map[string]string{}, labels: []string{"None of the above"},
 		templates: template.Read(filepath.Join(Home(), "prompts"), ".md"),
 	}
 }
@@ -90,12 +94,7 @@ func (r *reader) read(ctx context.Context, own rollout, locate locator) (*transc
 	if err := r.readWithBases(ctx, own, math.MaxInt64, locate, nil); err != nil {
 		return nil, err
 	}
-	isPrompt := func(record transcripts.Record) bool {
-		return record.Kind == transcripts.User && record.Text != "" && !strings.Contains(record.Text, transcripts.OwnPromptMarker)
-	}
-	if first := slices.IndexFunc(r.Records, isPrompt); r.Title == "" && first >= 0 {
-		r.Title = r.Records[first].Text
-	}
+	r.Title = cmp.Or(r.Title, histfile.FirstPrompt(r.Records, r.Current))
 	return &r.Transcript, nil
 }
 
@@ -128,7 +127,7 @@ func (r *reader) readWithBases(ctx context.Context, own rollout, end int64, loca
 	switch {
 	case err != nil || r.inherited: // a base's damage is reported with its own session
 		return err
-	case r.missed > 0 && r.prompts == 0 && len(problems) == 0, r.known == 0 && r.unknown > bookkeeping:
+	case r.missed > 0 && r.prompts == 0 && len(problems) == 0, r.unreadable && !histfile.HasPrompt(r.Records), r.known == 0 && r.unknown > bookkeeping:
 		return own.unknownLayout()
 	case r.missed > 0 && len(problems) == 0:
 		r.warn(own, fmt.Sprintf("prompts that are stored in an unknown way and were not read: %d; update hmem-import", r.missed))
@@ -146,7 +145,7 @@ func (r *reader) take(line jsonl.Value) bool {
 	payload := line.Get("payload")
 	if r.bare {
 		r.item(line)
-		r.settleSent()
+		r.addUnconfirmedPrompt()
 		return true
 	}
 	if !payload.IsObject() || !line.Get("type").IsString() {
@@ -154,7 +153,7 @@ func (r *reader) take(line jsonl.Value) bool {
 		return true
 	}
 	if line.Get("type").Is("response_item") && !payload.Get("role").Is("developer") {
-		r.settleSent()
+		r.addUnconfirmedPrompt()
 	}
 	const pause = 500 * time.Millisecond
 	at := line.Get("timestamp").Time()
@@ -261,7 +260,9 @@ func (r *reader) completedItem(event jsonl.Value) {
 	switch item := event.Get("item"); string(item.Get("type").Word()) {
 	case "UserMessage":
 		r.enterTurn(event)
-		r.prompt(item, texts(item.Get("content"))...)
+		if content := item.Get("content"); r.canRead(content) {
+			r.prompt(item, texts(content)...)
+		}
 	case "EnteredReviewMode":
 		r.startReview(item)
 	case "ExitedReviewMode":
@@ -288,9 +289,9 @@ func (r *reader) prompt(message jsonl.Value, parts ...string) {
 	r.add(record)
 }
 
-// settleSent deals with a message that no event confirmed. Releases without turn ids
-// wrote none for what was typed during a turn.
-func (r *reader) settleSent() {
+// addUnconfirmedPrompt adds a message that no event confirmed, or counts it as missed. Releases
+// without turn ids wrote none for what was typed during a turn.
+func (r *reader) addUnconfirmedPrompt() {
 	switch {
 	case r.sent == nil:
 	case r.began.IsZero() && (!r.paginated || r.turnID != ""):
@@ -343,6 +344,9 @@ func (r *reader) message(message jsonl.Value) {
 		r.add(transcripts.Record{Kind: transcripts.Injected})
 		return
 	}
+	if !r.canRead(content) {
+		return
+	}
 	parts := slices.DeleteFunc(texts(content), func(part string) bool {
 		return strings.HasPrefix(part, "<image") || part == "</image>"
 	})
@@ -361,6 +365,19 @@ func (r *reader) message(message jsonl.Value) {
 	case text != "":
 		r.sent = parts
 	}
+}
+
+// canRead warns of content that has no text, and a block of an unknown kind.
+func (r *reader) canRead(content jsonl.Value) bool {
+	known := func(block jsonl.Value) bool {
+		return block.Get("text").IsString() || textless.Match(block.Get("type").Word())
+	}
+	if !histfile.HasUnknownBlock(content, known) || texts(content) != nil {
+		return true
+	}
+	r.unreadable = true
+	r.file.Reject("skipped: a message in a layout that this hmem-import does not know; update hmem-import")
+	return false
 }
 
 // texts returns the text of each block that has one.

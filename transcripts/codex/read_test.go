@@ -105,6 +105,16 @@ func TestAProgramsPromptsAreKeptButAreNotThePersons(t *testing.T) {
 	}
 }
 
+func TestAPromptOfUnknownBlocksIsReported(t *testing.T) {
+	image := line("response_item", `"type":"message","role":"user","content":[{"type":"input_image"}]`)
+	for _, unknown := range []string{
+		line("event_msg", `"type":"item_completed","item":{"type":"UserMessage","content":[{"type":"text","value":"use tabs"}]}`),
+		line("response_item", `"type":"message","role":"user","content":[{"type":"input_text","value":"use tabs"}]`),
+	} {
+		histtest.LosesPrompt(t, New(), header("s", "")+image+unknown, prompt("go"), "0.999.0")
+	}
+}
+
 func TestWithoutTurnIDsStrangersShareNoKey(t *testing.T) {
 	if one, other := loadText(t, header("one", "")+prompt("yes")), loadText(t, header("other", "")+prompt("yes")); one.Entries[0].Key == other.Entries[0].Key {
 		t.Error("the same word in two sessions has one key")

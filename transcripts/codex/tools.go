@@ -26,7 +26,9 @@ func (r *reader) toolCall(call jsonl.Value) {
 		arguments, _ = jsonl.Parse([]byte(text.Str())) // a model may write anything; there is no target then
 	}
 	if strings.HasPrefix(name, questionTool) {
-		r.questions(arguments.Get("questions"))
+		if r.asked = r.questions(arguments.Get("questions")); name != questionTool { // the answers come as a prompt
+			r.add(transcripts.Record{Kind: transcripts.Assistant, Text: r.asked, InDialog: true})
+		}
 		return
 	}
 	r.add(transcripts.Record{Kind: transcripts.ToolCall, Tool: name, Identity: id, Text: cmp.Or(target(arguments), inputTarget(call))})
@@ -58,37 +60,29 @@ func inputTarget(call jsonl.Value) string {
 	return strings.Clone(path) // which lets go of the patch
 }
 
-// questions adds what the agent asks as its prose, so that the answers can be understood.
-func (r *reader) questions(questions jsonl.Value) {
+// questions returns what the agent asks, and keeps the options that it offers.
+func (r *reader) questions(questions jsonl.Value) string {
 	var asked []string
 	for question := range questions.All() {
 		asked = append(asked, cmp.Or(question.Get("question").Str(), question.Get("title").Str()))
 		for option := range question.Get("options").All() {
-			r.labels[cmp.Or(option.Str(), option.Get("label").Str())] = true
+			r.labels = append(r.labels, cmp.Or(option.Str(), option.Get("label").Str()))
 		}
 	}
-	r.add(transcripts.Record{Kind: transcripts.Assistant, Text: strings.Join(asked, "\n"), InDialog: true})
+	return strings.Join(asked, "\n")
 }
 
-// answers adds what the person typed. An option that they chose is in the agent's
-// words, and so counts as the tool's output.
-func (r *reader) answers(output jsonl.Value, callID string) {
+// answers adds the questions that the turn waited on, and the person's answers.
+func (r *reader) answers(output jsonl.Value) {
 	result, _ := jsonl.Parse([]byte(output.Str())) // a refused question has a plain message
-	var chosen, typed []string
+	var given []string
 	for question := range result.Get("answers").All() {
 		for answer := range question.Get("answers").All() {
-			if words, isNote := strings.CutPrefix(answer.Str(), "user_note: "); isNote || !r.labels[words] && words != "None of the above" {
-				typed = append(typed, words)
-			} else {
-				chosen = append(chosen, words)
-			}
+			given = append(given, strings.TrimPrefix(answer.Str(), "user_note: "))
 		}
 	}
-	if len(chosen) > 0 && r.options.ToolOutput {
-		r.add(transcripts.Record{Kind: transcripts.ToolResult, Tool: questionTool, Identity: callID, Text: strings.Join(chosen, "\n")})
-	}
-	if len(typed) > 0 {
-		r.add(transcripts.Record{Kind: transcripts.User, Text: strings.Join(typed, "\n"), InDialog: true})
+	for _, record := range histfile.Answer(r.asked, r.labels, given...) {
+		r.add(record)
 	}
 }
 
@@ -96,7 +90,7 @@ func (r *reader) toolResult(result jsonl.Value) {
 	id, output := result.Get("call_id").Word(), result.Get("output")
 	name := r.tools[string(id)]
 	if name == questionTool {
-		r.answers(output, string(id))
+		r.answers(output)
 		return
 	}
 	if failed := hasFailed(output.Raw()); failed || r.options.ToolOutput {

@@ -58,7 +58,7 @@ func (s session) read(ctx context.Context, options transcripts.ReadOptions) (*tr
 	space := readWorkspace(s.input)
 	r.markScripted(space.field("client_name"))
 	return &transcripts.Transcript{
-		Title:   cmp.Or(space.title(), histfile.FirstPrompt(r.records)),
+		Title:   cmp.Or(space.title(), histfile.FirstPrompt(r.records, r.main.last)),
 		Records: r.records, Current: r.main.last, Problems: problems,
 	}, nil
 }

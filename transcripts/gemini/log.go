@@ -29,23 +29,32 @@ type logReader struct {
 	at    time.Time
 	// justRewound is set while the last line was a rewind.
 	justRewound bool
+	// lostPrompt is set once a prompt could not be read.
+	lostPrompt bool
 }
 
 func (s session) read(ctx context.Context, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
 	var steps []step
 	var problems []transcripts.Problem
+	var unknown error
 	for _, file := range s {
 		log, damage, err := file.readLog(ctx, options)
 		if err != nil {
 			return nil, err
 		}
 		steps, problems = append(steps, log.steps...), append(problems, damage...)
+		if log.lostPrompt {
+			unknown = file.unknownLayout()
+		}
 	}
 	if len(s) > 1 {
 		slices.SortStableFunc(steps, func(a, b step) int { return a.at.Compare(b.at) })
 	}
 	transcript := replay(steps)
-	transcript.Title, transcript.Problems = histfile.FirstPrompt(transcript.Records), problems
+	if unknown != nil && !histfile.HasPrompt(transcript.Records) {
+		return nil, unknown
+	}
+	transcript.Title, transcript.Problems = histfile.FirstPrompt(transcript.Records, transcript.Current), problems
 	return transcript, nil
 }
 
@@ -113,6 +122,10 @@ func (r *logReader) takeMessage(stored jsonl.Value) {
 	if !known {
 		r.file.Reject("skipped: not a record that Gemini CLI wrote up to version " + newestRelease)
 		return
+	}
+	if m.speaker == byUser && m.text+m.display == "" && histfile.HasUnknownBlock(stored.Get("content"), isKnownPart) {
+		r.lostPrompt = true
+		r.file.Reject("skipped: a prompt in a layout that Gemini CLI did not write up to version " + newestRelease + "; update hmem-import")
 	}
 	if m.time.After(r.at) {
 		r.at = m.time

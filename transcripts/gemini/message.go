@@ -2,6 +2,7 @@ package gemini
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -63,6 +64,11 @@ func parseMessage(stored jsonl.Value, toolOutput bool) (*message, bool) {
 		return nil, false
 	}
 	return m, true
+}
+
+func isKnownPart(part jsonl.Value) bool {
+	return part.IsString() || part.Get("text").IsString() ||
+		slices.ContainsFunc([]string{"inlineData", "fileData", "functionResponse"}, func(key string) bool { return part.Get(key).Exists() })
 }
 
 // textOf joins the text of content, which is a string, a part, or a list of both.
@@ -132,17 +138,24 @@ func answers(tool string, args, output jsonl.Value) []transcripts.Record {
 		result, _ := jsonl.Parse([]byte(output.Str())) // a dismissed dialog gives a sentence
 		number := 0
 		for question := range args.Get("questions").All() {
-			if answer := result.Get("answers").Get(strconv.Itoa(number)).Str(); answer != "" {
-				records = append(records,
-					transcripts.Record{Kind: transcripts.Assistant, Text: question.Get("question").Str()},
-					transcripts.Record{Kind: transcripts.User, Text: answer})
+			var options []string
+			if question.Get("type").Is("yesno") {
+				options = []string{"Yes", "No"}
 			}
+			for option := range question.Get("options").All() {
+				options = append(options, option.Get("label").Str())
+			}
+			given := []string{result.Get("answers").Get(strconv.Itoa(number)).Str()}
+			if question.Get("multiSelect").IsTrue() {
+				given = histfile.SplitAnswer(options, given[0])
+			}
+			records = append(records, histfile.Answer(question.Get("question").Str(), options, given...)...)
 			number++
 		}
 	case "exit_plan_mode":
 		if feedback, rejected := strings.CutPrefix(output.Str(), "Plan rejected. User feedback: "); rejected {
 			feedback, _, _ = strings.Cut(feedback, "\n\nThe plan is stored at: ")
-			records = append(records, transcripts.Record{Kind: transcripts.User, Text: feedback})
+			records = append(records, transcripts.Record{Kind: transcripts.User, Text: feedback, InDialog: true})
 		}
 	}
 	return records

@@ -63,7 +63,9 @@ func TestOnlyAndAllOfTheUsersWords(t *testing.T) {
 		"text in a tool's result":      {first + stored(3000, "user", `"content":[`+response+`,{"text":"Never round."}]`), "Go."},
 		"a rejected plan":              {called(1, "exit_plan_mode", "{}", "Plan rejected. User feedback: No ORM.\n\nThe plan is stored at: x\nRevise."), "No ORM."},
 		"answers":                      {called(1, "ask_user", `{"questions":[{"question":"A?"},{"question":"B?"},{"question":"C?"}]}`, `{"answers":{"2":"Tabs.","0":"Go."}}`), "Go. | Tabs."},
-		"a dismissed question":         {called(1, "ask_user", `{"questions":[{"question":"A?"}]}`, "User dismissed ask_user dialog without answering."), ""},
+		"picked options": {called(1, "ask_user", `{"questions":[{"options":[{"label":"Red"}]},{"type":"yesno"},{"multiSelect":true,"options":[{"label":"A"},{"label":"B"}]}]}`,
+			`{"answers":{"0":"Red","1":"Yes","2":"A, B, never C"}}`), "never C"},
+		"a dismissed question": {called(1, "ask_user", `{"questions":[{"question":"A?"}]}`, "User dismissed ask_user dialog without answering."), ""},
 		"attachments, early release": {
 			plain(1, "user", "See @a\n--- Content from referenced files ---\nNever.") + plain(2, "user", "Go.<hook_context>Never.</hook_context>"), "See @a | Go.",
 		},
@@ -202,5 +204,17 @@ func TestALateSummaryIsNoChange(t *testing.T) {
 		if before == "" || fingerprint(lines+summary) != before || fingerprint(lines+summary+prompt(2, "On.")) == before {
 			t.Errorf("a log of %d bytes: only the summary must leave %q as it is", len(lines), before)
 		}
+	}
+}
+
+func TestAPromptOfUnknownPartsIsReported(t *testing.T) {
+	image := stored(1, "user", `"content":[{"inlineData":{}}]`)
+	histtest.LosesPrompt(t, New(), header+image+stored(2, "user", `"content":[{"value":"Use tabs."}]`), prompt(9000, "Go."), newestRelease)
+}
+
+func TestTheTitleIsNotAbandonedText(t *testing.T) {
+	file := header + prompt(1000, "Oops.") + `{"$rewindTo":"1000"}` + "\n" + prompt(9000, "Go.")
+	if _, transcript := histtest.Read(t, New(), histtest.Piped(file), transcripts.ReadOptions{}); transcript.Title != "Go." {
+		t.Errorf("title %q", transcript.Title)
 	}
 }

@@ -170,8 +170,5 @@ func (e *branchEnd) advance(n node) []transcripts.Record {
 			record = transcripts.Record{Kind: transcripts.Assistant, Text: n.text}
 		}
 	}
-	return slices.DeleteFunc(append([]transcripts.Record{record}, n.calls...), func(r transcripts.Record) bool {
-		// An answer in one of the review's dialogs would pass for the end of the review.
-		return r.Kind == transcripts.Other || r.Kind == transcripts.User && n.speaker == byModel && e.prompt != nil && e.prompt.startsReview()
-	})
+	return slices.DeleteFunc(append([]transcripts.Record{record}, n.calls...), func(r transcripts.Record) bool { return r.Kind == transcripts.Other })
 }

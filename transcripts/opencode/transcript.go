@@ -28,7 +28,7 @@ func transcriptOf(conversations []*conversation, hidden undone, templates []temp
 	}
 	b.Current, b.Title = current, newest.title
 	if b.Title == "" || strings.HasPrefix(b.Title, "New session - ") {
-		b.Title = cmp.Or(histfile.FirstPrompt(b.Records), b.Title)
+		b.Title = cmp.Or(histfile.FirstPrompt(b.Records, current), b.Title)
 	}
 	return &b.Transcript
 }

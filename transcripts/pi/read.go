@@ -40,7 +40,7 @@ func read(ctx context.Context, input transcripts.Input, sessionID string, option
 	r.applyEdits()
 	records, current := r.parentsFirst()
 	return &transcripts.Transcript{
-		Title: cmp.Or(r.name, histfile.FirstPrompt(records)), Records: records, Current: current, Problems: problems,
+		Title: cmp.Or(r.name, histfile.FirstPrompt(records, current)), Records: records, Current: current, Problems: problems,
 	}, nil
 }
 

@@ -130,6 +130,9 @@ func (a *App) planHooks(ctx context.Context, options HookOptions, sites []hooks.
 		Import: settings.Hook.Import, DailyTokens: settings.Hook.DailyTokens,
 	}
 	for _, site := range sites {
+		if site.Obstacle() != "" {
+			continue
+		}
 		var model *Extractor
 		var refusal string
 		if options.Extractor != "" {
@@ -160,7 +163,7 @@ func (a *App) hookAdvice(sites []hooks.Site) (advice []string) {
 				advice = append(advice, "warning: "+conflict)
 			}
 		}
-		if note := site.Agent.Hook(site.Repo).Note; note != "" {
+		if note := site.Agent.Hook(site.Repo).Note; note != "" && site.Obstacle() == "" {
 			advice = append(advice, note)
 		}
 	}

@@ -68,7 +68,7 @@ func (a *App) Show(ctx context.Context, o ShowOptions) (*ShowReport, error) {
 }
 
 func (a *App) findShown(ctx context.Context, o ShowOptions) (transcripts.Placed, error) {
-	selection := Selection{Agents: o.Agents, AllProjects: true}
+	selection := Selection{Agents: o.Agents, AllProjects: true, prompts: true}
 	var paths []string
 	if _, err := os.Stat(a.resolvePaths([]string{o.Session})[0]); err == nil || o.Session == transcripts.StandardInput || strings.ContainsAny(o.Session, `/\`) {
 		paths = []string{o.Session}

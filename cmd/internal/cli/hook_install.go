@@ -49,7 +49,7 @@ func (c *hookInstallCmd) Run(ctx context.Context, a *env) error {
 		for _, advice := range report.Advice {
 			a.hintf("%s", advice)
 		}
-		if !c.DryRun {
+		if !c.DryRun && len(report.Extractors) > 0 {
 			a.hintf("Restart any agent that is running. /memory-review then shows what waits.")
 		}
 	})
@@ -72,7 +72,7 @@ func (c *hookInstallCmd) write(w io.Writer, r *app.HookInstallReport) {
 	if len(free) > 0 {
 		fmt.Fprintf(w, "Sessions of %s will be distilled without a model, at no cost; --extractor chooses one, which finds several times as many rules.\n", strings.Join(free, ", "))
 	}
-	if r.Import {
+	if r.Import && len(r.Extractors) > 0 {
 		fmt.Fprintln(w, "They will also be imported into Hindsight (hook.import).")
 	}
 }

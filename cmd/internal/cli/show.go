@@ -44,6 +44,9 @@ func writeConversation(w io.Writer, r *app.ShowReport) {
 			fmt.Fprintf(w, "\n=== Branch %d of %d (%s) ===\n", i+1, len(r.Branches), branchLabel(branch))
 		}
 		for _, message := range branch.Messages {
+			if message.Role == "delegator" && !branch.Subagent {
+				message.Role = "user or script" // a run without a terminal does not record which
+			}
 			// Indented, so that a message cannot pose as the next speaker.
 			text := strings.ReplaceAll(strings.ReplaceAll(message.Text.String(), "\r", ""), "\n", "\n  ")
 			fmt.Fprintf(w, "\n%s, %s\n  %s\n", message.Role, message.Time.Local().Format("2006-01-02 15:04"), text)

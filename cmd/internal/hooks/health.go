@@ -59,6 +59,10 @@ func (s State) checkInstalls(h *Health, repo string) {
 			if !s.isInstalled(site) {
 				continue
 			}
+			if obstacle := site.Obstacle(); obstacle != "" {
+				h.problemf("%s has no hook: %s: %s; then run `%s`", a.Agent(), site.files()[0].Path, obstacle, site.installCommand())
+				continue
+			}
 			h.Installed = slices.Compact(append(h.Installed, a.Agent()))
 			if slices.ContainsFunc(s.PlanInstall([]Site{site}), func(c Change) bool { return c.Action == Add || c.Action == Update }) {
 				h.problemf("the hook in %s is incomplete or from another version: run `%s`", site.folder(), site.installCommand())

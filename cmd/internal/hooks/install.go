@@ -129,18 +129,40 @@ func (s State) isInstalled(site Site) bool {
 	})
 }
 
-// InstalledSince returns, for each agent that has the hook for the user or in repo, when it was last written.
+// InstalledSince returns, for each agent that has the hook for the user or in repo, when it got it.
 func (s State) InstalledSince(repo string) map[transcripts.Agent]time.Time {
+	record, _ := s.installs() // Health reports a damaged record.
 	since := map[transcripts.Agent]time.Time{}
 	for _, a := range s.agents {
 		for _, site := range []Site{{a, repo}, {a, ""}} {
-			if info, err := os.Stat(site.files()[0].Path); err == nil && s.isInstalled(site) {
-				since[a.Agent()] = info.ModTime()
+			if at := record.since(site); !at.IsZero() {
+				since[a.Agent()] = at
 			}
 		}
 	}
 	return since
 }
+
+// since returns when a site got the hook, or zero if it has none. A hook from a clone or an
+// earlier release has no recorded time, and goes by a file that nobody else writes.
+func (record *installs) since(site Site) time.Time {
+	files := site.files()
+	if !site.plan(files[0], nil, false).ours {
+		return time.Time{}
+	}
+	if at, recorded := record.Since[site.folder()]; recorded {
+		return at
+	}
+	for _, file := range files {
+		if info, err := os.Stat(file.Path); err == nil && !file.Shared && site.plan(file, nil, false).ours {
+			return info.ModTime()
+		}
+	}
+	return time.Time{}
+}
+
+// Obstacle says why the hook itself, which is the first of the files, cannot be written, if it cannot.
+func (s Site) Obstacle() string { return s.plan(s.files()[0], nil, true).Reason }
 
 // plan says how to put ours into a file, or take it out.
 func (s Site) plan(file agent.HookFile, empty []jsontext.Pointer, install bool) Change {
@@ -250,6 +272,8 @@ type installs struct {
 	Choices map[transcripts.Agent]Choice `json:"choices"`
 	// Sites holds the agent of each folder that has the hook.
 	Sites map[string]transcripts.Agent `json:"sites"`
+	// Since holds when each of those folders got it.
+	Since map[string]time.Time `json:"since,omitempty"`
 	// Made are the folders that did not exist before.
 	Made []string `json:"made"`
 	// Empty holds, for each shared file, what was empty before, and so must stay.
@@ -258,7 +282,10 @@ type installs struct {
 
 func (s State) installs() (installs, error) {
 	file := s.path("installs.json")
-	record := installs{Choices: map[transcripts.Agent]Choice{}, Sites: map[string]transcripts.Agent{}, Empty: map[string][]jsontext.Pointer{}}
+	record := installs{
+		Choices: map[transcripts.Agent]Choice{}, Sites: map[string]transcripts.Agent{},
+		Since: map[string]time.Time{}, Empty: map[string][]jsontext.Pointer{},
+	}
 	if err := readJSON(file, &record); err != nil {
 		return record, fmt.Errorf("read %s: %w; delete it and run `hmem-import hook install` again", file, err)
 	}
@@ -284,6 +311,7 @@ func (s State) Install(ctx context.Context, sites []Site, choice Choice) error {
 	}
 	for _, site := range sites {
 		record.Sites[site.folder()] = site.Name()
+		record.Since[site.folder()] = cmp.Or(record.since(site), time.Now())
 		if choice != (Choice{}) {
 			record.Choices[site.Name()] = choice
 		}
@@ -353,6 +381,7 @@ func (s State) Uninstall(ctx context.Context, sites []Site) error {
 func (record *installs) forget(sites []Site) {
 	for _, site := range sites {
 		delete(record.Sites, site.folder())
+		delete(record.Since, site.folder())
 		if !slices.Contains(slices.Collect(maps.Values(record.Sites)), site.Name()) {
 			delete(record.Choices, site.Name())
 		}

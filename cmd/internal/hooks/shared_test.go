@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/agent"
@@ -109,5 +110,27 @@ func TestAFileOfTwoAgentsGoesWithTheLast(t *testing.T) {
 	}
 	if must(t, state.Uninstall(t.Context(), sites[1:])); exists(skill) {
 		t.Error("the skill is left")
+	}
+}
+
+func TestLaterWritesDoNotMoveTheTimeOfInstalling(t *testing.T) {
+	state, sites, settings := sharingState(t)
+	must(t, state.Install(t.Context(), sites[:1], Choice{}))
+	installed, later := state.InstalledSince("")["one"], time.Now().Add(time.Hour)
+	must(t, os.Chtimes(settings, later, later))
+	must(t, state.Install(t.Context(), sites[:1], Choice{}))
+	if got := state.InstalledSince("")["one"]; installed.IsZero() || !got.Equal(installed) {
+		t.Errorf("installed at %v, then at %v", installed, got)
+	}
+
+	// Without a recorded time, our own file tells it, and installing again keeps it.
+	earlier := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
+	write(t, state.path("installs.json"), `{"choices":{},"sites":{},"made":[]}`)
+	for _, at := range []time.Time{earlier, later} {
+		must(t, os.Chtimes(sites[0].files()[1].Path, at, at))
+		if got := state.InstalledSince("")["one"]; !got.Equal(earlier) {
+			t.Errorf("installed at %v, want %v", got, earlier)
+		}
+		must(t, state.Install(t.Context(), sites[:1], Choice{}))
 	}
 }

@@ -1,6 +1,7 @@
 package histfile
 
 import (
+	"slices"
 	"strings"
 
 	"hmem-import/transcripts"
@@ -53,12 +54,26 @@ func Target(arguments jsonl.Value) string {
 	return ""
 }
 
-// FirstPrompt returns the first thing the user said, as the title of a session that has none.
-func FirstPrompt(records []transcripts.Record) string {
-	for i := range records {
-		if record := &records[i]; record.Kind == transcripts.User && !record.Subagent && record.Text != "" {
-			return record.Text
+// HasUnknownBlock reports whether content, which is a block or a list of them, has one that known does not accept.
+func HasUnknownBlock(content jsonl.Value, known func(block jsonl.Value) bool) bool {
+	if content.IsObject() {
+		return !known(content)
+	}
+	return content.IsArray() && slices.ContainsFunc(slices.Collect(content.All()), func(block jsonl.Value) bool { return !known(block) })
+}
+
+// HasPrompt reports whether the user starts a turn in any of the records.
+func HasPrompt(records []transcripts.Record) bool {
+	return slices.ContainsFunc(records, func(r transcripts.Record) bool { return r.Kind == transcripts.User && !r.InDialog })
+}
+
+// FirstPrompt returns the first thing the user said on the branch that ends at current,
+// as the title of a session that has none.
+func FirstPrompt(records []transcripts.Record, current int) (first string) {
+	for i := current; i >= 0 && i < len(records); i = records[i].Parent {
+		if r := &records[i]; r.Kind == transcripts.User && !r.Subagent && r.Text != "" && !strings.Contains(r.Text, transcripts.OwnPromptMarker) {
+			first = r.Text
 		}
 	}
-	return ""
+	return first
 }

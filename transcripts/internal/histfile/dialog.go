@@ -35,6 +35,21 @@ func Answer(question string, options []string, answers ...string) []transcripts.
 	return records
 }
 
+// SplitAnswer takes apart an answer that joins chosen options, and then any typed words, with commas.
+func SplitAnswer(options []string, answer string) []string {
+	answer = strings.TrimSpace(answer)
+	longest := ""
+	for _, option := range options {
+		if len(option) > len(longest) && strings.HasPrefix(answer+", ", option+", ") {
+			longest = option
+		}
+	}
+	if longest == "" {
+		return []string{answer}
+	}
+	return append([]string{longest}, SplitAnswer(options, strings.TrimPrefix(answer[len(longest):], ", "))...)
+}
+
 // Refusal returns the records of a reason that the user typed for saying no.
 func Refusal(reason string) []transcripts.Record {
 	return []transcripts.Record{{Kind: transcripts.Interruption}, {Kind: transcripts.User, Text: strings.TrimSpace(reason), InDialog: true}}
