@@ -2,7 +2,9 @@ package redact
 
 import (
 	"encoding/base64"
+	"encoding/binary"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -20,7 +22,7 @@ var stockPasswords = newWordSet("postgres postgresql mysql mariadb redis mongo r
 // nothing else gives them away. It lives in memory only. The zero value is empty.
 type Secrets struct {
 	// byEnding lists the values by their last bytes, since keys share their first.
-	byEnding map[string][]string
+	byEnding map[uint32][]string
 	// endings has a bit for the hash of each ending, which spares most lookups.
 	endings *[256]uint64
 }
@@ -47,6 +49,7 @@ func (k *Secrets) learn(found string) {
 		return
 	}
 	k.add(found)
+	k.add(strings.TrimRight(found, "!?.,;:)*")) // these may be the sentence's
 	// A URL, a header or a manifest encodes what a command gives as it is.
 	k.add(url.QueryEscape(found))
 	if plain, err := url.PathUnescape(found); err == nil {
@@ -65,28 +68,69 @@ func (k *Secrets) learn(found string) {
 	}
 }
 
-// learnPrivate takes the text, its lines, and each word that is no ordinary one.
+var (
+	// everydayWords have a capital without being anyone's name: they start sentences, or every project has them.
+	everydayWords = newWordSet("please note remember keep make tell send call check look need want some many most both each every other these those " +
+		"after before until since once next last first even like over into have were been could might shall them then thanks hello sorry actually " +
+		"client customer company name user account server host address phone email card project team " +
+		"json yaml toml html http https rest grpc uuid ascii todo readme changelog license makefile dockerfile agents claude package index main " +
+		"github linux docker python java javascript typescript md txt js ts go py yml")
+	year          = regexp.MustCompile(`^(19|20)\d\d$`)
+	groupedDigits = regexp.MustCompile(`\d+([ -]\d+)+|\d{12,}`)
+	fourDigits    = regexp.MustCompile(`\d{1,4}`)
+	// privateWords finds ever smaller parts: an address, its host, a name within that.
+	privateWords = []*regexp.Regexp{
+		regexp.MustCompile(`\S+`), regexp.MustCompile(`[\pL\pM\pN._-]+(['’]t\b)?`), regexp.MustCompile(`\p{Lu}[\pL\pM\pN]+(['’]t\b)?`),
+	}
+)
+
+// learnPrivate takes the text's secrets, its lines, its numbers, and each word that is no ordinary one.
 func (k *Secrets) learnPrivate(text string) {
 	for _, secret := range findSecrets(text) {
-		k.add(text[secret.from:secret.to])
+		k.learn(text[secret.from:secret.to])
 	}
 	for line := range strings.Lines(text) {
-		k.add(strings.Trim(line, " \t\n.\"'`"))
+		k.addInEachCase(strings.Trim(line, " \t\n.\"'`"))
 		if _, v, labelled := strings.Cut(strings.ReplaceAll(line, "=", ":"), ":"); labelled {
-			k.add(strings.Trim(line[len(line)-len(v):], " \t\n.,;\"'`"))
+			k.addInEachCase(strings.Trim(line[len(line)-len(v):], " \t\n.,;\"'`"))
 		}
-		startsSentence := true
-		for field := range strings.FieldsSeq(line) {
-			w := strings.Trim(field, ".,;:?()[]{}\"'`")
-			_, first := utf8.DecodeRuneInString(w)
-			if !startsSentence {
-				first = 0 // a capital now marks a name
-			}
-			if strings.ContainsFunc(strings.TrimRight(w[first:], "!"), func(r rune) bool { return !unicode.IsLower(r) && r != '\'' && r != '’' }) {
-				k.add(w)
-			}
-			startsSentence = strings.ContainsAny(field[len(field)-1:], ".?!")
+	}
+	for _, number := range groupedDigits.FindAllString(text, -1) {
+		groups := strings.Fields(strings.ReplaceAll(number, "-", " "))
+		for _, gap := range []string{"", " ", "-"} {
+			k.add(strings.Join(groups, gap))
+			k.add(strings.Join(fourDigits.FindAllString(strings.Join(groups, ""), -1), gap))
 		}
+	}
+	for _, words := range privateWords {
+		for _, w := range words.FindAllString(text, -1) {
+			if w = strings.TrimFunc(w, isPunctuation); !isEveryday(w) {
+				k.addInEachCase(w)
+			}
+		}
+	}
+}
+
+func isPunctuation(r rune) bool { return !unicode.In(r, unicode.L, unicode.M, unicode.N) }
+
+// isEveryday reports whether a word of a private block gives nothing away by itself.
+func isEveryday(w string) bool {
+	if i := strings.IndexAny(w, "'’"); i > 1 {
+		if w = w[:i]; len(w) < 8 && strings.HasSuffix(w, "n") && functionWords.has(w[:len(w)-1]) {
+			return true // doesn't
+		}
+	}
+	return !strings.ContainsFunc(w, func(r rune) bool { return !unicode.IsLower(r) }) || year.MatchString(w) ||
+		!slices.ContainsFunc(strings.Split(w, "."), func(part string) bool {
+			return !everydayWords.has(part) && !functionWords.has(part) && !commonWords.has(part)
+		})
+}
+
+func (k *Secrets) addInEachCase(v string) {
+	small := strings.ToLower(v)
+	_, first := utf8.DecodeRuneInString(small)
+	for _, spelling := range []string{v, small, strings.ToUpper(v), strings.ToUpper(small[:first]) + small[first:]} {
+		k.add(spelling)
 	}
 }
 
@@ -106,18 +150,23 @@ func decodeText(encoded string) (string, bool) {
 	return string(decoded), err == nil && len(decoded) >= minRepeated && printable.all(string(decoded))
 }
 
+// add drops backslashes, as findAll does, so that a value is found however a shell or a string escapes it.
 func (k *Secrets) add(v string) {
+	v = strings.ReplaceAll(v, `\`, "")
 	if len(v) < minRepeated || strings.Contains(placeholder, v) || strings.Contains(v, placeholder) || !alnum.any(v) && printable.all(v) ||
-		commonWords.has(v) || credentialWords.has(v) || stockPasswords.has(v) || slices.Contains(k.byEnding[v[len(v)-minRepeated:]], v) {
+		commonWords.has(v) || credentialWords.has(v) || stockPasswords.has(v) {
+		return
+	}
+	ending := binary.BigEndian.Uint32([]byte(v[len(v)-minRepeated:]))
+	if slices.Contains(k.byEnding[ending], v) {
 		return
 	}
 	if k.byEnding == nil {
-		k.byEnding, k.endings = map[string][]string{}, new([256]uint64)
+		k.byEnding, k.endings = map[uint32][]string{}, new([256]uint64)
 	}
 	v = strings.Clone(v) // or it would keep its whole message alive
-	ending := v[len(v)-minRepeated:]
 	k.byEnding[ending] = append(k.byEnding[ending], v)
-	hash := endingHash(uint32(ending[0])<<24 | uint32(ending[1])<<16 | uint32(ending[2])<<8 | uint32(ending[3]))
+	hash := endingHash(ending)
 	k.endings[hash/64] |= 1 << (hash % 64)
 }
 
@@ -130,18 +179,32 @@ func (k *Secrets) findAll(s string) (found []span) {
 	}
 	var ending uint32
 	for i := range len(s) {
-		ending = ending<<8 | uint32(s[i])
-		if hash := endingHash(ending); k.endings[hash/64]&(1<<(hash%64)) == 0 || i+1 < minRepeated {
+		if s[i] == '\\' {
 			continue
 		}
-		for _, v := range k.byEnding[s[i+1-minRepeated:i+1]] {
-			from := i + 1 - len(v)
+		ending = ending<<8 | uint32(s[i])
+		if hash := endingHash(ending); k.endings[hash/64]&(1<<(hash%64)) == 0 {
+			continue
+		}
+		for _, v := range k.byEnding[ending] {
+			from := startOfSuffix(s[:i+1], v)
 			// A word or a short value may be part of another word by chance.
 			isDistinct := len(v) >= 8 && !lower.all(v) && !digit.all(v)
-			if strings.HasSuffix(s[:i+1], v) && (isDistinct || startsWord(s, from) && !alnum[byteAt(s, i+1)]) {
+			if from >= 0 && (isDistinct || startsWord(s, from) && !alnum[byteAt(s, i+1)]) {
 				found = append(found, span{from, i + 1})
 			}
 		}
 	}
 	return found
+}
+
+// startOfSuffix returns where v starts if s, less its backslashes, ends in it, and otherwise -1.
+func startOfSuffix(s, v string) int {
+	for i := len(v) - 1; i >= 0; i-- {
+		if s = strings.TrimRight(s, `\`); s == "" || s[len(s)-1] != v[i] {
+			return -1
+		}
+		s = s[:len(s)-1]
+	}
+	return len(s)
 }

@@ -12,6 +12,8 @@ var (
 		"base utf oauth tls ssl http ipv pkcs rfc iso cve int uint float varchar fido wpa ntlm " +
 		"python node postgres mysql sqlite psycopg ec auth web log v k x")
 	hashers = newWordSet("argon bcrypt scrypt yescrypt pbkdf scram")
+	// spelledTerms do not come apart into a term and its number.
+	spelledTerms = newWordSet("oauth1 oauth2 oauth2.0 oauth2.1 ipv4 ipv6 i18n l10n g11n a11y o11y k8s e2e")
 	// measures follow a number, or end a description such as user-supplied.
 	measures = newWordSet("bit bits byte bytes char chars character characters digit digits word words factor ms px min kb mb gb st nd rd th fa " +
 		"based only safe free sensitive insensitive specific side time long")
@@ -34,6 +36,8 @@ func isTerm(text string) bool {
 	}
 	words := splitWords(text)
 	switch _, second, _ := strings.Cut(text, "-"); {
+	case spelledTerms.has(text):
+		return true
 	case len(words) == 0:
 		return strings.ContainsAny(text, "-+") && len(text) <= 6 // 8-64, 12+
 	case len(words) == 1 && digit[text[0]] && longestRun(digit, text) <= 4 && strings.HasSuffix(strings.ToLower(text), words[0]) && measures.has(words[0]),
