@@ -2,6 +2,7 @@ package bank
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -125,15 +126,18 @@ func (r *Router) excluded(session transcripts.Placed, preferences Preferences) (
 // minIDPart is the shortest part of an id that excludes a session.
 const minIDPart = 6
 
+// agentPrefix is what stands before the id in "pi:41bc9e02" or "pi 41bc9e02".
+var agentPrefix = regexp.MustCompile(`(?i)^\s*([a-z][a-z-]*[:/ ]+)+\b`)
+
 // excludedID takes an id, a part of one, or a text that holds one, such as the
 // name of a session's file or of its document.
 func excludedID(entries []string, ids ...string) (reason string, tooShort error) {
 	for _, entry := range entries {
-		part := plainID(entry)
+		whole, part := plainID(entry), plainID(agentPrefix.ReplaceAllString(entry, ""))
 		for _, id := range ids {
 			switch isPart := strings.Contains(id, part); {
-			case id == "" || part == "":
-			case id == part, isPart && len(part) >= minIDPart, len(id) >= minIDPart && strings.Contains(part, id):
+			case id == "" || whole == "":
+			case id == whole, id == part, isPart && len(part) >= minIDPart, len(id) >= minIDPart && strings.Contains(whole, id):
 				return fmt.Sprintf("excluded by %q in exclude.sessions", entry), nil
 			case isPart:
 				tooShort = fmt.Errorf("%q in exclude.sessions may mean several sessions: give at least %d letters and digits of the id", entry, minIDPart)

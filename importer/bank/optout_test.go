@@ -47,10 +47,12 @@ func TestExclusions(t *testing.T) {
 			{ExcludeSessions: []string{piSession.ID}}, {ExcludeSessions: []string{"8576faac"}}, {ExcludeSessions: []string{"parent"}},
 			{ExcludeSessions: []string{strings.ToUpper(piSession.ID)}}, {ExcludeSessions: []string{" 8576FAAC* "}}, {ExcludeSessions: []string{piSession.Path}},
 			{ExcludeSessions: []string{strings.ReplaceAll(piSession.ID, "-", "")}}, {ExcludeSessions: []string{"hmem:pi:" + piSession.ID + ":20260302"}},
+			{ExcludeSessions: []string{"pi:8576faac"}}, {ExcludeSessions: []string{"Pi 8576faac…"}}, {ExcludeSessions: []string{"hmem:pi:8576faac"}},
+			{ExcludePaths: []string{ledger + "/docs/**"}}, {ExcludePaths: []string{"~/link/docs/*"}},
 			{ExcludePaths: []string{"~/SRC"}}, {ExcludePaths: []string{"/**/ledger"}},
 		},
 		false: {
-			{ExcludePaths: []string{"~/src/led", ledger + "/web", "~/other/*", ""}}, {ExcludeSessions: []string{"zz", "", "*", copilotSession.ID}},
+			{ExcludePaths: []string{"~/src/led", ledger + "/web", "~/other/*", ""}}, {ExcludeSessions: []string{"zz", "", "*", "pi:", "pi:0badc0de", copilotSession.ID}},
 		},
 	} {
 		for _, preferences := range cases {

@@ -80,12 +80,13 @@ func (p *Pattern) covers(dir string) bool {
 	if p.folder != nil && filepath.IsAbs(dir) && exists(dir) {
 		return p.isAtOrAbove(filepath.Clean(dir)) || p.isAtOrAbove(RealPath(dir))
 	}
-	folded := fold(cleanForeign(dir))
+	// Asking for a nameless child lets "dir/*" and "dir/**" cover dir itself.
+	child := strings.TrimSuffix(fold(cleanForeign(dir)), "/") + "/\x00"
 	return slices.ContainsFunc(p.globs, func(glob string) bool {
 		if strings.HasPrefix(glob, "/**/") {
 			glob = glob[1:] // also on a drive
 		}
-		return doublestar.MatchUnvalidated(glob+"/**", folded)
+		return doublestar.MatchUnvalidated(glob+"/**", child)
 	})
 }
 

@@ -28,6 +28,7 @@ func TestAPatternCoversAFolderInAnySpelling(t *testing.T) {
 		api: {
 			"~/Clients", "~/Clients/", "~/clients", "~/c", "~/c/*", "~/c/café", "~/Clients/cafe\u0301", "~/c/CAFE\u0301/api",
 			"/**/api", "~/**/café", "~/**/café/**", "~/*/*/api", "~/{Clients,other}", "~/open/../Clients", "~", "/",
+			api + "/**", api + "/*", api + "/**/*", "~/c/*/api/**", "/**/api/**", "~/{open,Clients/café/api/**}",
 		},
 		api + "/deleted":          {"~/c", "~/clients", "~/c/*/api/deleted", "/**/deleted"},
 		"~/CLIENTS/gone":          {"~/Clients"},
@@ -43,7 +44,7 @@ func TestAPatternCoversAFolderInAnySpelling(t *testing.T) {
 		}
 	}
 	for dir, patterns := range map[string][]string{
-		api:      {"", "~/Client", "~/open", "~/*/api", "/**/ap", "~/Clients/cafe", api + "/web", "~/[", "~/links/*"},
+		api:      {"", "~/Client", "~/open", "~/*/api", "/**/ap", "~/Clients/cafe", api + "/web", "~/[", "~/links/*", api + "/*-private", api + "/*/*", api + "/web/**"},
 		"~/Twin": {"~/twin"},
 	} {
 		for _, pattern := range patterns {
