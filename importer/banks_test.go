@@ -17,12 +17,12 @@ import (
 	"hmem-import/transcripts/redact"
 )
 
-// checkout makes a repository named "shop". With no remote it has no origin.
-func checkout(t *testing.T, remote string) string {
+// checkout makes a repository named "shop". Its remotes are an origin and, after a space, an upstream.
+func checkout(t *testing.T, remotes string) string {
 	t.Helper()
 	dir, config := filepath.Join(t.TempDir(), "shop"), ""
-	if remote != "" {
-		config = "[remote \"origin\"]\nurl = https://git.example/" + remote + "\n"
+	for i, remote := range strings.Fields(remotes) {
+		config += "[remote \"" + []string{"origin", "upstream"}[i] + "\"]\nurl = https://git.example/" + remote + "\n"
 	}
 	if err := os.MkdirAll(dir+"/.git", 0o700); err != nil {
 		t.Fatal(err)
@@ -43,6 +43,7 @@ func TestForgettingAProjectDeletesOnlyWhatIsShownToBeItsOwn(t *testing.T) {
 		{"only the first has a remote", "a/shop", "", []string{"first"}, false},
 		{"only the second has a remote", "", "b/shop", []string{"first"}, true},
 		{"neither has a remote", "", "", []string{"first"}, true},
+		{"each is a remote of the other", "a/shop b/shop", "b/shop a/shop", []string{"first"}, true},
 		{"another clone", "a/shop", "a/shop.git", nil, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"hmem-import/importer/hindsight"
 	"hmem-import/manifest"
@@ -111,6 +112,8 @@ type origin int
 const (
 	unknownRepository origin = iota
 	thisRepository
+	// relatedRepository is a remote other than the origin: enough to share a bank, but not to delete.
+	relatedRepository
 	otherRepository
 )
 
@@ -123,8 +126,10 @@ func (s *remoteState) originOf(id string, own project.Project) origin {
 	switch remote := s.repositoryOf(id); {
 	case remote == "" || own.Guessed():
 		return unknownRepository
-	case own.Matches(remote):
+	case strings.EqualFold(remote, own.Remote):
 		return thisRepository
+	case own.Matches(remote):
+		return relatedRepository
 	}
 	return otherRepository
 }
@@ -172,7 +177,7 @@ func (s *remoteState) usedOnlyBy(own project.Project, documents []*manifest.Docu
 	other := ""
 	for _, remote := range slices.Sorted(maps.Keys(byRepository)) {
 		switch s.originOf(byRepository[remote], own) {
-		case thisRepository:
+		case thisRepository, relatedRepository:
 			return ""
 		case otherRepository:
 			other = remote
