@@ -109,6 +109,9 @@ func (i *Item) Ticks() []inbox.Choice {
 
 // Listing is the inbox as a method left it.
 type Listing struct {
+	// WithdrawalDue tells a reader that withdrawn text is stored, which [Inbox.Append] would take out.
+	WithdrawalDue bool
+
 	Path string
 	// Items are the open entries of every project, best first.
 	Items []Item
@@ -192,7 +195,7 @@ func (b *Inbox) Append(ctx context.Context, ids ...string) (added []string, err 
 	}
 	defer unlock()
 	tx, err := b.open(ctx, true)
-	if err == nil && slices.ContainsFunc(tx.all, func(t *trackedEntry) bool { return t.cleared }) {
+	if err == nil && tx.withdrawalDue {
 		if _, err := b.rewriteLocked(ctx, func(*inboxTx) error { return nil }); err != nil {
 			return nil, err
 		}

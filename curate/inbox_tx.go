@@ -35,6 +35,8 @@ type inboxTx struct {
 	wordings     map[redact.Text][]manifest.Wording
 	taken, roots map[string]bool
 
+	withdrawalDue bool // withdrawn text is still stored
+
 	replayed []string // ids of the entries whose edits were made again
 	notices  []string
 	problems []inbox.Problem

@@ -32,8 +32,9 @@ func (b *Inbox) isOptedOut(session transcripts.Identity, root, path string) bool
 }
 
 // withdrawFromManifest applies today's opt-outs and patterns to the stored evidence.
+// A transaction that cannot rewrite the file only notes that this is due.
 func (tx *inboxTx) withdrawFromManifest(ctx context.Context) error {
-	if tx.manifestCleared || tx.readOnly || tx.Manifest.Mode() == manifest.ReadOnly {
+	if tx.manifestCleared || tx.readOnly {
 		return nil
 	}
 	sessions, err := tx.Manifest.SessionsWithText(ctx)
@@ -47,11 +48,18 @@ func (tx *inboxTx) withdrawFromManifest(ctx context.Context) error {
 		if tx.isOptedOut(s.Identity, s.Project, s.Path) {
 			optedOut = append(optedOut, s.Identity)
 		}
-		if proj := tx.projectAt(s.Project); proj.err == nil && s.Redactor != "" && s.Redactor != proj.settings.Redactor.Version() && !redacted[s.Project] {
+		if proj := tx.projectAt(s.Project); proj.err == nil && s.Redactor != "" && s.Redactor != proj.settings.Redactor.Version() {
 			redacted[s.Project] = true
-			if err := tx.Manifest.RedactEvidence(ctx, s.Project, proj.settings.Redactor); err != nil {
-				return err
-			}
+		}
+	}
+	if tx.Manifest.Mode() == manifest.ReadOnly || tx.appendOnly {
+		tx.withdrawalDue = len(optedOut)+len(redacted) > 0
+		tx.manifestCleared = !tx.withdrawalDue
+		return nil
+	}
+	for root := range redacted {
+		if err := tx.Manifest.RedactEvidence(ctx, root, tx.projectAt(root).settings.Redactor); err != nil {
+			return err
 		}
 	}
 	err = tx.Manifest.WithdrawSessions(ctx, optedOut)
@@ -69,6 +77,11 @@ func (tx *inboxTx) withdraw(ctx context.Context) error {
 	for i, w := range withdrawals {
 		ids[i] = w.Candidate
 	}
+	for _, p := range tx.journal {
+		if tx.isUndoneWithSecret(p) {
+			ids, withdrawals = append(ids, p.Candidate), slices.Insert(withdrawals, 0, manifest.Withdrawal{Candidate: p.Candidate})
+		}
+	}
 	if err := tx.load(ctx, ids...); err != nil {
 		return err
 	}
@@ -85,6 +98,7 @@ func (tx *inboxTx) withdraw(ctx context.Context) error {
 		if tx.redact(t); lostEvidence[t.ID] || len(t.Evidence) < before {
 			tx.followEvidence(t)
 		}
+		tx.withdrawalDue = tx.withdrawalDue || t.cleared
 		if listed && t.State == manifest.CandidateWithdrawn {
 			gone = append(gone, t.ID)
 		}
@@ -100,6 +114,22 @@ func (tx *inboxTx) withdraw(ctx context.Context) error {
 		tx.noticef("Taken out of the inbox, since what you said has been opted out or edited: %s.", shortList(gone))
 	}
 	return nil
+}
+
+func (tx *inboxTx) isUndoneWithSecret(p *manifest.Promotion) bool {
+	return p.State == manifest.PromotionUndone && tx.projectAt(p.Project).settings.Redactor.Redact(p.Text.String()) != p.Text
+}
+
+// withdrawUndone completes a withdrawal that had to spare a rule while it was promoted.
+func (tx *inboxTx) withdrawUndone(t *trackedEntry, rows []*manifest.Promotion) {
+	t.cleared = t.cleared || slices.ContainsFunc(rows, tx.isUndoneWithSecret)
+	if tx.redact(t); t.hasLostItsSource() {
+		tx.followEvidence(t)
+	}
+}
+
+func (t *trackedEntry) hasLostItsSource() bool {
+	return t.FromHistory() && !slices.ContainsFunc(t.Evidence, func(e manifest.Evidence) bool { return e.Wording == t.FirstText })
 }
 
 // redact applies today's patterns to an entry. A secret that the user has typed into
@@ -135,7 +165,7 @@ func (tx *inboxTx) redact(t *trackedEntry) {
 // worded or promoted is their own, and stays.
 func (tx *inboxTx) followEvidence(t *trackedEntry) {
 	t.cleared = true
-	if !t.FromHistory() || slices.ContainsFunc(t.Evidence, func(e manifest.Evidence) bool { return e.Wording == t.FirstText }) {
+	if !t.hasLostItsSource() {
 		return
 	}
 	t.record.Edits = nil

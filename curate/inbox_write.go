@@ -256,7 +256,7 @@ func (tx *inboxTx) appendToFile(data []byte) error {
 }
 
 func (tx *inboxTx) listing() *Listing {
-	listing := &Listing{Path: tx.Path, Problems: tx.problems, Notices: tx.notices}
+	listing := &Listing{WithdrawalDue: tx.withdrawalDue, Path: tx.Path, Problems: tx.problems, Notices: tx.notices}
 	slices.SortStableFunc(listing.Problems, func(a, b inbox.Problem) int { return a.Line - b.Line })
 	open := slices.DeleteFunc(slices.Clone(tx.all), func(t *trackedEntry) bool { return t.State != manifest.CandidateListed })
 	slices.SortStableFunc(open, func(a, b *trackedEntry) int { return cmp.Compare(b.Rank, a.Rank) })

@@ -110,6 +110,7 @@ func (r *promoter) undo(ctx context.Context, target undoTarget) PlannedEntry {
 			t.untick(from)
 		}
 		r.followWrittenRules()
+		r.withdrawUndone(t, rows)
 	}
 	return entry
 }

@@ -143,7 +143,7 @@ func (a *App) noticeLine(ctx context.Context) (string, error) {
 	}
 	var parts []string
 	// A fault here fails the worker too, and so shows below.
-	if entries, _ := a.openEntries(ctx); len(entries) > 0 {
+	if entries, _ := a.entriesForHook(ctx); len(entries) > 0 {
 		parts = append(parts, Count(len(entries), "memory candidate")+" waiting: /memory-review")
 	}
 	health, err := a.hookHealth()
@@ -151,6 +151,24 @@ func (a *App) noticeLine(ctx context.Context) (string, error) {
 		parts = append(parts, "the quit hook failed for "+Count(health.Failed, "session")+": hmem-import status")
 	}
 	return strings.Join(parts, "; "), err
+}
+
+// entriesForHook is openEntries, and writes only if withdrawn text has to go.
+func (a *App) entriesForHook(ctx context.Context) ([]EntryJSON, error) {
+	report, err := a.listInbox(ctx, manifest.ReadOnly, false)
+	if err != nil {
+		return nil, err
+	}
+	if report.withdrawalDue {
+		box, err := a.inbox(ctx, manifest.ReadWrite)
+		if err == nil {
+			_, err = box.Append(ctx)
+		}
+		if err != nil {
+			a.warnf("withdrawn text is still in the inbox: %v", err)
+		}
+	}
+	return report.Candidates, nil
 }
 
 func formatterOf(name transcripts.Agent) (agent.HookFormatter, bool) {
@@ -171,7 +189,7 @@ func (a *App) HookCandidates(ctx context.Context, caller transcripts.Agent, with
 	if hooks.InsideWorker() {
 		return "", nil
 	}
-	entries, err := a.openEntries(ctx)
+	entries, err := a.entriesForHook(ctx)
 	if err != nil {
 		return "", err
 	}

@@ -130,10 +130,12 @@ type InboxReport struct {
 	Elsewhere int `json:"-"`
 	// Wordings are those of the entries that Reject took out, by id.
 	Wordings map[string]redact.Text `json:"-"`
+
+	withdrawalDue bool
 }
 
 func inboxReport(listing *curate.Listing, items []curate.Item) *InboxReport {
-	return &InboxReport{
+	return &InboxReport{withdrawalDue: listing.WithdrawalDue,
 		Candidates: entriesJSON(items), Problems: listing.Problems, Inbox: listing.Path,
 		Notices: listing.Notices, Elsewhere: len(listing.Items) - len(items),
 	}
