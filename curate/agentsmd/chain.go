@@ -31,6 +31,8 @@ type File struct {
 	// Paths are the patterns, if any, to which the file is limited. The agent then
 	// loads it only when it works on such a path.
 	Paths string
+	// Scopable says that it is a kind of file that can be so limited.
+	Scopable bool
 	// ImportedBy is the file whose @path imports lead to this one, if the agent
 	// does not load it by itself.
 	ImportedBy string
@@ -48,7 +50,8 @@ func chainOn(disk agent.Files, a agent.Agent, dir string) []File {
 	c := chain{disk: disk}
 	for i, path := range slices.Concat(wanted.Global, wanted.Project) {
 		if file := c.add(File{Path: path, Global: i < len(wanted.Global)}); file != nil && wanted.ScopeKey != nil {
-			file.Paths = c.pathsOf(*file, wanted.ScopeKey(path))
+			key := wanted.ScopeKey(path)
+			file.Paths, file.Scopable = c.pathsOf(*file, key), key != ""
 		}
 	}
 	for _, file := range slices.Clone(c.files) {

@@ -28,9 +28,9 @@ type Rule struct {
 	Scope string
 	// Bullet says that it is a list item.
 	Bullet bool
-	// Global, Agents, Paths and ImportedBy say who loads the file, and when; see [File].
+	// Global, Scopable, Agents, Paths and ImportedBy say who loads the file, and when; see [File].
 	// Only [InForce] sets them.
-	Global            bool
+	Global, Scopable  bool
 	Agents            []string
 	Paths, ImportedBy string
 
@@ -60,6 +60,7 @@ func InForce(agents agent.List, dir string) ([]Rule, error) {
 		errs = append(errs, err)
 		for _, rule := range rules {
 			rule.Global, rule.Agents, rule.Paths, rule.ImportedBy = file.Global, loadedBy[file.Real], file.Paths, file.ImportedBy
+			rule.Scopable = file.Scopable
 			if file.Paths != "" {
 				rule.Scope = strings.TrimSpace("In files matching `" + file.Paths + "`\n" + rule.Scope)
 			}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"hmem-import/curate/internal/compare"
 	"hmem-import/manifest"
@@ -75,7 +74,7 @@ func sameScope(a, b *Rule) bool {
 func reach(rule *Rule) string {
 	dir := filepath.Dir(cmp.Or(rule.source.ImportedBy, rule.File))
 	switch {
-	case strings.HasSuffix(rule.File, ".instructions.md") || strings.Contains(filepath.ToSlash(rule.File), "/.claude/rules/"):
+	case rule.source.Scopable:
 		return rule.File
 	case rule.Global:
 		return ""

@@ -49,7 +49,7 @@ func (o Options) program() string { return cmp.Or(o.Command, o.Extractor) }
 type Client struct {
 	opts    Options
 	backend agent.Model
-	to      agent.Destination
+	to      agent.Provider
 }
 
 var _ Model = (*Client)(nil)
@@ -74,7 +74,7 @@ func New(agents agent.List, opts Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if client.to, err = client.backend.Destination(); err != nil {
+	if client.to, err = client.backend.Provider(); err != nil {
 		return nil, fmt.Errorf("%s: %w: %w", opts.Extractor, agent.ErrUnusable, err)
 	}
 	return client, nil

@@ -119,7 +119,7 @@ func writeHome(t *testing.T, name, text string) {
 	}
 }
 
-func TestTheDestinationIsReadFromTheAgentsSettings(t *testing.T) {
+func TestTheProviderIsReadFromTheAgentsSettings(t *testing.T) {
 	const piDefault = `{"defaultProvider": "home", "defaultModel": "org/small"}`
 	for _, c := range []struct {
 		extractor, model string
@@ -156,7 +156,7 @@ func TestTheDestinationIsReadFromTheAgentsSettings(t *testing.T) {
 			if !errors.Is(err, agent.ErrUnusable) || strings.HasPrefix(c.want, "provider") || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("%+v: %v", c, err)
 			}
-		} else if to := client.Destination(); to.String() != c.want || to.IsOllama() != c.ollama {
+		} else if to := client.Provider(); to.String() != c.want || to.IsOllama() != c.ollama {
 			t.Errorf("%+v: got %s, Ollama %t", c, to, to.IsOllama())
 		}
 	}

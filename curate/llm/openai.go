@@ -50,7 +50,7 @@ func newOpenAI(opts Options) (*openAI, error) {
 	return &openAI{opts: opts, endpoint: base.JoinPath("chat", "completions"), client: client}, nil
 }
 
-func (o *openAI) Destination() (agent.Destination, error) {
+func (o *openAI) Provider() (agent.Provider, error) {
 	return agent.ServerAt(o.opts.BaseURL, o.opts.Model), nil
 }
 
@@ -65,7 +65,7 @@ type chatRequest struct {
 	ReasoningEffort string        `json:"reasoning_effort,omitempty"`
 }
 
-func (o *openAI) Ask(ctx context.Context, to agent.Destination, instructions, input string) (string, error) {
+func (o *openAI) Ask(ctx context.Context, to agent.Provider, instructions, input string) (string, error) {
 	body, err := json.Marshal(chatRequest{
 		Model:           to.Model,
 		Messages:        []chatMessage{{"system", instructions}, {"user", input}},

@@ -19,17 +19,17 @@ type ModelOptions struct {
 
 // A Model carries prompts to a language model. It is safe for concurrent use.
 type Model interface {
-	// Destination reads from the options and the agent's settings where calls go. The
+	// Provider reads from the options and the agent's settings where calls go. The
 	// user agrees to that provider, so an agent that names none is never offered.
-	Destination() (Destination, error)
+	Provider() (Provider, error)
 	// Ask runs the agent once, without tools, hooks or a saved session, and must reach
 	// no other provider than to's. It returns soon after ctx ends.
-	Ask(ctx context.Context, to Destination, instructions, input string) (string, error)
+	Ask(ctx context.Context, to Provider, instructions, input string) (string, error)
 }
 
 // A Locator is a [Model] whose program can be asked which model it would use.
 type Locator interface {
-	Locate(ctx context.Context, to Destination) (Destination, error)
+	Locate(ctx context.Context, to Provider) (Provider, error)
 }
 
 // A ProjectChecker is a [Model] whose provider a project's file can choose.
@@ -38,18 +38,18 @@ type ProjectChecker interface {
 	Objection(checkout, provider string) (file string, err error)
 }
 
-// A Destination is where a model's calls go. An empty field is not known, and is left to the agent.
-type Destination struct {
-	Provider string `json:"provider"`
-	Model    string `json:"model,omitempty"`
+// A Provider is where a model's calls go. An empty field is not known, and is left to the agent.
+type Provider struct {
+	Name  string `json:"provider"`
+	Model string `json:"model,omitempty"`
 	// Address has no password and no query.
 	Address string `json:"address,omitempty"`
 }
 
 // ServerAt describes a provider that has no name but its address.
-func ServerAt(address, model string) Destination {
+func ServerAt(address, model string) Provider {
 	address = WithoutSecrets(address)
-	return Destination{Provider: address, Model: model, Address: address}
+	return Provider{Name: address, Model: model, Address: address}
 }
 
 // WithoutSecrets drops the login and the query from an address.
@@ -61,21 +61,21 @@ func WithoutSecrets(address string) string {
 	return server.Scheme + "://" + server.Host + strings.TrimRight(server.Path, "/")
 }
 
-func (d Destination) String() string {
-	provider := cmp.Or(d.Provider, "chosen by the agent")
-	if d.Address != "" && d.Address != d.Provider {
-		provider += " at " + d.Address
+func (p Provider) String() string {
+	provider := cmp.Or(p.Name, "chosen by the agent")
+	if p.Address != "" && p.Address != p.Name {
+		provider += " at " + p.Address
 	}
-	return fmt.Sprintf("provider %s, model %s", provider, cmp.Or(d.Model, "its default"))
+	return fmt.Sprintf("provider %s, model %s", provider, cmp.Or(p.Model, "its default"))
 }
 
-// SameProvider reports whether both reach the same party.
-func (d Destination) SameProvider(other Destination) bool {
-	return d.Provider == other.Provider && d.Address == other.Address
+// SameParty reports whether both reach the same party.
+func (p Provider) SameParty(other Provider) bool {
+	return p.Name == other.Name && p.Address == other.Address
 }
 
 // IsOllama goes by the provider's name, or by Ollama's usual port.
-func (d Destination) IsOllama() bool {
-	server, err := url.Parse(d.Address)
-	return err == nil && server.Port() == "11434" || strings.EqualFold(d.Provider, "ollama")
+func (p Provider) IsOllama() bool {
+	server, err := url.Parse(p.Address)
+	return err == nil && server.Port() == "11434" || strings.EqualFold(p.Name, "ollama")
 }

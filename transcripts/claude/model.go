@@ -33,46 +33,46 @@ type model struct{ opts agent.ModelOptions }
 
 func (source) Model(options agent.ModelOptions) agent.Model { return model{opts: options} }
 
-func (m model) Destination() (agent.Destination, error) { return m.destination("") }
+func (m model) Provider() (agent.Provider, error) { return m.providerFor("") }
 
-func (m model) destination(projectFile string) (agent.Destination, error) {
+func (m model) providerFor(projectFile string) (agent.Provider, error) {
 	found, err := readSettings(projectFile)
 	if err != nil {
-		return agent.Destination{}, err
+		return agent.Provider{}, err
 	}
-	to := agent.Destination{Model: cmp.Or(m.opts.Model, found.variable("ANTHROPIC_MODEL"), found.Model)}
+	to := agent.Provider{Model: cmp.Or(m.opts.Model, found.variable("ANTHROPIC_MODEL"), found.Model)}
 	variable := "ANTHROPIC_BASE_URL"
 	for _, cloud := range clouds {
 		if !slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(strings.TrimSpace(found.variable("CLAUDE_CODE_USE_"+cloud.name)))) {
 			continue
 		}
-		if to.Provider != "" {
-			return agent.Destination{}, fmt.Errorf("both %s and %s are chosen: unset one of the CLAUDE_CODE_USE_ variables", to.Provider, cloud.provider)
+		if to.Name != "" {
+			return agent.Provider{}, fmt.Errorf("both %s and %s are chosen: unset one of the CLAUDE_CODE_USE_ variables", to.Name, cloud.provider)
 		}
-		to.Provider, variable = cloud.provider, cloud.address
+		to.Name, variable = cloud.provider, cloud.address
 	}
 	address := found.variable(variable)
 	if to.Address = agent.WithoutSecrets(address); to.Address == "" && address != "" {
-		return agent.Destination{}, fmt.Errorf("%s is not an address: correct or unset it", variable)
+		return agent.Provider{}, fmt.Errorf("%s is not an address: correct or unset it", variable)
 	}
-	to.Provider = cmp.Or(to.Provider, to.Address, "Anthropic")
+	to.Name = cmp.Or(to.Name, to.Address, "Anthropic")
 	return to, nil
 }
 
 func (m model) Objection(checkout, _ string) (string, error) {
-	usual, err := m.Destination()
+	usual, err := m.Provider()
 	for _, file := range agent.Join(filepath.Join(checkout, ".claude"), "settings.local.json", "settings.json") {
-		if there, thereErr := m.destination(file); cmp.Or(err, thereErr) != nil {
+		if there, thereErr := m.providerFor(file); cmp.Or(err, thereErr) != nil {
 			return "", cmp.Or(err, thereErr)
-		} else if !there.SameProvider(usual) {
+		} else if !there.SameParty(usual) {
 			return file, nil
 		}
 	}
 	return "", nil
 }
 
-func (m model) Ask(ctx context.Context, to agent.Destination, instructions, input string) (string, error) {
-	if now, err := m.Destination(); err != nil || !now.SameProvider(to) {
+func (m model) Ask(ctx context.Context, to agent.Provider, instructions, input string) (string, error) {
+	if now, err := m.Provider(); err != nil || !now.SameParty(to) {
 		return "", fmt.Errorf("%w: %w", agent.ErrUnusable, cmp.Or(err, fmt.Errorf("its settings now choose %s: run distill again", now)))
 	}
 	return agent.InScratchDir(func(dir string) (string, error) {
@@ -94,7 +94,7 @@ func (m model) Ask(ctx context.Context, to agent.Destination, instructions, inpu
 	})
 }
 
-func workerVariables(to agent.Destination) map[string]string {
+func workerVariables(to agent.Provider) map[string]string {
 	variables := map[string]string{
 		// Otherwise each @path in the history sends that file along, unredacted.
 		"CLAUDE_CODE_DISABLE_ATTACHMENTS":          "1",

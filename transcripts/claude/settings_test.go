@@ -49,13 +49,13 @@ func TestRetention(t *testing.T) {
 	}
 }
 
-func TestDestinationIsWhereClaudeCodeWouldGo(t *testing.T) {
+func TestProviderIsWhereClaudeCodeWouldGo(t *testing.T) {
 	home, checkout := newHome(t, ""), t.TempDir()
 	var got []string
 	note := func() {
-		to, err := model{}.Destination()
-		file, _ := model{}.Objection(checkout, to.Provider)
-		got = append(got, strings.TrimSpace(fmt.Sprint(to.Provider, " ", to.Model, " ", err != nil, " ", strings.TrimPrefix(file, checkout))))
+		to, err := model{}.Provider()
+		file, _ := model{}.Objection(checkout, to.Name)
+		got = append(got, strings.TrimSpace(fmt.Sprint(to.Name, " ", to.Model, " ", err != nil, " ", strings.TrimPrefix(file, checkout))))
 	}
 	note()
 	t.Setenv("ANTHROPIC_BASE_URL", "http://me:secret@127.0.0.1:1/")
@@ -69,7 +69,7 @@ func TestDestinationIsWhereClaudeCodeWouldGo(t *testing.T) {
 	want(t, got, "Anthropic  false", "http://127.0.0.1:1  false", "http://127.0.0.1:2 opus false",
 		"http://127.0.0.1:2 opus false /.claude/settings.json", "Amazon Bedrock opus false")
 
-	_, err := model{opts: agent.ModelOptions{Program: "false"}}.Ask(t.Context(), agent.Destination{Provider: "Anthropic"}, "", "")
+	_, err := model{opts: agent.ModelOptions{Program: "false"}}.Ask(t.Context(), agent.Provider{Name: "Anthropic"}, "", "")
 	if err == nil || !strings.Contains(err.Error(), "Amazon Bedrock") {
 		t.Errorf("a call for another provider gave %v", err)
 	}

@@ -51,7 +51,7 @@ func TestInstructions(t *testing.T) {
 	}
 }
 
-func TestDestination(t *testing.T) {
+func TestProvider(t *testing.T) {
 	for settings, want := range map[string]string{
 		"": "provider openai, model its default <nil>",
 		"openai_base_url = 'https://me:pw@proxy.example/v1?key=k'":                                     "provider openai at https://proxy.example/v1, model its default <nil>",
@@ -60,7 +60,7 @@ func TestDestination(t *testing.T) {
 		"\ntoken = secret": "moved/config.toml:2 is not valid TOML: repair it",
 	} {
 		newHome(t, map[string]string{"moved/config.toml": settings})
-		if got := fmt.Sprint(New().Model(agent.ModelOptions{}).Destination()); !strings.HasSuffix(got, want) {
+		if got := fmt.Sprint(New().Model(agent.ModelOptions{}).Provider()); !strings.HasSuffix(got, want) {
 			t.Errorf("%q gives %q, want %q", settings, got, want)
 		}
 	}

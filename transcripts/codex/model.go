@@ -49,14 +49,14 @@ type model struct {
 
 func (codex) Model(options agent.ModelOptions) agent.Model { return &model{opts: options} }
 
-func (m *model) Destination() (agent.Destination, error) {
+func (m *model) Provider() (agent.Provider, error) {
 	settings, err := readConfig()
 	profile := settings.Profiles[settings.Profile]
-	to := agent.Destination{
-		Provider: cmp.Or(profile.Provider, settings.Provider, "openai"), Model: cmp.Or(m.opts.Model, profile.Model, settings.Model),
+	to := agent.Provider{
+		Name: cmp.Or(profile.Provider, settings.Provider, "openai"), Model: cmp.Or(m.opts.Model, profile.Model, settings.Model),
 	}
-	address := settings.Providers[to.Provider].URL
-	switch to.Provider {
+	address := settings.Providers[to.Name].URL
+	switch to.Name {
 	case "openai":
 		address = cmp.Or(settings.OpenAIURL, os.Getenv("OPENAI_BASE_URL"))
 	case "ollama", "lmstudio":
@@ -66,7 +66,7 @@ func (m *model) Destination() (agent.Destination, error) {
 	return to, err
 }
 
-func (m *model) Ask(ctx context.Context, to agent.Destination, instructions, input string) (string, error) {
+func (m *model) Ask(ctx context.Context, to agent.Provider, instructions, input string) (string, error) {
 	overrides, err := overridesFor(to)
 	if err != nil {
 		return "", fmt.Errorf("%w: %w", agent.ErrUnusable, err)
@@ -96,7 +96,7 @@ func (m *model) Ask(ctx context.Context, to agent.Destination, instructions, inp
 }
 
 // overridesFor returns the flags that leave nothing of the user's settings but the way to a provider.
-func overridesFor(to agent.Destination) ([]string, error) {
+func overridesFor(to agent.Provider) ([]string, error) {
 	user, err := readConfig()
 	features := slices.DeleteFunc(slices.Sorted(maps.Keys(user.Features)), connectionFeature.MatchString)
 	settings := slices.Clone(plainSettings)
@@ -109,8 +109,8 @@ func overridesFor(to agent.Destination) ([]string, error) {
 		servers = append(servers, strconv.Quote(name)+"={enabled=false}")
 	}
 	settings = append(settings, "mcp_servers={"+strings.Join(servers, ",")+"}")
-	if to.Provider != "" {
-		settings = append(settings, "model_provider="+strconv.Quote(to.Provider))
+	if to.Name != "" {
+		settings = append(settings, "model_provider="+strconv.Quote(to.Name))
 	}
 	var flags []string
 	for _, setting := range settings {

@@ -30,13 +30,13 @@ type model struct{ opts agent.ModelOptions }
 
 func (source) Model(options agent.ModelOptions) agent.Model { return &model{opts: options} }
 
-func (m model) Destination() (agent.Destination, error) {
+func (m model) Provider() (agent.Provider, error) {
 	var settings struct {
 		Model string `json:"model"`
 	}
 	home := Home()
 	if err := cmp.Or(agent.ReadSettings(filepath.Join(home, "config.json"), &settings), agent.ReadSettings(filepath.Join(home, "settings.json"), &settings)); err != nil {
-		return agent.Destination{}, err
+		return agent.Provider{}, err
 	}
 	model := cmp.Or(m.opts.Model, os.Getenv("COPILOT_MODEL"))
 	if m.keepsProvider() {
@@ -49,12 +49,12 @@ func (m model) Destination() (agent.Destination, error) {
 	// Copilot hides the address from its hooks, and a worker started by one must not fall back to GitHub.
 	for _, variable := range os.Environ() {
 		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "COPILOT_PROVIDER_") && value != "" {
-			return agent.Destination{}, fmt.Errorf("%s is set but the provider's address is not; set distill.base_url", name)
+			return agent.Provider{}, fmt.Errorf("%s is set but the provider's address is not; set distill.base_url", name)
 		}
 	}
 	name, _, own := strings.Cut(model, "/")
 	if !own {
-		return agent.Destination{Provider: "GitHub", Model: model}, nil
+		return agent.Provider{Name: "GitHub", Model: model}, nil
 	}
 	var file struct {
 		Providers []struct {
@@ -65,10 +65,10 @@ func (m model) Destination() (agent.Destination, error) {
 	err := agent.ReadSettings(providersFile(), &file)
 	for _, provider := range file.Providers {
 		if provider.Name == name {
-			return agent.Destination{Provider: name, Model: model, Address: agent.WithoutSecrets(provider.BaseURL)}, nil
+			return agent.Provider{Name: name, Model: model, Address: agent.WithoutSecrets(provider.BaseURL)}, nil
 		}
 	}
-	return agent.Destination{}, cmp.Or(err, fmt.Errorf("%s has no provider %q: add it, or name another model with --model", providersFile(), name))
+	return agent.Provider{}, cmp.Or(err, fmt.Errorf("%s has no provider %q: add it, or name another model with --model", providersFile(), name))
 }
 
 func providersFile() string {
@@ -81,7 +81,7 @@ func (m model) keepsProvider() bool {
 	return m.opts.BaseURL == "" || strings.TrimRight(m.opts.BaseURL, "/") == strings.TrimRight(os.Getenv(addressVariable), "/")
 }
 
-func (m model) Ask(ctx context.Context, to agent.Destination, instructions, input string) (string, error) {
+func (m model) Ask(ctx context.Context, to agent.Provider, instructions, input string) (string, error) {
 	return agent.InScratchDir(func(dir string) (string, error) {
 		home := filepath.Join(dir, "copilot")
 		if err := prepareHome(home); err != nil {
@@ -104,8 +104,8 @@ func (m model) Ask(ctx context.Context, to agent.Destination, instructions, inpu
 	})
 }
 
-func (m model) setProvider(command *agent.Command, to agent.Destination) {
-	if to.Provider != to.Address && to.Address != "" {
+func (m model) setProvider(command *agent.Command, to agent.Provider) {
+	if to.Name != to.Address && to.Address != "" {
 		command.Env = append(command.Env, "COPILOT_PROVIDERS_CONFIG="+providersFile())
 	}
 	if server, err := url.Parse(to.Address); err == nil && safehttp.IsLoopback(server.Hostname()) {

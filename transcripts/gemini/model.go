@@ -34,18 +34,18 @@ type model struct{ options agent.ModelOptions }
 
 func (source) Model(options agent.ModelOptions) agent.Model { return model{options} }
 
-func (m model) Destination() (agent.Destination, error) {
+func (m model) Provider() (agent.Provider, error) {
 	r, err := findRoute(m.options)
 	if err != nil {
-		return agent.Destination{}, err
+		return agent.Provider{}, err
 	}
-	return r.destination(), nil
+	return r.provider(), nil
 }
 
-func (m model) Ask(ctx context.Context, to agent.Destination, instructions, input string) (string, error) {
+func (m model) Ask(ctx context.Context, to agent.Provider, instructions, input string) (string, error) {
 	r, err := findRoute(m.options)
-	if err == nil && !r.destination().SameProvider(to) {
-		err = fmt.Errorf("the settings of Gemini CLI now name %s: run the command again", r.destination())
+	if err == nil && !r.provider().SameParty(to) {
+		err = fmt.Errorf("the settings of Gemini CLI now name %s: run the command again", r.provider())
 	}
 	if err != nil {
 		return "", fmt.Errorf("%w: %w", agent.ErrUnusable, err)

@@ -41,11 +41,11 @@ type route struct {
 	foreign bool
 }
 
-func (r route) destination() agent.Destination {
+func (r route) provider() agent.Provider {
 	if r.address != "" {
 		return agent.ServerAt(r.address, r.model)
 	}
-	return agent.Destination{Provider: providers[r.auth].name, Model: r.model}
+	return agent.Provider{Name: providers[r.auth].name, Model: r.model}
 }
 
 func findRoute(options agent.ModelOptions) (route, error) {

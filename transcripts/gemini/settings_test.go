@@ -45,7 +45,7 @@ func TestInstructions(t *testing.T) {
 	}
 }
 
-func TestDestination(t *testing.T) {
+func TestProvider(t *testing.T) {
 	const proxy = "https://proxy.example/v1"
 	for name, c := range map[string]struct{ auth, dotenv, baseURL, want string }{
 		"a login ignores the key's address": {auth: authLogin, dotenv: addressVariable + "=" + proxy, want: "provider Google, model m"},
@@ -61,7 +61,7 @@ func TestDestination(t *testing.T) {
 			dir := newHome(t)
 			histtest.WriteFile(t, dir+"/settings.json", `{"model":{"name":"m"},"security":{"auth":{"selectedType":"`+c.auth+`"}}}`)
 			histtest.WriteFile(t, dir+"/.env", c.dotenv)
-			to, err := New().Model(agent.ModelOptions{BaseURL: c.baseURL}).Destination()
+			to, err := New().Model(agent.ModelOptions{BaseURL: c.baseURL}).Provider()
 			if err != nil && !strings.Contains(err.Error(), c.want) || err == nil && to.String() != c.want {
 				t.Errorf("got %s, %v; want %s", to, err, c.want)
 			}
@@ -82,7 +82,7 @@ echo '{"type":"message","role":"assistant","content":"'$GEMINI_API_KEY $GOOGLE_G
 	}
 	for baseURL, want := range map[string]string{"": "exported GEMINI_API_KEY=saved oauth_creds.json", "https://other.example": "none https://other.example"} {
 		model := New().Model(agent.ModelOptions{Program: program, BaseURL: baseURL})
-		to, _ := model.Destination()
+		to, _ := model.Provider()
 		if got, err := model.Ask(t.Context(), to, "", ""); strings.TrimSpace(got) != want || err != nil {
 			t.Errorf("for %q the program had %q, want %q: %v", baseURL, got, want, err)
 		}

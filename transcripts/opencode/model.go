@@ -35,7 +35,7 @@ type model struct {
 
 func (source) Model(options agent.ModelOptions) agent.Model { return &model{opts: options} }
 
-func (m *model) Ask(ctx context.Context, to agent.Destination, instructions, input string) (string, error) {
+func (m *model) Ask(ctx context.Context, to agent.Provider, instructions, input string) (string, error) {
 	return agent.InScratchDir(func(dir string) (string, error) {
 		major, err := m.majorVersion(ctx, dir)
 		if err != nil {
@@ -49,7 +49,7 @@ func (m *model) Ask(ctx context.Context, to agent.Destination, instructions, inp
 			"OPENCODE_CONFIG_CONTENT=" + config, "OPENCODE_DISABLE_AUTOUPDATE=1",
 			"OPENCODE_DISABLE_PROJECT_CONFIG=1", // anyone may leave a file above the scratch folder
 		}}
-		if to.Provider == "" {
+		if to.Name == "" {
 			// Where it finds no login, OpenCode would choose a free hosted model.
 			command.Env = append(command.Env, "OPENCODE_DISABLE_FREE_MODELS=1")
 		}
@@ -85,13 +85,13 @@ func (m *model) runInMemory(ctx context.Context, command agent.Command, args []s
 	return answer, cmp.Or(err, runErr)
 }
 
-func (m *model) args(major int, to agent.Destination) []string {
+func (m *model) args(major int, to agent.Provider) []string {
 	// A title saves the model call that would make one up.
 	args := []string{"run", "--agent", workerAgent, "--title", workerAgent, "--format", "json"}
 	// A default that is unavailable gives way to another provider's model. A named one fails.
 	model := ""
-	if to.Provider != "" {
-		model = to.Provider + "/" + to.Model
+	if to.Name != "" {
+		model = to.Name + "/" + to.Model
 	}
 	if major < 2 {
 		args = agent.WithOption(append(args, "--pure"), "--variant", m.opts.Thinking)

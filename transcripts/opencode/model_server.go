@@ -26,7 +26,7 @@ func hasDatabase() bool {
 
 // generate starts a private OpenCode 2 server with the user's own logins, and
 // asks it for text alone, which takes no tools and makes no session.
-func (m *model) generate(ctx context.Context, command agent.Command, to agent.Destination, prompt string) (string, error) {
+func (m *model) generate(ctx context.Context, command agent.Command, to agent.Provider, prompt string) (string, error) {
 	password := rand.Text()
 	command.Args = []string{"serve", "--stdio", "--hostname", "127.0.0.1", "--port", "0"}
 	command.Env = append(slices.Clip(command.Env), "OPENCODE_PASSWORD="+password)
@@ -58,7 +58,7 @@ func (m *model) generate(ctx context.Context, command agent.Command, to agent.De
 	return m.requestText(ctx, ready.URL, password, to, prompt)
 }
 
-func (m *model) requestText(ctx context.Context, server, password string, to agent.Destination, prompt string) (string, error) {
+func (m *model) requestText(ctx context.Context, server, password string, to agent.Provider, prompt string) (string, error) {
 	type modelRef struct {
 		Provider string `json:"providerID"`
 		ID       string `json:"id"`
@@ -68,9 +68,9 @@ func (m *model) requestText(ctx context.Context, server, password string, to age
 		Prompt string   `json:"prompt"`
 		Model  modelRef `json:"model,omitzero"`
 	}{Prompt: prompt}
-	if to.Provider != "" {
+	if to.Name != "" {
 		id, variant, _ := strings.Cut(to.Model, "#")
-		payload.Model = modelRef{Provider: to.Provider, ID: id, Variant: cmp.Or(m.opts.Thinking, variant)}
+		payload.Model = modelRef{Provider: to.Name, ID: id, Variant: cmp.Or(m.opts.Thinking, variant)}
 	}
 	body, err := json.Marshal(payload)
 	if err != nil {

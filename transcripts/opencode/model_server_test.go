@@ -24,7 +24,7 @@ func TestTheServerIsAskedAgainOnlyWhileItsPluginsLoad(t *testing.T) {
 			}
 			fmt.Fprint(command, `{"data": {"text": "hello"}}`)
 		}))
-		got, err := new(model).requestText(t.Context(), server.URL, "", agent.Destination{}, "hi")
+		got, err := new(model).requestText(t.Context(), server.URL, "", agent.Provider{}, "hi")
 		server.Close()
 		if got != c.want || (err == nil) != (c.want != "") || asked.Load() != c.asked {
 			t.Errorf("%+v: got %q, %v after %d requests", c, got, err, asked.Load())

@@ -88,10 +88,10 @@ func expandEnv(text string) string {
 	return envReference.ReplaceAllStringFunc(text, func(match string) string { return os.Getenv(match[len("{env:") : len(match)-1]) })
 }
 
-func (m *model) Destination() (agent.Destination, error) {
+func (m *model) Provider() (agent.Provider, error) {
 	settings, err := readSettings()
 	if err != nil {
-		return agent.Destination{}, err
+		return agent.Provider{}, err
 	}
 	name := cmp.Or(m.opts.Model, settings.model())
 	if name == "" {
@@ -100,16 +100,16 @@ func (m *model) Destination() (agent.Destination, error) {
 		}
 		state := cmp.Or(os.Getenv("XDG_STATE_HOME"), project.ExpandHome("~/.local/state"))
 		if err := agent.ReadSettings(filepath.Join(state, "opencode", "model.json"), &picked); err != nil || len(picked.Recent) == 0 {
-			return agent.Destination{}, err
+			return agent.Provider{}, err
 		}
 		name = modelName(picked.Recent[0])
 	}
 	provider, model, _ := strings.Cut(name, "/")
 	if provider == "" || model == "" {
-		return agent.Destination{}, fmt.Errorf("write the model %q as PROVIDER/MODEL", name)
+		return agent.Provider{}, fmt.Errorf("write the model %q as PROVIDER/MODEL", name)
 	}
 	address := cmp.Or(settings.Providers[provider].Settings.BaseURL, settings.Provider[provider].Options.BaseURL)
-	return agent.Destination{Provider: provider, Model: model, Address: agent.WithoutSecrets(expandEnv(address))}, nil
+	return agent.Provider{Name: provider, Model: model, Address: agent.WithoutSecrets(expandEnv(address))}, nil
 }
 
 func (m *model) Objection(checkout, provider string) (string, error) {

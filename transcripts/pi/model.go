@@ -24,7 +24,7 @@ type model struct {
 	opts agent.ModelOptions
 
 	mu      sync.Mutex
-	located agent.Destination // for a model that was named without its provider
+	located agent.Provider // for a model that was named without its provider
 }
 
 type modelSettings struct {
@@ -40,35 +40,35 @@ func readModelSettings() (settings modelSettings, err error) {
 	return settings, err
 }
 
-func (m *model) Destination() (agent.Destination, error) {
+func (m *model) Provider() (agent.Provider, error) {
 	settings, err := readModelSettings()
 	if err != nil {
-		return agent.Destination{}, err
+		return agent.Provider{}, err
 	}
 	model := m.opts.Model
 	switch {
 	case model != "":
 	case settings.Provider != "" && settings.Model != "":
-		return destination(settings.Provider, settings.Model)
+		return providerFor(settings.Provider, settings.Model)
 	case len(settings.Enabled) > 0:
 		if model = settings.Enabled[0]; strings.ContainsAny(model, "*?[") {
-			return agent.Destination{}, errors.New("its settings have enabledModels and no default model: name one with --model PROVIDER/MODEL")
+			return agent.Provider{}, errors.New("its settings have enabledModels and no default model: name one with --model PROVIDER/MODEL")
 		}
 	}
 	if provider, id, named := strings.Cut(model, "/"); named {
-		return destination(provider, id)
+		return providerFor(provider, id)
 	}
-	return agent.Destination{Model: model}, nil
+	return agent.Provider{Model: model}, nil
 }
 
-func destination(provider, model string) (agent.Destination, error) {
+func providerFor(provider, model string) (agent.Provider, error) {
 	var models struct {
 		Providers map[string]struct {
 			BaseURL string `json:"baseUrl"`
 		} `json:"providers"`
 	}
 	err := agent.ReadSettings(filepath.Join(AgentDir(), "models.json"), &models)
-	return agent.Destination{Provider: provider, Model: model, Address: agent.WithoutSecrets(models.Providers[provider].BaseURL)}, err
+	return agent.Provider{Name: provider, Model: model, Address: agent.WithoutSecrets(models.Providers[provider].BaseURL)}, err
 }
 
 func (m *model) Objection(checkout, provider string) (string, error) {
@@ -80,8 +80,8 @@ func (m *model) Objection(checkout, provider string) (string, error) {
 	return file, nil
 }
 
-func (m *model) Ask(ctx context.Context, to agent.Destination, instructions, input string) (string, error) {
-	if to.Provider == "" && to.Model != "" {
+func (m *model) Ask(ctx context.Context, to agent.Provider, instructions, input string) (string, error) {
+	if to.Name == "" && to.Model != "" {
 		var err error
 		if to, err = m.locateOnce(ctx, to); err != nil {
 			return "", err
@@ -114,38 +114,38 @@ func (m *model) Ask(ctx context.Context, to agent.Destination, instructions, inp
 	})
 }
 
-func modelArgs(to agent.Destination) []string {
+func modelArgs(to agent.Provider) []string {
 	args := []string{
 		"--no-session", "--no-tools", "--no-skills", "--no-extensions",
 		"--no-prompt-templates", "--no-themes", "--no-context-files", "--offline",
 	}
-	if to.Provider == "" {
+	if to.Name == "" {
 		return agent.WithOption(args, "--model", to.Model)
 	}
-	if to.Provider == "llama.cpp" {
+	if to.Name == "llama.cpp" {
 		args = append(args, "--extension", "builtin:llama.cpp")
 	}
 	// Without --provider, a router's model whose id is PROVIDER/MODEL would do as well.
-	return append(args, "--provider", to.Provider, "--model", to.Provider+"/"+to.Model)
+	return append(args, "--provider", to.Name, "--model", to.Name+"/"+to.Model)
 }
 
-func (m *model) locateOnce(ctx context.Context, to agent.Destination) (_ agent.Destination, err error) {
+func (m *model) locateOnce(ctx context.Context, to agent.Provider) (_ agent.Provider, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.located.Provider == "" {
+	if m.located.Name == "" {
 		m.located, err = m.Locate(ctx, to)
 	}
 	return m.located, err
 }
 
-func (m *model) Locate(ctx context.Context, to agent.Destination) (agent.Destination, error) {
+func (m *model) Locate(ctx context.Context, to agent.Provider) (agent.Provider, error) {
 	replies, err := agent.InScratchDir(func(dir string) (string, error) {
 		args := append([]string{"--mode", "rpc"}, modelArgs(to)...)
 		return agent.Command{Program: m.opts.Program, Args: args, Dir: dir, Stdin: `{"type": "get_state"}` + "\n"}.Run(ctx)
 	})
 	settings, settingsErr := readModelSettings()
 	if err := cmp.Or(err, settingsErr); err != nil {
-		return agent.Destination{}, err
+		return agent.Provider{}, err
 	}
 	for line := range strings.Lines(replies) {
 		var reply struct {
@@ -159,16 +159,16 @@ func (m *model) Locate(ctx context.Context, to agent.Destination) (agent.Destina
 		_ = json.Unmarshal([]byte(line), &reply) // any other line names no model
 		switch found := reply.Data.Model; {
 		case found.Provider == "" || found.Provider == "unknown":
-		case to.Provider != "":
+		case to.Name != "":
 			return to, nil
 		case to.Model == "" || to.Model == found.ID || strings.HasPrefix(to.Model, found.ID+":"):
-			return destination(found.Provider, cmp.Or(to.Model, found.ID))
+			return providerFor(found.Provider, cmp.Or(to.Model, found.ID))
 		case found.Provider == settings.Provider:
-			return destination(found.Provider, to.Model)
+			return providerFor(found.Provider, to.Model)
 		default:
-			return agent.Destination{}, fmt.Errorf("%w: %q is only part of a name, and Pi would take %s/%s for it: write the model as PROVIDER/MODEL",
+			return agent.Provider{}, fmt.Errorf("%w: %q is only part of a name, and Pi would take %s/%s for it: write the model as PROVIDER/MODEL",
 				agent.ErrUnusable, to.Model, found.Provider, found.ID)
 		}
 	}
-	return agent.Destination{}, fmt.Errorf("%w: it has no model: log in with Pi's /login", agent.ErrUnusable)
+	return agent.Provider{}, fmt.Errorf("%w: it has no model: log in with Pi's /login", agent.ErrUnusable)
 }

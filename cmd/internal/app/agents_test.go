@@ -96,7 +96,7 @@ func TestEachAgentsHookInstallsAndLeavesNothing(t *testing.T) {
 		state, repo := hooks.In(t.TempDir(), Agents), filepath.Dir(testkit.WriteFile(t, home+"/shop/README.md", ""))
 		before := filesIn(t, home)
 		for _, sites := range [][]hooks.Site{{{Agent: a}}, {{Agent: a, Repo: repo}}} {
-			must(t, state.Install(t.Context(), sites, hooks.Choice{}))
+			must(t, state.Install(t.Context(), sites, hooks.ModelSettings{}))
 			if health := state.Health(repo, 0); !slices.Equal(health.Installed, []transcripts.Agent{a.Agent()}) || len(health.Problems) > 0 {
 				t.Errorf("health = %+v", health)
 			}
@@ -115,7 +115,7 @@ func TestEachAgentsHookInstallsAndLeavesNothing(t *testing.T) {
 func TestEachAgentsModelNeedsItsProgram(t *testing.T) {
 	eachAgent(t, func(t *testing.T, a agent.Agent, home string) {
 		model := a.Model(agent.ModelOptions{Program: home + "/missing"})
-		to, err := model.Destination()
+		to, err := model.Provider()
 		if err == nil {
 			_, err = model.Ask(t.Context(), to, "the instructions", "the input")
 		}

@@ -53,7 +53,7 @@ func (a *App) extractorByConsent(ctx context.Context, h *history, options Distil
 			if err != nil {
 				return nil, err
 			}
-			if q.Reason = kept.Exceeded(kept.Destination, nil, use.InputTokens); q.Reason == "" || options.DryRun {
+			if q.Reason = kept.Exceeded(kept.Provider, nil, use.InputTokens); q.Reason == "" || options.DryRun {
 				return model, nil
 			}
 		}
@@ -114,7 +114,7 @@ func (a *App) askForHookModel(ctx context.Context, ask AskModel, sites []hooks.S
 	}
 	q := ModelQuestion{kept: kept, wanted: consent.Answer{Hook: true}}
 	for _, site := range sites {
-		choice, err := a.hooks.Choice(site.Name())
+		choice, err := a.hooks.ModelFor(site.Name())
 		if err != nil {
 			return err
 		}
@@ -156,11 +156,11 @@ func (a *App) askForModel(ctx context.Context, ask AskModel, q ModelQuestion) (*
 	switch {
 	case answer == "y" || answer == "yes" || at >= 0:
 		chosen := q.Offers[max(at, 0)]
-		q.wanted.Extractor, q.wanted.Destination = chosen.Kind, chosen.Destination()
+		q.wanted.Extractor, q.wanted.Provider = chosen.Kind, chosen.Provider()
 		return chosen, q.kept.With(q.wanted).Save()
 	case answer != "n" && answer != "no":
 		a.hintf("That was neither yes nor no, so nothing is sent, and the next run asks again.")
-	case q.kept.IsYes() && q.kept.Extractor == q.Offers[0].Kind && q.kept.Destination.SameProvider(q.Offers[0].Destination()):
+	case q.kept.IsYes() && q.kept.Extractor == q.Offers[0].Kind && q.kept.Provider.SameParty(q.Offers[0].Provider()):
 		a.hintf("Nothing is sent this time. What you agreed to earlier still holds.")
 	default:
 		return nil, consent.Answer{Extractor: consent.No}.Save()
@@ -202,23 +202,23 @@ func (a *App) offers(ctx context.Context, choice ModelChoice, q ModelQuestion) (
 func (a *App) agreedExtractor(ctx context.Context, kept consent.Answer, choice ModelChoice, agents []transcripts.Agent) (model *Extractor, exceeded string) {
 	choice.Extractor = kept.Extractor
 	model, err := a.extractor(choice)
-	if err == nil && model.Destination().Provider == "" {
+	if err == nil && model.Provider().Name == "" {
 		err = model.Locate(ctx)
 	}
 	if err != nil {
 		return nil, err.Error()
 	}
-	if exceeded := kept.Exceeded(model.Destination(), agents, 0); exceeded != "" {
+	if exceeded := kept.Exceeded(model.Provider(), agents, 0); exceeded != "" {
 		return nil, exceeded
 	}
 	// The agent's default may since have become a dearer model.
-	model.UseModel(kept.Destination.Model)
+	model.UseModel(kept.Provider.Model)
 	return model, ""
 }
 
 // hookExtractor returns the model for an agent's sessions, or nil. refusal says why a kept yes does not cover them.
 func (a *App) hookExtractor(ctx context.Context, agent transcripts.Agent) (model *Extractor, refusal string, err error) {
-	stored, err := a.hooks.Choice(agent)
+	stored, err := a.hooks.ModelFor(agent)
 	if err != nil {
 		return nil, "", err
 	}
@@ -231,8 +231,8 @@ func (a *App) hookExtractor(ctx context.Context, agent transcripts.Agent) (model
 		return nil, "", err
 	}
 	var choice ModelChoice
-	if variable := agentInfo(kept.Extractor).AddressVariable; variable != "" && kept.Destination.Provider == kept.Destination.Address && os.Getenv(variable) == "" {
-		choice.BaseURL = kept.Destination.Address
+	if variable := agentInfo(kept.Extractor).AddressVariable; variable != "" && kept.Provider.Name == kept.Provider.Address && os.Getenv(variable) == "" {
+		choice.BaseURL = kept.Provider.Address
 	}
 	if model, refusal = a.agreedExtractor(ctx, kept, choice, []transcripts.Agent{agent}); model != nil && !kept.Hook {
 		model.options.MaxTokens = min(kept.MostTokens(), cmp.Or(model.options.MaxTokens, kept.MostTokens()))
@@ -241,7 +241,7 @@ func (a *App) hookExtractor(ctx context.Context, agent transcripts.Agent) (model
 }
 
 // modelChoiceOf takes an address that has no extractor as that of the agent which the settings choose.
-func (a *App) modelChoiceOf(choice hooks.Choice) ModelChoice {
+func (a *App) modelChoiceOf(choice hooks.ModelSettings) ModelChoice {
 	if choice.Extractor == "" && a.unsetAddressVariable() == "" {
 		return ModelChoice{}
 	}

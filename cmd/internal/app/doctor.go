@@ -112,7 +112,7 @@ func (o DoctorOptions) examine(ctx context.Context, a *App, current project.Proj
 	checkHook(a, report)
 	// The settings do not show a kept yes.
 	if kept, err := consent.Load(); report.passed("model", err) && kept.IsYes() && settings.Origin("distill.extractor") == "" {
-		report.add("model", CheckOK, "you agreed to %s, with %s; `hmem-import distill --choose-model` changes that", kept.Extractor, kept.Destination)
+		report.add("model", CheckOK, "you agreed to %s, with %s; `hmem-import distill --choose-model` changes that", kept.Extractor, kept.Provider)
 	}
 
 	// What the search finds wrong goes into the report, not beside it.

@@ -85,7 +85,7 @@ func (a *App) extractor(choice ModelChoice) (*Extractor, error) {
 		Prompt: d.Prompt, ProjectContext: d.ProjectContext, MinUserMessages: d.MinUserMessages,
 		CallTokens: d.CallTokens, MaxTokens: d.MaxTokens,
 	}}
-	if client.Destination().IsOllama() {
+	if client.Provider().IsOllama() {
 		// It answers one call at a time, and those that wait would run out of time.
 		model.options.Parallel = 1
 		if settings.Origin("distill.call_tokens") == "" {

@@ -23,7 +23,7 @@ type HookOptions struct {
 	// Repo takes this repository's folders in place of the user's.
 	Repo   bool
 	DryRun bool
-	hooks.Choice
+	hooks.ModelSettings
 	Ask AskModel
 }
 
@@ -31,10 +31,10 @@ type HookOptions struct {
 type HookInstallReport struct {
 	Files []hooks.Change `json:"files"`
 	// Extractors names the model for each agent's sessions, or "none".
-	Extractors   map[transcripts.Agent]string            `json:"extractors"`
-	Import       bool                                    `json:"import"`
-	DailyTokens  int                                     `json:"daily_tokens"`
-	Destinations map[transcripts.Agent]agent.Destination `json:"-"`
+	Extractors  map[transcripts.Agent]string         `json:"extractors"`
+	Import      bool                                 `json:"import"`
+	DailyTokens int                                  `json:"daily_tokens"`
+	Providers   map[transcripts.Agent]agent.Provider `json:"-"`
 	// Advice is what the user should know next.
 	Advice []string `json:"-"`
 }
@@ -66,7 +66,7 @@ func (a *App) InstallHooks(ctx context.Context, options HookOptions) (*HookInsta
 	}
 	for _, site := range sites {
 		choice := options.choice()
-		earlier, err := a.hooks.Choice(site.Name())
+		earlier, err := a.hooks.ModelFor(site.Name())
 		if err != nil {
 			return nil, err
 		}
@@ -115,9 +115,9 @@ func (a *App) hookSites(options HookOptions, fallback func(agent.Agent) bool) ([
 }
 
 // choice keeps the address that the extractor's variable has now, since the hook may run without it.
-func (o HookOptions) choice() hooks.Choice {
+func (o HookOptions) choice() hooks.ModelSettings {
 	o.BaseURL = cmp.Or(o.BaseURL, os.Getenv(agentInfo(o.Extractor).AddressVariable))
-	return o.Choice
+	return o.ModelSettings
 }
 
 func (a *App) planHooks(ctx context.Context, options HookOptions, sites []hooks.Site) (*HookInstallReport, error) {
@@ -126,7 +126,7 @@ func (a *App) planHooks(ctx context.Context, options HookOptions, sites []hooks.
 		return nil, err
 	}
 	report := &HookInstallReport{
-		Files: a.hooks.PlanInstall(sites), Extractors: map[transcripts.Agent]string{}, Destinations: map[transcripts.Agent]agent.Destination{},
+		Files: a.hooks.PlanInstall(sites), Extractors: map[transcripts.Agent]string{}, Providers: map[transcripts.Agent]agent.Provider{},
 		Import: settings.Hook.Import, DailyTokens: settings.Hook.DailyTokens,
 	}
 	for _, site := range sites {
@@ -149,7 +149,7 @@ func (a *App) planHooks(ctx context.Context, options HookOptions, sites []hooks.
 		report.Extractors[site.Name()] = "none"
 		if model != nil {
 			report.Extractors[site.Name()] = model.Name()
-			report.Destinations[site.Name()] = model.Destination()
+			report.Providers[site.Name()] = model.Provider()
 		}
 	}
 	return report, nil

@@ -48,7 +48,7 @@ func (c *distillCmd) Run(ctx context.Context, a *env) error {
 	report, err := a.Distill(ctx, app.DistillOptions{
 		Selection: c.selection(), Paths: c.Paths, Limit: c.Limit, ShowHeld: c.ShowHeld, DryRun: c.DryRun,
 		Model: app.ModelChoice(c.extractorFlags), ChooseModel: c.ChooseModel, Ask: a.modelAsker(c.DryRun),
-		UsingModel: func(model *app.Extractor) { a.advisef("Model: %s, with %s.", model.Kind, model.Destination()) },
+		UsingModel: func(model *app.Extractor) { a.advisef("Model: %s, with %s.", model.Kind, model.Provider()) },
 	})
 	if report == nil {
 		return err
@@ -86,10 +86,10 @@ func (c *console) askForModel(ctx context.Context, q app.ModelQuestion) (string,
 	c.hintf("A model finds several times as many rules as plain matching does. Your own agent can be that model:\n")
 	choices := "y/n"
 	table(inert{c.stderr}, func(w io.Writer) {
-		fmt.Fprintf(w, "  Program\t%s, with %s\n  Sent\t%s\n  Cost\t%s\n", q.Offers[0].Kind, q.Offers[0].Destination(), q.Sent, q.Cost)
+		fmt.Fprintf(w, "  Program\t%s, with %s\n  Sent\t%s\n  Cost\t%s\n", q.Offers[0].Kind, q.Offers[0].Provider(), q.Sent, q.Cost)
 		for _, other := range q.Offers[1:] {
 			choices += "/" + other.Kind
-			fmt.Fprintf(w, "  Or\t%s, with %s\n", other.Kind, other.Destination())
+			fmt.Fprintf(w, "  Or\t%s, with %s\n", other.Kind, other.Provider())
 		}
 	})
 	c.hintf("\nSome of the agent's replies and the rules in force may go with your messages; secrets that are recognised do not.")

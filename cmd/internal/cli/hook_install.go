@@ -42,7 +42,7 @@ Examples:
 
 func (c *hookInstallCmd) Run(ctx context.Context, a *env) error {
 	options := c.options()
-	options.Choice = hooks.Choice{Extractor: c.Extractor, Model: c.Model, Thinking: c.Thinking, BaseURL: c.BaseURL}
+	options.ModelSettings = hooks.ModelSettings{Extractor: c.Extractor, Model: c.Model, Thinking: c.Thinking, BaseURL: c.BaseURL}
 	options.Ask = a.modelAsker(c.DryRun)
 	report, err := a.InstallHooks(ctx, options)
 	return present(a, report, err, c.write, func(*app.HookInstallReport) {
@@ -66,7 +66,7 @@ func (c *hookInstallCmd) write(w io.Writer, r *app.HookInstallReport) {
 			free = append(free, string(agent))
 		case chosen:
 			fmt.Fprintf(w, "Sessions of %s will be distilled by a model (%s), for at most %s a day, with %s.\n",
-				agent, model, count(r.DailyTokens, "token"), r.Destinations[agent])
+				agent, model, count(r.DailyTokens, "token"), r.Providers[agent])
 		}
 	}
 	if len(free) > 0 {

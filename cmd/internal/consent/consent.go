@@ -31,8 +31,8 @@ const (
 
 // An Answer is what the user agreed to. It is zero until they have been asked.
 type Answer struct {
-	Extractor   string          `json:"extractor"`
-	Destination agent.Destination `json:"destination,omitzero"`
+	Extractor string         `json:"extractor"`
+	Provider  agent.Provider `json:"destination,omitzero"`
 	// Agents are those whose history may be sent.
 	Agents []transcripts.Agent `json:"agents,omitempty"`
 	// Tokens is the estimate of the largest run that was agreed to.
@@ -48,9 +48,9 @@ func (a Answer) IsYes() bool { return a.Extractor != "" && a.Extractor != No }
 func (a Answer) MostTokens() int { return max(mostGrowth*a.Tokens, smallRunTokens) }
 
 // Exceeded says how a run would go beyond the answer, or "" if it would not.
-func (a Answer) Exceeded(to agent.Destination, agents []transcripts.Agent, tokens int) string {
-	if !a.Destination.SameProvider(to) {
-		return fmt.Sprintf("%s now uses %s, and you agreed to %s", a.Extractor, to, a.Destination)
+func (a Answer) Exceeded(to agent.Provider, agents []transcripts.Agent, tokens int) string {
+	if !a.Provider.SameParty(to) {
+		return fmt.Sprintf("%s now uses %s, and you agreed to %s", a.Extractor, to, a.Provider)
 	}
 	for _, agent := range agents {
 		if !slices.Contains(a.Agents, agent) {
@@ -65,7 +65,7 @@ func (a Answer) Exceeded(to agent.Destination, agents []transcripts.Agent, token
 
 // With returns the answer once next has been given. Agreeing to more takes nothing back.
 func (a Answer) With(next Answer) Answer {
-	if a.Extractor == next.Extractor && a.Destination.SameProvider(next.Destination) {
+	if a.Extractor == next.Extractor && a.Provider.SameParty(next.Provider) {
 		next.Agents = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Agents, next.Agents))))
 		next.Tokens, next.Hook = max(a.Tokens, next.Tokens), a.Hook || next.Hook
 	}

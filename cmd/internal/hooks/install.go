@@ -258,8 +258,8 @@ func (c Change) apply() error {
 	return nil
 }
 
-// A Choice is the model that `hook install` was given for one agent's sessions.
-type Choice struct {
+// ModelSettings name the model that `hook install` was given for one agent's sessions.
+type ModelSettings struct {
 	Extractor string `json:"extractor"`
 	Model     string `json:"model,omitempty"`
 	Thinking  string `json:"thinking,omitempty"`
@@ -269,7 +269,7 @@ type Choice struct {
 // installs is the content of installs.json. It is the user's alone, so that a hook
 // that arrives with a clone cannot choose a model to spend money on.
 type installs struct {
-	Choices map[transcripts.Agent]Choice `json:"choices"`
+	Models map[transcripts.Agent]ModelSettings `json:"choices"`
 	// Sites holds the agent of each folder that has the hook.
 	Sites map[string]transcripts.Agent `json:"sites"`
 	// Since holds when each of those folders got it.
@@ -283,7 +283,7 @@ type installs struct {
 func (s State) installs() (installs, error) {
 	file := s.path("installs.json")
 	record := installs{
-		Choices: map[transcripts.Agent]Choice{}, Sites: map[string]transcripts.Agent{},
+		Models: map[transcripts.Agent]ModelSettings{}, Sites: map[string]transcripts.Agent{},
 		Since: map[string]time.Time{}, Empty: map[string][]jsontext.Pointer{},
 	}
 	if err := readJSON(file, &record); err != nil {
@@ -292,14 +292,14 @@ func (s State) installs() (installs, error) {
 	return record, nil
 }
 
-// Choice returns the model chosen for an agent's sessions. It is zero if none was.
-func (s State) Choice(name transcripts.Agent) (Choice, error) {
+// ModelFor returns the model chosen for an agent's sessions. It is zero if none was.
+func (s State) ModelFor(name transcripts.Agent) (ModelSettings, error) {
 	record, err := s.installs()
-	return record.Choices[name], err
+	return record.Models[name], err
 }
 
-// Install carries out [State.PlanInstall]. A zero choice keeps the earlier one.
-func (s State) Install(ctx context.Context, sites []Site, choice Choice) error {
+// Install carries out [State.PlanInstall]. A zero model keeps the earlier one.
+func (s State) Install(ctx context.Context, sites []Site, model ModelSettings) error {
 	unlock, err := safefile.Lock(ctx, s.path("installs.lock"))
 	if err != nil {
 		return err
@@ -312,8 +312,8 @@ func (s State) Install(ctx context.Context, sites []Site, choice Choice) error {
 	for _, site := range sites {
 		record.Sites[site.folder()] = site.Name()
 		record.Since[site.folder()] = cmp.Or(record.since(site), time.Now())
-		if choice != (Choice{}) {
-			record.Choices[site.Name()] = choice
+		if model != (ModelSettings{}) {
+			record.Models[site.Name()] = model
 		}
 	}
 	changes := slices.DeleteFunc(s.PlanInstall(sites), func(c Change) bool { return c.Action != Add && c.Action != Update })
@@ -383,7 +383,7 @@ func (record *installs) forget(sites []Site) {
 		delete(record.Sites, site.folder())
 		delete(record.Since, site.folder())
 		if !slices.Contains(slices.Collect(maps.Values(record.Sites)), site.Name()) {
-			delete(record.Choices, site.Name())
+			delete(record.Models, site.Name())
 		}
 	}
 	// Children come first. A folder that holds anything stays.

@@ -56,7 +56,7 @@ func TestUninstallLeavesTheFoldersAsTheyWere(t *testing.T) {
 	before := snapshot(t, home)
 
 	for _, sites := range [][]Site{allSites(""), allSites(repo), allSites("")} {
-		must(t, state.Install(t.Context(), sites, Choice{}))
+		must(t, state.Install(t.Context(), sites, ModelSettings{}))
 		if got := slices.Compact(actions(state.PlanInstall(sites))); !slices.Equal(got, []Action{Unchanged}) {
 			t.Fatalf("a second install would do %v", got)
 		}
@@ -86,7 +86,7 @@ func TestOnlyOurOwnFilesAreReplacedOrRemoved(t *testing.T) {
 	if problems := strings.Join(state.Health("", 0).Problems, "\n"); !strings.Contains(problems, "hook install --agent pi") {
 		t.Errorf("problems with an older version: %q", problems)
 	}
-	must(t, state.Install(t.Context(), sites, Choice{}))
+	must(t, state.Install(t.Context(), sites, ModelSettings{}))
 	if problems := state.Health("", 0).Problems; len(problems) != 0 {
 		t.Errorf("problems after an install: %q", problems)
 	}
@@ -103,7 +103,7 @@ func TestARepositorysLinkCannotLeadAnInstallOutside(t *testing.T) {
 	write(t, filepath.Join(outside, "notes"), "")
 	must(t, os.Symlink(outside, filepath.Join(repo, ".pi")))
 	before, sites := snapshot(t, home), allSites(repo)[:1]
-	must(t, state.Install(t.Context(), sites, Choice{}))
+	must(t, state.Install(t.Context(), sites, ModelSettings{}))
 	if got := actions(state.PlanInstall(sites)); !slices.Equal(got, []Action{Refused, Refused}) || !maps.Equal(before, snapshot(t, home)) {
 		t.Errorf("plan = %v, files = %q", got, snapshot(t, home))
 	}
@@ -111,15 +111,15 @@ func TestARepositorysLinkCannotLeadAnInstallOutside(t *testing.T) {
 
 func TestAChoiceOfModelLastsUntilTheLastUninstall(t *testing.T) {
 	state, home := newState(t)
-	user, repo, chosen := allSites("")[:1], allSites(home)[:1], Choice{Extractor: "pi", Model: "small"}
+	user, repo, chosen := allSites("")[:1], allSites(home)[:1], ModelSettings{Extractor: "pi", Model: "small"}
 	must(t, state.Install(t.Context(), user, chosen))
-	must(t, state.Install(t.Context(), repo, Choice{}))
+	must(t, state.Install(t.Context(), repo, ModelSettings{}))
 	for _, step := range []struct {
 		sites []Site
-		want  Choice
-	}{{user, chosen}, {repo, Choice{}}} {
+		want  ModelSettings
+	}{{user, chosen}, {repo, ModelSettings{}}} {
 		must(t, state.Uninstall(t.Context(), step.sites))
-		if got, err := state.Choice(transcripts.Pi); got != step.want || err != nil {
+		if got, err := state.ModelFor(transcripts.Pi); got != step.want || err != nil {
 			t.Errorf("choice = %+v, %v; want %+v", got, err, step.want)
 		}
 	}
@@ -127,7 +127,7 @@ func TestAChoiceOfModelLastsUntilTheLastUninstall(t *testing.T) {
 
 func TestHealthNoticesAProgramThatHasMoved(t *testing.T) {
 	state, _ := newState(t)
-	must(t, state.Install(t.Context(), allSites(""), Choice{}))
+	must(t, state.Install(t.Context(), allSites(""), ModelSettings{}))
 	must(t, os.Remove(state.programLink()))
 	if health := state.Health("", 0); len(health.Installed) != 3 || !strings.Contains(strings.Join(health.Problems, ""), "cannot find hmem-import") {
 		t.Errorf("health = %+v", health)

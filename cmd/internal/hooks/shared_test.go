@@ -62,7 +62,7 @@ func TestUninstallRestoresASharedFile(t *testing.T) {
 		older := sites[0].Agent.(sharingAgent)
 		older.command = "older"
 		for _, site := range []Site{{Agent: older}, sites[0], sites[0]} {
-			must(t, state.Install(t.Context(), []Site{site}, Choice{}))
+			must(t, state.Install(t.Context(), []Site{site}, ModelSettings{}))
 		}
 		installed := read(t, settings)
 		_, err := textfile.ParseJSONC(settings, []byte(installed))
@@ -78,7 +78,7 @@ func TestUninstallRestoresASharedFile(t *testing.T) {
 
 func TestWhatOthersAddToASharedFileStays(t *testing.T) {
 	state, sites, settings := sharingState(t)
-	must(t, state.Install(t.Context(), sites[:1], Choice{}))
+	must(t, state.Install(t.Context(), sites[:1], ModelSettings{}))
 	write(t, settings, strings.Replace(read(t, settings), `"timeout": 1}`, `"timeout":1}, {"command": "theirs"}`, 1))
 	if got := actions(state.PlanInstall(sites[:1])); got[0] != Unchanged {
 		t.Errorf("plan = %v", got)
@@ -93,7 +93,7 @@ func TestASharedFileThatCannotBePatchedIsRefused(t *testing.T) {
 	for _, before := range []string{`{"hooks": `, `[]`, `{"hooks": []}`, `{"hooks": {"End": null}}`} {
 		state, sites, settings := sharingState(t)
 		write(t, settings, before)
-		must(t, state.Install(t.Context(), sites[:1], Choice{}))
+		must(t, state.Install(t.Context(), sites[:1], ModelSettings{}))
 		if got := actions(state.PlanInstall(sites[:1])); got[0] != Refused || read(t, settings) != before {
 			t.Errorf("%s: plan %v, left %s", before, got, read(t, settings))
 		}
@@ -103,7 +103,7 @@ func TestASharedFileThatCannotBePatchedIsRefused(t *testing.T) {
 func TestAFileOfTwoAgentsGoesWithTheLast(t *testing.T) {
 	state, sites, settings := sharingState(t)
 	skill := sites[0].files()[1].Path
-	must(t, state.Install(t.Context(), sites, Choice{}))
+	must(t, state.Install(t.Context(), sites, ModelSettings{}))
 	must(t, state.Uninstall(t.Context(), sites[:1]))
 	if health := state.Health("", 0); !exists(skill) || exists(settings) || !slices.Equal(health.Installed, []transcripts.Agent{"two"}) {
 		t.Errorf("skill %t, settings %t, health %+v", exists(skill), exists(settings), health)
@@ -115,10 +115,10 @@ func TestAFileOfTwoAgentsGoesWithTheLast(t *testing.T) {
 
 func TestLaterWritesDoNotMoveTheTimeOfInstalling(t *testing.T) {
 	state, sites, settings := sharingState(t)
-	must(t, state.Install(t.Context(), sites[:1], Choice{}))
+	must(t, state.Install(t.Context(), sites[:1], ModelSettings{}))
 	installed, later := state.InstalledSince("")["one"], time.Now().Add(time.Hour)
 	must(t, os.Chtimes(settings, later, later))
-	must(t, state.Install(t.Context(), sites[:1], Choice{}))
+	must(t, state.Install(t.Context(), sites[:1], ModelSettings{}))
 	if got := state.InstalledSince("")["one"]; installed.IsZero() || !got.Equal(installed) {
 		t.Errorf("installed at %v, then at %v", installed, got)
 	}
@@ -131,6 +131,6 @@ func TestLaterWritesDoNotMoveTheTimeOfInstalling(t *testing.T) {
 		if got := state.InstalledSince("")["one"]; !got.Equal(earlier) {
 			t.Errorf("installed at %v, want %v", got, earlier)
 		}
-		must(t, state.Install(t.Context(), sites[:1], Choice{}))
+		must(t, state.Install(t.Context(), sites[:1], ModelSettings{}))
 	}
 }

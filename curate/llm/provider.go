@@ -8,8 +8,8 @@ import (
 	"hmem-import/transcripts/agent"
 )
 
-// Destination returns where calls go, as far as the options and settings say.
-func (c *Client) Destination() agent.Destination { return c.to }
+// Provider returns where calls go, as far as the options and settings say.
+func (c *Client) Provider() agent.Provider { return c.to }
 
 // UseModel replaces the agent's default by another model of the same provider. Call it before [Client.Ask].
 func (c *Client) UseModel(model string) {
@@ -33,7 +33,7 @@ func (c *Client) Locate(ctx context.Context) error {
 		defer cancel()
 		c.to, err = locator.Locate(ctx, c.to)
 	}
-	if err == nil && c.to.Provider == "" {
+	if err == nil && c.to.Name == "" {
 		err = fmt.Errorf("%w: its settings name no model", agent.ErrUnusable)
 	}
 	if err != nil {
@@ -49,7 +49,7 @@ func (c *Client) CheckProject(checkout string) error {
 	if !ok || c.opts.Model != "" || checkout == "" {
 		return nil
 	}
-	file, err := checker.Objection(checkout, c.to.Provider)
+	file, err := checker.Objection(checkout, c.to.Name)
 	if file != "" && err == nil {
 		return fmt.Errorf("%s chooses another provider than %s's default (%s), so this project's history is not sent: name a model with --extractor %[2]s --model PROVIDER/MODEL",
 			file, c.opts.Extractor, c.to)
