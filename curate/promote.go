@@ -291,6 +291,8 @@ type Step struct {
 	Receipt     string                   `json:"receipt,omitempty"`
 	Destination string                   `json:"destination"`
 	Action      manifest.PromotionAction `json:"action"`
+	// PlaceNoun is a server's word for Place, from [Destination.Describe].
+	PlaceNoun string `json:"-"`
 	// Place is a file, a bank or a namespace.
 	Place    string      `json:"place"`
 	Line     int         `json:"line,omitzero"`

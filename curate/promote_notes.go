@@ -116,7 +116,8 @@ func (r *promoter) storeNote(ctx context.Context, t *trackedEntry, choice inbox.
 	}
 	row := r.newRow(t, choice, "")
 	row.Action = manifest.StoreNote
-	_, row.Place, _ = server.Describe(r.projectAt(t.Project).project, row.Global)
+	noun, place, _ := server.Describe(r.projectAt(t.Project).project, row.Global)
+	row.Place = place
 	// A candidate has one note on a server, so an earlier row goes on, with the new wording.
 	for _, p := range r.journal {
 		if p.Candidate != t.ID || p.Destination != row.Destination || p.Action != manifest.StoreNote || p.State == manifest.PromotionUndone {
@@ -138,7 +139,7 @@ func (r *promoter) storeNote(ctx context.Context, t *trackedEntry, choice inbox.
 	}
 	if !r.apply {
 		step := StepOf(row)
-		if step.Receipt = ""; contradicted != nil {
+		if step.Receipt, step.PlaceNoun = "", noun; contradicted != nil {
 			step.Replaced = contradicted.Text
 		}
 		entry.Steps = append(entry.Steps, step)
@@ -149,7 +150,7 @@ func (r *promoter) storeNote(ctx context.Context, t *trackedEntry, choice inbox.
 		return fmt.Errorf("%s: %w", choice.Label(), err)
 	}
 	step := StepOf(row)
-	step.Queued = receipt.Queued
+	step.Queued, step.PlaceNoun = receipt.Queued, noun
 	entry.Steps = append(entry.Steps, step)
 	return nil
 }

@@ -190,6 +190,9 @@ func (r *promoter) isLatestInFile(row *manifest.Promotion, rows []*manifest.Prom
 func (r *promoter) undoRow(ctx context.Context, row *manifest.Promotion, entry *PlannedEntry) (Step, error) {
 	step := StepOf(row)
 	if row.Action == manifest.StoreNote {
+		if server := r.Servers[inbox.Choice(row.Destination)]; server != nil {
+			step.PlaceNoun, _, _ = server.Describe(r.projectAt(row.Project).project, row.Global)
+		}
 		var err error
 		step.Queued, err = r.withdrawNote(ctx, row)
 		return step, err

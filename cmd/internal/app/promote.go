@@ -185,12 +185,16 @@ func (a *App) Promotions(ctx context.Context, allProjects bool, limit int) ([]Re
 		return nil, err
 	}
 	var receipts []ReceiptJSON
+	servers, _ := a.destinations(m, Routing{})       // they only word the list
 	inForce, _ := agentsmd.InForce(Agents, here.Dir) // audit reports a file that cannot be read
 	for _, p := range slices.Backward(journal) {
 		if (allProjects || p.Global || p.Project == here.Root) && (limit == 0 || len(receipts) < limit) {
 			receipt, err := receiptOf(ctx, m, &p)
 			if err != nil {
 				return nil, err
+			}
+			if server := servers[inbox.Choice(p.Destination)]; server != nil {
+				receipt.Step.PlaceNoun, _, _ = server.Describe(here, p.Global)
 			}
 			if receipt.Status == string(manifest.PromotionDone) && a.isUnrecalled(&p) {
 				receipt.Status = "unrecalled"

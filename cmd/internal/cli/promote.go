@@ -293,12 +293,9 @@ func placeOfStep(step curate.Step) string {
 	if step.Action != manifest.StoreNote {
 		return fmt.Sprintf("%s:%d", tilde(step.Place), step.Line)
 	}
-	place, noun := "Hindsight", " bank "
-	if step.Destination == string(inbox.Memini) {
-		place, noun = "memini", " namespace "
-	}
+	place := inbox.Choice(step.Destination).Label()
 	if step.Place != "" {
-		place += noun + step.Place
+		place += " " + strings.TrimSpace(step.PlaceNoun+" "+step.Place)
 	}
 	if step.Document != "" {
 		place += ", document " + step.Document
