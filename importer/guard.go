@@ -112,7 +112,7 @@ type origin int
 const (
 	unknownRepository origin = iota
 	thisRepository
-	// relatedRepository is a remote other than the origin: enough to share a bank, but not to delete.
+	// relatedRepository is one of its remotes, but not the origin.
 	relatedRepository
 	otherRepository
 )
@@ -128,7 +128,7 @@ func (s *remoteState) originOf(id string, own project.Project) origin {
 		return unknownRepository
 	case strings.EqualFold(remote, own.Remote):
 		return thisRepository
-	case own.Matches(remote):
+	case own.Matches(remote) || own.HasRemote(remote):
 		return relatedRepository
 	}
 	return otherRepository
@@ -176,10 +176,11 @@ func (s *remoteState) usedOnlyBy(own project.Project, documents []*manifest.Docu
 	}
 	other := ""
 	for _, remote := range slices.Sorted(maps.Keys(byRepository)) {
-		switch s.originOf(byRepository[remote], own) {
-		case thisRepository, relatedRepository:
+		switch {
+		case s.originOf(byRepository[remote], own) == unknownRepository:
+		case own.Matches(remote):
 			return ""
-		case otherRepository:
+		default:
 			other = remote
 		}
 	}

@@ -86,10 +86,10 @@ func (p Project) Identity() string {
 func (p Project) Matches(identity string) bool {
 	local, isLocal := strings.CutPrefix(identity, localIdentity)
 	if !isLocal {
-		return identity == p.Root || strings.EqualFold(identity, p.Remote) || p.hasRemote(identity)
+		return identity == p.Root || p.comesFrom(identity)
 	}
 	commit, root, _ := strings.Cut(local, ":")
-	if root == p.Root || p.hasRemote(normalizeRemote(root)) {
+	if root == p.Root || p.comesFrom(normalizeRemote(root)) {
 		return true
 	}
 	// Scaffolding tools can give strangers the same first commit, so it only
@@ -97,7 +97,13 @@ func (p Project) Matches(identity string) bool {
 	return commit != "" && commit == firstCommit(p.CommonDir) && !exists(root)
 }
 
-func (p Project) hasRemote(remote string) bool {
+// comesFrom reports whether remote is the origin or a fork's upstream. Any other may be a stranger's.
+func (p Project) comesFrom(remote string) bool {
+	return strings.EqualFold(remote, p.Remote) || p.CommonDir != "" && strings.EqualFold(remote, normalizeRemote(p.GitConfig("remote.upstream.url")))
+}
+
+// HasRemote reports whether any of the repository's remotes is this one.
+func (p Project) HasRemote(remote string) bool {
 	if p.CommonDir == "" {
 		return false
 	}

@@ -199,6 +199,7 @@ func TestIdentityTellsClonesAndMovesFromNamesakes(t *testing.T) {
 		repo fork/api; git -C fork/api remote add origin git@example.com:ana/api.git
 		git -C fork/api remote add upstream git@example.com:acme/api.git
 		repo stranger/api; git -C stranger/api remote add origin git@example.com:other/api.git
+		git -C stranger/api remote add reference git@example.com:acme/api.git
 		repo local/api; git clone -q local/api second/api; cp -R local twin; repo unrelated/api`)
 	at := func(folder string) project.Project {
 		return project.NewResolver(nil).Resolve(filepath.Join(home, folder, "api"))
