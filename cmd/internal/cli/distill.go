@@ -24,7 +24,7 @@ type distillCmd struct {
 }
 
 func (*distillCmd) Help() string {
-	return `Finds the preferences, conventions, corrections and decisions in what you have typed to your agents, and adds the most repeated to the inbox, each with your own words as evidence. The first run on a terminal asks whether your own agent may be the model; none is used unless you choose one. It then offers to open the review. Sessions that have not changed are not read again.
+	return `Finds the preferences, conventions, corrections and decisions in what you have typed to your agents, and adds the best to the inbox, each with your own words as evidence. The first run on a terminal asks whether your own agent may be the model; none is used unless you choose one. Sessions that have not changed are not read again.
 
 Examples:
 
@@ -56,13 +56,6 @@ func (c *distillCmd) Run(ctx context.Context, a *env) error {
 	view := distillView{DistillReport: report, manyProjects: c.AllProjects || len(c.Paths) > 0}
 	if err := a.report(report, view.write); err != nil {
 		return err
-	}
-	if err == nil && len(report.Ready) > 0 && !c.DryRun && !a.JSON && !a.Yes && a.interactive() && isTerminal(a.stdout) {
-		if answer, err := a.ask(ctx, "\nReview them now? [Y/n]"); err != nil {
-			return err
-		} else if answer == "" || answer == "y" || answer == "yes" {
-			return (&reviewCmd{AllProjects: view.manyProjects}).Run(ctx, a)
-		}
 	}
 	if next := view.nextStep(); next != "" {
 		a.advisef("%s", next)

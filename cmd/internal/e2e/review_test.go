@@ -33,9 +33,8 @@ func TestThreeCommandsLeadToAPullRequestText(t *testing.T) {
 	if first := box.Run().OK().Stdout; !strings.Contains(first, "Next: hmem-import distill\n") {
 		t.Fatalf("the first command printed %q", first)
 	}
-	term := box.Terminal(harness.Binary(t), "distill", "--extractor", "none")
-	term.WaitFor("Review them now?")
-	term.Press("Enter")
+	box.Run("distill").OK()
+	term := box.Terminal(harness.Binary(t), "review")
 	term.WaitFor("0 ticked")
 	term.Press("a", "R")
 	term.WaitFor("enter rejects")
