@@ -112,7 +112,15 @@ func (d *Draft) wrapWidth(neighbours []markdown.Block) int {
 		return 0
 	}
 	most := broken[len(broken)*9/10] // the longest may hold an address that cannot be broken
-	if slices.ContainsFunc(neighbours, func(b markdown.Block) bool { return len(b.Text) == 1 && width(b.From) > most+slack }) {
+	unwrapped := 0 // less the neighbours that are wrapped
+	for _, b := range neighbours {
+		if len(b.Text) > 1 {
+			unwrapped--
+		} else if width(b.From) > most+slack {
+			unwrapped++
+		}
+	}
+	if unwrapped > 0 {
 		return 0
 	}
 	return most

@@ -90,7 +90,9 @@ type Consolidation struct {
 const PlaceInstructions = `
 Places are the sections ("file#heading") of the project's instruction files, and the files that hold for only a part of it. ` +
 	`Add "place": "p3" to a group that has a rule if a maintainer would look for that rule there, beside rules on the same subject: ` +
-	`a file for a part only if the rule concerns nothing but that part. If none clearly fits, give no place.
+	`a file for a part only if the rule concerns nothing but that part. It will be added to the end of that section's rules, so choose none ` +
+	`whose rules there are of another sort, such as commands, caveats or examples. If none clearly fits, give no place. ` +
+	`With a place, write the rule in the form of the rules in force under that heading: if they open with a bold label, give it one in the same style.
 `
 
 // Input writes the items for the model.
