@@ -37,7 +37,7 @@ test:
 	go test -race -timeout 30m ./...
 
 # These hold all the code that differs by system, and need no cgo.
-PORTABLE := ./internal/safefile ./curate/llm/internal/process ./cmd/internal/hooks/internal/system
+PORTABLE := ./internal/safefile ./transcripts/agent/internal/process ./cmd/internal/hooks/internal/system
 lint: $(GOLANGCI_LINT)
 	go vet -tags e2e ./...
 	GOOS=darwin CGO_ENABLED=0 go vet $(PORTABLE)

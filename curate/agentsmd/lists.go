@@ -112,7 +112,7 @@ func (d *Draft) wrapWidth(neighbours []markdown.Block) int {
 		return 0
 	}
 	most := broken[len(broken)*9/10] // the longest may hold an address that cannot be broken
-	unwrapped := 0 // less the neighbours that are wrapped
+	unwrapped := 0                   // less the neighbours that are wrapped
 	for _, b := range neighbours {
 		if len(b.Text) > 1 {
 			unwrapped--

@@ -20,6 +20,7 @@ var ErrMalformed = errors.New("the answer is not the JSON that was asked for")
 var (
 	reasoning = regexp.MustCompile(`(?s)^.*</think(ing)?>`)
 	fence     = regexp.MustCompile("^```[a-zA-Z]*\\s*|\\s*```$")
+	bullet    = regexp.MustCompile(`^[-*] +`)
 	// nothing is what pi-memories' prompt asks for, and the like.
 	nothing = regexp.MustCompile(`(?i)^(no durable memories|nothing durable)( (were |was )?found)?\.?$`)
 )
@@ -102,7 +103,7 @@ const maxRule = 400
 // ruleOf returns a memory's wording, or "" if that is no sentence: too long, a
 // bare name, or debris, which has no spaces though its script does.
 func ruleOf(memory any) string {
-	rule := strings.Join(strings.Fields(strings.TrimLeft(text(field(memory, "rule", "text", "memory")), "-* ")), " ")
+	rule := strings.Join(strings.Fields(bullet.ReplaceAllString(text(field(memory, "rule", "text", "memory")), "")), " ")
 	spaced := strings.Contains(rule, " ")
 	if utf8.RuneCountInString(rule) > maxRule ||
 		!strings.ContainsFunc(rule, func(r rune) bool { return unicode.IsLetter(r) && (spaced || !unicode.Is(unicode.Latin, r)) }) {

@@ -137,10 +137,10 @@ func TestALongMessageKeepsItsEndsAndWhatTheRulesNoticed(t *testing.T) {
 func TestOnlyUsableGroupsAreKept(t *testing.T) {
 	c := Consolidation{New: make([]Item, 2), Known: make([]Item, 1)}
 	got, err := c.Check(`{"memories": [
-		{"ids": ["N2", "[k1]", "n3", "k2", "x1", "", 7], "rule": "Use pnpm.", "worth": "9", "scope": "Global", "contradicts": "n1"},
+		{"ids": ["N2", "[k1]", "n3", "k2", "x1", "", 7], "rule": "- **Tools**: use pnpm.", "worth": "9", "scope": "Global", "contradicts": "n1"},
 		{"ids": ["n2", "n1"], "rule": "...", "worth": 0, "scope": "mine"}, {"rule": "No ids here."}]}`)
 	want := []Group{
-		{Items: []int{1, 2}, Contradicts: []int{0}, Rule: "Use pnpm.", Worth: manifest.WorthMost, Scope: manifest.ScopeGlobal},
+		{Items: []int{1, 2}, Contradicts: []int{0}, Rule: "**Tools**: use pnpm.", Worth: manifest.WorthMost, Scope: manifest.ScopeGlobal},
 		{Items: []int{0}, Worth: manifest.WorthNothing},
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {
