@@ -92,6 +92,14 @@ func (proj *projectInfo) setPlace(t *trackedEntry, place string) bool {
 	return true
 }
 
+// keepPlace makes the file that was chosen for one run the entry's own, so that a missing rule goes back there.
+func (proj *projectInfo) keepPlace(t *trackedEntry) {
+	target := proj.filesFor(t, inbox.AgentsMD)[0]
+	if name, err := filepath.Rel(proj.top, target.Path); err == nil {
+		t.Place = agentsmd.JoinPlace(name, target.Section)
+	}
+}
+
 func (proj *projectInfo) pathOf(name string) string {
 	if name = project.ExpandHome(name); filepath.IsAbs(name) {
 		return proj.inCheckout(name)

@@ -154,7 +154,7 @@ func (r *promoter) hasStrayProblem() bool {
 func (r *promoter) checkPromotable(t *trackedEntry) error {
 	switch {
 	case t.State == manifest.CandidatePromoted:
-		r.noticef("%s has been promoted already.", t.ID)
+		r.noticef("%s has been promoted already%s.", t.ID, r.adviceIfMissing(r.inForce(t.ID)...))
 	case t.State == manifest.CandidateRejected && !t.leaving:
 		return r.reopen(t)
 	case t.entry == nil && r.file.Mentions(t.ID):
@@ -221,11 +221,17 @@ func (r *promoter) send(ctx context.Context, t *trackedEntry, entry *PlannedEntr
 			return err
 		}
 	}
+	if err := r.closeRedone(ctx, t, edits); err != nil {
+		return err
+	}
 	for _, e := range edits {
 		if err := r.commit(ctx, e); err != nil {
 			return err
 		}
 		entry.Steps = append(entry.Steps, StepOf(e.row))
+	}
+	if r.apply && proj.settings.OnlyFile && slices.Contains(t.ticks, inbox.AgentsMD) {
+		proj.keepPlace(t)
 	}
 	var errs []error
 	for _, server := range inbox.Servers {

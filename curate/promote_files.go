@@ -96,8 +96,16 @@ func (p *filePlan) sourceOf(path string) string {
 	if source == "" || p.force {
 		return path
 	}
-	p.entry.warnf("%s %s, so the change goes to %s; agents here may not see it until you make %[1]s again", agentsmd.ShortPath(path), why, agentsmd.ShortPath(source))
+	p.entry.warnOfSource(path, source, why)
 	return source
+}
+
+func (e *PlannedEntry) warnOfSource(path, source, why string) {
+	until := "you make " + agentsmd.ShortPath(path) + " again"
+	if why == agentsmd.LinkAsText {
+		until = "it is checked out as a link, with git's core.symlinks on"
+	}
+	e.warnf("%s %s, so the change goes to %s; agents here may not see it until %s", agentsmd.ShortPath(path), why, agentsmd.ShortPath(source), until)
 }
 
 func (p *filePlan) open(ctx context.Context, path, within string) (*agentsmd.Draft, error) {

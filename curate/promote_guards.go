@@ -126,7 +126,7 @@ func (p *filePlan) checkShareable() error {
 	if p.proj.project.CommonDir != "" && p.proj.project.Checkout == "" {
 		return fmt.Errorf("%s is a bare repository; run promote in one of its worktrees", agentsmd.ShortPath(p.proj.top))
 	}
-	path := privatePath(p.t.heading)
+	path := PrivatePath(p.t.heading)
 	if path == "" || p.force {
 		return nil
 	}
@@ -138,8 +138,8 @@ func (p *filePlan) checkShareable() error {
 		"or tick Global instructions, which are personal (--force writes it as it is)", path, remedy)
 }
 
-// privatePath returns the first path in text that lies in somebody's home directory.
-func privatePath(text string) string {
+// PrivatePath returns the first path in text that lies in somebody's home directory.
+func PrivatePath(text string) string {
 	path := ""
 	if home, err := os.UserHomeDir(); err == nil && len(home) > 1 {
 		own := regexp.MustCompile(`(?:^|[^\w./~-])(` + regexp.QuoteMeta(home) + `\b` + pathTail + `)`)

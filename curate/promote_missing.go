@@ -43,6 +43,46 @@ func putsBack(later, row *manifest.Promotion) bool {
 	return later.ID > row.ID && later.Candidate == row.Candidate && later.Place == row.Place && writesLine(later) && writesLine(row)
 }
 
+// PutBack returns the command that lists a missing rule again.
+func PutBack(candidate, destination string) string {
+	return fmt.Sprintf("hmem-import inbox approve %s --to %s", candidate, destination)
+}
+
+// MissingAdvice says what can be done about a missing rule.
+func MissingAdvice(candidate, destination string) string {
+	return fmt.Sprintf("`%s` and `promote` put it back; `inbox reject %s` lets it go", PutBack(candidate, destination), candidate)
+}
+
+// adviceIfMissing returns a sentence to add to a message about rows, or "".
+func (tx *inboxTx) adviceIfMissing(rows ...*manifest.Promotion) string {
+	for _, row := range rows {
+		inForce, _ := agentsmd.InForce(tx.Agents, tx.projectAt(row.Project).dir) // audit reports a file that cannot be read
+		if IsMissing(row, nil, inForce) && tx.replacerOf(row) == nil {
+			return ". It is missing: " + MissingAdvice(row.Candidate, row.Destination)
+		}
+	}
+	return ""
+}
+
+// closeRedone closes the receipts whose change was lost, and which edits make again.
+// It comes before the edits, so that no crash leaves two receipts for one line.
+func (r *promoter) closeRedone(ctx context.Context, t *trackedEntry, edits []fileEdit) error {
+	for _, row := range r.inForce(t.ID) {
+		redoes := func(e fileEdit) bool {
+			same := e.row.Place == row.Place && e.row.Action == row.Action && e.row.Text == row.Text && e.row.Replaced == row.Replaced
+			return same && (writesLine(row) || row.TakesOut() && t.record.Proposal == "") ||
+				e.row.Destination == row.Destination && !e.row.Text.IsEmpty() && IsMissing(row, nil, nil)
+		}
+		if r.apply && r.replacerOf(row) == nil && slices.ContainsFunc(edits, redoes) {
+			row.State, row.Undone = manifest.PromotionUndone, r.now()
+			if err := r.record(ctx, row); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // rejectPromoted closes the receipts of a candidate's missing lines, which are not to be put back.
 func (tx *inboxTx) rejectPromoted(ctx context.Context, t *trackedEntry) error {
 	var gone []*manifest.Promotion

@@ -206,6 +206,11 @@ func (r *promoter) undoRow(ctx context.Context, row *manifest.Promotion, entry *
 	if err != nil {
 		return step, err
 	}
+	for _, target := range r.projectAt(row.Project).filesFor(r.byID[row.Candidate], inbox.Choice(row.Destination)) {
+		if source, why := agentsmd.MadeFrom(target.Path); why == agentsmd.Generated && source != "" && agentsmd.SameFile(source, row.Place) && row.Action != manifest.MergeRule {
+			entry.warnOfSource(target.Path, source, why)
+		}
+	}
 	return step, r.commit(ctx, fileEdit{row, draft})
 }
 
@@ -227,8 +232,8 @@ func (r *promoter) revert(ctx context.Context, row *manifest.Promotion) (*agents
 		return draft, nil
 	}
 	if !ok {
-		return nil, fmt.Errorf("%s no longer has the line as it was promoted: it has been reworded or deleted since, so the file is left as it is",
-			agentsmd.ShortPath(row.Place))
+		return nil, fmt.Errorf("%s no longer has the line as it was promoted: it has been reworded or deleted since, so the file is left as it is%s",
+			agentsmd.ShortPath(row.Place), r.adviceIfMissing(row))
 	}
 	if row.Action != manifest.AddRule {
 		draft.Revert(rule, row.OldLines)

@@ -12,6 +12,8 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"hmem-import/curate"
+	"hmem-import/curate/internal/git"
 	"hmem-import/inbox/markdown"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/project"
@@ -33,7 +35,7 @@ const reasonQuoteLength = 240
 // the revision base. Outside git, and before the first commit, that is every one.
 func (a *Auditor) Describe(ctx context.Context, base string) (*Description, error) {
 	top := project.RealPath(cmp.Or(a.Project.Checkout, a.Project.Root))
-	commit := strings.TrimSpace(git(ctx, top, "", "merge-base", "--end-of-options", base, "HEAD"))
+	commit := strings.TrimSpace(git.Output(ctx, top, "", "merge-base", "--end-of-options", base, "HEAD"))
 	if commit == "" && base != "HEAD" {
 		return nil, fmt.Errorf("git finds no branch or commit %q that this checkout comes from: name one such as main", base)
 	}
@@ -56,6 +58,9 @@ func (a *Auditor) Describe(ctx context.Context, base string) (*Description, erro
 			versions[file] = readVersions(ctx, top, commit, file)
 		}
 		line, removed := versions[file].change(&p, file)
+		if p.Action.IsBridge() && strings.Contains(body.String(), line) {
+			continue // made again with a rule that was put back
+		}
 		if body.WriteString(line); line == "" || p.Action.IsBridge() {
 			continue
 		}
@@ -78,7 +83,7 @@ func (a *Auditor) Describe(ctx context.Context, base string) (*Description, erro
 		body.WriteString("\n")
 	}
 	if len(files) == 0 {
-		return nil, fmt.Errorf("no promoted rule is new since %s. For rules that are committed, name the branch to compare with: hmem-import describe main", base)
+		return nil, nothingNew(base)
 	}
 	where := english.Plural(len(files), "instruction file", "")
 	if len(files) == 1 {
@@ -90,14 +95,25 @@ func (a *Auditor) Describe(ctx context.Context, base string) (*Description, erro
 	return d, nil
 }
 
+func nothingNew(base string) error {
+	hint := ""
+	if base == "HEAD" {
+		hint = ". For rules that are committed, name the branch to compare with: hmem-import describe main"
+	}
+	return fmt.Errorf("no promoted rule is new since %s%s", base, hint)
+}
+
 // fileVersions are the letters of a file in a commit, and in the checkout.
 type fileVersions struct{ before, now string }
 
 func readVersions(ctx context.Context, top, commit, file string) fileVersions {
+	if git.Ignores(ctx, filepath.Join(top, file)) {
+		return fileVersions{} // a personal file, of which no reviewer sees a line
+	}
 	now, _ := os.ReadFile(filepath.Join(top, file)) // a file that has gone holds no rule
 	v := fileVersions{now: letters(string(now))}
 	if commit != "" {
-		v.before = letters(git(ctx, top, "", "cat-file", "blob", commit+":"+file))
+		v.before = letters(git.Output(ctx, top, "", "cat-file", "blob", commit+":"+file))
 	}
 	return v
 }
@@ -149,13 +165,17 @@ func (a *Auditor) reason(c manifest.Candidate) string {
 	if own := slices.DeleteFunc(slices.Clone(c.Evidence), func(e manifest.Evidence) bool { return e.ByAgent }); len(own) > 0 {
 		c.Evidence = own
 	}
-	best := slices.MaxFunc(c.Evidence, func(x, y manifest.Evidence) int { return cmp.Compare(x.Authority(), y.Authority()) })
 	speaker := "to a coding agent"
-	if best.ByAgent {
+	if c.Evidence[0].ByAgent {
 		speaker = "by a coding agent"
 	}
-	return fmt.Sprintf("\n  Said %s in %s, %s:\n  > %s\n", speaker, english.Plural(tally.Sessions, "session", ""), when,
-		inert(best.Quote.OneLine().Truncate(reasonQuoteLength)))
+	said := fmt.Sprintf("\n  Said %s in %s, %s", speaker, english.Plural(tally.Sessions, "session", ""), when)
+	quotable := slices.DeleteFunc(c.Evidence, func(e manifest.Evidence) bool { return curate.PrivatePath(e.Quote.String()) != "" })
+	if len(quotable) == 0 {
+		return said + ".\n"
+	}
+	best := slices.MaxFunc(quotable, func(x, y manifest.Evidence) int { return cmp.Compare(x.Authority(), y.Authority()) })
+	return fmt.Sprintf("%s:\n  > %s\n", said, inert(best.Quote.OneLine().Truncate(reasonQuoteLength)))
 }
 
 // inert returns text as Markdown that shows as that text, without the user's home directory.

@@ -2,13 +2,13 @@ package audit
 
 import (
 	"context"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"hmem-import/curate/internal/git"
 )
 
 // commit is when a line was written or a file deleted.
@@ -24,9 +24,9 @@ const idLength = 10
 // gitBlame returns the commit that last changed each line of a file as committed,
 // under the line's text without the white space around it.
 func gitBlame(ctx context.Context, path string) map[string]commit {
-	out := git(ctx, filepath.Dir(path), "",
+	out := git.Output(ctx, filepath.Dir(path), "",
 		"-c", "blame.showRoot=false", "blame", "--line-porcelain", "-w", "-M", "--no-textconv", "--no-ignore-revs-file", "HEAD", "--", filepath.Base(path))
-	shallow := out != "" && git(ctx, filepath.Dir(path), "", "rev-parse", "--is-shallow-repository") == "true\n"
+	shallow := out != "" && git.Output(ctx, filepath.Dir(path), "", "rev-parse", "--is-shallow-repository") == "true\n"
 	lines := map[string]commit{}
 	var c commit
 	for line := range strings.Lines(out) {
@@ -55,7 +55,7 @@ var recentHistory = []string{"log", "--no-renames", "--no-show-signature", "--no
 // gitLog calls fn for each line that git log prints below a commit, the latest commit first.
 func gitLog(ctx context.Context, checkout string, args []string, fn func(c commit, line string)) {
 	var current commit
-	for line := range strings.Lines(git(ctx, checkout, "", slices.Concat(recentHistory, args)...)) {
+	for line := range strings.Lines(git.Output(ctx, checkout, "", slices.Concat(recentHistory, args)...)) {
 		line = strings.TrimSuffix(line, "\n")
 		if header, ok := strings.CutPrefix(line, "\x01"); ok {
 			id, at, _ := strings.Cut(header, " ")
@@ -69,28 +69,13 @@ func gitLog(ctx context.Context, checkout string, args []string, fn func(c commi
 // gitFiles lists the files below dir that are tracked, or new and not ignored: all, or those
 // that the patterns match. Some may since have been deleted.
 func gitFiles(ctx context.Context, dir string, patterns ...string) []string {
-	out := git(ctx, dir, "", append([]string{"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"}, patterns...)...)
+	out := git.Output(ctx, dir, "", append([]string{"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"}, patterns...)...)
 	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
 }
 
 // gitIgnores reports whether the checkout's ignore rules match any of the paths.
 func gitIgnores(ctx context.Context, checkout string, paths ...string) bool {
-	return git(ctx, checkout, strings.Join(paths, "\x00"), "check-ignore", "-z", "--no-index", "--stdin") != ""
-}
-
-// git returns nothing outside a repository or on any failure, and the audit then claims less.
-// It starts no filter, hook or monitor that the repository configures, and fetches nothing.
-func git(ctx context.Context, dir, input string, args ...string) string {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "-c", "protocol.allow=never"}, args...)...)
-	cmd.Dir, cmd.Stdin = dir, strings.NewReader(input)
-	// Inside a git hook these would point at another repository than dir's.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE"
-	})
-	cmd.Env = append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1")
-	out, _ := cmd.Output() // what was printed before a failure still holds
-	return string(out)
+	return git.Output(ctx, checkout, strings.Join(paths, "\x00"), "check-ignore", "-z", "--no-index", "--stdin") != ""
 }
 
 func unix(seconds string) time.Time {

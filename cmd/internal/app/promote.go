@@ -165,11 +165,6 @@ type ReceiptJSON struct {
 // StatusMissing is the status of a receipt whose rule has left its file.
 const StatusMissing = "missing"
 
-// PutBack returns the command that lists a missing rule again.
-func (r ReceiptJSON) PutBack() string {
-	return fmt.Sprintf("hmem-import inbox approve %s --to %s", r.Candidate, r.Step.Destination)
-}
-
 // Promotions returns the receipts of this project and the global ones, the latest first. A limit of 0 is none.
 func (a *App) Promotions(ctx context.Context, allProjects bool, limit int) ([]ReceiptJSON, error) {
 	here, err := a.project()

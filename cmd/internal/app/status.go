@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"hmem-import/cmd/internal/hooks"
+	"hmem-import/curate"
 	"hmem-import/curate/audit"
 	"hmem-import/importer"
 	"hmem-import/manifest"
@@ -234,7 +235,7 @@ func (r *StatusReport) nextStep(selection Selection) string {
 	case r.Inbox.Ticked > 0:
 		return "hmem-import promote"
 	case len(r.RulesMissing) > 0:
-		return r.RulesMissing[0].PutBack()
+		return curate.PutBack(r.RulesMissing[0].Candidate, r.RulesMissing[0].Step.Destination)
 	case r.Sessions.New > 0:
 		return "hmem-import distill" + scope
 	case r.Inbox.Waiting > 0:

@@ -159,7 +159,7 @@ func (c *promotionsCmd) Run(ctx context.Context, a *env) error {
 }
 
 func missingAdvice(r app.ReceiptJSON) string {
-	return fmt.Sprintf("`%s` and `promote` put it back; `inbox reject %s` lets it go", r.PutBack(), r.Candidate)
+	return curate.MissingAdvice(r.Candidate, r.Step.Destination)
 }
 
 // planView is what promote and undo print.
