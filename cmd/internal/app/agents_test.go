@@ -136,7 +136,7 @@ func TestEachAgentIsNamedInAtMostThreeFilesOutsideItsFolder(t *testing.T) {
 	const root = "../../../"
 	exempt := regexp.MustCompile(`(_test\.go$|test/)|^(importer/bank|internal/testkit|cmd/internal/(e2e|planted|tools))/`)
 	// Several agents load each of these files, and pi-memories is a program of its own.
-	otherNames := regexp.MustCompile(`(?i)(claude|gemini|copilot-instructions)(\.local)?\.md|\.claude\b|pi[-_]?memories`)
+	otherNames := regexp.MustCompile(`(?i)(claude|gemini|copilot-instructions)(\.local)?\.md|\(\?:[a-z|]+\)\\\.md|\.claude\b|pi[-_]?memories`)
 	wordBreak := regexp.MustCompile(`([a-z])([A-Z])`)
 	naming := map[transcripts.Agent][]string{}
 	must(t, fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
