@@ -174,7 +174,8 @@ func TestHookWorkOutlivesTheTerminal(t *testing.T) {
 	_, err = io.ReadAll(output)
 	w.check(err)
 	w.await("the model to be asked", func() bool { return w.calls.Load() > 0 })
-	w.check(syscall.Kill(-agent.Process.Pid, syscall.SIGHUP))
+	// SIGHUP would be ignored if the tests were started with nohup.
+	w.check(syscall.Kill(-agent.Process.Pid, syscall.SIGKILL))
 	_ = agent.Wait()
 	close(answer)
 	w.awaitSpool()
