@@ -275,7 +275,7 @@ func TestOnlyChangedOrFailedSessionsAreReadAgain(t *testing.T) {
 	growing.add(transcripts.User, sayCommit)
 	w.expect(w.distill().Ready, "cents", "commit")
 	w.distill()
-	if got := fmt.Sprint(empty.reads, growing.reads, broken.reads); got != "1 2 2" {
+	if got := fmt.Sprint(empty.reads.Load(), growing.reads.Load(), broken.reads.Load()); got != "1 2 2" {
 		t.Errorf("the sessions were read %s times, want 1 2 2", got)
 	}
 
@@ -283,8 +283,8 @@ func TestOnlyChangedOrFailedSessionsAreReadAgain(t *testing.T) {
 	w.distill()
 	w.distiller.Patterns = func(project.Project) ([]string, error) { return []string{`^zapamti: (.+)`}, nil }
 	w.distill()
-	if empty.reads != 3 || !strings.Contains(w.read("state/inbox.md"), "staging box") {
-		t.Errorf("a new pattern should apply to old sessions; read %d times", empty.reads)
+	if empty.reads.Load() != 3 || !strings.Contains(w.read("state/inbox.md"), "staging box") {
+		t.Errorf("a new pattern should apply to old sessions; read %d times", empty.reads.Load())
 	}
 }
 
@@ -295,8 +295,8 @@ func TestRecordingListsNothingAndLosesNothing(t *testing.T) {
 	w.must(err)
 	w.expect(report.Ready)
 	w.expect(w.distill().Ready, "pnpm")
-	if s.reads != 1 {
-		t.Errorf("read %d times", s.reads)
+	if s.reads.Load() != 1 {
+		t.Errorf("read %d times", s.reads.Load())
 	}
 }
 

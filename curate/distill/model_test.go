@@ -80,8 +80,8 @@ func TestNothingFoundIsFinalAndAFailureIsRetried(t *testing.T) {
 	w.useModel(finds("Keep queue jobs under a megabyte.", "the queue chokes"))
 	w.expect(w.distill().Ready, "megabyte")
 
-	reads := w.sessions[0].reads
-	if use := w.distill().Model; use.Calls != 0 || w.sessions[0].reads != reads {
+	reads := w.sessions[0].reads.Load()
+	if use := w.distill().Model; use.Calls != 0 || w.sessions[0].reads.Load() != reads {
 		t.Errorf("a further run did work: %+v", use)
 	}
 }

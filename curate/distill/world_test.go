@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -40,7 +41,7 @@ type session struct {
 	world   *world
 	ref     transcripts.Ref
 	content transcripts.Transcript
-	reads   int
+	reads   atomic.Int64
 	broken  error
 }
 
@@ -135,7 +136,7 @@ func (w *world) request(projects ...string) Request {
 		ref := s.ref
 		ref.Fingerprint = digest(fmt.Sprint(s.content))
 		ref.Read = func(context.Context, transcripts.ReadOptions) (*transcripts.Transcript, error) {
-			s.reads++
+			s.reads.Add(1)
 			return &s.content, s.broken
 		}
 		refs = append(refs, ref)
