@@ -38,11 +38,12 @@ test:
 
 # These hold all the code that differs by system, and need no cgo.
 PORTABLE := ./internal/safefile ./transcripts/agent/internal/process ./cmd/internal/hooks/internal/system
+# The linter's cache holds paths, so one shared with another checkout gives false findings.
 lint: $(GOLANGCI_LINT)
 	go vet -tags e2e ./...
 	GOOS=darwin CGO_ENABLED=0 go vet $(PORTABLE)
 	GOOS=windows CGO_ENABLED=0 go vet $(PORTABLE)
-	'$(GOLANGCI_LINT)' run --allow-serial-runners ./...
+	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/lint' '$(GOLANGCI_LINT)' run --allow-serial-runners ./...
 	bash cmd/internal/hooks/typecheck.sh
 
 $(GOLANGCI_LINT):
