@@ -119,6 +119,11 @@ type Ref struct {
 	SubagentOf string
 	// PromptsOnly says that the transcript is gone, and only the user's prompts are left.
 	PromptsOnly bool
+	// Shared says that it came with a repository, and is not in the user's own history. It
+	// is untrusted, and is listed only on request: a run that does not list it knows nothing of it.
+	Shared bool
+	// Author is set if Shared is.
+	Author Person
 	// Persona is the named agent that OpenCode ran the session as, such as "build".
 	Persona string
 	// Leaf is the agent's id for the entry it is at, if it told a hook.

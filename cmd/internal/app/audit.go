@@ -22,6 +22,8 @@ import (
 type AuditOptions struct {
 	Agents      AgentFilter
 	AllProjects bool
+	// Team also counts the sessions that the repository shares.
+	Team bool
 	// Check reads no history, and fails if a rule is stale or in conflict.
 	Check bool
 	// Propose adds up to Limit changes to the inbox; 0 is no limit.
@@ -134,7 +136,7 @@ func (a *App) auditorWithHistory(ctx context.Context, options AuditOptions) (*au
 	if err != nil || options.Check {
 		return auditor, &history{}, err
 	}
-	h, err := a.findHistory(ctx, Selection{Agents: options.Agents, AllProjects: options.AllProjects, prompts: true}, nil)
+	h, err := a.findHistory(ctx, Selection{Agents: options.Agents, AllProjects: options.AllProjects, Team: options.Team, prompts: true}, nil)
 	if err == nil {
 		auditor.Manifest, err = a.recordHistory(ctx, h, writeMode(options.DryRun))
 	}

@@ -24,6 +24,8 @@ type Selection struct {
 	Sessions []string
 	// Window must be applied to each session once it is loaded.
 	Window transcripts.Window
+	// Team adds the sessions that the current project's repository shares.
+	Team bool
 	// prompts adds the sessions of which only the prompts are left. They are not for importing.
 	prompts bool
 }

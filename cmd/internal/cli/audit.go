@@ -14,6 +14,7 @@ import (
 
 type auditCmd struct {
 	auditScopeFlags
+	teamFlag
 	Check   bool   `xor:"mode" help:"Read no history, and exit with 1 if a rule is certainly stale or in conflict. For CI."`
 	Propose bool   `xor:"mode" help:"Add inbox entries that reword, copy, merge or retire the rules with findings."`
 	Limit   uint   `default:"10" placeholder:"N" help:"Propose at most N changes (default 10); 0 is no limit."`
@@ -44,7 +45,7 @@ Examples:
 
 func (c *auditCmd) Run(ctx context.Context, a *env) error {
 	result, err := a.Audit(ctx, app.AuditOptions{
-		Agents: c.Agents, AllProjects: c.AllProjects, Check: c.Check, Propose: c.Propose, Limit: int(c.Limit), HTML: c.HTML, DryRun: c.DryRun,
+		Agents: c.Agents, AllProjects: c.AllProjects, Team: c.Team, Check: c.Check, Propose: c.Propose, Limit: int(c.Limit), HTML: c.HTML, DryRun: c.DryRun,
 	})
 	return present(a, result, err, c.write, func(*app.AuditReport) {
 		c.suggestNext(a, result)

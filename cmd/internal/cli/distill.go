@@ -16,6 +16,7 @@ import (
 type distillCmd struct {
 	Paths []string `arg:"" optional:"" name:"path" help:"Transcripts, exports, databases or folders, in place of this project's sessions."`
 	selectionFlags
+	teamFlag
 	dryRunFlag
 	Limit    *uint `placeholder:"N" help:"Add at most N candidates (default 10); 0 is no limit. The rest wait for a later run."`
 	ShowHeld bool  `help:"Also print the best of what was held back; inbox approve takes their ids too."`
@@ -45,8 +46,10 @@ type extractorFlags struct {
 }
 
 func (c *distillCmd) Run(ctx context.Context, a *env) error {
+	selection := c.selection()
+	selection.Team = c.Team
 	report, err := a.Distill(ctx, app.DistillOptions{
-		Selection: c.selection(), Paths: c.Paths, Limit: c.Limit, ShowHeld: c.ShowHeld, DryRun: c.DryRun,
+		Selection: selection, Paths: c.Paths, Limit: c.Limit, ShowHeld: c.ShowHeld, DryRun: c.DryRun,
 		Model: app.ModelChoice(c.extractorFlags), ChooseModel: c.ChooseModel, Ask: a.modelAsker(c.DryRun),
 		UsingModel: func(model *app.Extractor) { a.advisef("Model: %s, with %s.", model.Kind, model.Provider()) },
 	})

@@ -44,6 +44,11 @@ type selectionFlags struct {
 	Until       moment   `placeholder:"WHEN" help:"Only sessions active at or before WHEN. A date includes its whole day."`
 }
 
+// teamFlag asks for the transcripts that came with the repository, which are never read unasked.
+type teamFlag struct {
+	Team bool `help:"Also read the transcripts that this repository shares, through Entire or SpecStory."`
+}
+
 // routeFlags override where memories go.
 type routeFlags struct {
 	Server string            `placeholder:"URL" help:"The Hindsight server, in place of the plugin's or the configured one."`
