@@ -103,7 +103,7 @@ func (p *planner) guardMoves(known []manifest.Target) error {
 
 // nameClashes reports whether the manifest has the bank as another repository's.
 func nameClashes(t manifest.Target, own project.Project, projectAt func(string) project.Project) bool {
-	return t.Project != "" && t.Project != own.Root && projectAt(t.Project).Root != own.Root && !own.Matches(t.ProjectIdentity)
+	return t.Project != "" && t.Project != own.Root && projectAt(t.Project).Root != own.Root && !own.Is(t.ProjectIdentity)
 }
 
 // origin is what the server says of the repository that a document came from.
@@ -128,7 +128,7 @@ func (s *remoteState) originOf(id string, own project.Project) origin {
 		return unknownRepository
 	case strings.EqualFold(remote, own.Remote):
 		return thisRepository
-	case own.Matches(remote) || own.HasRemote(remote):
+	case own.Is(project.ID(remote)) || own.HasRemote(remote):
 		return relatedRepository
 	}
 	return otherRepository
@@ -147,7 +147,7 @@ func (p *planner) guardNameClashes() {
 		case j.route.NamedAfterProject && nameClashes(t.Target, own, p.projectAt):
 			return nameClashError(t.address(), own, t.Project)
 		case t.Project == "" || !own.Gone && (t.Project == own.Root || p.projectAt(t.Project).Root == own.Root):
-			t.Project, t.ProjectIdentity = own.Root, own.Identity()
+			t.Project, t.ProjectIdentity = own.Root, own.ID()
 		}
 		return nil
 	})
@@ -178,7 +178,7 @@ func (s *remoteState) usedOnlyBy(own project.Project, documents []*manifest.Docu
 	for _, remote := range slices.Sorted(maps.Keys(byRepository)) {
 		switch {
 		case s.originOf(byRepository[remote], own) == unknownRepository:
-		case own.Matches(remote):
+		case own.Is(project.ID(remote)):
 			return ""
 		default:
 			other = remote
@@ -220,7 +220,7 @@ func CheckNameClash(ctx context.Context, m *manifest.Manifest, bank Address, own
 		}
 		for _, note := range notes {
 			if other := projects.Resolve(note.Project); note.IsNote() && note.State != manifest.DocumentDeleted && !other.Gone && other.Root != own.Root {
-				t.Project, t.ProjectIdentity = other.Root, other.Identity()
+				t.Project, t.ProjectIdentity = other.Root, other.ID()
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/project"
 )
 
 // Target is a bank on a server. Its ID is 0 until it is saved.
@@ -11,7 +12,8 @@ type Target struct {
 	ID           int64
 	Server, Bank string
 	// Project and ProjectIdentity name the repository after which the bank is named.
-	Project, ProjectIdentity string
+	Project         string
+	ProjectIdentity project.ID
 	// Deferred is set while consolidation is held back, and says what to restore.
 	Deferred string
 }

@@ -7,8 +7,8 @@ import (
 	"regexp"
 	"strings"
 
-	"hmem-import/curate/internal/git"
 	"hmem-import/inbox/markdown"
+	"hmem-import/internal/git"
 	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
 )

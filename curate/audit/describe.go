@@ -13,8 +13,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"hmem-import/curate"
-	"hmem-import/curate/internal/git"
 	"hmem-import/inbox/markdown"
+	"hmem-import/internal/git"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"

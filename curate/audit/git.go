@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"hmem-import/curate/internal/git"
+	"hmem-import/internal/git"
 )
 
 // commit is when a line was written or a file deleted.

@@ -142,8 +142,8 @@ func normalizeRemote(url string) string {
 	if !hasScheme {
 		rest = url
 	}
-	local := strings.HasPrefix(rest, "/") || strings.HasPrefix(rest, ".") || IsWindowsPath(rest)
-	if !local {
+
+	if !isLocalRemote(rest) {
 		rest = hostAndPath(rest, hasScheme)
 	}
 	return strings.TrimRight(strings.TrimSuffix(strings.TrimRight(rest, "/"), ".git"), "/")

@@ -3,8 +3,8 @@
 // Make one [Resolver] for a run and ask it about each session's recorded
 // directory. Subdirectories, linked worktrees and symlinked checkouts all give
 // the same [Project.Root]; a submodule is a project of its own. Git's files
-// are read directly, so git need not be installed and no checkout can make us
-// run a command.
+// are read directly. Git is run only for the first commit, which is the [ID] of
+// a repository without a remote.
 package project
 
 import (
@@ -28,6 +28,8 @@ type Project struct {
 	Remote string
 	// CommonDir is the git directory that all worktrees share; empty outside git.
 	CommonDir string
+	// repo is nil outside git.
+	repo *repository
 
 	// Dir is the directory asked about, after assignments, with symlinks kept.
 	Dir string
@@ -70,38 +72,6 @@ func (p Project) gitConfig() gitConfig {
 	return readGitConfig(p.CommonDir, files...)
 }
 
-const localIdentity = "local:"
-
-// Identity returns a mark to record beside whatever is named after the
-// project. Pass it to [Project.Matches] later, or on another machine.
-func (p Project) Identity() string {
-	if p.Remote != "" {
-		return p.Remote
-	}
-	return localIdentity + firstCommit(p.CommonDir) + ":" + p.Root
-}
-
-// Matches tells the repository that gave identity, perhaps cloned again,
-// forked or moved since, from an unrelated one of the same name.
-func (p Project) Matches(identity string) bool {
-	local, isLocal := strings.CutPrefix(identity, localIdentity)
-	if !isLocal {
-		return identity == p.Root || p.comesFrom(identity)
-	}
-	commit, root, _ := strings.Cut(local, ":")
-	if root == p.Root || p.comesFrom(normalizeRemote(root)) {
-		return true
-	}
-	// Scaffolding tools can give strangers the same first commit, so it only
-	// counts once the old place is empty.
-	return commit != "" && commit == firstCommit(p.CommonDir) && !exists(root)
-}
-
-// comesFrom reports whether remote is the origin or a fork's upstream. Any other may be a stranger's.
-func (p Project) comesFrom(remote string) bool {
-	return strings.EqualFold(remote, p.Remote) || p.CommonDir != "" && strings.EqualFold(remote, normalizeRemote(p.GitConfig("remote.upstream.url")))
-}
-
 // HasRemote reports whether any of the repository's remotes is this one.
 func (p Project) HasRemote(remote string) bool {
 	if p.CommonDir == "" {
@@ -113,18 +83,6 @@ func (p Project) HasRemote(remote string) bool {
 		}
 	}
 	return false
-}
-
-// firstCommit returns the commit that HEAD's log starts with.
-func firstCommit(commonDir string) string {
-	if commonDir == "" {
-		return ""
-	}
-	fields := strings.Fields(firstLine(filepath.Join(commonDir, "logs", "HEAD")))
-	if len(fields) < 2 {
-		return ""
-	}
-	return fields[1]
 }
 
 func exists(path string) bool {

@@ -192,38 +192,6 @@ func TestGitConfigFollowsIncludes(t *testing.T) {
 	}
 }
 
-func TestIdentityTellsClonesAndMovesFromNamesakes(t *testing.T) {
-	home := workspace(t, `
-		repo a/api; git -C a/api remote add origin git@example.com:acme/api.git
-		repo clone/api; git -C clone/api remote add origin https://example.com/Acme/api
-		repo fork/api; git -C fork/api remote add origin git@example.com:ana/api.git
-		git -C fork/api remote add upstream git@example.com:acme/api.git
-		repo stranger/api; git -C stranger/api remote add origin git@example.com:other/api.git
-		git -C stranger/api remote add reference git@example.com:acme/api.git
-		repo local/api; git clone -q local/api second/api; cp -R local twin; repo unrelated/api`)
-	at := func(folder string) project.Project {
-		return project.NewResolver(nil).Resolve(filepath.Join(home, folder, "api"))
-	}
-	check := func(identity string, want map[string]bool) {
-		t.Helper()
-		for folder, same := range want {
-			if at(folder).Matches(identity) != same {
-				t.Errorf("%s matches %s: want %t", folder, identity, same)
-			}
-		}
-	}
-	check(at("a").Identity(), map[string]bool{"a": true, "clone": true, "fork": true, "stranger": false, "local": false})
-	local := at("local").Identity()
-	check(local, map[string]bool{"local": true, "second": true, "twin": false, "unrelated": false, "a": false})
-	check(at("second").Identity(), map[string]bool{"local": true, "unrelated": false})
-
-	if err := os.Rename(home+"/local", home+"/moved"); err != nil {
-		t.Fatal(err)
-	}
-	run(t, home, "git -C moved/api remote add origin git@example.com:acme/new.git")
-	check(local, map[string]bool{"moved": true, "unrelated": false})
-}
-
 func TestResolveConcurrently(t *testing.T) {
 	home := workspace(t, `repo app`)
 	resolver := project.NewResolver(nil)

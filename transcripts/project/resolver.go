@@ -55,7 +55,7 @@ func (r *Resolver) Resolve(dir string) Project {
 	}
 	if p.Guessed() && p.Dir == dir && r.recorded[dir] != "" {
 		if home := r.findRecorded(r.recorded[dir]); home.CommonDir != "" {
-			p.Root, p.Name, p.Remote, p.CommonDir = home.Root, home.Name, home.Remote, home.CommonDir
+			p.Root, p.Name, p.Remote, p.CommonDir, p.repo = home.Root, home.Name, home.Remote, home.CommonDir, home.repo
 			r.projects[dir] = p
 		}
 	}
@@ -136,7 +136,7 @@ func (r *Resolver) repository(checkout, common string) Project {
 		return p
 	}
 	config := repositoryConfig(common)
-	p := Project{Root: mainRoot(checkout, common, config), CommonDir: common}
+	p := Project{Root: mainRoot(checkout, common, config), CommonDir: common, repo: newRepository(common)}
 	p.Name = baseName(p.Root)
 	if name := strings.TrimSuffix(p.Name, ".git"); p.Root == common && name != "" {
 		p.Name = name

@@ -13,14 +13,15 @@ import (
 // Output returns nothing outside a repository or on any failure, and the caller then claims less.
 // It starts no filter, hook or monitor that the repository configures, and fetches nothing.
 func Output(ctx context.Context, dir, input string, args ...string) string {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "-c", "protocol.allow=never"}, args...)...)
+	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor=false", "-c", "core.quotePath=false"}, args...)...)
 	cmd.Dir, cmd.Stdin = dir, strings.NewReader(input)
 	// Inside a git hook these would point at another repository than dir's.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE"
+		return slices.Contains([]string{"GIT_DIR", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_WORK_TREE", "GIT_INDEX_FILE"}, name)
 	})
-	cmd.Env = append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1")
+	// Unlike protocol.allow, GIT_ALLOW_PROTOCOL overrides what the repository allows.
+	cmd.Env = append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=")
 	out, _ := cmd.Output() // what was printed before a failure still holds
 	return string(out)
 }
