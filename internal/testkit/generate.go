@@ -1,7 +1,7 @@
 // Package testkit gives tests and benchmarks a scratch [Home], and histories to put in it.
 //
 // [Said] or a seeded [Generator] makes a [Session], which belongs to no agent. [WritePi],
-// [WriteCopilot] and [OpenCode.Write] store it as that agent would. Writing is
+// [WriteClaude], [WriteCodex], [WriteCopilot] and [OpenCode.Write] store it as that agent would. Writing is
 // repeatable: a session cut to its first turns, or forked, stores those turns
 // with the same times and text.
 //

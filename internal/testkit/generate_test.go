@@ -10,6 +10,8 @@ import (
 
 	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/claude"
+	"hmem-import/transcripts/codex"
 	"hmem-import/transcripts/copilot"
 	"hmem-import/transcripts/opencode"
 	"hmem-import/transcripts/pi"
@@ -53,18 +55,19 @@ func TestEveryReaderReadsWhatWasWritten(t *testing.T) {
 	g := testkit.NewGenerator(1)
 	first := g.Session("/p", 100_000)
 	grown, fork := g.Grow(first, 200_000), g.Grow(g.Fork(first, 1), 0)
-	dir := t.TempDir()
+	dir := testkit.Home(t)
 	db, err := testkit.OpenOpenCode(dir + "/opencode")
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer db.Close()
 	for _, s := range []testkit.Session{first, grown, fork} {
-		if err := errors.Join(testkit.WritePi(dir+"/pi", s), testkit.WriteCopilot(dir+"/copilot", s), db.Write(s)); err != nil {
+		if err := errors.Join(testkit.WritePi(dir+"/pi", s), testkit.WriteCopilot(dir+"/copilot", s), db.Write(s),
+			testkit.WriteClaude(dir+"/claude", s), testkit.WriteCodex(dir+"/codex", s)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	for _, source := range []transcripts.Source{pi.New(), copilot.New(), opencode.New()} {
+	for _, source := range []transcripts.Source{pi.New(), copilot.New(), opencode.New(), claude.New(), codex.New()} {
 		listing := transcripts.Open(t.Context(), []transcripts.Source{source}, []string{fmt.Sprint(dir, "/", source.Agent())}, nil)
 		if len(listing.Refs) != 2 {
 			t.Fatalf("%s: %+v", source.Agent(), listing)

@@ -1,19 +1,17 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
-	"time"
 
 	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/claude"
+	"hmem-import/transcripts/codex"
 )
 
 const (
@@ -31,17 +29,23 @@ type history struct {
 
 var stores = map[transcripts.Agent]string{
 	transcripts.Pi: ".pi/agent", transcripts.Copilot: ".copilot", transcripts.OpenCode: ".local/share/opencode",
+	claude.Name: ".claude", codex.Name: ".codex",
 }
 
 func (h *history) project() string { return filepath.Join(h.home, "src", "shop") }
 
-// piHistory is the user's choice of copies or generated sessions.
 func (b *bench) piHistory(megabytes int) (*history, error) {
-	if b.from == "" {
-		return b.generated(transcripts.Pi, megabytes)
+	return b.chosenHistory(transcripts.Pi, megabytes)
+}
+
+// chosenHistory is copies of the agent's sessions if the user named some, and otherwise generated.
+func (b *bench) chosenHistory(agent transcripts.Agent, megabytes int) (*history, error) {
+	from := b.originals[agent]
+	if from == nil {
+		return b.generated(agent, megabytes)
 	}
-	return b.history(fmt.Sprint("copies-of-", filepath.Base(b.from), "-", megabytes), transcripts.Pi, func(h *history) error {
-		return copySessions(b.from, h, megabytes*megabyte)
+	return b.history(fmt.Sprint(agent, "-", megabytes, "-from-", filepath.Base(from.folder)), agent, func(h *history) error {
+		return from.copyTo(h, megabytes*megabyte)
 	})
 }
 
@@ -50,6 +54,10 @@ func (b *bench) generated(agent transcripts.Agent, megabytes int) (*history, err
 	return b.history(fmt.Sprint(agent, "-", megabytes, "-seed-", b.seed), agent, func(h *history) (err error) {
 		write := func(s testkit.Session) error { return testkit.WritePi(h.store, s) }
 		switch agent {
+		case claude.Name:
+			write = func(s testkit.Session) error { return testkit.WriteClaude(h.store, s) }
+		case codex.Name:
+			write = func(s testkit.Session) error { return testkit.WriteCodex(h.store, s) }
 		case transcripts.Copilot:
 			write = func(s testkit.Session) error { return testkit.WriteCopilot(h.store, s) }
 		case transcripts.OpenCode:
@@ -99,59 +107,4 @@ func eachFile(root string, fn func(path string, size int64) error) error {
 		}
 		return fn(path, info.Size())
 	})
-}
-
-var timestamp = regexp.MustCompile(`"timestamp":("[^"]+"|\d+)`)
-
-// copySessions repeats the Pi sessions below a folder until they fill size bytes.
-// Each copy has its own id, times and text, or it would count as a fork.
-func copySessions(from string, h *history, size int) error {
-	for copies := 0; size > 0; {
-		before := copies
-		err := eachFile(from+string(filepath.Separator), func(path string, _ int64) error {
-			if size <= 0 || filepath.Ext(path) != ".jsonl" {
-				return nil
-			}
-			original, err := os.ReadFile(path)
-			header, entries, _ := bytes.Cut(original, []byte("\n"))
-			if err != nil || !bytes.Contains(header, []byte(`"type":"session"`)) {
-				return err
-			}
-			copies++
-			size -= len(original)
-			return writeCopy(h, copies, entries)
-		})
-		if err != nil {
-			return err
-		}
-		if copies == before {
-			return fmt.Errorf("%s holds no Pi session", from)
-		}
-	}
-	return nil
-}
-
-func writeCopy(h *history, number int, entries []byte) error {
-	shift := time.Duration(number) * (time.Hour + time.Millisecond)
-	session := testkit.Session{ID: fmt.Sprintf("copy-%06d", number), Dir: h.project(), Started: time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC).Add(shift)}
-	if err := testkit.WritePi(h.store, session); err != nil {
-		return err
-	}
-	entries = bytes.ReplaceAll(entries, []byte(`"text":"`), fmt.Appendf(nil, `"text":"(%d) `, number))
-	entries = timestamp.ReplaceAllFunc(entries, func(field []byte) []byte {
-		value := string(bytes.Trim(field[len(`"timestamp":`):], `"`))
-		if at, err := time.Parse(time.RFC3339, value); err == nil {
-			return fmt.Appendf(nil, `"timestamp":%q`, at.Add(shift).UTC().Format("2006-01-02T15:04:05.000Z"))
-		}
-		if ms, err := strconv.ParseInt(value, 10, 64); err == nil {
-			return fmt.Appendf(nil, `"timestamp":%d`, ms+shift.Milliseconds())
-		}
-		return field
-	})
-	file, err := os.OpenFile(testkit.PiPath(h.store, session), os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(entries)
-	return errors.Join(err, file.Close())
 }

@@ -1,5 +1,5 @@
 // Command bench measures hmem-import against ccusage and a bare scan for line
-// breaks, on generated histories or on copies of real Pi sessions.
+// breaks, on generated histories or on copies of real ones.
 //
 // It builds the product, runs everything in a scratch home, and prints ratios
 // taken in one run, which carry over between machines better than times do.
@@ -18,6 +18,9 @@ import (
 	"text/tabwriter"
 
 	"hmem-import/importer/hindsight/hindsighttest"
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/claude"
+	"hmem-import/transcripts/codex"
 )
 
 const ccusageVersion = "20.0.24"
@@ -26,16 +29,18 @@ const ccusageVersion = "20.0.24"
 type bench struct {
 	megabytes, rounds int
 	seed              uint64
-	from, dir         string
+	dir               string
 	product, ccusage  string
 	table             *tabwriter.Writer
+	originals         map[transcripts.Agent]*originals
 	missed            int
 	// unasked is the server that dry runs name.
 	unasked *hindsighttest.Server
 }
 
 var works = map[string]func(*bench) error{
-	"pi": (*bench).againstPeers, "agents": (*bench).otherAgents, "cores": (*bench).twoCores,
+	"pi": againstPeers(transcripts.Pi), "claude": againstPeers(claude.Name), "codex": againstPeers(codex.Name),
+	"agents": (*bench).otherAgents, "cores": (*bench).twoCores,
 	"rerun": (*bench).rerun, "scale": (*bench).tenTimes, "import": (*bench).largeImport, "distill": (*bench).distill,
 }
 
@@ -60,13 +65,16 @@ func run() error {
 	flag.Uint64Var(&b.seed, "seed", 1, "seed of the generated histories")
 	flag.StringVar(&b.dir, "keep", "", "`folder` in which to keep the histories, and to find them next time")
 	flag.StringVar(&b.ccusage, "ccusage", "", "ccusage's native `program` (default: install "+ccusageVersion+" from npm)")
-	only := flag.String("only", "pi,agents,cores,rerun,scale,import,distill", "what to measure")
+	only := flag.String("only", "pi,claude,codex,agents,cores,rerun,scale,import,distill", "what to measure")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "Usage: bench [flags] [folder of Pi sessions to copy, in place of generated ones]")
+		fmt.Fprintln(os.Stderr, "Usage: bench [flags] [folders of Pi, Claude Code or Codex sessions to copy, in place of generated ones]")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
-	b.from = flag.Arg(0)
+	var err error
+	if b.originals, err = findOriginals(flag.Args()); err != nil {
+		return err
+	}
 	if b.megabytes < 1 || b.rounds < 1 {
 		return errors.New("-mb and -rounds must be at least 1")
 	}

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -71,16 +69,17 @@ func (b *bench) compareDryRuns(jobs ...job) ([]cost, error) {
 // checkPlan refuses a run that was spared work: a skipped session, or a message taken for a fork's copy.
 func checkPlan(report []byte) error {
 	var plan struct {
-		Documents []struct{}     `json:"documents"`
-		Skipped   []struct{}     `json:"skipped"`
-		LeftOut   map[string]int `json:"left_out"`
+		Documents []struct{}            `json:"documents"`
+		Skipped   []transcripts.Skipped `json:"skipped"`
+		LeftOut   map[string]int        `json:"left_out"`
 	}
 	if err := json.Unmarshal(report, &plan); err != nil {
 		return err
 	}
+	plan.Skipped = slices.DeleteFunc(plan.Skipped, func(s transcripts.Skipped) bool { return s.Reason == "it has no messages" })
 	copied := plan.LeftOut["copies of another session's messages"]
 	if len(plan.Documents) == 0 || len(plan.Skipped)+copied > 0 {
-		return fmt.Errorf("planned %d documents, skipped %d sessions and took %d messages for copies: give sessions that have messages, and no forks",
+		return fmt.Errorf("planned %d documents, skipped %d sessions and took %d messages for copies: give sessions without forks",
 			len(plan.Documents), len(plan.Skipped), copied)
 	}
 	return nil
@@ -98,35 +97,6 @@ func plannedMessages(report []byte) (messages int) {
 		messages += document.Messages
 	}
 	return messages
-}
-
-func (b *bench) againstPeers() error {
-	h, err := b.piHistory(b.megabytes)
-	if err != nil {
-		return err
-	}
-	ccusage, findErr := b.findCcusage()
-	self, err := os.Executable()
-	if err := errors.Join(findErr, err); err != nil {
-		return err
-	}
-	sessions := filepath.Join(h.store, "sessions")
-	costs, err := b.compareDryRuns(b.dryRun(h),
-		job{history: h, args: []string{ccusage, "pi", "session", "--offline", "--json", "--pi-path", sessions}},
-		job{history: h, args: []string{self, sessions}})
-	if err != nil {
-		return err
-	}
-	ours, theirs, scan := costs[0], costs[1], costs[2]
-	if found := bytes.Count(theirs.Output, []byte(`"sessionId"`)); found != h.files {
-		return fmt.Errorf("ccusage found %d of %d sessions", found, h.files)
-	}
-	b.note(fmt.Sprintf("First dry run, Pi, %.0f MB, %d sessions", h.megabytes, h.files), "%v", ours)
-	b.note("  ccusage", "%v", theirs)
-	b.note("  newline scan", "%v", scan)
-	b.note("  CPU against the scan", "%.1f", ours.CPU/scan.CPU)
-	b.row("  CPU against ccusage", fmt.Sprintf("%.2f", ours.CPU/theirs.CPU), "at most 0.8", ours.CPU <= 0.8*theirs.CPU)
-	return nil
 }
 
 func (b *bench) otherAgents() error {
