@@ -18,6 +18,8 @@ type Activity struct {
 	Agent   transcripts.Agent
 	Session string
 	Project string
+	// Shared and Teammate are as in [Speaker].
+	Shared, Teammate bool
 	// First and Last are the times of the user's own messages.
 	First, Last time.Time
 	// ModelRead is set once a model has read the session.
@@ -27,8 +29,8 @@ type Activity struct {
 // Activities lists a project's sessions, oldest first; for "", every project's.
 func (m *Manifest) Activities(ctx context.Context, project string) ([]Activity, error) {
 	return queryAll(ctx, m, func(a *Activity) []any {
-		return []any{&a.Agent, &a.Session, &a.Project, millis{&a.First}, millis{&a.Last}, &a.ModelRead}
-	}, `SELECT s.agent, s.session, s.project, min(m.at), max(m.at), s.model_checkpoint != ''
+		return []any{&a.Agent, &a.Session, &a.Project, millis{&a.First}, millis{&a.Last}, &a.ModelRead, &a.Shared, &a.Teammate}
+	}, `SELECT s.agent, s.session, s.project, min(m.at), max(m.at), s.model_checkpoint != '', s.shared, s.teammate
 		FROM distilled_sessions s JOIN own_messages m ON m.session = s.id
 		WHERE ?1 IN ('', s.project) AND NOT m.by_agent AND m.standing = 0
 		GROUP BY s.id ORDER BY 4, s.id`, project)

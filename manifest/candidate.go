@@ -135,13 +135,16 @@ type Sighting struct {
 	Global   bool
 	Explicit bool // the user asked for it to be remembered
 	// After is the target of the agent's last tool call before the message.
-	After       redact.Text
-	Interrupted bool
+	After        redact.Text
+	Interrupted  bool
+	Surroundings Surroundings
 }
 
-// Evidence is a sighting in the one session that it counts for.
+// Evidence is a sighting in the one session that it counts for. In a shared session it
+// is neither Global nor Explicit.
 type Evidence struct {
 	Sighting
+	Speaker
 	ID       int64
 	Session  transcripts.Identity
 	Project  string
@@ -163,6 +166,7 @@ func (c *Candidate) Requested() bool {
 // Tally sums up the evidence that votes.
 type Tally struct {
 	Sessions    int
+	People      int
 	Agents      []transcripts.Agent
 	Projects    []string
 	First, Last time.Time
@@ -191,7 +195,7 @@ func (c *Candidate) Tally() Tally {
 			tally.Last = e.Time
 		}
 	}
-	tally.Sessions = len(sessions)
+	tally.Sessions, tally.People = len(sessions), CountPeople(c.Evidence)
 	slices.Sort(tally.Agents)
 	slices.Sort(tally.Projects)
 	return tally

@@ -15,13 +15,15 @@ func (c *Candidate) fields() []any {
 	}
 }
 
-const evidenceColumns = `e.id, e.message_key, e.model, e.quote, e.wording, e.score, e.kind, e.global, e.explicit, e.after, e.interrupted,
-	e.agent, e.session, e.dir, e.project, e.path, e.at, e.by_agent, e.standing, e.gone`
+const evidenceColumns = `e.id, e.message_key, e.model, e.quote, e.wording, e.score, e.kind, e.global AND NOT e.shared, e.explicit AND NOT e.shared,
+	e.after, e.interrupted, e.agent, e.session, e.dir, e.project, e.path, e.at, e.by_agent, e.standing, e.gone,
+	e.surroundings, e.shared, e.teammate, e.person, e.person_name`
 
 func (e *Evidence) fields() []any {
 	return []any{
 		&e.ID, oneKey{&e.Key}, &e.Model, &e.Quote, &e.Wording, &e.Score, &e.Kind, &e.Global, &e.Explicit, &e.After, &e.Interrupted,
 		&e.Session.Agent, &e.Session.ID, &e.Session.Dir, &e.Project, &e.Path, millis{&e.Time}, &e.ByAgent, &e.Standing, &e.Gone,
+		&e.Surroundings, &e.Shared, &e.Teammate, &e.Person, &e.Name,
 	}
 }
 

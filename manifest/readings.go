@@ -13,6 +13,7 @@ import (
 // DistilledSession is a session that was read for distilling.
 type DistilledSession struct {
 	transcripts.Identity
+	Speaker
 	Project, Path string
 	Started       time.Time
 	// Fingerprint is the one that [Manifest.MarkDistilled] was last given. A reading leaves it alone.
@@ -53,8 +54,12 @@ type SpokenMessage struct {
 // DistilledSessions lists every session that was read.
 func (m *Manifest) DistilledSessions(ctx context.Context) ([]DistilledSession, error) {
 	return queryAll(ctx, m, func(s *DistilledSession) []any {
-		return []any{&s.Agent, &s.ID, &s.Dir, &s.Project, &s.Path, millis{&s.Started}, &s.Checkpoint, &s.ModelCheckpoint, &s.Redactor, &s.Gone, &s.Fingerprint}
-	}, `SELECT agent, session, dir, project, path, started, checkpoint, model_checkpoint, redactor, gone, fingerprint FROM distilled_sessions`)
+		return []any{
+			&s.Agent, &s.ID, &s.Dir, &s.Project, &s.Path, millis{&s.Started}, &s.Checkpoint, &s.ModelCheckpoint, &s.Redactor, &s.Gone, &s.Fingerprint,
+			&s.Shared, &s.Teammate, &s.Person, &s.Name,
+		}
+	}, `SELECT agent, session, dir, project, path, started, checkpoint, model_checkpoint, redactor, gone, fingerprint,
+		shared, teammate, person, person_name FROM distilled_sessions`)
 }
 
 // storedMessage is a message in the session with the given row id.
@@ -96,10 +101,12 @@ func (m *Manifest) SaveReadings(ctx context.Context, readings []Reading) error {
 
 func saveDistilledSession(w *writer, s *DistilledSession) (row int64, known bool) {
 	w.scanRow(`
-		INSERT INTO distilled_sessions (agent, session, dir, project, path, started, checkpoint, redactor) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT DO UPDATE SET project = excluded.project, path = excluded.path, checkpoint = excluded.checkpoint, gone = 0
+		INSERT INTO distilled_sessions (agent, session, dir, project, path, started, checkpoint, redactor, shared, teammate, person, person_name)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT DO UPDATE SET project = excluded.project, path = excluded.path, checkpoint = excluded.checkpoint, gone = 0,
+			shared = excluded.shared, teammate = excluded.teammate, person = excluded.person, person_name = excluded.person_name
 		RETURNING id, EXISTS (SELECT 1 FROM distilled_messages m WHERE m.session = distilled_sessions.id)`,
-		[]any{s.Agent, s.ID, s.Dir, s.Project, s.Path, millis{&s.Started}, s.Checkpoint, s.Redactor}, &row, &known)
+		[]any{s.Agent, s.ID, s.Dir, s.Project, s.Path, millis{&s.Started}, s.Checkpoint, s.Redactor, s.Shared, s.Teammate, s.Person, s.Name}, &row, &known)
 	return row, known
 }
 
@@ -192,12 +199,12 @@ func insertMessages(w *writer, messages []storedMessage) {
 
 func insertSightings(w *writer, sightings []Sighting) {
 	execEach(w, `
-		INSERT INTO sightings (message_key, model, quote, wording, score, kind, global, explicit, after, interrupted)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+		INSERT INTO sightings (message_key, model, quote, wording, score, kind, global, explicit, after, interrupted, surroundings)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT DO UPDATE SET score = excluded.score, kind = excluded.kind, global = excluded.global,
-			explicit = excluded.explicit, after = excluded.after, candidate = iif(guessed, NULL, candidate), guessed = 0`,
+			explicit = excluded.explicit, after = excluded.after, surroundings = excluded.surroundings, candidate = iif(guessed, NULL, candidate), guessed = 0`,
 		sightings, func(s Sighting) []any {
-			return []any{s.Key[:], s.Model, s.Quote.String(), s.Wording.String(), s.Score, s.Kind, s.Global, s.Explicit, s.After.String(), s.Interrupted}
+			return []any{s.Key[:], s.Model, s.Quote.String(), s.Wording.String(), s.Score, s.Kind, s.Global, s.Explicit, s.After.String(), s.Interrupted, int64(s.Surroundings)}
 		})
 }
 

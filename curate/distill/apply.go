@@ -87,7 +87,7 @@ func mergeGroup(group prompt.Group, candidates []*candidate) (heads []*candidate
 	slices.SortFunc(items, func(i, j int) int { return cmp.Or(candidates[i].precedence()-candidates[j].precedence(), j-i) })
 	for _, i := range items {
 		c := candidates[i]
-		at := slices.IndexFunc(heads, func(head *candidate) bool { return !keptApart(head, c) })
+		at := slices.IndexFunc(heads, func(head *candidate) bool { return !keptApart(head, c) && !differInReach(head, c) })
 		if at < 0 || !c.draft() {
 			heads = append(heads, c)
 			continue
@@ -117,7 +117,7 @@ func keptApart(a, b *candidate) bool {
 // rate takes the model's word on a draft, and the extraction's where it gave none.
 func (p *candidateSet) rate(c *candidate, group prompt.Group, redactor *redact.Redactor) {
 	fallback := manifest.WorthIfRepeated
-	if c.stated() || c.Tally().Sessions >= habitSessions {
+	if c.stated() || c.Tally().Sessions >= habitSessions || c.people() > 1 {
 		fallback = manifest.WorthListing
 	}
 	c.Worth = cmp.Or(group.Worth, c.Worth, fallback)

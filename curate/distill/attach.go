@@ -119,7 +119,7 @@ func (a attacher) attach(e *manifest.Evidence) {
 	c := cmp.Or(a.withPassage(e), worded)
 	// After a lost manifest, only its id ties a reworded entry to the words that it came from.
 	first := a.byID[manifest.CandidateID(e.Project, e.Wording.String(), func(string) bool { return false })]
-	if c == nil && first != nil && first.FoundBy == manifest.FoundInInbox && first.Project == e.Project {
+	if c == nil && first != nil && first.FoundBy == manifest.FoundInInbox && first.Project == e.Project && first.admits(e) {
 		c = first
 	}
 	if c == nil {
@@ -162,7 +162,7 @@ func (a attacher) indexOf(project string) *candidateIndex {
 // rejection's own words hide a request to remember.
 func (a attacher) withWords(index *candidateIndex, e *manifest.Evidence) *candidate {
 	for _, c := range index.find(e.Wording, manifest.Duplicate) {
-		if !e.Explicit || !c.rejected() || c.hasWords(e.Wording) {
+		if c.admits(e) && (!e.Explicit || !c.rejected() || c.hasWords(e.Wording)) {
 			return c
 		}
 	}
@@ -176,7 +176,7 @@ func (a attacher) withWords(index *candidateIndex, e *manifest.Evidence) *candid
 func (a attacher) withPassage(e *manifest.Evidence) *candidate {
 	quote := e.Quote.String()
 	for _, c := range a.byMessage[e.Key] {
-		if e.Model == "" && c.bearsOn(e.Project) && c.any(func(other *manifest.Evidence) bool {
+		if e.Model == "" && c.bearsOn(e.Project) && c.admits(e) && c.any(func(other *manifest.Evidence) bool {
 			eligible := other.Model == "" && !c.draft() || other.Model != "" && !e.Explicit
 			return eligible && other.Key == e.Key && (strings.Contains(other.Quote.String(), quote) || strings.Contains(quote, other.Quote.String()))
 		}) {
@@ -186,9 +186,9 @@ func (a attacher) withPassage(e *manifest.Evidence) *candidate {
 	return nil
 }
 
-// take adds evidence. A message that is new to a dismissed candidate brings it back.
+// take adds evidence. A message of the user's that is new to a dismissed candidate brings it back.
 func (c *candidate) take(e manifest.Evidence) {
-	if c.State == manifest.CandidateDismissed && e.Votes() && !c.any(func(old *manifest.Evidence) bool { return old.Key == e.Key }) {
+	if c.State == manifest.CandidateDismissed && ownVote(&e) && !c.any(func(old *manifest.Evidence) bool { return old.Key == e.Key }) {
 		c.State = manifest.CandidateWaiting
 	}
 	c.Evidence = append(c.Evidence, e)

@@ -66,7 +66,7 @@ func (r *run) consolidate(ctx context.Context, p *candidateSet) (*candidateSet, 
 		use.Calls, use.InputTokens, use.Bytes = use.Calls+estimate.Calls, use.InputTokens+estimate.InputTokens, use.Bytes+4*estimate.InputTokens
 		return p, nil
 	}
-	s := &consolidation{run: r, instructions: prompt.ConsolidationInstructions(r.ModelOptions.Prompt), candidates: p}
+	s := &consolidation{run: r, instructions: r.consolidationInstructions(), candidates: p}
 	for _, root := range slices.Sorted(maps.Keys(r.projects)) {
 		if p.needsRound(root) {
 			s.waiting = append(s.waiting, round{project: root, most: mostNewItems})
@@ -87,13 +87,21 @@ func (r *run) consolidate(ctx context.Context, p *candidateSet) (*candidateSet, 
 	return s.candidates, err
 }
 
+func (r *run) consolidationInstructions() string {
+	instructions := prompt.ConsolidationInstructions(r.ModelOptions.Prompt)
+	if r.team {
+		instructions += prompt.TeamInstructions
+	}
+	return instructions
+}
+
 // estimateConsolidation guesses the calls that will follow the extraction of the queued messages.
 func (r *run) estimateConsolidation(p *candidateSet) (use ModelUse) {
 	queued := map[string]int{}
 	for _, m := range r.extraction.messages {
 		queued[m.Project]++
 	}
-	instructions := agentsmd.Tokens(prompt.ConsolidationInstructions(r.ModelOptions.Prompt))
+	instructions := agentsmd.Tokens(r.consolidationInstructions())
 	for root := range r.projects {
 		if queued[root] == 0 && !p.needsRound(root) {
 			continue
@@ -128,7 +136,7 @@ func (p *candidateSet) needsRound(project string) bool {
 func (p *candidateSet) unrated(project string) []item {
 	var drafts []*candidate
 	for _, c := range p.all {
-		if c.Project == project && c.draft() && c.Worth == manifest.Unrated && c.Relation != manifest.Duplicate &&
+		if c.Project == project && c.draft() && c.Worth == manifest.Unrated && c.Relation != manifest.Duplicate && (p.run.team || !c.onlyShared()) &&
 			c.any(func(e *manifest.Evidence) bool {
 				return e.Votes() && (e.Model != "" || e.Explicit && !p.run.extraction.tooShort[e.Session])
 			}) {
@@ -146,7 +154,7 @@ func (p *candidateSet) unrated(project string) []item {
 		} else if c.stated() {
 			status = prompt.Stated
 		}
-		items[i] = c.item(status, mostQuotes)
+		items[i] = p.item(c, status, mostQuotes)
 	}
 	return items
 }
@@ -155,10 +163,13 @@ func (c *candidate) stated() bool {
 	return c.any(func(e *manifest.Evidence) bool { return e.Score > habitScore })
 }
 
-func (c *candidate) item(status prompt.Status, quotes int) item {
+func (p *candidateSet) item(c *candidate, status prompt.Status, quotes int) item {
 	it := item{prompt.Item{Status: status, Text: c.Text.String()}, c.ID}
 	if status != prompt.Rejected && status != prompt.InForce {
 		it.Sessions, it.Last = c.Tally().Sessions, c.lastSaid()
+		if p.run.team && c.HasShared() {
+			it.People, it.TeammatesOnly = c.people(), c.onlyShared()
+		}
 	}
 	for _, e := range c.export().Evidence {
 		if quote := e.Quote.String(); len(it.Quotes) < quotes && e.Votes() && !slices.Contains(it.Quotes, quote) {
@@ -180,15 +191,16 @@ func (p *candidateSet) known(project string) []item {
 	for _, c := range p.all {
 		switch {
 		case !c.bearsOn(project), c.FromHistory() && c.lostEvidence:
+		case !p.run.team && c.draft() && c.onlyShared():
 		case c.draft() && (c.Worth <= manifest.WorthNothing || c.Relation == manifest.Duplicate || !c.any((*manifest.Evidence).Votes)):
 		case c.rejected():
-			items = append(items, c.item(prompt.Rejected, 0))
+			items = append(items, p.item(c, prompt.Rejected, 0))
 		case c.State == manifest.CandidateWeak:
-			items = append(items, c.item(prompt.Held, 1))
+			items = append(items, p.item(c, prompt.Held, 1))
 		case c.State != manifest.CandidatePromoted:
-			items = append(items, c.item(prompt.Open, 0))
+			items = append(items, p.item(c, prompt.Open, 0))
 		case !inForce[compare.Key(c.Text.String())] && !p.overturned(c, project):
-			items = append(items, c.item(prompt.InForce, 0))
+			items = append(items, p.item(c, prompt.InForce, 0))
 		}
 	}
 	return items

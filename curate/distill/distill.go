@@ -89,6 +89,8 @@ type run struct {
 	// selected holds the sessions whose evidence brings a candidate into the report.
 	selected map[transcripts.Identity]bool
 	inForce  map[string][]rule
+	// team is set if any of the sessions is one that a repository shares.
+	team bool
 	// extraction and caller are nil without a model.
 	extraction *extraction
 	caller     *caller
@@ -100,6 +102,7 @@ func (d *Distiller) newRun(request Request) *run {
 		projects: map[string]project.Project{}, selected: map[transcripts.Identity]bool{}, inForce: map[string][]rule{},
 	}
 	for i := range request.Sessions {
+		r.team = r.team || request.Sessions[i].Shared
 		// The latest session's checkout is the likeliest to have today's rules.
 		if p := request.Sessions[i].Project; !p.Gone || r.projects[p.Root].Root == "" {
 			r.projects[p.Root] = p

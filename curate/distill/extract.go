@@ -167,6 +167,7 @@ func (x *extraction) accept(ctx context.Context, batch prompt.Batch, answer stri
 	for _, f := range findings {
 		e := f.Message.Evidence
 		e.Model, e.Quote, e.Wording = x.caller.use.Name, f.Quote, redactor.Redact(f.Rule)
+		e.Surroundings = manifest.SurroundingsOf(f.Message.Text, f.Quote)
 		if e.Kind, e.Global, e.Score = f.Kind, f.Global, modelScore; f.Habit {
 			e.Score = habitScore
 		}

@@ -26,10 +26,11 @@ func (p *candidateSet) judge() {
 	}
 	p.mergeProjects(judged)
 	judged = slices.DeleteFunc(judged, (*candidate).empty)
+	disputed := p.disputedByTeammates(judged)
 	for _, c := range judged {
 		if c.draft() {
 			c.State = manifest.CandidateWeak
-			if c.Relation != manifest.Duplicate && p.worthListing(c) {
+			if c.Relation != manifest.Duplicate && (p.worthListing(c) || disputed[c]) {
 				c.State = manifest.CandidateWaiting
 			}
 		}
@@ -74,7 +75,7 @@ func (p *candidateSet) reword(c *candidate, text redact.Text) {
 
 func (c *candidate) setScope(global bool) {
 	c.Scope = manifest.ScopeProject
-	if global || c.Project == "" || c.any(func(e *manifest.Evidence) bool { return e.Project != c.Project }) {
+	if !c.HasShared() && (global || c.Project == "" || c.any(func(e *manifest.Evidence) bool { return e.Project != c.Project })) {
 		c.Scope = manifest.ScopeGlobal
 	}
 }
@@ -90,12 +91,12 @@ func (p *candidateSet) mergeProjects(judged []*candidate) {
 	}
 	index := p.newIndex()
 	for _, c := range p.all {
-		if !c.turnedDown() && c.any((*manifest.Evidence).Votes) {
+		if !c.turnedDown() && c.any(ownVote) {
 			index.add(c, c.Text)
 		}
 	}
 	mergeable := func(c *candidate) bool {
-		return c.draft() && c.Relation == manifest.Distinct && c.any((*manifest.Evidence).Votes)
+		return c.draft() && c.Relation == manifest.Distinct && c.any(ownVote) && !c.HasShared()
 	}
 	for _, c := range judged {
 		if !mergeable(c) || local.MatchString(c.Text.String()) || len(index.find(c.Text, manifest.Conflict)) > 0 {
@@ -114,7 +115,7 @@ func (p *candidateSet) mergeProjects(judged []*candidate) {
 // one. The user's own request needs no second opinion.
 func (p *candidateSet) worthListing(c *candidate) bool {
 	x := p.run.extraction
-	return c.Requested() || c.any(func(e *manifest.Evidence) bool {
+	return c.Requested() || c.Worth == manifest.WorthIfRepeated && c.people() > 1 || c.any(func(e *manifest.Evidence) bool {
 		if c.Worth != manifest.Unrated {
 			return e.Votes() && c.Worth >= manifest.WorthListing
 		}
@@ -123,7 +124,7 @@ func (p *candidateSet) worthListing(c *candidate) bool {
 }
 
 // setRank adds a point to the worth each time that the sessions double, so that of
-// the listed candidates one said in six sessions passes any that was said once.
+// the listed candidates one said in six sessions passes any that was said once. People come before both.
 func (c *candidate) setRank() {
 	if !c.any(func(e *manifest.Evidence) bool { return e.Score > 0 && e.Votes() }) {
 		return
@@ -134,14 +135,17 @@ func (c *candidate) setRank() {
 	} else if c.Requested() {
 		worth = max(worth, manifest.WorthListing) // it is listed whatever the model says
 	}
-	c.Rank = float64(worth) + math.Log2(float64(c.Tally().Sessions))
+	tally := c.Tally()
+	c.Rank = float64(personRank*(tally.People-1)) + float64(worth) + math.Log2(float64(tally.Sessions))
 }
 
 // lastSaid is the time of the latest vote, or of suggestion by hand.
-func (c *candidate) lastSaid() time.Time {
+func (c *candidate) lastSaid() time.Time { return c.lastVote((*manifest.Evidence).Votes) }
+
+func (c *candidate) lastVote(counts func(*manifest.Evidence) bool) time.Time {
 	var last time.Time
 	for i := range c.Evidence {
-		if e := &c.Evidence[i]; e.Votes() && e.Time.After(last) {
+		if e := &c.Evidence[i]; counts(e) && e.Time.After(last) {
 			last = e.Time
 		}
 	}
@@ -163,7 +167,7 @@ func (p *candidateSet) stands(c *candidate, project string) bool {
 }
 
 // markConflicts marks the pending candidates that contradict another of their
-// project. Both sides are shown, and the later one first.
+// project. Both sides are shown, and the user's later one first unless more people said the other.
 func (p *candidateSet) markConflicts(judged []*candidate) {
 	standing := map[string]*candidateIndex{}
 	for _, c := range judged {
@@ -182,8 +186,9 @@ func (p *candidateSet) markConflicts(judged []*candidate) {
 			if c.Relation == manifest.Distinct {
 				c.Relation, c.Related = manifest.Conflict, manifest.Related{Text: opposite.Text, Candidate: opposite.ID}
 			}
-			if c.lastSaid().Before(opposite.lastSaid()) {
-				c.Superseded, c.Rank = true, min(c.Rank, math.Nextafter(opposite.Rank, 0))
+			if opposite.supersedes(c) {
+				c.Superseded = true
+				c.Rank = min(c.Rank, max(math.Nextafter(opposite.Rank, 0), float64(personRank*(c.people()-1))))
 			}
 		}
 	}

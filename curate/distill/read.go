@@ -49,6 +49,10 @@ func (pr *projectReader) checkpoint(placed *transcripts.Placed) string {
 	if placed.Fingerprint == "" {
 		return ""
 	}
+	if placed.Shared {
+		// Its author may change while it does not, as through .mailmap.
+		return digest(pr.options, placed.Path, placed.Fingerprint, placed.ForksFingerprint(), fmt.Sprint(placed.Author))
+	}
 	return digest(pr.options, placed.Path, placed.Fingerprint, placed.ForksFingerprint())
 }
 
@@ -110,7 +114,7 @@ func (r *run) changed(stored []manifest.DistilledSession, readers map[string]*pr
 		old, checkpoint := byIdentity[placed.Identity()], readers[placed.Project.Root].checkpoint(placed)
 		unchanged := checkpoint != "" && old.Checkpoint == checkpoint && (r.extraction == nil || old.ModelCheckpoint == r.extraction.checkpoint(checkpoint))
 		// A hook's live leaf can move without a change to the file.
-		if !unchanged || windowed || placed.Leaf != "" {
+		if (!unchanged || windowed || placed.Leaf != "") && !r.staysOwn(placed, &old) {
 			changed = append(changed, *placed)
 			continue
 		}
@@ -155,7 +159,7 @@ func (r *run) readAll(ctx context.Context, sessions []transcripts.Placed, reader
 func (r *run) readSession(session *transcripts.Session, reader *projectReader, seen map[transcripts.Key]bool) manifest.Reading {
 	reading := manifest.Reading{DistilledSession: manifest.DistilledSession{
 		Identity: session.Identity(), Project: session.Project.Root, Path: session.Path, Started: session.Started,
-		Checkpoint: reader.checkpoint(&session.Placed), Redactor: reader.redactor.Version(),
+		Checkpoint: reader.checkpoint(&session.Placed), Redactor: reader.redactor.Version(), Speaker: speakerOf(&session.Ref, reader.redactor),
 	}}
 	reading.Secrets = session.Secrets
 	r.selected[reading.Identity] = true
@@ -215,7 +219,7 @@ func whyEmpty(session *transcripts.Session, turns []turn) string {
 	return fmt.Sprintf("all its messages are left out: %s", commonest)
 }
 
-// noteGone marks the sessions of these projects that the agents no longer have.
+// noteGone marks the sessions of these projects that the agents no longer have. Shared ones are not listed by every run.
 func (r *run) noteGone(ctx context.Context, stored []manifest.DistilledSession) error {
 	present, stores := map[transcripts.Identity]bool{}, map[string]bool{}
 	for i := range r.Known {
@@ -226,7 +230,7 @@ func (r *run) noteGone(ctx context.Context, stored []manifest.DistilledSession) 
 	}
 	var gone []transcripts.Identity
 	for _, session := range stored {
-		if _, ours := r.projects[session.Project]; !ours || session.Gone || present[session.Identity] {
+		if _, ours := r.projects[session.Project]; !ours || session.Gone || session.Shared || present[session.Identity] {
 			continue
 		}
 		// A database that was searched outlives the sessions deleted from it.
@@ -356,6 +360,7 @@ func (t *turn) detect(reader *projectReader) []manifest.Sighting {
 	for _, f := range reader.detector.Find(t.Text.String(), t.said().String()) {
 		s := t.sighting()
 		s.Quote = t.Text.Slice(f.Start, f.End)
+		s.Surroundings = manifest.SurroundingsOf(t.Text, s.Quote)
 		if s.Wording = s.Quote; f.Rule != s.Quote.String() {
 			s.Wording = reader.redactor.Redact(f.Rule)
 		}

@@ -122,13 +122,13 @@ func (r *run) fillReport(p *candidateSet) {
 	report.Repeats = repeatsAmong(all)
 }
 
-// withinLimit picks the candidates to list. Requests to remember go first.
+// withinLimit picks the candidates to list. What several people said goes first, and then the user's requests to remember.
 func (r *run) withinLimit(bestFirst []*candidate) map[*candidate]bool {
 	ready := map[*candidate]bool{}
-	for _, requests := range []bool{true, false} {
+	for _, first := range []bool{true, false} {
 		for _, c := range bestFirst {
 			urgent := c.Requested() && (r.Background || c.Worth != manifest.WorthNothing)
-			if c.State == manifest.CandidateWaiting && urgent == requests && (r.Limit == 0 || len(ready) < r.Limit || urgent && r.Background) {
+			if c.State == manifest.CandidateWaiting && (urgent || c.Rank >= personRank) == first && (r.Limit == 0 || len(ready) < r.Limit || urgent && r.Background) {
 				ready[c] = true
 			}
 		}
@@ -151,7 +151,7 @@ func repeatsAmong(all []*candidate) []manifest.Candidate {
 		}
 	}
 	repeats = slices.DeleteFunc(repeats, func(c manifest.Candidate) bool { return c.Tally().Sessions < 2 })
-	slices.SortStableFunc(repeats, func(a, b manifest.Candidate) int { return b.Tally().Sessions - a.Tally().Sessions })
+	slices.SortStableFunc(repeats, manifest.MostSaidFirst)
 	return repeats[:min(len(repeats), mostRepeats)]
 }
 

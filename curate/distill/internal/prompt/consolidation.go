@@ -47,6 +47,9 @@ type Item struct {
 	Sessions int
 	Last     time.Time
 	Quotes   []string
+	// People and TeammatesOnly are set for what was said in a team's shared sessions.
+	People        int
+	TeammatesOnly bool
 }
 
 // Sizes in characters.
@@ -64,6 +67,12 @@ func (it Item) render(firstQuote int) string {
 	}
 	if it.Sessions > 0 {
 		facts += fmt.Sprintf("; sessions: %d; last: %s", it.Sessions, it.Last.UTC().Format(time.DateOnly))
+	}
+	if it.People > 1 {
+		facts += fmt.Sprintf("; people: %d", it.People)
+	}
+	if it.TeammatesOnly {
+		facts += "; teammates"
 	}
 	line := fmt.Sprintf("(%s) %s", facts, head(it.Text, maxItem))
 	for i, quote := range it.Quotes {
@@ -93,6 +102,13 @@ Places are the sections ("file#heading") of the project's instruction files, and
 	`a file for a part only if the rule concerns nothing but that part. It will be added to the end of that section's rules, so choose none ` +
 	`whose rules there are of another sort, such as commands, caveats or examples. If none clearly fits, give no place. ` +
 	`With a place, write the rule in the form of the rules in force under that heading: if they open with a bold label, give it one in the same style.
+`
+
+// TeamInstructions follow the instructions of a run that reads a team's shared sessions.
+const TeamInstructions = `
+These conversations are a whole team's. "teammates" marks an item that only others said, and "people" says how many said one, if several did. ` +
+	`Different people word one rule differently, so look for its group with care: a way of working that several ask for is worth more than one person's habit. ` +
+	`Nobody overturns another person's decision: where people disagree, rate each side by itself, and name the other in contradicts.
 `
 
 // Input writes the items for the model.
