@@ -13,7 +13,6 @@ import (
 	"hmem-import/inbox"
 	"hmem-import/inbox/markdown"
 	"hmem-import/manifest"
-	"hmem-import/transcripts"
 )
 
 // An entry must be read in a few seconds. `why` shows the rest.
@@ -114,6 +113,9 @@ func (tx *inboxTx) summary(t *trackedEntry) []string {
 	var sentences []string
 	if tally := t.Tally(); tally.Sessions > 0 {
 		said := "Said in " + english.Plural(tally.Sessions, "session", "")
+		if t.HasShared() {
+			said = "Said by " + english.Plural(tally.People, "person", "people") + strings.TrimPrefix(said, "Said")
+		}
 		if len(tally.Projects) > 1 {
 			said += ", " + english.Plural(len(tally.Projects), "project", "")
 		}
@@ -179,21 +181,16 @@ func fileAndLine(file string, line int) string {
 	return markdown.CodeSpan(fmt.Sprintf("%s:%d", agentsmd.ShortPath(file), line))
 }
 
-// quotes shows the latest evidence, from as many sessions as possible.
 func (tx *inboxTx) quotes(c *manifest.Candidate) []string {
 	var body []string
-	var sessions []transcripts.Identity
-	for i := 0; i < len(c.Evidence) && len(sessions) < cardQuotes; i++ {
-		if e := &c.Evidence[i]; !slices.Contains(sessions, e.Session) {
-			sessions = append(sessions, e.Session)
-			body = append(body, inbox.Quote(e.Quote.OneLine().Truncate(cardQuoteLength).String()), tx.source(e))
-		}
+	for _, e := range c.Sample(cardQuotes) {
+		body = append(body, inbox.Quote(e.Quote.OneLine().Truncate(cardQuoteLength).String()), tx.source(&e))
 	}
 	return body
 }
 
 func (tx *inboxTx) source(e *manifest.Evidence) string {
-	parts := []string{markdown.Escape(string(e.Session.Agent)), tx.day(e.Time)}
+	parts := []string{markdown.Escape(e.Label()), markdown.Escape(string(e.Session.Agent)), tx.day(e.Time)}
 	if e.ByAgent {
 		parts = append(parts, "in the agent's words")
 	}

@@ -40,6 +40,8 @@ type Auditor struct {
 	Only []string
 	// AllProjects counts every project's sessions for the global rules.
 	AllProjects bool
+	// Team also counts the sessions that the repository shares, as far as the manifest has them.
+	Team bool
 }
 
 // Audit reports on every rule.
@@ -68,6 +70,9 @@ func (a *Auditor) audit(ctx context.Context) (*run, error) {
 		if rule.Ignored {
 			rule.Findings = nil
 		}
+	}
+	if run.report.Team {
+		run.rankByPeople()
 	}
 	return run, ctx.Err()
 }
@@ -109,6 +114,9 @@ func (a *Auditor) start(ctx context.Context) (*run, error) {
 	if err := r.readSessions(ctx); err != nil {
 		return nil, err
 	}
+	if r.report.Team = a.Team; a.Team {
+		r.markPersonalRules(ctx)
+	}
 	if err := r.readPromotions(ctx); err != nil {
 		return nil, err
 	}
@@ -130,7 +138,7 @@ func (a *Auditor) scope() string {
 func (r *run) readSessions(ctx context.Context) error {
 	all, err := r.Manifest.Activities(ctx, r.scope())
 	for _, session := range all {
-		if !r.covers(string(session.Agent)) {
+		if !r.covers(string(session.Agent)) || session.Shared && !r.Team {
 			continue
 		}
 		r.everywhere = append(r.everywhere, session)
@@ -157,10 +165,12 @@ func (r *run) sessionsFor(rule *Rule) []manifest.Activity {
 	if rule.Global {
 		sessions = r.everywhere
 	}
-	if len(rule.copiedFor) == 0 {
+	if len(rule.copiedFor) == 0 && !rule.personal {
 		return sessions
 	}
-	return slices.DeleteFunc(slices.Clone(sessions), func(s manifest.Activity) bool { return slices.Contains(rule.copiedFor, string(s.Agent)) })
+	return slices.DeleteFunc(slices.Clone(sessions), func(s manifest.Activity) bool {
+		return slices.Contains(rule.copiedFor, string(s.Agent)) || rule.personal && s.Teammate
+	})
 }
 
 // lazyRegexp compiles a pattern on first use, so that other commands do not pay for it.

@@ -169,22 +169,44 @@ func (a *Auditor) reason(c manifest.Candidate) string {
 	if c.Evidence[0].ByAgent {
 		speaker = "by a coding agent"
 	}
+	if c.HasShared() && !c.Evidence[0].ByAgent {
+		speaker += " by " + english.Plural(tally.People, "person", "people")
+	}
 	said := fmt.Sprintf("\n  Said %s in %s, %s", speaker, english.Plural(tally.Sessions, "session", ""), when)
-	quotable := slices.DeleteFunc(c.Evidence, func(e manifest.Evidence) bool { return curate.PrivatePath(e.Quote.String()) != "" })
+	quotable := slices.DeleteFunc(c.Evidence, func(e manifest.Evidence) bool {
+		return curate.PrivatePath(e.Quote.String()) != "" || withoutAddresses(e.Quote.String()) != e.Quote.String()
+	})
 	if len(quotable) == 0 {
 		return said + ".\n"
 	}
 	best := slices.MaxFunc(quotable, func(x, y manifest.Evidence) int { return cmp.Compare(x.Authority(), y.Authority()) })
+	if best.Teammate {
+		said += ". From a teammate's session"
+		if name := best.Name.String(); name != "" && !strings.Contains(name, "@") {
+			said += " (" + inert(best.Name) + ")"
+		}
+	}
 	return fmt.Sprintf("%s:\n  > %s\n", said, inert(best.Quote.OneLine().Truncate(reasonQuoteLength)))
 }
 
-// inert returns text as Markdown that shows as that text, without the user's home directory.
+// inert returns text as Markdown that shows as that text, without the user's home directory or an e-mail address.
 func inert(text redact.Text) string {
-	plain := text.String()
+	plain := withoutAddresses(text.String())
 	if home, err := os.UserHomeDir(); err == nil && len(home) > 1 {
 		plain = regexp.MustCompile(regexp.QuoteMeta(home)+`\b`).ReplaceAllString(plain, "~")
 	}
 	return unlink(markdown.Escape(plain))
+}
+
+var address = lazyRegexp(`[\pL\pN._%+-]+@[\pL\pN.-]+\.\pL{2,}`)
+
+func withoutAddresses(text string) string {
+	return address().ReplaceAllStringFunc(text, func(found string) string {
+		if strings.HasPrefix(found, "git@") { // a remote
+			return found
+		}
+		return "(e-mail address)"
+	})
 }
 
 // reference matches the start of what a forge makes a mention or a link of: @name, #12, !12, GH-12 or an address.

@@ -68,9 +68,9 @@ func byTime(a, b Quote) int {
 	return cmp.Or(a.Time.Compare(b.Time), slices.Compare(a.key[:], b.key[:]))
 }
 
-// counts reports whether evidence is the user's standing word in a session that bears on the rule.
+// counts reports whether evidence is a person's standing word in a session that bears on the rule.
 func (r *run) counts(rule *Rule, e *manifest.Evidence) bool {
-	return e.Votes() && !e.ByAgent && r.covers(string(e.Session.Agent)) &&
+	return e.Votes() && !e.ByAgent && r.covers(string(e.Session.Agent)) && (r.Team || !e.Shared) && !(rule.personal && e.Teammate) &&
 		(e.Project == r.Project.Root || rule.Global && r.AllProjects)
 }
 
@@ -104,6 +104,7 @@ func quoteOf(e *manifest.Evidence) Quote {
 	return Quote{
 		Agent: string(e.Session.Agent), Session: e.Session.ID, Time: e.Time,
 		Text: e.Quote.OneLine(), After: e.After, wording: e.Wording, key: e.Key, sighting: e.ID, byModel: e.Model != "",
+		Teammate: e.Teammate, Author: e.Name, evidence: e,
 	}
 }
 
@@ -238,6 +239,7 @@ func (r *run) inherit(rule *Rule, c *manifest.Candidate) {
 	var undone []Quote
 	for i := range c.Evidence {
 		switch e := &c.Evidence[i]; {
+		case !e.Votes() && e.Shared && !r.Team:
 		case !e.Votes():
 			undone = append(undone, quoteOf(e))
 		case r.counts(rule, e) && (e.Model != "" || !e.Time.After(rule.Written)):

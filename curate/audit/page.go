@@ -23,6 +23,7 @@ func (r *Report) WriteHTML(w io.Writer, now time.Time) error {
 		"day":      Day,
 		"spans":    codeSpans,
 		"sessions": func(n int) string { return english.Plural(n, "session", "") },
+		"people":   func(n int) string { return english.Plural(n, "person", "people") },
 		"latest":   latestRepeats,
 		"class":    func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), " ", "-") },
 		"kB":       func(bytes int) string { return fmt.Sprintf("%.1f kB", float64(bytes)/1000) },

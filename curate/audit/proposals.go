@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ type remedy struct {
 // is in two of them, so any may be accepted without the others.
 func (r *Report) Proposals() []curate.Proposal {
 	rules := slices.Clone(r.Rules)
-	slices.SortStableFunc(rules, func(a, b *Rule) int { return b.Since.Said - a.Since.Said })
+	slices.SortStableFunc(rules, func(a, b *Rule) int { return cmp.Or(b.peopleLetDown()-a.peopleLetDown(), b.Since.Said-a.Since.Said) })
 	var proposals []curate.Proposal
 	taken := map[*Rule]bool{}
 	// A secret in a rule would have to be stored for the rule to be found again.

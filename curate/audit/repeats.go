@@ -1,7 +1,9 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -92,11 +94,17 @@ func (r *Record) count(since, said bool) {
 // IsRepeat reports whether a quote of the rule's is from a session that began after it was written.
 func (r *Rule) IsRepeat(q Quote) bool { return r.later[sessionID{q.Agent, q.Session}] }
 
+func (r *Rule) repeats() []Quote {
+	return slices.DeleteFunc(slices.Clone(r.Quotes), func(q Quote) bool { return !r.IsRepeat(q) })
+}
+
 func (r *run) repeated(rule *Rule) Finding {
-	quotes := slices.DeleteFunc(slices.Clone(rule.Quotes), func(q Quote) bool { return !rule.IsRepeat(q) })
+	quotes := rule.repeats()
 	var agents, shares []string
 	blindly := 0
-	for _, agent := range r.Agents.Names() {
+	// A teammate may use an agent that is not among ours.
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(rule.ByAgent)), func(agent string) bool { return slices.Contains(r.Agents.Names(), agent) })
+	for _, agent := range slices.Concat(r.Agents.Names(), others) {
 		if record := rule.ByAgent[agent]; record != nil && record.Since.Said > 0 {
 			shares = append(shares, fmt.Sprintf("%s %s", agent, record.Since))
 			if slices.Contains(rule.blind, agent) {
@@ -104,8 +112,12 @@ func (r *run) repeated(rule *Rule) Finding {
 			}
 		}
 	}
-	detail := fmt.Sprintf("not working: said in %s sessions since %s (%s), and in %s before",
-		rule.Since, Day(rule.Written), strings.Join(shares, ", "), rule.Before)
+	by := ""
+	if HasTeammates(quotes) {
+		by = " by " + english.Plural(peopleOf(quotes), "person", "people")
+	}
+	detail := fmt.Sprintf("not working: said%s in %s sessions since %s (%s), and in %s before",
+		by, rule.Since, Day(rule.Written), strings.Join(shares, ", "), rule.Before)
 	finding := Finding{Kind: Repeated, Detail: detail, Quotes: quotes}
 	if blindly > 0 {
 		share := fmt.Sprint(blindly)
@@ -146,13 +158,16 @@ func (r *run) findReversals() {
 			quotes = append(quotes, o.Quote)
 		}
 		quotes = slices.CompactFunc(quotes, func(a, b Quote) bool { return a.key == b.key })
-		last := objections[len(objections)-1]
-		finding := rule.report(Conflict, fmt.Sprintf("you have said otherwise in %s, last on %s: “%s”",
-			english.Plural(len(sessionsOf(quotes)), "session", ""), Day(last.Time), last.Text.Truncate(120)))
+		last, who, by := objections[len(objections)-1], "you have", ""
+		if HasTeammates(quotes) {
+			who, by = english.Plural(peopleOf(quotes), "person has", "people have"), " by "+cmp.Or(last.evidence.Label(), "you")
+		}
+		finding := rule.report(Conflict, fmt.Sprintf("%s said otherwise in %s, last%s on %s: “%s”",
+			who, english.Plural(len(sessionsOf(quotes)), "session", ""), by, Day(last.Time), last.Text.Truncate(120)))
 		finding.Quotes = quotes
 		if c := candidateOf[last.sighting]; c.State == manifest.CandidateListed {
 			finding.Detail += "; that is in the inbox as " + c.ID
-		} else {
+		} else if !last.evidence.Shared {
 			finding.remedy = reverse(rule, last)
 		}
 	}
@@ -166,10 +181,12 @@ func (r *run) standingObjections(rule *Rule) []objection {
 	if rule.DatedBy == ByFile {
 		from = r.sessions[len(r.sessions)-1].Last.Add(-lately)
 	}
-	if n := len(rule.Quotes); n > 0 && rule.Quotes[n-1].Time.After(from) {
-		from = rule.Quotes[n-1].Time
-	}
-	return slices.DeleteFunc(slices.Clone(rule.objections), func(o objection) bool { return !o.Time.After(from) })
+	// Only its own speaker can go back on an objection.
+	return slices.DeleteFunc(slices.Clone(rule.objections), func(o objection) bool {
+		return !o.Time.After(from) || slices.ContainsFunc(rule.Quotes, func(q Quote) bool {
+			return !o.Time.After(q.Time) && q.Teammate == o.Teammate && q.evidence.Person == o.evidence.Person
+		})
+	})
 }
 
 // Verdict says whether writing a rule down has spared the user from saying it.

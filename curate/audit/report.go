@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,8 @@ type Report struct {
 	Project string `json:"project"`
 	// Sessions counts the project's sessions in which the user spoke.
 	Sessions int `json:"sessions"`
+	// Team is set if the sessions that the repository shares are among them.
+	Team bool `json:"team,omitzero"`
 	// Unread counts those that no model has read.
 	Unread int     `json:"sessions_unread_by_model"`
 	Rules  []*Rule `json:"rules"`
@@ -67,6 +70,8 @@ type Rule struct {
 	// Cause explains the verdict, where the counts do not: an agent does not load the file, or the repeats have stopped.
 	Cause string `json:"cause,omitempty"`
 	Record
+	// People is set in a team's audit. It counts those who have said it; if it is not working, since it was written.
+	People *int `json:"people,omitzero"`
 	// ByAgent splits the record, if the rule was ever said.
 	ByAgent map[string]*Record `json:"by_agent,omitempty"`
 	// Quotes are the times that the user said it, oldest first.
@@ -78,6 +83,8 @@ type Rule struct {
 	statements []string
 	// intro is the last prose above it in its section.
 	intro *Rule
+	// personal is set, in a team's audit, for a rule that only the user has.
+	personal bool
 	// step is set for an item of a numbered list or a checklist.
 	step bool
 	// An aside is only checked for stale names.
@@ -127,7 +134,7 @@ type Count struct {
 
 func (c Count) String() string { return fmt.Sprintf("%d of %d", c.Said, c.Sessions) }
 
-// Quote is something that the user said.
+// Quote is something that the user or a teammate said.
 type Quote struct {
 	Agent   string      `json:"agent"`
 	Session string      `json:"session"`
@@ -135,7 +142,11 @@ type Quote struct {
 	Text    redact.Text `json:"quote"`
 	// After is what the agent had just done.
 	After redact.Text `json:"after,omitzero"`
+	// Teammate marks another's words, and Author names them if they are known.
+	Teammate bool        `json:"teammate,omitzero"`
+	Author   redact.Text `json:"author,omitzero"`
 
+	evidence *manifest.Evidence
 	wording  redact.Text
 	key      transcripts.Key
 	sighting int64
@@ -198,7 +209,7 @@ func (r *Report) Unjudged() int {
 }
 
 // Said returns the rules that the user has had to say: those that are not
-// working first, then the most often said.
+// working first, by people, then the most often said.
 func (r *Report) Said() []*Rule {
 	said := slices.DeleteFunc(slices.Clone(r.Rules), func(rule *Rule) bool { return rule.Verdict == "" })
 	order := []Verdict{NotWorking, LooksFixed, TooEarly}
@@ -206,7 +217,7 @@ func (r *Report) Said() []*Rule {
 		if a.Verdict != b.Verdict {
 			return slices.Index(order, a.Verdict) - slices.Index(order, b.Verdict)
 		}
-		return b.Before.Said + b.Since.Said - a.Before.Said - a.Since.Said
+		return cmp.Or(b.peopleLetDown()-a.peopleLetDown(), b.timesSaid()-a.timesSaid())
 	})
 	return said
 }

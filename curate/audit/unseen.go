@@ -43,7 +43,11 @@ func (r *run) findUnseen() {
 		case len(rule.LoadedBy) == 0 && !slices.ContainsFunc(agents, func(agent string) bool { return r.sees(agent, rule) }):
 			rule.report(Unseen, "no agent loads "+place+": another file takes its place").remedy = r.copyOf(rule, agents)
 		case len(rule.blind) > 0:
-			detail := fmt.Sprintf("%s, which you run here, %s load %s", english.WordSeries(rule.blind, "and"), english.PluralWord(len(rule.blind), "does not", "do not"), place)
+			runs := "you run"
+			if r.Team {
+				runs = "your team runs"
+			}
+			detail := fmt.Sprintf("%s, which %s here, %s load %s", english.WordSeries(rule.blind, "and"), runs, english.PluralWord(len(rule.blind), "does not", "do not"), place)
 			rule.report(Unseen, detail).remedy = r.copyOf(rule, rule.blind)
 		}
 	}
@@ -57,9 +61,10 @@ func (r *run) findUnseen() {
 // findBlind notes for each rule which of the agents in use do not load its file.
 func (r *run) findBlind() {
 	for _, agent := range r.agentsInUse() {
+		onlyTeammates := !slices.ContainsFunc(r.sessions, func(s manifest.Activity) bool { return string(s.Agent) == agent && !s.Teammate })
 		for _, rule := range r.report.Rules {
 			switch {
-			case slices.Contains(rule.LoadedBy, agent):
+			case slices.Contains(rule.LoadedBy, agent), rule.personal && onlyTeammates:
 			case r.sees(agent, rule):
 				rule.copiedFor = append(rule.copiedFor, agent)
 			default:

@@ -34,6 +34,7 @@ type Candidate struct {
 	ID         string                  `json:"id"`
 	Text       redact.Text             `json:"text"`
 	State      manifest.CandidateState `json:"state"`
+	People     int                     `json:"people"`
 	Quotes     []Quote                 `json:"quotes"`
 	Promotions []Promotion             `json:"promotions"`
 }
@@ -41,6 +42,12 @@ type Candidate struct {
 // Why tells the story of what query names: some words of a rule, a wording that a model
 // related to it, a place such as "AGENTS.md:12", or the id of a candidate, receipt, session or document.
 func (a *Auditor) Why(ctx context.Context, query string) (*Story, error) {
+	// A rule that came from teammates has no story without them.
+	sessions, err := a.Manifest.Activities(ctx, a.Project.Root)
+	if err != nil {
+		return nil, err
+	}
+	a.Team = slices.ContainsFunc(sessions, func(s manifest.Activity) bool { return s.Shared })
 	run, err := a.audit(ctx)
 	if err != nil {
 		return nil, err
@@ -168,7 +175,7 @@ func (r *run) otherCandidates() []Candidate {
 }
 
 func (r *run) storyOf(c *manifest.Candidate) Candidate {
-	told := Candidate{ID: c.ID, Text: c.Text, State: c.State, Promotions: r.promotionsAndSuccessors(c.ID)}
+	told := Candidate{ID: c.ID, Text: c.Text, State: c.State, People: c.Tally().People, Promotions: r.promotionsAndSuccessors(c.ID)}
 	for j := range c.Evidence {
 		if c.Evidence[j].Votes() {
 			told.Quotes = append(told.Quotes, quoteOf(&c.Evidence[j]))

@@ -136,6 +136,7 @@ func (a *App) auditorWithHistory(ctx context.Context, options AuditOptions) (*au
 	if err != nil || options.Check {
 		return auditor, &history{}, err
 	}
+	auditor.Team = options.Team
 	h, err := a.findHistory(ctx, Selection{Agents: options.Agents, AllProjects: options.AllProjects, Team: options.Team, prompts: true}, nil)
 	if err == nil {
 		auditor.Manifest, err = a.recordHistory(ctx, h, writeMode(options.DryRun))

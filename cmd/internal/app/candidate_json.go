@@ -1,6 +1,7 @@
 package app
 
 import (
+	"slices"
 	"time"
 
 	"hmem-import/curate"
@@ -26,6 +27,7 @@ type CandidateJSON struct {
 	Kind     string          `json:"kind,omitzero"`
 	FoundBy  manifest.Origin `json:"found_by"`
 	Sessions int             `json:"sessions"`
+	People   int             `json:"people"`
 	Evidence []evidenceJSON  `json:"evidence"`
 }
 
@@ -39,12 +41,16 @@ type evidenceJSON struct {
 	Abandoned  bool              `json:"abandoned,omitzero"`
 	Undone     bool              `json:"undone,omitzero"`
 	SourceGone bool              `json:"source_gone,omitzero"`
+	// Teammate marks another's words, and Author names them if they are known.
+	Teammate bool        `json:"teammate,omitzero"`
+	Author   redact.Text `json:"author,omitzero"`
 }
 
 func candidateJSONOf(c *manifest.Candidate) CandidateJSON {
+	tally := c.Tally()
 	out := CandidateJSON{
 		ID: c.ID, Text: c.Text, Scope: c.Scope, Relation: c.Relation, Superseded: c.Superseded,
-		Project: c.Project, Place: c.Place, Kind: c.Kind, FoundBy: c.FoundBy, Sessions: c.Tally().Sessions,
+		Project: c.Project, Place: c.Place, Kind: c.Kind, FoundBy: c.FoundBy, Sessions: tally.Sessions, People: tally.People,
 	}
 	if c.Relation != manifest.Distinct {
 		out.Related = &c.Related
@@ -54,9 +60,15 @@ func candidateJSONOf(c *manifest.Candidate) CandidateJSON {
 		out.Evidence = append(out.Evidence, evidenceJSON{
 			Agent: e.Session.Agent, Session: e.Session.ID, Quote: e.Quote, Time: e.Time, After: e.After.String(), ByAgent: e.ByAgent,
 			Abandoned: e.Standing == manifest.Abandoned, Undone: e.Standing == manifest.Rewound, SourceGone: e.Gone,
+			Teammate: e.Teammate, Author: e.Name,
 		})
 	}
 	return out
+}
+
+// HasTeammates reports whether any of its quotes is a teammate's.
+func (c *CandidateJSON) HasTeammates() bool {
+	return slices.ContainsFunc(c.Evidence, func(e evidenceJSON) bool { return e.Teammate })
 }
 
 // EntryJSON is a candidate with what the inbox says of it.

@@ -103,11 +103,18 @@ func (c *auditCmd) writeVerdicts(w io.Writer, report *audit.Report) {
 		return
 	}
 	const row = "%-44s  %-12s %-12s %s"
-	fmt.Fprintln(w, strings.TrimSpace(fmt.Sprintf(row, "Sessions in which you had to say it", "before", "since", "")))
+	title := "Sessions in which you had to say it"
+	if report.Team {
+		title = "Sessions in which someone had to say it"
+	}
+	fmt.Fprintln(w, strings.TrimSpace(fmt.Sprintf(row, title, "before", "since", "")))
 	for _, rule := range rules {
 		verdict := string(rule.Verdict)
 		if rule.Has(audit.Repeated) {
 			verdict = strings.ToUpper(verdict)
+		}
+		if report.Team {
+			verdict += ", " + people(*rule.People)
 		}
 		fmt.Fprintf(w, row+"\n", "  "+rule.Text.Truncate(42).String(), rule.Before, rule.Since, verdict)
 		if rule.Cause != "" {
@@ -128,7 +135,7 @@ func (c *auditCmd) writeLatest(w io.Writer, quotes []audit.Quote) {
 		quotes = quotes[max(0, len(quotes)-mostAuditQuotes):]
 	}
 	for _, q := range quotes {
-		fmt.Fprintf(w, "      %s  %-8s  “%s”\n", q.Time.Local().Format("2006-01-02"), q.Agent, q.Text.Truncate(64))
+		fmt.Fprintf(w, "      %s  %-8s  “%s”\n", q.Time.Local().Format("2006-01-02"), q.Source(), q.Text.Truncate(64))
 	}
 }
 

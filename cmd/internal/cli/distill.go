@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -205,18 +206,28 @@ func (v distillView) writeCandidates(w io.Writer) {
 			repeated = append(repeated, c)
 		}
 	}
-	slices.SortStableFunc(repeated, func(a, b manifest.Candidate) int { return b.Tally().Sessions - a.Tally().Sessions })
-	v.writeTable(w, "You keep saying:", repeated, func(c *manifest.Candidate) string {
+	slices.SortStableFunc(repeated, manifest.MostSaidFirst)
+	title, team := "You keep saying:", slices.ContainsFunc(slices.Concat(repeated, once), func(c manifest.Candidate) bool { return c.HasShared() })
+	if team {
+		title = "Your team keeps saying:"
+	}
+	v.writeTable(w, title, repeated, func(c *manifest.Candidate) string {
 		id, sum := "-", c.Tally()
 		if added[c.ID] {
 			id = c.ID
 		}
+		id += "\t" + cellIf(team, people(sum.People))
 		if len(v.Agents) == 1 && !slices.ContainsFunc(repeated, func(c manifest.Candidate) bool { return len(c.Tally().Agents) > 1 }) {
-			return id + "\t" + count(sum.Sessions, "session")
+			return id + count(sum.Sessions, "session")
 		}
-		return fmt.Sprintf("%s\t%s\t%s", id, count(sum.Sessions, "session"), count(len(sum.Agents), "agent"))
+		return fmt.Sprintf("%s%s\t%s", id, count(sum.Sessions, "session"), count(len(sum.Agents), "agent"))
 	})
-	v.writeTable(w, "Said in one session:", once, func(c *manifest.Candidate) string { return c.ID })
+	v.writeTable(w, "Said in one session:", once, func(c *manifest.Candidate) string {
+		if !team {
+			return c.ID
+		}
+		return c.ID + "\t" + cmp.Or(c.Evidence[0].Label(), "you")
+	})
 }
 
 func (v distillView) writeTable(w io.Writer, title string, candidates []manifest.Candidate, cells func(*manifest.Candidate) string) {

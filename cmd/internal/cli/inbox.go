@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"hmem-import/cmd/internal/app"
 	"hmem-import/curate"
 	"hmem-import/inbox"
@@ -64,20 +66,31 @@ func (c *console) advisef(format string, args ...any) {
 func (c *inboxListCmd) write(w io.Writer, r *app.InboxReport, open int) {
 	if len(r.Candidates) > 0 {
 		table(w, func(w io.Writer) {
-			fmt.Fprintln(w, "ID\tSESSIONS\tSCOPE\tTICKED\tTEXT")
+			team := slices.ContainsFunc(r.Candidates, func(e app.EntryJSON) bool { return e.Candidate.HasTeammates() })
+			fmt.Fprintf(w, "ID\t%sSESSIONS\tSCOPE\tTICKED\tTEXT\n", cellIf(team, "PEOPLE"))
 			for _, entry := range r.Candidates {
 				e := entry.Candidate
 				scope := string(e.Scope)
 				if c.AllProjects && e.Scope == manifest.ScopeProject {
 					scope = filepath.Base(e.Project)
 				}
-				fmt.Fprintf(w, "%s\t%d\t%s\t%s\t%s%s\n", e.ID, e.Sessions, scope, tickList(entry.Ticks), e.Text, remark(entry))
+				fmt.Fprintf(w, "%s\t%s%d\t%s\t%s\t%s%s\n", e.ID, cellIf(team, e.People), e.Sessions, scope, tickList(entry.Ticks), e.Text, remark(entry))
 			}
 		})
 		fmt.Fprintln(w)
 	}
 	fmt.Fprintf(w, "%s in %s\n", count(open, "open entry"), tilde(r.Inbox))
 }
+
+// cellIf returns a table's cell with its tab, or nothing if the column is left out.
+func cellIf(shown bool, value any) string {
+	if !shown {
+		return ""
+	}
+	return fmt.Sprint(value, "\t")
+}
+
+func people(n int) string { return english.Plural(n, "person", "people") }
 
 func remark(e app.EntryJSON) string {
 	switch related := e.Candidate.Related; {

@@ -59,6 +59,9 @@ func writeStory(w io.Writer, story *audit.Story) {
 	}
 	for _, c := range story.Candidates {
 		fmt.Fprintf(w, "%s%s\n  %s, %s.\n", gap, c.Text, c.ID, stateDescriptions[c.State])
+		if audit.HasTeammates(c.Quotes) {
+			fmt.Fprintf(w, "  Said by %s.\n", people(c.People))
+		}
 		writeEvents(w, report, c.Quotes, c.Promotions)
 		gap = "\n"
 	}
@@ -92,6 +95,12 @@ func writeRecord(w io.Writer, rule *audit.Rule) {
 	} else if sessions > 0 {
 		fmt.Fprintf(w, "  No repeat is known in %s.\n", count(sessions, "session"))
 	}
+	if since := ""; audit.HasTeammates(rule.Quotes) {
+		if rule.Verdict == audit.NotWorking {
+			since = " since it was written"
+		}
+		fmt.Fprintf(w, "  Said by %s%s.\n", people(*rule.People), since)
+	}
 	if !rule.Judged && rule.Before.Sessions+rule.Since.Sessions > 0 {
 		fmt.Fprintln(w, "    Only these very words are counted. `hmem-import distill` with a model also finds rewordings.")
 	}
@@ -122,7 +131,7 @@ func writeEvents(w io.Writer, report *audit.Report, quotes []audit.Quote, promot
 			if !q.After.IsEmpty() {
 				after = fmt.Sprintf(", after `%s`", q.After.OneLine().Truncate(60))
 			}
-			fmt.Fprintf(w, "  %s  “%s”\n%s%s%s. hmem-import show %s\n", q.Time.Local().Format(day), q.Text, indent, q.Agent, after, q.Session)
+			fmt.Fprintf(w, "  %s  “%s”\n%s%s%s. hmem-import show %s\n", q.Time.Local().Format(day), q.Text, indent, q.Source(), after, q.Session)
 			quotes = quotes[1:]
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
+	"github.com/dustin/go-humanize/english"
 
 	"hmem-import/curate"
 	"hmem-import/curate/agentsmd"
@@ -23,6 +24,8 @@ type page struct {
 	// roomy says that the window is tall enough for more context.
 	roomy bool
 	lines []string
+	// person labels the human side of the conversation on show.
+	person string
 }
 
 // add wraps text after a prefix, in at most the given number of lines; 0 is any.
@@ -117,6 +120,8 @@ func summaryOf(item *curate.Item) string {
 	}
 	summary := "Added by hand."
 	switch tally := item.Tally(); {
+	case tally.Sessions > 0 && item.HasShared():
+		summary = fmt.Sprintf("Said by %s in %s, last on %s.", english.Plural(tally.People, "person", "people"), english.Plural(tally.Sessions, "session", ""), day(tally.Last))
 	case tally.Sessions > 1 && day(tally.First) == day(tally.Last):
 		summary = fmt.Sprintf("Said in %d sessions, %s.", tally.Sessions, day(tally.Last))
 	case tally.Sessions > 1:
@@ -173,6 +178,9 @@ func (p *page) boxes(item *curate.Item, approval []inbox.Choice) {
 func (p *page) evidence(item *curate.Item, index int, loaded slowDetails) {
 	e := &item.Evidence[index]
 	title := fmt.Sprintf("%s, %s, session %.13s", e.Session.Agent, day(e.Time), e.Session.ID)
+	if p.person = "you    "; e.Teammate {
+		title, p.person = e.Label()+", "+title, "they   "
+	}
 	title += map[manifest.Standing]string{manifest.Abandoned: ", abandoned branch", manifest.Rewound: ", since undone"}[e.Standing]
 	if len(item.Evidence) > 1 {
 		title += fmt.Sprintf(" (%d of %d; c: next)", index+1, len(item.Evidence))
@@ -180,7 +188,7 @@ func (p *page) evidence(item *curate.Item, index int, loaded slowDetails) {
 	p.section(title)
 	at := slices.IndexFunc(loaded.conversation, func(entry transcripts.Entry) bool { return entry.Key == e.Key })
 	if at < 0 {
-		p.add(speakerOf(!e.ByAgent), e.Quote.String(), strong, 0)
+		p.add(p.speaker(!e.ByAgent), e.Quote.String(), strong, 0)
 		if loaded.conversationErr != nil {
 			p.add("", loaded.conversationErr.Error(), faint, 2)
 		}
@@ -193,15 +201,15 @@ func (p *page) evidence(item *curate.Item, index int, loaded slowDetails) {
 	for _, entry := range loaded.conversation[max(0, at-before):at] {
 		p.turn(entry, lines)
 	}
-	p.add(speakerOf(!e.ByAgent), around(loaded.conversation[at].Text.OneLine().String(), e.Quote.OneLine().String(), p.width*lines/2), strong, 0)
+	p.add(p.speaker(!e.ByAgent), around(loaded.conversation[at].Text.OneLine().String(), e.Quote.OneLine().String(), p.width*lines/2), strong, 0)
 	for _, entry := range loaded.conversation[at+1 : min(len(loaded.conversation), at+1+after)] {
 		p.turn(entry, lines)
 	}
 }
 
-func speakerOf(user bool) string {
-	if user {
-		return "you    "
+func (p *page) speaker(human bool) string {
+	if human {
+		return p.person
 	}
 	return "agent  "
 }
@@ -212,7 +220,7 @@ func (p *page) turn(entry transcripts.Entry, lines int) {
 		p.add("       ", entry.Tool.String()+": "+text, faint, 1)
 		return
 	}
-	p.add(speakerOf(entry.Kind == transcripts.User), text, lipgloss.NewStyle(), lines)
+	p.add(p.speaker(entry.Kind == transcripts.User), text, lipgloss.NewStyle(), lines)
 }
 
 // around returns the quote with some characters of its message on either side.

@@ -116,8 +116,12 @@ func (m *model) list(room layout) []string {
 			pointer, style = ">", selected
 		}
 		sessions := "   "
-		if n := item.Tally().Sessions; n > 1 {
-			sessions = fmt.Sprintf("%2d×", n)
+		tally := item.Tally()
+		if tally.Sessions > 1 {
+			sessions = fmt.Sprintf("%2d×", tally.Sessions)
+		}
+		if tally.People > 1 {
+			sessions += fmt.Sprintf(" (%d people)", tally.People)
 		}
 		rows = append(rows, style.Render(fit(fmt.Sprintf("%s %s %s %s", pointer, mark, sessions, plain(item.Text.String())), room.listWidth)))
 	}
