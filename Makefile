@@ -2,13 +2,20 @@
 export HMEM_TOOLS ?= $(CURDIR)/.cache
 GOLANGCI_VERSION := 2.12.2
 GOLANGCI_LINT ?= $(HMEM_TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
+ZIG_VERSION := 0.15.2
+ZIG ?= $(HMEM_TOOLS)/zig-$(ZIG_VERSION)/bin/zig
 PREFIX ?= $(HOME)/.local
 
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || echo 0.1.0)
 COMMIT := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)
 LDFLAGS := -X hmem-import/cmd/internal/cli.version=$(VERSION) -X hmem-import/cmd/internal/cli.commit=$(COMMIT)
 
-.PHONY: build install dist demo test lint e2e eval bench soak
+# $(call need,VARIABLE,package,version) installs a pinned program unless the variable names one.
+need = command -v '$($(1))' >/dev/null || { \
+	command -v micromamba >/dev/null || { echo 'Install micromamba, or name your own $(2): make $@ $(1)=/path/to/$(2)' >&2; exit 1; }; \
+	micromamba create -y -q -p '$(HMEM_TOOLS)/$(2)-$(3)' --override-channels -c conda-forge $(2)=$(3); }
+
+.PHONY: build install dist demo test race lint cross test-install e2e eval bench soak
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/hmem-import ./cmd/hmem-import
@@ -23,10 +30,11 @@ RELEASE = hmem-import_$(VERSION)_$(shell go env GOOS)_$(shell go env GOARCH)
 dist:
 	rm -rf dist
 	mkdir -p 'dist/$(RELEASE)/completions'
-	go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o 'dist/$(RELEASE)/hmem-import' ./cmd/hmem-import
-	cp -R README.md docs 'dist/$(RELEASE)/'
+	go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o 'dist/$(RELEASE)/' ./cmd/hmem-import
+	cp -R README.md CHANGELOG.md docs 'dist/$(RELEASE)/'
 	cp cmd/internal/cli/completions/* 'dist/$(RELEASE)/completions/'
-	tar -C dist -czf 'dist/$(RELEASE).tar.gz' '$(RELEASE)'
+	chmod -R u=rwX,go=rX dist
+	COPYFILE_DISABLE=1 tar -C dist -czf 'dist/$(RELEASE).tar.gz' '$(RELEASE)'
 	rm -rf 'dist/$(RELEASE)'
 	cd dist && { sha256sum *.tar.gz 2>/dev/null || shasum -a 256 *.tar.gz; } >SHA256SUMS
 
@@ -34,21 +42,25 @@ demo: build
 	@sh cmd/internal/tools/demo.sh '$(CURDIR)/bin/hmem-import'
 
 test:
+	go test -timeout 30m ./...
+
+race:
 	go test -race -timeout 30m ./...
 
-# These hold all the code that differs by system, and need no cgo.
-PORTABLE := ./internal/safefile ./transcripts/agent/internal/process ./cmd/internal/hooks/internal/system
 # The linter's cache holds paths, so one shared with another checkout gives false findings.
-lint: $(GOLANGCI_LINT)
+lint:
+	@$(call need,GOLANGCI_LINT,golangci-lint,$(GOLANGCI_VERSION))
 	go vet -tags e2e ./...
-	GOOS=darwin CGO_ENABLED=0 go vet $(PORTABLE)
-	GOOS=windows CGO_ENABLED=0 go vet $(PORTABLE)
 	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/lint' '$(GOLANGCI_LINT)' run --allow-serial-runners ./...
 	bash cmd/internal/hooks/typecheck.sh
 
-$(GOLANGCI_LINT):
-	@command -v micromamba >/dev/null || { echo 'Install micromamba, or name your own linter: make lint GOLANGCI_LINT=/path/to/golangci-lint' >&2; exit 1; }
-	micromamba create -y -q -p '$(HMEM_TOOLS)/golangci-lint-$(GOLANGCI_VERSION)' -c conda-forge golangci-lint=$(GOLANGCI_VERSION)
+SYSTEMS ?= darwin/arm64 darwin/amd64 windows/amd64
+cross:
+	@$(call need,ZIG,zig,$(ZIG_VERSION))
+	@GO_LDFLAGS='$(LDFLAGS)' sh cmd/internal/tools/cross.sh '$(ZIG)' '$(CURDIR)/.cache/cross' $(SYSTEMS)
+
+test-install:
+	go test -tags e2e -count=1 -timeout 30m ./cmd/internal/installed
 
 e2e:
 	bash cmd/internal/e2e/install.sh all

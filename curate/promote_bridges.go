@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -38,6 +39,9 @@ func (p *filePlan) addBridge(ctx context.Context, bridge agentsmd.Bridge, target
 		Candidate: p.t.ID, Project: p.t.Project, Destination: string(inbox.AgentsMD), Action: manifest.AddImport, Place: bridge.Path, Document: target,
 	}
 	if bridge.Link {
+		if runtime.GOOS == "windows" { // few users there may make links, and git checks them out as text
+			return fmt.Errorf("it reads only %s, and no link is made on Windows; copy the rule there", agentsmd.ShortPath(bridge.Path))
+		}
 		isPlanned := slices.ContainsFunc(p.links, func(c FileChange) bool { return c.Path == row.Place }) ||
 			slices.ContainsFunc(p.edits, func(e fileEdit) bool { return e.row.Place == row.Place })
 		if row.Action = manifest.AddLink; !isPlanned {

@@ -40,6 +40,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, "home")
 			env.Setenv("HOME", home)
+			env.Setenv("USERPROFILE", home)
 			env.Setenv("TZ", "UTC")
 			env.Setenv("TESTDATA", testdata)
 			// The race detector otherwise sleeps for a second at each exit.

@@ -23,6 +23,7 @@ func SplitPlace(place string) (file, section string) {
 
 // JoinPlace is the inverse of [SplitPlace].
 func JoinPlace(file, section string) string {
+	file = filepath.ToSlash(file)
 	if section == "" {
 		return file
 	}
@@ -49,6 +50,7 @@ func Places(agents agent.List, root, usual string) []string {
 			continue
 		}
 		name, _ := filepath.Rel(root, path)
+		name = filepath.ToSlash(name)
 		if seen = append(seen, File{Real: draft.Real}); path != usual {
 			files = append(files, name)
 		}

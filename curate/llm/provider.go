@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os/exec"
 
 	"hmem-import/transcripts/agent"
 )
@@ -20,7 +21,7 @@ func (c *Client) UseModel(model string) {
 
 // Installed reports whether an agent's program is found. command is as in [Options].
 func Installed(name, command string) bool {
-	_, err := agent.FindProgram(cmp.Or(command, name))
+	_, err := exec.LookPath(cmp.Or(command, name))
 	return err == nil
 }
 

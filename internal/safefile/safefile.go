@@ -28,7 +28,7 @@ type file interface {
 // These are variables so that tests can watch the order of writes.
 var (
 	wrap    = func(f *os.File) file { return f }
-	rename  = os.Rename
+	rename  = renameFile
 	swap    = swapFiles
 	syncDir = syncDirectory
 )

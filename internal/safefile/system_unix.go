@@ -9,6 +9,8 @@ import (
 	"syscall"
 )
 
+func renameFile(from, to string) error { return os.Rename(from, to) }
+
 func syncDirectory(path string) error {
 	dir, err := os.Open(path)
 	if err != nil {

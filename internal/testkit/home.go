@@ -36,6 +36,7 @@ func UseHome(t testing.TB, home string) {
 		}
 	}
 	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home) // or a test on Windows would use the real one
 }
 
 // WriteFile writes a file along with its folders, and returns its path.

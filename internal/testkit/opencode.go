@@ -39,7 +39,7 @@ func OpenOpenCode(dataDir string) (*OpenCode, error) {
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return nil, err
 	}
-	address := url.URL{Scheme: "file", Path: filepath.Join(dataDir, "opencode.db"), RawQuery: "_journal=WAL&_sync=OFF&_txlock=immediate"}
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(filepath.Join(dataDir, "opencode.db")), "/"), RawQuery: "_journal=WAL&_sync=OFF&_txlock=immediate"}
 	db, err := sql.Open("sqlite3", address.String())
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -93,7 +94,17 @@ func FindProgram(name string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%w: %w", ErrUnusable, err)
 	}
+	if isBatchFile(runtime.GOOS, path) {
+		return "", fmt.Errorf("%w: %s is a batch file, which would garble the arguments that turn the agent's tools off; "+
+			"set distill.command to the agent's .exe, use --extractor openai, or work inside WSL", ErrUnusable, path)
+	}
 	return filepath.Abs(path)
+}
+
+// isBatchFile recognizes the launchers that npm installs on Windows. cmd.exe reads their
+// arguments again, ends them at a line break, and runs what follows an "&".
+func isBatchFile(goos, path string) bool {
+	return goos == "windows" && slices.Contains([]string{".cmd", ".bat"}, strings.ToLower(filepath.Ext(path)))
 }
 
 // WithOption adds a flag only if it has a value.

@@ -16,6 +16,7 @@ const testdata = "../../testdata/claude"
 // newHome returns Claude Code's folder in a new home, with a release's sessions if one is named.
 func newHome(t *testing.T, release string) string {
 	t.Setenv("HOME", t.TempDir())
+	t.Setenv("USERPROFILE", os.Getenv("HOME"))
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "CLAUDE_") || strings.HasPrefix(name, "ANTHROPIC_") {
 			t.Setenv(name, "")

@@ -30,6 +30,7 @@ func newHome(t *testing.T) string {
 		}
 	}
 	t.Setenv("HOME", t.TempDir())
+	t.Setenv("USERPROFILE", os.Getenv("HOME"))
 	t.Setenv("GEMINI_CLI_HOME", dir)
 	t.Setenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH", filepath.Join(dir, "system", settingsFile))
 	return filepath.Join(dir, folderName)

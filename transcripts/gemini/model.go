@@ -66,7 +66,8 @@ func (m model) Ask(ctx context.Context, to agent.Provider, instructions, input s
 // environment also sets what must stay empty, which keeps a .env file from setting it.
 func (m model) environment(r route, dir string) []string {
 	env := []string{
-		"GEMINI_CLI_HOME=" + dir, "GEMINI_SYSTEM_MD=" + filepath.Join(dir, folderName, "system.md"), "TMPDIR=" + dir,
+		"GEMINI_CLI_HOME=" + dir, "GEMINI_SYSTEM_MD=" + filepath.Join(dir, folderName, "system.md"),
+		"TMPDIR=" + dir, "TEMP=" + dir, // the second is for Windows
 		"GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true", "GEMINI_SANDBOX=false", "NO_BROWSER=true",
 		"GEMINI_TELEMETRY_ENABLED=false", "GEMINI_DEBUG_LOG_FILE=", "GEMINI_WRITE_SYSTEM_MD=", "GEMINI_CLI_AUTH_OVERRIDE=",
 		"GEMINI_CLI_IDE_WORKSPACE_PATH=", "GOOGLE_GEMINI_BASE_URL=", "GOOGLE_VERTEX_BASE_URL=",

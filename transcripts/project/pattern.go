@@ -34,7 +34,7 @@ func NewPattern(pattern string) *Pattern {
 	p.folder, _ = os.Stat(pattern)
 	// The part that exists is no glob, whatever its name holds.
 	present := pattern
-	for !exists(present) && present != filepath.Dir(present) {
+	for !exists(present) && present != filepath.ToSlash(filepath.Dir(present)) {
 		present = filepath.ToSlash(filepath.Dir(present))
 	}
 	rest := strings.TrimPrefix(pattern[len(present):], "/")

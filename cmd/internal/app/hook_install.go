@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
@@ -41,6 +42,9 @@ type HookInstallReport struct {
 
 // InstallHooks adds our files to each agent that is found or named.
 func (a *App) InstallHooks(ctx context.Context, options HookOptions) (*HookInstallReport, error) {
+	if err := hooks.Unsupported(runtime.GOOS); err != nil {
+		return nil, err
+	}
 	sites, err := a.hookSites(options, hooks.Found)
 	if err != nil {
 		return nil, err

@@ -42,6 +42,7 @@ func contractHome(t *testing.T) string {
 	}
 	home := project.RealPath(t.TempDir())
 	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home)
 	t.Setenv("COLUMNS", "100")
 	return home
 }

@@ -25,7 +25,7 @@ type inboxEditCmd struct {
 }
 
 func (*inboxEditCmd) Help() string {
-	return `The editor is $VISUAL, else $EDITOR, else vi. The file is checked when the editor ends.
+	return `The editor is $VISUAL, else $EDITOR, else vi (notepad on Windows). The file is checked when the editor ends.
 
 Examples:
 
@@ -61,7 +61,7 @@ func (c *inboxEditCmd) openEditor(ctx context.Context, a *env) error {
 		path, err := a.InboxPath()
 		return cmp.Or(err, app.UsageErrorf("there is no terminal and no $EDITOR; reword an entry with `inbox edit ID --text TEXT`, or open %s yourself", path))
 	}
-	report, err := a.EditInbox(ctx, c.ID, c.DryRun, func(path string, line int) error { return a.runEditor(cmp.Or(editor, "vi"), path, line) })
+	report, err := a.EditInbox(ctx, c.ID, c.DryRun, func(path string, line int) error { return a.runEditor(cmp.Or(editor, defaultEditor), path, line) })
 	if err != nil {
 		return err
 	}
@@ -75,15 +75,14 @@ func (c *inboxEditCmd) openEditor(ctx context.Context, a *env) error {
 	return err
 }
 
-// runEditor lets the shell read the user's editor setting, as git does. The
-// path is an argument, never part of the script.
+// runEditor lets the shell read the user's editor setting, as git does.
 func (c *console) runEditor(editor, path string, line int) error {
-	args := []string{"-c", editor + ` "$@"`, "sh"}
+	script := editor
 	takesLine := []string{"vi", "vim", "nvim", "nano", "pico", "emacs", "emacsclient", "micro", "kak", "hx"}
 	if line > 0 && slices.Contains(takesLine, filepath.Base(strings.Fields(editor)[0])) {
-		args = append(args, fmt.Sprintf("+%d", line))
+		script += fmt.Sprintf(" +%d", line)
 	}
-	command := exec.Command("sh", append(args, path)...)
+	command := shellCommand(script, path)
 	command.Stdin, command.Stdout, command.Stderr = c.stdin, c.stdout, c.stderr
 	err := command.Run()
 	if err == nil {

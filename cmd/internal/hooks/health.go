@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -144,6 +145,8 @@ func (h Health) Summary() string {
 	summary := "Not installed: `hmem-import hook install` distills each session when you quit."
 	if len(names) > 0 {
 		summary = "Installed for " + strings.Join(names, ", ") + "."
+	} else if err := Unsupported(runtime.GOOS); err != nil {
+		summary = "Not installed: " + err.Error() + "."
 	}
 	if h.Last != nil {
 		summary += fmt.Sprintf(" Last run %s: %s.", h.Last.Time.Local().Format("2006-01-02 15:04"), h.Last)

@@ -76,6 +76,15 @@ func (s Site) files() []agent.HookFile {
 	return hook.Files
 }
 
+// Unsupported says why no hook can be installed on a system, if none can. Every agent's hook
+// goes through a Unix shell and hides its failures, so one that cannot run would never be noticed.
+func Unsupported(goos string) error {
+	if goos == "windows" {
+		return errors.New("the hooks need a Unix shell, and cannot run on Windows; run `hmem-import distill` yourself, or use hmem-import and your agents inside WSL")
+	}
+	return nil
+}
+
 // Found reports whether an agent is on PATH or has been used on this machine.
 func Found(a agent.Agent) bool {
 	_, err := exec.LookPath(string(a.Agent()))

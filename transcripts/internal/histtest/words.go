@@ -39,7 +39,7 @@ func WantSaid(t *testing.T, ref transcripts.Ref, want string) {
 // Main runs a package's tests in an empty home, since reading a session looks there for templates.
 func Main(m *testing.M) {
 	home, err := os.MkdirTemp("", "home")
-	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "OPENCODE_CONFIG_DIR", "PI_CODING_AGENT_DIR"} {
+	for _, name := range []string{"HOME", "USERPROFILE", "XDG_CONFIG_HOME", "OPENCODE_CONFIG_DIR", "PI_CODING_AGENT_DIR"} {
 		err = errors.Join(err, os.Setenv(name, home))
 	}
 	if err != nil {
