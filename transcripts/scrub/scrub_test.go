@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -49,6 +50,16 @@ func placeholder(id, parent string) string {
 	return `{"type":"custom","customType":"hmem-import-pruned","timestamp":"2026-01-01T00:00:01Z","id":"` + id + `","parentId":"` + parent + `"}` + "\n"
 }
 
+// writeOld writes a session that ended long ago. Without /proc, one that is recent counts as open.
+func writeOld(t *testing.T, dir, name, content string) string {
+	t.Helper()
+	path := histtest.WriteFile(t, filepath.Join(dir, name), content)
+	if err := os.Chtimes(path, time.Time{}, time.Now().Add(-24*time.Hour)); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
 func scan(t *testing.T, path string) *scrub.Report {
 	t.Helper()
 	report, err := scrub.Scan(t.Context(), sources, path)
@@ -78,7 +89,7 @@ func imported(t *testing.T, path string) []string {
 // prune checks all that must hold for any file, and returns the new content.
 func prune(t *testing.T, content string) string {
 	t.Helper()
-	path := histtest.WriteFile(t, filepath.Join(t.TempDir(), "s.jsonl"), content)
+	path := writeOld(t, t.TempDir(), "s.jsonl", content)
 	before := imported(t, path)
 	backup, err := scan(t, path).Prune()
 	if err != nil {
@@ -173,14 +184,18 @@ func TestPruneRefusesAnOpenSession(t *testing.T) {
 		t.Fatal(err)
 	}
 	events := string(histtest.ReadFile(t, histtest.Glob(t, "../../testdata/copilot/session-state/11e184a2*/events.jsonl")[0]))
-	for _, sign := range []string{"Pi in the directory", "descriptor", "lock"} {
+	signs := []string{"lock"}
+	if runtime.GOOS == "linux" { // elsewhere no other process can be seen
+		signs = append(signs, "Pi in the directory", "descriptor")
+	}
+	for _, sign := range signs {
 		t.Run(sign, func(t *testing.T) {
 			dir := t.TempDir()
 			content := strings.Replace(header, "/p", dir, 1) + recall("r", "")
 			if sign == "lock" {
 				content = events
 			}
-			path := histtest.WriteFile(t, filepath.Join(dir, "events.jsonl"), content)
+			path := writeOld(t, dir, "events.jsonl", content)
 			holder := exec.Command(sleep, "600")
 			switch sign {
 			case "Pi in the directory":
@@ -219,7 +234,7 @@ func awaitCommandLine(pid int) {
 }
 
 func TestPruneLosesNoLateWrite(t *testing.T) {
-	path := histtest.WriteFile(t, filepath.Join(t.TempDir(), "s.jsonl"), header+recall("r", ""))
+	path := writeOld(t, t.TempDir(), "s.jsonl", header+recall("r", ""))
 	report, grown := scan(t, path), header+recall("r", "")+said("a", "r")
 	histtest.WriteFile(t, path, grown)
 	if _, err := report.Prune(); !errors.Is(err, safefile.ErrChanged) || string(histtest.ReadFile(t, path)) != grown {
