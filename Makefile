@@ -41,11 +41,13 @@ dist:
 demo: build
 	@sh cmd/internal/tools/demo.sh '$(CURDIR)/bin/hmem-import'
 
+# Optimizing SQLite would take longer than most tests do, and their databases need not outlive a power cut.
+# `make lint` runs vet. `make race` tests SQLite as it is shipped.
 test:
-	go test -timeout 30m ./...
+	CGO_CFLAGS='-Og -DSQLITE_NO_SYNC' go test -vet=off -timeout 30m ./...
 
 race:
-	go test -race -timeout 30m ./...
+	go test -race -vet=off -timeout 30m ./...
 
 # The linter's cache holds paths, so one shared with another checkout gives false findings.
 lint:

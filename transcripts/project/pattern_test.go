@@ -43,9 +43,12 @@ func TestAPatternCoversAFolderInAnySpelling(t *testing.T) {
 			}
 		}
 	}
+	// On macOS the two are usually one folder.
+	if _, err := os.Stat(home + "/TWIN"); NewPattern("~/twin").Covers(home+"/Twin") != (err == nil) {
+		t.Errorf("~/twin must cover ~/Twin only on a disk that ignores case; TWIN: %v", err)
+	}
 	for dir, patterns := range map[string][]string{
-		api:      {"", "~/Client", "~/open", "~/*/api", "/**/ap", "~/Clients/cafe", api + "/web", "~/[", "~/links/*", api + "/*-private", api + "/*/*", api + "/web/**"},
-		"~/Twin": {"~/twin"},
+		api: {"", "~/Client", "~/open", "~/*/api", "/**/ap", "~/Clients/cafe", api + "/web", "~/[", "~/links/*", api + "/*-private", api + "/*/*", api + "/web/**"},
 	} {
 		for _, pattern := range patterns {
 			if NewPattern(pattern).Covers(ExpandHome(dir)) {

@@ -54,8 +54,10 @@ func flood() io.Reader { return io.LimitReader(spaces{}, 4096*mib) }
 
 type spaces struct{}
 
+var someSpaces = bytes.Repeat([]byte{' '}, 32<<10)
+
 func (spaces) Read(buffer []byte) (int, error) {
-	return copy(buffer, bytes.Repeat([]byte{' '}, len(buffer))), nil
+	return copy(buffer, someSpaces), nil
 }
 
 func (m *machine) writeHollow(path string, size int64) {
@@ -83,15 +85,14 @@ var holders = []struct {
 	write func(m *machine, value string) string
 }{
 	{"a line of Pi", false, func(m *machine, value string) string {
-		m.write(m.piFile("one"), piAround(m, value))
+		m.writeParts(m.piFile("one"), piAround(m, value)...)
 		return m.piFile("one")
 	}},
 	{"a line of a gzipped file", false, func(m *machine, value string) string {
 		var packed strings.Builder
 		archive, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
 		m.must(err)
-		_, err = io.WriteString(archive, piAround(m, value))
-		m.must(err)
+		m.copyParts(archive, piAround(m, value))
 		m.must(archive.Close())
 		m.write(m.path("one.jsonl.gz"), packed.String())
 		return m.path("one.jsonl.gz")
@@ -100,7 +101,8 @@ var holders = []struct {
 		session := markedSession(m)
 		m.must(testkit.WriteCopilot(m.path(".copilot"), session))
 		path := m.path(".copilot/session-state/" + session.ID + "/events.jsonl")
-		m.write(path, strings.Replace(m.read(path), "\n", "\n"+`{"type":"session.info","data":`+value+"}\n", 1))
+		first, rest, _ := strings.Cut(m.read(path), "\n")
+		m.writeParts(path, first, "\n"+`{"type":"session.info","data":`, value, "}\n", rest)
 		return path
 	}},
 	{"a row of OpenCode", false, func(m *machine, value string) string {
@@ -113,17 +115,33 @@ var holders = []struct {
 		return path
 	}},
 	{"an export of OpenCode", true, func(m *machine, value string) string {
-		m.write(m.path("export.json"), `{"info":{"id":"ses_1"},"messages":[],"x":`+value+"}")
+		m.writeParts(m.path("export.json"), `{"info":{"id":"ses_1"},"messages":[],"x":`, value, "}")
 		return m.path("export.json")
 	}},
 	{"a session of early Copilot CLI", true, func(m *machine, value string) string {
-		m.write(m.path("session.json"), `{"sessionId":"one","chatMessages":[],"x":`+value+"}")
+		m.writeParts(m.path("session.json"), `{"sessionId":"one","chatMessages":[],"x":`, value, "}")
 		return m.path("session.json")
 	}},
 }
 
-func piAround(m *machine, value string) string {
-	return chat("one", m.shop) + `{"type":"custom","id":"x","data":` + value + "}\n" + said(0, "null", "M0000")
+func piAround(m *machine, value string) []string {
+	return []string{chat("one", m.shop), `{"type":"custom","id":"x","data":`, value, "}\n", said(0, "null", "M0000")}
+}
+
+// writeParts does not join the parts first, since each copy of a large one costs more than the test itself.
+func (m *machine) writeParts(path string, parts ...string) {
+	m.write(path, "")
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	m.must(err)
+	m.copyParts(file, parts)
+	m.must(file.Close())
+}
+
+func (m *machine) copyParts(to io.Writer, parts []string) {
+	for _, part := range parts {
+		_, err := io.Copy(to, io.LimitReader(strings.NewReader(part), int64(len(part)))) // in pieces
+		m.must(err)
+	}
 }
 
 func markedSession(m *machine) testkit.Session {
@@ -194,7 +212,7 @@ var otherLimits = map[string]func(*machine){
 		m.expect(m.capped(usualMiB, flood(), "inbox", "add", "-"), 2, "longer than 8")
 	},
 	"the budget of instruction files": func(m *machine) {
-		m.write(m.agentsMD(), strings.Repeat("Some words of our own.\n\n", 1400))
+		m.write(m.agentsMD(), strings.Repeat(strings.Repeat("Some words of our own. ", 30)+"\n\n", 50))
 		m.write(filepath.Join(filepath.Dir(m.agentsMD()), ".hmem.json"), `{"promote": {"budget_bytes": 32768}}`)
 		m.run("inbox", "add", laterRule)
 		m.write(m.inbox(), tick(m.read(m.inbox()), "AGENTS.md"))
