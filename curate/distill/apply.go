@@ -125,7 +125,8 @@ func (p *candidateSet) rate(c *candidate, group prompt.Group, redactor *redact.R
 		p.reword(c, redactor.Redact(group.Rule))
 		c.FoundBy = manifest.FoundByModel
 	}
-	c.setScope(cmp.Or(group.Scope, c.Scope) == manifest.ScopeGlobal)
+	// With shared words before it, the model may narrow a scope but not widen it.
+	c.setScope(cmp.Or(group.Scope, c.Scope) == manifest.ScopeGlobal && (!p.run.team || c.Scope == manifest.ScopeGlobal))
 	c.Place = cmp.Or(group.Place, c.Place)
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"hmem-import/curate/distill/internal/plain"
 	"hmem-import/curate/distill/internal/prompt"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
@@ -164,7 +165,10 @@ func (x *extraction) accept(ctx context.Context, batch prompt.Batch, answer stri
 		return err
 	}
 	checked := x.emptyAnswer(batch)
+	// With shared words before it, the model's scope may be theirs.
+	shared := slices.ContainsFunc(batch.Covered(), func(m *prompt.Message) bool { return m.Shared })
 	for _, f := range findings {
+		f.Global = f.Global && (!shared || plain.IsGlobal(f.Quote.String()))
 		e := f.Message.Evidence
 		e.Model, e.Quote, e.Wording = x.caller.use.Name, f.Quote, redactor.Redact(f.Rule)
 		e.Surroundings = manifest.SurroundingsOf(f.Message.Text, f.Quote)

@@ -70,7 +70,7 @@ func (x *extraction) enqueue(session manifest.DistilledSession, turns []turn) {
 
 func (t *turn) quotable(session manifest.DistilledSession) *prompt.Message {
 	m := &prompt.Message{Text: t.Text, Summary: t.Kind == transcripts.Summary, Edited: t.Edited, Evidence: manifest.Evidence{
-		Sighting: t.sighting(), Session: session.Identity, Project: session.Project, Time: t.Time, ByAgent: !t.spokenByUser(),
+		Sighting: t.sighting(), Speaker: session.Speaker, Session: session.Identity, Project: session.Project, Time: t.Time, ByAgent: !t.spokenByUser(),
 	}}
 	for i := range t.sightings {
 		if t.sightings[i].Score > 0 {
