@@ -79,6 +79,7 @@ linters:
             - hmem-import/transcripts/project
             - hmem-import/transcripts/redact
             - hmem-import/transcripts/scrub
+            - hmem-import/transcripts/shared
             - hmem-import/transcripts/textfile
         hooks:
           files: ["**/cmd/internal/hooks/**", "**/curate/llm/**"]

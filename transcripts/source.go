@@ -53,6 +53,9 @@ type Input struct {
 	IsDir bool
 	// Data is the content when it came from a pipe; Path is then only a label.
 	Data []byte
+	// SharedIn is set for Data that came with a repository, to the project that it belongs to.
+	// A reader looks there for templates, and not in a directory that Data names.
+	SharedIn string
 }
 
 // Open returns the input's bytes from the start, as often as it is called.

@@ -87,6 +87,8 @@ type Record struct {
 	// Trimmed is set when Text leaves out what has another author, such as a command's
 	// template. Identity then keeps the key, and Text may be empty.
 	Trimmed bool
+	// Elsewhere marks a record that is read as part of another session. Only its secrets count here.
+	Elsewhere bool
 	// InDialog marks a question or an answer in a tool's dialog, which starts no turn.
 	InDialog bool
 	// Scripted makes a [User] record a [Delegation] without changing its key.

@@ -96,6 +96,9 @@ func (b *treeBuilder) keeps(record *Record) bool {
 	switch {
 	case record.Kind == Other:
 		return false
+	case record.Elsewhere:
+		b.cleaner.learn(record.Text)
+		return false
 	case record.Kind == Injected:
 		b.session.LeftOut[reasonInjected]++
 		return false

@@ -64,6 +64,13 @@ type PromptKeeper interface {
 	FindPrompts(ctx context.Context, search transcripts.Search) transcripts.Listing
 }
 
+// A PromptCleaner puts words of its own in the user's place, which another program's record
+// of the conversation then shows as the user's.
+type PromptCleaner interface {
+	// TypedWords returns what a person typed of such a message. before is the message or tool call that it follows.
+	TypedWords(text string, before transcripts.Record) string
+}
+
 // A DistillerHost may have an extension that does our job, whose settings and inbox we take over.
 type DistillerHost interface {
 	// OtherDistiller returns its defaults, and the error, if its settings cannot be read.

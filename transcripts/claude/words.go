@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/jsonl"
 )
 
@@ -28,6 +29,14 @@ var notices = []string{
 var wrappers = []string{
 	"system-reminder", "system-instruction", "system_instruction", "session-start-hook", "user-prompt-submit-hook",
 	"ide_opened_file", "ide_selection", "ide_diagnostics", "tick",
+}
+
+// TypedWords implements [agent.PromptCleaner]. The body of a command or a skill follows its call.
+func (source) TypedWords(text string, before transcripts.Record) string {
+	if before.Tool == "Skill" || before.Kind == transcripts.User && openingTag(before.Text) == "command-message" && openingTag(text) == "" {
+		return ""
+	}
+	return typed(text, false)
 }
 
 // wordsIn returns what a person typed of a record's content, which is a string or blocks.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/jsonl"
 	"hmem-import/transcripts/internal/template"
 )
@@ -49,6 +50,14 @@ func (r *reader) typedWords(parts []string) string {
 		}
 	}
 	return strings.Join(typed, "\n")
+}
+
+// TypedWords implements [agent.PromptCleaner].
+func (codex) TypedWords(text string, _ transcripts.Record) string {
+	if text = withoutWrappers(text); cannedPrompt.MatchString(text) {
+		return ""
+	}
+	return withoutEditorContext(text)
 }
 
 func withoutWrappers(text string) string {

@@ -53,7 +53,7 @@ func (found *inventory) addOutput(ctx context.Context, input transcripts.Input) 
 	switch {
 	case hasRecord && isOutput(file.Record()):
 		found.addPrinted(ctx, input, file.Fingerprint())
-	case hasRecord && isHeader(file.Record()) && isDir(filepath.Join(legacySession(input.Path).storage(), "message")):
+	case hasRecord && input.Data == nil && isHeader(file.Record()) && isDir(filepath.Join(legacySession(input.Path).storage(), "message")):
 		found.addLegacySession(input.Path)
 	case startsLikeExport(input):
 		found.fail(fmt.Errorf("%s: this OpenCode export is cut short, damaged or past a limit (%s): export the session again, straight into a file and not through a pipe, or give the database",
@@ -93,7 +93,7 @@ func (found *inventory) addPrinted(ctx context.Context, input transcripts.Input,
 	}
 	for i, session := range sessions {
 		header := session.header
-		header.path, header.fingerprint = input.Path, fingerprint
+		header.path, header.fingerprint, header.dir = input.Path, fingerprint, cmp.Or(input.SharedIn, header.dir)
 		id := header.id
 		header.read = func(ctx context.Context, options transcripts.ReadOptions) (*conversation, error) {
 			all, err := read(ctx, options)

@@ -50,6 +50,7 @@ func (source) Recognize(_ context.Context, input transcripts.Input) (transcripts
 	case err != nil:
 		return histfile.Failure(err), true
 	}
+	ref.Dir = cmp.Or(input.SharedIn, ref.Dir)
 	return withoutTemplates(transcripts.Listing{Refs: []transcripts.Ref{ref}}), true
 }
 

@@ -29,7 +29,14 @@ type ModelQuestion struct {
 
 	// kept is the earlier answer, and wanted what a yes agrees to, whichever offer it is for.
 	kept, wanted consent.Answer
+	// anew is set when the user wants to replace the earlier answer.
+	anew bool
+	// used are the agents of all the sessions, shared or not.
+	used []transcripts.Agent
 }
+
+// IsAboutTeam reports whether a yes also sends transcripts that a repository shares.
+func (q ModelQuestion) IsAboutTeam() bool { return q.wanted.Teams != nil }
 
 // AskModel returns the user's answer in lower case: yes, no, or the Kind of an offer.
 // It is nil when nobody can give consent.
@@ -42,10 +49,17 @@ func (a *App) extractorByConsent(ctx context.Context, h *history, options Distil
 	if !options.ChooseModel && (err != nil || kept.Extractor == consent.No || len(h.Sessions) == 0) {
 		return nil, err
 	}
-	q := ModelQuestion{kept: kept, wanted: consent.Answer{Agents: agentsByUse(h.Sessions)}}
+	own := slices.DeleteFunc(slices.Clone(h.Sessions), func(p transcripts.Placed) bool { return p.Shared })
+	q := ModelQuestion{kept: kept, wanted: consent.Answer{Agents: agentsByUse(own)}, used: agentsByUse(h.Sessions)}
+	teamsAgreed := true
+	for _, p := range h.sharingProjects() {
+		q.wanted.Teams, teamsAgreed = append(q.wanted.Teams, p.ID()), teamsAgreed && kept.CoversTeam(p)
+	}
 	switch {
 	case options.ChooseModel:
-		q.kept = consent.Answer{}
+		q.kept, q.anew = consent.Answer{}, true
+	case kept.IsYes() && !teamsAgreed:
+		q.Reason = "you have not agreed to send your teammates' transcripts"
 	case kept.IsYes():
 		model, exceeded := a.agreedExtractor(ctx, kept, options.Model, q.wanted.Agents)
 		if q.Reason = exceeded; model != nil {
@@ -98,7 +112,14 @@ func (a *App) askForRunModel(ctx context.Context, h *history, options DistillOpt
 		if len(projects) > 1 {
 			where = Count(len(projects), "project")
 		}
-		q.Sent = fmt.Sprintf("%s of your %s history in %s", Count(use.Messages, "message"), strings.Join(namesOf(q.wanted.Agents), " and "), where)
+		var whose []string
+		if len(q.wanted.Agents) > 0 {
+			whose = append(whose, "your "+strings.Join(namesOf(q.wanted.Agents), " and ")+" history")
+		}
+		if shared := sharedUseOf(h.Sessions); shared != nil {
+			whose = append(whose, fmt.Sprintf("your teammates' transcripts (%s)", shared))
+		}
+		q.Sent = fmt.Sprintf("%s of %s in %s", Count(use.Messages, "message"), strings.Join(whose, " and "), where)
 	}
 	q.Cost = fmt.Sprintf("about %s and %s", Count(use.Calls, "call"), Count(use.InputTokens, "input token"))
 	q.wanted.Tokens = use.InputTokens
@@ -160,6 +181,9 @@ func (a *App) askForModel(ctx context.Context, ask AskModel, q ModelQuestion) (*
 		return chosen, q.kept.With(q.wanted).Save()
 	case answer != "n" && answer != "no":
 		a.hintf("That was neither yes nor no, so nothing is sent, and the next run asks again.")
+	case q.IsAboutTeam() && !q.anew:
+		// A no to sending other people's words says nothing of the user's own.
+		a.hintf("Nothing is sent this time. --extractor none spares you the question.")
 	case q.kept.IsYes() && q.kept.Extractor == q.Offers[0].Kind && q.kept.Provider.SameParty(q.Offers[0].Provider()):
 		a.hintf("Nothing is sent this time. What you agreed to earlier still holds.")
 	default:
@@ -176,7 +200,7 @@ func (a *App) offers(ctx context.Context, choice ModelChoice, q ModelQuestion) (
 		return nil, []string{err.Error()}
 	}
 	var tried []string
-	for _, name := range slices.Concat([]string{q.kept.Extractor}, namesOf(q.wanted.Agents), Agents.Names()) {
+	for _, name := range slices.Concat([]string{q.kept.Extractor}, namesOf(q.wanted.Agents), namesOf(q.used), Agents.Names()) {
 		command := settings.Distill.Command
 		if !slices.Contains(Agents.Names(), name) || slices.Contains(tried, name) || command != "" && !strings.HasPrefix(filepath.Base(command), name) {
 			continue

@@ -42,6 +42,7 @@ type DistillReport struct {
 	Errors          []string   `json:"failures"`
 	Inbox           string     `json:"inbox"`
 	DryRun          bool       `json:"dry_run"`
+	Shared          *SharedUse `json:"shared,omitempty"`
 	// Hint says why there were no sessions.
 	Hint string `json:"-"`
 }
@@ -166,7 +167,7 @@ func (a *App) distill(ctx context.Context, h *history, run distillRun) (*Distill
 	report.Skipped = append(admitted.skipped, report.Skipped...)
 	report.Held.OverLimit += len(report.Ready) - len(added)
 	report.Ready = added
-	return &DistillReport{Report: report, Inbox: box.Path, DryRun: run.dryRun}, nil
+	return &DistillReport{Report: report, Inbox: box.Path, DryRun: run.dryRun, Shared: sharedUseOf(admitted.sessions)}, nil
 }
 
 // estimate returns what a dry run would report as sent to the model. It warns of nothing.

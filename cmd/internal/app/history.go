@@ -28,6 +28,8 @@ type Selection struct {
 	Team bool
 	// prompts adds the sessions of which only the prompts are left. They are not for importing.
 	prompts bool
+	// neverShared passes over a named path that a repository shares.
+	neverShared bool
 }
 
 // history is the sessions that a command is about.
@@ -44,6 +46,7 @@ type history struct {
 	Places []transcripts.Location
 	// Failures are stores and sessions that could not be read. See fail and outcome.
 	Failures []error
+	shared   sharedHistory
 }
 
 // findHistory selects sessions from the given files and folders or, without
@@ -58,10 +61,22 @@ func (a *App) findHistory(ctx context.Context, selection Selection, paths []stri
 		return nil, err
 	}
 	inScope := scopeOf(selection, current, len(paths) > 0)
-	listing := a.list(ctx, selection, paths, settings, transcripts.Search{
+	search := transcripts.Search{
 		Dirs:  slices.Compact([]string{current.Dir, current.Root}),
 		Wants: func(dir string) bool { return dir == "" || inScope(a.resolver.Resolve(dir)) },
-	})
+	}
+	h, finder := &history{Selection: selection, project: current}, a.sharedFinder(current)
+	var listing transcripts.Listing
+	own := func() []transcripts.Ref { return listing.Refs }
+	if len(paths) == 0 {
+		listing = a.list(ctx, selection, settings, search)
+	} else {
+		listing = finder.Open(ctx, paths, a.resolvePaths(paths), a.Stdin)
+		own = func() []transcripts.Ref {
+			return append(a.list(ctx, selection, settings, search).Refs, listing.Refs...)
+		}
+	}
+	a.addShared(ctx, h, finder, &listing, own)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -70,7 +85,7 @@ func (a *App) findHistory(ctx context.Context, selection Selection, paths []stri
 			ref.Dir = project.ExpandHome(a.assigned[ref.ID])
 		}
 	}
-	h := &history{Selection: selection, project: current, Known: transcripts.Place(listing.Refs, a.resolver), Places: listing.Places}
+	h.Known, h.Places = transcripts.Place(listing.Refs, a.resolver), listing.Places
 	for _, warning := range listing.Warnings {
 		a.warnf("%s", warning)
 	}
@@ -83,7 +98,7 @@ func (a *App) findHistory(ctx context.Context, selection Selection, paths []stri
 		case !selection.Agents.Admits(placed.Agent):
 		case placed.Dir == "":
 			h.Unplaced = append(h.Unplaced, placed)
-		case inScope(placed.Project):
+		case inScope(placed.Project) || placed.Shared:
 			h.Sessions = append(h.Sessions, placed)
 		}
 	}
@@ -102,10 +117,7 @@ func scopeOf(selection Selection, current project.Project, namedPaths bool) func
 	return func(p project.Project) bool { return p.Root == current.Root }
 }
 
-func (a *App) list(ctx context.Context, selection Selection, paths []string, settings *config.Settings, search transcripts.Search) transcripts.Listing {
-	if len(paths) > 0 {
-		return transcripts.Open(ctx, sources(), a.resolvePaths(paths), a.Stdin)
-	}
+func (a *App) list(ctx context.Context, selection Selection, settings *config.Settings, search transcripts.Search) transcripts.Listing {
 	listing := transcripts.Open(ctx, sources(), config.Strings(settings.HistoryPaths), nil)
 	for _, each := range Agents {
 		if !selection.Agents.Admits(each.Agent()) {

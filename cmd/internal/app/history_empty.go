@@ -32,7 +32,7 @@ func (a *App) elsewhereHint(ctx context.Context, h *history) string {
 	everywhere := transcripts.Search{Wants: func(string) bool { return true }}
 	sessions := map[string]int{}
 	var sameName []string
-	for _, placed := range transcripts.Place(a.list(ctx, h.Selection, nil, settings, everywhere).Refs, a.resolver) {
+	for _, placed := range transcripts.Place(a.list(ctx, h.Selection, settings, everywhere).Refs, a.resolver) {
 		own := placed.Project
 		if sessions[own.Root]++; sessions[own.Root] == 1 && own.Guessed() && own.Name == current.Name && own.Root != current.Root {
 			sameName = append(sameName, own.Root)

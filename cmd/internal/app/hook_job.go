@@ -80,7 +80,7 @@ func (j *hookJob) isInWorkDir(session transcripts.Placed) bool {
 // find returns a history that selects the job's session alone. The others are only
 // listed, so that a fork of an opted-out session is still recognised.
 func (j *hookJob) find(ctx context.Context) (*history, error) {
-	selection := Selection{Agents: AgentFilter{j.Agent}, AllProjects: true}
+	selection := Selection{Agents: AgentFilter{j.Agent}, AllProjects: true, neverShared: true}
 	h, err := j.app.findHistory(ctx, selection, nil)
 	if err != nil {
 		return nil, err

@@ -45,7 +45,12 @@ func (a *App) admit(ctx context.Context, h *history, m *manifest.Manifest, route
 			result.optedOut[exclusion.Session] = exclusion
 		}
 	}
-	result.loader.Subagents = subagents
+	result.loader.Subagents, result.skipped = subagents, slices.Clone(h.shared.skipped)
+	if m.Mode() != manifest.ReadOnly {
+		if err := h.shared.index.Save(); err != nil {
+			a.warnf("the next run will be slower: %v", err)
+		}
+	}
 	skip := func(p transcripts.Placed, reason string) {
 		result.skipped = append(result.skipped, transcripts.Skipped{Agent: p.Agent, Session: p.ID, Reason: reason})
 	}
@@ -57,7 +62,7 @@ func (a *App) admit(ctx context.Context, h *history, m *manifest.Manifest, route
 	unreadable := map[string]bool{}
 	reasons := map[transcripts.Identity]string{}
 	for _, placed := range h.relatives() {
-		reason, err := router.CheckOptOut(placed)
+		reason, err := h.checkOptOut(router, placed)
 		if err != nil {
 			a.failOnce(h, err)
 		}

@@ -32,6 +32,7 @@ Examples:
 
   hmem-import distill
   hmem-import distill --all-projects --limit 25
+  hmem-import distill --team
   hmem-import distill --choose-model
   hmem-import distill --extractor ` + exampleAgent + ` --dry-run
   hmem-import distill --extractor openai --base-url http://localhost:11434/v1 --model qwen3:8b`
@@ -91,6 +92,9 @@ func (c *console) askForModel(ctx context.Context, q app.ModelQuestion) (string,
 	})
 	c.hintf("\nSome of the agent's replies and the rules in force may go with your messages; secrets that are recognised do not.")
 	c.hintf("The answer is kept for every project, and for the hook if you install it (at most %s a day).", count(q.HookTokens, "token"))
+	if q.IsAboutTeam() {
+		c.hintf("For teammates' transcripts it holds in this project alone, and never for the hook.")
+	}
 	c.hintf("`hmem-import distill --choose-model` changes it.")
 	return c.ask(ctx, fmt.Sprintf("Send it through %s? [%s]", q.Offers[0].Kind, choices))
 }
@@ -131,6 +135,10 @@ func (v distillView) write(w io.Writer) {
 }
 
 func (v distillView) writeReading(w io.Writer) {
+	whose := "yours"
+	if v.Shared != nil {
+		whose = "the team's"
+	}
 	table(w, func(w io.Writer) {
 		for _, agent := range v.Agents {
 			if agent.Read == 0 && agent.Unchanged > 0 { // an audit or a hook was there first
@@ -140,9 +148,12 @@ func (v distillView) writeReading(w io.Writer) {
 			notes := counted{
 				{agent.Unchanged, "unchanged"}, {agent.Copies, "copied into forks (counted once)"}, {agent.Abandoned, "on abandoned branches"},
 			}
-			fmt.Fprintf(w, "%s\t%s read\t%s of yours%s\n", agent.Agent, count(agent.Read, "session"), count(agent.Messages, "message"), notes.after("\t"))
+			fmt.Fprintf(w, "%s\t%s read\t%s of %s%s\n", agent.Agent, count(agent.Read, "session"), count(agent.Messages, "message"), whose, notes.after("\t"))
 		}
 	})
+	if v.Shared != nil {
+		fmt.Fprintf(w, "From the repository: %s.\n", v.Shared)
+	}
 	if len(v.LeftOut) > 0 {
 		fmt.Fprintf(w, "Left out: %s.\n", tally(v.LeftOut))
 	}
@@ -174,6 +185,9 @@ func (v distillView) writeModel(w io.Writer) {
 	case v.DryRun:
 		fmt.Fprintf(w, "Would send %s to %s in %s: about %s input tokens (%s). No call was made.\n",
 			count(use.Messages, "message"), use.Name, count(use.Calls, "call"), thousands(use.InputTokens), byteSize(use.Bytes))
+		if v.Shared != nil && use.Messages > 0 {
+			fmt.Fprintln(w, "That includes your teammates' transcripts.")
+		}
 	default:
 		fmt.Fprintf(w, "%s read %s in %s: about %s tokens in and %s out.\n",
 			use.Name, count(use.Messages, "message"), count(use.Calls, "call"), thousands(use.InputTokens), thousands(use.OutputTokens))

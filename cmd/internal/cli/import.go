@@ -46,9 +46,12 @@ type fileCmd struct {
 func (*fileCmd) Help() string {
 	return `Files are recognised by their content, also when gzipped. Each session goes to the bank of the project in which it ran; one that recorded no directory needs --bank or --assign.
 
-Example:
+What a repository shares can be named too: Entire's checkpoints by their ref, their checkout or a full.jsonl, and SpecStory's files or folder. Those sessions go to the current project's bank.
 
-  hmem-import file ~/backup/sessions export.json --dry-run`
+Examples:
+
+  hmem-import file ~/backup/sessions export.json --dry-run
+  hmem-import file entire/checkpoints/v1 .specstory/history --dry-run`
 }
 
 func (c *fileCmd) Run(ctx context.Context, a *env) error {

@@ -18,6 +18,7 @@ import (
 	"hmem-import/internal/safefile"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/agent"
+	"hmem-import/transcripts/project"
 )
 
 // No is the extractor of a refusal.
@@ -35,6 +36,8 @@ type Answer struct {
 	Provider  agent.Provider `json:"destination,omitzero"`
 	// Agents are those whose history may be sent.
 	Agents []transcripts.Agent `json:"agents,omitempty"`
+	// Teams are the projects whose shared transcripts may be sent, which are other people's words.
+	Teams []project.ID `json:"teams,omitempty"`
 	// Tokens is the estimate of the largest run that was agreed to.
 	Tokens int `json:"tokens,omitzero"`
 	// Hook says that the hook's daily cap was agreed to, so that it alone bounds the hook.
@@ -63,10 +66,14 @@ func (a Answer) Exceeded(to agent.Provider, agents []transcripts.Agent, tokens i
 	return ""
 }
 
+// CoversTeam reports whether the transcripts that a project shares may be sent.
+func (a Answer) CoversTeam(p project.Project) bool { return slices.ContainsFunc(a.Teams, p.Is) }
+
 // With returns the answer once next has been given. Agreeing to more takes nothing back.
 func (a Answer) With(next Answer) Answer {
 	if a.Extractor == next.Extractor && a.Provider.SameParty(next.Provider) {
 		next.Agents = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Agents, next.Agents))))
+		next.Teams = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Teams, next.Teams))))
 		next.Tokens, next.Hook = max(a.Tokens, next.Tokens), a.Hook || next.Hook
 	}
 	return next

@@ -1,0 +1,123 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+
+	"hmem-import/importer/bank"
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/shared"
+)
+
+// sharedHistory is what a history needs to know of its shared sessions, beyond their refs.
+type sharedHistory struct {
+	index   *shared.Index
+	skipped []transcripts.Skipped
+	// origins has, by a shared session's id, the same session elsewhere: in the user's
+	// own history, or in the project that it comes from. Their opt-outs hold for it.
+	origins map[string][]transcripts.Placed
+}
+
+func (a *App) sharedFinder(current project.Project) *shared.Finder {
+	return &shared.Finder{Agents: Agents, Projects: a.resolver, Project: current}
+}
+
+// addShared adds to a listing the sessions that the repository shares, if they were asked for or
+// named. own lists the user's history. A session that is there too is read from there.
+func (a *App) addShared(ctx context.Context, h *history, finder *shared.Finder, listing *transcripts.Listing, own func() []transcripts.Ref) {
+	if h.Selection.Team {
+		finder.AddProject(ctx, h.project)
+	}
+	switch {
+	case h.Selection.neverShared:
+		return
+	case finder.IsEmpty() && h.Selection.Team:
+		a.hintf("%s shares no transcripts: it has no branch entire/checkpoints/v1, no refs/entire/checkpoints/ and no .specstory/history/ with a session. %s",
+			cmp.Or(h.project.Checkout, h.project.Root), shared.HowToFetch)
+		return
+	case finder.IsEmpty():
+		return
+	}
+	finder.Index = shared.OpenIndex(filepath.Join(a.stateDir, "shared"), h.project.Root)
+	found := finder.List(ctx)
+	h.shared = sharedHistory{index: finder.Index, origins: map[string][]transcripts.Placed{}}
+	h.shared.skipped = slices.DeleteFunc(found.Skipped, func(s transcripts.Skipped) bool { return !h.Selection.Agents.Admits(s.Agent) })
+	ids := map[string]bool{}
+	for _, ref := range found.Refs {
+		ids[ref.ID] = true
+		if source, elsewhere := found.Sources[ref.ID]; elsewhere {
+			ref.Dir = source.Dir
+			h.shared.origins[ref.ID] = []transcripts.Placed{{Ref: ref, Project: source}}
+		}
+	}
+	twins := slices.DeleteFunc(slices.Clone(own()), func(ref transcripts.Ref) bool { return !ids[ref.ID] })
+	selected := map[string]bool{}
+	for _, placed := range transcripts.Place(twins, a.resolver) {
+		h.shared.origins[placed.ID] = append(h.shared.origins[placed.ID], placed)
+		selected[placed.ID] = selected[placed.ID] || placed.Project.Root == h.project.Root || h.Selection.AllProjects && placed.Dir != ""
+	}
+	for _, id := range found.Without(ctx, twins, selected, finder.Index) {
+		h.shared.origins[id+shared.RestSuffix] = h.shared.origins[id]
+	}
+	// A path that is listed twice counts once.
+	listing.Refs = append(listing.Refs, slices.DeleteFunc(twins, func(ref transcripts.Ref) bool { return !selected[ref.ID] })...)
+	listing.Add(found.Listing)
+}
+
+// checkOptOut also applies to a shared session the opt-outs of the places that it comes from.
+func (h *history) checkOptOut(router *bank.Router, session transcripts.Placed) (string, error) {
+	reason, err := router.CheckOptOut(session)
+	for _, origin := range h.shared.origins[session.ID] {
+		if session.Shared && reason == "" && err == nil {
+			reason, err = router.CheckOptOut(origin)
+		}
+	}
+	return reason, err
+}
+
+// sharingProjects returns the projects whose shared sessions are selected.
+func (h *history) sharingProjects() (projects []project.Project) {
+	seen := map[string]bool{}
+	for i := range h.Sessions {
+		if session := &h.Sessions[i]; session.Shared && !seen[session.Project.Root] {
+			seen[session.Project.Root], projects = true, append(projects, session.Project)
+		}
+	}
+	return projects
+}
+
+// SharedUse says how much of a run comes from the transcripts that a repository shares.
+type SharedUse struct {
+	Sessions int `json:"sessions"`
+	// Teammates counts the people, other than the user, who are known to have written them.
+	Teammates int `json:"teammates"`
+}
+
+// sharedUseOf is nil if no session is shared.
+func sharedUseOf(sessions []transcripts.Placed) *SharedUse {
+	var use SharedUse
+	teammates := map[string]bool{}
+	for i := range sessions {
+		if sessions[i].Shared {
+			use.Sessions++
+		}
+		if sessions[i].ByTeammate() && sessions[i].Author.Key != "" {
+			teammates[sessions[i].Author.Key] = true
+		}
+	}
+	if use.Teammates = len(teammates); use.Sessions == 0 {
+		return nil
+	}
+	return &use
+}
+
+func (u *SharedUse) String() string {
+	text := Count(u.Sessions, "shared session")
+	if u.Teammates > 0 {
+		text += " by " + Count(u.Teammates, "teammate")
+	}
+	return text
+}

@@ -1,0 +1,226 @@
+package shared
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"hmem-import/transcripts/internal/jsonl"
+)
+
+// Entire keeps checkpoints on one branch, as <2 digits>/<rest of the id>/, or each under a ref
+// of its own. A checkpoint has a numbered folder for each session; the earliest had one session and no folder.
+const (
+	checkpointBranch = "entire/checkpoints/v1"
+	checkpointRefs   = "refs/entire/checkpoints"
+	metadataFile     = "metadata.json"
+	// compactFile is Entire's own digest, which no longer shows who wrote a prompt.
+	compactFile = "transcript.jsonl"
+	maxMetadata = 4 << 20
+)
+
+var (
+	// sessionFolder leaves out tasks/, where an agent talks to its subagents.
+	sessionFolder = regexp.MustCompile(`^(?:\w\w/\w+/)?(?:\d+/)?$`)
+	// transcriptFile matches the agent's own file, and the further chunks of a long one.
+	transcriptFile = regexp.MustCompile(`^(?:full\.jsonl|full\.log|raw_transcript)(?:\.\d{3})?$`)
+	// datedID is how early releases wrote the agent's id.
+	datedID = regexp.MustCompile(`^\d{4}-\d\d-\d\d-(.{16,})$`)
+)
+
+// metadata is what Entire says of a session.
+type metadata struct{ session, agent string }
+
+func parseMetadata(data []byte) metadata {
+	value, err := jsonl.Parse(data)
+	if err != nil {
+		return metadata{} // the transcript has the id too
+	}
+	return metadata{session: datedID.ReplaceAllString(value.Get("session_id").Str(), "$1"), agent: value.Get("agent").Str()}
+}
+
+// folder is one session's part of a checkpoint.
+type folder struct {
+	ref, path string
+	// blobs has the ids of its files, by name.
+	blobs map[string]string
+}
+
+// checkpointRefNames returns the refs that hold checkpoints, the local branch first.
+func (r *repository) checkpointRefNames() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.refs)), func(name string) bool { return name == head })
+}
+
+// addCheckpoints notes every copy of a session under the refs. It reads no transcript.
+func (f *Finder) addCheckpoints(ctx context.Context, r *repository, refs []string) error {
+	if len(refs) == 0 {
+		return nil
+	}
+	folders, err := r.folders(ctx, refs)
+	if err != nil {
+		return incomplete(r, err)
+	}
+	var tips, wanted, described []string
+	for _, ref := range refs {
+		tips = append(tips, r.refs[ref])
+	}
+	// Earlier commits count too: the checkpoint in which a session first came may have been removed.
+	addedBy := map[string]*author{}
+	err = r.log(ctx, &f.people, tips, nil, func(by *author, c change) {
+		if name := path.Base(c.path); name == metadataFile || transcriptFile.MatchString(name) {
+			if _, known := addedBy[c.blob]; !known {
+				addedBy[c.blob] = by
+			}
+			if name == metadataFile {
+				described = append(described, c.blob)
+			}
+		}
+	})
+	if err != nil {
+		return incomplete(r, err)
+	}
+	for _, folder := range folders {
+		wanted = slices.AppendSeq(wanted, maps.Values(folder.blobs))
+		if blob := folder.blobs[metadataFile]; blob != "" {
+			described = append(described, blob)
+		}
+	}
+	objects, err := r.lookUp(ctx, append(wanted, described...))
+	if err != nil {
+		return incomplete(r, err)
+	}
+	about, err := r.readMetadata(ctx, described, objects)
+	if err != nil {
+		return err
+	}
+	firstBy := map[string]*author{}
+	for _, blob := range described {
+		if by, added := addedBy[blob]; added && about[blob].session != "" {
+			id := about[blob].session
+			// Who first added it is lost if it was there when the clone's history begins.
+			if first, known := firstBy[id]; !known || first != nil {
+				firstBy[id] = earlier(first, by)
+			}
+		}
+	}
+	for _, folder := range folders {
+		c := folder.copy(r, objects)
+		c.metadata = about[folder.blobs[metadataFile]]
+		if c.author = firstBy[c.session]; c.session == "" {
+			c.author = addedBy[c.content]
+		}
+		if c.content != "" || c.session != "" && folder.isSession() {
+			f.add(c)
+		}
+	}
+	return nil
+}
+
+func incomplete(r *repository, err error) error {
+	return fmt.Errorf("read the checkpoints of %s: %w. If it is a partial clone, `git fetch --refetch --no-filter` completes it", r.Root, err)
+}
+
+// isSession tells a session's folder from a checkpoint's, whose metadata only sums up.
+func (f *folder) isSession() bool {
+	return strings.Count(f.path, "/")%2 == 1 || f.blobs[compactFile] != ""
+}
+
+func (f *folder) copy(r *repository, objects map[string]object) *stored {
+	c := &stored{repository: r, source: r.Project, unreadable: reasonNoTranscript}
+	if f.blobs[compactFile] != "" {
+		c.unreadable = reasonCompact
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.blobs)) {
+		if !transcriptFile.MatchString(name) {
+			continue
+		}
+		if c.content == "" {
+			c.path, c.unreadable = r.CommonDir+"@"+f.ref+":"+f.path+name, ""
+		}
+		blob := objects[f.blobs[name]]
+		if blob.id == "" {
+			c.unreadable = reasonMissing
+		}
+		c.chunks, c.size, c.content = append(c.chunks, blob), c.size+blob.size, c.content+f.blobs[name]
+	}
+	return c
+}
+
+// folders lists the files of all the refs with two calls of git, however many there are.
+func (r *repository) folders(ctx context.Context, refs []string) ([]*folder, error) {
+	emptyTree := r.objectID("tree", nil)
+	var names, pairs []string
+	for _, ref := range refs {
+		names = append(names, r.refs[ref]+"^{tree}")
+	}
+	trees, err := r.lookUp(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	refOf := map[string]string{}
+	for i, ref := range refs {
+		tree := trees[names[i]].id
+		if tree == "" {
+			return nil, fmt.Errorf("the clone lacks the files of %s", ref)
+		}
+		if pair := emptyTree + " " + tree; refOf[pair] == "" {
+			refOf[pair], pairs = ref, append(pairs, pair)
+		}
+	}
+	printed, err := r.run(ctx, pairs, "diff-tree", "--stdin", "-r", "--no-renames")
+	var folders []*folder
+	var ref string
+	inRef, metadataAt := map[string]*folder{}, map[string]string{}
+	for line := range strings.Lines(printed) {
+		if next := refOf[strings.TrimSpace(line)]; next != "" {
+			ref, inRef = next, map[string]*folder{}
+		}
+		c, ok := parseChange(line)
+		dir, name := path.Split(c.path)
+		if !ok || name != metadataFile && name != compactFile && !transcriptFile.MatchString(name) || !sessionFolder.MatchString(dir) {
+			continue
+		}
+		if inRef[dir] == nil {
+			inRef[dir] = &folder{ref: ref, path: dir, blobs: map[string]string{}}
+			folders = append(folders, inRef[dir])
+		}
+		if inRef[dir].blobs[name] = c.blob; name == metadataFile && strings.Count(dir, "/") > 1 {
+			metadataAt[dir] = c.blob
+		}
+	}
+	// The refs under v2/ keep a checkpoint's metadata and its transcripts apart.
+	for _, folder := range folders {
+		if blob := cmp.Or(folder.blobs[metadataFile], metadataAt[folder.path]); blob != "" {
+			folder.blobs[metadataFile] = blob
+		}
+	}
+	return folders, err
+}
+
+func (r *repository) readMetadata(ctx context.Context, ids []string, objects map[string]object) (map[string]metadata, error) {
+	var blobs []object
+	about := map[string]metadata{}
+	for _, id := range ids {
+		if _, listed := about[id]; !listed && objects[id].id != "" && objects[id].size <= maxMetadata {
+			about[id], blobs = metadata{}, append(blobs, objects[id])
+		}
+	}
+	reader, err := r.blobs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	var data []byte
+	for _, blob := range blobs {
+		if data, err = reader.appendTo(data[:0], blob); err != nil {
+			return nil, err
+		}
+		about[blob.id] = parseMetadata(data)
+	}
+	return about, nil
+}
