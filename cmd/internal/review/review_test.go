@@ -268,3 +268,16 @@ func TestMChoosesASection(t *testing.T) {
 		t.Errorf("the screen shows\n%s\nand the inbox\n%s", text, s.file())
 	}
 }
+
+func TestATeammatesWordsAreNotShownAsTheUsers(t *testing.T) {
+	s := open(t, newInbox(t, "Lint first."))
+	text := (&redact.Redactor{}).Redact
+	ann := manifest.Speaker{Shared: true, Teammate: true, Person: "a", Name: text("Ann")}
+	s.items[0].Evidence = []manifest.Evidence{
+		{Speaker: ann, Session: transcripts.Identity{Agent: "pi", ID: "one"}, Sighting: manifest.Sighting{Quote: text("lint it first")}},
+		{Session: transcripts.Identity{Agent: "pi", ID: "two"}, Sighting: manifest.Sighting{Quote: text("run the linter")}},
+	}
+	s.expectShown("(2 people) Lint first.", "Said by 2 people in 2 sessions", "teammate Ann, pi", "they   lint it first")
+	s.keys("c")
+	s.expectShown("you    run the linter")
+}
