@@ -18,6 +18,7 @@ import (
 
 	"hmem-import/cmd/internal/cli"
 	"hmem-import/importer/hindsight/hindsighttest"
+	"hmem-import/internal/testkit"
 )
 
 var program = flag.String("program", "", "a built hmem-import to run, in place of this test binary")
@@ -34,7 +35,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv(actAsProgram) != "" {
 		os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 	}
-	m.Run()
+	testkit.Main(m)
 }
 
 // machine is a scratch home with the project "shop", and a server of its own.

@@ -1,0 +1,9 @@
+package planted
+
+import (
+	"testing"
+
+	"hmem-import/internal/testkit"
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }
