@@ -25,7 +25,7 @@ import (
 // One that cannot be made does not hold the rule back from the other agents.
 func (p *filePlan) addBridges(ctx context.Context, target agentsmd.Target) {
 	for _, bridge := range target.Bridges {
-		if !agent.Used(bridge.Agent) || p.Runs != nil && !p.Runs(ctx, bridge.Agent, p.proj.project) {
+		if !agent.Used(bridge.Agent) || !p.runs(ctx, bridge.Agent, p.proj) {
 			continue
 		}
 		if err := p.addBridge(ctx, bridge, target.Path); err != nil {

@@ -92,7 +92,7 @@ func (p *filePlan) wasRemoved(old manifest.OldRule) bool {
 
 // sourceOf returns the file to change so that the change lasts in path.
 func (p *filePlan) sourceOf(path string) string {
-	source, why := agentsmd.MadeFrom(path)
+	source, why := p.madeFrom(path)
 	if source == "" || p.force {
 		return path
 	}
@@ -109,7 +109,7 @@ func (e *PlannedEntry) warnOfSource(path, source, why string) {
 }
 
 func (p *filePlan) open(ctx context.Context, path, within string) (*agentsmd.Draft, error) {
-	if _, why := agentsmd.MadeFrom(path); why != "" && !p.force {
+	if _, why := p.madeFrom(path); why != "" && !p.force {
 		return nil, fmt.Errorf("%s %s, so a change to it would not last; change what it is made from, or choose another file (--force writes it all the same)",
 			agentsmd.ShortPath(path), why)
 	}
@@ -197,7 +197,7 @@ func (p *filePlan) write(draft *agentsmd.Draft, section string, row *manifest.Pr
 		row.OldLines = draft.Reword(rule, text)
 		return nil
 	}
-	rules := newRuleSet(draft.Rules(), p.verdicts, p.proj.settings.Redactor)
+	rules := p.rulesIn(draft, p.proj)
 	if rule, ok := rules.sameWords(text); ok && !p.force {
 		p.merge(row, rule)
 		p.entry.warnf("not added, since %s:%d has the same words; to add it anyway, approve it again and promote with --force",

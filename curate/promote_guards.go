@@ -190,9 +190,10 @@ func (p *filePlan) checkRoom(ctx context.Context, draft *agentsmd.Draft, row *ma
 	if !written || !writesLine(row) {
 		return nil
 	}
+	planned, size := p.planned(p.pending), len(draft.Bytes())
 	for _, a := range p.Agents.Filter(agent.Used) {
-		room := agentsmd.Room(a, p.planned(p.pending), draft.Path, filepath.Dir(draft.Path))
-		if len(draft.Bytes()) <= room || p.Runs != nil && !p.Runs(ctx, a, p.proj.project) {
+		room := agentsmd.Room(a, planned, draft.Path, filepath.Dir(draft.Path))
+		if size <= room || !p.runs(ctx, a, p.proj) {
 			continue
 		}
 		p.full = true
@@ -201,7 +202,7 @@ func (p *filePlan) checkRoom(ctx context.Context, draft *agentsmd.Draft, row *ma
 			return fmt.Errorf("%s, and this rule would end at %d; make room, choose a section further up, or raise %s (--force writes it all the same)",
 				reads, end, a.Instructions(nil, "").LimitSetting)
 		}
-		p.entry.warnf("%s, so it will miss the last %d", reads, len(draft.Bytes())-room)
+		p.entry.warnf("%s, so it will miss the last %d", reads, size-room)
 	}
 	return nil
 }

@@ -32,11 +32,12 @@ type promoter struct {
 	touched       []string
 	// links are the changes to bridges that are links, and so have no draft.
 	links []FileChange
+	known lookups
 }
 
 func (tx *inboxTx) newPromoter(apply bool) *promoter {
 	return &promoter{
-		inboxTx: tx, apply: apply,
+		inboxTx: tx, apply: apply, known: newLookups(),
 		first: map[string]*agentsmd.Draft{}, drafts: map[string]*agentsmd.Draft{}, owners: map[string]*projectInfo{},
 	}
 }

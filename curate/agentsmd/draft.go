@@ -30,6 +30,7 @@ type Draft struct {
 	source *markdown.Source // every line has an ending here; see UndoState.Cut
 	undo   UndoState
 	exists bool
+	found  fileRules // as last asked for
 }
 
 // Open reads a file for editing; a missing one is empty. It refuses what a
@@ -118,24 +119,32 @@ func (d *Draft) BytesThrough(rule Rule) int {
 // Text returns the content as UTF-8, for a diff.
 func (d *Draft) Text() string { return strings.ToValidUTF8(d.source.String(), "\uFFFD") }
 
-// Rules returns the rules as they now stand.
-func (d *Draft) Rules() []Rule { return rulesOf(d.Path, d.source.Blocks()) }
+// Rules returns the rules as they now stand. The caller must not change them.
+func (d *Draft) Rules() []Rule {
+	d.found = d.found.of(d.Path, d.source.Blocks())
+	return d.found.rules
+}
 
 // Find returns the rule with this wording that is nearest to a line.
 func (d *Draft) Find(text string, line int) (Rule, bool) { return Nearest(d.Copies(text), line) }
 
 // Copies returns every rule with this wording.
 func (d *Draft) Copies(text string) []Rule {
-	blocks := d.source.Blocks()
-	rules := rulesOf(d.Path, blocks)
-	for _, block := range blocks {
-		// A line of prose that lacks a full stop runs on into the next rule.
-		for i := 0; block.Kind == markdown.Paragraph && i < len(block.Text); i++ {
-			n := block.From + i + 1
-			rules = append(rules, Rule{Text: markdown.OneLine(block.Text[i]), File: d.Path, Line: n, EndLine: n, column: block.Columns[i]})
+	var rules []Rule
+	says, all := isWordingOf(text), d.Rules()
+	for i := range all {
+		if says(all[i].Text) {
+			rules = append(rules, all[i])
 		}
 	}
-	rules = slices.DeleteFunc(rules, func(r Rule) bool { return !r.Says(text) })
+	for _, block := range d.source.Blocks() {
+		// A line of prose that lacks a full stop runs on into the next rule.
+		for i := 0; block.Kind == markdown.Paragraph && i < len(block.Text); i++ {
+			if n, line := block.From+i+1, markdown.OneLine(block.Text[i]); says(line) {
+				rules = append(rules, Rule{Text: line, File: d.Path, Line: n, EndLine: n, column: block.Columns[i]})
+			}
+		}
+	}
 	slices.SortStableFunc(rules, func(a, b Rule) int { return a.Line - b.Line })
 	return slices.CompactFunc(rules, func(a, b Rule) bool { return a.Line == b.Line })
 }

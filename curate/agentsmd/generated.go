@@ -56,6 +56,9 @@ func MadeFrom(path string) (source, why string) {
 	blocks := file.Blocks()
 	managed := (&Draft{source: file}).managedBlocks(blocks)
 	for i, b := range blocks {
+		if i >= bannerBlocks && b.Kind != markdown.HTML {
+			continue
+		}
 		text := markdown.OneLine(strings.Join(file.Lines[b.From:b.To], ""))
 		isComment := b.Kind == markdown.HTML && strings.HasPrefix(text, "<!--")
 		claim := aboutOthers.ReplaceAllString(aboutItself.ReplaceAllString(strings.ReplaceAll(text, filepath.Base(path), "it"), ""), "")

@@ -80,14 +80,17 @@ func (d *Draft) endOfText(line, least int) int {
 // listsOf returns the items of each list.
 func listsOf(blocks []markdown.Block) (lists [][]markdown.Block) {
 	index := map[int]int{}
-	for _, b := range blocks {
-		if b.Kind != markdown.Item {
-			continue
+	for from, to := 0, 0; from < len(blocks); from = max(to, from+1) {
+		list := blocks[from].List
+		for to = from; to < len(blocks) && blocks[to].Kind == markdown.Item && blocks[to].List == list; {
+			to++
 		}
-		if _, known := index[b.List]; !known {
-			index[b.List], lists = len(lists), append(lists, nil)
+		// Most lists are one run of blocks, which need not be copied.
+		if at, known := index[list]; known {
+			lists[at] = append(lists[at], blocks[from:to]...)
+		} else if to > from {
+			index[list], lists = len(lists), append(lists, blocks[from:to:to])
 		}
-		lists[index[b.List]] = append(lists[index[b.List]], b)
 	}
 	return lists
 }
@@ -98,13 +101,15 @@ func (d *Draft) wrapWidth(neighbours []markdown.Block) int {
 	const narrowest, slack = 60, 8
 	width := func(line int) int { return utf8.RuneCountInString(markdown.Content(d.source.Lines[line])) }
 	var broken []int
-	for at, b := range slices.Concat(neighbours, d.source.Blocks()) {
-		if at == len(neighbours) && len(broken) > 0 {
+	for _, blocks := range [][]markdown.Block{neighbours, d.source.Blocks()} {
+		if len(broken) > 0 {
 			break
 		}
-		for i := 1; i < len(b.Text); i++ {
-			if w := width(b.From + i - 1); w >= narrowest && !endsRule(b.Text[i-1], b.Text[i]) {
-				broken = append(broken, w)
+		for _, b := range blocks {
+			for i := 1; i < len(b.Text); i++ {
+				if w := width(b.From + i - 1); w >= narrowest && !endsRule(b.Text[i-1], b.Text[i]) {
+					broken = append(broken, w)
+				}
 			}
 		}
 	}

@@ -84,11 +84,35 @@ func ReadRules(path string) ([]Rule, error) {
 	return rulesOf(path, source.Blocks()), nil
 }
 
-func rulesOf(path string, blocks []markdown.Block) []Rule {
-	var rules []Rule
+func rulesOf(path string, blocks []markdown.Block) []Rule { return fileRules{}.of(path, blocks).rules }
+
+// fileRules is the rules that were found in some blocks.
+type fileRules struct {
+	blocks []markdown.Block
+	rules  []Rule
+}
+
+// of finds the rules of an edited file. Those above the first change are taken over.
+func (old fileRules) of(path string, blocks []markdown.Block) fileRules {
+	same := 0
+	for same < min(len(blocks), len(old.blocks)) && isSameBlock(&blocks[same], &old.blocks[same]) {
+		same++
+	}
+	if same == len(blocks) && same == len(old.blocks) {
+		return old
+	}
+	kept := len(old.rules)
+	for same < len(old.blocks) && kept > 0 && old.rules[kept-1].Line > old.blocks[same].From {
+		kept--
+	}
+	rules := append(make([]Rule, 0, len(old.rules)+1), old.rules[:kept]...)
 	var above outline
 	section := ""
-	for _, block := range blocks {
+	for i := range blocks {
+		if i < same && blocks[i].Kind == markdown.Item && !blocks[i].HasChildren && len(above.parents) == 0 {
+			continue // it introduces nothing
+		}
+		block := blocks[i]
 		if block.Kind == markdown.Heading {
 			section = markdown.OneLine(strings.Join(block.Text, " "))
 			above.heading(block.Level, section)
@@ -99,10 +123,17 @@ func rulesOf(path string, blocks []markdown.Block) []Rule {
 		for _, rule := range splitBlock(block) {
 			rule.File, rule.Section, rule.leadIns = path, section, above.leadIns(rule, block)
 			rule.Scope = above.scope(rule)
-			rules = append(rules, rule)
+			if i >= same {
+				rules = append(rules, rule)
+			}
 		}
 	}
-	return rules
+	return fileRules{blocks, rules}
+}
+
+func isSameBlock(a, b *markdown.Block) bool {
+	return a.Kind == b.Kind && a.From == b.From && a.To == b.To && a.Level == b.Level && a.Nested == b.Nested && a.HasChildren == b.HasChildren &&
+		slices.Equal(a.Text, b.Text) && slices.Equal(a.Columns, b.Columns)
 }
 
 var (
@@ -167,8 +198,11 @@ func (r Rule) IsTableRow() bool { return strings.HasPrefix(r.Text, "|") }
 
 // Says reports whether the rule has this wording, apart from white space and
 // the escapes that we or a formatter add.
-func (r Rule) Says(text string) bool {
+func (r Rule) Says(text string) bool { return isWordingOf(text)(r.Text) }
+
+func isWordingOf(text string) func(wording string) bool {
+	bare := func(text string) string { return markdown.Unescape(markdown.EscapeImports(text, "")) }
 	text = markdown.OneLine(text)
-	return slices.Contains([]string{text, markdown.EscapeStart(text)}, r.Text) ||
-		markdown.Unescape(markdown.EscapeImports(r.Text, "")) == markdown.Unescape(markdown.EscapeImports(text, ""))
+	escaped, plain := markdown.EscapeStart(text), bare(text)
+	return func(wording string) bool { return wording == text || wording == escaped || bare(wording) == plain }
 }

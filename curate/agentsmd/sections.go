@@ -28,13 +28,14 @@ func (d *Draft) sections() []section {
 	var all []section
 	var titles [7]string
 	open, count := false, map[string]int{}
-	for _, b := range blocks {
+	for i := range blocks {
+		b := &blocks[i]
 		isHeading, isManaged := b.Kind == markdown.Heading && !b.Nested, managed.holds(b.From)
 		if open && (isHeading || isManaged) {
 			all[len(all)-1].end, open = b.From, false
 		}
 		if open {
-			all[len(all)-1].blocks = append(all[len(all)-1].blocks, b)
+			all[len(all)-1].blocks = blocks[i-len(all[len(all)-1].blocks) : i+1 : i+1]
 		} else if isHeading && !isManaged {
 			title := markdown.Printable(headingMarks.Replace(strings.Join(b.Text, " ")))
 			clear(titles[b.Level:])

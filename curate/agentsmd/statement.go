@@ -26,6 +26,11 @@ func (r Rule) Statements() []string {
 	return statements
 }
 
+// HasStatementsOf reports cheaply whether two rules have the same text under the same lead-ins.
+func (r *Rule) HasStatementsOf(other *Rule) bool {
+	return r.Text == other.Text && r.leadIns == other.leadIns
+}
+
 // IsLeadIn reports whether the text only introduces what follows it, such as
 // "All strategies implement:".
 func (r Rule) IsLeadIn() bool {

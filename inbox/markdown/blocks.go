@@ -49,20 +49,19 @@ type Block struct {
 // Inline syntax is never needed, and leaving it out halves the time.
 var blockParser = parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...))
 
-// Blocks returns the file's blocks in order.
-func (s *Source) Blocks() []Block {
-	w := walker{starts: make([]int, len(s.Lines)), blocks: make([]Block, 0, len(s.Lines)*2/3)}
-	skipped := s.frontMatter()
+// parse takes the first lines, as many as skipped, for front matter.
+func parse(lines []string, skipped int) *parsed {
+	w := walker{starts: make([]int, len(lines)), blocks: make([]Block, 0, len(lines)*2/3)}
 	if skipped > 0 {
 		w.blocks = append(w.blocks, Block{Kind: FrontMatter, To: skipped})
 	}
 	size := 0
-	for _, line := range s.Lines {
+	for _, line := range lines {
 		size += len(line)
 	}
 	w.text = make([]byte, 0, size+1)
 	// goldmark knows neither front matter nor a lone CR, so it is shown a copy.
-	for i, line := range s.Lines {
+	for i, line := range lines {
 		w.starts[i] = len(w.text)
 		if i >= skipped {
 			w.text = append(w.text, withPlainSpace(Content(line))...)
@@ -71,7 +70,7 @@ func (s *Source) Blocks() []Block {
 	}
 	w.copy = string(w.text)
 	w.walk(blockParser.Parse(text.NewReader(w.text)), Block{})
-	return w.blocks
+	return &parsed{blocks: w.blocks, front: skipped, lists: w.lists}
 }
 
 var markerAndNoBreakSpace = regexp.MustCompile(`^([ \t>]*(?:#{1,6}|[-*+]|\d{1,9}[.)]))\x{a0}`)

@@ -28,6 +28,8 @@ type Source struct {
 
 	bom   string
 	utf16 encoding.Encoding // nil for UTF-8
+	// parsed is the latest result of Blocks.
+	parsed *parsed
 }
 
 // formats are the ways to write a file back.
@@ -63,7 +65,20 @@ func (s *Source) CheckUnicode() error {
 }
 
 // Bytes returns the file in the encoding that it came in.
-func (s *Source) Bytes() []byte { return append([]byte(s.bom), s.Encode(s.String())...) }
+func (s *Source) Bytes() []byte {
+	if s.utf16 != nil {
+		return append([]byte(s.bom), s.Encode(s.String())...)
+	}
+	size := len(s.bom)
+	for _, line := range s.Lines {
+		size += len(line)
+	}
+	data := append(make([]byte, 0, size), s.bom...)
+	for _, line := range s.Lines {
+		data = append(data, line...)
+	}
+	return data
+}
 
 // Encode returns text in the file's encoding, ready to be appended to it.
 func (s *Source) Encode(text string) []byte {

@@ -18,6 +18,9 @@ type Index struct {
 	byTemplate map[string][]chosen
 	byWord     map[string][]int
 	wordCounts []int // of the texts that byWord covers so far
+
+	// Before says which of two texts that are as similar is returned. If nil, the lower id is.
+	Before func(a, b int) bool
 }
 
 type chosen struct {
@@ -105,11 +108,18 @@ func (x *Index) Similar(text string) (id int, ok bool) {
 	best := 0.5
 	for other, count := range shared {
 		overlap := 2 * float64(count) / float64(len(words)+x.wordCounts[other])
-		if overlap > best || (overlap == best && (!ok || other < id)) {
+		if overlap > best || (overlap == best && (!ok || x.before(other, id))) {
 			id, ok, best = other, true, overlap
 		}
 	}
 	return id, ok
+}
+
+func (x *Index) before(a, b int) bool {
+	if x.Before != nil {
+		return x.Before(a, b)
+	}
+	return a < b
 }
 
 var commonWords = setOf("a an the and or of to in on for with by at as is are be do not no it this that we you i use all any")
