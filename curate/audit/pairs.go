@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"hmem-import/curate/internal/compare"
 	"hmem-import/manifest"
 )
 
@@ -21,11 +20,10 @@ func (r *run) findPairs() {
 			if m.ID > id || a == b || found[[2]*Rule{a, b}] || a.Ignored || b.Ignored || a.source.Paths != b.source.Paths || !sharesAgent(a, b, agents) {
 				continue
 			}
-			byWords := compare.Words(earlier.text, later.text) == m.Relation
 			switch {
-			case byWords && !sameScope(a, b):
+			case m.ByWords && !sameScope(a, b):
 				continue
-			case m.Relation == manifest.Conflict && byWords && (earlier.sentence != "" || later.sentence != ""):
+			case m.Relation == manifest.Conflict && m.ByWords && (earlier.sentence != "" || later.sentence != ""):
 				continue // the rule's other sentences may say where it holds
 			case m.Relation == manifest.Conflict:
 				r.reportPair(Conflict, "contradicts", a, b, dropOlder(a, b))

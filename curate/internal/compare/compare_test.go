@@ -117,7 +117,7 @@ func TestVerdictsAreStoredWithoutTheirTexts(t *testing.T) {
 			t.Errorf("%q: %s and %s, want %s", c.text, got, back, c.want)
 		}
 	}
-	if got, want := index.Related("Use pnpm."), []Match{{0, manifest.Duplicate}, {2, manifest.Duplicate}, {3, manifest.Conflict}}; !slices.Equal(got, want) {
+	if got, want := index.Related("Use pnpm."), []Match{{0, manifest.Duplicate, false}, {2, manifest.Duplicate, true}, {3, manifest.Conflict, true}}; !slices.Equal(got, want) {
 		t.Errorf("related: %v, want %v", got, want)
 	}
 	if !v.Judged("/a", "always use pnpm") || v.Judged("/b", "Use pnpm.") || v.Judged("/a", "Use yarn.") {

@@ -32,6 +32,8 @@ type chosen struct {
 type Match struct {
 	ID       int
 	Relation manifest.Relation
+	// ByWords says that [Words] gives the same relation.
+	ByWords bool
 }
 
 // NewIndex returns an empty index. The verdicts may be nil.
@@ -58,26 +60,26 @@ func (x *Index) Add(text string) int {
 // duplicate of this one or in conflict with it.
 func (x *Index) Related(text string) []Match {
 	key := Key(text)
-	found := map[int]manifest.Relation{}
+	found := map[int]Match{}
 	for _, c := range choicesOf(key) {
 		for _, other := range x.byTemplate[c.template] {
 			if other.value != c.value {
-				found[other.id] = manifest.Conflict
+				found[other.id] = Match{other.id, manifest.Conflict, true}
 			}
 		}
 	}
 	for other, relation := range x.verdicts.about(key) {
 		for _, id := range x.byHash[other] {
-			found[id] = relation
+			found[id] = Match{id, relation, found[id].Relation == relation}
 		}
 	}
 	for _, id := range x.byHash[hash(key)] {
-		found[id] = manifest.Duplicate
+		found[id] = Match{id, manifest.Duplicate, true}
 	}
 	var matches []Match
-	for id, relation := range found {
-		if relation != manifest.Distinct {
-			matches = append(matches, Match{id, relation})
+	for _, match := range found {
+		if match.Relation != manifest.Distinct {
+			matches = append(matches, match)
 		}
 	}
 	slices.SortFunc(matches, func(a, b Match) int { return cmp.Compare(a.ID, b.ID) })

@@ -51,29 +51,35 @@ func (b *bench) chosenHistory(agent transcripts.Agent, megabytes int) (*history,
 
 // generated holds the same conversations whichever the agent, so it has the given size only for Pi.
 func (b *bench) generated(agent transcripts.Agent, megabytes int) (*history, error) {
-	return b.history(fmt.Sprint(agent, "-", megabytes, "-seed-", b.seed), agent, func(h *history) (err error) {
-		write := func(s testkit.Session) error { return testkit.WritePi(h.store, s) }
-		switch agent {
-		case claude.Name:
-			write = func(s testkit.Session) error { return testkit.WriteClaude(h.store, s) }
-		case codex.Name:
-			write = func(s testkit.Session) error { return testkit.WriteCodex(h.store, s) }
-		case transcripts.Copilot:
-			write = func(s testkit.Session) error { return testkit.WriteCopilot(h.store, s) }
-		case transcripts.OpenCode:
-			db, openErr := testkit.OpenOpenCode(h.store)
-			if openErr != nil {
-				return openErr
-			}
-			defer func() { err = errors.Join(err, db.Close()) }()
-			write = db.Write
-		}
+	return b.history(fmt.Sprint(agent, "-", megabytes, "-seed-", b.seed), agent, func(h *history) error {
 		generator, sizes := testkit.NewGenerator(b.seed), rand.New(rand.NewPCG(b.seed, 1))
-		for i := 0; i < megabytes*megabyte/sessionBytes && err == nil; i++ {
-			err = write(generator.Session(h.project(), int(sizes.ExpFloat64()*sessionBytes)))
-		}
-		return err
+		return writeSessions(agent, h, megabytes*megabyte/sessionBytes, func(int) testkit.Session {
+			return generator.Session(h.project(), int(sizes.ExpFloat64()*sessionBytes))
+		})
 	})
+}
+
+func writeSessions(agent transcripts.Agent, h *history, count int, next func(i int) testkit.Session) (err error) {
+	write := func(s testkit.Session) error { return testkit.WritePi(h.store, s) }
+	switch agent {
+	case claude.Name:
+		write = func(s testkit.Session) error { return testkit.WriteClaude(h.store, s) }
+	case codex.Name:
+		write = func(s testkit.Session) error { return testkit.WriteCodex(h.store, s) }
+	case transcripts.Copilot:
+		write = func(s testkit.Session) error { return testkit.WriteCopilot(h.store, s) }
+	case transcripts.OpenCode:
+		db, openErr := testkit.OpenOpenCode(h.store)
+		if openErr != nil {
+			return openErr
+		}
+		defer func() { err = errors.Join(err, db.Close()) }()
+		write = db.Write
+	}
+	for i := 0; i < count && err == nil; i++ {
+		err = write(next(i))
+	}
+	return err
 }
 
 // history fills a home, unless an earlier call or run has finished doing so.
