@@ -41,10 +41,12 @@ dist:
 demo: build
 	@sh cmd/internal/tools/demo.sh '$(CURDIR)/bin/hmem-import'
 
-# Optimizing SQLite would take longer than most tests do, and their databases need not outlive a power cut.
-# `make lint` runs vet. `make race` tests SQLite as it is shipped.
+# Optimizing would take longer than the tests do, and their databases need not outlive a power cut.
+# The flags go through the environment so that a test which builds the program compiles nothing twice.
+# `make race` tests the code with the usual flags, and `make lint` runs vet.
 test:
-	CGO_CFLAGS='-Og -DSQLITE_NO_SYNC' go test -vet=off -timeout 30m ./...
+	GOFLAGS="$$(go env GOFLAGS) '-gcflags=all=-l -dwarf=false' -gcflags=std=" CGO_CFLAGS='-Og -DSQLITE_NO_SYNC' \
+		go test -vet=off -timeout 30m ./...
 
 race:
 	go test -race -vet=off -timeout 30m ./...

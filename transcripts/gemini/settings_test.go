@@ -11,6 +11,7 @@ import (
 
 	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/internal/histtest"
+	"hmem-import/transcripts/project"
 )
 
 func TestRetention(t *testing.T) {
@@ -27,7 +28,7 @@ func TestRetention(t *testing.T) {
 }
 
 func TestInstructions(t *testing.T) {
-	dir, root := newHome(t), t.TempDir()
+	dir, root := newHome(t), project.RealPath(t.TempDir())
 	sub := filepath.Join(root, "api")
 	histtest.WriteFile(t, root+"/.git/HEAD", "")
 	histtest.WriteFile(t, dir+"/projects.json", `{"projects":{"`+sub+`":"api"}}`)

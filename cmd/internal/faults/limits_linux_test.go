@@ -212,7 +212,7 @@ var otherLimits = map[string]func(*machine){
 		m.expect(m.capped(usualMiB, flood(), "inbox", "add", "-"), 2, "longer than 8")
 	},
 	"the budget of instruction files": func(m *machine) {
-		m.write(m.agentsMD(), strings.Repeat(strings.Repeat("Some words of our own. ", 30)+"\n\n", 50))
+		m.write(m.agentsMD(), strings.Repeat(strings.Repeat("Some words of our own, ", 30)+"and more.\n\n", 50))
 		m.write(filepath.Join(filepath.Dir(m.agentsMD()), ".hmem.json"), `{"promote": {"budget_bytes": 32768}}`)
 		m.run("inbox", "add", laterRule)
 		m.write(m.inbox(), tick(m.read(m.inbox()), "AGENTS.md"))

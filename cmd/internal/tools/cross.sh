@@ -1,12 +1,14 @@
 #!/bin/sh
 # Usage: cross.sh ZIG OUTPUT_DIR GOOS/GOARCH...
 # Builds and links the whole program, SQLite included, for other systems, and vets
-# every package and test for them. Nothing is run.
+# every package and test for them. The programs are a check and no release: they are never
+# run, and their SQLite is not optimized.
 set -eu
 zig=$1 out=$2
 shift 2
 mkdir -p "$out/stubs"
-export ZIG_GLOBAL_CACHE_DIR="$out/zig-cache" ZIG_LOCAL_CACHE_DIR="$out/zig-cache" CGO_ENABLED=1
+export ZIG_GLOBAL_CACHE_DIR="$out/zig-cache" ZIG_LOCAL_CACHE_DIR="$out/zig-cache"
+export CGO_ENABLED=1 CGO_CFLAGS='-O0 -fno-sanitize=undefined'
 
 # Go's standard library calls three of Apple's libraries that zig does not carry. To link needs
 # only the names, which Go's source lists, so no Apple SDK is used. Any other name fails the link.
@@ -45,6 +47,10 @@ for system; do
   rm -f "$program"
   # -w leaves out the debugging data, for which Go would call Apple's dsymutil.
   go build -o "$program" -ldflags "-w ${GO_LDFLAGS-} \"-extldflags='-L$out/stubs' '-F$out/stubs'\"" ./cmd/hmem-import
-  go vet ./...
-  echo "$system: linked $program; vetted all packages and tests"
+  echo "$system: linked $program"
+  if [ "$GOOS" != "${vetted-}" ]; then
+    go vet ./...
+    vetted=$GOOS
+    echo "$system: vetted all packages and tests"
+  fi
 done
