@@ -50,6 +50,9 @@ func newExtraction(ctx context.Context, r *run) (x *extraction, err error) {
 		options: digest(r.Model.Name(), r.ModelOptions.Prompt),
 		queued:  map[transcripts.Key]bool{}, tooShort: map[transcripts.Identity]bool{},
 	}
+	if r.team {
+		x.instructions += prompt.TeamExtractionInstructions
+	}
 	if x.edited, err = r.Manifest.EditedMessages(ctx); err != nil {
 		return nil, err
 	}

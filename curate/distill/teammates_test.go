@@ -2,6 +2,7 @@ package distill
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -303,6 +304,20 @@ func TestASecondPersonListsWhatIsARuleOnlyIfRepeated(t *testing.T) {
 	w.expectPeople(w.expect(w.distill("shop").Ready, "changelog")[0], 2)
 	if last := model.consolidations[len(model.consolidations)-1]; !strings.Contains(last, "; people: 2; teammates)") {
 		t.Errorf("the model was not told of the people:\n%s", last)
+	}
+}
+
+func TestAModelIsToldWhichSessionsAreOnePersonsButNoName(t *testing.T) {
+	w := newWorld(t)
+	w.teammate("annabel", "fix the cart")
+	w.session(transcripts.Pi, "shop", "fix the menu")
+	w.teammate("annabel", "fix the footer")
+	w.teammate("me", "fix the header")
+	model := w.useScript(distilltest.Script{})
+	w.distill("shop")
+	sent := strings.Join(model.prompts, "")
+	if got := regexp.MustCompile(`person \d`).FindAllString(sent, -1); strings.Join(got, ", ") != "person 1, person 2, person 1, person 2" || strings.Contains(sent, "annabel") {
+		t.Errorf("the model was sent:\n%s", sent)
 	}
 }
 

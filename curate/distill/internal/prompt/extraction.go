@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"hmem-import/curate/agentsmd"
+	"hmem-import/manifest"
 	"hmem-import/transcripts/redact"
 )
 
@@ -27,6 +28,13 @@ func ExtractionInstructions(usersPrompt string) string {
 	return cmp.Or(strings.TrimSpace(usersPrompt), strings.TrimSpace(guidance)) + "\n\n" + extractionFormat
 }
 
+// TeamExtractionInstructions follow the instructions of a run that reads a team's shared sessions.
+// A model cites only a few messages, and people are counted from those.
+const TeamExtractionInstructions = `
+Where sessions are marked with a person, they are a team's. Cite every person who says a rule before you cite anyone twice. ` +
+	`Only a person's own later words change their mind: where two people disagree, give both rules.
+`
+
 // Batch is messages of one project, oldest first.
 type Batch []*Message
 
@@ -42,6 +50,9 @@ func (b Batch) tokensAt(i int) int {
 	}
 	if i == 0 || b[i-1].Session != b[i].Session {
 		tokens += headingTokens
+		if b[i].Teammate {
+			tokens += labelTokens
+		}
 	}
 	return tokens
 }
@@ -87,9 +98,16 @@ func (b Batch) quotable() []*Message {
 func (b Batch) Input() string {
 	var input strings.Builder
 	all := b.quotable()
+	team := slices.ContainsFunc(all, func(m *Message) bool { return m.Teammate })
+	people := map[manifest.Speaker]int{} // numbered, so that no name is sent
 	for i, m := range all {
 		if i == 0 || m.Session != all[i-1].Session {
-			fmt.Fprintf(&input, "\n## Session, %s\n", m.Time.UTC().Format(time.DateOnly))
+			fmt.Fprintf(&input, "\n## Session, %s", m.Time.UTC().Format(time.DateOnly))
+			if who := (manifest.Speaker{Teammate: m.Teammate, Person: m.Person}); team {
+				people[who] = cmp.Or(people[who], len(people)+1)
+				fmt.Fprintf(&input, ", person %d", people[who])
+			}
+			input.WriteByte('\n')
 		}
 		fmt.Fprintf(&input, "[m%d] %s\n", i+1, m.render())
 	}
