@@ -45,7 +45,7 @@ func readMarkdownHeader(start, name string) (header markdownHeader, known bool) 
 		preamble = start[:at[0]]
 		first, _, _ = strings.Cut(strings.TrimSpace(start[at[1]:]), "\n")
 	}
-	header.started = cmp.Or(timeIn(preamble), timeIn(name))
+	header.started = cmp.Or(timeIn(name), timeIn(preamble)) // early titles are in local time
 	if line := sessionLine.FindStringSubmatch(preamble); line != nil {
 		header.agent, header.session = line[1], line[2]
 		return header, true
@@ -69,48 +69,33 @@ func timeIn(text string) time.Time {
 	return at.UTC()
 }
 
-// promptCleaners returns what knows the injected text of the named agent, or of all if none is named.
-func (f *Finder) promptCleaners(name string) (cleaners []agent.PromptCleaner) {
-	named := f.agentNamed(name)
-	for _, each := range f.Agents {
-		if cleaner, ok := each.(agent.PromptCleaner); ok && (name == "" || named != nil && named.Agent() == each.Agent()) {
-			cleaners = append(cleaners, cleaner)
-		}
-	}
-	return cleaners
-}
-
 // markdownReader splits a file into messages.
 type markdownReader struct {
 	transcripts.Transcript
-	cleaners []agent.PromptCleaner
+	agents agent.List
+	lines  []string
 	// message is the one being read, and before the last record as it was written.
 	message, before transcripts.Record
 	text            []string
 	// fence is the opening of the code block that is being read, and tools how many tool calls are open.
 	fence string
 	tools int
-	// lastClosing has the line at which a fence of each character and length is last closed.
-	lastClosing map[string]int
-	// previous are the last two lines that were not blank, the latest first.
-	previous [2]string
+	// closedBy is a line up to which that block is known to be closed in good order.
+	closedBy int
+	// previous is the last line that was not blank.
+	previous string
 }
 
-func readMarkdown(text string, cleaners []agent.PromptCleaner) *transcripts.Transcript {
+func readMarkdown(text string, agents agent.List) *transcripts.Transcript {
 	lines := strings.Split(strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\r\n", "\n"), "\n")
-	r := &markdownReader{cleaners: cleaners, lastClosing: map[string]int{}}
+	r := &markdownReader{agents: agents, lines: lines}
 	r.Current = transcripts.NoParent
 	for i, line := range lines {
-		if marks, info := fenceOf(line); marks != "" && info == "" {
-			r.lastClosing[marks] = i
-		}
-	}
-	for i, line := range lines {
-		if !r.startsMessage(line) {
-			r.take(line, i)
+		if !r.startsMessage(i) {
+			r.take(line)
 		}
 		if line = strings.TrimSpace(line); line != "" {
-			r.previous = [2]string{line, r.previous[0]}
+			r.previous = line
 		}
 	}
 	r.flush()
@@ -127,11 +112,36 @@ func fenceOf(line string) (marks, info string) {
 	return "", ""
 }
 
-func (r *markdownReader) startsMessage(line string) bool {
+func speakerOf(line string) []string {
 	if !strings.HasPrefix(line, "_**") {
-		return false
+		return nil
 	}
-	part := speakerLine.FindStringSubmatch(line)
+	return speakerLine.FindStringSubmatch(line)
+}
+
+// isQuoted tells whether a speaker's line is inside the open code block, or the block was never
+// closed. In that case the messages that follow each have whole blocks: an even number of fences,
+// of which the first may name a language.
+func (r *markdownReader) isQuoted(at int) bool {
+	const farthest = 5000
+	fences := 0
+	for i := at + 1; at >= r.closedBy && i <= min(len(r.lines), at+farthest); i++ {
+		if i == len(r.lines) || speakerOf(r.lines[i]) != nil {
+			if fences%2 == 1 {
+				r.closedBy = i
+			}
+			fences = 0
+		} else if marks, info := fenceOf(r.lines[i]); strings.HasPrefix(marks, r.fence) {
+			if fences++; fences == 1 && info != "" {
+				break
+			}
+		}
+	}
+	return at < r.closedBy
+}
+
+func (r *markdownReader) startsMessage(at int) bool {
+	part := speakerOf(r.lines[at])
 	if part == nil {
 		return false
 	}
@@ -141,11 +151,11 @@ func (r *markdownReader) startsMessage(line string) bool {
 	}
 	// Output that was cut short leaves blocks open. They are over once the agent goes on after a
 	// tool call: a transcript that the session quotes is older than the session's last message.
-	goesOn := next.Kind == transcripts.Assistant && strings.HasSuffix(r.previous[0], toolClosing) && !r.message.Time.IsZero() && !next.Time.Before(r.message.Time)
+	goesOn := next.Kind == transcripts.Assistant && strings.HasSuffix(r.previous, toolClosing) && !r.message.Time.IsZero() && !next.Time.Before(r.message.Time)
 	switch {
-	case !goesOn && (r.fence != "" || r.tools > 0):
+	case !goesOn && (r.tools > 0 || r.fence != "" && r.isQuoted(at)):
 		return false
-	case next.Kind == transcripts.User && r.message.Kind == transcripts.Assistant && r.previous[0] != divider && !r.message.Subagent:
+	case next.Kind == transcripts.User && r.message.Kind == transcripts.Assistant && r.previous != divider && !r.message.Subagent:
 		return false
 	}
 	r.flush()
@@ -153,12 +163,12 @@ func (r *markdownReader) startsMessage(line string) bool {
 	return true
 }
 
-func (r *markdownReader) take(line string, number int) {
+func (r *markdownReader) take(line string) {
 	marks, info := fenceOf(line)
 	switch {
 	case r.fence != "" && info == "" && strings.HasPrefix(marks, r.fence):
 		r.fence = ""
-	case r.fence == "" && marks != "" && r.lastClosing[marks] > number:
+	case r.fence == "" && marks != "":
 		r.fence = marks
 	case strings.HasPrefix(line, toolOpening) && (r.tools > 0 || r.fence == "" && r.message.Kind == transcripts.Assistant):
 		if r.tools++; r.tools == 1 {
@@ -170,7 +180,7 @@ func (r *markdownReader) take(line string, number int) {
 		r.text = append(r.text, line)
 	} else if strings.HasSuffix(line, toolClosing) && (strings.HasPrefix(line, "</") || strings.HasPrefix(line, toolOpening)) {
 		// A fence that is still open was the output's own if the line before looked like its end.
-		if closing, _ := fenceOf(r.previous[0]); r.tools > 1 || r.fence == "" || closing != "" {
+		if closing, _ := fenceOf(r.previous); r.tools > 1 || r.fence == "" || closing != "" {
 			if r.tools--; r.tools == 0 {
 				r.fence = ""
 			}
@@ -207,8 +217,11 @@ func (r *markdownReader) flush() {
 	}
 	written := record
 	if record.Kind == transcripts.User {
-		for _, cleaner := range r.cleaners {
-			record.Text = cleaner.TypedWords(record.Text, r.before)
+		// Early files name no agent, and a session may have been carried over from another.
+		for _, each := range r.agents {
+			if cleaner, ok := each.(agent.PromptCleaner); ok {
+				record.Text = cleaner.TypedWords(record.Text, r.before)
+			}
 		}
 		if record.Text == "" {
 			record.Kind = transcripts.Injected

@@ -155,7 +155,7 @@ func (f *Finder) List(ctx context.Context) *Listing {
 			f.people.addUser(ctx, r)
 		}
 	}
-	reader := &copyReader{blobs: map[*repository]*blobReader{}}
+	reader := newCopyReader()
 	defer reader.Close()
 	f.groupByContent(ctx, reader)
 	listing := &Listing{Sources: map[string]project.Project{}, rough: map[string]bool{}}

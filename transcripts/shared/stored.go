@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
@@ -49,11 +50,21 @@ type copyReader struct {
 	data  []byte
 }
 
+// copyReaders spares each session a buffer as long as its transcript.
+var copyReaders = sync.Pool{New: func() any { return &copyReader{blobs: map[*repository]*blobReader{}} }}
+
+func newCopyReader() *copyReader {
+	reader, _ := copyReaders.Get().(*copyReader)
+	return reader
+}
+
 // Close ends the processes.
 func (r *copyReader) Close() {
 	for _, reader := range r.blobs {
 		reader.Close()
 	}
+	clear(r.blobs)
+	copyReaders.Put(r)
 }
 
 // bytesOf joins a copy's chunks. The result is valid until the next call.
@@ -123,7 +134,7 @@ func (f *Finder) recognize(ctx context.Context, c *stored, data []byte) (transcr
 
 // read joins what the copies of a session have. They come largest first, and Markdown last.
 func (f *Finder) read(ctx context.Context, copies []*stored, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
-	reader := &copyReader{blobs: map[*repository]*blobReader{}}
+	reader := newCopyReader()
 	defer reader.Close()
 	var whole *transcripts.Transcript
 	var problems []transcripts.Problem
@@ -163,7 +174,7 @@ func (f *Finder) read(ctx context.Context, copies []*stored, options transcripts
 
 func (f *Finder) parse(ctx context.Context, c *stored, data []byte, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
 	if c.markdown != nil {
-		return readMarkdown(string(data), f.promptCleaners(c.agent)), nil
+		return readMarkdown(string(data), f.Agents), nil
 	}
 	ref, err := f.recognize(ctx, c, data)
 	if err != nil {

@@ -62,12 +62,14 @@ func (a *App) extractorByConsent(ctx context.Context, h *history, options Distil
 		q.Reason = "you have not agreed to send your teammates' transcripts"
 	case kept.IsYes():
 		model, exceeded := a.agreedExtractor(ctx, kept, options.Model, q.wanted.Agents)
-		if q.Reason = exceeded; model != nil {
+		if q.Reason = exceeded; model != nil && options.DryRun {
+			return model, nil
+		} else if model != nil {
 			use, err := a.estimate(ctx, h, run, model)
 			if err != nil {
 				return nil, err
 			}
-			if q.Reason = kept.Exceeded(kept.Provider, nil, use.InputTokens); q.Reason == "" || options.DryRun {
+			if q.Reason = kept.Exceeded(kept.Provider, nil, use.InputTokens); q.Reason == "" {
 				return model, nil
 			}
 		}
