@@ -62,15 +62,14 @@ func (i *Importer) record(ctx context.Context, t *target, documents []*Document)
 			batch.Requests[d.ID] = *d.request
 		}
 	}
-	if len(batch.Documents)+len(batch.Imports)+len(batch.Exclusions) == 0 {
+	changes := len(batch.Documents) + len(batch.Imports) + len(batch.Exclusions) + len(batch.Removed) + len(batch.Lifted) + len(batch.Markers)
+	if changes == 0 && (batch.Revision == "" || t.ID == 0) {
 		return nil
 	}
 	if err := i.Manifest.SaveTarget(ctx, &t.Target); err != nil {
 		return err
 	}
-	if t.reread {
-		batch.Reread = t.ID
-	}
+	batch.TargetID, batch.Reread = t.ID, t.reread || t.unsettled
 	for _, document := range batch.Documents {
 		document.TargetID = t.ID
 	}
@@ -102,16 +101,22 @@ func (i *Importer) deliver(ctx context.Context, plan *Plan, t *target, documents
 			records, listed[d.record] = append(records, d.record), d
 		}
 	}
-	if len(records) == 0 && (t.Deferred == "" || t.notesOnly) {
+	publishes := t.inUse && len(t.unpublished()) > 0
+	if len(records) == 0 && !publishes && (t.Deferred == "" || t.notesOnly) {
 		return nil
 	}
 	remote, err := i.connect(t)
-	if err != nil {
+	if err != nil && publishes {
+		return errors.Join(err, unpublishedError(t))
+	} else if err != nil {
 		return err
 	}
 	if err := t.prepare(ctx, remote, records); err != nil {
 		return err
 	}
+	// A key that may not write markers can still delete and import.
+	unpublished := i.publish(ctx, t, remote)
+	defer func() { err = errors.Join(unpublished, err) }()
 	if !t.notesOnly {
 		defer func() { err = errors.Join(err, i.resumeConsolidation(ctx, t, remote)) }()
 	}
@@ -120,7 +125,7 @@ func (i *Importer) deliver(ctx context.Context, plan *Plan, t *target, documents
 			return err
 		}
 	}
-	return delivery.Sender{
+	err = delivery.Sender{
 		Manifest: i.Manifest, Bank: remote, InFlight: i.InFlight, Wait: i.Wait, ReplaceStuck: plan.replaceStuck,
 		Done: func(record *manifest.Document) {
 			d := listed[record]
@@ -130,6 +135,10 @@ func (i *Importer) deliver(ctx context.Context, plan *Plan, t *target, documents
 			}
 		},
 	}.Deliver(ctx, records)
+	if err != nil || unpublished != nil || t.remote == nil || slices.ContainsFunc(records, (*manifest.Document).Unfinished) {
+		return err
+	}
+	return i.lookAgain(ctx, t, remote)
 }
 
 // prepare creates the bank if something is to be stored in it. A retain would

@@ -111,7 +111,7 @@ func TestWhatWasForgottenStaysOutOfEveryBank(t *testing.T) {
 		w.expectStored("three")
 
 		w.with(func(ctx context.Context, i *importer.Importer) {
-			_, err := i.Lift(ctx, func(importer.Address, transcripts.Identity) bool { return true })
+			_, err := i.Lift(ctx, w.selection(), func(importer.Address, transcripts.Identity) bool { return true })
 			w.must(err)
 		})
 		w.run(accept)

@@ -3,7 +3,6 @@ package importer
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"hmem-import/importer/bank"
 	"hmem-import/manifest"
@@ -67,13 +66,15 @@ func (p *planner) excludeHeld(ctx context.Context) error {
 			outdated = append(outdated, j)
 		}
 	}
-	return p.barMessagesOf(ctx, outdated)
+	return p.barMessagesOf(ctx, outdated, func(*job, *transcripts.Session) {})
 }
 
-func (p *planner) barMessagesOf(ctx context.Context, jobs []*job) error {
+// barMessagesOf also shows each session that it could read to seen.
+func (p *planner) barMessagesOf(ctx context.Context, jobs []*job, seen func(*job, *transcripts.Session)) error {
 	for j, loaded := range p.load(ctx, jobs) {
 		if loaded.Err == nil {
 			j.target.extendExclusion(*j.placed, j.cause, loaded.Session.OwnKeys())
+			seen(j, loaded.Session)
 			continue
 		}
 		p.Warn(loaded.Err.Error())
@@ -95,56 +96,9 @@ func (t *target) extendExclusion(placed transcripts.Placed, cause manifest.Cause
 	exclusion.Extend(placed, keys)
 	t.exclusions[key] = exclusion
 	t.index.Exclude(exclusion)
-	t.batch.Exclusions = append(t.batch.Exclusions, exclusion)
-}
-
-// barForgottenElsewhere keeps what was forgotten in one bank out of the others,
-// among them the same bank under an alias. A session that another bank already
-// holds has been moved there, and stays.
-func (p *planner) barForgottenElsewhere(ctx context.Context) error {
-	forgotten, err := p.Manifest.ForgottenSessions(ctx)
-	if err != nil {
-		return err
+	if !t.borrowed[key] {
+		t.batch.Exclusions = append(t.batch.Exclusions, exclusion)
 	}
-	banks := map[int64]*target{}
-	for _, f := range forgotten {
-		for _, t := range p.plan.targets {
-			if t.ID == f.TargetID || slices.ContainsFunc(t.index.DocumentsOf(f.Session), isImported) {
-				continue
-			}
-			if banks[f.TargetID] == nil {
-				banks[f.TargetID] = &target{Target: manifest.Target{ID: f.TargetID}}
-				if err := p.readRecords(ctx, banks[f.TargetID]); err != nil {
-					return err
-				}
-			}
-			t.barForgotten(f.Session, banks[f.TargetID])
-		}
-	}
-	return nil
-}
-
-// isImported is false of a document that was merely found on the server.
-func isImported(d *manifest.Document) bool { return d.Session.Dir != "" && !d.Forgotten }
-
-func (t *target) barForgotten(session transcripts.Identity, from *target) {
-	key := exclusionKey{session, manifest.Forgotten}
-	if exclusion, whole := from.exclusions[key]; whole {
-		t.index.Exclude(exclusion)
-		if _, known := t.exclusions[key]; !known {
-			t.exclusions[key] = exclusion
-		}
-		return
-	}
-	exclusion := manifest.Exclusion{Session: session, Cause: manifest.Forgotten}
-	for _, d := range from.index.DocumentsOf(session) {
-		for _, turn := range d.Turns {
-			if d.Forgotten && turn.Key != (transcripts.Key{}) {
-				exclusion.Keys = append(exclusion.Keys, turn.Key)
-			}
-		}
-	}
-	t.index.Exclude(exclusion)
 }
 
 // sessionOf returns a document's session. Of one that is in no history, it returns

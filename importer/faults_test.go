@@ -46,7 +46,7 @@ func TestEachOutcomeIsReportedAsItIsAndRetried(t *testing.T) {
 	expectMention(t, plan.Documents[3].Detail, "out of quota")
 
 	w.server.SetHooks(hindsighttest.Hooks{})
-	w.expectStatuses(w.retry(), "stored stored stored stored")
+	w.expectStatuses(w.retry(), "stored stored stored")
 	w.expectStored("text a", "text b", "text c", "text d", "text e")
 }
 
@@ -57,6 +57,7 @@ func TestAnEmptyDocumentIsNotPaidForOnEveryRun(t *testing.T) {
 	w.importAll()
 	w.changes()
 	w.expectStatuses(w.run(importer.Options{AllLeaves: true}), "empty")
+	w.expectStatuses(w.retry(), "")
 	w.expectChanges("")
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"hmem-import/importer/bank"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
@@ -21,13 +22,16 @@ type ForgetOptions struct {
 	// WholeProjects says that the user named no session or document. One that is
 	// found on the server is then deleted only if it is shown to be theirs.
 	WholeProjects bool
+	// AlsoIn are further banks to look in, for what only another machine has. Each is
+	// given by the agent and directory that lead to it.
+	AlsoIn map[transcripts.Identity]bank.Route
 }
 
 // Forget plans to delete documents for good: their records stay, and go on
-// owning their messages, so that no import sends them again.
+// owning their messages, so that no import sends them again. Markers tell other machines.
 func (i *Importer) Forget(ctx context.Context, selection Selection, options ForgetOptions) (*Plan, error) {
 	f := &forgetter{planner: i.newPlanner(selection, Options{}), ForgetOptions: options}
-	return f.run(ctx, f.route, f.addTargets, f.openTargets, f.askServers, f.barSessions, f.forgetDocuments, f.reredactForks)
+	return f.run(ctx, f.route, f.addRecorded, f.openTargets, f.askServers, f.barSessions, f.forgetDocuments, f.markDocuments, f.reredactForks)
 }
 
 type forgetter struct {
@@ -37,8 +41,13 @@ type forgetter struct {
 	sessions []*job
 }
 
-func (f *forgetter) addTargets(ctx context.Context) error {
+func (f *forgetter) addRecorded(ctx context.Context) error {
 	f.sessions, f.jobs = f.jobs, nil
+	for origin, route := range f.AlsoIn {
+		if !slices.ContainsFunc(f.plan.targets, func(t *target) bool { return t.address() == Address{Server: route.Server, Bank: route.Bank} }) {
+			f.plan.targets = append(f.plan.targets, &target{Target: manifest.Target{Server: route.Server, Bank: route.Bank}, route: route, origin: origin})
+		}
+	}
 	return f.addRecordedTargets(ctx, func(t manifest.Target, d *manifest.Document) bool {
 		return !d.IsNote() && d.State != manifest.DocumentDeleted && f.Wanted(addressOf(t), d)
 	})
@@ -116,7 +125,19 @@ func (f *forgetter) barSessions(ctx context.Context) error {
 	for _, j := range f.sessions {
 		j.cause = manifest.Forgotten
 	}
-	return f.barMessagesOf(ctx, f.sessions)
+	err := f.barMessagesOf(ctx, f.sessions, func(j *job, session *transcripts.Session) {
+		// A marker that the server was not asked about may have been lifted.
+		if known := j.target.index.ForgettingOf(session); known != nil && j.target.remote != nil {
+			j.target.extendMarker(known, f.markerOf(session))
+		} else {
+			j.target.startMarker(f.markerOf(session))
+		}
+		j.target.index.DropCopiesOf(session)
+	})
+	for _, t := range f.plan.targets {
+		t.applyMarkers()
+	}
+	return err
 }
 
 func (f *forgetter) forgetDocuments(ctx context.Context) error {
@@ -143,6 +164,39 @@ func (f *forgetter) forgetDocuments(ctx context.Context) error {
 	return f.releaseCopies(ctx)
 }
 
+// markDocuments adds the markers for the documents that are to be deleted.
+func (f *forgetter) markDocuments(context.Context) error {
+	for _, t := range f.plan.targets {
+		bySession := map[transcripts.Identity][]*manifest.Document{}
+		for _, d := range f.sessionless {
+			if d.target == t && !d.record.IsNote() {
+				bySession[d.record.Session] = append(bySession[d.record.Session], d.record)
+			}
+		}
+		for session, records := range bySession {
+			marker := manifest.MarkDocuments(records, t.documents)
+			if !f.WholeSessions {
+				t.startMarker(marker)
+				continue
+			}
+			marker.Kind, marker.Turns, marker.Ambiguous = manifest.MarksSession, append(marker.Turns, marker.Ambiguous...), nil
+			known := t.forgettingOf(records[0])
+			if _, atHand := f.sessionOf(records[0]); known == nil || known.Kind != manifest.MarksSession || (t.remote == nil && !atHand) {
+				marker.OneDirectory = slices.ContainsFunc(t.documents, func(d *manifest.Document) bool { return !d.Forgotten && d.Session.ID == session.ID })
+				t.startMarker(marker)
+				continue
+			}
+			marker.Turns = slices.DeleteFunc(marker.Turns, func(stamp uint64) bool { return int64(stamp)>>16 < known.Started })
+			if !slices.ContainsFunc(records, func(d *manifest.Document) bool { return t.index.ForgettingOfDocument(d.Session, d.ID, d.Turns) == nil }) {
+				marker.Documents = nil
+			}
+			t.extendMarker(known, marker)
+		}
+		t.applyMarkers()
+	}
+	return nil
+}
+
 // releaseCopies gives back the messages that a forgotten fork had sent for a parent
 // that is still there, so that the parent's next import sends them.
 func (f *forgetter) releaseCopies(ctx context.Context) error {
@@ -156,19 +210,28 @@ func (f *forgetter) releaseCopies(ctx context.Context) error {
 	for _, d := range f.sessionless {
 		forgotten[d.record.Session] = true
 	}
+	for _, j := range f.sessions {
+		forgotten[j.placed.Identity()] = true
+	}
 	survivors := slices.DeleteFunc(slices.Clone(f.Relatives), func(p transcripts.Placed) bool { return forgotten[p.Identity()] })
-	theirs := map[transcripts.Key]bool{}
+	theirs, theirTimes := map[transcripts.Key]bool{}, map[uint64]bool{}
 	for loaded := range f.Loader.Each(ctx, survivors) {
 		if loaded.Err == nil {
 			for _, key := range loaded.Session.OwnKeys() {
 				theirs[key] = true
 			}
+			for _, stamp := range f.markerOf(loaded.Session).Turns {
+				theirTimes[stamp] = true
+			}
 		}
 	}
 	for _, d := range f.sessionless {
-		kept := slices.DeleteFunc(slices.Clone(d.record.Turns), func(turn manifest.Turn) bool { return theirs[turn.Key] && isCopy(d, turn) })
+		kept := slices.DeleteFunc(slices.Clone(d.record.Turns), func(turn manifest.Turn) bool {
+			return (theirs[turn.Key] || (turn.TurnID == manifest.TurnID{} && theirTimes[turn.Stamp])) && isCopy(d, turn)
+		})
 		d.target.reread = d.target.reread || len(kept) < len(d.record.Turns)
 		d.record.Turns = kept
+		d.target.index.Reset(d.record)
 	}
 	return ctx.Err()
 }
@@ -176,6 +239,8 @@ func (f *forgetter) releaseCopies(ctx context.Context) error {
 // reredactForks takes the forgotten messages out of the documents of other sessions.
 func (f *forgetter) reredactForks(ctx context.Context) error {
 	for _, t := range f.plan.targets {
+		// Only a fork's own session shows for certain what it has copied.
+		t.reread = t.reread || len(t.batch.Markers) > 0
 		for _, record := range t.documents {
 			if !t.index.MustScrub(record, nil) {
 				continue
@@ -186,40 +251,4 @@ func (f *forgetter) reredactForks(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// Lifted is a session that may be imported into a bank again.
-type Lifted struct {
-	Agent   transcripts.Agent `json:"agent"`
-	Session string            `json:"session"`
-	Address
-}
-
-// Lift takes back the forgetting of the sessions that wanted chooses, so that the
-// next import sends them. With a manifest that is not writable it only lists them.
-func (i *Importer) Lift(ctx context.Context, wanted func(Address, transcripts.Identity) bool) ([]Lifted, error) {
-	forgotten, err := i.Manifest.ForgottenSessions(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var lifted []Lifted
-	for _, f := range forgotten {
-		t := &target{Target: manifest.Target{ID: f.TargetID, Server: f.Server, Bank: f.Bank}}
-		if !wanted(t.address(), f.Session) {
-			continue
-		}
-		if err := i.unforget(ctx, t, f.Session); err != nil {
-			return nil, err
-		}
-		lifted = append(lifted, Lifted{Agent: f.Session.Agent, Session: f.Session.ID, Address: t.address()})
-	}
-	return lifted, nil
-}
-
-func (i *Importer) unforget(ctx context.Context, t *target, session transcripts.Identity) error {
-	if err := i.lock(ctx, t); err != nil || !i.writable() {
-		return err
-	}
-	defer t.release()
-	return i.Manifest.Unforget(ctx, t.ID, session)
 }

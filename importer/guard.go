@@ -27,10 +27,7 @@ func (p *planner) guard(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := p.guardMoves(known); err != nil {
-		return err
-	}
-	return p.barForgottenElsewhere(ctx)
+	return p.guardMoves(known)
 }
 
 // projectInBank is a project's part in one target.

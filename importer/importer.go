@@ -39,7 +39,8 @@ type Contact int
 const (
 	// Never opens no connection.
 	Never Contact = iota
-	// WhenChanged asks only for banks that have a session to read.
+	// WhenChanged asks only for the revision of a bank that has no session to read,
+	// and for the rest if that has changed.
 	WhenChanged
 	// Always asks for every bank.
 	Always

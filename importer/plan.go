@@ -162,6 +162,7 @@ func (p *planner) assemble() {
 			j.checkpoint.Remark = cmp.Or(j.checkpoint.Remark, remarkOn(cut.Result{}, j.documents))
 		}
 	}
+	p.dropRepeats()
 	postponed := p.beyondCaps()
 	list := func(documents []*Document) (whole bool) {
 		before := p.plan.Remaining
@@ -187,7 +188,7 @@ func (p *planner) assemble() {
 			p.plan.skip(j.placed.Identity(), j.checkpoint.Remark)
 		}
 		// A later fork was cut as if the postponed documents held its copied turns.
-		if p.plan.Remaining > 0 {
+		if p.plan.Remaining > 0 || j.target.unsettled {
 			j.checkpoint.Fingerprint = ""
 		}
 		if j.read && p.examine == nil {
@@ -196,6 +197,29 @@ func (p *planner) assemble() {
 	}
 	list(p.sessionless)
 	p.plan.describeBanks()
+}
+
+// dropRepeats lists each document once. Of two entries, that which changes it stays.
+func (p *planner) dropRepeats() {
+	if len(p.sessionless) == 0 {
+		return
+	}
+	chosen := map[*manifest.Document]*Document{}
+	for _, d := range p.sessionless {
+		if earlier := chosen[d.record]; earlier == nil || d.modified {
+			chosen[d.record] = d
+		}
+	}
+	isRepeat := func(d *Document) bool { return chosen[d.record] != nil && chosen[d.record] != d }
+	for _, j := range p.jobs {
+		for _, d := range j.documents {
+			if d.queued && d.modified {
+				chosen[d.record] = d
+			}
+		}
+		j.documents = slices.DeleteFunc(j.documents, isRepeat)
+	}
+	p.sessionless = slices.DeleteFunc(p.sessionless, isRepeat)
 }
 
 func (j *job) knownDocuments() []*Document {

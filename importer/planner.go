@@ -31,7 +31,9 @@ type job struct {
 	// dropped is why it is not planned at all.
 	dropped string
 	// behind says that it has messages that no document held before this run.
-	behind    bool
+	behind bool
+	// erased counts those of them that the server has lost, by the document that had them.
+	erased    map[*manifest.Document]int
 	documents []*Document
 }
 
@@ -55,7 +57,8 @@ type planner struct {
 // Plan works out what importing the selection would send.
 func (i *Importer) Plan(ctx context.Context, selection Selection, options Options) (*Plan, error) {
 	p := i.newPlanner(selection, options)
-	return p.run(ctx, p.route, p.openTargets, p.guard, p.chooseReading, p.askServers, p.excludeHeld, p.learnRelativesEdits, p.readSessions, p.reredactOrphans)
+	return p.run(ctx, p.route, p.openTargets, p.guard, p.chooseReading, p.askServers, p.barForgottenElsewhere,
+		p.learnForgotten, p.excludeHeld, p.deleteForgotten, p.learnRelativesEdits, p.readSessions, p.resendDropped, p.reredactOrphans)
 }
 
 func (i *Importer) newPlanner(selection Selection, options Options) *planner {
@@ -139,7 +142,7 @@ func (p *planner) chooseReading(context.Context) error {
 		identity := j.placed.Identity()
 		j.checkpoint = manifest.Import{Session: identity, Project: j.placed.Project.Root, Fingerprint: j.placed.Fingerprint, Options: options}
 		last, _ := p.recorded(j)
-		j.read = readAll || last.Fingerprint == "" || last.Fingerprint != j.placed.Fingerprint || last.Options != options ||
+		j.read = readAll || j.target.reread || last.Fingerprint == "" || last.Fingerprint != j.placed.Fingerprint || last.Options != options ||
 			j.target.mustScrub(identity, p.Loader.Barred)
 		if !j.read {
 			j.checkpoint.Remark = last.Remark
@@ -160,7 +163,7 @@ func (p *planner) reads(t *target) bool {
 
 // hasWork reports whether anything may be sent to the target.
 func (p *planner) hasWork(t *target) bool {
-	return p.reads(t) || len(p.orphans(t)) > 0 || slices.ContainsFunc(p.active(), func(j *job) bool {
+	return p.reads(t) || len(p.orphans(t)) > 0 || len(t.unpublished()) > 0 || slices.ContainsFunc(t.documents, t.mustChange) || slices.ContainsFunc(p.active(), func(j *job) bool {
 		return j.target == t && slices.ContainsFunc(t.index.DocumentsOf(j.placed.Identity()), (*manifest.Document).Unfinished)
 	})
 }
@@ -169,8 +172,15 @@ func (p *planner) askServers(ctx context.Context) error {
 	routed := slices.DeleteFunc(slices.Clone(p.plan.targets), func(t *target) bool { return !t.isRouted() })
 	failed := 0
 	for _, t := range routed {
-		if p.Contact == Never || (p.Contact == WhenChanged && !p.hasWork(t)) {
+		if p.Contact == Never || t.remote != nil || t.unreachable != nil {
 			continue
+		}
+		if p.Contact == WhenChanged && !p.hasWork(t) {
+			if changed, err := p.hasChanged(ctx, t); err != nil {
+				return err
+			} else if !changed {
+				continue
+			}
 		}
 		err := p.fetchRemoteState(ctx, t)
 		if err == nil {
@@ -182,6 +192,7 @@ func (p *planner) askServers(ctx context.Context) error {
 		if failed++; ctx.Err() != nil || failed == len(routed) {
 			return err
 		}
+		t.unreachable = err
 		for _, j := range p.active() {
 			if j.target == t {
 				p.drop(j, err)
@@ -194,9 +205,11 @@ func (p *planner) askServers(ctx context.Context) error {
 // applyRemoteState acts on how the bank has changed behind the manifest's back.
 func (p *planner) applyRemoteState(t *target) {
 	for _, j := range p.jobs {
-		j.read = j.read || (j.target == t && t.reread)
+		j.read = j.read || (j.target == t && (t.reread || t.mustScrub(j.placed.Identity(), nil)))
 	}
-	if p.examine == nil && slices.ContainsFunc(t.documents, t.remote.lacks) {
+	if p.examine == nil && slices.ContainsFunc(t.documents, func(d *manifest.Document) bool {
+		return t.remote.lacks(d) && d.State == manifest.DocumentStored && !t.mustChange(d)
+	}) {
 		p.Warn(fmt.Sprintf("%s no longer has all that was imported into it: `hmem-import verify` says what is missing", t.address()))
 	}
 }

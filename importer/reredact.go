@@ -24,6 +24,9 @@ import (
 // make it safe, so the user is told where one had already gone.
 func (p *planner) explainScrubbing(t *target, draft *cut.Draft) string {
 	record := draft.Known
+	if draft.Leaked.IsZero() && t.index.CountDropped(record, cut.Doubled) > 0 {
+		return "another document has some of its turns too: deleted, and sent again without them"
+	}
 	if draft.Leaked.IsZero() || (record.OperationID == "" && record.ServerHash == "") {
 		return "text was redacted or removed: deleted and sent again"
 	}
@@ -81,7 +84,7 @@ func (p *planner) restore(ctx context.Context, t *target, draft *cut.Draft, inde
 	available := len(list) == len(record.Turns)
 	for _, i := range slices.Sorted(slices.Values(indexes)) {
 		switch claim := record.Turns[i]; {
-		case t.index.Bars(record, claim, p.Loader.Barred):
+		case t.index.Bars(record, claim, p.Loader.Barred) || t.index.Dropped(record)[i] != 0:
 			draft.Scrubbed = true
 		case available:
 			turn := list[i]
@@ -111,11 +114,15 @@ func (p *planner) reredact(ctx context.Context, t *target, record *manifest.Docu
 	if err != nil || !draft.Scrubbed {
 		return false, err
 	}
+	if !available && t.index.CountDropped(record, cut.Doubled) == len(t.index.Dropped(record)) && len(t.index.Dropped(record)) > 0 {
+		t.unsettled = true // a double is no reason to lose the rest
+		return false, nil
+	}
 	if !available && t.remote == nil {
 		p.Warn(fmt.Sprintf("a document in %s holds messages that are now excluded; an import that asks the server takes them out", t.address()))
 		return false, nil
 	}
-	envelope, err := p.sentEnvelope(ctx, record, draft.Turns)
+	envelope, err := p.sentEnvelope(ctx, t, record, draft.Turns)
 	if err != nil {
 		return false, err
 	}
@@ -135,7 +142,7 @@ func (p *planner) reredact(ctx context.Context, t *target, record *manifest.Docu
 
 // sentEnvelope returns a document's envelope from the outbox, or else as its
 // session would be routed today.
-func (p *planner) sentEnvelope(ctx context.Context, record *manifest.Document, list []turns.Turn) (envelope hindsight.Envelope, err error) {
+func (p *planner) sentEnvelope(ctx context.Context, t *target, record *manifest.Document, list []turns.Turn) (envelope hindsight.Envelope, err error) {
 	request, err := p.Manifest.Request(ctx, record)
 	if err != nil || len(list) == 0 {
 		return envelope, err
@@ -144,14 +151,23 @@ func (p *planner) sentEnvelope(ctx context.Context, record *manifest.Document, l
 		err = json.Unmarshal([]byte(request.Envelope), &envelope)
 		return envelope, err
 	}
-	placed, _ := p.sessionOf(record)
+	placed, atHand := p.sessionOf(record)
 	route, _ := p.Route(placed) // without one, the document still keeps its tags
 	route.Tags = record.Tags
 	redactor, err := p.redactorOf(record)
 	if err != nil {
 		return envelope, err
 	}
-	return sessionEnvelope(&placed, route, redactor, list[0].Time()), nil
+	envelope = sessionEnvelope(&placed, route, redactor, list[0].Time())
+	if !atHand && record.Session.Dir == "" && t.remote != nil {
+		// It is another machine's, and only the server knows its project.
+		stored := t.remote.documents[record.ID]
+		envelope.Context, envelope.Metadata = redactor.Redact(stored.Sent.Context).String(), map[string]string{}
+		for name, value := range stored.Metadata {
+			envelope.Metadata[name] = redactor.RedactID(fmt.Sprint(value)).String()
+		}
+	}
+	return envelope, nil
 }
 
 // orphans lists the outdated documents of the selected projects whose sessions are gone.
@@ -161,7 +177,7 @@ func (p *planner) orphans(t *target) []*manifest.Document {
 		roots[j.placed.Project.Root] = roots[j.placed.Project.Root] || (j.target == t && j.dropped == "")
 	}
 	return slices.DeleteFunc(slices.Clone(t.documents), func(record *manifest.Document) bool {
-		if !roots[record.Project] || !p.isOutdated(t, record) {
+		if !roots[record.Project] || t.committed[record] || !p.isOutdated(t, record) {
 			return true
 		}
 		placed, exists := p.sessionOf(record)

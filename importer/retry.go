@@ -21,19 +21,25 @@ type RepairOptions struct {
 	MaxDocuments int
 }
 
-// Retry plans to send again what is pending, failed or empty, from the outbox, so it
+// Retry plans to send again what is pending or failed, from the outbox, so it
 // also works when a session's file has gone. Of the selection it reads only
 // relatives that have changed, to learn what the user has edited out.
 func (i *Importer) Retry(ctx context.Context, selection Selection, options RepairOptions) (*Plan, error) {
 	p := i.newPlanner(selection, Options{MaxDocuments: options.MaxDocuments})
 	p.plan.replaceStuck = true
 	needsRetry := func(in Address, d *manifest.Document) bool {
-		return (d.Unfinished() || d.State == manifest.DocumentEmpty) && options.Wanted(in, d)
+		return (d.Unfinished() || (d.State == manifest.DocumentEmpty && d.IsNote())) && options.Wanted(in, d)
 	}
 	return p.run(ctx, func(ctx context.Context) error {
 		return p.addRecordedTargets(ctx, func(t manifest.Target, d *manifest.Document) bool {
 			return needsRetry(addressOf(t), d) || (t.Deferred != "" && !d.IsNote())
 		})
+	}, func(ctx context.Context) error {
+		ids, err := p.Manifest.TargetsWithUnpublished(ctx)
+		if err != nil {
+			return err
+		}
+		return p.addTargets(ctx, ids)
 	}, p.openTargets, func(ctx context.Context) error {
 		for _, t := range p.plan.targets {
 			if err := p.retryTarget(ctx, t, needsRetry); err != nil {
@@ -42,6 +48,23 @@ func (i *Importer) Retry(ctx context.Context, selection Selection, options Repai
 		}
 		return nil
 	})
+}
+
+// dropForgottenCopies finds what a marker names in the waiting documents of sessions at hand.
+func (p *planner) dropForgottenCopies(ctx context.Context, t *target, sessions []*job) error {
+	if len(t.markers) == 0 {
+		return nil
+	}
+	if err := p.learnForgottenIn(ctx, t); err != nil {
+		return err
+	}
+	for _, loaded := range p.load(ctx, sessions) {
+		if loaded.Err == nil {
+			t.index.DropForgottenOf(loaded.Session)
+		}
+	}
+	p.deleteForgottenIn(t)
+	return ctx.Err()
 }
 
 func (p *planner) retryTarget(ctx context.Context, t *target, needsRetry Filter) error {
@@ -54,10 +77,14 @@ func (p *planner) retryTarget(ctx context.Context, t *target, needsRetry Filter)
 			t.unreachable = p.fetchRemoteState(ctx, t)
 		}
 		var paths []string
+		var sessions []*job
 		for _, record := range waiting() {
-			if placed, exists := p.sessionOf(record); exists {
-				paths = append(paths, placed.Path)
+			if placed, exists := p.sessionOf(record); exists && !slices.Contains(paths, placed.Path) {
+				paths, sessions = append(paths, placed.Path), append(sessions, &job{placed: &placed})
 			}
+		}
+		if err := p.dropForgottenCopies(ctx, t, sessions); err != nil {
+			return err
 		}
 		if err := p.learnEdits(ctx, t, paths, nil); err != nil {
 			return err
@@ -91,7 +118,7 @@ func (p *planner) retryDocument(ctx context.Context, t *target, record *manifest
 		return err
 	}
 	if request == nil {
-		p.plan.skip(record.Session, "an empty document that was found on the server: an import with --force sends it again")
+		p.plan.skip(record.Session, "its queued copy is gone: an import with --force sends it again")
 		return nil
 	}
 	d := describe(t, record)
@@ -100,7 +127,7 @@ func (p *planner) retryDocument(ctx context.Context, t *target, record *manifest
 }
 
 // refreshRequest applies the redaction of today to a note that has waited, and has
-// an empty document extracted anew.
+// an empty one stored anew.
 func (p *planner) refreshRequest(d *Document, request *manifest.Request) error {
 	record, content := d.record, request.Content
 	redactor, err := p.redactorOf(record)

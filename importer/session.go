@@ -40,16 +40,26 @@ func (p *planner) planSession(ctx context.Context, j *job, session *transcripts.
 	if err != nil {
 		return err
 	}
+	if p.examine != nil {
+		j.erased = map[*manifest.Document]int{}
+	}
 	result := t.index.Cut(session, cut.Rules{
 		Keeps: func(e *transcripts.Entry) bool { return keeps(j.route.Content, e) },
 		Selects: func(e *transcripts.Entry) bool {
 			wanted := j.held == "" && (p.AllLeaves || !e.Abandoned)
 			j.behind = j.behind || (wanted && e.IsProse() && !e.Subagent)
+			if record := t.erased[cut.StampOf(e)]; record != nil && wanted && p.examine != nil {
+				j.erased[record]++
+				return true
+			}
 			return wanted && adds
 		},
 		OmitTime: j.route.Content.OmitTimestamps, Redaction: redactor.Version(), Unmask: p.Force && adds,
 	})
 	for _, draft := range result.Drafts {
+		if draft.Scrubbed {
+			t.markRemovals(session)
+		}
 		afresh, err := p.reasonToSendAfresh(ctx, j, session, draft)
 		if err != nil {
 			return err
@@ -159,6 +169,12 @@ func (p *planner) planDocument(j *job, draft *cut.Draft, afresh string) (*Docume
 	passedRules := known != nil && known.Rules != redactor.Version()
 	record := t.commit(draft, redactor)
 	record.Session, record.Project = j.placed.Identity(), j.placed.Project.Root
+	if known == nil && t.index.ForgettingOfDocument(record.Session, record.ID, nil) != nil {
+		// Its marker could name no turn, since the server's copy had no times.
+		record.Forgotten, record.State = true, manifest.DocumentDeleted
+		t.save(record)
+		return describe(t, record), nil
+	}
 	d := describe(t, record)
 	d.modified = learnedKeys || passedRules
 	if p.ShowContent {
@@ -226,11 +242,14 @@ const (
 
 // queue marks the document for delivery. Without a request it is only deleted.
 func (d *Document) queue(deleteFirst bool) {
-	record := d.record
+	markPending(d.record, deleteFirst)
+	d.queued, d.modified = true, true
+}
+
+func markPending(record *manifest.Document, deleteFirst bool) {
 	record.State, record.OperationCurrent, record.ContentHash = manifest.DocumentPending, false, ""
 	record.DeleteFirst = record.DeleteFirst || deleteFirst
 	record.Failures, record.Error, record.ChangedAt = 0, "", time.Now()
-	d.queued, d.modified = true, true
 }
 
 // fillRequest gives a queued document its content. With no turn it is only deleted.

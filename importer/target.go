@@ -35,6 +35,17 @@ type target struct {
 	exclusions map[exclusionKey]manifest.Exclusion
 	remote     *remoteState
 
+	// markers are by id, and lifted holds the names of the sessions that were ever lifted.
+	markers map[string]manifest.StoredMarker
+	lifted  map[string]bool
+	// inherited and borrowed are what was forgotten in other banks. Neither is recorded here.
+	inherited []*cut.Forgetting
+	borrowed  map[exclusionKey]bool
+	// erased gives, by its stamp, each turn that the server has lost, and where it was.
+	erased map[uint64]*manifest.Document
+	// committed are the documents whose content this plan has set.
+	committed map[*manifest.Document]bool
+
 	// notesOnly says that it is open for notes, and not for conversations. Each
 	// has its own lock, so that a promotion does not wait for a long import.
 	notesOnly bool
@@ -42,8 +53,12 @@ type target struct {
 	inUse bool
 	// batch is what Apply must record besides the plan's documents.
 	batch manifest.ImportBatch
-	// reread says that a turn may have lost its owner, so that no checkpoint holds.
+	// reread says that a turn may have lost its owner, have two or be forgotten, so that no checkpoint holds.
 	reread bool
+	// unsettled says that those of this run do not hold either.
+	unsettled bool
+	// probed says that its revision has been compared.
+	probed bool
 	// unreachable is why the server could not be asked, in a plan that goes on without it.
 	unreachable error
 	unlock      func()
@@ -75,6 +90,14 @@ func (t *target) add(document *manifest.Document) {
 	t.index.Add(document)
 }
 
+// remove takes a document off the record, and frees its turns.
+func (t *target) remove(document *manifest.Document) {
+	isIt := func(d *manifest.Document) bool { return d.ID == document.ID }
+	t.documents, t.batch.Documents = slices.DeleteFunc(t.documents, isIt), slices.DeleteFunc(t.batch.Documents, isIt)
+	t.batch.Removed, t.reread = append(t.batch.Removed, document.ID), true
+	t.index.Remove(document)
+}
+
 // save has Apply record a document as it stands now: planning may go on to change
 // it in ways that a cap then leaves unsaved.
 func (t *target) save(document *manifest.Document) {
@@ -84,7 +107,9 @@ func (t *target) save(document *manifest.Document) {
 // commit makes a draft, which has passed the redactor, its document's content.
 func (t *target) commit(draft *cut.Draft, redactor *redact.Redactor) *manifest.Document {
 	t.reread = t.reread || (draft.Frozen() && len(draft.Turns) < len(draft.Known.Turns))
+	changes := draft.Scrubbed || draft.Known == nil || draft.FirstChange() < len(draft.Turns)
 	record := t.index.Commit(draft)
+	t.committed[record] = t.committed[record] || changes
 	record.Rules, record.Messages, record.Bytes = redactor.Version(), countMessages(draft.Turns), 0
 	if len(draft.Turns) > 0 {
 		record.Bytes = turns.Size(draft.Turns)
@@ -144,6 +169,8 @@ func (i *Importer) lock(ctx context.Context, t *target) (err error) {
 
 func (i *Importer) readRecords(ctx context.Context, t *target) error {
 	t.index, t.exclusions = cut.NewIndex(), map[exclusionKey]manifest.Exclusion{}
+	t.markers, t.borrowed = map[string]manifest.StoredMarker{}, map[exclusionKey]bool{}
+	t.erased, t.committed = map[uint64]*manifest.Document{}, map[*manifest.Document]bool{}
 	if t.ID == 0 {
 		return nil
 	}
@@ -161,7 +188,10 @@ func (i *Importer) readRecords(ctx context.Context, t *target) error {
 		t.exclusions[exclusionKey{exclusion.Session, exclusion.Cause}] = exclusion
 		t.index.Exclude(exclusion)
 	}
-	return err
+	if err != nil || t.notesOnly {
+		return err
+	}
+	return i.readMarkers(ctx, t)
 }
 
 // connect returns the target's bank. No request is made yet.
@@ -215,4 +245,20 @@ func (p *planner) addRecordedTargets(ctx context.Context, matches func(manifest.
 		}
 	}
 	return nil
+}
+
+// addTargets adds to the plan, unopened, the targets with the ids, for their conversations.
+func (p *planner) addTargets(ctx context.Context, ids []int64) error {
+	known, err := p.Manifest.Targets(ctx)
+	for _, record := range known {
+		if !slices.Contains(ids, record.ID) || slices.ContainsFunc(p.plan.targets, func(t *target) bool { return t.address() == addressOf(record) && !t.notesOnly }) {
+			continue
+		}
+		origin, err := p.Manifest.OriginOf(ctx, record)
+		if err != nil {
+			return err
+		}
+		p.plan.targets = append(p.plan.targets, &target{Target: record, origin: origin, inUse: true})
+	}
+	return err
 }

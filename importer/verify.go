@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"hmem-import/importer/hindsight"
 	"hmem-import/importer/internal/cut"
@@ -22,6 +24,9 @@ const (
 	findingEmpty      FindingKind = "empty"
 	findingUnfinished FindingKind = "unfinished"
 	findingWithdrawn  FindingKind = "withdrawn"
+	findingErased     FindingKind = "erased"
+	findingDoubled    FindingKind = "doubled"
+	findingForgotten  FindingKind = "forgotten"
 	findingRedaction  FindingKind = "redaction"
 	findingSourceGone FindingKind = "source-gone"
 	findingPluginCopy FindingKind = "plugin-copy"
@@ -68,7 +73,8 @@ func (i *Importer) Verify(ctx context.Context, selection Selection, options Repa
 		wanted:  options.Wanted, examined: map[*manifest.Document]bool{},
 	}
 	v.examine = v.examineDocument
-	plan, err := v.run(ctx, v.route, v.addTargets, v.openTargets, v.guard, v.chooseReading, v.askServers, v.excludeHeld, v.learnRelativesEdits, v.readSessions, v.examineRest)
+	plan, err := v.run(ctx, v.route, v.addRecorded, v.openTargets, v.guard, v.chooseReading, v.askServers, v.askEarlierServers,
+		v.learnForgotten, v.excludeHeld, v.deleteForgotten, v.learnRelativesEdits, v.readSessions, v.examineRaces, v.resendDropped, v.examineRest)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +87,7 @@ func (v *verifier) concerns(in Address, d *manifest.Document) bool {
 	return !d.IsNote() && !d.Forgotten && v.wanted(in, d)
 }
 
-func (v *verifier) addTargets(ctx context.Context) error {
+func (v *verifier) addRecorded(ctx context.Context) error {
 	return v.addRecordedTargets(ctx, func(t manifest.Target, d *manifest.Document) bool { return v.concerns(addressOf(t), d) })
 }
 
@@ -100,23 +106,22 @@ func (v *verifier) examineDocument(ctx context.Context, j *job, session *transcr
 		v.report(t.address(), record, findingPluginCopy, false, j.held+". To keep only the plugin's, run `hmem-import forget --session "+j.placed.ID+"`")
 	}
 	// The server's copy of a damaged session's turns may be the only one left.
-	damaged := len(draft.Withdrawn) > 0 && len(session.Problems) > 0
-	kept := draft.Masked
-	if damaged {
-		kept = slices.Concat(kept, draft.Withdrawn)
-	}
+	// A turn that this machine never read was not withdrawn: another's copy may be the longer.
+	withdrawn := slices.DeleteFunc(slices.Clone(draft.Withdrawn), func(i int) bool { return record.Turns[i].TurnID == manifest.TurnID{} })
+	damaged := len(withdrawn) > 0 && len(session.Problems) > 0
+	kept := slices.DeleteFunc(slices.Concat(draft.Masked, draft.Withdrawn), func(i int) bool { return !damaged && slices.Contains(withdrawn, i) })
 	if _, err := v.restore(ctx, t, draft, kept, session.Secrets); err != nil {
 		return "", err
 	}
 	switch {
 	case draft.Scrubbed:
-		v.report(t.address(), record, findingRedaction, true, redactionDetail)
+		v.reportScrubbing(t, record)
 		return v.explainScrubbing(t, draft), nil
 	case damaged:
 		v.report(t.address(), record, findingSourceGone, false, "some of its turns are no longer readable in the damaged history")
 		return "", nil
-	case len(draft.Withdrawn) > 0:
-		v.report(t.address(), record, findingWithdrawn, true, fmt.Sprintf("%d of its %d turns were rewound or reverted", len(draft.Withdrawn), len(record.Turns)))
+	case len(withdrawn) > 0:
+		v.report(t.address(), record, findingWithdrawn, true, fmt.Sprintf("%d of its %d turns were rewound or reverted", len(withdrawn), len(record.Turns)))
 		return "withdrawn turns removed", nil
 	case record.Unfinished():
 		v.report(t.address(), record, findingUnfinished, true, fmt.Sprintf("its delivery is %s", record.State))
@@ -133,6 +138,49 @@ func (v *verifier) examineDocument(ctx context.Context, j *job, session *transcr
 		return "", nil
 	}
 	return "was " + string(kind), nil
+}
+
+func (v *verifier) reportScrubbing(t *target, record *manifest.Document) {
+	if n := t.index.CountDropped(record, cut.Barred); n > 0 {
+		v.report(t.address(), record, findingForgotten, true, fmt.Sprintf("%d of its %d turns were forgotten", n, len(record.Turns)))
+	} else if n := t.index.CountDropped(record, cut.Doubled); n > 0 {
+		v.report(t.address(), record, findingDoubled, true, fmt.Sprintf("%d of its %d turns are in another document too", n, len(record.Turns)))
+	} else {
+		v.report(t.address(), record, findingRedaction, true, redactionDetail)
+	}
+}
+
+// examineRaces reports what another machine's import has erased, doubled or brought back.
+func (v *verifier) examineRaces(context.Context) error {
+	for _, j := range v.active() {
+		for _, record := range slices.SortedFunc(maps.Keys(j.erased), func(a, b *manifest.Document) int { return strings.Compare(a.ID, b.ID) }) {
+			v.report(j.target.address(), record, findingErased, true, fmt.Sprintf("%d of the turns that it held are no longer on the server", j.erased[record]))
+		}
+	}
+	for _, d := range v.sessionless {
+		v.report(d.Address, d.record, findingForgotten, true, "it was forgotten, and the server has it or may yet store it")
+	}
+	for _, t := range v.plan.targets {
+		for _, record := range t.documents {
+			if len(t.index.Dropped(record)) > 0 && !record.Forgotten {
+				v.reportScrubbing(t, record)
+				v.examined[record] = true
+			}
+		}
+	}
+	return nil
+}
+
+// askEarlierServers asks for the banks that are known only from the manifest.
+func (v *verifier) askEarlierServers(ctx context.Context) error {
+	for _, t := range v.plan.targets {
+		if !t.isRouted() && v.Contact != Never {
+			if t.unreachable = v.fetchRemoteState(ctx, t); t.unreachable != nil {
+				v.Warn(fmt.Sprintf("%s, which earlier imports went to, was not asked: %v", t.address(), t.unreachable))
+			}
+		}
+	}
+	return ctx.Err()
 }
 
 func (v *verifier) compareWithServer(ctx context.Context, t *target, record *manifest.Document) (FindingKind, string, error) {
@@ -164,11 +212,6 @@ func (v *verifier) examineRest(ctx context.Context) error {
 		routes[j.placed.Identity()] = j.target
 	}
 	for _, t := range v.plan.targets {
-		if !t.isRouted() && v.Contact != Never {
-			if t.unreachable = v.fetchRemoteState(ctx, t); t.unreachable != nil {
-				v.Warn(fmt.Sprintf("%s, which earlier imports went to, was not asked: %v", t.address(), t.unreachable))
-			}
-		}
 		for _, record := range t.documents {
 			if !v.examined[record] && v.concerns(t.address(), record) {
 				if err := v.examineRecord(ctx, t, record, routes[record.Session]); err != nil {

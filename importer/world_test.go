@@ -40,7 +40,7 @@ type world struct {
 	server   *hindsighttest.Server
 	state    string
 	sessions []*session
-	clock    time.Time
+	clock    *time.Time
 	patterns []string
 	wait     time.Duration
 	// optOut is said of every session that is known only from the manifest.
@@ -60,7 +60,7 @@ type session struct {
 }
 
 func newWorld(t tester) *world {
-	w := &world{t: t, server: hindsighttest.New(), clock: time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC), wait: time.Minute}
+	w := &world{t: t, server: hindsighttest.New(), clock: new(time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)), wait: time.Minute}
 	t.Cleanup(w.server.Close)
 	w.loseManifest()
 	return w
@@ -81,8 +81,8 @@ func (w *world) loseManifest() {
 }
 
 func (w *world) tick() time.Time {
-	w.clock = w.clock.Add(time.Second)
-	return w.clock
+	*w.clock = w.clock.Add(time.Second)
+	return *w.clock
 }
 
 // start opens a session in which user and assistant say the texts in turn.

@@ -3,6 +3,7 @@ package manifest
 import (
 	"context"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -115,9 +116,16 @@ func (m *Manifest) Request(ctx context.Context, d *Document) (*Request, error) {
 
 // ImportBatch is changes to one target that hold together or not at all.
 type ImportBatch struct {
-	// Reread, if set, is a target whose earlier checkpoints no longer hold, because
-	// a turn has lost its owner and some fork may now have to send it.
-	Reread    int64
+	TargetID int64
+	// Reread says that the target's earlier checkpoints no longer hold, because a turn
+	// has lost its owner, has two, or was forgotten.
+	Reread bool
+	// Revision, if set, is the new [Target.Revision].
+	Revision string
+	// Removed are documents that are no longer on record, and Lifted such exclusions.
+	Removed   []string
+	Lifted    []Exclusion
+	Markers   []StoredMarker
 	Documents []*Document
 	// Requests go into the outbox, by document id.
 	Requests   map[string]Request
@@ -128,8 +136,24 @@ type ImportBatch struct {
 // SaveImportBatch writes a batch in one transaction.
 func (m *Manifest) SaveImportBatch(ctx context.Context, batch ImportBatch) error {
 	return m.write(ctx, func(w *writer) {
-		if batch.Reread != 0 {
-			w.exec(`UPDATE imports SET fingerprint = '' WHERE target_id = ?`, batch.Reread)
+		if batch.Reread {
+			w.exec(`UPDATE imports SET fingerprint = '' WHERE target_id = ?`, batch.TargetID)
+		}
+		if batch.Revision != "" {
+			w.exec(`UPDATE targets SET revision = ? WHERE id = ?`, batch.Revision, batch.TargetID)
+		}
+		for _, id := range batch.Removed {
+			w.exec(`DELETE FROM documents WHERE target_id = ? AND id = ?`, batch.TargetID, id)
+		}
+		for _, e := range batch.Lifted {
+			w.exec(deleteExclusion, batch.TargetID, e.Cause, e.Session.Agent, e.Session.ID, e.Session.Dir)
+		}
+		for _, marker := range batch.Markers {
+			marker.TargetID = batch.TargetID
+			saveMarker(w, marker)
+		}
+		if slices.ContainsFunc(batch.Markers, func(s StoredMarker) bool { return s.Kind == MarksLift }) {
+			w.exec(rereadEverything)
 		}
 		for _, d := range batch.Documents {
 			saveDocument(w, d, batch.Requests)
@@ -172,7 +196,7 @@ func (m *Manifest) SaveDelivery(ctx context.Context, d *Document) error {
 
 // dropSpentRequest keeps conversation text only while it may have to be sent.
 func dropSpentRequest(w *writer, d *Document) {
-	if d.State == DocumentStored || d.ContentHash == "" {
+	if d.State == DocumentStored || (d.State == DocumentEmpty && !d.IsNote()) || d.ContentHash == "" {
 		w.exec(`DELETE FROM outbox WHERE target_id = ? AND document_id = ?`, d.TargetID, d.ID)
 	}
 }

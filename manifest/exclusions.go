@@ -64,41 +64,10 @@ func saveExclusion(w *writer, exclusion Exclusion) {
 		VALUES (?, ?, ?, ?, ?, ?, ?)`, exclusion.fields()...)
 }
 
+const deleteExclusion = `DELETE FROM exclusions WHERE target_id = ? AND cause = ? AND agent = ? AND session = ? AND dir = ?`
+
 // LiftExclusion removes an exclusion.
 func (m *Manifest) LiftExclusion(ctx context.Context, exclusion Exclusion) error {
 	session := exclusion.Session
-	return m.exec(ctx, `DELETE FROM exclusions WHERE target_id = ? AND cause = ? AND agent = ? AND session = ? AND dir = ?`,
-		exclusion.TargetID, exclusion.Cause, session.Agent, session.ID, session.Dir)
-}
-
-// ForgottenSession is a session that was wholly or partly forgotten on a target.
-type ForgottenSession struct {
-	TargetID     int64
-	Server, Bank string
-	Session      transcripts.Identity
-}
-
-// ForgottenSessions lists them for all targets.
-func (m *Manifest) ForgottenSessions(ctx context.Context) ([]ForgottenSession, error) {
-	return queryAll(ctx, m, func(f *ForgottenSession) []any {
-		return []any{&f.TargetID, &f.Server, &f.Bank, &f.Session.Agent, &f.Session.ID, &f.Session.Dir}
-	}, `SELECT id, server, bank, agent, session, dir FROM targets JOIN (
-			SELECT target_id, agent, session, dir FROM documents WHERE forgotten
-			UNION SELECT target_id, agent, session, dir FROM exclusions WHERE cause = 'forgotten'
-		) ON target_id = id ORDER BY 1, 4, 5`)
-}
-
-// Unforget lets a session's forgotten documents be imported again.
-func (m *Manifest) Unforget(ctx context.Context, targetID int64, session transcripts.Identity) error {
-	const ofSession = ` WHERE target_id = ? AND agent = ? AND session = ? AND dir IN (?, '')`
-	return m.write(ctx, func(w *writer) {
-		for _, statement := range []string{
-			`DELETE FROM documents` + ofSession + ` AND forgotten AND state = 'deleted'`,
-			`DELETE FROM exclusions` + ofSession + ` AND cause = 'forgotten'`,
-		} {
-			w.exec(statement, targetID, session.Agent, session.ID, session.Dir)
-		}
-		// It was kept out of its forks too, and out of every other bank.
-		w.exec(`UPDATE imports SET fingerprint = ''`)
-	})
+	return m.exec(ctx, deleteExclusion, exclusion.TargetID, exclusion.Cause, session.Agent, session.ID, session.Dir)
 }

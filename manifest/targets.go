@@ -16,13 +16,15 @@ type Target struct {
 	ProjectIdentity project.ID
 	// Deferred is set while consolidation is held back, and says what to restore.
 	Deferred string
+	// Revision is the bank's when the manifest last took in all that it holds.
+	Revision string
 }
 
 // Targets lists every target that something was queued for.
 func (m *Manifest) Targets(ctx context.Context) ([]Target, error) {
 	return queryAll(ctx, m, func(t *Target) []any {
-		return []any{&t.ID, &t.Server, &t.Bank, &t.Project, &t.ProjectIdentity, &t.Deferred}
-	}, `SELECT id, server, bank, project, project_identity, deferred FROM targets ORDER BY id`)
+		return []any{&t.ID, &t.Server, &t.Bank, &t.Project, &t.ProjectIdentity, &t.Deferred, &t.Revision}
+	}, `SELECT id, server, bank, project, project_identity, deferred, revision FROM targets ORDER BY id`)
 }
 
 // SaveTarget adds a target, or notes its project, and sets its ID.
@@ -67,4 +69,15 @@ func (m *Manifest) Imports(ctx context.Context) ([]Import, error) {
 // ImportedSessionIDs lists the ids of the sessions that have a checkpoint or a document.
 func (m *Manifest) ImportedSessionIDs(ctx context.Context) ([]string, error) {
 	return queryAll(ctx, m, oneField[string], `SELECT session FROM imports UNION SELECT session FROM documents WHERE session != ''`)
+}
+
+// OriginOf returns a session that went to the target, or else its project, by which its key is found.
+func (m *Manifest) OriginOf(ctx context.Context, t Target) (transcripts.Identity, error) {
+	origin, err := queryOne(ctx, m, func(s *transcripts.Identity) []any { return []any{&s.Agent, &s.Dir} },
+		`SELECT agent, dir FROM exclusions WHERE target_id = ?1 AND dir != '' UNION ALL SELECT agent, dir FROM imports WHERE target_id = ?1
+		UNION ALL SELECT content ->> 'agent', ?2 FROM markers WHERE target_id = ?1 LIMIT 1`, t.ID, t.Project)
+	if origin == nil {
+		return transcripts.Identity{Dir: t.Project}, err
+	}
+	return *origin, err
 }

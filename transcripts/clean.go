@@ -90,6 +90,9 @@ func (c *cleaner) entry(record *Record, key Key, inOwnExchange bool) (entry Entr
 		Key: key, Kind: record.Kind, Time: record.Time, Failed: record.Failed, Edited: record.Edited, InDialog: record.InDialog,
 		Subagent: record.Subagent || c.placed.SubagentOf != "",
 	}
+	if record.Origin != "" {
+		entry.Origin = hashOfOrigin(record.Origin)
+	}
 	if entry.Time.IsZero() {
 		entry.Time = c.placed.Started
 	}

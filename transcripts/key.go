@@ -59,3 +59,9 @@ func (m *keyMaker) keyOf(record *Record) Key {
 	}
 	return key
 }
+
+// hashOfOrigin is stored on servers, so it must never change.
+func hashOfOrigin(origin string) uint64 {
+	sum := sha256.Sum256([]byte(origin))
+	return binary.BigEndian.Uint64(sum[:])
+}

@@ -33,6 +33,8 @@ type Entry struct {
 	Parent int
 	Kind   Kind
 	Time   time.Time
+	// Origin is a hash of [Record.Origin], or zero.
+	Origin uint64
 	// Text is empty when the entry must not be used: it was injected, removed by
 	// the user, excluded, or said in another project.
 	Text redact.Text

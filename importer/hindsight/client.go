@@ -48,6 +48,9 @@ type Bank struct {
 // Bank addresses a bank, which need not exist.
 func (c *Client) Bank(id string) Bank { return Bank{client: c, id: id} }
 
+// ID returns the name by which the bank is addressed.
+func (b Bank) ID() string { return b.id }
+
 // path joins the bank's URL path with further segments, escaping each.
 func (b Bank) path(segments ...string) string {
 	path := "/v1/default/banks/" + url.PathEscape(b.id)

@@ -21,6 +21,9 @@ type Document struct {
 	Facts    int            `json:"memory_unit_count"`
 	Tags     []string       `json:"tags"`
 	Metadata map[string]any `json:"document_metadata"`
+	Sent     struct {
+		Context string `json:"context"`
+	} `json:"retain_params"`
 	// Text is absent from lists, and where the operator does not keep it.
 	Text string `json:"original_text"`
 }

@@ -63,7 +63,7 @@ func (r *records) admits(in importer.Address, d *manifest.Document) bool {
 		(len(r.sessions) == 0 || slices.Contains(r.sessions, d.Session.ID))
 }
 
-// Retry takes up the documents that are pending, failed or empty.
+// Retry takes up the documents that are pending or failed.
 func (a *App) Retry(ctx context.Context, o PlanOptions) (*ImportReport, error) {
 	r, err := a.openRecords(ctx, o, o.DryRun)
 	if err != nil {
@@ -170,11 +170,19 @@ func (a *App) Lift(ctx context.Context, o PlanOptions) (*LiftReport, error) {
 	if err != nil {
 		return nil, err
 	}
-	lifted, err := r.Lift(ctx, func(in importer.Address, session transcripts.Identity) bool {
-		return r.admits(in, &manifest.Document{Session: session, Project: a.resolver.Resolve(session.Dir).Root})
-	})
+	router, err := a.router(o.Routing)
 	if err != nil {
 		return nil, err
 	}
-	return &LiftReport{DryRun: o.DryRun, Lifted: lifted}, nil
+	selection := importer.Selection{Sessions: r.history.Sessions, Relatives: r.history.relatives(), Route: router.Route, Contact: o.contact(importer.Always)}
+	lifted, err := r.Lift(ctx, selection, func(in importer.Address, session transcripts.Identity) bool {
+		return r.admits(in, &manifest.Document{Session: session, Project: a.resolver.Resolve(session.Dir).Root})
+	})
+	if err != nil && len(lifted) == 0 {
+		return nil, err
+	}
+	if err != nil {
+		err = PartialErrorf("%w", err)
+	}
+	return &LiftReport{DryRun: o.DryRun, Lifted: lifted}, err
 }

@@ -22,7 +22,7 @@ type commandLine struct {
 	ProjectSessions projectSessionsCmd `cmd:"" group:"Import" aliases:"import" help:"Import this project's sessions into Hindsight."`
 	Current         currentCmd         `cmd:"" group:"Import" help:"Import this project's most recently active session."`
 	File            fileCmd            `cmd:"" group:"Import" help:"Import transcripts, exports, databases or folders."`
-	Retry           retryCmd           `cmd:"" group:"Import" help:"Send again what is pending, failed or empty."`
+	Retry           retryCmd           `cmd:"" group:"Import" help:"Send again what is pending or failed."`
 	Verify          verifyCmd          `cmd:"" group:"Import" help:"Compare the manifest, the histories and the server."`
 	Forget          forgetCmd          `cmd:"" group:"Import" help:"Delete imported documents from the server, for good."`
 	Scrub           scrubCmd           `cmd:"" group:"Import" help:"Find recalled memory that was saved into a transcript, and remove it."`

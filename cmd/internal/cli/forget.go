@@ -26,7 +26,7 @@ type forgetCmd struct {
 }
 
 func (*forgetCmd) Help() string {
-	return `Deletes only documents that hmem-import sent, with the facts drawn from them. No later import brings them back, not even through a fork. Off a terminal it needs --yes. To take back a promoted note, use "undo".
+	return `Deletes only documents that hmem-import sent, with the facts drawn from them. No later import brings them back, on any machine or through a fork. Off a terminal it needs --yes. To take back a promoted note, use "undo".
 
 Example:
 

@@ -106,7 +106,7 @@ func importHint(r *app.ImportReport, forced bool) string {
 	case r.Remaining > 0:
 		return "Run the same command to go on."
 	case slices.ContainsFunc(r.Documents, func(d *importer.Document) bool { return d.Queued() && d.Status == importer.StatusEmpty }):
-		return "In an empty document the server's model found nothing to remember. `hmem-import retry` has it look again."
+		return "In an empty document the server's model found nothing to remember. An import with --force and --session has it look again."
 	}
 	return ""
 }
@@ -123,7 +123,7 @@ type retryCmd struct {
 }
 
 func (*retryCmd) Help() string {
-	return `Takes up the documents and promoted notes of every project, from the manifest, each to the bank that it was meant for. An empty document is extracted again, at its full price.
+	return `Takes up the documents and promoted notes of every project, from the manifest, each to the bank that it was meant for.
 
 Example:
 

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/go-json-experiment/json"
 )
@@ -16,6 +17,7 @@ import (
 type Document struct {
 	ID        string            `json:"document_id"`
 	Text      string            `json:"content"`
+	Context   string            `json:"context"`
 	Timestamp string            `json:"timestamp"`
 	Tags      []string          `json:"tags"`
 	Metadata  map[string]string `json:"metadata"`
@@ -23,12 +25,39 @@ type Document struct {
 	Facts     int               `json:"-"`
 	// Partial makes the server report a single chunk.
 	Partial bool `json:"-"`
+
+	// created and updated are values of the bank's writes.
+	created, updated int
 }
 
 type bank struct {
 	documents  map[string]*Document
 	operations []*operation
 	settings   map[string]any
+	directives []Directive
+	// writes stands in for the server's clock.
+	writes int
+}
+
+func (b *bank) store(document Document) {
+	b.writes++
+	document.created, document.updated = b.writes, b.writes
+	if known := b.documents[document.ID]; known != nil {
+		document.created = known.created
+	}
+	b.documents[document.ID] = &document
+}
+
+// listDocuments gives the newest first, by the time that the request names.
+func listDocuments(b *bank, r *http.Request) (int, any) {
+	byCreation := r.FormValue("time_field") == "created_at"
+	listed := slices.SortedFunc(maps.Values(b.documents), func(x, y *Document) int {
+		if byCreation {
+			return y.created - x.created
+		}
+		return y.updated - x.updated
+	})
+	return http.StatusOK, page(r, "items", listed, func(d *Document) any { return d.listed() })
 }
 
 type operation struct {
@@ -78,8 +107,10 @@ func (s *Server) routes() *http.ServeMux {
 	handle("DELETE", "/operations/{id}", false, cancel)
 	handle("GET", "/documents", false, func(b *bank, r *http.Request) (int, any) {
 		s.finishOperations(b)
-		return http.StatusOK, page(r, "items", slices.Sorted(maps.Keys(b.documents)), func(id string) any { return b.documents[id].listed() })
+		return listDocuments(b, r)
 	})
+	handle("GET", "/directives", false, listDirectives)
+	handle("POST", "/directives", false, addDirective)
 	handle("GET", "/documents/{id}", false, withDocument(func(_ *bank, d *Document) any {
 		whole := d.listed()
 		whole["original_text"] = d.Text
@@ -105,7 +136,7 @@ func decode(r *http.Request, into any) (int, any) {
 	return http.StatusOK, object{}
 }
 
-func page(r *http.Request, name string, ids []string, item func(id string) any) object {
+func page[T any](r *http.Request, name string, ids []T, item func(T) any) object {
 	offset, _ := strconv.Atoi(r.FormValue("offset"))
 	limit, _ := strconv.Atoi(r.FormValue("limit"))
 	items := []any{}
@@ -126,7 +157,10 @@ func withDocument(handler func(*bank, *Document) any) func(*bank, *http.Request)
 
 func (d *Document) listed() object {
 	sum := sha256.Sum256([]byte(d.Text))
-	return object{"id": d.ID, "content_hash": hex.EncodeToString(sum[:]), "memory_unit_count": d.Facts, "tags": d.Tags, "document_metadata": d.Metadata}
+	return object{
+		"id": d.ID, "content_hash": hex.EncodeToString(sum[:]), "memory_unit_count": d.Facts, "tags": d.Tags, "document_metadata": d.Metadata,
+		"retain_params": object{"context": d.Context}, "updated_at": time.Unix(int64(d.updated), 0).UTC(),
+	}
 }
 
 func configure(b *bank, r *http.Request) (int, any) {
@@ -222,7 +256,7 @@ func (s *Server) work(b *bank, o *operation) {
 		o.document.Facts = 1
 	}
 	o.status = "completed"
-	b.documents[o.document.ID] = new(o.document)
+	b.store(o.document)
 }
 
 // recallAll answers any query with every document.

@@ -129,7 +129,9 @@ func (s *Server) Documents(bankID string) map[string]Document {
 	if b := s.banks[bankID]; b != nil {
 		s.finishOperations(b)
 		for id, document := range b.documents {
-			documents[id] = *document
+			plain := *document
+			plain.created, plain.updated = 0, 0
+			documents[id] = plain
 		}
 	}
 	return documents
@@ -140,7 +142,7 @@ func (s *Server) Put(bankID string, document Document) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	b := s.bank(bankID)
-	if b.documents[document.ID] = &document; document.Text == "" {
+	if b.store(document); document.Text == "" {
 		delete(b.documents, document.ID)
 	}
 }

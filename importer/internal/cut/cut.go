@@ -92,12 +92,13 @@ type cutter struct {
 	late *Draft
 }
 
-// Cut assigns a session's turns to documents. It changes nothing: [Index.Commit]
-// makes a draft the owner of its turns.
+// Cut assigns a session's turns to documents. It only notes which turns are [Doubled]:
+// [Index.Commit] makes a draft the owner of its turns.
 func (x *Index) Cut(session *transcripts.Session, rules Rules) Result {
 	x.buildOwners()
 	c := cutter{index: x, session: session, rules: rules, rendered: x.render(session, rules)}
 	c.holders = make([]*Draft, len(c.rendered.turns))
+	c.dropDoubled()
 	if known := x.DocumentsOf(session.Identity()); len(known) > 0 {
 		c.matchKnown(known)
 	}
@@ -151,7 +152,7 @@ func (c *cutter) assign(entry *transcripts.Entry, position int, open *Draft) *Dr
 		}
 		return open
 	}
-	if counter := c.skipCounter(entry, turn); counter != nil {
+	if counter := c.skipCounter(entry, position); counter != nil {
 		if turn.Message {
 			*counter++
 		}
@@ -180,11 +181,11 @@ func (c *cutter) extend(open *Draft, position int) *Draft {
 }
 
 // skipCounter returns the counter of the reason why a turn is not added, or nil.
-func (c *cutter) skipCounter(entry *transcripts.Entry, turn *turns.Turn) *int {
+func (c *cutter) skipCounter(entry *transcripts.Entry, position int) *int {
 	switch {
-	case c.isOwned(entry, turn):
+	case c.isOwned(entry, position):
 		return &c.Copied
-	case c.index.verdictOn(entry.Key, entry.Edited, c.session.Identity()) == withhold:
+	case c.index.verdictOn(entry.Key, entry.Edited, c.session.Identity()) == withhold || c.rendered.forgotten[entry.Key] == withhold:
 		return &c.Withheld
 	case !c.rules.Selects(entry):
 		return &c.Unselected
@@ -192,11 +193,26 @@ func (c *cutter) skipCounter(entry *transcripts.Entry, turn *turns.Turn) *int {
 	return nil
 }
 
-func (c *cutter) isOwned(entry *transcripts.Entry, turn *turns.Turn) bool {
-	// Without its time, a "yes" on the server looks like one in any other session.
+func (c *cutter) isOwned(entry *transcripts.Entry, position int) bool {
+	o, turn := c.index.owners, &c.rendered.turns[position]
+	if owned := o.hasID(turn.TurnID); owned || len(o.byDigest) == 0 {
+		return owned
+	}
+	timed, timeless := turn.Digest, c.rendered.otherDigest(position)
+	if c.rules.OmitTime {
+		timed, timeless = timeless, timed
+	}
+	return o.hasDigest(timed) || (o.hasDigest(timeless) && !c.isStock(entry, position))
+}
+
+// isStock reports whether a turn without its time, such as "yes", looks like one in any other session.
+func (c *cutter) isStock(entry *transcripts.Entry, position int) bool {
 	const longestStockPhrase = 200
-	isStock := c.rules.OmitTime && turn.JSON.Len() <= longestStockPhrase && !entry.Time.Before(c.session.Started)
-	return c.index.owners.hasID(turn.TurnID) || (!isStock && c.index.owners.hasDigest(turn.Digest))
+	size := c.rendered.turns[position].JSON.Len()
+	if c.rendered.others != nil {
+		size = min(size, c.rendered.others[position].JSON.Len())
+	}
+	return size <= longestStockPhrase && !entry.Time.Before(c.session.Started)
 }
 
 // Commit makes a draft the owner of its turns, and returns its record.
@@ -205,6 +221,7 @@ func (x *Index) Commit(draft *Draft) *manifest.Document {
 	if x.owners != nil {
 		x.owners.release(document)
 	}
+	delete(x.dropped, document)
 	document.Turns = make([]manifest.Turn, len(draft.Turns))
 	for i := range draft.Turns {
 		document.Turns[i] = draft.Turns[i].Turn
@@ -234,6 +251,24 @@ type rendering struct {
 	starts []int
 	// ignored marks the entries that count as absent from the history.
 	ignored []bool
+	// forgotten is what the markers say of its messages.
+	forgotten map[transcripts.Key]verdict
+	// others are the turns as a machine with the opposite Rules.OmitTime sends them. They
+	// are made only if the bank has such turns.
+	others []turns.Turn
+}
+
+// otherDigest returns the digest of the turn's form in others, or zero.
+func (r *rendering) otherDigest(position int) uint64 {
+	if r.others == nil {
+		return 0
+	}
+	return r.others[position].Digest
+}
+
+func (r *rendering) entryAt(session *transcripts.Session, position int) *transcripts.Entry {
+	next, _ := slices.BinarySearch(r.starts, position+1)
+	return &session.Entries[next-1]
 }
 
 func (x *Index) render(session *transcripts.Session, rules Rules) rendering {
@@ -243,8 +278,11 @@ func (x *Index) render(session *transcripts.Session, rules Rules) rendering {
 		turns:   make([]turns.Turn, 0, len(entries)+len(entries)/8),
 		starts:  make([]int, len(entries)+1),
 		ignored: make([]bool, len(entries)),
+
+		forgotten: x.forgottenIn(session),
 	}
-	writer := turns.Writer{OmitTime: rules.OmitTime}
+	writer, other := turns.Writer{OmitTime: rules.OmitTime}, turns.Writer{OmitTime: !rules.OmitTime}
+	needsOthers := (rules.OmitTime && x.owners.timed) || (!rules.OmitTime && x.owners.timeless)
 	room := 0
 	for i := range entries {
 		room += entries[i].Text.Len() + framing
@@ -252,12 +290,14 @@ func (x *Index) render(session *transcripts.Session, rules Rules) rendering {
 	writer.Grow(room + room/16)
 	for i := range entries {
 		entry := &entries[i]
-		switch verdict := x.verdictOn(entry.Key, entry.Edited, identity); {
+		switch verdict := max(x.verdictOn(entry.Key, entry.Edited, identity), r.forgotten[entry.Key]); {
 		// A summary only repeats the messages before it.
 		case verdict == ignore || entry.Kind == transcripts.Summary || entry.Kind == transcripts.Interruption:
 			r.ignored[i] = true
 		case verdict != erase:
-			r.turns = writer.Append(r.turns, entry)
+			if r.turns = writer.Append(r.turns, entry); needsOthers {
+				r.others = other.Append(r.others, entry)
+			}
 		}
 		r.starts[i+1] = len(r.turns)
 	}

@@ -25,11 +25,14 @@ const IDPrefix = "hmem:"
 // Index is the documents and exclusions of one target.
 type Index struct {
 	documents map[string]*manifest.Document
-	// bySession lists documents by the start of their id, which names the session.
-	bySession map[string][]*manifest.Document
+	// byPrefix lists documents by the start of their id, which names the session.
+	byPrefix map[string][]*manifest.Document
 	// owners is built on first use; a run with nothing to read does not need it.
 	owners *owners
 	bars   map[transcripts.Key]bar
+	forgettings
+	// dropped are the turns that documents must give up, by their indexes.
+	dropped map[*manifest.Document]map[int]Reason
 }
 
 // bar is the exclusion of one message.
@@ -42,7 +45,8 @@ type bar struct {
 func NewIndex() *Index {
 	return &Index{
 		documents: map[string]*manifest.Document{},
-		bySession: map[string][]*manifest.Document{},
+		dropped:   map[*manifest.Document]map[int]Reason{},
+		byPrefix:  map[string][]*manifest.Document{},
 		bars:      map[transcripts.Key]bar{},
 	}
 }
@@ -52,11 +56,31 @@ func (x *Index) Add(document *manifest.Document) {
 	if x.documents[document.ID] == nil {
 		x.documents[document.ID] = document
 		prefix := document.ID[:strings.LastIndex(document.ID, ":")+1]
-		x.bySession[prefix] = append(x.bySession[prefix], document)
+		x.byPrefix[prefix] = append(x.byPrefix[prefix], document)
 	}
 	if x.owners != nil {
 		x.owners.claim(document)
 	}
+}
+
+// Remove takes a document out, and frees its turns.
+func (x *Index) Remove(document *manifest.Document) {
+	prefix := document.ID[:strings.LastIndex(document.ID, ":")+1]
+	x.byPrefix[prefix] = slices.DeleteFunc(x.byPrefix[prefix], func(d *manifest.Document) bool { return d == document })
+	delete(x.documents, document.ID)
+	x.Reset(document)
+}
+
+// Reset is for a document whose turns have been replaced other than by [Index.Commit].
+func (x *Index) Reset(document *manifest.Document) {
+	delete(x.dropped, document)
+	x.owners = nil
+}
+
+// ClearBars undoes every call of [Index.Exclude] and [Index.DropForgotten].
+func (x *Index) ClearBars() {
+	clear(x.bars)
+	clear(x.dropped)
 }
 
 // Exclude bars messages from every session of the target.
@@ -75,7 +99,7 @@ func (x *Index) Document(id string) *manifest.Document { return x.documents[id] 
 // DocumentsOf lists a session's documents, with those from the server that may be its.
 func (x *Index) DocumentsOf(session transcripts.Identity) []*manifest.Document {
 	var own []*manifest.Document
-	for _, document := range x.bySession[idPrefixOf(session)] {
+	for _, document := range x.byPrefix[idPrefixOf(session)] {
 		if document.Session.Dir == session.Dir || document.Session.Dir == "" {
 			own = append(own, document)
 		}
@@ -88,10 +112,10 @@ func (x *Index) Bars(document *manifest.Document, turn manifest.Turn, optedOut m
 	return optedOut[turn.Key] || x.verdictOn(turn.Key, turn.Edited, document.Session) >= ignore
 }
 
-// MustScrub reports whether the document holds a turn that [Index.Bars].
+// MustScrub reports whether the document holds a turn that [Index.Bars], or one that is [Index.Dropped].
 func (x *Index) MustScrub(document *manifest.Document, optedOut map[transcripts.Key]bool) bool {
-	return len(x.bars)+len(optedOut) > 0 && !document.Forgotten &&
-		slices.ContainsFunc(document.Turns, func(turn manifest.Turn) bool { return x.Bars(document, turn, optedOut) })
+	return !document.Forgotten && (len(x.dropped[document]) > 0 || (len(x.bars)+len(optedOut) > 0 &&
+		slices.ContainsFunc(document.Turns, func(turn manifest.Turn) bool { return x.Bars(document, turn, optedOut) })))
 }
 
 // verdict is what the exclusions say of a message in a session.
@@ -126,7 +150,7 @@ func (x *Index) buildOwners() {
 		return
 	}
 	x.owners = newOwners()
-	for _, documents := range x.bySession {
+	for _, documents := range x.byPrefix {
 		for _, document := range documents {
 			x.owners.claim(document)
 		}
@@ -175,6 +199,12 @@ type owners struct {
 	byID     map[shortID]int32
 	byDigest map[uint64]int32
 	numbers  map[*manifest.Document]int32
+	// documents are in the order of their numbers, which start at 1.
+	documents []*manifest.Document
+	// rivals are the documents that have claimed one of the same turns.
+	rivals map[int32][]int32
+	// timed and timeless say whether byDigest has had turns with times, and without.
+	timed, timeless bool
 }
 
 // shortID is 64 bits of a turn's id, as many as its digest has.
@@ -186,7 +216,7 @@ func shorten(id manifest.TurnID) shortID {
 }
 
 func newOwners() *owners {
-	return &owners{byID: map[shortID]int32{}, byDigest: map[uint64]int32{}, numbers: map[*manifest.Document]int32{}}
+	return &owners{byID: map[shortID]int32{}, byDigest: map[uint64]int32{}, numbers: map[*manifest.Document]int32{}, rivals: map[int32][]int32{}}
 }
 
 func (o *owners) hasID(id manifest.TurnID) bool { return o.byID[shorten(id)] != 0 }
@@ -197,14 +227,31 @@ func (o *owners) claim(document *manifest.Document) {
 	number := o.numbers[document]
 	if number == 0 {
 		number = int32(len(o.numbers) + 1)
-		o.numbers[document] = number
+		o.numbers[document], o.documents = number, append(o.documents, document)
 	}
 	for _, turn := range document.Turns {
+		var former int32
 		if turn.TurnID == (manifest.TurnID{}) {
-			o.byDigest[turn.Digest] = number
+			former, o.byDigest[turn.Digest] = o.byDigest[turn.Digest], number
+			o.timed, o.timeless = o.timed || turn.HasTime(), o.timeless || !turn.HasTime()
 		} else {
-			o.byID[shorten(turn.TurnID)] = number
+			id := shorten(turn.TurnID)
+			former, o.byID[id] = o.byID[id], number
 		}
+		if former != 0 && former != number && !slices.Contains(o.rivals[number], former) {
+			o.rivals[number], o.rivals[former] = append(o.rivals[number], former), append(o.rivals[former], number)
+		}
+	}
+}
+
+// addWithRivals adds the document with the number, if any, its rivals and theirs.
+func (o *owners) addWithRivals(set map[*manifest.Document]bool, number int32) {
+	if number == 0 || set[o.documents[number-1]] {
+		return
+	}
+	set[o.documents[number-1]] = true
+	for _, rival := range o.rivals[number] {
+		o.addWithRivals(set, rival)
 	}
 }
 
@@ -218,5 +265,8 @@ func (o *owners) release(document *manifest.Document) {
 		if o.byDigest[turn.Digest] == number {
 			delete(o.byDigest, turn.Digest)
 		}
+	}
+	for _, rival := range o.rivals[number] {
+		o.claim(o.documents[rival-1])
 	}
 }

@@ -20,8 +20,13 @@ func (c *cutter) matchKnown(known []*manifest.Document) {
 		draft := &Draft{ID: document.ID, Known: document, size: 1}
 		drafts = append(drafts, draft)
 		for i, claim := range document.Turns {
-			if position, found := m.find(claim, c.holders); found {
+			if c.index.dropped[document][i] != 0 {
+				draft.Scrubbed = true
+			} else if position, found := m.find(claim, c.holders); found {
 				c.hold(draft, position)
+			} else if position, found := firstFree(m.byOther[claim.Digest], c.holders); found {
+				// It stays as it is, or the two machines would each send it their way for ever.
+				c.holders[position], draft.Masked = draft, append(draft.Masked, i)
 			} else {
 				unmatched[draft] = append(unmatched[draft], i)
 			}
@@ -65,7 +70,7 @@ func (c *cutter) resolveChange(draft *Draft, claims, entries []int) {
 		reattributed = reattributed || isReattributed(entry, draft.Known.Turns[claims[0]])
 		for position := c.rendered.starts[i]; position < c.rendered.starts[i+1]; position++ {
 			turn := &c.rendered.turns[position]
-			if c.holders[position] == nil && (claimed[turn.TurnID] || (c.rules.Keeps(entry) && !c.isOwned(entry, turn))) {
+			if c.holders[position] == nil && (claimed[turn.TurnID] || (c.rules.Keeps(entry) && !c.isOwned(entry, position))) {
 				successors = append(successors, position)
 				masksGained += int(turn.Masks)
 				edited = edited || entry.Edited
@@ -82,6 +87,13 @@ func (c *cutter) resolveChange(draft *Draft, claims, entries []int) {
 	}
 	// What another machine sent may follow an edit that this copy of the history lacks.
 	fromElsewhere := claimed[manifest.TurnID{}]
+	// Or it is a further message of the same moment, which this shorter copy lacks.
+	if fromElsewhere && !slices.ContainsFunc(entries, func(i int) bool {
+		return c.rendered.starts[i] == c.rendered.starts[i+1] || c.session.Entries[i].Edited || c.holders[c.rendered.starts[i]] == nil
+	}) && len(successors) == 0 && c.holders[c.rendered.starts[entries[len(entries)-1]]] == draft {
+		draft.Withdrawn = append(draft.Withdrawn, claims...)
+		return
+	}
 	exposes := masksGained < 0 || (masksGained == 0 && fromElsewhere)
 	if len(successors) > 0 && exposes && !edited && !c.rules.Unmask {
 		draft.Masked = append(draft.Masked, claims...)
@@ -127,6 +139,8 @@ type matcher struct {
 	rendered *rendering
 	byID     map[manifest.TurnID]int
 	byDigest map[uint64][]int
+	// byOther is byDigest for rendering.others.
+	byOther map[uint64][]int
 	// entries is built on first use; most sessions have only grown.
 	entries map[message][]int
 }
@@ -141,7 +155,22 @@ func newMatcher(session *transcripts.Session, r *rendering) *matcher {
 		m.byID[turn.TurnID] = position
 		m.byDigest[turn.Digest] = append(m.byDigest[turn.Digest], position)
 	}
+	m.byOther = make(map[uint64][]int, len(r.others))
+	for position := range r.others {
+		m.byOther[r.others[position].Digest] = append(m.byOther[r.others[position].Digest], position)
+	}
 	return m
+}
+
+// alike returns the positions of the turns that the claim may be for, in whatever form.
+func (m *matcher) alike(claim manifest.Turn) []int {
+	if position, found := m.byID[claim.TurnID]; found {
+		return []int{position}
+	}
+	if claim.TurnID != (manifest.TurnID{}) {
+		return nil
+	}
+	return slices.Concat(m.byDigest[claim.Digest], m.byOther[claim.Digest])
 }
 
 // find returns the position of the claimed turn, if it is as it was sent and no
@@ -150,7 +179,10 @@ func (m *matcher) find(claim manifest.Turn, holders []*Draft) (position int, fou
 	if position, found = m.byID[claim.TurnID]; found {
 		return position, holders[position] == nil && m.rendered.turns[position].Digest == claim.Digest
 	}
-	alike := m.byDigest[claim.Digest]
+	return firstFree(m.byDigest[claim.Digest], holders)
+}
+
+func firstFree(alike []int, holders []*Draft) (position int, found bool) {
 	if at := slices.IndexFunc(alike, func(position int) bool { return holders[position] == nil }); at >= 0 {
 		return alike[at], true
 	}

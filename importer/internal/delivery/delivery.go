@@ -1,6 +1,6 @@
 // Package delivery sends documents from the manifest's outbox to a bank.
 //
-// A document goes alone in its request, under a fresh operation id that is
+// A document goes alone in its request, under an unused operation id that is
 // recorded first. It has one operation at a time, so an old version cannot land
 // last, and it counts as stored only when that operation has completed.
 package delivery

@@ -45,7 +45,7 @@ func (u *upload) run(ctx context.Context) error {
 	default:
 		d.State, d.Error = manifest.DocumentFailed, err.Error()
 		d.Failures++
-		u.refused = errors.Is(err, hindsight.ErrRefused)
+		u.refused = errors.Is(err, hindsight.ErrRefused) || errors.Is(err, errChangedMeanwhile)
 	}
 	return u.save(ctx)
 }
@@ -57,6 +57,7 @@ func (u *upload) deliver(ctx context.Context) error {
 			return err
 		}
 	}
+	deleted := d.DeleteFirst
 	if d.DeleteFirst {
 		if err := retryWhileBusy(ctx, func() error { return u.Bank.DeleteDocument(ctx, d.ID) }); err != nil {
 			return err
@@ -67,7 +68,7 @@ func (u *upload) deliver(ctx context.Context) error {
 		d.State = manifest.DocumentDeleted
 		return nil
 	}
-	if err := u.send(ctx); err != nil {
+	if done, err := u.start(ctx, deleted); done || err != nil {
 		return err
 	}
 	operation, err := u.await(ctx)
@@ -76,7 +77,7 @@ func (u *upload) deliver(ctx context.Context) error {
 	}
 	if operation.Status == hindsight.Unknown {
 		// Accepted and then forgotten: worth one more try.
-		if err := u.send(ctx); err != nil {
+		if err := u.send(ctx, d.OperationID); err != nil {
 			return err
 		}
 		if operation, err = u.await(ctx); err != nil {
@@ -112,8 +113,33 @@ func (u *upload) resume(ctx context.Context) (done bool, err error) {
 	return false, nil
 }
 
+// start sees to it that an operation carries the document, unless done says that none is needed.
+func (u *upload) start(ctx context.Context, deleted bool) (done bool, err error) {
+	d := u.document
+	if d.OperationOpen {
+		return false, u.send(ctx, d.OperationID)
+	}
+	if deleted || d.IsNote() {
+		return false, u.send(ctx, uuid.NewString())
+	}
+	id, underWay, done, err := u.lookBeforeSending(ctx)
+	if done || err != nil {
+		return done, err
+	}
+	if underWay {
+		return false, u.recordIntent(ctx, id)
+	}
+	return false, u.send(ctx, id)
+}
+
+func (u *upload) recordIntent(ctx context.Context, operationID string) error {
+	d := u.document
+	d.State, d.OperationID, d.OperationOpen, d.OperationCurrent, d.ChangedAt = manifest.DocumentPending, operationID, true, true, time.Now()
+	return u.save(ctx)
+}
+
 // send records the intent, then makes the request.
-func (u *upload) send(ctx context.Context) error {
+func (u *upload) send(ctx context.Context, operationID string) error {
 	d := u.document
 	request, err := u.Manifest.Request(ctx, d)
 	if err != nil {
@@ -126,11 +152,7 @@ func (u *upload) send(ctx context.Context) error {
 	if err := json.Unmarshal([]byte(request.Envelope), &envelope); err != nil {
 		return fmt.Errorf("read its queued request: %w", err)
 	}
-	if !d.OperationOpen {
-		d.OperationID = uuid.NewString()
-	}
-	d.State, d.OperationOpen, d.OperationCurrent, d.ChangedAt = manifest.DocumentPending, true, true, time.Now()
-	if err := u.save(ctx); err != nil {
+	if err := u.recordIntent(ctx, operationID); err != nil {
 		return err
 	}
 	var accepted string

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"maps"
 	"math"
 	"math/bits"
 	"slices"
@@ -265,4 +266,25 @@ func countCharacters(text string) int {
 		}
 	}
 	return count
+}
+
+// Covers reports whether a document has each turn of another, in whatever wording.
+func Covers(document, other string) bool {
+	type said struct {
+		Role      string `json:"role"`
+		Timestamp string `json:"timestamp"`
+		Content   string `json:"content"`
+	}
+	left := map[said]int{}
+	for content, step := range map[*string]int{&document: 1, &other: -1} {
+		var list []said
+		_ = json.Unmarshal([]byte(*content), &list) // what cannot be parsed has no turns
+		for _, turn := range list {
+			if turn.Timestamp != "" {
+				turn.Content = ""
+			}
+			left[turn] += step
+		}
+	}
+	return !slices.ContainsFunc(slices.Collect(maps.Values(left)), func(n int) bool { return n < 0 })
 }

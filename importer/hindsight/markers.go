@@ -1,0 +1,101 @@
+package hindsight
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Markers are kept as inactive directives. A directive is a row of its own, so two
+// writers cannot overwrite each other as they can in the bank's config. Unlike a
+// document it is neither extracted nor embedded, and only reflect reads it, and only
+// if it is active. Should someone switch one on, its tag still keeps it out.
+const (
+	markerTag    = "hmem-import:markers-1"
+	markerPrefix = "hmem-import: what was forgotten (keep, and leave inactive) "
+)
+
+type directive struct {
+	ID      string   `json:"id,omitempty"`
+	Name    string   `json:"name"`
+	Content string   `json:"content"`
+	Active  bool     `json:"is_active"`
+	Tags    []string `json:"tags"`
+}
+
+type directivePage struct {
+	Items []directive `json:"items"`
+	Total int         `json:"total"`
+}
+
+// directives gives an empty page where the server has none for this key.
+func (b Bank) directives(ctx context.Context, limit, offset int) (page directivePage, err error) {
+	query := fmt.Sprintf("?active_only=false&tags=%s&limit=%d&offset=%d", markerTag, limit, offset)
+	err = b.client.call(ctx, http.MethodGet, b.path("directives")+query, nil, &page)
+	if errors.Is(err, ErrNotFound) || hasStatus(err, http.StatusMethodNotAllowed) || hasStatus(err, http.StatusForbidden) {
+		return directivePage{}, nil
+	}
+	return page, err
+}
+
+// Markers returns the content of each call of [Bank.AddMarkers], some perhaps twice.
+func (b Bank) Markers(ctx context.Context) ([]string, error) {
+	var contents []string
+	// The newest come first, so one that is added meanwhile repeats a row and hides none.
+	for offset := 0; ; {
+		page, err := b.directives(ctx, pageSize, offset)
+		for _, d := range page.Items {
+			if slices.Contains(d.Tags, markerTag) && strings.HasPrefix(d.Name, markerPrefix) {
+				contents = append(contents, d.Content)
+			}
+		}
+		// Older servers give no total, and some of them no pages.
+		if offset += len(page.Items); len(page.Items) != pageSize || offset == page.Total {
+			return contents, err
+		}
+	}
+}
+
+// AddMarkers stores content in a bank that exists.
+func (b Bank) AddMarkers(ctx context.Context, content string) error {
+	// A bank's template matches directives by name, so each has its own.
+	sum := sha256.Sum256([]byte(content))
+	var reply struct{}
+	return b.client.call(ctx, http.MethodPost, b.path("directives"),
+		directive{Name: fmt.Sprintf("%s%x", markerPrefix, sum[:6]), Content: content, Tags: []string{markerTag}}, &reply)
+}
+
+// Revision is a value that changes when a document or a marker of the bank does. It takes
+// two small requests, whatever the bank's size. That of a missing bank is empty.
+func (b Bank) Revision(ctx context.Context) (string, error) {
+	// A write is dated by the start of its transaction, so the last to land need not be the newest.
+	const newest = 16
+	var documents struct {
+		Items []struct {
+			ID      string `json:"id"`
+			Hash    string `json:"content_hash"`
+			Updated string `json:"updated_at"`
+		} `json:"items"`
+		Total int `json:"total"`
+	}
+	var markers directivePage
+	requests, ctx := errgroup.WithContext(ctx)
+	requests.Go(func() error {
+		return b.client.call(ctx, http.MethodGet, fmt.Sprintf("%s?limit=%d", b.path("documents"), newest), nil, &documents)
+	})
+	requests.Go(func() (err error) {
+		markers, err = b.directives(ctx, 1, 0)
+		return err
+	})
+	if err := requests.Wait(); err != nil {
+		return "", ignoreMissing(err)
+	}
+	sum := sha256.Sum256(fmt.Append(nil, documents, markers))
+	return fmt.Sprintf("%x", sum[:12]), nil
+}
