@@ -64,9 +64,10 @@ func (p *planner) learnForgottenIn(ctx context.Context, t *target) error {
 func (p *planner) markerOf(session *transcripts.Session) manifest.Marker {
 	marker := manifest.NewMarker(manifest.MarksSession, session.Identity())
 	marker.Started = session.Started.UnixMilli()
-	marker.OneDirectory = len(session.MovedTo) > 0 || slices.ContainsFunc(p.Relatives, func(other transcripts.Placed) bool {
-		return other.ID == session.ID && other.Dir != session.Dir
-	})
+	marker.OneDirectory = len(session.MovedTo) > 0
+	for n := range p.Relatives {
+		marker.OneDirectory = marker.OneDirectory || (p.Relatives[n].ID == session.ID && p.Relatives[n].Dir != session.Dir)
+	}
 	origins := map[uint64]bool{0: false}
 	for i := range session.Entries {
 		entry := &session.Entries[i]

@@ -24,7 +24,7 @@ func TestANewPatternReachesTurnsThatLeftTheHistory(t *testing.T) {
 
 	w.server.TakeRequests()
 	w.importAll()
-	if requests := w.server.TakeRequests(); len(requests) > 0 {
+	if requests := w.server.TakeRequests(); len(requests) != 2 {
 		t.Errorf("a further run asked for %v", requests)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -121,8 +122,8 @@ func (m *importMachine) expectLike(undisturbed *importMachine) {
 	}
 	m.server.TakeRequests()
 	m.run()
-	if requests := m.server.TakeRequests(); len(requests) > 0 {
-		m.t.Errorf("a further run made %d requests", len(requests))
+	if requests := m.server.TakeRequests(); slices.ContainsFunc(requests, func(r hindsighttest.Request) bool { return r.Method != http.MethodGet }) {
+		m.t.Errorf("a further run wrote to the server: %v", requests)
 	}
 }
 

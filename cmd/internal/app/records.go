@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -22,9 +23,44 @@ type records struct {
 	root string
 	// sessions are whole ids; empty for all.
 	sessions []string
+	// unknown says, for each of them that this machine has never seen, that it has not.
+	unknown map[string]error
 }
 
 func (a *App) openRecords(ctx context.Context, o PlanOptions, readOnly bool) (*records, error) {
+	r, err := a.openRecordsOfAnyMachine(ctx, o, readOnly)
+	if err != nil {
+		return nil, err
+	}
+	return r, r.checkFound(nil)
+}
+
+// checkFound fails if a named session is neither known here nor among the documents.
+func (r *records) checkFound(documents []*importer.Document) error {
+	for _, id := range r.sessions {
+		if r.unknown[id] != nil && !slices.ContainsFunc(documents, func(d *importer.Document) bool { return d.Session == id }) {
+			return r.unknown[id]
+		}
+	}
+	return nil
+}
+
+// banksOfUnknown returns the project's banks, if a session was named that only they may know.
+func (r *records) banksOfUnknown(router *bank.Router) map[transcripts.Identity]bank.Route {
+	routes, current := map[transcripts.Identity]bank.Route{}, r.history.project
+	for _, agent := range bank.Agents() {
+		for id := range r.unknown {
+			placed := transcripts.Placed{Ref: transcripts.Ref{Agent: agent, ID: id, Dir: current.Dir}, Project: current}
+			if route, err := router.Route(placed); err == nil && isChosen(route) && r.options.Selection.Agents.Admits(agent) {
+				routes[placed.Identity()] = route
+			}
+		}
+	}
+	return routes
+}
+
+// openRecordsOfAnyMachine takes a name that fits no session here as the whole id of another machine's.
+func (a *App) openRecordsOfAnyMachine(ctx context.Context, o PlanOptions, readOnly bool) (*records, error) {
 	imp, err := a.importer(ctx, readOnly, o.Wait)
 	if err != nil {
 		return nil, err
@@ -47,6 +83,16 @@ func (a *App) openRecords(ctx context.Context, o PlanOptions, readOnly bool) (*r
 	imported, err := imp.Manifest.ImportedSessionIDs(ctx)
 	if err != nil {
 		return nil, err
+	}
+	known := slices.Clone(imported)
+	for _, placed := range h.Sessions {
+		known = append(known, placed.ID)
+	}
+	r.unknown = map[string]error{}
+	for _, part := range named {
+		if _, err := matchID(known, part); errors.Is(err, errNoSuchSession) {
+			r.unknown[part], imported = err, append(imported, part)
+		}
 	}
 	r.sessions, err = h.narrowTo(named, imported)
 	return r, err
@@ -119,7 +165,7 @@ func (a *App) Verify(ctx context.Context, o PlanOptions, fix bool) (*VerifyRepor
 // Forget deletes the documents with the given ids or, without any, those of the
 // selected sessions. Unless it is a dry run, confirm is asked first.
 func (a *App) Forget(ctx context.Context, o PlanOptions, ids []string, confirm func(*ImportReport) (bool, error)) (*ImportReport, error) {
-	r, err := a.openRecords(ctx, o, o.DryRun)
+	r, err := a.openRecordsOfAnyMachine(ctx, o, o.DryRun)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +178,7 @@ func (a *App) Forget(ctx context.Context, o PlanOptions, ids []string, confirm f
 		Sessions: r.history.Sessions, Relatives: r.history.relatives(), Loader: a.loader(), Route: router.Route, Contact: o.contact(importer.Always),
 	}
 	selection.Loader.Subagents, selection.Loader.ToolOutput = true, true
-	options := importer.ForgetOptions{Wanted: r.admits, WholeSessions: true, WholeProjects: len(o.Selection.Sessions) == 0}
+	options := importer.ForgetOptions{Wanted: r.admits, WholeSessions: true, WholeProjects: len(o.Selection.Sessions) == 0, AlsoIn: r.banksOfUnknown(router)}
 	if len(ids) > 0 {
 		r.root = ""
 		options = importer.ForgetOptions{Wanted: func(in importer.Address, d *manifest.Document) bool {
@@ -144,6 +190,9 @@ func (a *App) Forget(ctx context.Context, o PlanOptions, ids []string, confirm f
 		return nil, err
 	}
 	defer plan.Close()
+	if err := r.checkFound(plan.Documents); err != nil {
+		return nil, errors.Join(append(plan.Errors, err)...)
+	}
 	for _, id := range ids {
 		if !slices.ContainsFunc(plan.Documents, func(d *importer.Document) bool { return d.ID == id }) {
 			return nil, fmt.Errorf("there is no document %q of ours to delete: `hmem-import project-sessions --dry-run` lists this project's", id)

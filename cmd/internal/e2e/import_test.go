@@ -187,12 +187,12 @@ func TestImportTellsFailedAndEmptyFromStoredAndRepairs(t *testing.T) {
 	bank.SetExtraction(harness.EchoFacts)
 	expect("empty", 0, "project-sessions")
 	paid := bank.Calls(harness.Extract)
-	for _, args := range [][]string{{"verify"}, {"verify", "--fix"}} {
+	for _, args := range [][]string{{"verify"}, {"verify", "--fix"}, {"retry"}} {
 		if findings := importRun(box, 0, args...).Findings; len(findings) > 0 || bank.Calls(harness.Extract) != paid {
 			t.Errorf("%v took a document with nothing to remember for broken: %v", args, findings)
 		}
 	}
-	id := expect("stored", 0, "retry").Documents[0].ID
+	id := expect("stored", 0, "project-sessions", "--force").Documents[0].ID
 
 	bank.Do(http.MethodDelete, "/documents/"+id, nil, nil)
 	if findings := importRun(box, 3, "verify").Findings; len(findings) != 1 || findings[0].Kind != "missing" {

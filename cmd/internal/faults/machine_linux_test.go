@@ -203,7 +203,9 @@ func (m *machine) writesOf(commands ...[]string) []string {
 	}
 	var writes []string
 	for _, request := range m.server.TakeRequests() {
-		writes = append(writes, request.Method+" "+request.Path)
+		if request.Method != "GET" {
+			writes = append(writes, request.Method+" "+request.Path)
+		}
 	}
 	for path, content := range snapshot() {
 		if before[path] != content {

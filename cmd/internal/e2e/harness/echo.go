@@ -8,6 +8,7 @@ import (
 	"math"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -23,7 +24,7 @@ const (
 	Extract     CallKind = "extract"
 	Consolidate CallKind = "consolidate"
 	Reflect     CallKind = "reflect"
-	otherCall   CallKind = "other"
+	Other       CallKind = "other"
 )
 
 // An Extraction is a way for the stand-in model to answer a chunk.
@@ -42,6 +43,8 @@ type echoModel struct {
 	mu         sync.Mutex
 	counts     map[bankCall]int
 	extraction map[string]Extraction
+	// heard is all text that the server has sent, to be embedded or answered.
+	heard []string
 }
 
 type bankCall struct {
@@ -56,7 +59,7 @@ func newEchoModel() *echoModel {
 func (m *echoModel) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/chat/completions", m.chat)
-	mux.HandleFunc("POST /v1/embeddings", embeddings)
+	mux.HandleFunc("POST /v1/embeddings", m.embeddings)
 	return mux
 }
 
@@ -72,6 +75,19 @@ func (m *echoModel) setExtraction(bank string, mode Extraction) {
 	m.extraction[bank] = mode
 }
 
+func (m *echoModel) hear(texts ...string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.heard = append(m.heard, texts...)
+}
+
+// Heard reports whether the server has sent the text to a model, also to have it embedded.
+func (h *Hindsight) Heard(text string) bool {
+	h.model.mu.Lock()
+	defer h.model.mu.Unlock()
+	return slices.ContainsFunc(h.model.heard, func(sent string) bool { return strings.Contains(sent, text) })
+}
+
 // count records a call and returns the bank's way of extraction.
 func (m *echoModel) count(bank string, kind CallKind) Extraction {
 	m.mu.Lock()
@@ -84,6 +100,9 @@ func (m *echoModel) chat(w http.ResponseWriter, r *http.Request) {
 	request, ok := readChat(w, r)
 	if !ok {
 		return
+	}
+	for _, message := range request.Messages {
+		m.hear(message.Text())
 	}
 	kind := kindOf(request)
 	mode := m.count(request.User, kind)
@@ -112,7 +131,7 @@ func kindOf(request ChatRequest) CallKind {
 	case strings.Contains(request.Text("user"), "Extract facts from the following chunk."):
 		return Extract
 	}
-	return otherCall
+	return Other
 }
 
 func factsOf(prompt string) string {
@@ -174,7 +193,7 @@ func reflection(request ChatRequest) string {
 	return encode(object{"query": question, "reason": "to answer"})
 }
 
-func embeddings(w http.ResponseWriter, r *http.Request) {
+func (m *echoModel) embeddings(w http.ResponseWriter, r *http.Request) {
 	var request struct {
 		Input []string `json:"input"`
 	}
@@ -182,6 +201,7 @@ func embeddings(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+	m.hear(request.Input...)
 	var data []object
 	for i, text := range request.Input {
 		data = append(data, object{"object": "embedding", "index": i, "embedding": wordVector(text)})
