@@ -171,7 +171,12 @@ func (p *candidateSet) item(c *candidate, status prompt.Status, quotes int) item
 			it.People, it.TeammatesOnly = c.people(), c.onlyShared()
 		}
 	}
-	for _, e := range c.export().Evidence {
+	shown := c.export()
+	if it.People > 1 {
+		// The model can take back only the quotes that it sees, and a person counts by theirs.
+		shown.Evidence = append(shown.Sample(quotes), shown.Evidence...)
+	}
+	for _, e := range shown.Evidence {
 		if quote := e.Quote.String(); len(it.Quotes) < quotes && e.Votes() && !slices.Contains(it.Quotes, quote) {
 			it.Quotes = append(it.Quotes, quote)
 		}

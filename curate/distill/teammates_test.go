@@ -340,3 +340,18 @@ func TestARunWithoutTheTeamNeitherListsNorSendsItsDrafts(t *testing.T) {
 		t.Errorf("alone:\n%s\nafter a team run:\n%s", alone, after)
 	}
 }
+
+func TestEachPersonsQuoteIsShownToTheModelAndInTheInbox(t *testing.T) {
+	w := newWorld(t)
+	w.teammate("ann", "a changelog line is missing")
+	for i := range mostQuotes {
+		w.teammate("ben", strings.Repeat("do ", i)+"add a changelog line")
+	}
+	model := w.useScript(distilltest.Script{Finds: map[string]string{"changelog line": "Add a changelog line."}})
+	w.distill("shop")
+	for _, text := range []string{model.consolidations[0], w.read("state/inbox.md")} {
+		if !strings.Contains(text, "is missing") {
+			t.Errorf("the first person's quote is not in:\n%s", text)
+		}
+	}
+}
