@@ -87,7 +87,7 @@ linters:
             - {pkg: hmem-import/curate$, desc: hooks and llm know nothing of candidates}
             - {pkg: hmem-import/curate/distill, desc: hooks and llm know nothing of candidates}
         stores:
-          files: ["**/manifest/**", "**/inbox/**"]
+          files: ["**/manifest/**", "**/inbox/**", "**/decisions/**"]
           deny:
             - {pkg: hmem-import/importer, desc: a store does not know who uses it}
             - {pkg: hmem-import/curate, desc: a store does not know who uses it}

@@ -47,6 +47,8 @@ type InboxOptions struct {
 	Runs func(context.Context, agent.Agent, project.Project) bool
 	// Servers are the destinations that are not files.
 	Servers map[inbox.Choice]Destination
+	// LogDecisions, if set, is called under the lock, after the manifest is written and before the file is.
+	LogDecisions func(context.Context) error
 }
 
 // PromoteSettings govern how rules are written in one project.

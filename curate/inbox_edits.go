@@ -29,18 +29,24 @@ func tickNames(ticks []inbox.Choice) []string {
 // its heading, which it returns.
 func (tx *inboxTx) replayEdits(t *trackedEntry, heading string) string {
 	// A file with no batch comment may be of any age.
-	missed := func(e manifest.InboxEdit) bool { return tx.file.Batch > 0 && e.Batch > tx.file.Batch }
+	missed := func(e manifest.InboxEdit) bool { return e.FromLog || tx.file.Batch > 0 && e.Batch > tx.file.Batch }
 	if !slices.ContainsFunc(t.record.Edits, missed) {
 		return heading
 	}
 	var kept []manifest.InboxEdit
-	overruled := ""
+	overruled, replayed := "", false
 	for _, edit := range t.record.Edits {
 		if !missed(edit) {
 			kept = append(kept, edit)
 			continue
 		}
 		rewords := edit.Text != edit.OldText && heading == edit.OldText
+		if edit.FromLog {
+			if rewords {
+				heading, kept = edit.Text, append(kept, tx.takeLoggedWording(t, edit))
+			}
+			continue
+		}
 		reticks := !slices.Equal(edit.Ticks, edit.OldTicks) && slices.Equal(tickNames(t.ticks), edit.OldTicks)
 		if rewords {
 			heading = edit.Text
@@ -55,10 +61,10 @@ func (tx *inboxTx) replayEdits(t *trackedEntry, heading string) string {
 		}
 		if rewords || reticks {
 			edit.Batch = 0
-			kept, t.touched = append(kept, edit), true
+			kept, t.touched, replayed = append(kept, edit), true, true
 		}
 	}
-	if t.record.Edits = kept; t.touched && t.State == manifest.CandidateListed {
+	if t.record.Edits = kept; replayed && t.State == manifest.CandidateListed {
 		tx.replayed = append(tx.replayed, t.ID)
 	}
 	if overruled != "" && overruled != heading && t.entry != nil {

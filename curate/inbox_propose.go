@@ -57,9 +57,9 @@ func (tx *inboxTx) propose(p Proposal) (id string) {
 		old.Text = redactor.Redact(old.Text).String()
 		record.OldRules = append(record.OldRules, old)
 	}
-	key := proposalKey(record)
+	key := ProposalKey(record)
 	// An id that is taken is passed over, unless it is this very proposal's.
-	id = manifest.CandidateID("", key, func(id string) bool { return tx.taken[id] && proposalKey(tx.recordOf(id)) != key })
+	id = manifest.CandidateID("", key, func(id string) bool { return tx.taken[id] && ProposalKey(tx.recordOf(id)) != key })
 	if tx.taken[id] {
 		if t := tx.byID[id]; t != nil && t.State == manifest.CandidateListed {
 			t.record.Why, t.record.OldRules = record.Why, record.OldRules
@@ -84,8 +84,8 @@ func (tx *inboxTx) recordOf(id string) manifest.InboxEntry {
 	return tx.records[id]
 }
 
-// proposalKey identifies a proposal by what it would remove, wherever those lines move.
-func proposalKey(record manifest.InboxEntry) string {
+// ProposalKey identifies a proposal by what it would remove, wherever those lines move.
+func ProposalKey(record manifest.InboxEntry) string {
 	var parts []string
 	for _, old := range record.OldRules {
 		parts = append(parts, old.File+"\x00"+old.Text)

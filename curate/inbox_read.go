@@ -245,7 +245,7 @@ func (tx *inboxTx) adopt(ctx context.Context, entry *inbox.Entry) (*trackedEntry
 	text := tx.projectAt(root).settings.Redactor.Redact(entry.Text)
 	for _, w := range tx.wordings[text] {
 		same := w.Scope == scope && (w.Project == root || scope == manifest.ScopeGlobal)
-		if t := tx.byID[w.ID]; same && entry.ID == "" && !tx.file.Mentions(w.ID) && (t == nil || t.entry == nil) {
+		if t := tx.byID[w.ID]; same && (entry.ID == "" || w.Logged) && !tx.file.Mentions(w.ID) && (t == nil || t.entry == nil) {
 			err := tx.load(ctx, w.ID)
 			return tx.byID[w.ID], err
 		}

@@ -88,8 +88,8 @@ func (tx *inboxTx) load(ctx context.Context, ids ...string) error {
 func (tx *inboxTx) find(ctx context.Context, names []string) ([]*trackedEntry, error) {
 	var found []*trackedEntry
 	for _, name := range names {
-		id := CandidateNamed(name)
-		if err := tx.load(ctx, id); err != nil {
+		id, err := tx.loadNamed(ctx, name)
+		if err != nil {
 			return nil, err
 		}
 		t := tx.byID[id]

@@ -32,11 +32,14 @@ func (b *Inbox) stateFile(name string) string {
 	return filepath.Join(filepath.Dir(b.Manifest.Path()), name)
 }
 
+// LockName is the file beside the manifest whose lock guards what a person has decided.
+const LockName = "inbox.lock"
+
 func (b *Inbox) lock(ctx context.Context) (unlock func(), err error) {
 	if b.Manifest.Mode() != manifest.ReadWrite {
 		return func() {}, nil
 	}
-	return safefile.Lock(ctx, b.stateFile("inbox.lock"))
+	return safefile.Lock(ctx, b.stateFile(LockName))
 }
 
 // rewrite makes a transaction that may change any line of ours. change must be safe
@@ -179,13 +182,16 @@ func (tx *inboxTx) save(ctx context.Context) error {
 		if t.related {
 			changes.Related = append(changes.Related, t.Candidate)
 		}
-		if t.record.Batch > 0 && !sameRecord(t.record, tx.records[t.ID]) {
+		if (t.record.Batch > 0 || tx.records[t.ID].Candidate != "") && !sameRecord(t.record, tx.records[t.ID]) {
 			changes.Entries = append(changes.Entries, t.record)
 		}
 	}
 	tx.betweenWrites()
 	defer tx.betweenWrites()
-	return tx.Manifest.SaveInbox(ctx, changes)
+	if err := tx.Manifest.SaveInbox(ctx, changes); err != nil || tx.LogDecisions == nil {
+		return err
+	}
+	return tx.LogDecisions(ctx)
 }
 
 func sameRecord(a, b manifest.InboxEntry) bool {

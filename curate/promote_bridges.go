@@ -113,7 +113,7 @@ func (r *promoter) undoBridges(ctx context.Context, undone []*manifest.Promotion
 		stays := func(p *manifest.Promotion) bool { return isInTarget(p) && p.InForce() && !slices.Contains(undone, p) }
 		// An undo that was cut short has no rows left, so the whole journal is asked.
 		wasOurs := func(p *manifest.Promotion) bool { return isInTarget(p) && p.Candidate == entry.ID }
-		if !slices.ContainsFunc(r.journal, wasOurs) || slices.ContainsFunc(r.journal, stays) {
+		if !slices.ContainsFunc(r.journal, wasOurs) || slices.ContainsFunc(r.journal, stays) || r.checkLogged(&row) != nil {
 			continue
 		}
 		row.State, row.Undone = manifest.PromotionUndone, r.now()

@@ -31,7 +31,7 @@ func IsMissing(row *manifest.Promotion, journal []manifest.Promotion, inForce []
 	superseded := func(later manifest.Promotion) bool {
 		return Replaces(&later, row) || putsBack(&later, row) && later.InForce()
 	}
-	if row.State != manifest.PromotionDone || !writesLine(row) || slices.ContainsFunc(journal, superseded) {
+	if row.State != manifest.PromotionDone || row.Arrival == manifest.Awaited || !writesLine(row) || slices.ContainsFunc(journal, superseded) {
 		return false
 	}
 	rules, err := agentsmd.ReadRules(row.Place)
@@ -73,7 +73,7 @@ func (r *promoter) closeRedone(ctx context.Context, t *trackedEntry, edits []fil
 			return same && (writesLine(row) || row.TakesOut() && t.record.Proposal == "") ||
 				e.row.Destination == row.Destination && !e.row.Text.IsEmpty() && IsMissing(row, nil, nil)
 		}
-		if r.apply && r.replacerOf(row) == nil && slices.ContainsFunc(edits, redoes) {
+		if r.apply && row.Arrival != manifest.Awaited && r.replacerOf(row) == nil && slices.ContainsFunc(edits, redoes) {
 			row.State, row.Undone = manifest.PromotionUndone, r.now()
 			if err := r.record(ctx, row); err != nil {
 				return err

@@ -216,6 +216,9 @@ func (r *promoter) undoRow(ctx context.Context, row *manifest.Promotion, entry *
 
 // revert returns the file as it would be without one promotion.
 func (r *promoter) revert(ctx context.Context, row *manifest.Promotion) (*agentsmd.Draft, error) {
+	if err := r.checkLogged(row); err != nil {
+		return nil, err
+	}
 	draft, err := r.draft(ctx, r.projectAt(row.Project), row.Place, "")
 	if err != nil || row.Action == manifest.MergeRule {
 		return draft, err

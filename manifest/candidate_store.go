@@ -153,7 +153,7 @@ func changeCandidates(w *writer, changes []CandidateChange) {
 		WHERE id = ?17 AND state = ?18`,
 		changes, func(c CandidateChange) []any {
 			return []any{
-				c.Was.Unseen(), c.Scope, c.FirstText, c.Text, c.Project,
+				c.Was.Unseen() || c.Was == CandidateWithdrawn, c.Scope, c.FirstText, c.Text, c.Project,
 				c.Kind, c.FoundBy, c.State, c.Worth, c.Relation, c.Related.Text, c.Related.File,
 				c.Related.Line, c.Related.Candidate, c.Superseded, c.Rank, c.ID, c.Was, c.Place,
 			}

@@ -53,6 +53,8 @@ type InboxEdit struct {
 	Text     string   `json:"text"`
 	OldTicks []string `json:"old_ticks,omitempty"`
 	Ticks    []string `json:"ticks,omitempty"`
+	// FromLog marks a rewording from the decision log, which no copy of the file has seen.
+	FromLog bool `json:"from_log,omitzero"`
 }
 
 // OldRule is a rule in an instruction file. It is found again by its text,
@@ -115,12 +117,14 @@ type Wording struct {
 	ID, Project     string
 	Scope           Scope
 	Text, FirstText redact.Text
+	// Logged says that it is in the decision log, where another machine may have named it.
+	Logged bool
 }
 
 // Wordings lists every candidate's wording, those in the inbox first. A proposal
 // that has left the inbox is not among them.
 func (m *Manifest) Wordings(ctx context.Context) ([]Wording, error) {
-	return queryAll(ctx, m, func(w *Wording) []any { return []any{&w.ID, &w.Project, &w.Scope, &w.Text, &w.FirstText} },
-		`SELECT id, project, scope, text, first_text FROM candidates
+	return queryAll(ctx, m, func(w *Wording) []any { return []any{&w.ID, &w.Project, &w.Scope, &w.Text, &w.FirstText, &w.Logged} },
+		`SELECT id, project, scope, text, first_text, id IN (SELECT local FROM logged) FROM candidates
 		 WHERE found_by != ? OR state = ?2 ORDER BY state = ?2 DESC, rowid`, FoundByAudit, CandidateListed)
 }

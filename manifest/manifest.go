@@ -38,6 +38,8 @@ type Manifest struct {
 	db   *sql.DB
 	path string
 	mode Mode
+	// inMemory says that db is a copy.
+	inMemory bool
 }
 
 // Open opens the manifest at path.
@@ -97,7 +99,7 @@ func (m *Manifest) openForWriting(ctx context.Context) error {
 func (m *Manifest) openWithoutWriting(ctx context.Context) error {
 	err := refuseEmpty(m.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		m.db = connectToMemory()
+		m.db, m.inMemory = connectToMemory(), true
 		return migrate(ctx, m.db, 0)
 	}
 	if err != nil {
@@ -108,13 +110,21 @@ func (m *Manifest) openWithoutWriting(ctx context.Context) error {
 	if err != nil || (m.mode == ReadOnly && version == currentVersion()) {
 		return err
 	}
-	stored := m.db
-	defer stored.Close()
-	m.db = connectToMemory()
-	if err := copyDatabase(ctx, m.db, stored); err != nil {
+	if err := m.KeepWritesInMemory(ctx); err != nil {
 		return err
 	}
 	return migrate(ctx, m.db, version)
+}
+
+// KeepWritesInMemory turns to a copy of a manifest that may not be written. Nothing else may be using it.
+func (m *Manifest) KeepWritesInMemory(ctx context.Context) error {
+	if m.mode == ReadWrite || m.inMemory {
+		return nil
+	}
+	stored := m.db
+	defer stored.Close()
+	m.db, m.inMemory = connectToMemory(), true
+	return copyDatabase(ctx, m.db, stored)
 }
 
 // create builds the manifest under another name, so that a file at path with no

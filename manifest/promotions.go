@@ -61,6 +61,7 @@ type Promotion struct {
 	// UndoState is the file's undo state as it will be once the intent is carried out.
 	UndoState       string
 	Created, Undone time.Time
+	Arrival         Arrival
 }
 
 // Receipt returns the name by which a user knows the promotion.
@@ -76,12 +77,12 @@ func (p *Promotion) TakesOut() bool { return p.Action == RemoveRule || p.Action 
 func (a PromotionAction) IsBridge() bool { return a == AddImport || a == AddLink }
 
 const promotionColumns = `candidate, project, global, destination, action, place, line, document, text,
-	replaced, old_lines, supersedes, kept, state, ledger, created, undone`
+	replaced, old_lines, supersedes, kept, state, ledger, created, undone, arrival`
 
 func (p *Promotion) fields() []any {
 	return []any{
 		&p.Candidate, &p.Project, &p.Global, &p.Destination, &p.Action, &p.Place, &p.Line, &p.Document, &p.Text,
-		&p.Replaced, &p.OldLines, &p.Supersedes, &p.Kept, &p.State, &p.UndoState, millis{&p.Created}, millis{&p.Undone}, &p.ID,
+		&p.Replaced, &p.OldLines, &p.Supersedes, &p.Kept, &p.State, &p.UndoState, millis{&p.Created}, millis{&p.Undone}, &p.Arrival, &p.ID,
 	}
 }
 
@@ -106,7 +107,7 @@ func (m *Manifest) SavePromotions(ctx context.Context, rows ...*Promotion) error
 				p.UndoState = ""
 			}
 			w.scanRow(`INSERT OR REPLACE INTO promotions (`+promotionColumns+`, id)
-				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0)) RETURNING id`, p.fields(), &p.ID)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0)) RETURNING id`, p.fields(), &p.ID)
 		}
 	})
 }

@@ -67,7 +67,7 @@ func (m *Manifest) explain(err error) error {
 	switch {
 	case errors.Is(err, errNoSchema) || cause.Code == sqlite3.ErrCorrupt || cause.Code == sqlite3.ErrNotADB:
 		return fmt.Errorf("the manifest %s is damaged (%w), and was left as it is. Restore it from a backup, or move it away to start afresh: "+
-			"what was imported is then learned from the server again, but rejections, promotion receipts and the list of forgotten sessions are lost", m.path, err)
+			"what was imported is then learned from the server again, and your decisions from their log, in the folder \"decisions\" beside it", m.path, err)
 	case cause.Code == sqlite3.ErrFull:
 		return fmt.Errorf("manifest %s: %w: free some space and run the command again", m.path, err)
 	}

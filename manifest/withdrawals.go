@@ -41,7 +41,8 @@ func completeWithdrawals(w *writer, candidates []Candidate) {
 		execEach(w, statement, candidates, func(c Candidate) []any { return []any{c.ID, c.Text, c.FirstText} })
 	}
 	for _, statement := range []string{
-		`DELETE FROM candidates WHERE id = ?1 AND state = 'withdrawn' AND id NOT IN (SELECT candidate FROM inbox_entries UNION SELECT candidate FROM promotions)`,
+		`DELETE FROM candidates WHERE id = ?1 AND state = 'withdrawn' AND id NOT IN (SELECT candidate FROM inbox_entries UNION SELECT candidate FROM promotions
+		 UNION SELECT local FROM logged)`,
 		`DELETE FROM withdrawals WHERE candidate = ?`,
 	} {
 		execEach(w, statement, candidates, func(c Candidate) []any { return []any{c.ID} })

@@ -13,6 +13,7 @@ package agentsmd
 
 import (
 	"math"
+	"path/filepath"
 	"slices"
 
 	"hmem-import/transcripts/agent"
@@ -144,3 +145,6 @@ func LargestChain(agents agent.List, disk agent.Files, path string, dirs ...stri
 	}
 	return name, slices.DeleteFunc(chain, func(f File) bool { return f.Paths != "" })
 }
+
+// IsRuleFileName reports whether a file has one of the usual names of a file of rules.
+func IsRuleFileName(path string) bool { return slices.Contains(ruleFileNames, filepath.Base(path)) }

@@ -35,6 +35,8 @@ type UndoState struct {
 	Counting []countedItem `json:"counting,omitempty"`
 	// Folders is how many of the folders above the file were made for it.
 	Folders int `json:"folders,omitzero"`
+	// Step counts the changes, so that of two machines' states the later is known.
+	Step int `json:"step,omitzero"`
 }
 
 // countedItem is the hash of an item, and the number at which its list starts.
@@ -54,6 +56,7 @@ type removedRule struct {
 // UndoState returns what to pass to [Open] once this draft has been written.
 func (d *Draft) UndoState() UndoState {
 	undo := d.undo
+	undo.Step++
 	undo.Sum, undo.Gaps, undo.Lines = hash(string(d.Bytes())), slices.Clone(undo.Gaps), nil
 	if undo.Foreign = undo.Foreign && len(undo.Gaps) > 0; len(undo.Gaps) > 0 {
 		undo.Lines = d.lineHashes()
@@ -63,6 +66,24 @@ func (d *Draft) UndoState() UndoState {
 
 // Describes reports whether data is exactly what the state's last change left.
 func (s UndoState) Describes(data []byte) bool { return s.Sum == hash(string(data)) }
+
+// IsSound reports whether a state that came from elsewhere is one that we could have made.
+func (s UndoState) IsSound() bool {
+	isOurs := func(line string) bool { return markdown.IsBlank(line) || strings.HasPrefix(line, "#") }
+	for _, added := range s.AddedHeadings {
+		if len(added) == 0 || slices.ContainsFunc(added, func(line string) bool { return !isOurs(line) }) {
+			return false
+		}
+	}
+	return slices.Contains([]string{"", "\n", "\r\n", "\r"}, s.Cut) && !slices.ContainsFunc(s.Gaps, func(g removedRule) bool { return g.Line < 0 || g.Line > len(s.Lines) })
+}
+
+// RenameGaps changes the keys that were given to [Draft.Remove].
+func (s UndoState) RenameGaps(rename func(key string) string) {
+	for i := range s.Gaps {
+		s.Gaps[i].Key = rename(s.Gaps[i].Key)
+	}
+}
 
 func hash(text string) string {
 	sum := sha256.Sum256([]byte(text))

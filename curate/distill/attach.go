@@ -63,6 +63,9 @@ func (p *candidateSet) overturned(c *candidate, project string) bool {
 		return false
 	}
 	relation, _ := p.rules[project].relate(c.Text.String())
+	if promoted && c.promotion != nil && c.promotion.Arrival == manifest.Awaited {
+		return false // the files here do not show it yet
+	}
 	inFile := promoted && c.promotion != nil && filepath.IsAbs(c.promotion.Place) && (c.promotion.Global || filepath.Dir(c.promotion.Place) == project)
 	return relation == manifest.Conflict || inFile && relation != manifest.Duplicate
 }
@@ -117,6 +120,9 @@ func (a attacher) attach(e *manifest.Evidence) {
 	index := a.indexOf(e.Project)
 	worded := a.withWords(index, e)
 	c := cmp.Or(a.withPassage(e), worded)
+	if c == nil {
+		c = a.withLoggedWords(e)
+	}
 	// After a lost manifest, only its id ties a reworded entry to the words that it came from.
 	first := a.byID[manifest.CandidateID(e.Project, e.Wording.String(), func(string) bool { return false })]
 	if c == nil && first != nil && first.FoundBy == manifest.FoundInInbox && first.Project == e.Project && first.admits(e) {

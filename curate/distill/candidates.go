@@ -26,6 +26,8 @@ type candidateSet struct {
 	owners map[int64]string
 	rules  map[string]*ruleIndex
 	now    time.Time
+	// logged holds the candidates in the decision log, by the hashes of wordings that are not stored here.
+	logged map[string][]loggedCandidate
 }
 
 // candidate has all its sightings as Evidence, several for one message too.
@@ -119,7 +121,7 @@ func (r *run) load(ctx context.Context) (*candidateSet, error) {
 	for _, c := range p.all {
 		c.followEvidence()
 	}
-	return p, nil
+	return p, p.loadLogged(ctx)
 }
 
 func (p *candidateSet) newID(project, text string) string {

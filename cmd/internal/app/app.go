@@ -45,6 +45,9 @@ type App struct {
 	assigned  map[string]string
 	resolver  *project.Resolver
 	manifests map[manifest.Mode]*manifest.Manifest
+	// met holds the projects of the histories that were read, and logWarnings what has been said of sync.dir.
+	met         []project.Project
+	logWarnings []string
 }
 
 // Open finds the home and state folders. Call it before any use case, and Close after.
@@ -162,13 +165,24 @@ func (a *App) redactor() (*redact.Redactor, error) {
 
 // manifest opens the manifest, once for each mode. The app closes it.
 func (a *App) manifest(ctx context.Context, mode manifest.Mode) (*manifest.Manifest, error) {
-	return cached(&a.mutex, &a.manifests, mode, func(mode manifest.Mode) (*manifest.Manifest, error) {
+	opened := false
+	m, err := cached(&a.mutex, &a.manifests, mode, func(mode manifest.Mode) (*manifest.Manifest, error) {
+		opened = true
 		return manifest.Open(ctx, filepath.Join(a.stateDir, "manifest.db"), mode)
 	})
+	if err == nil && opened {
+		err = a.syncDecisions(ctx, m, false)
+	}
+	return m, err
 }
 
-// Close closes the manifest.
+// Close shares what has been decided, and closes the manifest.
 func (a *App) Close() {
+	if m := a.manifests[manifest.ReadWrite]; m != nil {
+		if err := a.syncDecisions(context.Background(), m, true); err != nil {
+			a.warnf("%v; the next command tries again", err)
+		}
+	}
 	for _, m := range a.manifests {
 		if err := m.Close(); err != nil {
 			a.warnf("close %s: %v", m.Path(), err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"hmem-import/curate"
 	"hmem-import/importer"
@@ -69,7 +70,7 @@ func (h hindsightNotes) Store(ctx context.Context, note curate.Note) (curate.Rec
 	if err := outbox.CheckNoteBank(ctx, route, note.Project.Root); err != nil {
 		return curate.Receipt{}, curate.NotStored(err)
 	}
-	document, err := outbox.SendNote(ctx, route, importer.Note{ID: note.ID, Text: note.Text, Project: note.Project.Root})
+	document, err := outbox.SendNote(ctx, route, importer.Note{ID: storedID(note), Text: note.Text, Project: note.Project.Root})
 	if err != nil {
 		return curate.Receipt{}, err
 	}
@@ -88,22 +89,41 @@ func (h hindsightNotes) Store(ctx context.Context, note curate.Note) (curate.Rec
 // Withdraw goes by the manifest, not by today's route, which may have changed.
 func (h hindsightNotes) Withdraw(ctx context.Context, note curate.Note) (curate.Receipt, error) {
 	receipt := note.Stored
-	copies, err := copiesOfNote(ctx, h.manifest, note.ID)
+	copies, err := copiesOfNote(ctx, h.manifest, storedID(note))
 	if err != nil {
 		return receipt, err
+	}
+	if len(copies) == 0 && receipt.Document != "" {
+		// It is known from the decision log alone, which does not get to name a server.
+		route, err := h.router.Note(note.Project, "", note.Global)
+		if err != nil {
+			return receipt, err
+		}
+		if route.Bank != receipt.Place {
+			return receipt, fmt.Errorf("the note is in the bank %s, and notes go to %s here; undo it with --bank %[1]s, and --server if that differs too", receipt.Place, route.Bank)
+		}
+		copies[importer.Address{Server: route.Server, Bank: route.Bank}] = nil
 	}
 	outbox, err := h.app.importer(ctx, false, 0)
 	if err != nil {
 		return receipt, err
 	}
 	for address := range copies {
-		document, err := outbox.WithdrawNote(ctx, address, importer.Note{ID: note.ID, Project: note.Project.Root})
+		document, err := outbox.WithdrawNote(ctx, address, importer.Note{ID: storedID(note), Project: note.Project.Root})
 		if err != nil {
 			return receipt, err
 		}
 		receipt.Queued = h.stillWaits(document, importer.StatusDeleted) || receipt.Queued
 	}
 	return receipt, nil
+}
+
+// storedID returns the id under which a note is stored. Another machine may have had its own for the candidate.
+func storedID(note curate.Note) string {
+	if id, ok := strings.CutPrefix(note.Stored.Document, importer.NoteDocumentID("")); ok {
+		return id
+	}
+	return note.ID
 }
 
 func (h hindsightNotes) stillWaits(document *importer.Document, goal importer.Status) bool {

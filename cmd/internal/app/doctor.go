@@ -149,6 +149,7 @@ func checkManifest(ctx context.Context, a *App, report *DoctorReport) {
 	default:
 		report.add("manifest", CheckOK, "%s (%s)", m.Path(), ByteSize(int(file.Size())))
 	}
+	checkDecisions(ctx, a, m, report)
 }
 
 func checkHook(a *App, report *DoctorReport) {

@@ -42,7 +42,11 @@ func (a *App) RoutedInbox(ctx context.Context, mode manifest.Mode, routing Routi
 	if err != nil {
 		return nil, err
 	}
-	options.OptedOut = router.IsOptedOut
+	log, err := a.decisionLog(options.Manifest)
+	if err != nil {
+		return nil, err
+	}
+	options.OptedOut, options.LogDecisions = router.IsOptedOut, log.Write
 	return curate.NewInbox(options), nil
 }
 

@@ -81,6 +81,11 @@ func (a *App) admit(ctx context.Context, h *history, m *manifest.Manifest, route
 		if err := m.WithdrawSessions(ctx, withdrawn); err != nil {
 			return nil, err
 		}
+	}
+	if err := a.meet(ctx, m, h); err != nil {
+		return nil, err
+	}
+	if m.Mode() != manifest.ReadOnly {
 		a.withdrawFromInbox(ctx, m)
 	}
 	forksOfUnreadable := transcripts.DescendantsOf(h.Known, unreadable)

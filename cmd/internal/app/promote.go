@@ -156,7 +156,7 @@ type ReceiptJSON struct {
 	Candidate string      `json:"candidate"`
 	Text      redact.Text `json:"text"`
 	Project   string      `json:"project"`
-	// Status is done, replaced, missing, undone or unfinished; for a note also queued, given up or unrecalled.
+	// Status is done, replaced, missing, elsewhere, undone or unfinished; for a note also queued, given up or unrecalled.
 	Status   string    `json:"status"`
 	Promoted time.Time `json:"promoted"`
 	Undone   time.Time `json:"undone,omitzero"`
@@ -164,6 +164,9 @@ type ReceiptJSON struct {
 
 // StatusMissing is the status of a receipt whose rule has left its file.
 const StatusMissing = "missing"
+
+// StatusElsewhere is the status of a receipt from another machine, whose change the file here does not have yet.
+const StatusElsewhere = "elsewhere"
 
 // Promotions returns the receipts of this project and the global ones, the latest first. A limit of 0 is none.
 func (a *App) Promotions(ctx context.Context, allProjects bool, limit int) ([]ReceiptJSON, error) {
@@ -199,6 +202,9 @@ func (a *App) Promotions(ctx context.Context, allProjects bool, limit int) ([]Re
 			}
 			if curate.IsMissing(&p, journal, inForce) {
 				receipt.Status = StatusMissing
+			}
+			if p.Arrival == manifest.Awaited && receipt.Status == string(manifest.PromotionDone) {
+				receipt.Status = StatusElsewhere
 			}
 			receipts = append(receipts, receipt)
 		}

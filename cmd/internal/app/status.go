@@ -11,6 +11,7 @@ import (
 	"hmem-import/cmd/internal/hooks"
 	"hmem-import/curate"
 	"hmem-import/curate/audit"
+	"hmem-import/curate/logsync"
 	"hmem-import/importer"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
@@ -27,11 +28,12 @@ type StatusReport struct {
 	RulesStale      []*audit.Rule `json:"rules_stale"`
 	RulesInConflict []*audit.Rule `json:"rules_in_conflict"`
 	// RulesMissing were promoted, and are no longer in their files.
-	RulesMissing []ReceiptJSON  `json:"rules_missing"`
-	Banks        []*BankCounts  `json:"banks"`
-	Backlog      []BacklogEntry `json:"backlog"`
-	Hook         hooks.Health   `json:"hook"`
-	Manifest     string         `json:"manifest"`
+	RulesMissing []ReceiptJSON   `json:"rules_missing"`
+	Banks        []*BankCounts   `json:"banks"`
+	Backlog      []BacklogEntry  `json:"backlog"`
+	Hook         hooks.Health    `json:"hook"`
+	Manifest     string          `json:"manifest"`
+	Decisions    logsync.Summary `json:"decisions"`
 	// Next is the command to run next, or empty.
 	Next string `json:"next"`
 
@@ -95,8 +97,10 @@ func (a *App) Status(ctx context.Context, selection Selection) (*StatusReport, e
 	}
 	report := &StatusReport{Project: h.project.Root, Manifest: m.Path(), Hint: a.emptyHint(ctx, h), elsewhere: map[int64]bool{}, SessionsByAgent: map[string]int{}}
 	// One part that cannot be read must not hide the others.
+	var logErr error
 	report.Hook, err = a.hookHealth()
-	err = errors.Join(report.checkRules(ctx, a, m, h), err, report.countSessions(ctx, a, m, h), report.countInbox(ctx, a, m), report.countDocuments(ctx, m), report.findMissing(ctx, a))
+	report.Decisions, logErr = a.summarizeDecisions(ctx, m)
+	err = errors.Join(logErr, report.checkRules(ctx, a, m, h), err, report.countSessions(ctx, a, m, h), report.countInbox(ctx, a, m), report.countDocuments(ctx, m), report.findMissing(ctx, a))
 	report.Next = report.nextStep(selection)
 	if err != nil {
 		return report, PartialError{err}

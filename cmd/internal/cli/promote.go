@@ -154,6 +154,9 @@ func (c *promotionsCmd) Run(ctx context.Context, a *env) error {
 			if r.Status == app.StatusMissing {
 				fmt.Fprintf(w, "        %s\n", missingAdvice(r))
 			}
+			if r.Status == app.StatusElsewhere {
+				fmt.Fprintln(w, "        promoted on another machine; the file here does not have the change yet")
+			}
 		}
 	})
 }

@@ -38,6 +38,7 @@ const (
 
 func writeStatus(w io.Writer, r *app.StatusReport) {
 	if r.Next == "" && r.Hook.Quiet() {
+		defer writeSync(w, r)
 		if r.Sessions.Total == 0 {
 			fmt.Fprintf(w, "No sessions%s.\n", serverTotals(r))
 			return
@@ -59,6 +60,7 @@ func writeStatus(w io.Writer, r *app.StatusReport) {
 		fmt.Fprintf(w, "Missing:    %s: %s\n%14s%s\n", tilde(missing.Step.Place), missing.Text.Truncate(70), "", missingAdvice(missing))
 	}
 	writeStatusBanks(w, r)
+	writeSync(w, r)
 	fmt.Fprintf(w, "Hook:       %s\n", r.Hook.Summary())
 	for _, problem := range r.Hook.Problems {
 		fmt.Fprintf(w, "            %s\n", problem)
@@ -70,6 +72,12 @@ func writeStatus(w io.Writer, r *app.StatusReport) {
 	}
 	if r.Next != "" {
 		fmt.Fprintf(w, "\nNext: %s\n", r.Next)
+	}
+}
+
+func writeSync(w io.Writer, r *app.StatusReport) {
+	if r.Decisions.SyncDir != "" {
+		fmt.Fprintf(w, "Sync:       %s\n", app.DescribeDecisions(r.Decisions))
 	}
 }
 

@@ -38,6 +38,7 @@ type Settings struct {
 	Distill Distill `json:"distill"`
 	Promotion
 	Hook Hook `json:"hook"`
+	Sync Sync `json:"sync"`
 
 	// origins holds "file:line" by dotted key, for what a file has set.
 	origins map[string]string

@@ -31,6 +31,8 @@ func (l layer) resolvePaths(value reflect.Value) (err error) {
 		return err
 	case Path:
 		path, err = l.resolvePath(string(typed))
+	case SyncFolder:
+		path, err = l.resolveSyncFolder(string(typed))
 	case FolderPattern:
 		path, err = l.resolvePattern(string(typed))
 	default:

@@ -30,8 +30,6 @@ type rule struct {
 	// listed says that a check has seen it in the inbox, and verified in which fate.
 	listed   bool
 	verified fate
-	// unrecorded says that the decision was lost with a manifest, so it may be proposed again.
-	unrecorded bool
 }
 
 func (r *rule) checked() bool { return r.verified == r.fate }
@@ -125,8 +123,7 @@ func (s *soak) checkRules(v *verdict) {
 	for _, r := range s.rules {
 		listed, written, noted := r.headingsIn(inbox), linesWith(agentsMD, "", r.keyword), linesWith(stored, "hmem:note:", r.keyword)
 		open, done := r.fate == undecided, r.fate == promoted
-		// Without the manifest, only a model could tell that a reworded rule says the same.
-		v.expect(r.text, "in the inbox", len(listed), open && (r.listed || strings.Contains(prose, r.text)), open || (r.unrecorded && (len(written) == 0 || r.reworded)))
+		v.expect(r.text, "in the inbox", len(listed), open && (r.listed || strings.Contains(prose, r.text)), open)
 		v.expect(r.text, "in AGENTS.md", len(written), done && r.toFile, false)
 		v.expect(r.text, "a note on the server", len(noted), done && r.toBank, false)
 		for _, line := range slices.Concat(written, noted) {

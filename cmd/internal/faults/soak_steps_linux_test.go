@@ -130,7 +130,7 @@ func (s *soak) reject() bool {
 }
 
 func (s *soak) undo() bool {
-	done := slices.DeleteFunc(s.rulesThatAre(promoted), func(r *rule) bool { return r.unrecorded })
+	done := s.rulesThatAre(promoted)
 	if len(done) == 0 {
 		return false
 	}
@@ -159,8 +159,7 @@ func (s *soak) decideAgain(r *rule) {
 	}
 }
 
-// forgetEverything deletes the manifest. Notes that wait to be sent and decisions
-// that show in no file are known to go with it, so the model lets go of those too.
+// forgetEverything deletes the manifest. Notes that wait to be sent are known to go with it.
 func (s *soak) forgetEverything() bool {
 	// Without the manifest, mending a torn append or a partial extraction takes the user's word.
 	isPartial := func(d hindsighttest.Document) bool { return d.Partial }
@@ -173,7 +172,6 @@ func (s *soak) forgetEverything() bool {
 	s.notef("the manifest is deleted")
 	s.loseManifest()
 	for _, r := range s.rules {
-		r.unrecorded = r.unrecorded || r.fate != undecided
 		r.listed = r.listed && len(r.headingsIn(s.read(s.inbox()))) > 0
 	}
 	return true

@@ -81,6 +81,9 @@ func (v *Verdicts) Judged(project, text string) bool {
 	return v != nil && v.judged[manifest.JudgedText{Project: project, Text: hash(Key(text))}]
 }
 
+// WordsHash stands for the words of a text where the text itself may not be kept.
+func WordsHash(text string) string { return hash(Key(text))[:16] }
+
 // about returns the verdicts on a key, by the hash of the other key.
 func (v *Verdicts) about(key string) map[string]manifest.Relation {
 	if v == nil || len(v.pairs) == 0 {

@@ -1,0 +1,69 @@
+package distill
+
+import (
+	"context"
+	"slices"
+
+	"hmem-import/curate/internal/compare"
+	"hmem-import/decisions"
+	"hmem-import/manifest"
+)
+
+// A decision also covers wordings of which only hashes are left: those of findings on
+// another machine or in a lost manifest, and those that have been withdrawn.
+
+type loggedCandidate struct {
+	*candidate
+	state manifest.CandidateState
+}
+
+func (p *candidateSet) loadLogged(ctx context.Context) error {
+	if len(p.unattached) == 0 {
+		return nil
+	}
+	all, err := p.run.Manifest.Logged(ctx)
+	p.logged = map[string][]loggedCandidate{}
+	for i := range all {
+		logged := &all[i]
+		c := p.byID[logged.Local]
+		if logged.Kind != decisions.KindCandidate || c == nil || c.FoundBy == manifest.FoundByAudit {
+			continue
+		}
+		state := c.State
+		if state == manifest.CandidateWithdrawn {
+			if logged.State != decisions.Rejected && logged.State != decisions.Undone {
+				continue
+			}
+			state = manifest.CandidateState(logged.State)
+		}
+		var stored []string
+		for _, text := range c.wordings() {
+			stored = append(stored, compare.WordsHash(text.String()))
+		}
+		for _, words := range logged.Words {
+			if !slices.Contains(stored, words) {
+				p.logged[words] = append(p.logged[words], loggedCandidate{c, state})
+			}
+		}
+	}
+	return err
+}
+
+// withLoggedWords returns the candidate whose record covers the sighting's words.
+// A rejection that has lost its wording takes the sighting's.
+func (a attacher) withLoggedWords(e *manifest.Evidence) *candidate {
+	if len(a.logged) == 0 {
+		return nil
+	}
+	for _, logged := range a.logged[compare.WordsHash(e.Wording.String())] {
+		c := logged.candidate
+		if !c.bearsOn(e.Project) || a.overturned(c, e.Project) {
+			continue
+		}
+		if c.State == manifest.CandidateWithdrawn {
+			c.State, c.Text, c.FirstText, a.all = logged.state, e.Wording, e.Wording, append(a.all, c)
+		}
+		return c
+	}
+	return nil
+}

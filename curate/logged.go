@@ -1,0 +1,105 @@
+package curate
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"hmem-import/curate/agentsmd"
+	"hmem-import/inbox"
+	"hmem-import/manifest"
+	"hmem-import/transcripts/project"
+)
+
+// What came from the decision log may have come with a clone. So its wording needs a
+// tick of the user's own, and its undo reaches only the files that rules go to.
+
+// loadNamed tracks the candidate that a user means, by its id here or on another machine, and returns its id.
+func (tx *inboxTx) loadNamed(ctx context.Context, name string) (string, error) {
+	id := CandidateNamed(name)
+	if err := tx.load(ctx, id); err != nil || tx.byID[id] != nil {
+		return id, err
+	}
+	id, err := tx.Manifest.CandidateLoggedAs(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	return id, tx.load(ctx, id)
+}
+
+// takeLoggedWording unticks an entry that was reworded elsewhere, and returns the edit as one of this inbox's.
+func (tx *inboxTx) takeLoggedWording(t *trackedEntry, edit manifest.InboxEdit) manifest.InboxEdit {
+	edit.FromLog, edit.Batch, edit.OldTicks = false, 0, tickNames(t.ticks)
+	t.ticks = slices.DeleteFunc(t.ticks, func(c inbox.Choice) bool { return c != inbox.Reject })
+	edit.Ticks, t.touched = tickNames(t.ticks), true
+	if len(edit.Ticks) < len(edit.OldTicks) && !decided(t.State) {
+		tx.noticef("%s was reworded on another machine, so it has lost its ticks: approve it again if you agree.", t.ID)
+	}
+	return edit
+}
+
+// checkLogged refuses to undo a row from the log where that would be unsafe or incomplete.
+func (r *promoter) checkLogged(row *manifest.Promotion) error {
+	place := agentsmd.ShortPath(row.Place)
+	switch {
+	case row.Action == manifest.MergeRule:
+	case row.Arrival != manifest.MadeHere && !r.takesRules(row):
+		return fmt.Errorf("the decision log names %s, which is no instruction file here, so it is left as it is; undo this on the machine that promoted it", place)
+	case row.Arrival == manifest.Awaited && !HasArrived(row):
+		return fmt.Errorf("it was promoted on another machine, and %s does not have that change yet; pull it first, or undo it there", place)
+	case len(row.OldLines) == 0 && (row.Action == manifest.ReplaceRule || row.TakesOut()):
+		return fmt.Errorf("the lines that it took out of %s cannot be restored, since the decision log keeps none that look like a secret; change the file by hand", place)
+	}
+	return nil
+}
+
+// takesRules reports whether a row's file is one that agents load here, or that rules are written to.
+func (r *promoter) takesRules(row *manifest.Promotion) bool {
+	proj := r.projectAt(row.Project)
+	// A bridge may itself be a link.
+	file := filepath.Join(project.RealPath(filepath.Dir(row.Place)), filepath.Base(row.Place))
+	if row.Action != manifest.AddLink {
+		file = project.RealPath(file)
+	}
+	isFile := func(target agentsmd.Target) bool {
+		source, _ := agentsmd.MadeFrom(target.Path)
+		return project.RealPath(target.Path) == file || source != "" && project.RealPath(source) == file
+	}
+	isLoadedIn := func(dir string) bool {
+		for _, a := range r.Agents {
+			if slices.ContainsFunc(agentsmd.Chain(a, dir), func(f agentsmd.File) bool { return isFile(agentsmd.Target{Path: f.Path}) }) {
+				return true
+			}
+		}
+		return false
+	}
+	if proj.top != "" && (project.Within(file, proj.top) || project.Within(file, row.Project)) {
+		if agentsmd.IsRuleFileName(file) || slices.ContainsFunc(proj.files(inbox.AgentsMD), isFile) || isLoadedIn(proj.top) {
+			return true
+		}
+	}
+	return row.Global && (slices.ContainsFunc(proj.files(inbox.Global), isFile) || isLoadedIn(""))
+}
+
+// HasArrived reports whether the change that another machine's promotion made shows here.
+func HasArrived(row *manifest.Promotion) bool {
+	switch {
+	case row.TakesOut():
+		return !agentsmd.HasRule(ReadPlainFile(row.Place), row.Replaced.String())
+	case writesLine(row):
+		return agentsmd.HasRule(ReadPlainFile(row.Place), row.Text.String())
+	}
+	return true
+}
+
+// ReadPlainFile returns nil for what cannot be an instruction file, since the log may name a link to anything.
+func ReadPlainFile(path string) []byte {
+	const largest = 16 << 20
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+		return nil
+	}
+	data, _ := os.ReadFile(path) // it then shows no change
+	return data
+}
