@@ -45,7 +45,7 @@ demo: build
 # The flags go through the environment so that a test which builds the program compiles nothing twice.
 # `make race` tests the code with the usual flags, and `make lint` runs vet.
 test:
-	GOFLAGS="$$(go env GOFLAGS) '-gcflags=all=-l -dwarf=false' -gcflags=std=" CGO_CFLAGS='-Og -DSQLITE_NO_SYNC' \
+	GOFLAGS="$$(go env -json=false GOFLAGS) '-gcflags=all=-l -dwarf=false' -gcflags=std=" CGO_CFLAGS='-Og -DSQLITE_NO_SYNC' \
 		go test -vet=off -timeout 30m ./...
 
 race:
