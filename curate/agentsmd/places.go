@@ -27,7 +27,7 @@ func userHome() string {
 // ShortPath writes the user's home directory as "~".
 func ShortPath(path string) string {
 	if rest, ok := strings.CutPrefix(path, userHome()+string(filepath.Separator)); ok {
-		return "~/" + rest
+		return "~/" + filepath.ToSlash(rest)
 	}
 	return path
 }
