@@ -116,6 +116,10 @@ func (i *Importer) deliver(ctx context.Context, plan *Plan, t *target, documents
 	}
 	// A key that may not write markers can still delete and import.
 	unpublished := i.publish(ctx, t, remote)
+	if errors.Is(unpublished, hindsight.ErrNoMarkers) && !plan.marks {
+		i.Warn(unpublished.Error())
+		unpublished = nil
+	}
 	defer func() { err = errors.Join(unpublished, err) }()
 	if !t.notesOnly {
 		defer func() { err = errors.Join(err, i.resumeConsolidation(ctx, t, remote)) }()

@@ -31,6 +31,7 @@ type ForgetOptions struct {
 // owning their messages, so that no import sends them again. Markers tell other machines.
 func (i *Importer) Forget(ctx context.Context, selection Selection, options ForgetOptions) (*Plan, error) {
 	f := &forgetter{planner: i.newPlanner(selection, Options{}), ForgetOptions: options}
+	f.plan.marks = true
 	return f.run(ctx, f.route, f.addRecorded, f.openTargets, f.askServers, f.barSessions, f.forgetDocuments, f.markDocuments, f.reredactForks)
 }
 

@@ -24,6 +24,7 @@ type Lifted struct {
 func (i *Importer) Lift(ctx context.Context, selection Selection, wanted func(Address, transcripts.Identity) bool) ([]Lifted, error) {
 	p := i.newPlanner(selection, Options{})
 	defer p.plan.Close()
+	p.plan.marks = true
 	if err := p.route(ctx); err != nil {
 		return nil, err
 	}

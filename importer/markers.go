@@ -3,7 +3,6 @@ package importer
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -192,7 +191,7 @@ func (i *Importer) publish(ctx context.Context, t *target, remote hindsight.Bank
 			err = remote.AddMarkers(ctx, string(content))
 		}
 		if err != nil {
-			return errors.Join(err, unpublishedError(t))
+			return fmt.Errorf("%w; %w", err, unpublishedError(t))
 		}
 		if err := i.Manifest.SaveImportBatch(ctx, batch); err != nil {
 			return err

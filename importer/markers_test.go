@@ -215,6 +215,37 @@ func TestAMarkerThatCouldNotBeStoredIsStoredLater(t *testing.T) {
 	expectAtRest(b)
 }
 
+func TestAKeyThatMayNotWriteMarkersFailsOnlyTheForget(t *testing.T) {
+	w := newWorld(t)
+	w.start("s", "one")
+	w.importAll()
+	w.server.SetHooks(hindsighttest.Hooks{Intercept: func(reply http.ResponseWriter, r hindsighttest.Request, serve func(http.ResponseWriter)) {
+		if strings.HasSuffix(r.Path, "/directives") {
+			reply.WriteHeader(http.StatusForbidden)
+		} else {
+			serve(reply)
+		}
+	}})
+	_, err := w.tryForget(importer.ForgetOptions{Wanted: everything, WholeSessions: true})
+	expectMention(t, err, "directives")
+	w.start("z", "two")
+	w.importAll()
+	w.expectStored("two")
+	expectMention(t, w.warnings, "other machines do not know")
+}
+
+func TestMarkersAreFoundBehindManyDirectives(t *testing.T) {
+	a, b := twoMachines(t)
+	b.receive(a.start("s", "one"))
+	a.forgetSession("s")
+	var others []hindsighttest.Directive
+	for n := range 150 {
+		others = append(others, hindsighttest.Directive{ID: fmt.Sprint(n), Content: "Be brief.", Active: true})
+	}
+	a.server.SetDirectives(testBank, append(others, a.server.Directives(testBank)...))
+	expectAtRest(b)
+}
+
 func TestWhatFormatOneForgotGetsItsMarker(t *testing.T) {
 	for _, whole := range []bool{true, false} {
 		a, b := twoMachines(t)

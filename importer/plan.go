@@ -29,6 +29,8 @@ type Plan struct {
 	spill   *manifest.SpillFile
 	// replaceStuck is set for a retry.
 	replaceStuck bool
+	// marks is set for a forget or a lift, which fails if its markers are not published.
+	marks bool
 }
 
 // Bank describes one destination of a plan.

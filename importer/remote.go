@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"hmem-import/importer/bank"
 	"hmem-import/importer/hindsight"
@@ -93,7 +94,9 @@ func (p *planner) hasChanged(ctx context.Context, t *target) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	revision, err := remote.Revision(ctx)
+	limited, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	revision, err := remote.Revision(limited)
 	if err != nil && ctx.Err() == nil {
 		// With nothing to send, a server that is down fails no run.
 		p.Warn(fmt.Sprintf("nothing is new here, but %s was not checked for what other machines have changed: %v", t.address(), err))

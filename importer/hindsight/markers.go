@@ -34,11 +34,18 @@ type directivePage struct {
 	Total int         `json:"total"`
 }
 
+// ErrNoMarkers means that the server offers no directives, or not to this key.
+var ErrNoMarkers = errors.New("the key may not write the bank's directives")
+
+func offersNoDirectives(err error) bool {
+	return errors.Is(err, ErrNotFound) || hasStatus(err, http.StatusMethodNotAllowed) || hasStatus(err, http.StatusForbidden)
+}
+
 // directives gives an empty page where the server has none for this key.
 func (b Bank) directives(ctx context.Context, limit, offset int) (page directivePage, err error) {
 	query := fmt.Sprintf("?active_only=false&tags=%s&limit=%d&offset=%d", markerTag, limit, offset)
 	err = b.client.call(ctx, http.MethodGet, b.path("directives")+query, nil, &page)
-	if errors.Is(err, ErrNotFound) || hasStatus(err, http.StatusMethodNotAllowed) || hasStatus(err, http.StatusForbidden) {
+	if offersNoDirectives(err) {
 		return directivePage{}, nil
 	}
 	return page, err
@@ -48,17 +55,18 @@ func (b Bank) directives(ctx context.Context, limit, offset int) (page directive
 func (b Bank) Markers(ctx context.Context) ([]string, error) {
 	var contents []string
 	// The newest come first, so one that is added meanwhile repeats a row and hides none.
-	for offset := 0; ; {
+	for offset, first := 0, ""; ; {
 		page, err := b.directives(ctx, pageSize, offset)
 		for _, d := range page.Items {
 			if slices.Contains(d.Tags, markerTag) && strings.HasPrefix(d.Name, markerPrefix) {
 				contents = append(contents, d.Content)
 			}
 		}
-		// Older servers give no total, and some of them no pages.
-		if offset += len(page.Items); len(page.Items) != pageSize || offset == page.Total {
+		// Older servers give no total, and one without pages gives the same again.
+		if offset += len(page.Items); len(page.Items) < pageSize || page.Items[0].ID == first {
 			return contents, err
 		}
+		first = page.Items[0].ID
 	}
 }
 
@@ -67,8 +75,12 @@ func (b Bank) AddMarkers(ctx context.Context, content string) error {
 	// A bank's template matches directives by name, so each has its own.
 	sum := sha256.Sum256([]byte(content))
 	var reply struct{}
-	return b.client.call(ctx, http.MethodPost, b.path("directives"),
+	err := b.client.call(ctx, http.MethodPost, b.path("directives"),
 		directive{Name: fmt.Sprintf("%s%x", markerPrefix, sum[:6]), Content: content, Tags: []string{markerTag}}, &reply)
+	if offersNoDirectives(err) {
+		return ErrNoMarkers
+	}
+	return err
 }
 
 // Revision is a value that changes when a document or a marker of the bank does. It takes

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -33,9 +34,14 @@ func twoMachines(t *testing.T) (a, b machine, bank *harness.Bank) {
 
 // has gives the machine a session in which the prompts were said, and returns its id.
 func (m machine) has(number int, prompts ...string) string {
+	s := said(number, m.Project, prompts...)
+	m.write(s)
+	return s.ID
+}
+
+func said(number int, dir string, prompts ...string) testkit.Session {
 	id := uuid.NewSHA1(uuid.Nil, []byte{byte(number)}).String()
-	m.write(testkit.Said(id, m.Project, time.Date(2026, 3, 1+number, 9, 0, 0, 123e6, time.UTC), prompts...))
-	return id
+	return testkit.Said(id, dir, time.Date(2026, 3, 1+number, 9, 0, 0, 123e6, time.UTC), prompts...)
 }
 
 func (m machine) write(s testkit.Session) {
@@ -85,8 +91,8 @@ func TestMachinesShareAForgetThatNoModelSees(t *testing.T) {
 	together(func() { a.run(0, "forget", "--yes", "--session", two) }, func() { b.run(0, "forget", "--yes", "--session", one) })
 	a.has(1, first, "It opens at noon.")
 	a.has(2, second)
-	fork := testkit.Said(uuid.NewString(), b.Project, time.Date(2026, 3, 2, 9, 0, 0, 123e6, time.UTC), first)
-	fork.Started = fork.Started.Add(time.Hour)
+	fork := said(1, b.Project, first)
+	fork.ID, fork.Started = uuid.NewString(), fork.Started.Add(time.Hour)
 	b.write(fork)
 	for _, m := range []machine{a, b} {
 		m.run(0, "import")
@@ -176,7 +182,9 @@ func TestMachinesThatRaceEndWithEachMessageOnce(t *testing.T) {
 	b.run(0, "import")
 	a.has(10, "Shared start.", "Longer end.")
 	a.has(11, "Common part.", "Said on a.")
-	b.has(11, "Common part.", "Said on b.")
+	diverged := said(11, b.Project, "Common part.", "Never said.", "Said on b.")
+	diverged.Turns = slices.Delete(diverged.Turns, 1, 2)
+	b.write(diverged)
 	var shorter harness.Document
 	for _, document := range bank.Documents() {
 		if strings.Contains(document.Text, "Shared start.") {
