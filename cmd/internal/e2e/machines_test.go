@@ -120,12 +120,13 @@ func TestMachinesShareAForgetThatNoModelSees(t *testing.T) {
 	// An active one shows that the model would have heard them.
 	control := "Answer in the manner of " + uuid.NewString()
 	bank.Do(http.MethodPost, "/directives", map[string]any{"name": "manner", "content": control}, nil)
+	const question = kept + " What was forgotten?"
 	var reflection, model any
-	bank.Do(http.MethodPost, "/reflect", map[string]any{"query": "What was forgotten?"}, &reflection)
-	bank.Do(http.MethodPost, "/mental-models", map[string]any{"id": "all", "name": "All", "source_query": "What was forgotten?"}, nil)
+	bank.Do(http.MethodPost, "/reflect", map[string]any{"query": question}, &reflection)
+	bank.Do(http.MethodPost, "/mental-models", map[string]any{"id": "all", "name": "All", "source_query": question}, nil)
 	bank.WaitUntilIdle()
 	bank.Do(http.MethodGet, "/mental-models/all", nil, &model)
-	shown, server := fmt.Sprint(reflection, model, bank.Recall(harness.Query{Text: "what was forgotten"})), harness.StartHindsight(t)
+	shown, server := fmt.Sprint(reflection, model, bank.Recall(harness.Query{Text: question})), harness.StartHindsight(t)
 	if !server.Heard(control) || !strings.Contains(shown, kept) {
 		t.Errorf("the check shows nothing: %s", shown)
 	}
