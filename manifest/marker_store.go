@@ -35,6 +35,8 @@ type BankMarker struct {
 	Server string `json:"server"`
 	Bank   string `json:"bank"`
 	Marker Marker `json:"marker"`
+	// Elsewhere leaves it to another machine to give it to the server, which this one may never have been told to trust.
+	Elsewhere bool `json:"-"`
 }
 
 // AllMarkers lists the markers of every target, and the [Manifest.MissingMarkers].
@@ -68,7 +70,7 @@ func (m *Manifest) AddMarkers(ctx context.Context, markers []BankMarker) error {
 	return m.write(ctx, func(w *writer) {
 		added := false
 		for _, b := range markers {
-			s, known := StoredMarker{ID: b.Marker.ID(), Marker: b.Marker}, false
+			s, known := StoredMarker{ID: b.Marker.ID(), Marker: b.Marker, Published: b.Elsewhere}, false
 			w.exec(`INSERT OR IGNORE INTO targets (server, bank) VALUES (?, ?)`, b.Server, b.Bank)
 			w.scanRow(`SELECT id, EXISTS (SELECT 1 FROM markers WHERE target_id = targets.id AND markers.id = ?) FROM targets WHERE server = ? AND bank = ?`,
 				[]any{s.ID, b.Server, b.Bank}, &s.TargetID, &known)

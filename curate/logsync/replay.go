@@ -57,6 +57,9 @@ func (p *pass) replay(ctx context.Context) error {
 	if err := x.replayPromotions(ctx, later[decisions.KindPromotion]); err != nil {
 		return err
 	}
+	if err := x.replayForgets(ctx, later[decisions.KindForget]); err != nil {
+		return err
+	}
 	for _, id := range slices.Sorted(maps.Keys(x.touched)) {
 		x.finish(p.candidates[id])
 	}

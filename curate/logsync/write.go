@@ -47,6 +47,9 @@ func (p *pass) write(ctx context.Context) error {
 	if err := w.addPromotions(ctx); err != nil {
 		return err
 	}
+	if err := w.addForgets(ctx); err != nil {
+		return err
+	}
 	for _, l := range p.bySubject {
 		if l.Kind == decisions.KindErase && l.Digest == "" {
 			w.addErase(l.Local, l.Words[0])

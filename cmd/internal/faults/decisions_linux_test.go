@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"hmem-import/importer/hindsight/hindsighttest"
 )
 
 const (
@@ -375,5 +377,30 @@ func TestALogFromACloneReachesOnlyTheProjectsInstructionFiles(t *testing.T) {
 	m.expectOutput("is a link", "inbox", "reject", ids[tags])
 	if len(m.files(filepath.Dir(outside))) != 1 {
 		t.Error("a log was written through a link")
+	}
+}
+
+func TestAForgetAndItsLiftingTravelInTheLog(t *testing.T) {
+	t.Parallel()
+	a, b, folder := twoMachines(t)
+	a.run("import")
+	a.run("forget", "--session", "session-one", "--yes")
+	a.expectNowhere("session-one", folder)
+	// A new server has none of the old one's markers.
+	b.server = hindsighttest.New()
+	t.Cleanup(b.server.Close)
+	a.server = b.server
+	a.loseManifest()
+	for _, m := range []*machine{a, b} {
+		if m.run("import"); strings.Contains(m.stored(), fridays) {
+			t.Fatal("a forgotten session was imported")
+		}
+	}
+	a.run("forget", "--session", "session-one", "--lift")
+	b.loseManifest()
+	b.server = hindsighttest.New()
+	t.Cleanup(b.server.Close)
+	if b.run("import"); strings.Count(b.stored(), fridays) != 1 {
+		t.Errorf("after the lift, the server has %q", b.stored())
 	}
 }

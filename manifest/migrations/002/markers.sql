@@ -10,3 +10,6 @@ CREATE TABLE markers (
 
 -- The bank's revision when the manifest last took in all that it holds.
 ALTER TABLE targets ADD COLUMN revision TEXT NOT NULL DEFAULT '';
+
+CREATE TRIGGER log_marker AFTER INSERT ON markers
+BEGIN DELETE FROM log_stamps; END;
