@@ -36,7 +36,9 @@ type cleaner struct {
 	redactor *redact.Redactor
 	placed   *Placed
 	// tools remembers the few names that a session uses again and again.
-	tools   map[string]tool
+	tools map[string]tool
+	// targets remembers what became of tools' targets: half of them are a path or a command once more.
+	targets map[string]redact.Text
 	secrets *redact.Secrets
 	// title and texts are the session's and each entry's before redaction.
 	title string
@@ -107,6 +109,12 @@ func (c *cleaner) entry(record *Record, key Key, inOwnExchange bool) (entry Entr
 		return entry, "", reason
 	}
 	entry.Tool, entry.Trimmed = c.tool(record.Tool).name, record.Trimmed
+	if record.Kind == ToolCall {
+		if known, ok := c.targets[record.Text]; ok {
+			entry.Text = known
+			return entry, record.Text, ""
+		}
+	}
 	text = redact.StripInjected(record.Text)
 	if strings.TrimSpace(text) == "" && (text != record.Text || record.Trimmed) {
 		return entry, "", reasonInjected
@@ -116,6 +124,9 @@ func (c *cleaner) entry(record *Record, key Key, inOwnExchange bool) (entry Entr
 		redacted = c.redactor.RedactAndLearn(text, c.secrets)
 	}
 	entry.Text = shorten(&entry, redacted)
+	if record.Kind == ToolCall && text == record.Text && entry.Text != entry.Tool {
+		c.targets[text] = entry.Text
+	}
 	return entry, text, ""
 }
 
@@ -151,7 +162,7 @@ func shorten(entry *Entry, text redact.Text) redact.Text {
 	case blank:
 		return redact.Text{}
 	case entry.Kind == ToolCall:
-		return text.OneLine().Truncate(maxToolTarget)
+		return text.ShortLine(maxToolTarget)
 	case entry.Kind == ToolResult && entry.Failed:
 		return text.Truncate(maxToolError)
 	case entry.Kind == ToolResult:

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"sync"
 )
 
 // Key identifies a message by its time or [Record.Origin], its kind and its stored
@@ -31,9 +30,6 @@ type keyMaker struct {
 	input     []byte
 }
 
-// keyMakers spares each session a buffer as long as its longest message.
-var keyMakers = sync.Pool{New: func() any { return new(keyMaker) }}
-
 func (m *keyMaker) keyOf(record *Record) Key {
 	m.input = append(m.input[:0], byte(record.Kind))
 	switch {
@@ -52,10 +48,9 @@ func (m *keyMaker) keyOf(record *Record) Key {
 	}
 	sum := sha256.Sum256(m.input)
 	key := Key(sum[:len(Key{})])
-	repeats := m.seen[key]
-	m.seen[key]++
-	if repeats > 0 {
-		return key.repeat(repeats)
+	distinct := len(m.seen)
+	if m.seen[key]++; len(m.seen) == distinct {
+		return key.repeat(m.seen[key] - 1)
 	}
 	return key
 }

@@ -49,21 +49,24 @@ func (l Loader) read(ctx context.Context, placed Placed) (*Session, *cleaner, er
 		return nil, nil, err
 	}
 	var copies []*Transcript
+	space, _ := workspaces.Get().(*workspace)
+	options := ReadOptions{ToolOutput: l.ToolOutput, Leaf: placed.Leaf, Room: &Room{space.records}}
 	for _, ref := range append([]Ref{placed.Ref}, placed.copies...) {
-		transcript, err := ref.Read(ctx, ReadOptions{ToolOutput: l.ToolOutput, Leaf: placed.Leaf})
+		transcript, err := ref.Read(ctx, options)
 		if err != nil {
 			return nil, nil, fmt.Errorf("read %s session %s: %w", placed.Agent, placed.ID, err)
 		}
 		copies = append(copies, transcript)
 	}
+	defer space.release(len(copies[0].Records))
 	// The copy that went on longest comes first: it decides the current branch
 	// and the title.
 	slices.SortStableFunc(copies, func(a, b *Transcript) int { return b.lastTime().Compare(a.lastTime()) })
 	c := &cleaner{
-		Loader: l, redactor: redactor, placed: &placed, tools: map[string]tool{},
-		secrets: &redact.Secrets{}, title: redact.StripInjected(copies[0].Title), texts: make([]string, 0, len(copies[0].Records)),
+		Loader: l, redactor: redactor, placed: &placed, tools: map[string]tool{}, targets: space.targets,
+		secrets: &redact.Secrets{}, title: redact.StripInjected(copies[0].Title),
 	}
-	return buildSession(placed, copies, c), c, nil
+	return buildSession(placed, copies, c, space), c, nil
 }
 
 // Loaded is the outcome of reading one session.

@@ -148,3 +148,26 @@ func TestAnAnswerToAQuestionForAPasswordIsRedacted(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestMemoryThatIsUsedAgainMixesNoRecords(t *testing.T) {
+	var refs []Ref
+	for n := range 50 {
+		read := func(options ReadOptions, text string) *Transcript {
+			transcript := &Transcript{Records: options.Room.Take()}
+			transcript.Append(typed(text))
+			transcript.Append(Record{Kind: ToolCall, Tool: fmt.Sprint("first", n)})
+			transcript.Append(Record{Kind: ToolCall, Tool: "second"})
+			return transcript
+		}
+		refs = append(refs, Ref{Agent: Pi, ID: fmt.Sprint(n), Dir: "/src/shop", Read: func(_ context.Context, options ReadOptions) (*Transcript, error) {
+			own := read(options, fmt.Sprint("own", n))
+			read(options, "another")
+			return own, nil
+		}})
+	}
+	for _, session := range loadRefs(t, plainLoader, refs...) {
+		if got, want := outline(session), fmt.Sprintf("own%s,first%[1]s,second*", session.ID); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

@@ -31,7 +31,6 @@ type Session struct {
 type Entry struct {
 	Key    Key
 	Parent int
-	Kind   Kind
 	Time   time.Time
 	// Origin is a hash of [Record.Origin], or zero.
 	Origin uint64
@@ -39,6 +38,7 @@ type Entry struct {
 	// the user, excluded, or said in another project.
 	Text redact.Text
 	Tool redact.Text
+	Kind Kind
 	// Failed marks the result of a tool that failed.
 	Failed bool
 	// Edited is set when the user replaced or removed the stored text.

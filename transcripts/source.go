@@ -145,4 +145,6 @@ type ReadOptions struct {
 	ToolOutput bool
 	// Leaf is [Ref.Leaf]. An id that is not in the session is ignored.
 	Leaf string
+	// Room, if set, has memory for the records of a transcript that the reader does not keep.
+	Room *Room
 }

@@ -11,19 +11,27 @@ import (
 type treeBuilder struct {
 	session *Session
 	cleaner *cleaner
+	*workspace
 	// position finds entries that an earlier copy brought; nil for a single copy.
 	position map[Key]int
 }
 
-func buildSession(placed Placed, copies []*Transcript, clean *cleaner) *Session {
+func buildSession(placed Placed, copies []*Transcript, clean *cleaner, space *workspace) *Session {
+	entries := 0
+	for i := range copies[0].Records {
+		if copies[0].Records[i].Kind != Other {
+			entries++
+		}
+	}
+	clean.texts = make([]string, 0, entries)
 	session := &Session{
 		Placed:  placed,
-		Entries: make([]Entry, 0, len(copies[0].Records)),
+		Entries: make([]Entry, 0, entries),
 		LeftOut: map[string]int{},
 	}
 	clean.redactedTitle = clean.redactor.RedactAndLearn(clean.title, clean.secrets)
 	session.Title = shortTitle(clean.redactedTitle)
-	builder := treeBuilder{session: session, cleaner: clean}
+	builder := treeBuilder{session: session, cleaner: clean, workspace: space}
 	if len(copies) > 1 {
 		builder.position = map[Key]int{}
 	}
@@ -59,13 +67,13 @@ type node struct {
 // add takes in one copy, and returns the entries at which its branches end.
 func (b *treeBuilder) add(transcript *Transcript) (current int, leaves []int) {
 	records := transcript.Records
-	keys, _ := keyMakers.Get().(*keyMaker)
-	defer keyMakers.Put(keys)
-	keys.sessionID, keys.seen = b.session.ID, make(map[Key]int, len(records))
-	nodes := make([]node, len(records))
+	b.nodes = slices.Grow(b.nodes[:0], len(records))[:len(records)]
+	nodes, keys := b.nodes, &b.keys
+	keys.sessionID = b.session.ID
+	clear(keys.seen)
 	for i := range records {
 		record := &records[i]
-		nodes[i].entry = NoParent
+		nodes[i] = node{entry: NoParent}
 		if parent := record.Parent; parent >= 0 && parent < i {
 			nodes[i] = node{entry: nodes[parent].entry, own: nodes[parent].own, said: nodes[parent].said}
 			nodes[parent].hasChild = true

@@ -18,7 +18,7 @@ const unknown = "unknown"
 
 func digest(text string, digits int) string {
 	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:])[:digits]
+	return hex.EncodeToString(sum[:(digits+1)/2])[:digits]
 }
 
 // folderName is the last element of a path of any system.

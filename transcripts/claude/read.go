@@ -41,7 +41,7 @@ func read(ctx context.Context, input transcripts.Input, ref transcripts.Ref, opt
 	}
 	defer file.Close()
 	r := reader{
-		tree: newTree(file.Expect(usualLineBytes)), file: file, ref: ref, options: options,
+		tree: newTree(options.Room.Take(), file.Expect(usualLineBytes)), file: file, ref: ref, options: options,
 		calls: map[id]call{}, scheduled: map[string]bool{},
 	}
 	problems, err := file.Each(ctx, r.take)

@@ -49,9 +49,9 @@ type tree struct {
 	subagent bool
 }
 
-func newTree(lines int) tree {
+func newTree(room []transcripts.Record, lines int) tree {
 	return tree{
-		records: make([]transcripts.Record, 0, lines/2), lines: make(map[id]position, lines),
+		records: room, lines: make(map[id]position, lines),
 		tips: []int{transcripts.NoParent}, prompted: map[id]int{},
 	}
 }

@@ -85,7 +85,8 @@ type promptPlace struct {
 
 func newReader(options transcripts.ReadOptions, movedTo func(string) bool) *reader {
 	return &reader{
-		options: options, movedTo: movedTo, tools: map[string]string{}, labels: []string{"None of the above"},
+		Transcript: transcripts.Transcript{Records: options.Room.Take()},
+		options:    options, movedTo: movedTo, tools: map[string]string{}, labels: []string{"None of the above"},
 		templates: template.Read(filepath.Join(Home(), "prompts"), ".md"),
 	}
 }

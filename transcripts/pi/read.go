@@ -30,7 +30,7 @@ func read(ctx context.Context, input transcripts.Input, sessionID string, option
 		return nil, err
 	}
 	defer file.Close()
-	r := reader{tree: newTree(file.Expect(usualEntryBytes)), file: file, sessionID: sessionID, options: options}
+	r := reader{tree: newTree(options.Room.Take(), file.Expect(usualEntryBytes)), file: file, sessionID: sessionID, options: options}
 	problems, err := file.Each(ctx, r.take)
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func read(ctx context.Context, input transcripts.Input, sessionID string, option
 func (r *reader) take(entry jsonl.Value) bool {
 	entryType := entry.Get("type").Word()
 	switch {
-	case isHeader(entry) && !entry.Get("id").Is(r.sessionID):
+	case string(entryType) == "session" && isHeader(entry) && !entry.Get("id").Is(r.sessionID):
 		// Reading on would file its messages under this session's project.
 		r.file.Reject("another session starts here and was not read; give each session as a file of its own")
 		return false
@@ -91,7 +91,7 @@ func timeOf(entry jsonl.Value) time.Time {
 
 func (r *reader) message(message jsonl.Value) {
 	content := message.Get("content")
-	if slices.Contains(recallTypes, string(message.Get("customType").Word())) {
+	if custom := message.Get("customType"); custom.Exists() && slices.Contains(recallTypes, string(custom.Word())) {
 		r.add(transcripts.Record{Kind: transcripts.Injected})
 		return
 	}

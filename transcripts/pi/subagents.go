@@ -23,13 +23,17 @@ var (
 // It reads on from the header only in a session that names a parent.
 func subagentOf(ref *transcripts.Ref, file *histfile.File) string {
 	path := filepath.ToSlash(ref.Path)
-	if folder := parentFolder.FindStringSubmatch(path); folder != nil {
-		return folder[1]
+	// The two quick tests spare nearly every path the patterns.
+	if strings.Contains(filepath.Dir(path), "Z_") {
+		if folder := parentFolder.FindStringSubmatch(path); folder != nil {
+			return folder[1]
+		}
 	}
+	inFolder := strings.Contains(path, "/subagent") && subagentFolder.MatchString(path)
 	switch {
-	case ref.ForkedFrom != "" && (subagentFolder.MatchString(path) || isMarked(ref, file)):
+	case ref.ForkedFrom != "" && (inFolder || isMarked(ref, file)):
 		return cmp.Or(idInName(ref.ForkedFrom), "unknown")
-	case subagentFolder.MatchString(path):
+	case inFolder:
 		return "unknown"
 	}
 	return ""

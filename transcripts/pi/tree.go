@@ -48,9 +48,9 @@ type tree struct {
 	at    time.Time
 }
 
-func newTree(entries int) tree {
+func newTree(room []transcripts.Record, entries int) tree {
 	return tree{
-		records: make([]transcripts.Record, 0, entries*4/3), entries: make(map[entryID]span, entries),
+		records: room, entries: make(map[entryID]span, entries),
 		current: transcripts.NoParent,
 	}
 }

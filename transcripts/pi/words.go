@@ -84,6 +84,9 @@ func templatesIn(folder string) (templates []template.Template) {
 // answers reads the result of a tool that asks the user. Pi has none built in; these
 // are the details that the question and questionnaire extensions in its package write.
 func answers(details jsonl.Value) (records []transcripts.Record) {
+	if !details.Get("answers").Exists() && !details.Get("wasCustom").Exists() {
+		return nil
+	}
 	given := slices.Collect(details.Get("answers").All())
 	for _, answer := range append(given, details) {
 		custom, question := answer.Get("wasCustom"), answer.Get("question").Str()

@@ -166,6 +166,12 @@ func eightBytes(s string, i int) uint64 {
 	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 | uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
 }
 
+// below sets the top bit of the first of eight bytes that is less than limit, which is ASCII,
+// and perhaps of some after it.
+func below(bytes uint64, limit byte) uint64 {
+	return (bytes - uint64(limit)*eachByte) &^ bytes & (0x80 * eachByte)
+}
+
 // between sets the top bit of each of eight bytes that is from low to high, which are ASCII.
 func between(bytes uint64, low, high byte) uint64 {
 	ascii := bytes & (0x7f * eachByte)

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"math/bits"
 	"strings"
 	"unicode/utf8"
 )
@@ -40,9 +41,12 @@ func clean(s string) string {
 }
 
 func skipPrintable(s string, i int) int {
-	for ; i+8 <= len(s); i += 8 {
-		if bytes := eightBytes(s, i); between(bytes, ' ', '~')|between(bytes, '\t', '\n') != 0x80*eachByte {
-			break
+	for ; i < len(s)-7; i += 8 {
+		// Each sum has the top bit of the bytes from some value up. What a byte beyond ASCII carries over spoils only later ones.
+		bytes := eightBytes(s, i)
+		fromSpace, tabOrNewline := bytes+(0x80-' ')*eachByte, (bytes+(0x80-'\t')*eachByte)&^(bytes+(0x7f-'\n')*eachByte)
+		if others := (bytes | (bytes + eachByte) | ^(fromSpace | tabOrNewline)) & (0x80 * eachByte); others != 0 {
+			return i + bits.TrailingZeros64(others)/8
 		}
 	}
 	return printable.skip(s, i)

@@ -3,7 +3,10 @@ package redact
 import (
 	"database/sql/driver"
 	"fmt"
+	"math/bits"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -64,13 +67,29 @@ func (t Text) Truncate(maxRunes int) Text {
 
 // OneLine trims t and turns each run of white space into one space.
 func (t Text) OneLine() Text {
-	for i := range len(t.s) {
-		// Most text is ASCII with single spaces between its words, and needs no copy.
-		if c := t.s[i]; c < ' ' || c >= utf8.RuneSelf || (c == ' ' && (i == 0 || i == len(t.s)-1 || t.s[i-1] == ' ')) {
-			return Text{strings.Join(strings.Fields(t.s), " ")}
+	// Most text is ASCII with single spaces between its words, and needs no copy.
+	s, i := t.s, 0
+	isPlain := !strings.HasPrefix(s, " ") && !strings.HasSuffix(s, " ") && !strings.Contains(s, "  ")
+	for ; isPlain && i+8 <= len(s); i += 8 {
+		isPlain = between(eightBytes(s, i), ' ', 0x7f) == 0x80*eachByte
+	}
+	for ; isPlain && i < len(s); i++ {
+		isPlain = s[i] >= ' ' && s[i] < utf8.RuneSelf
+	}
+	if isPlain {
+		return t
+	}
+	return Text{strings.Join(strings.Fields(s), " ")}
+}
+
+// ShortLine is OneLine and then Truncate, without reading further than that needs.
+func (t Text) ShortLine(maxRunes int) Text {
+	if start := t.Slice(0, 2*maxRunes); start.Len() < t.Len() {
+		if start = start.OneLine(); utf8.RuneCountInString(start.s) > maxRunes {
+			t = start
 		}
 	}
-	return t
+	return t.OneLine().Truncate(maxRunes)
 }
 
 // Value stores t in a database column.
@@ -96,39 +115,70 @@ func (t *Text) Scan(column any) error {
 type literal string
 
 // Builder joins Texts, times and constants into a Text. The zero value is
-// ready to use; it must not be copied after the first write.
-type Builder struct {
-	out     strings.Builder
-	scratch []byte
-}
+// ready to use.
+type Builder struct{ out []byte }
 
 // WriteText appends t.
-func (b *Builder) WriteText(t Text) { b.out.WriteString(t.s) }
+func (b *Builder) WriteText(t Text) { b.out = append(b.out, t.s...) }
 
 // WriteLiteral appends a string constant.
-func (b *Builder) WriteLiteral(s literal) { b.out.WriteString(string(s)) }
+func (b *Builder) WriteLiteral(s literal) { b.out = append(b.out, s...) }
 
-// WriteJSONString appends t as a quoted JSON string.
+// WriteJSONString appends t as a quoted JSON string. It gives the bytes that the library
+// does, but passes over plain text eight bytes at a time.
 func (b *Builder) WriteJSONString(t Text) {
-	// The only error is invalid UTF-8, which a Text does not hold.
-	b.scratch, _ = jsontext.AppendQuote(b.scratch[:0], t.s)
-	b.out.Write(b.scratch)
+	s, done := t.s, 0
+	b.out = append(b.out, '"')
+	for i := nextToEscape(s, 0); i < len(s); i = nextToEscape(s, done) {
+		b.out = append(append(b.out, s[done:i]...), escapes()[s[i]]...)
+		done = i + 1
+	}
+	b.out = append(append(b.out, s[done:]...), '"')
+}
+
+// escapes has JSON's spelling of each byte up to the backslash.
+var escapes = sync.OnceValue(func() *[0x60]string {
+	var table [0x60]string
+	for c := range table {
+		quoted, _ := jsontext.AppendQuote(nil, []byte{byte(c)})
+		table[c] = string(quoted[1 : len(quoted)-1])
+	}
+	return &table
+})
+
+// nextToEscape relies on a Text being valid UTF-8.
+func nextToEscape(s string, i int) int {
+	for ; i+8 <= len(s); i += 8 {
+		bytes := eightBytes(s, i)
+		if found := below(bytes, ' ') | below(bytes^'"'*eachByte, 1) | below(bytes^'\\'*eachByte, 1); found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	for i < len(s) && s[i] >= ' ' && s[i] != '"' && s[i] != '\\' {
+		i++
+	}
+	return i
 }
 
 // WriteTime appends t, unquoted, as RFC 3339 in UTC with milliseconds.
 func (b *Builder) WriteTime(t time.Time) {
 	// The standard library writes this layout several times faster than one with a fraction.
-	b.scratch = t.UTC().AppendFormat(b.scratch[:0], time.RFC3339)
+	b.out = t.UTC().AppendFormat(b.out, time.RFC3339)
 	ms := t.Nanosecond() / int(time.Millisecond)
-	b.out.Write(b.scratch[:len(b.scratch)-len("Z")])
-	b.out.Write([]byte{'.', byte('0' + ms/100), byte('0' + ms/10%10), byte('0' + ms%10), 'Z'})
+	b.out = append(b.out[:len(b.out)-len("Z")], '.', byte('0'+ms/100), byte('0'+ms/10%10), byte('0'+ms%10), 'Z')
 }
 
 // Len returns the number of bytes written.
-func (b *Builder) Len() int { return b.out.Len() }
+func (b *Builder) Len() int { return len(b.out) }
 
 // Grow makes room for n more bytes.
-func (b *Builder) Grow(n int) { b.out.Grow(n) }
+func (b *Builder) Grow(n int) { b.out = slices.Grow(b.out, n) }
 
 // Text returns what has been written so far.
-func (b *Builder) Text() Text { return Text{b.out.String()} }
+func (b *Builder) Text() Text { return Text{string(b.out)} }
+
+// Bytes is Text without a copy. It is valid until Reset.
+func (b *Builder) Bytes() []byte { return b.out }
+
+// Reset empties the Builder, and keeps its memory.
+func (b *Builder) Reset() { b.out = b.out[:0] }

@@ -105,6 +105,10 @@ func (x *Index) Cut(session *transcripts.Session, rules Rules) Result {
 	c.assignNewTurns()
 	for _, draft := range c.Drafts {
 		slices.Sort(draft.positions)
+		if n := len(draft.positions); n > 0 && draft.positions[n-1]-draft.positions[0] == n-1 { // an unbroken run needs no copy
+			draft.Turns = slices.Clip(c.rendered.turns[draft.positions[0]:][:n])
+			continue
+		}
 		draft.Turns = make([]turns.Turn, len(draft.positions))
 		for i, position := range draft.positions {
 			draft.Turns[i] = c.rendered.turns[position]
@@ -116,7 +120,7 @@ func (x *Index) Cut(session *transcripts.Session, rules Rules) Result {
 func (c *cutter) hold(draft *Draft, position int) {
 	c.holders[position] = draft
 	draft.positions = append(draft.positions, position)
-	draft.size += c.rendered.turns[position].JSON.Len() + 1
+	draft.size += c.rendered.turns[position].Len() + 1
 }
 
 // assignNewTurns walks the tree in the order it was written. The first child of
@@ -169,7 +173,7 @@ func (c *cutter) assign(entry *transcripts.Entry, position int, open *Draft) *Dr
 // extend adds a turn to open, or to a new draft if there is no room, and returns that draft.
 func (c *cutter) extend(open *Draft, position int) *Draft {
 	turn := &c.rendered.turns[position]
-	if open == nil || (turn.Prompt && open.size >= softLimit) || open.size+turn.JSON.Len()+1 > hardLimit {
+	if open == nil || (turn.Prompt && open.size >= softLimit) || open.size+turn.Len()+1 > hardLimit {
 		id := c.index.freeID(c.session.Identity(), turn.Time(), func(id string) bool {
 			return slices.ContainsFunc(c.Drafts, func(d *Draft) bool { return d.ID == id })
 		})
@@ -208,9 +212,9 @@ func (c *cutter) isOwned(entry *transcripts.Entry, position int) bool {
 // isStock reports whether a turn without its time, such as "yes", looks like one in any other session.
 func (c *cutter) isStock(entry *transcripts.Entry, position int) bool {
 	const longestStockPhrase = 200
-	size := c.rendered.turns[position].JSON.Len()
+	size := c.rendered.turns[position].Len()
 	if c.rendered.others != nil {
-		size = min(size, c.rendered.others[position].JSON.Len())
+		size = min(size, c.rendered.others[position].Len())
 	}
 	return size <= longestStockPhrase && !entry.Time.Before(c.session.Started)
 }
@@ -272,10 +276,9 @@ func (r *rendering) entryAt(session *transcripts.Session, position int) *transcr
 }
 
 func (x *Index) render(session *transcripts.Session, rules Rules) rendering {
-	const framing = 96
 	entries, identity := session.Entries, session.Identity()
 	r := rendering{
-		turns:   make([]turns.Turn, 0, len(entries)+len(entries)/8),
+		turns:   make([]turns.Turn, 0, len(entries)+len(entries)/16),
 		starts:  make([]int, len(entries)+1),
 		ignored: make([]bool, len(entries)),
 
@@ -283,11 +286,6 @@ func (x *Index) render(session *transcripts.Session, rules Rules) rendering {
 	}
 	writer, other := turns.Writer{OmitTime: rules.OmitTime}, turns.Writer{OmitTime: !rules.OmitTime}
 	needsOthers := (rules.OmitTime && x.owners.timed) || (!rules.OmitTime && x.owners.timeless)
-	room := 0
-	for i := range entries {
-		room += entries[i].Text.Len() + framing
-	}
-	writer.Grow(room + room/16)
 	for i := range entries {
 		entry := &entries[i]
 		switch verdict := max(x.verdictOn(entry.Key, entry.Edited, identity), r.forgotten[entry.Key]); {

@@ -3,6 +3,7 @@
 package turns
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -30,26 +31,38 @@ const maxPiece = 2850
 // mask is what the redactor leaves in a secret's place.
 const mask = "[REDACTED]"
 
-// Turn is one element of a document.
+// Turn is one element of a document. It does not keep its JSON, which [Join] writes
+// again for the turns that are sent.
 type Turn struct {
 	manifest.Turn
-	JSON redact.Text
+	content redact.Text
+	// millis is when it was said, if isTimed.
+	millis int64
+	// size and characters measure its JSON.
+	size, characters int32
+	role             uint8
+	isTimed          bool
 	// Message is set on the first piece of prose, and Prompt if the user said it.
 	Message, Prompt bool
 }
 
-// Writer renders entries. Its turns share one buffer.
+// Len returns the length of the turn's JSON.
+func (t *Turn) Len() int { return int(t.size) }
+
+// roles are those that a turn can have. The first stands for any other too.
+var roles = []string{"assistant", "action", "user", "tool", "delegator"}
+
+// Writer renders entries.
 type Writer struct {
 	// OmitTime leaves the time out of each turn.
 	OmitTime bool
 
-	out     redact.Builder
-	scratch []byte
+	out redact.Builder
 }
 
 // Append adds the turns of an entry to list.
 func (w *Writer) Append(list []Turn, entry *transcripts.Entry) []Turn {
-	rest := contentOf(entry)
+	rest := w.contentOf(entry)
 	for piece := uint32(0); !rest.IsEmpty(); piece++ {
 		end := pieceEnd(rest.String())
 		turn := w.turn(entry.Role(), entry.Time, rest.Slice(0, end))
@@ -62,54 +75,52 @@ func (w *Writer) Append(list []Turn, entry *transcripts.Entry) []Turn {
 	return list
 }
 
-// Grow makes room for about n bytes of turns.
-func (w *Writer) Grow(n int) { w.out.Grow(n) }
-
 func (w *Writer) turn(role string, at time.Time, content redact.Text) Turn {
-	encoded := w.write(role, at, content)
-	return Turn{Turn: w.claim(role, at, encoded.String()), JSON: encoded}
+	t := Turn{content: content, millis: at.UnixMilli(), role: uint8(max(slices.Index(roles, role), 0)), isTimed: !w.OmitTime && !at.IsZero()}
+	w.out.Reset()
+	t.write(&w.out)
+	encoded := w.out.Bytes()
+	t.Turn, t.size, t.characters = claim(role, at, encoded), int32(len(encoded)), int32(countCharacters(encoded))
+	return t
 }
 
-func (w *Writer) claim(role string, at time.Time, encoded string) manifest.Turn {
-	w.scratch = append(w.scratch[:0], encoded...)
-	sum := sha256.Sum256(w.scratch)
+func claim(role string, at time.Time, encoded []byte) manifest.Turn {
+	sum := sha256.Sum256(encoded)
 	return manifest.Turn{
 		Digest: binary.BigEndian.Uint64(sum[:]), Stamp: Stamp(role, at),
-		Masks: uint8(min(strings.Count(encoded, mask), math.MaxUint8)),
+		Masks: uint8(min(bytes.Count(encoded, []byte(mask)), math.MaxUint8)),
 	}
 }
 
-func (w *Writer) write(role string, at time.Time, content redact.Text) redact.Text {
-	start := w.out.Len()
-	switch role {
+func (t *Turn) write(out *redact.Builder) {
+	switch roles[t.role] {
 	case "user":
-		w.out.WriteLiteral(`{"role":"user"`)
+		out.WriteLiteral(`{"role":"user"`)
 	case "action":
-		w.out.WriteLiteral(`{"role":"action"`)
+		out.WriteLiteral(`{"role":"action"`)
 	case "tool":
-		w.out.WriteLiteral(`{"role":"tool"`)
+		out.WriteLiteral(`{"role":"tool"`)
 	case "delegator":
-		w.out.WriteLiteral(`{"role":"delegator"`)
+		out.WriteLiteral(`{"role":"delegator"`)
 	default:
-		w.out.WriteLiteral(`{"role":"assistant"`)
+		out.WriteLiteral(`{"role":"assistant"`)
 	}
-	if !w.OmitTime && !at.IsZero() {
-		w.out.WriteLiteral(`,"timestamp":"`)
-		w.out.WriteTime(at)
-		w.out.WriteLiteral(`"`)
+	if t.isTimed {
+		out.WriteLiteral(`,"timestamp":"`)
+		out.WriteTime(time.UnixMilli(t.millis))
+		out.WriteLiteral(`"`)
 	}
-	w.out.WriteLiteral(`,"content":`)
-	w.out.WriteJSONString(content)
-	w.out.WriteLiteral(`}`)
-	return w.out.Text().Slice(start, w.out.Len())
+	out.WriteLiteral(`,"content":`)
+	out.WriteJSONString(t.content)
+	out.WriteLiteral(`}`)
 }
 
-func contentOf(entry *transcripts.Entry) redact.Text {
+func (w *Writer) contentOf(entry *transcripts.Entry) redact.Text {
 	if entry.Tool.IsEmpty() || entry.Text.IsEmpty() || entry.Text == entry.Tool {
 		return entry.Text
 	}
-	var content redact.Builder
-	content.Grow(entry.Tool.Len() + entry.Text.Len() + len(" failed: "))
+	content := &w.out
+	content.Reset()
 	content.WriteText(entry.Tool)
 	if entry.Failed {
 		content.WriteLiteral(" failed")
@@ -125,24 +136,34 @@ func pieceEnd(text string) int {
 	if len(text) <= maxPiece/2 {
 		return len(text)
 	}
-	characters := 0
-	for at, r := range text {
-		characters++
-		if r == '"' || r == '\\' || r < ' ' {
-			characters++
-		}
-		if characters <= maxPiece {
-			continue
-		}
-		for _, gap := range []string{"\n\n", "\n", ". ", " "} {
-			if end := strings.LastIndex(text[:at], gap); end > at/2 {
-				return end + len(gap)
-			}
-		}
-		return at
+	characters, at := 0, 0
+	for ; at < len(text) && characters <= maxPiece; at++ {
+		characters += int(widths[text[at]])
 	}
-	return len(text)
+	if characters <= maxPiece {
+		return len(text)
+	}
+	at--
+	for _, gap := range []string{"\n\n", "\n", ". ", " "} {
+		if end := strings.LastIndex(text[:at], gap); end > at/2 {
+			return end + len(gap)
+		}
+	}
+	return at
 }
+
+// widths says how many characters of JSON text each byte of valid UTF-8 starts.
+var widths = func() (table [256]uint8) {
+	for c := range table {
+		switch {
+		case c == '"' || c == '\\' || c < ' ':
+			table[c] = 2
+		case utf8.RuneStart(byte(c)):
+			table[c] = 1
+		}
+	}
+	return table
+}()
 
 // Stamp identifies a turn by when and by whom it was said, whatever its text.
 // The first two letters tell our roles apart.
@@ -159,7 +180,7 @@ func (t Turn) Time() time.Time { return time.UnixMilli(int64(t.Stamp) >> 16).UTC
 func Size(list []Turn) int {
 	size := 1
 	for i := range list {
-		size += list[i].JSON.Len() + 1
+		size += list[i].Len() + 1
 	}
 	return size
 }
@@ -173,7 +194,7 @@ func Join(list []Turn) redact.Text {
 		if i > 0 {
 			document.WriteLiteral(",")
 		}
-		document.WriteText(list[i].JSON)
+		list[i].write(&document)
 	}
 	document.WriteLiteral("]")
 	return document.Text()
@@ -210,7 +231,7 @@ func Parse(content string, redactor *redact.Redactor, secrets *redact.Secrets) (
 	for i, parsed := range said {
 		turn := w.turn(parsed.Role, parsed.Timestamp, redactor.Knowing(secrets).Redact(parsed.Content))
 		turn.Message = parsed.Role != "action" && parsed.Role != "tool"
-		given, list = append(given, w.claim(parsed.Role, parsed.Timestamp, string(elements[i]))), append(list, turn)
+		given, list = append(given, claim(parsed.Role, parsed.Timestamp, elements[i])), append(list, turn)
 	}
 	return given, list, nil
 }
@@ -223,7 +244,7 @@ func Chunks(list []Turn, chunkSize, firstChanged int) (sizes []int, kept int) {
 	const spacing, brackets = 5, 2
 	whole, filled := 1, chunkSize
 	for i := range list {
-		size, characters := list[i].JSON.Len(), countCharacters(list[i].JSON.String())
+		size, characters := list[i].Len(), int(list[i].characters)
 		whole += characters + 1
 		switch characters += spacing; {
 		case characters > chunkSize:
@@ -254,14 +275,15 @@ func Chunks(list []Turn, chunkSize, firstChanged int) (sizes []int, kept int) {
 
 // countCharacters is [utf8.RuneCountInString] for valid text, eight bytes at a
 // time: every byte starts a character, unless its top bits are 10.
-func countCharacters(text string) int {
+func countCharacters(text []byte) int {
 	count := len(text)
 	for ; len(text) >= 8; text = text[8:] {
-		word := binary.LittleEndian.Uint64([]byte(text[:8]))
-		count -= bits.OnesCount64(word &^ (word << 1) & 0x8080808080808080)
+		if word := binary.LittleEndian.Uint64(text); word&0x8080808080808080 != 0 {
+			count -= bits.OnesCount64(word &^ (word << 1) & 0x8080808080808080)
+		}
 	}
-	for i := range len(text) {
-		if !utf8.RuneStart(text[i]) {
+	for _, c := range text {
+		if !utf8.RuneStart(c) {
 			count--
 		}
 	}

@@ -33,7 +33,7 @@ func TestTheFormatIsFixed(t *testing.T) {
 	if Join(list).String() != want || Size(list) != len(want) || err != nil {
 		t.Fatalf("got %s of size %d, %v", Join(list), Size(list), err)
 	}
-	if parsed[0].Digest != list[0].Digest || parsed[0].Stamp != list[0].Stamp || parsed[0].JSON != list[0].JSON {
+	if parsed[0].Digest != list[0].Digest || parsed[0].Stamp != list[0].Stamp || Join(parsed) != Join(list) {
 		t.Errorf("read back as %+v, want %+v", parsed[0], list[0])
 	}
 }

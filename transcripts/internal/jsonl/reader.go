@@ -171,7 +171,7 @@ func (r *Reader) scanRecord() (int, error) {
 	switch {
 	case err != nil:
 		return 0, err
-	case bytes.IndexByte(r.rest()[:n], 0) >= 0:
+	case r.sawNUL && bytes.IndexByte(r.rest()[:n], 0) >= 0:
 		// A hole left by a crash can join the start of one record to the end of another.
 		return 0, errHole
 	case r.damage.afterDamage && !r.fillsLine(n) && !r.isRecord(r.Record()):

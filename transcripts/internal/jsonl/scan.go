@@ -34,7 +34,12 @@ type node struct {
 	name, nameEnd uint32 // a member's name, without its quotes
 	start, end    uint32
 	next          uint32 // index of the first node that is not inside this one
+	tag           uint16 // of the name
+	first         byte   // of the value, which tells its kind
 }
+
+// tagOf tells most names apart in one comparison.
+func tagOf(first byte, length int) uint16 { return uint16(length)<<8 | uint16(first) }
 
 // A scanner checks the grammar of one JSON value and indexes it. Its methods
 // take the offset where something starts, and return the offset just past it or
@@ -48,6 +53,9 @@ type scanner struct {
 }
 
 const failed = -1
+
+// These are for tests on eight bytes at once.
+const ones, highs = 0x0101010101010101, 0x8080808080808080
 
 // scan reads the value that starts text, and returns its length. On an error,
 // it returns how far it got.
@@ -88,7 +96,9 @@ func (s *scanner) value(i, name, nameEnd, depth int) int {
 	if index == maxValues {
 		return s.fail(i, errTooWide)
 	}
-	s.nodes = append(s.nodes, node{name: uint32(name), nameEnd: uint32(nameEnd), start: uint32(i)})
+	s.nodes = append(s.nodes, node{})
+	n := &s.nodes[index]
+	n.name, n.nameEnd, n.tag, n.start, n.first = uint32(name), uint32(nameEnd), tagOf(s.at(name), nameEnd-name), uint32(i), first
 
 	var end int
 	switch first {
@@ -107,7 +117,7 @@ func (s *scanner) value(i, name, nameEnd, depth int) int {
 	default:
 		end = s.number(i)
 	}
-	n := &s.nodes[index]
+	n = &s.nodes[index]
 	n.end, n.next = uint32(end), uint32(len(s.nodes))
 	return end
 }
@@ -185,7 +195,6 @@ func (s *scanner) quoted(i int) int {
 // name is quoted for members' names. They are short, so testing eight bytes at
 // a time beats a call, and it also finds the rare name with an escape.
 func (s *scanner) name(start int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	text := s.text
 	for i := start + 1; i+8 <= len(text); i += 8 {
 		word := binary.LittleEndian.Uint64(text[i:])

@@ -2,6 +2,7 @@ package jsonl
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"iter"
@@ -45,7 +46,7 @@ func (v Value) first() byte {
 	if v.s == nil {
 		return 0
 	}
-	return v.s.text[v.s.nodes[v.index].start]
+	return v.s.nodes[v.index].first
 }
 
 // Exists reports whether the value is present, even as null.
@@ -89,15 +90,23 @@ func (v Value) Get(name string) Value {
 	if !v.IsObject() {
 		return Value{}
 	}
-	s := v.s
-	for i, end := v.index+1, s.nodes[v.index].next; i < end; i = s.nodes[i].next {
-		n := &s.nodes[i]
-		if s.escapedNames {
-			if unquote(s.text[n.name:n.nameEnd]) == name {
-				return Value{s, i}
-			}
-		} else if int(n.nameEnd-n.name) == len(name) && string(s.text[n.name:n.nameEnd]) == name {
-			return Value{s, i}
+	if v.s.escapedNames || name == "" {
+		return v.getEscaped(name)
+	}
+	nodes, tag := v.s.nodes, tagOf(name[0], len(name))
+	nodes = nodes[:nodes[v.index].next]
+	for i := uint(v.index) + 1; i < uint(len(nodes)); i = uint(nodes[i].next) {
+		if n := &nodes[i]; n.tag == tag && string(v.s.text[n.name:n.nameEnd]) == name {
+			return Value{v.s, uint32(i)}
+		}
+	}
+	return Value{}
+}
+
+func (v Value) getEscaped(name string) Value {
+	for member := range v.All() {
+		if n := &v.s.nodes[member.index]; unquote(v.s.text[n.name:n.nameEnd]) == name {
+			return member
 		}
 	}
 	return Value{}
@@ -160,7 +169,10 @@ func (v Value) Int() int64 {
 // Time reads an RFC 3339 string or a number of Unix milliseconds, in UTC.
 // Anything else, or a year that could not be written back, is the zero time.
 func (v Value) Time() time.Time {
-	var t time.Time
+	t, ok := usualTime(v.inside())
+	if ok {
+		return t
+	}
 	if v.IsString() {
 		if t.UnmarshalText(v.Word()) != nil {
 			t = looseTime(v.Str())
@@ -173,6 +185,27 @@ func (v Value) Time() time.Time {
 		return time.Time{}
 	}
 	return t.UTC()
+}
+
+// usualTime reads the one spelling that agents write, quicker than the library.
+// It leaves the days that not every month has to that.
+func usualTime(text []byte) (t time.Time, ok bool) {
+	const layout = "2000-00-00T00:00:00.000Z"
+	if len(text) != len(layout) {
+		return t, false
+	}
+	// Eight bytes at a time: a digit may differ from the layout by up to 9, and a sign not at all.
+	var wrong uint64
+	for i, digits := range [...]uint64{0x00_09_09_00_09_09_00_00, 0x09_09_00_09_09_00_09_09, 0x00_09_09_09_00_09_09_00} {
+		differs := binary.LittleEndian.Uint64(text[8*i:]) ^ binary.LittleEndian.Uint64([]byte(layout)[8*i:])
+		wrong |= (differs | (differs + (0x7f*ones - digits))) & highs
+	}
+	two := func(i int) int { return int(text[i]-'0')*10 + int(text[i+1]-'0') }
+	month, day, hour, minute, second := two(5), two(8), two(11), two(14), two(17)
+	if wrong != 0 || month < 1 || month > 12 || day < 1 || day > 28 || hour > 23 || minute > 59 || second > 59 {
+		return t, false
+	}
+	return time.Date(2000+two(2), time.Month(month), day, hour, minute, second, (two(20)*10+int(text[22]-'0'))*1e6, time.UTC), true
 }
 
 // looseTime reads the spellings that other tools turn RFC 3339 into. With no zone it is UTC.

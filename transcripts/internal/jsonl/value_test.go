@@ -1,6 +1,7 @@
 package jsonl
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -29,5 +30,24 @@ func TestValuesAreLenient(t *testing.T) {
 func TestParseNamesTheLine(t *testing.T) {
 	if _, err := Parse([]byte("{\n\"a\": 1,\n}")); err == nil || !strings.HasPrefix(err.Error(), "line 3:") {
 		t.Errorf("got %v, want an error on line 3", err)
+	}
+}
+
+func TestUsualTimeAgreesWithTheLibrary(t *testing.T) {
+	random, taken := rand.New(rand.NewPCG(1, 2)), 0
+	for range 50_000 {
+		text := time.UnixMilli(random.Int64N(5e12)).UTC().AppendFormat(nil, "2006-01-02T15:04:05.000Z")
+		for range random.IntN(3) {
+			text[random.IntN(len(text))] = []byte{byte(random.IntN(256)), '0' + byte(random.IntN(11))}[random.IntN(2)]
+		}
+		if got, ok := usualTime(text); ok {
+			var want time.Time
+			if taken++; want.UnmarshalText(text) != nil || !got.Equal(want) {
+				t.Fatalf("%q gave %v, want %v", text, got, want)
+			}
+		}
+	}
+	if taken < 10_000 {
+		t.Errorf("only %d times took the quick way", taken)
 	}
 }

@@ -36,6 +36,7 @@ type window struct {
 	offset   int64 // of buf[pos] in the stream
 	line     int   // of buf[pos], from 1
 	readSize int
+	sawNUL   bool  // somewhere in what was read
 	err      error // why src gives no more; io.EOF at its end
 }
 
@@ -86,6 +87,7 @@ func (w *window) fill() bool {
 		w.buf, w.pos = append(w.buf[:0], rest...), 0
 	}
 	n, err := io.ReadAtLeast(w.src, w.buf[len(w.buf):len(w.buf)+w.readSize], 1)
+	w.sawNUL = w.sawNUL || bytes.IndexByte(w.buf[len(w.buf):len(w.buf)+n], 0) >= 0
 	w.buf, w.err = w.buf[:len(w.buf)+n], err
 	w.readSize = min(w.readSize*growth, chunkSize)
 	return n > 0
