@@ -14,6 +14,7 @@ import (
 	"hmem-import/curate/agentsmd"
 	"hmem-import/inbox"
 	"hmem-import/inbox/markdown"
+	"hmem-import/internal/lazy"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
@@ -91,9 +92,9 @@ func (r *promoter) checkReplace(t *trackedEntry) error {
 }
 
 var (
-	codeSpans = regexp.MustCompile("`[^`]*`")
+	codeSpans = lazy.Regexp("`[^`]*`")
 	// clauseBreak is where a sentence may go on to a second rule.
-	clauseBreak = regexp.MustCompile(`(?i)[;；。！]\s*\pL|(?:,|\s[-–—]|\sand|\sbut)\s+(?:never|always|do not|don['’]t)\s\S+\s`)
+	clauseBreak = lazy.Regexp(`(?i)[;；。！]\s*\pL|(?:,|\s[-–—]|\sand|\sbut)\s+(?:never|always|do not|don['’]t)\s\S+\s`)
 )
 
 // saysOneThing reports whether a rule is a single sentence with a single clause.
@@ -114,7 +115,7 @@ func (r *promoter) partsReplaced(t *trackedEntry, old agentsmd.Rule) (sentences 
 }
 
 // A dot folder under "~" is in the same place for everybody, so it may be shared.
-var homePath = regexp.MustCompile(`(?:^|[^\w./~-]|file://)((?:/home/|/Users/|/root/|(?:[A-Za-z]:|/mnt/[a-z])[\\/]+Users[\\/]+|~/)[\pL\d_]` + pathTail + `)`)
+var homePath = lazy.Regexp(`(?:^|[^\w./~-]|file://)((?:/home/|/Users/|/root/|(?:[A-Za-z]:|/mnt/[a-z])[\\/]+Users[\\/]+|~/)[\pL\d_]` + pathTail + `)`)
 
 const pathTail = "[^\\s`'\"()<>,;]*"
 

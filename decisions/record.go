@@ -10,13 +10,14 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"hmem-import/internal/lazy"
 )
 
 // Format is the version of the records that this program writes and understands.
@@ -171,8 +172,8 @@ const (
 )
 
 var (
-	hashForm      = regexp.MustCompile(`^[0-9a-f]{16}$`)
-	candidateForm = regexp.MustCompile(`^c-[0-9a-z]{1,32}$`)
+	hashForm      = lazy.Regexp(`^[0-9a-f]{16}$`)
+	candidateForm = lazy.Regexp(`^c-[0-9a-z]{1,32}$`)
 )
 
 // decode returns nil for a line that is torn, of a later format, or no record.

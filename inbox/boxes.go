@@ -1,13 +1,13 @@
 package inbox
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"hmem-import/inbox/markdown"
+	"hmem-import/internal/lazy"
 )
 
 // foundBox is a box in the file. choice is empty if it is one of the user's own.
@@ -91,7 +91,7 @@ func parseBox(text string, startsItem bool) (foundBox, bool) {
 }
 
 // fileLabel matches a label such as "CLAUDE.md" or "api/AGENTS.md", but not "README.md updated".
-var fileLabel = regexp.MustCompile("(?i)^[*_`]*([^\\s`(]+\\.md)[*_`]*(\\s*(?:[^\\s\\pL].*)?)$")
+var fileLabel = lazy.Regexp("(?i)^[*_`]*([^\\s`(]+\\.md)[*_`]*(\\s*(?:[^\\s\\pL].*)?)$")
 
 func parseLabel(text string) (Choice, string) {
 	const emphasis = "*_`"
@@ -125,7 +125,7 @@ func (b foundBox) split(ours Fingerprints) (detail, note string) {
 	return detail, strings.TrimSpace(rest[len(detail):])
 }
 
-var boxWord = regexp.MustCompile("`[^`]+`|[^\\s`(),;]+|\\)")
+var boxWord = lazy.Regexp("`[^`]+`|[^\\s`(),;]+|\\)")
 
 // Named returns the files, banks or namespaces that the user has written on the
 // line of a box. offered is the box as we would write it now.

@@ -2,7 +2,6 @@ package inbox
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,11 +9,12 @@ import (
 	"unicode/utf8"
 
 	"hmem-import/inbox/markdown"
+	"hmem-import/internal/lazy"
 )
 
 var (
-	idComment    = regexp.MustCompile(`<!--[\s\x{a0}]*hmem[\s\x{a0}]+(c-[0-9a-z]+)[\s\x{a0}]*-->`)
-	batchComment = regexp.MustCompile(`<!--[\s\x{a0}]*hmem[\s\x{a0}]+batch[\s\x{a0}]+(\d{1,9})[\s\x{a0}]*-->`)
+	idComment    = lazy.Regexp(`<!--[\s\x{a0}]*hmem[\s\x{a0}]+(c-[0-9a-z]+)[\s\x{a0}]*-->`)
+	batchComment = lazy.Regexp(`<!--[\s\x{a0}]*hmem[\s\x{a0}]+batch[\s\x{a0}]+(\d{1,9})[\s\x{a0}]*-->`)
 )
 
 // Parse reads an inbox. It fails only if data is not text.
@@ -221,9 +221,9 @@ func (p *parser) addOther(chunk *Entry) {
 }
 
 var (
-	globalHeading = regexp.MustCompile(`(?i)^(global|global (rules|instructions|entries)|all projects|everywhere)$`)
-	pathStart     = regexp.MustCompile(`^(~$|~?[/\\]|[A-Za-z]:[/\\])`)
-	nameAndPath   = regexp.MustCompile(`^(.*?)\s*\((.+)\)$`)
+	globalHeading = lazy.Regexp(`(?i)^(global|global (rules|instructions|entries)|all projects|everywhere)$`)
+	pathStart     = lazy.Regexp(`^(~$|~?[/\\]|[A-Za-z]:[/\\])`)
+	nameAndPath   = lazy.Regexp(`^(.*?)\s*\((.+)\)$`)
 )
 
 func parsePlace(heading string) Place {
@@ -299,8 +299,8 @@ func (p *parser) refuseAmbiguous(entry *Entry, line int, format string, args ...
 }
 
 var (
-	tickBesideBox   = regexp.MustCompile(`(?i)^(?:x\s*\[\s*\]|\[\s*\]\s*x|\(\s*x\s*\)|x\s)`)
-	headingUnspaced = regexp.MustCompile(`^#{2,3}\pL`)
+	tickBesideBox   = lazy.Regexp(`(?i)^(?:x\s*\[\s*\]|\[\s*\]\s*x|\(\s*x\s*\)|x\s)`)
+	headingUnspaced = lazy.Regexp(`^#{2,3}\pL`)
 )
 
 // checkTypos reports the typos that Markdown would read without

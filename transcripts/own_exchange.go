@@ -1,8 +1,9 @@
 package transcripts
 
 import (
-	"regexp"
 	"strings"
+
+	"hmem-import/internal/lazy"
 )
 
 // What the /memory-review prompt tells an agent to write, so that the user's answers
@@ -18,8 +19,8 @@ const (
 const reviewCommand = "/memory-review"
 
 var (
-	candidateID    = regexp.MustCompile(`\bc-[0-9a-f]{6,}\b`)
-	promoteCommand = regexp.MustCompile(`hmem-import\S* .*\bpromote\b`)
+	candidateID    = lazy.Regexp(`\bc-[0-9a-f]{6,}\b`)
+	promoteCommand = lazy.Regexp(`hmem-import\S* .*\bpromote\b`)
 )
 
 // ownExchange follows a branch through an exchange that one of our prompts opened.

@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts/agent"
 )
 
-var fileInPlace = regexp.MustCompile(`(?i)^([^#]*?\.md)(?:#|$)`)
+var fileInPlace = lazy.Regexp(`(?i)^([^#]*?\.md)(?:#|$)`)
 
 // SplitPlace parts "api/AGENTS.md#Testing" into its file and section. Either may be left out.
 func SplitPlace(place string) (file, section string) {

@@ -4,11 +4,11 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"hmem-import/inbox/markdown"
 	"hmem-import/internal/git"
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
 )
@@ -26,16 +26,16 @@ const (
 
 var (
 	// Git writes a link so where core.symlinks is off, as is usual on Windows.
-	linkAsText = regexp.MustCompile(`^[\w./-]*[./][\w-]+\s*$`)
+	linkAsText = lazy.Regexp(`^[\w./-]*[./][\w-]+\s*$`)
 	// With aboutItself taken out, a subject that is left is something else.
-	aboutItself   = regexp.MustCompile(`(?i)\b(?:this(?: \w+)?|it\W?|the file|these instructions|contents?|below) (?:is|are|was|were|has been) `)
-	aboutOthers   = regexp.MustCompile(`(?i)\b(?:is|are|was|were|originally|initially) ` + generated + `.*|generated (?:files|code) \pL.*|.*\bnow (?:maintained|kept|edited) (?:by hand|manually).*`)
-	commentBanner = regexp.MustCompile(`(?i)generated (?:by|from|with|file)|auto-?generated|@generated|^\W*` + generated + `\s*[.,;:!-]|^<!--\s*source:\s*[\w./-]+\.md\s*-->|` +
+	aboutItself   = lazy.Regexp(`(?i)\b(?:this(?: \w+)?|it\W?|the file|these instructions|contents?|below) (?:is|are|was|were|has been) `)
+	aboutOthers   = lazy.Regexp(`(?i)\b(?:is|are|was|were|originally|initially) ` + generated + `.*|generated (?:files|code) \pL.*|.*\bnow (?:maintained|kept|edited) (?:by hand|manually).*`)
+	commentBanner = lazy.Regexp(`(?i)generated (?:by|from|with|file)|auto-?generated|@generated|^\W*` + generated + `\s*[.,;:!-]|^<!--\s*source:\s*[\w./-]+\.md\s*-->|` +
 		doNotEdit + ` (?:this file|here|directly|manually|by hand)|DO NOT EDIT\W*$`)
 	// Prose must also warn, since a file that was generated once is then kept by hand.
-	proseBanner = regexp.MustCompile(`(?i)^\PL*(?:\pL+\PL+)?(?:` + generated + `.*(?:` + doNotEdit + `|edit \S+ instead|be overwritten)|` +
+	proseBanner = lazy.Regexp(`(?i)^\PL*(?:\pL+\PL+)?(?:` + generated + `.*(?:` + doNotEdit + `|edit \S+ instead|be overwritten)|` +
 		doNotEdit + `(?: this file| directly| manually| by hand)*\s*[^\pL\s]+\s+` + generated + `(?: (?:by|from|with|file)\b|\W*$))`)
-	namedSource = regexp.MustCompile("(?i)\\b(?:source|from|edit)[:\\s`'\"]+([\\w./-]+\\.md)(?:[^\\w.]|\\.\\W|\\.?$)")
+	namedSource = lazy.Regexp("(?i)\\b(?:source|from|edit)[:\\s`'\"]+([\\w./-]+\\.md)(?:[^\\w.]|\\.\\W|\\.?$)")
 )
 
 // bannerBlocks is how far down a banner may stand: below front matter and a title.

@@ -1,13 +1,13 @@
 package agentsmd
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"hmem-import/inbox/markdown"
+	"hmem-import/internal/lazy"
 )
 
 // A slot is where a new rule can go, and how its neighbours are written.
@@ -21,10 +21,10 @@ type slot struct {
 }
 
 var (
-	itemStart  = regexp.MustCompile(`^\s*(?:[-*+]|\d+[.)])[\s\x{a0}]`)
-	itemNumber = regexp.MustCompile(`^([\s>]*)(\d{1,9})[.)]`)
+	itemStart  = lazy.Regexp(`^\s*(?:[-*+]|\d+[.)])[\s\x{a0}]`)
+	itemNumber = lazy.Regexp(`^([\s>]*)(\d{1,9})[.)]`)
 	// trailer is a line that parts sections, and is no text of either.
-	trailer = regexp.MustCompile(`^\s*(?:(?:[-*_] *){3,}|<!--.*-->)?\s*$`)
+	trailer = lazy.Regexp(`^\s*(?:(?:[-*_] *){3,}|<!--.*-->)?\s*$`)
 )
 
 // slots returns the ends of a section's lists, best first: bullets before numbers, which

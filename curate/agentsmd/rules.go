@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hmem-import/inbox/markdown"
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts/agent"
 )
 
@@ -137,12 +137,12 @@ func isSameBlock(a, b *markdown.Block) bool {
 }
 
 var (
-	sentenceEnd  = regexp.MustCompile(`[.!?。！？][*_)"'”]*$`)
-	abbreviation = regexp.MustCompile(`(?i)\b(e\.g|i\.e|vs|cf|approx)\.$`)
-	tableRuler   = regexp.MustCompile(`^[|:\s-]*\|[|:\s-]*$`)
-	importLines  = regexp.MustCompile(`^@\S+( @\S+)*$`)
-	taskBox      = regexp.MustCompile(`^\[[ xX]\]\s+`)
-	typedBullet  = regexp.MustCompile(`^[•◦▪‣–]\s+`)
+	sentenceEnd  = lazy.Regexp(`[.!?。！？][*_)"'”]*$`)
+	abbreviation = lazy.Regexp(`(?i)\b(e\.g|i\.e|vs|cf|approx)\.$`)
+	tableRuler   = lazy.Regexp(`^[|:\s-]*\|[|:\s-]*$`)
+	importLines  = lazy.Regexp(`^@\S+( @\S+)*$`)
+	taskBox      = lazy.Regexp(`^\[[ xX]\]\s+`)
+	typedBullet  = lazy.Regexp(`^[•◦▪‣–]\s+`)
 )
 
 func splitBlock(block markdown.Block) []Rule {

@@ -3,13 +3,13 @@ package agentsmd
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
 
 	"hmem-import/inbox/markdown"
+	"hmem-import/internal/lazy"
 )
 
 // section is a heading with what stands below it, up to the next heading or another tool's block.
@@ -96,10 +96,10 @@ func (ranges lineRanges) holds(line int) bool {
 }
 
 var (
-	htmlComment = regexp.MustCompile(`(?s)<!--(.*?)-->`)
-	endMarker   = regexp.MustCompile(`(?i)^\s*/|(?:^|\PL)end(?:\PL|$)`)
-	markerWords = regexp.MustCompile(`(?i)\b(?:begin|start|end|of)\b|\s`)
-	notLetters  = regexp.MustCompile(`\PL+`)
+	htmlComment = lazy.Regexp(`(?s)<!--(.*?)-->`)
+	endMarker   = lazy.Regexp(`(?i)^\s*/|(?:^|\PL)end(?:\PL|$)`)
+	markerWords = lazy.Regexp(`(?i)\b(?:begin|start|end|of)\b|\s`)
+	notLetters  = lazy.Regexp(`\PL+`)
 )
 
 // managedBlocks finds what other tools write again: the lines between two comments

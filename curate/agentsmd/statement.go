@@ -1,13 +1,13 @@
 package agentsmd
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"hmem-import/inbox/markdown"
+	"hmem-import/internal/lazy"
 )
 
 // Statement is what the rule says when taken out of its file: its text, joined
@@ -54,13 +54,13 @@ func (r Rule) under(text string) string {
 const doNot = `(?:(?:please|you must|you should|must) )?(?:never|don'?ts?|do not|not)(?: ever)?(?: do)?(?: any of)?(?: this| these| that| the following)?(?: things)?`
 
 var (
-	boldLabel     = regexp.MustCompile(`^\PL*\*\*[^*]*[^*.!]\*\*$`)
-	doNotLabel    = regexp.MustCompile(`(?i)^(?:` + doNot + `|(?:what|things) (?:not to|to never|to not|you must not|you should never) do)$`)
-	negativeLabel = regexp.MustCompile(doNotLabel.String() + `|^(?:\S+ ){0,2}(?:avoid|anti-?patterns?|mistakes|forbidden|prohibited|banned|disallowed|not allowed)$` +
+	boldLabel     = lazy.Regexp(`^\PL*\*\*[^*]*[^*.!]\*\*$`)
+	doNotLabel    = lazy.Regexp(`(?i)^(?:` + doNot + `|(?:what|things) (?:not to|to never|to not|you must not|you should never) do)$`)
+	negativeLabel = lazy.Regexp(doNotLabel.String() + `|^(?:\S+ ){0,2}(?:avoid|anti-?patterns?|mistakes|forbidden|prohibited|banned|disallowed|not allowed)$` +
 		`|^(?:forbidden|prohibited|banned|bad|wrong|incorrect|deprecated)(?: \S+)?$`)
-	negativeStart  = regexp.MustCompile(`(?i)^\PL*(?:never|don['’]?t|do not|no|avoid)\b`)
-	generalHeading = regexp.MustCompile(`(?i)^(?:(?:learned|other|more|rules|notes|git|commits|workflow|setup|tools|tooling|formatting|dependencies|commands|development|and|&)(?: |$))+$`)
-	neutralLabel   = regexp.MustCompile(`(?i)^(?:(?:always|do'?s?|please|remember|follow|you|must|should|here|are|some|these|this|the|following|our|my|` +
+	negativeStart  = lazy.Regexp(`(?i)^\PL*(?:never|don['’]?t|do not|no|avoid)\b`)
+	generalHeading = lazy.Regexp(`(?i)^(?:(?:learned|other|more|rules|notes|git|commits|workflow|setup|tools|tooling|formatting|dependencies|commands|development|and|&)(?: |$))+$`)
+	neutralLabel   = lazy.Regexp(`(?i)^(?:(?:always|do'?s?|please|remember|follow|you|must|should|here|are|some|these|this|the|following|our|my|` +
 		`important|critical|key|general|core|project|code|coding|style|best|practices|rules?|guidelines|conventions|principles|instructions|notes?)(?: |$))+$`)
 )
 

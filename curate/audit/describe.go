@@ -15,6 +15,7 @@ import (
 	"hmem-import/curate"
 	"hmem-import/inbox/markdown"
 	"hmem-import/internal/git"
+	"hmem-import/internal/lazy"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
@@ -138,7 +139,7 @@ func (v fileVersions) change(p *manifest.Promotion, file string) (text string, r
 	return text, removed
 }
 
-var notLetters = regexp.MustCompile(`[^\pL\pN]+`)
+var notLetters = lazy.Regexp(`[^\pL\pN]+`)
 
 // letters keeps what escaping and wrapping leave alone.
 func letters(text string) string { return notLetters.ReplaceAllString(text, "") }
@@ -210,7 +211,7 @@ func withoutAddresses(text string) string {
 }
 
 // reference matches the start of what a forge makes a mention or a link of: @name, #12, !12, GH-12 or an address.
-var reference = regexp.MustCompile(`(?i)@\b|[#!]\d|\bGH-\d|://|\bwww\\?\.`)
+var reference = lazy.Regexp(`(?i)@\b|[#!]\d|\bGH-\d|://|\bwww\\?\.`)
 
 // unlink puts a word joiner, which has no width, into each reference. Forges ignore
 // backslashes there, and in a commit message also code spans.

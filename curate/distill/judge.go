@@ -3,10 +3,10 @@ package distill
 import (
 	"cmp"
 	"math"
-	"regexp"
 	"slices"
 	"time"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/redact"
 )
@@ -81,7 +81,7 @@ func (c *candidate) setScope(global bool) {
 }
 
 // local matches wording that ties a rule to its repository: a path, a file, "here".
-var local = regexp.MustCompile(`(?i)\w/\w|\w/(\s|$)|\w\.[a-z]{1,5}\b|\bhere\b|\bthis (repo|project|codebase|app|service|package|team)`)
+var local = lazy.Regexp(`(?i)\w/\w|\w/(\s|$)|\w\.[a-z]{1,5}\b|\bhere\b|\bthis (repo|project|codebase|app|service|package|team)`)
 
 // mergeProjects makes one global draft of the same words in several projects,
 // unless some project says the opposite.

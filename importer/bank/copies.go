@@ -2,8 +2,9 @@ package bank
 
 import (
 	"iter"
-	"regexp"
 	"strings"
+
+	"hmem-import/internal/lazy"
 )
 
 // How the ids of pi-hindsight's documents begin.
@@ -27,7 +28,7 @@ func (c Copies) names() []string {
 
 // partSuffix ends the id of a partial copy: a time in milliseconds, or "c" and a
 // count. Neither has the length of the last group of a UUID.
-var partSuffix = regexp.MustCompile(`-(\d{13}|c\d{1,6})$`)
+var partSuffix = lazy.Regexp(`-(\d{13}|c\d{1,6})$`)
 
 // sessionIn returns the session that a plugin's document id names. pi-hindsight's
 // live ids name a file instead, and stay whole.

@@ -6,10 +6,10 @@ import (
 	"encoding/hex"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts/project"
 )
 
@@ -41,7 +41,7 @@ func gitProjectName(p project.Project) string {
 	return folderName(p.CommonDir)
 }
 
-var placeholder = regexp.MustCompile(`\{([A-Za-z_]+)\}`)
+var placeholder = lazy.Regexp(`\{([A-Za-z_]+)\}`)
 
 // fill replaces each {name} in template. missing supplies names without a value.
 func fill(template string, values map[string]string, missing func(placeholder string) string) string {

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts/opencode"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/textfile"
@@ -59,7 +59,7 @@ func loadOpenCode(at site, found trace) (plugin, error) {
 	return o, settings.err
 }
 
-var substitution = regexp.MustCompile(`\{(env|file):([^}"]+)\}`)
+var substitution = lazy.Regexp(`\{(env|file):([^}"]+)\}`)
 
 // substitute expands {env:NAME} and {file:PATH} in JSON text, as OpenCode does.
 func substitute(d *disk, dir, text string) string {

@@ -2,10 +2,10 @@ package bank
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
@@ -127,7 +127,7 @@ func (r *Router) excluded(session transcripts.Placed, preferences Preferences) (
 const minIDPart = 6
 
 // agentPrefix is what stands before the id in "pi:41bc9e02" or "pi 41bc9e02".
-var agentPrefix = regexp.MustCompile(`(?i)^\s*([a-z][a-z-]*[:/ ]+)+\b`)
+var agentPrefix = lazy.Regexp(`(?i)^\s*([a-z][a-z-]*[:/ ]+)+\b`)
 
 // excludedID takes an id, a part of one, or a text that holds one, such as the
 // name of a session's file or of its document.

@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/pi"
 	"hmem-import/transcripts/project"
@@ -187,7 +187,7 @@ func piDirs(p project.Project) []string { return distinct([]string{p.Dir, p.Chec
 
 func piKey(dir string) string { return slug(folderName(dir)) + "-" + digest(dir, 12) }
 
-var notAlphanumeric = regexp.MustCompile(`[^a-z0-9]+`)
+var notAlphanumeric = lazy.Regexp(`[^a-z0-9]+`)
 
 func slug(name string) string {
 	const maxLength = 48
@@ -198,9 +198,9 @@ func slug(name string) string {
 }
 
 var (
-	piRemotePrefix = regexp.MustCompile(`(?i)^(https?://([^/@]+@)?|ssh://git@|git://|git@)`)
-	piRemoteSuffix = regexp.MustCompile(`(?i)\.git$`)
-	remotePassword = regexp.MustCompile(`://[^/:]*:.*@`)
+	piRemotePrefix = lazy.Regexp(`(?i)^(https?://([^/@]+@)?|ssh://git@|git://|git@)`)
+	piRemoteSuffix = lazy.Regexp(`(?i)\.git$`)
+	remotePassword = lazy.Regexp(`://[^/:]*:.*@`)
 )
 
 func piProjectID(at site, settings *layers, root string) string {

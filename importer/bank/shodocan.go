@@ -6,6 +6,8 @@ import (
 	"os"
 	"regexp"
 	"strings"
+
+	"hmem-import/internal/lazy"
 )
 
 // shodocan is @shodocan/opencode-hindsight. It keeps notes, not transcripts.
@@ -70,7 +72,7 @@ func loadShodocan(at site, _ trace) (plugin, error) {
 	return s, settings.err
 }
 
-var wholeReference = regexp.MustCompile(`^\$(?:(\w+)|\{(\w+)\})$`)
+var wholeReference = lazy.Regexp(`^\$(?:(\w+)|\{(\w+)\})$`)
 
 // dereference expands a value that is nothing but $NAME or ${NAME}.
 func dereference(setting Setting) Setting {

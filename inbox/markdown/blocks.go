@@ -1,13 +1,14 @@
 package markdown
 
 import (
-	"regexp"
 	"sort"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
+
+	"hmem-import/internal/lazy"
 )
 
 // Kind is the type of a [Block].
@@ -73,7 +74,7 @@ func parse(lines []string, skipped int) *parsed {
 	return &parsed{blocks: w.blocks, front: skipped, lists: w.lists}
 }
 
-var markerAndNoBreakSpace = regexp.MustCompile(`^([ \t>]*(?:#{1,6}|[-*+]|\d{1,9}[.)]))\x{a0}`)
+var markerAndNoBreakSpace = lazy.Regexp(`^([ \t>]*(?:#{1,6}|[-*+]|\d{1,9}[.)]))\x{a0}`)
 
 // withPlainSpace lets a no-break space follow a "#" or a bullet: Option-space
 // types one, and it looks no different. The line keeps its length in bytes.
@@ -92,7 +93,7 @@ func (s *Source) FrontMatter() string {
 	return ""
 }
 
-var frontMatterKey = regexp.MustCompile(`^[\w"'-][^:=]*[:=]`)
+var frontMatterKey = lazy.Regexp(`^[\w"'-][^:=]*[:=]`)
 
 // frontMatter returns the number of lines of YAML or TOML at the top.
 func (s *Source) frontMatter() int {

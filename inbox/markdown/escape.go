@@ -1,13 +1,14 @@
 package markdown
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/yuin/goldmark/util"
+
+	"hmem-import/internal/lazy"
 )
 
 // Escape returns text as one line of Markdown that shows as that text,
@@ -44,7 +45,7 @@ func looksLikeOurs(text string) bool {
 	return slices.ContainsFunc(lookalikes, func(part string) bool { return strings.Contains(text, part) })
 }
 
-var entity = regexp.MustCompile(`^&#?\w{1,32};`)
+var entity = lazy.Regexp(`^&#?\w{1,32};`)
 
 func isSyntax(text string, i int) bool {
 	before, after := text[:i], text[i+1:]
@@ -81,7 +82,7 @@ func startsWithWord(text string) bool {
 	return unicode.IsLetter(r) || unicode.IsDigit(r)
 }
 
-var blockStart = regexp.MustCompile("^(?:\\d{1,9}[.)](?: |$)|[-+*](?: |$)|#{1,6}(?: |$)|[><|]|```|~~~|[-=_* ]+$|\\[[ xX]\\])")
+var blockStart = lazy.Regexp("^(?:\\d{1,9}[.)](?: |$)|[-+*](?: |$)|#{1,6}(?: |$)|[><|]|```|~~~|[-=_* ]+$|\\[[ xX]\\])")
 
 // EscapeStart keeps a line from opening a heading, list, quote, fence or
 // comment, and leaves the rest of it alone.
@@ -94,7 +95,7 @@ func EscapeStart(line string) string {
 }
 
 // mention matches an "@path" at the start of a text, without the punctuation that follows it.
-var mention = regexp.MustCompile(`^\\*@[^\s\x60。，、]*[^\s\x60。，、.,;:!?)\]}>"'”’*_~]`)
+var mention = lazy.Regexp(`^\\*@[^\s\x60。，、]*[^\s\x60。，、.,;:!?)\]}>"'”’*_~]`)
 
 // EscapeImports makes a code span of each "@path", which an agent would take as
 // an order to load that file. A backslash does not stop every agent. E-mail

@@ -7,11 +7,11 @@ package pimemories
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hmem-import/inbox/markdown"
+	"hmem-import/internal/lazy"
 )
 
 // Suggestion is one bullet of a model's answer, with those nested under it.
@@ -31,9 +31,9 @@ type Inbox struct {
 }
 
 var (
-	batchHeading = regexp.MustCompile(`^##\s+\d{4}-\d\d-\d\dT\S+\s`)
-	nothing      = regexp.MustCompile(`(?i)^[\s(_*]*(none|n/?a|nothing|no (durable|global|project|new) (memories|candidates))( \w+){0,2}[\s.)_*]*$`)
-	label        = regexp.MustCompile(`(?i)^[*_]*(global|project|why)\b[\w ]{0,20}:?[*_]*:?$`)
+	batchHeading = lazy.Regexp(`^##\s+\d{4}-\d\d-\d\dT\S+\s`)
+	nothing      = lazy.Regexp(`(?i)^[\s(_*]*(none|n/?a|nothing|no (durable|global|project|new) (memories|candidates))( \w+){0,2}[\s.)_*]*$`)
+	label        = lazy.Regexp(`(?i)^[*_]*(global|project|why)\b[\w ]{0,20}:?[*_]*:?$`)
 )
 
 // Parse reads an inbox. An empty file is one, since pi-memories empties it after a review.

@@ -9,15 +9,16 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/hashicorp/go-retryablehttp"
+
+	"hmem-import/internal/lazy"
 )
 
 const maxRedirects = 5
 
-var keyParameter = regexp.MustCompile(`(?i)(^|&)[^=&]*(key|token|secret|pass|auth|sig)[^=&]*=`)
+var keyParameter = lazy.Regexp(`(?i)(^|&)[^=&]*(key|token|secret|pass|auth|sig)[^=&]*=`)
 
 // CheckKey refuses to send a key over plain HTTP to another machine, unless the
 // user has allowed it. A password or key within the address counts too.

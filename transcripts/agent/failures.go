@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"math/bits"
 	"net/http"
-	"regexp"
 	"strconv"
 	"time"
 	"unicode/utf8"
+
+	"hmem-import/internal/lazy"
 )
 
 // The failures of [Model.Ask] that callers tell apart.
@@ -38,17 +39,17 @@ func (e *RateLimitError) Error() string {
 
 // Providers share no error codes, and agents pass on little but their words.
 var (
-	statusWords   = regexp.MustCompile(`(?:: |HTTP )([45]\d\d)[: )]`)
-	overflowWords = regexp.MustCompile(`(?i)context[ _](size|length|window|limit)|(prompt|input|request|payload|entity) (is )?too (long|large)|` +
+	statusWords   = lazy.Regexp(`(?:: |HTTP )([45]\d\d)[: )]`)
+	overflowWords = lazy.Regexp(`(?i)context[ _](size|length|window|limit)|(prompt|input|request|payload|entity) (is )?too (long|large)|` +
 		`too many (input )?tokens|(prompt|input) token count.* exceeds|maximum (prompt|model) length`)
-	neverFitsWords = regexp.MustCompile(`(?i)request too large`)
-	refusalWords   = regexp.MustCompile(`(?i)content[ _-]?(filter|policy|management)|was (flagged|filtered)|moderation|prohibited_content`)
-	billingWords   = regexp.MustCompile(`(?i)insufficient[ _](quota|credits|balance|funds)|credit balance`)
-	limitWords     = regexp.MustCompile(`(?i)rate[ _-]?limit|too many requests`)
-	waitWords      = regexp.MustCompile(`(?i)(?:again|retry) (?:in|after) ~?([\d.]+) ?(ms|h|m|s)`)
-	keyWords       = regexp.MustCompile(`(?i)api[ _]key (is )?(not valid|invalid|expired)|(no|invalid|incorrect|valid) api[ _]key|no authentication|no github oauth`)
-	modelWords     = regexp.MustCompile(`(?i)unknown provider|no (supported )?models? available|model.{0,80}(not found|unavailable|not available|not registered|is ambiguous)`)
-	cutOffWords    = regexp.MustCompile(`(?i)output token limit`)
+	neverFitsWords = lazy.Regexp(`(?i)request too large`)
+	refusalWords   = lazy.Regexp(`(?i)content[ _-]?(filter|policy|management)|was (flagged|filtered)|moderation|prohibited_content`)
+	billingWords   = lazy.Regexp(`(?i)insufficient[ _](quota|credits|balance|funds)|credit balance`)
+	limitWords     = lazy.Regexp(`(?i)rate[ _-]?limit|too many requests`)
+	waitWords      = lazy.Regexp(`(?i)(?:again|retry) (?:in|after) ~?([\d.]+) ?(ms|h|m|s)`)
+	keyWords       = lazy.Regexp(`(?i)api[ _]key (is )?(not valid|invalid|expired)|(no|invalid|incorrect|valid) api[ _]key|no authentication|no github oauth`)
+	modelWords     = lazy.Regexp(`(?i)unknown provider|no (supported )?models? available|model.{0,80}(not found|unavailable|not available|not registered|is ambiguous)`)
+	cutOffWords    = lazy.Regexp(`(?i)output token limit`)
 )
 
 // Classify marks a failure with the kind that callers act on. status is the

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/histfile"
 )
@@ -21,7 +21,7 @@ var sessionFolders = []string{"sessions", "archived_sessions"}
 const dateFolders = 3
 
 // rolloutName ends in the thread's id and, after a rewind, one for the rollout.
-var rolloutName = regexp.MustCompile(`^rollout-.*-([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?:_([0-9a-f-]{36}))?\.`)
+var rolloutName = lazy.Regexp(`^rollout-.*-([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?:_([0-9a-f-]{36}))?\.`)
 
 // locator returns the path of the rollout with an id, or "". A thread's first rollout has the thread's id.
 type locator func(id string) string

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/internal/jsonl"
 )
@@ -36,7 +36,7 @@ var unwantedFeatures = []string{
 }
 
 // connectionFeature matches those of the user's features that the provider may need.
-var connectionFeature = regexp.MustCompile(`auth|identity|proxy|websocket|compression`)
+var connectionFeature = lazy.Regexp(`auth|identity|proxy|websocket|compression`)
 
 // model runs `codex exec` in the user's own home, since a copy of the login would
 // go stale when Codex renews it.
@@ -174,6 +174,6 @@ func answerIn(events string, runErr error) (string, error) {
 }
 
 var (
-	statusInReason     = regexp.MustCompile(`status:? ([45]\d\d)\b`)
-	missingKeyOrCredit = regexp.MustCompile(`(?i)missing environment variable|usage limit|quota exceeded|sign in again`)
+	statusInReason     = lazy.Regexp(`status:? ([45]\d\d)\b`)
+	missingKeyOrCredit = lazy.Regexp(`(?i)missing environment variable|usage limit|quota exceeded|sign in again`)
 )

@@ -1,10 +1,10 @@
 package codex
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/jsonl"
 	"hmem-import/transcripts/internal/template"
@@ -19,16 +19,16 @@ var wrappers = []string{
 
 var (
 	// textless matches the types of the blocks that hold no words.
-	textless   = regexp.MustCompile(`image|audio|^skill$|^mention$`)
-	openingTag = regexp.MustCompile(`^\s*<([a-z][\w-]*)(?:\s[^<>]*)?>`)
+	textless   = lazy.Regexp(`image|audio|^skill$|^mention$`)
+	openingTag = lazy.Regexp(`^\s*<([a-z][\w-]*)(?:\s[^<>]*)?>`)
 	// cannedPrompt starts what a button, a command or a schedule sends in the user's name.
-	cannedPrompt = regexp.MustCompile(`^\s*(?:PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below|` +
+	cannedPrompt = lazy.Regexp(`^\s*(?:PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below|` +
 		`Generate a file named AGENTS\.md that serves as a contributor guide|Automation: .*\nAutomation ID: |` +
 		`#+ (?:Code review guidelines|Review Guidelines|Pull request fix|Pull request merge task|Auto resolve merge):?\n(?s:.*)## My request|` +
 		`The next image (?:shows|is) .*(?:Comment \d|browser page))`)
 	// Editors put their context first, under headings that end in a colon.
-	contextHeading = regexp.MustCompile(`^\s*#+ .*:\r?\n`)
-	requestHeading = regexp.MustCompile(`(?m)^## My request(?: for Codex)?:`)
+	contextHeading = lazy.Regexp(`^\s*#+ .*:\r?\n`)
+	requestHeading = lazy.Regexp(`(?m)^## My request(?: for Codex)?:`)
 )
 
 // isContext reports whether a message to the model is of a shape that Codex injects.

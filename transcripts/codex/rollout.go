@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/histfile"
 	"hmem-import/transcripts/internal/jsonl"
@@ -94,7 +94,7 @@ func readHeader(input transcripts.Input) (rollout, error) {
 	return r, errNotRollout
 }
 
-var contextDir = regexp.MustCompile(`^<environment_context>\s*(?:<cwd>|Current working directory: )([^<\n]+)`)
+var contextDir = lazy.Regexp(`^<environment_context>\s*(?:<cwd>|Current working directory: )([^<\n]+)`)
 
 // dirInContext returns the directory that a bare rollout's first messages tell the model.
 func dirInContext(file *histfile.File) string {
@@ -226,7 +226,7 @@ func dirsOf(ctx context.Context, own rollout) []string {
 	return dirs
 }
 
-var remotePath = regexp.MustCompile(`^(?:\w+://[^/]+/|[^/]+:)([^/?#][^?#]*?)(?:\.git)?/?$`)
+var remotePath = lazy.Regexp(`^(?:\w+://[^/]+/|[^/]+:)([^/?#][^?#]*?)(?:\.git)?/?$`)
 
 // repositoryName returns the "owner/name" in a remote's address.
 func repositoryName(remote string) string {

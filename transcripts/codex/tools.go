@@ -3,9 +3,9 @@ package codex
 import (
 	"bytes"
 	"cmp"
-	"regexp"
 	"strings"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/histfile"
 	"hmem-import/transcripts/internal/jsonl"
@@ -98,7 +98,7 @@ func (r *reader) toolResult(result jsonl.Value) {
 	}
 }
 
-var refusal = regexp.MustCompile(`^"(?:[\w ]{1,40} (?:failed|rejected)\b|failed to |unsupported )`)
+var refusal = lazy.Regexp(`^"(?:[\w ]{1,40} (?:failed|rejected)\b|failed to |unsupported )`)
 
 // hasFailed judges an output by its JSON text, to spare decoding most of a history.
 // Codex stores no flag, only what it told the model.

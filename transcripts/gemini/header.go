@@ -9,11 +9,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/histfile"
 	"hmem-import/transcripts/internal/jsonl"
@@ -23,9 +23,9 @@ var errNotSession = errors.New("not a Gemini CLI session")
 
 var (
 	// ownName captures the start of the session's id.
-	ownName = regexp.MustCompile(`^session-\d[\dT-]*-([\w-]{8})$`)
+	ownName = lazy.Regexp(`^session-\d[\dT-]*-([\w-]{8})$`)
 	// tornHeader finds the header of a JSON file that does not parse.
-	tornHeader = regexp.MustCompile(`^\s*\{\s*"sessionId":\s*"([\w-]+)",\s*"projectHash":\s*"(\w+)",\s*"startTime":\s*"([^"]+)"`)
+	tornHeader = lazy.Regexp(`^\s*\{\s*"sessionId":\s*"([\w-]+)",\s*"projectHash":\s*"(\w+)",\s*"startTime":\s*"([^"]+)"`)
 )
 
 // sessionFile is what the start of a file says.

@@ -11,13 +11,13 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/internal/safehttp"
 	"hmem-import/transcripts/agent"
 )
@@ -26,7 +26,7 @@ import (
 var loginFiles = []string{"oauth_creds.json", "google_accounts.json", "gemini-credentials.json"}
 
 // quotaWords are Google's for a rate limit. The events leave out its status.
-var quotaWords = regexp.MustCompile(`(?i)quota|resource.{0,12}exhausted`)
+var quotaWords = lazy.Regexp(`(?i)quota|resource.{0,12}exhausted`)
 
 // model has no flag to skip saving a session, firing hooks or loading GEMINI.md, so it
 // runs in a home folder of its own that is deleted afterwards.

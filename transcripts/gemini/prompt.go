@@ -1,11 +1,11 @@
 package gemini
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts"
 )
 
@@ -24,14 +24,14 @@ var ownOpenings = []string{
 
 var (
 	// attachment starts what is appended to a prompt: files, a hook's output, a nudge to delegate.
-	attachment = regexp.MustCompile(`\n--- Content from referenced [\w ]+ ---|\n<system_note>\nThe user has explicitly selected|(?s:<hook_context>.*</hook_context>\s*$)`)
+	attachment = lazy.Regexp(`\n--- Content from referenced [\w ]+ ---|\n<system_note>\nThe user has explicitly selected|(?s:<hook_context>.*</hook_context>\s*$)`)
 	// startContext is a hook's output in front of the prompt of a run without a terminal.
-	startContext = regexp.MustCompile(`(?s)^\s*<hook_context>.*?</hook_context>`)
+	startContext = lazy.Regexp(`(?s)^\s*<hook_context>.*?</hook_context>`)
 	// steering wraps what the user typed while the agent worked.
-	steering = regexp.MustCompile(`(?s)^User steering update:\s*<user_input>\s*(.*?)\s*</user_input>`)
+	steering = lazy.Regexp(`(?s)^User steering update:\s*<user_input>\s*(.*?)\s*</user_input>`)
 	// appendedCommand ends the expansion of a command whose template has no place for arguments.
-	appendedCommand = regexp.MustCompile(`\n\n(/[a-z][\w:-]* .+)$`)
-	summaryElement  = regexp.MustCompile(`(?s)<state_snapshot>.*</state_snapshot>`)
+	appendedCommand = lazy.Regexp(`\n\n(/[a-z][\w:-]* .+)$`)
+	summaryElement  = lazy.Regexp(`(?s)<state_snapshot>.*</state_snapshot>`)
 )
 
 // promptRecord says what a message in the user's role is.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts/agent"
 )
 
@@ -105,7 +105,7 @@ func (m *model) args(major int, to agent.Provider) []string {
 	return agent.WithOption(append(args, "--standalone"), "--model", model)
 }
 
-var versionNumber = regexp.MustCompile(`(\d+)\.\d+\.\d+`)
+var versionNumber = lazy.Regexp(`(\d+)\.\d+\.\d+`)
 
 func (m *model) majorVersion(ctx context.Context, dir string) (int, error) {
 	m.mu.Lock()

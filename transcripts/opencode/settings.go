@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/textfile"
@@ -82,7 +82,7 @@ func modelName(value any) string {
 	return expandEnv(name)
 }
 
-var envReference = regexp.MustCompile(`\{env:[^}]+\}`)
+var envReference = lazy.Regexp(`\{env:[^}]+\}`)
 
 func expandEnv(text string) string {
 	return envReference.ReplaceAllStringFunc(text, func(match string) string { return os.Getenv(match[len("{env:") : len(match)-1]) })

@@ -5,10 +5,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/internal/histfile"
@@ -55,17 +55,17 @@ func answersIn(state jsonl.Value) (records []transcripts.Record) {
 // Plugins write these into prompts without the synthetic flag.
 var (
 	// directive starts a text that a plugin wrote from beginning to end.
-	directive = regexp.MustCompile(`^(?:\[(?:SYSTEM (?:DIRECTIVE|REMINDER)|(?:ALL )?BACKGROUND TASK|RALPH LOOP|SUPERMEMORY\]|restore checkpointed session)|` +
+	directive = lazy.Regexp(`^(?:\[(?:SYSTEM (?:DIRECTIVE|REMINDER)|(?:ALL )?BACKGROUND TASK|RALPH LOOP|SUPERMEMORY\]|restore checkpointed session)|` +
 		`(?i:#+ Relevant Memories from Previous Sessions\s*\n))`)
 	// wrapper starts an element that a plugin puts before a prompt, or in its place.
-	wrapper = regexp.MustCompile(`^<([a-z]+-mode|(?:command|skill)-instruction|auto-slash-command|session-context|EXTREMELY[_-]IMPORTANT)>\n`)
-	request = regexp.MustCompile(`(?s)<user-(?:request|task)>(.*?)</user-(?:request|task)>|\n## User Request\n(.*)</auto-slash-command>`)
+	wrapper = lazy.Regexp(`^<([a-z]+-mode|(?:command|skill)-instruction|auto-slash-command|session-context|EXTREMELY[_-]IMPORTANT)>\n`)
+	request = lazy.Regexp(`(?s)<user-(?:request|task)>(.*?)</user-(?:request|task)>|\n## User Request\n(.*)</auto-slash-command>`)
 	// mode is a block that a keyword adds before or after a prompt, set off by a rule.
-	mode = regexp.MustCompile(`(?s)^\[[a-z]+-mode\]\n.*?(?:\n---\n|$)|\n---\n+(?:\[[a-z]+-mode\]|<[a-z]+-mode>)\n.*`)
+	mode = lazy.Regexp(`(?s)^\[[a-z]+-mode\]\n.*?(?:\n---\n|$)|\n---\n+(?:\[[a-z]+-mode\]|<[a-z]+-mode>)\n.*`)
 )
 
 // skillFooter follows a skill that was called as a command, and precedes the arguments.
-var skillFooter = regexp.MustCompile(`\n\nBase directory for this skill: .*\nRelative paths in this skill .*`)
+var skillFooter = lazy.Regexp(`\n\nBase directory for this skill: .*\nRelative paths in this skill .*`)
 
 // typedIn returns what the person wrote of one part of a prompt.
 func typedIn(text string, templates []template.Template) string {

@@ -3,20 +3,20 @@ package pi
 import (
 	"cmp"
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/histfile"
 )
 
 // Pi has no subagents of its own. Each extension that adds them marks their sessions in its own way.
 var (
-	subagentName   = regexp.MustCompile(`^\S+#[0-9a-f]{8}$|^subagent[-:]`)
-	subagentEntry  = regexp.MustCompile(`subagents?[.:_-]child|:subagent$`)
-	subagentFolder = regexp.MustCompile(`/(?:subagents|subagent-sessions(?:/[^/]+)?)/[^/]+$`)
+	subagentName   = lazy.Regexp(`^\S+#[0-9a-f]{8}$|^subagent[-:]`)
+	subagentEntry  = lazy.Regexp(`subagents?[.:_-]child|:subagent$`)
+	subagentFolder = lazy.Regexp(`/(?:subagents|subagent-sessions(?:/[^/]+)?)/[^/]+$`)
 	// parentFolder is named like the parent's file, and lies beside it.
-	parentFolder = regexp.MustCompile(`/\d{4}-\d\d-\d\dT[\d-]+Z_([^/]+)/`)
+	parentFolder = lazy.Regexp(`/\d{4}-\d\d-\d\dT[\d-]+Z_([^/]+)/`)
 )
 
 // subagentOf returns the id of the session that started this one as a subagent, or "".

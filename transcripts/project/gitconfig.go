@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"hmem-import/internal/lazy"
 )
 
 // gitConfig holds the settings of git's files in order, with keys such as
@@ -20,7 +21,7 @@ const (
 	maxIncludeDepth = 5
 )
 
-var sectionHeader = regexp.MustCompile(`^\[\s*([\w.-]+)\s*(?:"((?:[^"\\]|\\.)*)")?\s*\]`)
+var sectionHeader = lazy.Regexp(`^\[\s*([\w.-]+)\s*(?:"((?:[^"\\]|\\.)*)")?\s*\]`)
 
 func repositoryConfig(common string) gitConfig {
 	return readGitConfig(common, filepath.Join(common, "config"))

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"hmem-import/internal/lazy"
 )
 
 // minRepeated is the length of the shortest value that is looked for again.
@@ -75,9 +77,9 @@ var (
 		"client customer company name user account server host address phone email card project team " +
 		"json yaml toml html http https rest grpc uuid ascii todo readme changelog license makefile dockerfile agents claude package index main " +
 		"github linux docker python java javascript typescript md txt js ts go py yml")
-	year          = regexp.MustCompile(`^(19|20)\d\d$`)
-	groupedDigits = regexp.MustCompile(`\d+([ -]\d+)+|\d{12,}`)
-	fourDigits    = regexp.MustCompile(`\d{1,4}`)
+	year          = lazy.Regexp(`^(19|20)\d\d$`)
+	groupedDigits = lazy.Regexp(`\d+([ -]\d+)+|\d{12,}`)
+	fourDigits    = lazy.Regexp(`\d{1,4}`)
 	// privateWords finds ever smaller parts: an address, its host, a name within that.
 	privateWords = []*regexp.Regexp{
 		regexp.MustCompile(`\S+`), regexp.MustCompile(`[\pL\pM\pN._-]+(['’]t\b)?`), regexp.MustCompile(`\p{Lu}[\pL\pM\pN]+(['’]t\b)?`),

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts/internal/jsonl"
 )
 
@@ -26,11 +26,11 @@ const (
 
 var (
 	// sessionFolder leaves out tasks/, where an agent talks to its subagents.
-	sessionFolder = regexp.MustCompile(`^(?:\w\w/\w+/)?(?:\d+/)?$`)
+	sessionFolder = lazy.Regexp(`^(?:\w\w/\w+/)?(?:\d+/)?$`)
 	// transcriptFile matches the agent's own file, and the further chunks of a long one.
-	transcriptFile = regexp.MustCompile(`^(?:full\.jsonl|full\.log|raw_transcript)(?:\.\d{3})?$`)
+	transcriptFile = lazy.Regexp(`^(?:full\.jsonl|full\.log|raw_transcript)(?:\.\d{3})?$`)
 	// datedID is how early releases wrote the agent's id.
-	datedID = regexp.MustCompile(`^\d{4}-\d\d-\d\d-(.{16,})$`)
+	datedID = lazy.Regexp(`^\d{4}-\d\d-\d\d-(.{16,})$`)
 )
 
 // metadata is what Entire says of a session.

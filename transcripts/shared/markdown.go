@@ -2,10 +2,10 @@ package shared
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"time"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/internal/histfile"
@@ -23,13 +23,13 @@ const (
 )
 
 var (
-	sessionLine = regexp.MustCompile(`(?m)^<!-- (.{1,40}?) Session (\S+)(.*)-->`)
-	speakerLine = regexp.MustCompile(`(?m)^_\*\*(User|Agent|Assistant)( - sidechain)?( \(.*\))?\*\*_\s*?$`)
-	writtenTime = regexp.MustCompile(`(\d{4}-\d\d-\d\d)[ T_](\d\d)[:-](\d\d)(?:[:-](\d\d)(\.\d+)?)?(Z|[+-]\d\d:?\d\d\b)?`)
-	fenceLine   = regexp.MustCompile("^ {0,3}(`{3,}|~{3,})([^`]*)$")
-	toolName    = regexp.MustCompile(`data-tool-name="([^"]*)"`)
+	sessionLine = lazy.Regexp(`(?m)^<!-- (.{1,40}?) Session (\S+)(.*)-->`)
+	speakerLine = lazy.Regexp(`(?m)^_\*\*(User|Agent|Assistant)( - sidechain)?( \(.*\))?\*\*_\s*?$`)
+	writtenTime = lazy.Regexp(`(\d{4}-\d\d-\d\d)[ T_](\d\d)[:-](\d\d)(?:[:-](\d\d)(\.\d+)?)?(Z|[+-]\d\d:?\d\d\b)?`)
+	fenceLine   = lazy.Regexp("^ {0,3}(`{3,}|~{3,})([^`]*)$")
+	toolName    = lazy.Regexp(`data-tool-name="([^"]*)"`)
 	// aside is what an agent thought or a tool printed, and SpecStory's own notes.
-	aside = regexp.MustCompile(`(?s)<think>.*?</think>|<details>.*?</details>|<!-- message-id: .*?-->`)
+	aside = lazy.Regexp(`(?s)<think>.*?</think>|<details>.*?</details>|<!-- message-id: .*?-->`)
 )
 
 // markdownHeader is what the start of a file says.

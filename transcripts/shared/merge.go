@@ -1,10 +1,10 @@
 package shared
 
 import (
-	"regexp"
 	"strings"
 	"time"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts"
 )
 
@@ -117,7 +117,7 @@ func isDuring(t *transcripts.Transcript, at time.Time) bool {
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // redactedMark is what Entire and SpecStory put in a secret's place.
-var redactedMark = regexp.MustCompile(`\[REDACTED[^\]\s]*\]|REDACTED`)
+var redactedMark = lazy.Regexp(`\[REDACTED[^\]\s]*\]|REDACTED`)
 
 // alike reports whether two texts are the same but for what one of them has redacted.
 func alike(a, b string) bool { return a == b || isRedacted(a, b) || isRedacted(b, a) }

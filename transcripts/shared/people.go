@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"regexp"
 	"strings"
 	"unicode"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts"
 )
 
@@ -54,12 +54,12 @@ func (a *author) person() transcripts.Person {
 type people struct{ known map[string]*alias }
 
 var (
-	botName    = regexp.MustCompile(`\[bot\]|(?:^|[ _-])bot$|^(?:github[ -]actions?|dependabot|renovate|copilot|cursor agent|entire(?: cli| migration)?)$`)
-	botAddress = regexp.MustCompile(`\[bot\]|^(?:actions?@github\.com|noreply@(?:anthropic|openai)\.com)$`)
+	botName    = lazy.Regexp(`\[bot\]|(?:^|[ _-])bot$|^(?:github[ -]actions?|dependabot|renovate|copilot|cursor agent|entire(?: cli| migration)?)$`)
+	botAddress = lazy.Regexp(`\[bot\]|^(?:actions?@github\.com|noreply@(?:anthropic|openai)\.com)$`)
 	// Placeholders are shared by strangers.
-	placeholderName    = regexp.MustCompile(`^(?:|unknown|root|user|admin|ubuntu|vscode|yourname)$`)
-	placeholderAddress = regexp.MustCompile(`^[^@]*$|^(?:unknown|root|no-?reply|you|your\.?email)@`)
-	githubAddress      = regexp.MustCompile(`^(?:(\d+)\+)?([^@]+)@users\.noreply\.github\.com$`)
+	placeholderName    = lazy.Regexp(`^(?:|unknown|root|user|admin|ubuntu|vscode|yourname)$`)
+	placeholderAddress = lazy.Regexp(`^[^@]*$|^(?:unknown|root|no-?reply|you|your\.?email)@`)
+	githubAddress      = lazy.Regexp(`^(?:(\d+)\+)?([^@]+)@users\.noreply\.github\.com$`)
 )
 
 // add returns nil for a bot, and for an author of whom nothing is known.

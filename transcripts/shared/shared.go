@@ -10,12 +10,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
@@ -97,7 +97,7 @@ func (f *Finder) repository(ctx context.Context, p project.Project) *repository 
 }
 
 // plainID is what may name documents and be printed. Any other id is replaced by its digest.
-var plainID = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
+var plainID = lazy.Regexp(`^\w[\w.-]{0,127}$`)
 
 var builtInRules = sync.OnceValue(func() *redact.Redactor {
 	redactor, _ := redact.New(nil) // only a user's pattern can be wrong

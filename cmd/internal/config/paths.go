@@ -6,9 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"strings"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts/project"
 )
 
@@ -75,7 +75,7 @@ func (l layer) resolvePattern(written string) (string, error) {
 	return "", fmt.Errorf(`has %q, which does not say where it starts: begin with "/" or "~/", or with "**/" for a folder of that name anywhere`, written)
 }
 
-var variable = regexp.MustCompile(`\$[A-Za-z_]\w*|\$\{[A-Za-z_]\w*\}`)
+var variable = lazy.Regexp(`\$[A-Za-z_]\w*|\$\{[A-Za-z_]\w*\}`)
 
 // expand replaces "~" and variables. A project's file may use only HOME, since its
 // paths are shown and other variables hold keys.

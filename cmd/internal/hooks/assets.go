@@ -2,9 +2,9 @@ package hooks
 
 import (
 	_ "embed"
-	"regexp"
 	"strings"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/agent"
 )
@@ -26,7 +26,7 @@ const signature = "Written by hmem-import hook install"
 const findProgram = `"$(command -v hmem-import || printf %s "${HMEM_HOME:=${XDG_DATA_HOME:=$HOME/.local/share}/hmem-import}/hook/hmem-import")"`
 
 // importOfCall is replaced by the module itself, so that each plugin is a single file.
-var importOfCall = regexp.MustCompile(`(?m)^import .* from "\./call\.ts";\n`)
+var importOfCall = lazy.Regexp(`(?m)^import .* from "\./call\.ts";\n`)
 
 // ReviewPrompt returns the instructions of /memory-review.
 func ReviewPrompt() string {

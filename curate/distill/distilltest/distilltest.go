@@ -4,9 +4,10 @@ package distilltest
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"hmem-import/internal/lazy"
 )
 
 // Script says what the model makes of a history.
@@ -24,7 +25,7 @@ type Group struct {
 	Worth              int
 }
 
-var labelled = regexp.MustCompile(`\[([mnk]\d+)\] (.*)`)
+var labelled = lazy.Regexp(`\[([mnk]\d+)\] (.*)`)
 
 // IsConsolidation tells the two kinds of request apart.
 func IsConsolidation(request string) bool { return strings.Contains(request, "# Known\n") }

@@ -4,7 +4,6 @@
 package compare
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -12,6 +11,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 	"golang.org/x/text/width"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/manifest"
 )
 
@@ -49,16 +49,16 @@ func Key(text string) string {
 
 var (
 	// Its group is a word that shows "remember" to be no verb of the rule, and is kept.
-	leadIn = regexp.MustCompile(`^(?:` +
+	leadIn = lazy.Regexp(`^(?:` +
 		`(?:please|always|from now on|going forward|in (?:the )?future|as a rule)[,:]? |` +
 		`(?:no|nope|ok|okay|also|and|again|actually),+ |` +
 		`(?:important|note|rule|reminder|remember this|remember)(?:[,:!]| [-–—]) |` +
 		`(?:remember|keep in mind) (?:that|to) |do not forget to |(?:make|be) sure (?:to|you|that you) |` +
 		`you (?:must|should) |` +
 		`remember ((?:we|i|you|always|never|do not) ))`)
-	leadOut   = regexp.MustCompile(` (?:please|from now on|going forward)$`)
-	neverThat = regexp.MustCompile(`, never (\S+)$`)
-	comma     = regexp.MustCompile(`(\S), `)
+	leadOut   = lazy.Regexp(` (?:please|from now on|going forward)$`)
+	neverThat = lazy.Regexp(`, never (\S+)$`)
+	comma     = lazy.Regexp(`(\S), `)
 	negations = strings.NewReplacer(" never ever ", " do not ", " do not ever ", " do not ", " should never ", " should not ",
 		" must never ", " must not ", " never ", " do not ")
 )
@@ -78,13 +78,13 @@ func plainCharacters(text string) string {
 }
 
 var (
-	codeOrEscape = regexp.MustCompile("\\\\[!-/:-@\\[-`{-~]|``.+?``|`[^`]+`")
+	codeOrEscape = lazy.Regexp("\\\\[!-/:-@\\[-`{-~]|``.+?``|`[^`]+`")
 	// Punctuation in code is neither emphasis nor the end of a sentence, so it
 	// is kept as private-use characters until those are gone.
 	toCode   = strings.NewReplacer("*", "\ue000", "_", "\ue001", ".", "\ue002", "!", "\ue003", "?", "\ue004", ":", "\ue005", ";", "\ue006")
 	fromCode = strings.NewReplacer("\ue000", "*", "\ue001", "_", "\ue002", ".", "\ue003", "!", "\ue004", "?", "\ue005", ":", "\ue006", ";")
 	// Two underscores around one word are left, for __init__.
-	emphasis = regexp.MustCompile(`(^|[\s("])(?:\*{2,3}([^\s*/](?:.*?[^\s*/])?)\*{2,3}|\*([^\s*./_](?:[^*]*[^\s*./_]|[^*]*\pL\.)?)\*|` +
+	emphasis = lazy.Regexp(`(^|[\s("])(?:\*{2,3}([^\s*/](?:.*?[^\s*/])?)\*{2,3}|\*([^\s*./_](?:[^*]*[^\s*./_]|[^*]*\pL\.)?)\*|` +
 		`__([^\s_]+ [^_]*[^\s_]|(?i:always|never|not))__|_([^\s_](?:[^_]*[^\s_])?)_)($|[\s.,:;!?)"])`)
 )
 
@@ -224,7 +224,7 @@ func sidesOf(words []string, at int) []choice {
 	return choices
 }
 
-var number = regexp.MustCompile(`^v?\d[\d.,]*(?:%|[a-z]{1,2}|-space)?$`)
+var number = lazy.Regexp(`^v?\d[\d.,]*(?:%|[a-z]{1,2}|-space)?$`)
 
 // isAmount reports whether a word is a number of which there can be only one,
 // unlike those in "Retry on 429" and "Support Node 20".

@@ -10,11 +10,11 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 )
@@ -159,7 +159,7 @@ func (x *Index) buildOwners() {
 
 const safeInID = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789.-"
 
-var unsafeInID = regexp.MustCompile("[^" + safeInID + "]+")
+var unsafeInID = lazy.Regexp("[^" + safeInID + "]+")
 
 // idPrefixOf returns the start of the ids of a session's documents. Some servers
 // mistake ids that hold other characters, so those are replaced, and a hash

@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/textfile"
 )
@@ -23,8 +23,8 @@ const (
 
 var (
 	// placeholder is a place for arguments, perhaps with a default, or for a shell command's output.
-	placeholder = regexp.MustCompile(`\$\{(?:\d+|ARGUMENTS|@)(?::-([^}]*)|[:\d]*)\}|\$(?:ARGUMENTS|@|\d+)|` + "!`[^`]+`")
-	frontMatter = regexp.MustCompile(`(?s)^---\n(?:.*?\n)??---(?:\n|$)`)
+	placeholder = lazy.Regexp(`\$\{(?:\d+|ARGUMENTS|@)(?::-([^}]*)|[:\d]*)\}|\$(?:ARGUMENTS|@|\d+)|` + "!`[^`]+`")
+	frontMatter = lazy.Regexp(`(?s)^---\n(?:.*?\n)??---(?:\n|$)`)
 )
 
 // A Template is a command's text, cut at its placeholders.

@@ -3,7 +3,6 @@ package prompt
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -11,6 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"hmem-import/internal/lazy"
 )
 
 // ErrMalformed means that an answer says neither what was found nor that nothing
@@ -18,11 +19,11 @@ import (
 var ErrMalformed = errors.New("the answer is not the JSON that was asked for")
 
 var (
-	reasoning = regexp.MustCompile(`(?s)^.*</think(ing)?>`)
-	fence     = regexp.MustCompile("^```[a-zA-Z]*\\s*|\\s*```$")
-	bullet    = regexp.MustCompile(`^[-*] +`)
+	reasoning = lazy.Regexp(`(?s)^.*</think(ing)?>`)
+	fence     = lazy.Regexp("^```[a-zA-Z]*\\s*|\\s*```$")
+	bullet    = lazy.Regexp(`^[-*] +`)
 	// nothing is what pi-memories' prompt asks for, and the like.
-	nothing = regexp.MustCompile(`(?i)^(no durable memories|nothing durable)( (were |was )?found)?\.?$`)
+	nothing = lazy.Regexp(`(?i)^(no durable memories|nothing durable)( (were |was )?found)?\.?$`)
 )
 
 // memoriesIn finds the list that an answer holds. Models wrap

@@ -8,10 +8,10 @@ package prompt
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/redact"
@@ -54,7 +54,7 @@ type Message struct {
 // Trivial reports whether the message is too short to hold a rule.
 func (m *Message) Trivial() bool { return len(strings.TrimSpace(m.Text.String())) < leastMessage }
 
-var codeBlock = regexp.MustCompile("(?s)```.{200,}?```")
+var codeBlock = lazy.Regexp("(?s)```.{200,}?```")
 
 // render writes the message as it appears after its label. Each is one line, so
 // that no message can pose as another.
