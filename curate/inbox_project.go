@@ -14,6 +14,7 @@ import (
 // projectInfo is what a transaction has found out about one project.
 type projectInfo struct {
 	agents   agent.List
+	projects *project.Resolver
 	project  project.Project
 	settings PromoteSettings
 	// err says why settings are the defaults. It stops promotion, not listing.
@@ -38,12 +39,12 @@ func (tx *inboxTx) projectAt(root string) *projectInfo {
 	if proj := tx.projects[root]; proj != nil {
 		return proj
 	}
-	proj := &projectInfo{agents: tx.Agents, top: root, dir: root, verdicts: tx.verdicts, targets: map[inbox.Choice][]agentsmd.Target{}, offers: map[offer]string{}}
+	proj := &projectInfo{agents: tx.Agents, projects: tx.Projects, top: root, dir: root, verdicts: tx.verdicts, targets: map[inbox.Choice][]agentsmd.Target{}, offers: map[offer]string{}}
 	proj.chosen = map[string][]agentsmd.Target{}
 	if root == tx.Here.Root {
 		proj.project = tx.Here
 		if tx.Here.Checkout != "" {
-			// In a linked worktree, agents load that worktree's files.
+			// In a linked worktree or a second clone, agents load the files that are there.
 			proj.top, proj.dir = project.RealPath(tx.Here.Checkout), project.RealPath(tx.Here.Dir)
 		}
 	} else if root != "" {
@@ -72,9 +73,15 @@ func (proj *projectInfo) files(choice inbox.Choice) []agentsmd.Target {
 	return targets
 }
 
-// inCheckout moves a path in the main checkout into the worktree in use.
+// inCheckout moves a path in the main checkout, or in another clone, into the checkout in use.
 func (proj *projectInfo) inCheckout(path string) string {
-	if rel, err := filepath.Rel(proj.project.Root, path); err == nil && filepath.IsLocal(rel) && !project.Within(path, proj.top) {
+	from := proj.project.Root
+	if there := proj.projects.Resolve(filepath.Dir(path)); there.Root == from && there.Checkout != "" && there.Clone().Root != proj.project.Clone().Root {
+		from = there.Checkout
+	} else if there.Root == from {
+		from = there.Clone().Root
+	}
+	if rel, err := filepath.Rel(from, path); err == nil && filepath.IsLocal(rel) && !project.Within(path, proj.top) {
 		return filepath.Join(proj.top, rel)
 	}
 	return path

@@ -61,6 +61,7 @@ func (b *Inbox) open(ctx context.Context, appendOnly bool) (*inboxTx, error) {
 		return nil, err
 	}
 	if !appendOnly {
+		tx.followMoves()
 		tx.followEditedRules()
 	}
 	if len(tx.replayed) > 0 {

@@ -99,6 +99,8 @@ func (r *promoter) undo(ctx context.Context, target undoTarget) PlannedEntry {
 	if rows := r.undoable(t.ID, from); len(rows) == 0 && target.isTurnedDown() {
 		r.restore(t)
 		entry.Status = StatusRestored
+	} else if err := r.bringHere(rows, &entry); err != nil {
+		entry.fail(err)
 	} else {
 		r.undoRows(ctx, t, rows, &entry)
 		if entry.Status != StatusFailed {

@@ -123,7 +123,7 @@ func (s *remoteState) originOf(id string, own project.Project) origin {
 	switch remote := s.repositoryOf(id); {
 	case remote == "" || own.Guessed():
 		return unknownRepository
-	case strings.EqualFold(remote, own.Remote):
+	case strings.EqualFold(remote, own.Remote) || own.HasHad(project.ID(strings.ToLower(remote))):
 		return thisRepository
 	case own.Is(project.ID(remote)) || own.HasRemote(remote):
 		return relatedRepository

@@ -82,8 +82,12 @@ func (p *planner) run(ctx context.Context, steps ...func(context.Context) error)
 	return p.plan, nil
 }
 
-func (p *planner) route(context.Context) error {
+func (p *planner) route(ctx context.Context) error {
 	targets := map[Address]*target{}
+	earlier, err := p.earlierBanks(ctx)
+	if err != nil {
+		return err
+	}
 	for n := range p.Sessions {
 		placed := &p.Sessions[n]
 		route, err := p.Route(*placed)
@@ -92,6 +96,7 @@ func (p *planner) route(context.Context) error {
 			p.plan.skip(placed.Identity(), err.Error())
 			continue
 		}
+		route = earlier.keep(placed, route)
 		address := Address{Server: route.Server, Bank: route.Bank}
 		if targets[address] == nil {
 			targets[address] = &target{Target: manifest.Target{Server: route.Server, Bank: route.Bank}, route: route, origin: placed.Identity()}

@@ -273,8 +273,8 @@ func sessionEnvelope(placed *transcripts.Placed, route bank.Route, redactor *red
 	envelope := envelopeFor(route, said)
 	envelope.Context = redactor.Redact(fmt.Sprintf("A developer's session with the coding agent %s in the project %s", placed.Agent, own.Name)).String()
 	envelope.Metadata[sessionField] = redactor.RedactID(placed.ID).String()
-	if own.Remote != "" {
-		envelope.Metadata[repositoryField] = redactor.RedactID(own.Remote).String()
+	if id := own.ID(); id.IsPortable() {
+		envelope.Metadata[repositoryField] = redactor.RedactID(string(id)).String()
 	}
 	return envelope
 }

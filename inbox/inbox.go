@@ -143,6 +143,8 @@ type File struct {
 type section struct {
 	place Place
 	end   int
+	// heading has no lines in a section that is being added.
+	heading markdown.Block
 }
 
 // CheckUnicode fails for a file in a legacy encoding, whose headings would be misread.

@@ -211,7 +211,7 @@ func (p *parser) addOther(chunk *Entry) {
 	p.open = nil
 	if chunk.heading.Level == 1 {
 		p.place = parsePlace(headingText(chunk.heading))
-		p.sections, p.top = append(p.sections, section{place: p.place}), min(p.top, chunk.heading.From)
+		p.sections, p.top = append(p.sections, section{place: p.place, heading: chunk.heading}), min(p.top, chunk.heading.From)
 	}
 	for _, box := range chunk.boxes {
 		if box.ticked && box.choice != "" {

@@ -26,8 +26,27 @@ func (f *File) AddPlace(place Place) {
 	if f.endOf(place) < 0 {
 		// Past the last line, each new place has a position of its own.
 		end := len(f.edited) + 1 + len(f.sections)
-		f.sections = append(f.sections, section{place, end})
+		f.sections = append(f.sections, section{place: place, end: end})
 		f.added = append(f.added, addition{end, place, place.render()})
+	}
+}
+
+// Places returns the first-level headings.
+func (f *File) Places() []Place {
+	places := make([]Place, len(f.sections))
+	for i, s := range f.sections {
+		places[i] = s.place
+	}
+	return places
+}
+
+// RenamePlace rewrites every first-level heading of one place as that of another.
+func (f *File) RenamePlace(from, to Place) {
+	for i := range f.sections {
+		if s := &f.sections[i]; s.place == from && s.heading.To > s.heading.From {
+			f.clear(s.heading.From, s.heading.To)
+			s.place, f.edited[s.heading.To-1] = to, f.native(to.render())
+		}
 	}
 }
 

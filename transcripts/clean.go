@@ -151,7 +151,7 @@ func (c *cleaner) saidElsewhere(record *Record) bool {
 	if c.Projects == nil || dir == "" || dir == c.placed.Dir {
 		return false
 	}
-	return c.Projects.ResolveFrom(c.placed.StartDir, dir).Root != c.placed.Project.Root
+	return c.Projects.ResolveFrom(c.placed.start(), dir).Root != c.placed.Project.Root
 }
 
 func shorten(entry *Entry, text redact.Text) redact.Text {

@@ -153,6 +153,21 @@ type Placed struct {
 // Identity returns what tells this session from all others.
 func (p *Placed) Identity() Identity { return Identity{Agent: p.Agent, ID: p.ID, Dir: p.Dir} }
 
+// Whereabouts returns what decides a session's project.
+func (r *Ref) Whereabouts() project.Session {
+	if r.Shared {
+		return project.Session{Dir: r.Dir} // it belongs to the repository that is there now
+	}
+	return project.Session{Dir: r.Dir, Started: r.Started, Repository: r.Repository, ID: r.RepositoryID}
+}
+
+// start is the whereabouts of the whole session, of which p may be a later share.
+func (p *Placed) start() project.Session {
+	s := p.Whereabouts()
+	s.Dir = p.StartDir
+	return s
+}
+
 // Paths lists every file that holds the session.
 func (p *Placed) Paths() []string {
 	paths := []string{p.Path}
@@ -168,12 +183,12 @@ func Place(refs []Ref, projects *project.Resolver) []Placed {
 	sorted := oldestFirst(refs)
 	// A deleted worktree is recognised only once its repository has been seen.
 	for _, ref := range sorted {
-		projects.Learn(ref.Dir, ref.Repository)
+		projects.Learn(ref.Whereabouts())
 		projects.Resolve(ref.Dir)
 	}
 	sessions := joinCopies(sorted)
 	for i := 0; i < len(sessions); {
-		sessions[i].Project = projects.Resolve(sessions[i].Dir)
+		sessions[i].Project = projects.ResolveIn(sessions[i].start(), sessions[i].Dir)
 		others := sessions[i].sharesElsewhere(projects)
 		sessions = slices.Insert(sessions, i+1, others...)
 		i += 1 + len(others)
@@ -201,8 +216,8 @@ func (p *Placed) sharesElsewhere(projects *project.Resolver) []Placed {
 	var shares []Placed
 	for _, dir := range p.MovedTo {
 		share := *p
-		share.Dir, share.Project = dir, projects.Resolve(dir)
-		if share.Visited = nil; projects.ResolveFrom(p.StartDir, dir).Root != share.Project.Root {
+		share.Dir, share.Project = dir, projects.ResolveIn(p.start(), dir)
+		if share.Visited = nil; projects.ResolveFrom(p.start(), dir).Root != share.Project.Root {
 			p.Visited = append(p.Visited, share.Project)
 			continue
 		}

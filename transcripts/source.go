@@ -15,6 +15,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"hmem-import/transcripts/project"
 )
 
 // Agent names a coding agent.
@@ -108,6 +110,8 @@ type Ref struct {
 	// Repository is what the agent recorded of Dir's repository: its main
 	// checkout, or its remote's "owner/name". It places a removed worktree.
 	Repository string
+	// RepositoryID is its remote or first commit, if the agent recorded that.
+	RepositoryID project.ID
 	// MovedTo lists the other directories in which it ran.
 	MovedTo []string
 	// Path is the absolute path of the file or database that holds it.

@@ -183,7 +183,7 @@ func checkOptIn(settings *layers, dirs []string, mapped bool) string {
 			return ""
 		}
 	}
-	return fmt.Sprintf("not opted in: %s has optInOnly (%s), and optInPaths lacks this directory", codingAgentsName, from.source)
+	return fmt.Sprintf(notOptedInReason+"%s has optInOnly (%s), and optInPaths lacks this directory", codingAgentsName, from.source)
 }
 
 // switchOf returns why the settings allow no sessions, or "".

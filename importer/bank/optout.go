@@ -53,12 +53,16 @@ func (r *Router) CheckOptOut(session transcripts.Placed) (string, error) {
 }
 
 func (r *Router) optOut(session transcripts.Placed) (string, error) {
+	session.Project = session.Project.Clone()
 	preferences, err := r.preferencesOf(session.Project)
 	if err != nil {
 		return "", err
 	}
 	if reason, err := r.excluded(session, preferences); reason != "" || err != nil {
 		return reason, err
+	}
+	if reason := r.formerOptOut(session, preferences); reason != "" {
+		return reason, nil
 	}
 	// The id names the session's documents, tags and evidence, so redacting it would not do.
 	if builtInRules.RedactID(session.ID).String() != session.ID {

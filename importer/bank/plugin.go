@@ -115,6 +115,7 @@ type installation struct {
 }
 
 func (r *Router) setupOf(agent transcripts.Agent, p project.Project) *setup {
+	p = p.Clone() // to a plugin, each clone is a repository of its own
 	key := setupKey{agent, p.Dir}
 	if known, ok := r.setups[key]; ok {
 		return known

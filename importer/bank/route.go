@@ -36,6 +36,8 @@ type Route struct {
 	// NamedAfterProject says that Bank comes from a folder's name alone, so that
 	// an unrelated repository of that name would share it.
 	NamedAfterProject bool
+	// ByFolder says that the bank depends on where the checkout is, or on its name.
+	ByFolder bool `json:"-"`
 
 	Tags []string
 	// Scopes is the value of observation_scopes: nil, "shared" or [][]string.

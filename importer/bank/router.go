@@ -31,6 +31,10 @@ type Options struct {
 	AllowPlainHTTP bool
 	// Preferences returns the settings that may differ by project. It may be nil.
 	Preferences func(project.Project) (Preferences, error)
+	// FormerPlaces returns where a directory was before its checkout moved, and HasUsed
+	// whether a project has sent anything to a bank. Both may be nil.
+	FormerPlaces func(project.Project) []project.Project
+	HasUsed      func(p project.Project, bank string) bool
 }
 
 // Preferences are the user's settings for one project.
@@ -147,7 +151,7 @@ func (r *Router) route(served *setup, what subject) (Route, error) {
 		return Route{}, err
 	}
 	route := d.Route
-	route.Copies = what.copies
+	route.Copies, route.ByFolder = what.copies, d.NamedAfterProject || d.perProject && r.options.Bank.Value == ""
 	if d.finish != nil {
 		d.finish(&route)
 	}
@@ -179,7 +183,7 @@ func (r *Router) draftOf(served *setup, what subject) (draft, error) {
 		return draft{}, served.err
 	}
 	if len(served.active) == 0 {
-		return defaultDraft(served.site), nil
+		return r.keepingBank(defaultDraft(served.site), served.project), nil
 	}
 	var joint draft
 	for i, each := range served.active {
@@ -253,6 +257,7 @@ func CheckName(bank string) error {
 }
 
 func (r *Router) preferencesOf(p project.Project) (Preferences, error) {
+	p = p.Clone()
 	result, ok := r.preferences[cmp.Or(p.Checkout, p.Root)]
 	if !ok && r.options.Preferences != nil {
 		result.Preferences, result.err = r.options.Preferences(p)

@@ -86,7 +86,7 @@ func (c *Client) MayHaveHome() bool { return c.home != "" || c.key != "" }
 // Handshake asks the server which namespaces apply in a project.
 func (c *Client) Handshake(ctx context.Context, p project.Project) (Namespaces, error) {
 	facts := map[string]string{
-		"cwd_basename":         filepath.Base(p.Root),
+		"cwd_basename":         filepath.Base(p.Clone().Root),
 		"remote_url":           p.OriginURL(),
 		"agent":                os.Getenv("MEMINI_AGENT"),
 		"env_namespace":        os.Getenv("MEMINI_NAMESPACE"),

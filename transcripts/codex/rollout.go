@@ -18,6 +18,7 @@ import (
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/histfile"
 	"hmem-import/transcripts/internal/jsonl"
+	"hmem-import/transcripts/project"
 )
 
 var errNotRollout = errors.New("not a Codex session")
@@ -60,6 +61,7 @@ func newRef(ctx context.Context, input transcripts.Input, locate locator) (trans
 	}
 	ref.ID, ref.Dir, ref.Started, ref.MovedTo = own.id, own.dir, own.started, moved
 	ref.Repository, ref.SubagentOf, ref.ForkedFrom = repositoryName(own.remote), own.subagentOf, locate(own.forkedFrom)
+	ref.RepositoryID = project.RemoteID(own.remote)
 	ref.Read = func(ctx context.Context, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
 		return newReader(options, func(dir string) bool { return slices.Contains(moved, dir) }).read(ctx, own, locate)
 	}

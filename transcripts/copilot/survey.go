@@ -14,6 +14,7 @@ import (
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/histfile"
 	"hmem-import/transcripts/internal/jsonl"
+	"hmem-import/transcripts/project"
 )
 
 const newestVersion = 1
@@ -77,6 +78,10 @@ func identify(ref *transcripts.Ref, first jsonl.Value, input transcripts.Input) 
 		return errNotSession
 	}
 	ref.Repository = start.Get("context").Get("repository").Str()
+	// Other kinds of host have more in their addresses than the name that is recorded.
+	if place := start.Get("context"); ref.Repository != "" && place.Get("hostType").Is("github") && place.Get("repositoryHost").Str() != "" {
+		ref.RepositoryID = project.RemoteID(place.Get("repositoryHost").Str() + ":" + ref.Repository)
+	}
 	if ref.Started = start.Get("startTime").Time(); ref.Started.IsZero() {
 		ref.Started = first.Get("timestamp").Time()
 	}

@@ -95,12 +95,12 @@ func (db *database) sessions(ctx context.Context, tx querier, table string, of l
 	if db.hasColumn(table, "project_id") && db.hasColumn("project", "id") && db.hasColumn("project", "worktree") {
 		checkout = "(SELECT nullif(worktree, '" + noCheckout + "') FROM project WHERE project.id = project_id)"
 	}
-	query := fmt.Sprintf(`SELECT ifnull(id, ''), ifnull(directory, ''), ifnull(%s, ''), ifnull(%s, ''), ifnull(%s, ''), %s, %s FROM %s`,
-		db.optional(table, "parent_id"), db.optional(table, "agent"), checkout, millis("time_created"), millis("time_updated"), table)
+	query := fmt.Sprintf(`SELECT ifnull(id, ''), ifnull(directory, ''), ifnull(%s, ''), ifnull(%s, ''), ifnull(%s, ''), ifnull(%s, ''), %s, %s FROM %s`,
+		db.optional(table, "parent_id"), db.optional(table, "agent"), checkout, db.optional(table, "project_id"), millis("time_created"), millis("time_updated"), table)
 	var all []stored
 	var created, updated int64
 	row := stored{layout: of, path: db.path}
-	err := eachRow(ctx, tx, query, nil, []any{&row.id, &row.dir, &row.parentID, &row.persona, &row.checkout, &created, &updated}, func() {
+	err := eachRow(ctx, tx, query, nil, []any{&row.id, &row.dir, &row.parentID, &row.persona, &row.checkout, &row.projectID, &created, &updated}, func() {
 		row.created, row.updated = timeOf(created), timeOf(updated)
 		all = append(all, row)
 	})

@@ -90,7 +90,7 @@ func (found *inventory) addLegacySession(path string) {
 		header.id = histfile.Stem(path)
 	}
 	header.layout, header.path, header.read = legacy, path, session.read
-	header.checkout = found.checkoutIn(session.projectFile())
+	header.checkout, header.projectID = found.checkoutIn(session.projectFile()), histfile.Stem(session.projectFile())
 	if found.isWanted(header.dir) {
 		header.fingerprint, header.firstSaid = session.fingerprint(), session.firstSaid()
 	}

@@ -12,6 +12,7 @@ import (
 
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/template"
+	"hmem-import/transcripts/project"
 )
 
 // A layout is a way of storing sessions. The newer wins a tie between copies.
@@ -30,6 +31,8 @@ type stored struct {
 	created, updated           time.Time
 	// checkout is the main checkout of the session's project, if that is recorded.
 	checkout string
+	// projectID is the first commit of that checkout, in a repository that has one.
+	projectID string
 
 	layout      layout
 	path        string
@@ -101,6 +104,7 @@ func refOf(copies []stored, all *relatives) transcripts.Ref {
 	for i := range copies {
 		ref.Dir, ref.Persona = cmp.Or(ref.Dir, copies[i].dir), cmp.Or(ref.Persona, copies[i].persona)
 		ref.Repository = cmp.Or(ref.Repository, copies[i].checkout)
+		ref.RepositoryID = cmp.Or(ref.RepositoryID, project.CommitID(copies[i].projectID))
 		ref.FirstSaid = cmp.Or(ref.FirstSaid, copies[i].firstSaid)
 		fingerprints[i] = copies[i].fingerprint
 	}

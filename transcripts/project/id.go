@@ -1,12 +1,14 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"hmem-import/internal/git"
 )
@@ -23,12 +25,60 @@ const (
 	formatOnePrefix = "local:"
 )
 
+// IsPortable reports whether the ID means the same on another machine.
+func (id ID) IsPortable() bool { return id.isRemote() || id.isCommit() }
+
+func (id ID) isCommit() bool { return strings.HasPrefix(string(id), commitPrefix) }
+
+func (id ID) isPath() bool { return strings.HasPrefix(string(id), pathPrefix) }
+
+func (id ID) isRemote() bool {
+	return id != "" && !id.isCommit() && !id.isPath() && !strings.HasPrefix(string(id), formatOnePrefix) && !isLocalRemote(string(id))
+}
+
+// RemoteID returns the ID of a remote's address, or "" if that is a folder.
+func RemoteID(url string) ID {
+	if remote := normalizeRemote(url); strings.Contains(url, ":") && !isLocalRemote(remote) {
+		return ID(strings.ToLower(remote))
+	}
+	return ""
+}
+
+// CommitID returns the ID of a first commit, or "" if the text is no commit's hash.
+func CommitID(hash string) ID {
+	if len(hash) != 40 && len(hash) != 64 || strings.Trim(hash, "0123456789abcdef") != "" {
+		return ""
+	}
+	return ID(commitPrefix + hash)
+}
+
+// holders know the root of the project that has, or had, each ID on this machine.
+type holders struct{ roots map[ID]string }
+
+func (p Project) holderOf(id ID) string {
+	if p.holders == nil {
+		return ""
+	}
+	return p.holders.roots[id]
+}
+
 // ID returns the project's ID, or "" for the zero project. Without a remote it
 // runs git, once for each repository, so do not call it for every session.
+//
+// Projects made from one template share a first commit. Of those that have no
+// remote and are not clones of each other, it names only the first that was seen.
 func (p Project) ID() ID {
+	id := p.ownID()
+	if id.isPath() || id.isCommit() && cmp.Or(p.holderOf(id), p.Root) != p.Root {
+		return ID(pathPrefix + p.Root)
+	}
+	return id
+}
+
+func (p Project) ownID() ID {
 	switch {
-	case p.Root == "":
-		return ""
+	case p.Root == "" || p.id != "":
+		return p.id
 	case p.remote() != "":
 		return ID(p.remote())
 	case p.repo != nil && p.repo.firstCommit() != "":
@@ -38,16 +88,18 @@ func (p Project) ID() ID {
 }
 
 // Is reports whether id was given by this project, by a clone of it, or by the
-// upstream of which it is a fork. It holds after a move and after gaining a remote.
+// upstream of which it is a fork. It holds after a move and after gaining a remote
+// and, on a machine that knew the project before, after the remote has changed.
 func (p Project) Is(id ID) bool {
-	if id == "" || p.Root == "" {
+	switch holder := p.holderOf(id); {
+	case id == "" || p.Root == "":
 		return false
-	}
-	if root, ok := strings.CutPrefix(string(id), pathPrefix); ok {
-		return root == p.Root
-	}
-	if commit, ok := strings.CutPrefix(string(id), commitPrefix); ok {
-		return p.repo != nil && commit != "" && commit == p.repo.firstCommit()
+	case holder == p.Root:
+		return true
+	case id.isCommit():
+		return holder == "" && (id == p.id || p.repo != nil && id == CommitID(p.repo.firstCommit()))
+	case id.isPath():
+		return id == ID(pathPrefix+p.Root) && holder == ""
 	}
 	if local, ok := strings.CutPrefix(string(id), formatOnePrefix); ok {
 		commit, root, _ := strings.Cut(local, ":")
@@ -55,9 +107,12 @@ func (p Project) Is(id ID) bool {
 	}
 	remote := strings.ToLower(string(id))
 	// Format 1 took a local remote, which is a path, for the identity.
-	return string(id) == p.Root || remote == strings.ToLower(p.Remote) || remote == p.remote() ||
+	return string(id) == p.Root || id == p.id || remote == strings.ToLower(p.Remote) || remote == p.remote() ||
 		p.repo != nil && remote == p.repo.remotes().upstream
 }
+
+// HasHad is a stricter [Project.Is]: id is the project's own, or is on record as an earlier one.
+func (p Project) HasHad(id ID) bool { return p.Root != "" && (p.holderOf(id) == p.Root || id == p.ID()) }
 
 func (p Project) isFormatOne(commit, root string) bool {
 	if p.repo == nil || commit == "" {
@@ -66,7 +121,7 @@ func (p Project) isFormatOne(commit, root string) bool {
 	if p.Remote == normalizeRemote(root) {
 		return true
 	}
-	return (root == p.Root || !exists(root)) && (commit == readReflog(p.CommonDir).firstCommit() || commit == p.repo.firstCommit())
+	return (root == p.Root || !exists(root)) && (commit == firstCheckedOut(p.CommonDir) || commit == p.repo.firstCommit())
 }
 
 // remote is the origin on a server, in lower case, or "".
@@ -80,16 +135,22 @@ func (p Project) remote() string {
 	return strings.ToLower(p.Remote)
 }
 
+// origin is the same for all clones of a repository: its remote, or else the
+// git directory that they were cloned from.
+func (p Project) origin() string { return cmp.Or(p.repo.remotes().origin, p.repo.remotes().source) }
+
 // repository holds what is costly to find out about a git directory.
 type repository struct {
 	remotes     func() remotes
 	firstCommit func() string
+	made        func() time.Time
 }
 
 func newRepository(common string) *repository {
 	return &repository{
 		remotes:     sync.OnceValue(func() remotes { return readRemotes(common) }),
 		firstCommit: sync.OnceValue(func() string { return firstCommit(common) }),
+		made:        sync.OnceValue(func() time.Time { return madeAt(common) }),
 	}
 }
 
@@ -116,9 +177,13 @@ func readRemotes(common string) remotes {
 		if found.origin = serverRemote(found.source, urls[0]); found.origin != "" {
 			break
 		}
+		if config.get("core.bare") == "true" {
+			break // a bare copy of a folder is how a new repository is started from it
+		}
 		folder := relativeTo(filepath.Dir(found.source), ExpandHome(strings.TrimPrefix(urls[0], "file://")))
 		source := commonDirAt(RealPath(strings.TrimSuffix(folder, "/.git")))
 		if source == "" {
+			found.source = filepath.Join(folder, ".git")
 			break
 		}
 		found.source = source
@@ -128,11 +193,7 @@ func readRemotes(common string) remotes {
 
 // serverRemote returns a URL as an ID, or "" if it names a folder.
 func serverRemote(common, url string) string {
-	url = Project{CommonDir: common}.expandAlias(url)
-	if remote := normalizeRemote(url); strings.Contains(url, ":") && !isLocalRemote(remote) {
-		return strings.ToLower(remote)
-	}
-	return ""
+	return string(RemoteID(Project{CommonDir: common}.expandAlias(url)))
 }
 
 // expandAlias spells out a short form such as "gh:acme/app". A whole URL stays,

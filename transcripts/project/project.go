@@ -1,13 +1,14 @@
 // Package project decides which repository a directory belongs to.
 //
 // Make one [Resolver] for a run and ask it about each session's recorded
-// directory. Subdirectories, linked worktrees and symlinked checkouts all give
+// directory. Subdirectories, linked worktrees, symlinks and clones all give
 // the same [Project.Root]; a submodule is a project of its own. Git's files
 // are read directly. Git is run only for the first commit, which is the [ID] of
-// a repository without a remote.
+// a repository without a remote. [Resolver.Follow] keeps track of moves.
 package project
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,10 +20,11 @@ import (
 // Compare projects by Root: the fields from Dir on describe the one directory
 // that was asked about.
 type Project struct {
-	// Root identifies the project: the main checkout with symlinks resolved,
-	// the folder of a bare repository, or outside git the directory itself.
+	// Root identifies the project on this machine: the main checkout with symlinks
+	// resolved, the folder of a bare repository, or outside git the directory itself.
+	// Of several clones it is the one that was seen first.
 	Root string
-	// Name is the last element of Root, less the ".git" of a bare repository.
+	// Name is the last element of its own clone's root, less the ".git" of a bare repository.
 	Name string
 	// Remote is the origin as "host/path", with no scheme or credentials.
 	Remote string
@@ -30,6 +32,11 @@ type Project struct {
 	CommonDir string
 	// repo is nil outside git.
 	repo *repository
+	// clone is the root of the clone that holds Dir.
+	clone string
+	// id is what is on record for a repository that is not on this machine.
+	id      ID
+	holders *holders
 
 	// Dir is the directory asked about, after assignments, with symlinks kept.
 	Dir string
@@ -38,8 +45,23 @@ type Project struct {
 	// Checkout is the top of the working tree that holds Dir. It differs from
 	// Root in a linked worktree, and is empty outside git or where nothing says.
 	Checkout string
-	// Gone says that Dir does not exist on this machine.
+	// Gone says that the directory asked about does not exist on this machine.
 	Gone bool
+	// Was is the directory asked about, if its checkout has since moved to where Dir is.
+	Was string
+}
+
+// Clone returns the project with the root of the clone that holds Dir. Settings
+// and the memory plugins go by that.
+func (p Project) Clone() Project {
+	p.Root = cmp.Or(p.clone, p.Root)
+	return p
+}
+
+// within returns p's directory as a part of another project.
+func (p Project) within(other Project) Project {
+	other.Dir, other.Real, other.Checkout, other.Gone, other.Was = p.Dir, p.Real, p.Checkout, p.Gone, p.Was
+	return other
 }
 
 // Guessed reports that the directory is gone and nothing says where it

@@ -110,11 +110,11 @@ func TestRemovedWorktreeIsPlacedByWhatTheAgentRecorded(t *testing.T) {
 		for dir in app twin/a twin/b; do repo $dir; git -C $dir remote add origin git@example.com:acme/${dir%/*}.git; done`)
 	for recorded, want := range map[string]string{
 		home + "/app": "app", "Acme/app": "app",
-		"acme/twin": "gone", "other/app": "gone", home + "/notes": "gone", home + "/app/deleted": "gone", "/": "gone", "": "gone",
+		"acme/twin": "twin/a", "other/app": "gone", home + "/notes": "gone", home + "/app/deleted": "gone", "/": "gone", "": "gone",
 	} {
 		resolver := project.NewResolver(nil)
 		for _, dir := range []string{"gone", "notes", "app", "twin/a", "twin/b"} {
-			resolver.Learn(home+"/"+dir, recorded)
+			resolver.Learn(project.Session{Dir: home + "/" + dir, Repository: recorded})
 			resolver.Resolve(home + "/" + dir)
 		}
 		if got := resolver.Resolve(home + "/gone"); got.Root != home+"/"+want || !got.Gone {

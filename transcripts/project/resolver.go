@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Resolver maps directories to projects. It remembers what it has read, so
@@ -15,12 +16,17 @@ type Resolver struct {
 	assigned assignments
 
 	mu        sync.Mutex
-	projects  map[string]Project // by recorded directory
+	projects  map[string]Project // by directory
 	repos     map[string]Project // by common directory; only the repository's own fields
 	unlisted  []string           // common directories whose worktrees have not been read
 	worktrees map[string]string  // linked worktree -> common directory
 	searched  map[string]bool    // folders whose children were examined for repositories
-	recorded  map[string]string  // recorded directory -> what an agent said of its repository
+	recorded  map[string]Session // recorded directory -> what an agent said of its repository
+	roots     map[string]string  // origin -> the root of all its clones
+
+	records Records
+	holders *holders
+	here    Project
 }
 
 // NewResolver returns a resolver that first rewrites directories by assigned,
@@ -33,7 +39,9 @@ func NewResolver(assigned map[string]string) *Resolver {
 		repos:     map[string]Project{},
 		worktrees: map[string]string{},
 		searched:  map[string]bool{},
-		recorded:  map[string]string{},
+		recorded:  map[string]Session{},
+		roots:     map[string]string{},
+		holders:   &holders{roots: map[ID]string{}},
 	}
 }
 
@@ -42,66 +50,59 @@ func NewResolver(assigned map[string]string) *Resolver {
 // A deleted worktree is recognised if its repository lies near it or has been
 // resolved before. To place many directories whatever their order, resolve
 // them all once and then ask again.
-func (r *Resolver) Resolve(dir string) Project {
-	if dir == "" {
-		return Project{}
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (r *Resolver) Resolve(dir string) Project { return r.ResolveIn(Session{}, dir) }
+
+// resolve returns the project that is at dir now.
+func (r *Resolver) resolve(dir string) Project {
 	p, cached := r.projects[dir]
-	if !cached || (p.Guessed() && (len(r.unlisted) > 0 || r.listed(p.Root) != "")) {
-		p = r.locate(r.assigned.apply(dir))
+	if dir != "" && (!cached || (p.Guessed() && (len(r.unlisted) > 0 || r.listed(p.Root) != ""))) {
+		p = r.join(r.withinRecorded(r.locate(dir)))
 		r.projects[dir] = p
 	}
-	if p.Guessed() && p.Dir == dir && r.recorded[dir] != "" {
-		if home := r.findRecorded(r.recorded[dir]); home.CommonDir != "" {
-			p.Root, p.Name, p.Remote, p.CommonDir, p.repo = home.Root, home.Name, home.Remote, home.CommonDir, home.repo
-			r.projects[dir] = p
+	return p
+}
+
+// withinRecorded gives a directory to its checkout, if that has gone or moved.
+func (r *Resolver) withinRecorded(p Project) Project {
+	if p.repo != nil && !exists(p.CommonDir) { // a worktree that has not been told of the move
+		if move := r.moveOf(Project{Dir: p.Root}, time.Time{}); move != nil && exists(move.To) {
+			return p.within(r.locate(move.To))
+		}
+	}
+	var nearest *Checkout
+	for i := range r.records.Checkouts {
+		c := &r.records.Checkouts[i]
+		if p.Gone && c.isRepository() && Within(p.Real, c.Path) && (nearest == nil || len(c.Path) > len(nearest.Path)) {
+			nearest = c
+		}
+	}
+	if nearest != nil && len(nearest.Path) > len(p.Checkout) && !exists(nearest.Path) {
+		p = Project{Root: nearest.Root, Name: baseName(nearest.Path), Dir: p.Dir, Real: p.Real, Gone: true, clone: nearest.Path}
+		if id := nearest.ID; id.IsPortable() {
+			p.id = id
 		}
 	}
 	return p
 }
 
-// ResolveFrom is Resolve for a session that began in start and moved to dir. Outside
-// git a subfolder belongs to where the session began, as it does for the memory
-// plugins, unless that is the home directory.
-func (r *Resolver) ResolveFrom(start, dir string) Project {
-	first, p := r.Resolve(start), r.Resolve(dir)
-	if first.Root != "" && first.CommonDir == "" && p.CommonDir == "" && !isHome(first.Root) && Within(p.Root, first.Root) {
-		return first
+// join gives a clone the root of its project.
+func (r *Resolver) join(p Project) Project {
+	if p.holders = r.holders; p.repo == nil || p.clone != "" {
+		return p
 	}
-	return p
-}
-
-// Learn notes what an agent recorded of the repository that dir was in: the
-// path of its main checkout, or the "owner/name" of its remote. This places a
-// directory that is gone, such as a worktree that git no longer lists, provided
-// that the repository is still on this machine. An empty repository says nothing.
-func (r *Resolver) Learn(dir, repository string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.recorded[dir] == "" {
-		r.recorded[dir] = repository
-	}
-}
-
-func (r *Resolver) findRecorded(repository string) Project {
-	if path := r.assigned.apply(repository); filepath.IsAbs(path) {
-		if p := r.locate(path); !p.Gone && p.Real == p.Checkout && !isHome(p.Root) {
-			return p
-		}
-		return Project{}
-	}
-	var found Project
-	for _, p := range r.repos {
-		if _, path, _ := strings.Cut(p.Remote, "/"); strings.EqualFold(path, repository) {
-			if found.Root != "" {
-				return Project{} // with two clones, either would be a guess
+	if r.roots[p.origin()] == "" {
+		r.roots[p.origin()] = p.Root
+		// Follow saw only the checkout in use. If this one has moved, the next run will record that.
+		for _, c := range r.records.Checkouts {
+			if c.isRepository() && r.checkout(p.Root) == nil && !exists(c.Path) &&
+				(c.Stamp != "" && c.Stamp == stampOf(p.CommonDir) || p.isCloneOf(c.ID, baseName(c.Path))) {
+				r.roots[p.origin()] = c.Root
+				break
 			}
-			found = p
 		}
 	}
-	return found
+	p.clone, p.Root = p.Root, r.roots[p.origin()]
+	return p
 }
 
 func (r *Resolver) locate(dir string) Project {
@@ -167,6 +168,10 @@ func newAssignments(assigned map[string]string) assignments {
 		return cmp.Or(len(b.from)-len(a.from), strings.Compare(a.from, b.from), strings.Compare(a.to, b.to))
 	})
 	return list
+}
+
+func (list assignments) covers(dir string) bool {
+	return slices.ContainsFunc(list, func(a assignment) bool { return Within(dir, a.from) })
 }
 
 func (list assignments) apply(dir string) string {

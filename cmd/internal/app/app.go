@@ -44,6 +44,7 @@ type App struct {
 	// assigned maps recorded paths, and ids of sessions that have none, to directories.
 	assigned  map[string]string
 	resolver  *project.Resolver
+	followed  *followed
 	manifests map[manifest.Mode]*manifest.Manifest
 	// met holds the projects of the histories that were read, and logWarnings what has been said of sync.dir.
 	met         []project.Project
@@ -70,7 +71,7 @@ func (a *App) child(dir string) *App {
 // quiet returns an App for the same place that notifies nobody. Close it too.
 func (a *App) quiet() *App {
 	quiet := a.child(a.Dir)
-	quiet.assigned, quiet.resolver = a.assigned, a.resolver
+	quiet.assigned, quiet.resolver, quiet.followed = a.assigned, a.resolver, a.followed
 	return quiet
 }
 
@@ -89,7 +90,7 @@ func (a *App) progress(step string, done, total int) {
 }
 
 // project returns the project of the working directory. The first call makes the
-// resolver, with the user's assignments.
+// resolver, with the user's assignments and the moves that the manifest knows of.
 func (a *App) project() (project.Project, error) {
 	dir, err := filepath.Abs(project.ExpandHome(a.Dir))
 	if err != nil {
@@ -111,6 +112,7 @@ func (a *App) project() (project.Project, error) {
 			}
 		}
 		a.resolver = project.NewResolver(a.assigned)
+		a.followMoves(project.DiskSpelling(dir), settings)
 	}
 	return a.resolver.Resolve(project.DiskSpelling(dir)), nil
 }
@@ -140,7 +142,7 @@ func checkoutsOf(p project.Project) checkouts {
 	if p.Checkout != "" && filepath.Base(p.CommonDir) != ".git" {
 		return checkouts{own: p.Checkout} // a bare repository has no files of its own
 	}
-	return checkouts{main: p.Root, own: p.Checkout}
+	return checkouts{main: p.Clone().Root, own: p.Checkout}
 }
 
 // redactorFor returns the built-in rules with the user's and the project's patterns.
@@ -165,16 +167,21 @@ func (a *App) redactor() (*redact.Redactor, error) {
 
 // manifest opens the manifest, once for each mode. The app closes it.
 func (a *App) manifest(ctx context.Context, mode manifest.Mode) (*manifest.Manifest, error) {
+	if _, err := a.project(); err != nil {
+		return nil, err
+	}
 	opened := false
 	m, err := cached(&a.mutex, &a.manifests, mode, func(mode manifest.Mode) (*manifest.Manifest, error) {
 		opened = true
-		return manifest.Open(ctx, filepath.Join(a.stateDir, "manifest.db"), mode)
+		return a.openFollowed(ctx, mode)
 	})
 	if err == nil && opened {
 		err = a.syncDecisions(ctx, m, false)
 	}
 	return m, err
 }
+
+func (a *App) manifestPath() string { return filepath.Join(a.stateDir, "manifest.db") }
 
 // Close shares what has been decided, and closes the manifest.
 func (a *App) Close() {

@@ -104,7 +104,7 @@ func (e *Extractor) allowedPart(h *history) (allowed *history, objections []erro
 	barred, checked := map[string]bool{}, map[string]bool{}
 	for i := range h.Sessions {
 		p := h.Sessions[i].Project
-		for _, dir := range []string{p.Root, p.Checkout, p.Dir} {
+		for _, dir := range []string{p.Clone().Root, p.Checkout, p.Dir} {
 			if checked[dir] || barred[p.Root] {
 				continue
 			}

@@ -62,8 +62,8 @@ func (a *App) findHistory(ctx context.Context, selection Selection, paths []stri
 	}
 	inScope := scopeOf(selection, current, len(paths) > 0)
 	search := transcripts.Search{
-		Dirs:  slices.Compact([]string{current.Dir, current.Root}),
-		Wants: func(dir string) bool { return dir == "" || inScope(a.resolver.Resolve(dir)) },
+		Dirs:  a.dirsOf(current),
+		Wants: func(dir string) bool { return dir == "" || a.resolver.Ever(dir, inScope) },
 	}
 	h, finder := &history{Selection: selection, project: current}, a.sharedFinder(current)
 	var listing transcripts.Listing

@@ -141,7 +141,9 @@ func (a *App) addKnownSessions(ctx context.Context, h *history, agents AgentFilt
 	if len(roots) == 0 {
 		return nil
 	}
-	search.Wants = func(dir string) bool { return roots[a.resolver.Resolve(dir).Root] }
+	search.Wants = func(dir string) bool {
+		return a.resolver.Ever(dir, func(p project.Project) bool { return roots[p.Root] })
+	}
 	for i := range h.Known {
 		named[h.Known[i].Identity()] = true
 	}

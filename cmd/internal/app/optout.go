@@ -32,6 +32,9 @@ func (a *admission) lasting(session transcripts.Placed) string {
 // admit sets aside the sessions that are opted out, have no directory, or are
 // subagents' when those are not wanted. A broken settings file is a failure of h.
 func (a *App) admit(ctx context.Context, h *history, m *manifest.Manifest, router *bank.Router, subagents bool) (*admission, error) {
+	if err := a.rememberCheckouts(ctx, m, h.Sessions); err != nil {
+		return nil, err
+	}
 	recorded, err := m.Exclusions(ctx, manifest.EveryTarget)
 	if err != nil {
 		return nil, err

@@ -46,6 +46,8 @@ func (a *App) router(routing Routing) (*bank.Router, error) {
 		TrustedServers: config.Strings(settings.TrustedServers),
 		AllowPlainHTTP: settings.AllowPlainHTTP,
 		Preferences:    a.preferencesFor,
+		FormerPlaces:   a.formerPlaces,
+		HasUsed:        a.hasUsedBank,
 	}
 	if routing.Bank != "" {
 		options.Bank, options.UserBank = bank.Setting{Value: routing.Bank, Source: "--bank"}, bank.Setting{}
