@@ -47,15 +47,14 @@ func OpenExisting(ctx context.Context, path string) (*Manifest, error) {
 // OpenFollowing is [Open] for the modes that write nothing. It shows the manifest
 // as it will be once [Manifest.SaveCheckouts] has made the changes.
 func OpenFollowing(ctx context.Context, path string, mode Mode, before project.Records, changes project.Changes) (*Manifest, error) {
-	if changes.IsEmpty() {
-		return Open(ctx, path, mode)
+	m, err := Open(ctx, path, mode)
+	if err != nil || changes.IsEmpty() {
+		return m, err
 	}
-	m, err := Open(ctx, path, InMemoryCopy)
+	if err = m.KeepWritesInMemory(ctx); err == nil {
+		err = m.write(ctx, func(w *writer) { follow(w, before, changes) })
+	}
 	if err != nil {
-		return nil, err
-	}
-	m.mode = mode
-	if err := m.write(ctx, func(w *writer) { follow(w, before, changes) }); err != nil {
 		return nil, errors.Join(err, m.Close())
 	}
 	return m, nil
@@ -130,6 +129,7 @@ func follow(w *writer, before project.Records, changes project.Changes) {
 		w.exec(`UPDATE inbox_entries SET old_rules = ? WHERE candidate = ?`, asJSON{&entry.OldRules}, entry.Candidate)
 	}
 	w.exec(`UPDATE OR IGNORE distilled_sessions SET dir = project WHERE shared`)
+	w.exec(`DELETE FROM log_stamps`)
 	mergeCopies(w, changes)
 }
 
