@@ -41,8 +41,9 @@ func newSharedRepository(t *testing.T, files map[string]string) *sharedRepositor
 }
 
 // computer makes a fresh clone. Without a user, git has no identity there.
-func (r *sharedRepository) computer(user string) *computer {
-	home := r.t.TempDir()
+func (r *sharedRepository) computer(user string) *computer { return r.computerAt(r.t.TempDir(), user) }
+
+func (r *sharedRepository) computerAt(home, user string) *computer {
 	c := &computer{t: r.t, home: home, clone: home, env: []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + home, "TZ=UTC", "GIT_CONFIG_NOSYSTEM=1", "GORACE=atexit_sleep_ms=0",
 	}}
