@@ -3,6 +3,7 @@ package shared
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"hmem-import/transcripts"
 )
@@ -22,14 +23,14 @@ func (l *Listing) Without(ctx context.Context, own []transcripts.Ref, selected m
 	}
 	kept := l.Refs[:0]
 	for _, ref := range l.Refs {
-		twins := slices.DeleteFunc(slices.Clone(byID[ref.ID]), func(twin transcripts.Ref) bool { return twin.Agent != ref.Agent && !l.rough[ref.ID] })
+		twins := slices.DeleteFunc(slices.Clone(byID[ref.ID]), func(twin transcripts.Ref) bool { return twin.Agent != ref.Agent && !IsMarkdown(&ref) })
 		if len(twins) == 0 || !selected[ref.ID] {
 			ref.Author.IsUser = ref.Author.IsUser || len(twins) > 0
 			kept = append(kept, ref)
 			continue
 		}
 		both = append(both, ref.ID)
-		if rest := restOf(ref, twins, l.rough[ref.ID]); hasPrompt(ctx, rest, index) {
+		if rest := restOf(ref, twins); hasPrompt(ctx, rest, index) {
 			kept = append(kept, rest)
 		}
 	}
@@ -37,11 +38,14 @@ func (l *Listing) Without(ctx context.Context, own []transcripts.Ref, selected m
 	return both
 }
 
-func restOf(whole transcripts.Ref, twins []transcripts.Ref, rough bool) transcripts.Ref {
+// IsMarkdown reports whether SpecStory alone has a shared session, whose keys are then not the agent's.
+func IsMarkdown(ref *transcripts.Ref) bool { return ref.Shared && strings.HasSuffix(ref.Path, ".md") }
+
+func restOf(whole transcripts.Ref, twins []transcripts.Ref) transcripts.Ref {
 	rest := whole
 	rest.ID, rest.Author.IsUser = whole.ID+RestSuffix, true
 	for _, twin := range twins {
-		if rest.Fingerprint = digest(rest.Fingerprint, twin.Fingerprint); twin.Fingerprint == "" {
+		if rest.Fingerprint = FingerprintPrefix + digest(rest.Fingerprint, twin.Fingerprint); twin.Fingerprint == "" {
 			rest.Fingerprint = ""
 			break
 		}
@@ -59,7 +63,7 @@ func restOf(whole transcripts.Ref, twins []transcripts.Ref, rough bool) transcri
 			like := sameTimes
 			if twin.PromptsOnly {
 				like = samePrompts
-			} else if rough {
+			} else if IsMarkdown(&whole) {
 				like = rendered
 			}
 			for i, counterpart := range counterparts(own, transcript, like) {

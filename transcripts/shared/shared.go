@@ -31,6 +31,9 @@ const (
 	reasonLink         = "shared as a symbolic link, which is not followed"
 )
 
+// FingerprintPrefix tells a stored fingerprint of a shared session from one of the user's own.
+const FingerprintPrefix = "shared:"
+
 // A Finder collects copies of sessions with [Finder.AddProject] or [Finder.Open], and then
 // lists each session once with [Finder.List].
 type Finder struct {
@@ -56,9 +59,6 @@ type Listing struct {
 	Skipped []transcripts.Skipped
 	// Sources has, by id, the project from which a session comes, if that is another than its own.
 	Sources map[string]project.Project
-
-	// rough has the ids of those that are only Markdown.
-	rough map[string]bool
 }
 
 // AddProject adds all that the project shares.
@@ -158,7 +158,7 @@ func (f *Finder) List(ctx context.Context) *Listing {
 	reader := newCopyReader()
 	defer reader.Close()
 	f.groupByContent(ctx, reader)
-	listing := &Listing{Sources: map[string]project.Project{}, rough: map[string]bool{}}
+	listing := &Listing{Sources: map[string]project.Project{}}
 	partial, anonymous := 0, 0
 	for _, key := range f.order {
 		all := f.sessions[key]
@@ -174,7 +174,7 @@ func (f *Finder) List(ctx context.Context) *Listing {
 			continue
 		}
 		ref := f.refOf(key, about, all, copies)
-		listing.Refs, listing.rough[ref.ID] = append(listing.Refs, ref), copies[0].markdown != nil
+		listing.Refs = append(listing.Refs, ref)
 		if source := copies[0].source; source.Root != ref.Dir {
 			listing.Sources[ref.ID] = source
 		}
@@ -297,7 +297,7 @@ func (f *Finder) refOf(key string, about description, all, copies []*stored) tra
 	}
 	return transcripts.Ref{
 		Agent: about.Agent, ID: safeID(key), Started: about.Started, SubagentOf: about.SubagentOf, Persona: about.Persona,
-		Dir: f.dirOf(copies[0]), Path: copies[0].path, Fingerprint: digest(contents...), Shared: true, Author: by.person(),
+		Dir: f.dirOf(copies[0]), Path: copies[0].path, Fingerprint: FingerprintPrefix + digest(contents...), Shared: true, Author: by.person(),
 		Read: func(ctx context.Context, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
 			return f.read(ctx, copies, options)
 		},

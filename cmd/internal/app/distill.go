@@ -213,6 +213,9 @@ func (a *App) distiller(ctx context.Context, h *history, mode manifest.Mode) (*d
 		return nil, nil, err
 	}
 	admitted, err := a.admit(ctx, h, m, router, false)
+	if err == nil {
+		err = admitted.keepExpiredOwn(ctx, m)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"hmem-import/importer/bank"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/shared"
 )
 
 // admission is the part of a history that may be imported or distilled.
@@ -49,7 +51,7 @@ func (a *App) admit(ctx context.Context, h *history, m *manifest.Manifest, route
 		}
 	}
 	result.loader.Subagents, result.skipped = subagents, slices.Clone(h.shared.skipped)
-	if m.Mode() != manifest.ReadOnly {
+	if m.Mode() == writeMode(false) {
 		if err := h.shared.index.Save(); err != nil {
 			a.warnf("the next run will be slower: %v", err)
 		}
@@ -64,7 +66,12 @@ func (a *App) admit(ctx context.Context, h *history, m *manifest.Manifest, route
 	var withdrawn []transcripts.Identity
 	unreadable := map[string]bool{}
 	reasons := map[transcripts.Identity]string{}
+	expired := h.expiredOptOuts(result.optedOut)
 	for _, placed := range h.relatives() {
+		if placed.Shared && expired[strings.TrimSuffix(placed.ID, shared.RestSuffix)] {
+			reasons[placed.Identity()] = "shared, and you opted out your own copy of it"
+			continue
+		}
 		reason, err := h.checkOptOut(router, placed)
 		if err != nil {
 			a.failOnce(h, err)

@@ -5,8 +5,10 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"hmem-import/importer/bank"
+	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/shared"
@@ -76,6 +78,47 @@ func (h *history) checkOptOut(router *bank.Router, session transcripts.Placed) (
 		}
 	}
 	return reason, err
+}
+
+// expiredOptOuts returns the ids of the user's own sessions that were opted out, and that their agent has
+// since deleted. What opted them out may have gone with them, and a shared copy must not bring them back.
+func (h *history) expiredOptOuts(recorded map[transcripts.Identity]manifest.Exclusion) map[string]bool {
+	ids := map[string]bool{}
+	for session, exclusion := range recorded {
+		isOwn := func(p transcripts.Placed) bool { return !p.Shared && !p.PromptsOnly }
+		if !strings.HasPrefix(exclusion.Fingerprint, shared.FingerprintPrefix) && !slices.ContainsFunc(h.shared.origins[session.ID], isOwn) {
+			ids[session.ID] = true
+		}
+	}
+	return ids
+}
+
+// keepExpiredOwn stops a shared copy from replacing what was distilled from the user's own session
+// before its agent deleted it. The agent's file has the same keys, so it adds only what is new.
+// Markdown cannot be compared without the original, and is skipped.
+func (a *admission) keepExpiredOwn(ctx context.Context, m *manifest.Manifest) error {
+	if sharedUseOf(a.sessions) == nil {
+		return nil
+	}
+	stored, err := m.DistilledSessions(ctx)
+	own := map[string]bool{}
+	for i := range stored {
+		own[stored[i].ID] = own[stored[i].ID] || !stored[i].Shared
+	}
+	sessions := make([]transcripts.Placed, 0, len(a.sessions))
+	for _, session := range a.sessions {
+		switch {
+		case !session.Shared || !own[session.ID]:
+		case shared.IsMarkdown(&session.Ref):
+			a.skipped = append(a.skipped, transcripts.Skipped{Agent: session.Agent, Session: session.ID, Reason: "shared, and read earlier from your own history"})
+			continue
+		default:
+			session.ID, session.Author.IsUser = session.ID+shared.RestSuffix, true
+		}
+		sessions = append(sessions, session)
+	}
+	a.sessions = sessions
+	return err
 }
 
 // sharingProjects returns the projects whose shared sessions are selected.
