@@ -2,6 +2,7 @@ package shared
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -47,7 +48,9 @@ func (f *Finder) addMarkdownFolder(dir string) {
 		}
 	}
 	entries, err := os.ReadDir(dir)
-	f.fail(histfile.WithRemedy(err))
+	if !errors.Is(err, fs.ErrNotExist) {
+		f.fail(histfile.WithRemedy(err))
+	}
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) == ".md" && !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
 			f.addMarkdown(filepath.Join(dir, entry.Name()))

@@ -47,17 +47,17 @@ func (c *conversations) around(ctx context.Context, evidence manifest.Evidence) 
 
 // find opens the file that the evidence names, once for all the sessions in it.
 func (c *conversations) find(ctx context.Context, evidence manifest.Evidence) (transcripts.Placed, error) {
-	finder := c.app
 	if evidence.Shared {
-		// A shared session belongs to the project from which it is read.
-		finder = c.app.child(evidence.Session.Dir)
-		defer finder.Close()
+		if placed, found := c.app.reopenShared(ctx, evidence.Session, evidence.Path); found {
+			return placed, nil
+		}
+		return transcripts.Placed{}, errSourceGone
 	}
 	for _, paths := range [][]string{{evidence.Path}, nil} {
 		if placed, ok := c.known[evidence.Session]; ok {
 			return placed, nil
 		}
-		h, err := finder.findHistory(ctx, Selection{AllProjects: true}, paths)
+		h, err := c.app.findHistory(ctx, Selection{AllProjects: true}, paths)
 		if err != nil {
 			return transcripts.Placed{}, err
 		}

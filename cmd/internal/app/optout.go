@@ -51,7 +51,7 @@ func (a *App) admit(ctx context.Context, h *history, m *manifest.Manifest, route
 		}
 	}
 	result.loader.Subagents, result.skipped = subagents, slices.Clone(h.shared.skipped)
-	if m.Mode() == writeMode(false) {
+	if m.Mode() == manifest.ReadWrite {
 		if err := h.shared.index.Save(); err != nil {
 			a.warnf("the next run will be slower: %v", err)
 		}

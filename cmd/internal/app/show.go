@@ -79,6 +79,11 @@ func (a *App) findShown(ctx context.Context, o ShowOptions) (transcripts.Placed,
 		selection.Sessions = []string{o.Session}
 	}
 	h, err := a.findHistory(ctx, selection, paths)
+	if errors.Is(err, errNoSuchSession) && paths == nil {
+		if placed, found := a.distilledShared(ctx, o.Session); found {
+			return placed, nil
+		}
+	}
 	if errors.Is(err, errNoSuchSession) && len(h.Places) > 0 {
 		a.hintf("Looked in:\n%s", ListPlaces(h.Places))
 	}

@@ -121,6 +121,42 @@ func (a *admission) keepExpiredOwn(ctx context.Context, m *manifest.Manifest) er
 	return err
 }
 
+// reopenShared finds a shared session that an earlier run was asked to read.
+func (a *App) reopenShared(ctx context.Context, session transcripts.Identity, path string) (transcripts.Placed, bool) {
+	there := a.child(session.Dir)
+	defer there.Close()
+	h, err := there.findHistory(ctx, Selection{}, []string{path})
+	if err != nil {
+		return transcripts.Placed{}, false
+	}
+	for _, id := range []string{session.ID, strings.TrimSuffix(session.ID, shared.RestSuffix)} {
+		if at := slices.IndexFunc(h.Sessions, func(p transcripts.Placed) bool { return p.ID == id }); at >= 0 {
+			return h.Sessions[at], true
+		}
+	}
+	return transcripts.Placed{}, false
+}
+
+// distilledShared is reopenShared for an id, or a unique part of one.
+func (a *App) distilledShared(ctx context.Context, part string) (transcripts.Placed, bool) {
+	var ids []string
+	var stored []manifest.DistilledSession
+	// On a failure the caller reports that there is no such session.
+	if m, err := a.manifest(ctx, manifest.ReadOnly); err == nil {
+		stored, _ = m.DistilledSessions(ctx)
+	}
+	stored = slices.DeleteFunc(stored, func(s manifest.DistilledSession) bool { return !s.Shared })
+	for i := range stored {
+		ids = append(ids, stored[i].ID)
+	}
+	id, err := matchID(ids, part)
+	if err != nil {
+		return transcripts.Placed{}, false
+	}
+	session := stored[slices.Index(ids, id)]
+	return a.reopenShared(ctx, session.Identity, session.Path)
+}
+
 // sharingProjects returns the projects whose shared sessions are selected.
 func (h *history) sharingProjects() (projects []project.Project) {
 	seen := map[string]bool{}
