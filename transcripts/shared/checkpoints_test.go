@@ -212,11 +212,13 @@ func TestSourcesCanBeNamed(t *testing.T) {
 	c.write("fixture.jsonl", log("x", "01 a fixture"))
 	c.write("../out/aa/1/0/full.jsonl", log("d", "01 four"))
 	c.write("../out/aa/2/0/full.jsonl", log("d", "01 four", "02 five"))
+	c.git("", "clone", "-q", "--mirror", ".", "../bare")
+	c.write("../bare/config", "")
 	one, two, three := "a by Ann Reed: one", "b by Ann Reed: two", "c by Bob Hale: three"
 	for name, want := range map[string][]string{
 		"entire/checkpoints/v1": {one, two}, "origin/entire/checkpoints/v1": {one, two}, "refs/entire/checkpoints/*": {three},
 		".": {one, two, three}, ".git": {one, two, three}, c.list().Refs[0].Path: {three},
-		"../out": {"d by : four | five"}, "../out/aa/1/0/full.jsonl": {"d by : four"},
+		"../bare": {one, two, three}, "../out": {"d by : four | five"}, "../out/aa/1/0/full.jsonl": {"d by : four"},
 	} {
 		finder, path := c.finder(), name
 		if !filepath.IsAbs(name) {

@@ -39,8 +39,8 @@ func openRepository(ctx context.Context, p project.Project) (*repository, error)
 		return r, nil
 	}
 	gitDir := p.CommonDir
-	if p.Checkout != "" {
-		gitDir = filepath.Join(p.Checkout, ".git")
+	if _, err := os.Stat(filepath.Join(p.Checkout, ".git")); p.Checkout != "" && err == nil {
+		gitDir = filepath.Join(p.Checkout, ".git") // a linked worktree has its own HEAD
 	}
 	listed, err := output(gitCommand(ctx, gitDir, "for-each-ref", "--format=%(objectname) %(refname)",
 		"refs/heads/"+checkpointBranch, "refs/remotes/**/"+checkpointBranch, checkpointRefs), "")
