@@ -102,6 +102,8 @@ type Record struct {
 
 	// Bank is where a note is: a bank or a namespace.
 	Bank string `json:"bank,omitzero"`
+	// Queued says that the server has yet to store or delete it.
+	Queued bool `json:"queued,omitzero"`
 
 	// Marker says what was forgotten in a bank, or that this is taken back. It holds no text.
 	Marker jsontext.Value `json:"marker,omitzero"`

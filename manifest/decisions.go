@@ -60,6 +60,12 @@ func (m *Manifest) Journal(ctx context.Context, awaited bool) ([]Promotion, erro
 		`SELECT `+promotionColumns+`, id FROM promotions WHERE NOT ? OR arrival = ? AND state = ? ORDER BY id`, awaited, Awaited, PromotionDone)
 }
 
+// QueuedNotes returns the ids of the notes that have yet to be stored or deleted.
+func (m *Manifest) QueuedNotes(ctx context.Context) (map[string]bool, error) {
+	ids, err := queryAll(ctx, m, oneField[string], `SELECT id FROM documents WHERE agent = '' AND state IN ('pending', 'failed')`)
+	return setOf(ids), err
+}
+
 // LogStamp returns how the logs stood when they last agreed with the manifest, for a
 // command in one place. It is empty if anything may have been decided since.
 func (m *Manifest) LogStamp(ctx context.Context, place string) (string, error) {

@@ -63,8 +63,8 @@ func (p *candidateSet) overturned(c *candidate, project string) bool {
 		return false
 	}
 	relation, _ := p.rules[project].relate(c.Text.String())
-	if promoted && c.promotion != nil && c.promotion.Arrival == manifest.Awaited {
-		return false // the files here do not show it yet
+	if promoted && c.promotion != nil && (c.promotion.Arrival == manifest.Awaited || c.promotion.State == manifest.Undoing) {
+		return false // the files here do not show it yet, or an undo was cut short
 	}
 	inFile := promoted && c.promotion != nil && filepath.IsAbs(c.promotion.Place) && (c.promotion.Global || filepath.Dir(c.promotion.Place) == project)
 	return relation == manifest.Conflict || inFile && relation != manifest.Duplicate

@@ -28,6 +28,7 @@ type pass struct {
 	journal    []*manifest.Promotion
 	rowsOf     map[string][]*manifest.Promotion // by candidate
 	rows       map[string]*manifest.Promotion   // by rowID
+	queued     map[string]bool                  // notes, by document
 	// bySubject and byLocal hold the same: the second by the id of the candidate or row.
 	bySubject, byLocal map[string]*manifest.Logged
 
@@ -55,6 +56,9 @@ func (l *Log) newPass(ctx context.Context) (*pass, error) {
 	ctx = context.WithoutCancel(ctx)
 	var err error
 	if p.all, err = l.Manifest.BareCandidates(ctx); err != nil {
+		return nil, err
+	}
+	if p.queued, err = l.Manifest.QueuedNotes(ctx); err != nil {
 		return nil, err
 	}
 	entries, entriesErr := l.Manifest.InboxEntries(ctx)

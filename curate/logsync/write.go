@@ -231,10 +231,11 @@ func firstFew(hashes []string) []string {
 }
 
 func (p *pass) rowDigest(row *manifest.Promotion) string {
-	if row.State == manifest.PromotionUndone {
-		return decisions.Hash(p.projectAt(row.Project).id())
+	parts := []string{p.projectAt(row.Project).id(), string(row.State), fmt.Sprint(p.queued[row.Document])}
+	if row.State != manifest.PromotionUndone {
+		parts = append(parts, string(row.Action), row.Text.String(), row.Replaced.String())
 	}
-	return decisions.Hash(string(row.Action), row.Text.String(), row.Replaced.String(), p.projectAt(row.Project).id())
+	return decisions.Hash(parts...)
 }
 
 func rowState(row *manifest.Promotion) decisions.State {
@@ -281,7 +282,7 @@ func (w *writer) promotionRecord(row *manifest.Promotion) *decisions.Record {
 	}
 	switch {
 	case row.Action == manifest.StoreNote:
-		r.Bank, r.Document = row.Place, row.Document
+		r.Bank, r.Document, r.Queued = row.Place, row.Document, w.queued[row.Document]
 	case row.Action.IsBridge():
 		r.File, r.Document = w.portable(proj, row.Place, false), w.portable(proj, row.Document, false)
 	default:

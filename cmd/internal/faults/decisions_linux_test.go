@@ -404,3 +404,55 @@ func TestAForgetAndItsLiftingTravelInTheLog(t *testing.T) {
 		t.Errorf("after the lift, the server has %q", b.stored())
 	}
 }
+
+func TestANoteThatWasQueuedInALostManifestIsNotCalledDone(t *testing.T) {
+	t.Parallel()
+	m := withClone(t, "shop", "")
+	id := m.distill()[tags]
+	m.run("inbox", "approve", id, "--to", "hindsight")
+	down := hindsighttest.New()
+	down.Close()
+	m.run("promote", "--yes", "--server", down.URL)
+	m.loseManifest()
+	m.expectOutput("unfinished", "promotions")
+	m.promoteTo(id, "hindsight")
+	m.loseManifest()
+	if m.expectOutput(" done ", "promotions"); !strings.Contains(m.stored(), tags) {
+		t.Error("the note was not sent")
+	}
+}
+
+func TestARejectedProposalStaysRejectedElsewhere(t *testing.T) {
+	t.Parallel()
+	a, b, _ := twoMachines(t)
+	for _, m := range []*machine{a, b} {
+		m.write(m.agentsMD(), "# Shop\n\n- Always indent with tabs.\n- Be brief.\n- Always indent with tabs.\n")
+	}
+	a.run("audit", "--propose")
+	a.run("inbox", "reject", a.entries()["Always indent with tabs."])
+	if b.run("audit", "--propose"); len(b.entries()) > 0 {
+		t.Errorf("the inbox lists %q", b.entries())
+	}
+}
+
+func TestTwoMachinesThatMigrateLogEachDecisionOnce(t *testing.T) {
+	t.Parallel()
+	a, b, folder := twoMachines(t)
+	for _, m := range []*machine{a, b} {
+		m.must(os.CopyFS(m.state, os.DirFS("../../../testdata/formats/v1")))
+	}
+	a.run("inbox", "list")
+	logs := a.files(folder)
+	log := strings.Join(slices.Collect(maps.Values(logs)), "")
+	for _, want := range []string{`"state":"rejected"`, `"kind":"promotion"`} {
+		if !strings.Contains(log, want) {
+			t.Errorf("no %s in:\n%s", want, log)
+		}
+	}
+	for _, m := range []*machine{b, a, b} {
+		m.run("inbox", "list")
+	}
+	if now := a.files(folder); !maps.Equal(now, logs) {
+		t.Errorf("the folder has grown from %q to %q", logs, now)
+	}
+}

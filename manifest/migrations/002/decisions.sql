@@ -42,6 +42,12 @@ BEGIN DELETE FROM log_stamps; END;
 CREATE TRIGGER log_opt_out AFTER INSERT ON exclusions WHEN new.cause = 'opted-out'
 BEGIN DELETE FROM log_stamps; END;
 
+CREATE TRIGGER log_note AFTER UPDATE OF state ON documents WHEN new.agent = '' AND new.state != old.state
+BEGIN DELETE FROM log_stamps; END;
+
+CREATE TRIGGER log_deleted_note AFTER DELETE ON documents WHEN old.agent = ''
+BEGIN DELETE FROM log_stamps; END;
+
 -- A candidate from the log has no evidence that its wording could be checked against,
 -- so it counts as found in the history only once some has really been withdrawn.
 CREATE TRIGGER withdraw_logged AFTER DELETE ON sightings WHEN old.candidate IS NOT NULL
