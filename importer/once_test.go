@@ -107,6 +107,7 @@ func TestAnUnchangedHistoryIsNeitherReadNorSent(t *testing.T) {
 	w.start("a", "one", "two")
 	w.start("empty")
 	w.expectStatuses(w.importAll(), "stored")
+	w.server.Put(testBank, hindsighttest.Document{ID: importer.NoteDocumentID("n"), Text: "a promoted note", Facts: 1})
 	w.server.TakeRequests()
 	w.reads.Store(0)
 

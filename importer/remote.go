@@ -60,7 +60,7 @@ func (p *planner) fetchRemoteState(ctx context.Context, t *target) error {
 func (p *planner) fetchContents(ctx context.Context, t *target, remote hindsight.Bank, s *remoteState) (err error) {
 	var revision string
 	if s.markers = map[string]bool{}; s.exists {
-		if revision, err = remote.Revision(ctx); err != nil {
+		if revision, err = remote.Revision(ctx, notePrefix); err != nil {
 			return err
 		}
 		if s.documents, err = remote.Documents(ctx); err != nil {
@@ -96,7 +96,7 @@ func (p *planner) hasChanged(ctx context.Context, t *target) (bool, error) {
 	}
 	limited, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	revision, err := remote.Revision(limited)
+	revision, err := remote.Revision(limited, notePrefix)
 	if err != nil && ctx.Err() == nil {
 		// With nothing to send, a server that is down fails no run.
 		p.Warn(fmt.Sprintf("nothing is new here, but %s was not checked for what other machines have changed: %v", t.address(), err))

@@ -85,9 +85,10 @@ func (b Bank) AddMarkers(ctx context.Context, content string) error {
 
 // Revision is a value that changes when a document or a marker of the bank does. It takes
 // two small requests, whatever the bank's size. That of a missing bank is empty.
-func (b Bank) Revision(ctx context.Context) (string, error) {
+// A few new documents whose ids start with ignored leave it as it is.
+func (b Bank) Revision(ctx context.Context, ignored string) (string, error) {
 	// A write is dated by the start of its transaction, so the last to land need not be the newest.
-	const newest = 16
+	const compared, asked = 8, 24
 	var documents struct {
 		Items []struct {
 			ID      string `json:"id"`
@@ -99,7 +100,7 @@ func (b Bank) Revision(ctx context.Context) (string, error) {
 	var markers directivePage
 	requests, ctx := errgroup.WithContext(ctx)
 	requests.Go(func() error {
-		return b.client.call(ctx, http.MethodGet, fmt.Sprintf("%s?limit=%d", b.path("documents"), newest), nil, &documents)
+		return b.client.call(ctx, http.MethodGet, fmt.Sprintf("%s?limit=%d", b.path("documents"), asked), nil, &documents)
 	})
 	requests.Go(func() (err error) {
 		markers, err = b.directives(ctx, 1, 0)
@@ -108,6 +109,17 @@ func (b Bank) Revision(ctx context.Context) (string, error) {
 	if err := requests.Wait(); err != nil {
 		return "", ignoreMissing(err)
 	}
-	sum := sha256.Sum256(fmt.Append(nil, documents, markers))
+	newest := documents.Items[:0]
+	for _, document := range documents.Items {
+		if len(newest) == compared {
+			break
+		}
+		if strings.HasPrefix(document.ID, ignored) {
+			documents.Total--
+		} else {
+			newest = append(newest, document)
+		}
+	}
+	sum := sha256.Sum256(fmt.Append(nil, newest, documents.Total, markers))
 	return fmt.Sprintf("%x", sum[:12]), nil
 }
