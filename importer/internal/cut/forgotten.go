@@ -41,10 +41,10 @@ func (x *Index) SetForgettings(all []*Forgetting) {
 
 // ForgettingsOf lists those that name a session's id.
 func (x *Index) ForgettingsOf(session transcripts.Identity) []*Forgetting {
-	if len(x.forgettings.bySession) == 0 {
+	if len(x.bySession) == 0 {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(x.forgettings.bySession[manifest.MarkerName(session.ID)]), func(f *Forgetting) bool { return f.Agent != session.Agent })
+	return slices.DeleteFunc(slices.Clone(x.bySession[manifest.MarkerName(session.ID)]), func(f *Forgetting) bool { return f.Agent != session.Agent })
 }
 
 // Names reports whether the forgetting has a turn with the stamp.

@@ -88,9 +88,7 @@ func (c *cutter) resolveChange(draft *Draft, claims, entries []int) {
 	// What another machine sent may follow an edit that this copy of the history lacks.
 	fromElsewhere := claimed[manifest.TurnID{}]
 	// Or it is a further message of the same moment, which this shorter copy lacks.
-	if fromElsewhere && !slices.ContainsFunc(entries, func(i int) bool {
-		return c.rendered.starts[i] == c.rendered.starts[i+1] || c.session.Entries[i].Edited || c.holders[c.rendered.starts[i]] == nil
-	}) && len(successors) == 0 && c.holders[c.rendered.starts[entries[len(entries)-1]]] == draft {
+	if fromElsewhere && len(successors) == 0 && c.endsWith(draft, entries) {
 		draft.Withdrawn = append(draft.Withdrawn, claims...)
 		return
 	}
@@ -111,6 +109,14 @@ func (c *cutter) resolveChange(draft *Draft, claims, entries []int) {
 	for _, position := range successors {
 		c.hold(draft, position)
 	}
+}
+
+// endsWith reports whether all the entries are held unedited, the last of them by the draft.
+func (c *cutter) endsWith(draft *Draft, entries []int) bool {
+	starts := c.rendered.starts
+	return !slices.ContainsFunc(entries, func(i int) bool {
+		return starts[i] == starts[i+1] || c.session.Entries[i].Edited || c.holders[starts[i]] == nil
+	}) && c.holders[starts[entries[len(entries)-1]]] == draft
 }
 
 // isReattributed reports whether all or part of a stored turn is now taken for someone else's.
