@@ -166,12 +166,12 @@ func (d *fixture) say(quote string, ids ...string) {
 		})
 	}
 	d.check(d.Manifest.SaveReadings(d.ctx, readings))
-	evidence, err := d.Manifest.EvidenceInPlay(d.ctx)
+	evidence, err := d.Manifest.Unattached(d.ctx, manifest.ChangeLog{})
 	d.check(err)
 	var update manifest.CandidateUpdate
 	for _, e := range evidence {
 		if id := owners[e.Key]; id != "" {
-			update.Attached = append(update.Attached, manifest.Attached{Evidence: e.Evidence, Candidate: id})
+			update.Attached = append(update.Attached, manifest.Attached{Sighting: e.ID, Candidate: id})
 		}
 	}
 	d.check(d.Manifest.UpdateCandidates(d.ctx, update))

@@ -43,19 +43,11 @@ func (m *Manifest) candidatesWhere(ctx context.Context, column string, values as
 	if err != nil {
 		return nil, err
 	}
-	rows, err := queryAll(ctx, m, (*Attached).fields,
-		`SELECT `+evidenceColumns+`, c.id FROM (SELECT id`+chosen+`) c CROSS JOIN evidence e ON e.candidate = c.id`, values)
-	if err != nil {
-		return nil, err
-	}
-	byOwner := make(map[string][]Evidence, len(candidates))
-	for i := range rows {
-		byOwner[rows[i].Candidate] = append(byOwner[rows[i].Candidate], rows[i].Evidence)
-	}
+	err = m.addEvidence(ctx, candidates, "true")
 	for i := range candidates {
-		candidates[i].SetEvidence(byOwner[candidates[i].ID])
+		candidates[i].SetEvidence(candidates[i].Evidence)
 	}
-	return candidates, nil
+	return candidates, err
 }
 
 // CandidateIDs returns every id in use.
@@ -88,25 +80,10 @@ func insertCandidates(w *writer, candidates []Candidate) {
 		})
 }
 
-// Attached is evidence with the candidate that it belongs to, if any.
+// Attached is a sighting with the candidate that it now belongs to.
 type Attached struct {
-	Evidence
+	Sighting  int64
 	Candidate string
-}
-
-func (a *Attached) fields() []any { return append(a.Evidence.fields(), &a.Candidate) }
-
-// BareCandidates lists every candidate, oldest first, without evidence.
-func (m *Manifest) BareCandidates(ctx context.Context) ([]Candidate, error) {
-	return queryAll(ctx, m, (*Candidate).fields, `SELECT `+candidateColumns+` FROM candidates ORDER BY rowid`)
-}
-
-// EvidenceInPlay lists what belongs to a candidate or needs one. A finding that
-// was attached on a guess needs one.
-func (m *Manifest) EvidenceInPlay(ctx context.Context) ([]Attached, error) {
-	return queryAll(context.WithoutCancel(ctx), m, (*Attached).fields, `
-		SELECT `+evidenceColumns+`, iif(e.guessed AND e.score > 0, '', e.candidate) FROM evidence e WHERE e.candidate IS NOT NULL
-		UNION ALL SELECT `+evidenceColumns+`, '' FROM evidence e WHERE e.candidate IS NULL AND e.score > 0`)
 }
 
 // CandidateUpdate is what one step of distilling changes.
@@ -114,11 +91,11 @@ type CandidateUpdate struct {
 	Added   []Candidate
 	Changed []CandidateChange
 	// Removed names unseen candidates that have no evidence left.
-	Removed []string
-	// Attached gives sightings to candidates. Only their ids are read.
+	Removed  []string
 	Attached []Attached
 	// Dropped names sightings that a model has taken back.
-	Dropped []int64
+	Dropped   []int64
+	Judgement Judgement
 }
 
 // CandidateChange is a candidate's new form, and the state it was read in.
@@ -131,16 +108,15 @@ type CandidateChange struct {
 // wins: a candidate whose state has changed is left as it is, and one that a
 // person has seen keeps its wording and scope.
 func (m *Manifest) UpdateCandidates(ctx context.Context, u CandidateUpdate) error {
-	if len(u.Added)+len(u.Changed)+len(u.Removed)+len(u.Attached)+len(u.Dropped) == 0 {
-		return nil
-	}
 	return m.write(ctx, func(w *writer) {
-		discardSightings(w, u.Dropped)
-		insertCandidates(w, u.Added)
-		changeCandidates(w, u.Changed)
-		execEach(w, `UPDATE sightings SET candidate = ?, guessed = 0 WHERE id = ?`,
-			u.Attached, func(a Attached) []any { return []any{a.Candidate, a.ID} })
-		execEach(w, `DELETE FROM candidates WHERE id = ? AND state IN ('weak', 'waiting')`, u.Removed, oneArg)
+		saveJudgement(w, &u.Judgement, func() {
+			discardSightings(w, u.Dropped)
+			insertCandidates(w, u.Added)
+			changeCandidates(w, u.Changed)
+			execEach(w, `UPDATE sightings SET candidate = ?, guessed = 0 WHERE id = ?`,
+				u.Attached, func(a Attached) []any { return []any{a.Candidate, a.Sighting} })
+			execEach(w, `DELETE FROM candidates WHERE id = ? AND state IN ('weak', 'waiting')`, u.Removed, oneArg)
+		})
 	})
 }
 

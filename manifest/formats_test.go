@@ -49,16 +49,36 @@ func TestEveryStoredFormatOpensWhole(t *testing.T) {
 		if !reflect.DeepEqual(rowsOf(t, m.db, schema), want) {
 			t.Errorf("version %d ends with another schema than a new manifest: add a migration, and edit none", version)
 		}
+		candidates, evidence, _ := inPlay(t, m)
 		got := map[string]string{
 			"targets": count(m.Targets(ctx)), "documents": count(m.Documents(ctx, 1)), "backlog": count(m.Backlog(ctx)),
 			"exclusions": count(m.Exclusions(ctx, 1)), "distilled sessions": count(m.DistilledSessions(ctx)),
-			"candidates": count(m.BareCandidates(ctx)), "evidence": count(m.EvidenceInPlay(ctx)),
+			"candidates": fmt.Sprint(len(candidates)), "evidence": fmt.Sprint(len(evidence)),
 			"inbox entries": count(m.InboxEntries(ctx)), "promotions": count(m.Promotions(ctx)),
 		}
 		if !reflect.DeepEqual(got, sampleContents) {
 			t.Errorf("version %d holds %q, want %q", version, got, sampleContents)
 		}
 	}
+}
+
+// inPlay returns all that the first distilling after a migration loads, and the owner of each wording in brackets.
+func inPlay(t *testing.T, m *Manifest) (candidates []Candidate, evidence []Evidence, owners map[string]string) {
+	log, err := m.ChangeLog(t.Context())
+	succeed(t, err)
+	candidates, err = m.CandidatesInPlay(t.Context(), log.Candidates)
+	unattached, unattachedErr := m.Unattached(t.Context(), log)
+	succeed(t, err, unattachedErr)
+	owners = map[string]string{}
+	for _, e := range unattached {
+		evidence, owners[e.Wording.String()] = append(evidence, *e), "[]"
+	}
+	for _, c := range candidates {
+		for _, e := range c.Evidence {
+			evidence, owners[e.Wording.String()] = append(evidence, e), "["+c.ID+"]"
+		}
+	}
+	return candidates, evidence, owners
 }
 
 var sampleContents = map[string]string{
@@ -86,18 +106,13 @@ func TestVersionOnesGuessesAreTakenBack(t *testing.T) {
 	if succeed(t, err); len(found) != 1 || found[0].State != CandidateRejected {
 		t.Errorf("want the rejection alone, got %+v", found)
 	}
-	evidence, err := m.EvidenceInPlay(t.Context())
-	succeed(t, err)
-	owners := map[string]string{}
-	for _, e := range evidence {
-		owners[e.Wording.String()] = "[" + e.Candidate + "]"
-	}
+	_, evidence, owners := inPlay(t, m)
 	if got := owners["Commit the changes."] + owners["Never commit."]; got != "[c-junk][]" {
 		t.Errorf("want the rejection to keep its own words and free the request, got %s", got)
 	}
 
 	// Reading the message again drops the guess, which must not pass for withdrawn text.
-	request := evidence[slices.IndexFunc(evidence, func(e Attached) bool { return e.Quote.String() == "Never commit." })]
+	request := evidence[slices.IndexFunc(evidence, func(e Evidence) bool { return e.Quote.String() == "Never commit." })]
 	redactor, err := redact.New(nil)
 	succeed(t, err)
 	succeed(t, m.SaveReadings(t.Context(), []Reading{{

@@ -50,6 +50,22 @@ func queryAll[T any](ctx context.Context, m *Manifest, fields func(*T) []any, qu
 	return all, m.explain(err)
 }
 
+// eachRow scans every row into the same fields, and calls take after each.
+func (m *Manifest) eachRow(ctx context.Context, fields []any, take func(), query string, args ...any) error {
+	rows, err := m.db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return m.explain(err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := rows.Scan(fields...); err != nil {
+			return m.explain(fmt.Errorf("read a row: %w", err))
+		}
+		take()
+	}
+	return m.explain(rows.Err())
+}
+
 // queryOne returns the first row, or nil.
 func queryOne[T any](ctx context.Context, m *Manifest, fields func(*T) []any, query string, args ...any) (*T, error) {
 	found, err := queryAll(ctx, m, fields, query, args...)

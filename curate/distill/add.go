@@ -112,10 +112,16 @@ func (d *Distiller) loadFor(ctx context.Context, suggestions ...Suggestion) (p *
 		return nil, nil, err
 	}
 	var request Request
+	var texts []string
 	for _, suggestion := range suggestions {
-		request.Projects = append(request.Projects, suggestion.Project)
+		redactor, err := d.Loader.Redactor(suggestion.Project)
+		if err != nil {
+			unlock()
+			return nil, nil, err
+		}
+		request.Projects, texts = append(request.Projects, suggestion.Project), append(texts, redactor.Redact(suggestion.Text).OneLine().String())
 	}
-	if p, err = d.newRun(request).load(ctx); err != nil {
+	if p, err = d.newRun(request).load(ctx, texts...); err != nil {
 		unlock()
 	}
 	return p, unlock, err
@@ -157,5 +163,5 @@ func (p *candidateSet) consider(suggestion Suggestion, origin manifest.Origin) (
 	if at := slices.IndexFunc(opposites, func(opposite *candidate) bool { return p.stands(opposite, root) }); at >= 0 && c.Relation == manifest.Distinct {
 		c.Relation, c.Related = manifest.Conflict, manifest.Related{Text: opposites[at].Text, Candidate: opposites[at].ID}
 	}
-	return c, twin, nil
+	return c, twin, p.err
 }

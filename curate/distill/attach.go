@@ -93,11 +93,12 @@ func (p *candidateSet) attachAll() {
 		}
 	}
 	// A model's findings go first, so that plain ones in the same passage follow them.
-	slices.SortFunc(p.unattached, func(x, y manifest.Evidence) int {
+	slices.SortFunc(p.unattached, func(x, y *manifest.Evidence) int {
 		return cmp.Or(cmp.Compare(y.Model, x.Model), x.Time.Compare(y.Time), cmp.Compare(x.Wording.String(), y.Wording.String()), cmp.Compare(x.ID, y.ID))
 	})
-	for i := range p.unattached {
-		a.attach(&p.unattached[i])
+	for i, e := range p.unattached {
+		a.attach(e)
+		p.unattached[i] = nil
 	}
 	p.unattached = nil
 }
@@ -110,7 +111,7 @@ func (p *candidateSet) releaseOtherProjects(c *candidate) {
 	c.Evidence = slices.DeleteFunc(c.Evidence, func(e manifest.Evidence) bool {
 		foreign := e.Project != c.home() && e.Score > 0
 		if foreign {
-			p.unattached = append(p.unattached, e)
+			p.unattached = append(p.unattached, new(e))
 		}
 		return foreign
 	})
@@ -124,7 +125,7 @@ func (a attacher) attach(e *manifest.Evidence) {
 		c = a.withLoggedWords(e)
 	}
 	// After a lost manifest, only its id ties a reworded entry to the words that it came from.
-	first := a.byID[manifest.CandidateID(e.Project, e.Wording.String(), func(string) bool { return false })]
+	first := a.byID[shortestID(e)]
 	if c == nil && first != nil && first.FoundBy == manifest.FoundInInbox && first.Project == e.Project && first.admits(e) {
 		c = first
 	}
@@ -143,6 +144,10 @@ func (a attacher) attach(e *manifest.Evidence) {
 	}
 	c.take(*e)
 	a.byMessage[e.Key] = append(a.byMessage[e.Key], c)
+}
+
+func shortestID(e *manifest.Evidence) string {
+	return manifest.CandidateID(e.Project, e.Wording.String(), func(string) bool { return false })
 }
 
 func (a attacher) indexOf(project string) *candidateIndex {

@@ -1,6 +1,7 @@
 package distill
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -12,14 +13,14 @@ import (
 // candidatesLock makes reading, changing and storing candidates one step.
 const candidatesLock = "distill.lock"
 
-// candidateSet holds every candidate of every project, while they are worked on.
+// candidateSet holds the candidates that a step works on: see working_set.go.
 type candidateSet struct {
 	run      *run
 	all      []*candidate
 	byID     map[string]*candidate
 	verdicts *compare.Verdicts
 	// unattached holds the sightings that need a candidate.
-	unattached []manifest.Evidence
+	unattached []*manifest.Evidence
 	// dropped holds the sightings that the model has taken back.
 	dropped []int64
 	// owners gives the stored candidate of each sighting.
@@ -28,12 +29,22 @@ type candidateSet struct {
 	now    time.Time
 	// logged holds the candidates in the decision log, by the hashes of wordings that are not stored here.
 	logged map[string][]loggedCandidate
+	log    manifest.ChangeLog
+	// newRules has a hash of the rules of each project that was last judged by others.
+	newRules map[string]string
+	// isStored says whether an id is in use. It leaves its error in err.
+	isStored func(id string) bool
+	err      error
 }
 
 // candidate has all its sightings as Evidence, several for one message too.
 type candidate struct {
 	manifest.Candidate
 	stored *manifest.Candidate // nil for a new one
+	// storedEvidence counts the sightings that it was loaded with.
+	storedEvidence int
+	// merged says that it took in another project's draft after it was worded.
+	merged bool
 	// promotion is the one in force, if any.
 	promotion *manifest.Promotion
 	// lostEvidence says that its wording may hold withdrawn text, until the inbox has seen to that.
@@ -41,14 +52,15 @@ type candidate struct {
 }
 
 // update loads the candidates, attaches the new sightings, makes the change if
-// there is one, judges the run's projects, and stores the result.
-func (r *run) update(ctx context.Context, change func(*candidateSet)) (*candidateSet, error) {
+// there is one, judges the run's projects, and stores the result. texts are
+// the wordings that the change may bring in.
+func (r *run) update(ctx context.Context, change func(*candidateSet), texts ...string) (*candidateSet, error) {
 	unlock, err := r.lock(ctx, candidatesLock)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	p, err := r.load(ctx)
+	p, err := r.load(ctx, texts...)
 	if err != nil {
 		return nil, err
 	}
@@ -57,28 +69,26 @@ func (r *run) update(ctx context.Context, change func(*candidateSet)) (*candidat
 		change(p)
 	}
 	p.judge()
-	if err := p.verdicts.Save(ctx, r.Manifest); err != nil {
+	if err := cmp.Or(p.err, p.verdicts.Save(ctx, r.Manifest)); err != nil {
 		return nil, err
 	}
 	update := p.changes()
+	update.Judgement = p.judgement(update.Attached)
 	p.all = slices.DeleteFunc(p.all, (*candidate).empty)
 	return p, r.Manifest.UpdateCandidates(ctx, update)
 }
 
-func (r *run) load(ctx context.Context) (*candidateSet, error) {
-	stored, err := r.Manifest.BareCandidates(ctx)
-	if err != nil {
-		return nil, err
-	}
-	evidence, err := r.Manifest.EvidenceInPlay(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (r *run) load(ctx context.Context, texts ...string) (*candidateSet, error) {
 	promotions, err := r.Manifest.Promotions(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p := &candidateSet{run: r, byID: map[string]*candidate{}, owners: map[int64]string{}, rules: map[string]*ruleIndex{}, now: time.Now()}
+	p := &candidateSet{run: r, byID: map[string]*candidate{}, owners: map[int64]string{}, rules: map[string]*ruleIndex{}, newRules: map[string]string{}, now: time.Now()}
+	p.isStored = func(id string) bool {
+		stored, err := r.Manifest.HasCandidate(ctx, id)
+		p.err = cmp.Or(p.err, err)
+		return stored
+	}
 	if p.verdicts, err = compare.Load(ctx, r.Manifest); err != nil {
 		return nil, err
 	}
@@ -89,20 +99,8 @@ func (r *run) load(ctx context.Context) (*candidateSet, error) {
 		}
 		p.rules[root] = &ruleIndex{rules: rules, verdicts: p.verdicts}
 	}
-	for i := range stored {
-		c := &candidate{Candidate: stored[i], stored: &stored[i]}
-		p.byID[c.ID] = c
-		// To reject "retire this rule" is not to reject the rule.
-		if c.FoundBy != manifest.FoundByAudit && c.State != manifest.CandidateWithdrawn {
-			p.all = append(p.all, c)
-		}
-	}
-	for i := range evidence {
-		if e, c := &evidence[i].Evidence, p.byID[evidence[i].Candidate]; c != nil {
-			c.Evidence, p.owners[e.ID] = append(c.Evidence, *e), c.ID
-		} else {
-			p.unattached = append(p.unattached, *e)
-		}
+	if err := p.loadWorkingSet(ctx, texts); err != nil {
+		return nil, err
 	}
 	withdrawals, err := r.Manifest.Withdrawals(ctx)
 	if err != nil {
@@ -125,7 +123,7 @@ func (r *run) load(ctx context.Context) (*candidateSet, error) {
 }
 
 func (p *candidateSet) newID(project, text string) string {
-	return manifest.CandidateID(project, text, func(id string) bool { return p.byID[id] != nil })
+	return manifest.CandidateID(project, text, func(id string) bool { return p.byID[id] != nil || p.isStored(id) })
 }
 
 // changes returns what has to be stored.
@@ -141,9 +139,9 @@ func (p *candidateSet) changes() manifest.CandidateUpdate {
 		case c.changed():
 			u.Changed = append(u.Changed, manifest.CandidateChange{Candidate: c.Candidate, Was: c.stored.State})
 		}
-		for _, e := range c.Evidence {
-			if p.owners[e.ID] != c.ID {
-				u.Attached = append(u.Attached, manifest.Attached{Evidence: e, Candidate: c.ID})
+		for i := range c.Evidence {
+			if id := c.Evidence[i].ID; p.owners[id] != c.ID {
+				u.Attached = append(u.Attached, manifest.Attached{Sighting: id, Candidate: c.ID})
 			}
 		}
 	}

@@ -329,7 +329,11 @@ func (s *consolidation) accept(ctx context.Context, pg page, groups []prompt.Gro
 	if err != nil {
 		return err
 	}
-	updated, err := s.update(ctx, func(p *candidateSet) { p.apply(pg, groups, redactor) })
+	var wordings []string
+	for _, group := range groups {
+		wordings = append(wordings, redactor.Redact(group.Rule).String())
+	}
+	updated, err := s.update(ctx, func(p *candidateSet) { p.apply(pg, groups, redactor) }, wordings...)
 	if err != nil {
 		return err
 	}

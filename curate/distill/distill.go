@@ -89,6 +89,7 @@ type run struct {
 	// selected holds the sessions whose evidence brings a candidate into the report.
 	selected map[transcripts.Identity]bool
 	inForce  map[string][]rule
+	links    map[string][]string // by text
 	// team is set if any of the sessions is one that a repository shares.
 	team bool
 	// extraction and caller are nil without a model.
@@ -99,7 +100,7 @@ type run struct {
 func (d *Distiller) newRun(request Request) *run {
 	r := &run{
 		Distiller: d, Request: request, report: &Report{LeftOut: map[string]int{}},
-		projects: map[string]project.Project{}, selected: map[transcripts.Identity]bool{}, inForce: map[string][]rule{},
+		projects: map[string]project.Project{}, selected: map[transcripts.Identity]bool{}, inForce: map[string][]rule{}, links: map[string][]string{},
 	}
 	for i := range request.Sessions {
 		r.team = r.team || request.Sessions[i].Shared

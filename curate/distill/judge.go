@@ -105,7 +105,7 @@ func (p *candidateSet) mergeProjects(judged []*candidate) {
 		for _, other := range index.find(c.Text, manifest.Duplicate) {
 			if other.Project != c.Project && mergeable(other) {
 				c.absorb(other)
-				c.Scope, c.Worth = manifest.ScopeGlobal, max(c.Worth, other.Worth)
+				c.Scope, c.Worth, c.merged = manifest.ScopeGlobal, max(c.Worth, other.Worth), true
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package distill
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -213,11 +214,23 @@ func (w *world) expectSessions(c manifest.Candidate, want int) {
 // stored returns all the text that the manifest holds of sightings and candidates.
 func (w *world) stored() string {
 	w.t.Helper()
-	evidence, err := w.distiller.Manifest.EvidenceInPlay(w.t.Context())
+	unattached, err := w.distiller.Manifest.Unattached(w.t.Context(), manifest.ChangeLog{})
 	w.must(err)
-	candidates, err := w.distiller.Manifest.BareCandidates(w.t.Context())
+	text := fmt.Sprint(w.candidates())
+	for _, e := range unattached {
+		text += fmt.Sprint(*e)
+	}
+	return text
+}
+
+// candidates returns every one, oldest first.
+func (w *world) candidates() []manifest.Candidate {
+	w.t.Helper()
+	ids, err := w.distiller.Manifest.CandidateIDs(w.t.Context())
 	w.must(err)
-	return fmt.Sprint(evidence, candidates)
+	candidates, err := w.distiller.Manifest.CandidatesInPlay(w.t.Context(), slices.Collect(maps.Keys(ids)))
+	w.must(err)
+	return candidates
 }
 
 // scriptedModel answers as a test says.

@@ -86,6 +86,19 @@ func (x *Index) Related(text string) []Match {
 	return matches
 }
 
+// Links returns hashes of a text. Texts that [Index.Related] finds for each other
+// have one in common, or a verdict on two of theirs.
+func Links(text string) []string {
+	key := Key(text)
+	links := []string{hash(key)}
+	for _, c := range choicesOf(key) {
+		if c.template != key {
+			links = append(links, hash(c.template))
+		}
+	}
+	return links
+}
+
 // A word that more texts share than this tells none of them apart.
 const maxTextsPerWord = 200
 
