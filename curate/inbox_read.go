@@ -31,6 +31,11 @@ func (b *Inbox) open(ctx context.Context, appendOnly bool) (*inboxTx, error) {
 	if err := errors.Join(tx.readManifest(ctx), <-parsed); err != nil {
 		return nil, err
 	}
+	if !appendOnly || tx.batch > tx.file.Batch || slices.ContainsFunc(tx.all, func(t *trackedEntry) bool { return !tx.file.Mentions(t.ID) }) {
+		if err := tx.loadEvidence(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if err := tx.finishTornAppend(); err != nil {
 		return nil, err
 	}
@@ -88,8 +93,6 @@ func (tx *inboxTx) parse(data []byte) (err error) {
 }
 
 func (tx *inboxTx) readManifest(ctx context.Context) error {
-	// These reads are short, and the driver pays for each row that can be cancelled.
-	ctx = context.WithoutCancel(ctx)
 	records, err := tx.Manifest.InboxEntries(ctx)
 	if err != nil {
 		return err
@@ -97,11 +100,10 @@ func (tx *inboxTx) readManifest(ctx context.Context) error {
 	for _, record := range records {
 		tx.records[record.Candidate], tx.batch = record, max(tx.batch, record.Batch)
 	}
-	listed, err := tx.Manifest.Candidates(ctx, manifest.CandidateListed)
-	if err != nil {
+	if tx.bare, err = tx.Manifest.BareCandidates(ctx, manifest.CandidateListed); err != nil {
 		return err
 	}
-	for _, c := range listed {
+	for _, c := range tx.bare {
 		tx.track(c, true)
 	}
 	if tx.verdicts, err = compare.Load(ctx, tx.Manifest); err != nil {

@@ -36,6 +36,8 @@ type inboxTx struct {
 	taken, roots map[string]bool
 
 	withdrawalDue bool // withdrawn text is still stored
+	// bare are the listed candidates whose evidence is not loaded: see loadEvidence.
+	bare []manifest.Candidate
 
 	replayed []string // ids of the entries whose edits were made again
 	notices  []string
@@ -81,6 +83,20 @@ func (tx *inboxTx) load(ctx context.Context, ids ...string) error {
 	for _, c := range candidates {
 		tx.track(c, true)
 	}
+	return err
+}
+
+// loadEvidence completes the listed candidates. A transaction that only appends
+// needs that only to write one of them anew, or to withdraw text.
+func (tx *inboxTx) loadEvidence(ctx context.Context) error {
+	if len(tx.bare) == 0 {
+		return nil
+	}
+	err := tx.Manifest.LoadEvidence(ctx, tx.bare)
+	for i := range tx.bare {
+		tx.byID[tx.bare[i].ID].Evidence = tx.bare[i].Evidence
+	}
+	tx.bare = nil
 	return err
 }
 

@@ -82,8 +82,10 @@ func (tx *inboxTx) withdraw(ctx context.Context) error {
 			ids, withdrawals = append(ids, p.Candidate), slices.Insert(withdrawals, 0, manifest.Withdrawal{Candidate: p.Candidate})
 		}
 	}
-	if err := tx.load(ctx, ids...); err != nil {
-		return err
+	if len(ids) > 0 {
+		if err := cmp.Or(tx.loadEvidence(ctx), tx.load(ctx, ids...)); err != nil {
+			return err
+		}
 	}
 	lostEvidence := map[string]bool{}
 	for _, w := range withdrawals {

@@ -38,16 +38,30 @@ func (m *Manifest) CandidatesByID(ctx context.Context, ids ...string) ([]Candida
 }
 
 func (m *Manifest) candidatesWhere(ctx context.Context, column string, values asJSON) ([]Candidate, error) {
-	chosen := ` FROM candidates WHERE ` + column + ` IN (SELECT value FROM json_each(?1))`
-	candidates, err := queryAll(ctx, m, (*Candidate).fields, `SELECT `+candidateColumns+chosen+` ORDER BY rank DESC, created, rowid`, values)
+	candidates, err := m.bareCandidatesWhere(ctx, column, values)
 	if err != nil {
 		return nil, err
 	}
-	err = m.addEvidence(ctx, candidates, "true")
+	return candidates, m.LoadEvidence(ctx, candidates)
+}
+
+// BareCandidates is [Manifest.Candidates] without the evidence, which grows with the history.
+func (m *Manifest) BareCandidates(ctx context.Context, states ...CandidateState) ([]Candidate, error) {
+	return m.bareCandidatesWhere(ctx, "state", asJSON{&states})
+}
+
+func (m *Manifest) bareCandidatesWhere(ctx context.Context, column string, values asJSON) ([]Candidate, error) {
+	return queryAll(ctx, m, (*Candidate).fields,
+		`SELECT `+candidateColumns+` FROM candidates WHERE `+column+` IN (SELECT value FROM json_each(?)) ORDER BY rank DESC, created, rowid`, values)
+}
+
+// LoadEvidence gives bare candidates their evidence.
+func (m *Manifest) LoadEvidence(ctx context.Context, candidates []Candidate) error {
+	err := m.addEvidence(ctx, candidates, "true")
 	for i := range candidates {
 		candidates[i].SetEvidence(candidates[i].Evidence)
 	}
-	return candidates, err
+	return err
 }
 
 // CandidateIDs returns every id in use.

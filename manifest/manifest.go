@@ -161,4 +161,6 @@ func connect(path, options string) *sql.DB {
 	return openDatabase(location.String())
 }
 
-func connectToMemory() *sql.DB { return openDatabase("file::memory:?mode=memory") }
+// connectToMemory opens a private database. What outgrows its cache goes to a
+// temporary file that has no name, and so vanishes however the process ends.
+func connectToMemory() *sql.DB { return openDatabase("file:?_cache_size=-32768") }

@@ -46,13 +46,17 @@ func (m *Manifest) exec(ctx context.Context, statement string, args ...any) erro
 
 // queryAll returns one T for each row. fields lists where its columns go.
 func queryAll[T any](ctx context.Context, m *Manifest, fields func(*T) []any, query string, args ...any) ([]T, error) {
-	all, err := scanAll(ctx, m.db.QueryContext, fields, query, args)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	// Queries are short, and the driver starts a goroutine for each row that can be cancelled.
+	all, err := scanAll(context.WithoutCancel(ctx), m.db.QueryContext, fields, query, args)
 	return all, m.explain(err)
 }
 
 // eachRow scans every row into the same fields, and calls take after each.
 func (m *Manifest) eachRow(ctx context.Context, fields []any, take func(), query string, args ...any) error {
-	rows, err := m.db.QueryContext(ctx, query, args...)
+	rows, err := m.db.QueryContext(context.WithoutCancel(ctx), query, args...)
 	if err != nil {
 		return m.explain(err)
 	}

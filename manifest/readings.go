@@ -73,7 +73,7 @@ type storedMessage struct {
 func (m *Manifest) SaveReadings(ctx context.Context, readings []Reading) error {
 	return m.write(ctx, func(w *writer) {
 		// Keys are random, so a long history touches every page of their indexes.
-		w.exec(`PRAGMA cache_size = -65536`)
+		w.exec(`PRAGMA cache_size = -32768`)
 		var messages []storedMessage
 		var sightings []Sighting
 		dropped := false

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"context"
+	"encoding/hex"
 	"slices"
 
 	"hmem-import/transcripts"
@@ -126,8 +127,11 @@ func (m *Manifest) DropEvidence(ctx context.Context, barred map[transcripts.Key]
 	if len(barred) == 0 {
 		return nil
 	}
-	held, err := queryAll(ctx, m, keyField, `SELECT DISTINCT key FROM distilled_messages`)
-	held = slices.DeleteFunc(held, func(k transcripts.Key) bool { return !barred[k] })
+	keys := make([]string, 0, len(barred))
+	for key := range barred {
+		keys = append(keys, hex.EncodeToString(key[:]))
+	}
+	held, err := queryAll(ctx, m, keyField, `SELECT DISTINCT m.key FROM json_each(?) CROSS JOIN distilled_messages m ON m.key = unhex(value)`, asJSON{&keys})
 	if err != nil || len(held) == 0 {
 		return err
 	}

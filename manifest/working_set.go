@@ -52,7 +52,7 @@ type Seeds struct {
 // LinkedCandidates returns the ids of the seeds, and of all that links and verdicts lead to from them.
 func (m *Manifest) LinkedCandidates(ctx context.Context, s Seeds) ([]string, error) {
 	// A node is an id or a link. No text is both.
-	return queryAll(context.WithoutCancel(ctx), m, oneField[string], `
+	return queryAll(ctx, m, oneField[string], `
 		WITH RECURSIVE reached (node) AS (
 			SELECT value FROM json_each(?1)
 			UNION SELECT value FROM json_each(?2)
@@ -73,7 +73,7 @@ func (m *Manifest) LinkedCandidates(ctx context.Context, s Seeds) ([]string, err
 
 // HasCandidate reports whether an id is in use.
 func (m *Manifest) HasCandidate(ctx context.Context, id string) (bool, error) {
-	found, err := queryAll(context.WithoutCancel(ctx), m, oneField[string], `SELECT id FROM candidates WHERE id = ?`, id)
+	found, err := queryAll(ctx, m, oneField[string], `SELECT id FROM candidates WHERE id = ?`, id)
 	return len(found) > 0, err
 }
 
@@ -82,7 +82,6 @@ func (m *Manifest) CandidatesInPlay(ctx context.Context, ids []string) ([]Candid
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	ctx = context.WithoutCancel(ctx) // the driver pays for each row that can be cancelled
 	candidates, err := queryAll(ctx, m, (*Candidate).fields,
 		`SELECT `+candidateColumns+` FROM candidates WHERE id IN (SELECT value FROM json_each(?)) ORDER BY rowid`, asJSON{&ids})
 	if err != nil {
@@ -114,7 +113,7 @@ func (m *Manifest) addEvidence(ctx context.Context, candidates []Candidate, cond
 func (m *Manifest) Unattached(ctx context.Context, log ChangeLog) (all []*Evidence, err error) {
 	var row Evidence
 	texts := sharedTexts{}
-	err = m.eachRow(context.WithoutCancel(ctx), row.fields(), func() {
+	err = m.eachRow(ctx, row.fields(), func() {
 		texts.share(&row)
 		all = append(all, new(row))
 	}, `SELECT `+evidenceColumns+` FROM (

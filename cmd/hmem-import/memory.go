@@ -9,12 +9,10 @@ import (
 
 // By default the collector runs each time the heap doubles: every few megabytes
 // on a small history, and too late on a large one. Here it runs after a fixed
-// allowance, or after a share of what is live once that is more. Reading never
-// keeps much; a heap that is large all the same is left to double, as by default.
+// allowance, or after a share of what is live once that is more.
 const (
 	allowance    = 28 << 20
 	leastPercent = 25
-	largeHeap    = 128 << 20
 	// The runtime scales this heap size by the percentage, and collects no smaller heap.
 	smallestHeap = 4 << 20
 )
@@ -27,11 +25,7 @@ func paceCollector() {
 
 // setPace holds until the next collection, which calls it again.
 func setPace(live uint64) {
-	percent := 100
-	if live < largeHeap {
-		percent = max(int(100*allowance/max(live, smallestHeap)), leastPercent)
-	}
-	debug.SetGCPercent(percent)
+	debug.SetGCPercent(max(int(100*allowance/max(live, smallestHeap)), leastPercent))
 	runtime.AddCleanup(new(*byte), func(struct{}) { setPace(liveHeap()) }, struct{}{})
 }
 

@@ -119,7 +119,7 @@ func (r *run) load(ctx context.Context, texts ...string) (*candidateSet, error) 
 	for _, c := range p.all {
 		c.followEvidence()
 	}
-	return p, p.loadLogged(ctx)
+	return p, nil
 }
 
 func (p *candidateSet) newID(project, text string) string {

@@ -97,10 +97,7 @@ func (r *run) consolidationInstructions() string {
 
 // estimateConsolidation guesses the calls that will follow the extraction of the queued messages.
 func (r *run) estimateConsolidation(p *candidateSet) (use ModelUse) {
-	queued := map[string]int{}
-	for _, m := range r.extraction.messages {
-		queued[m.Project]++
-	}
+	queued, _ := r.extraction.queuedByProject()
 	instructions := agentsmd.Tokens(r.consolidationInstructions())
 	for root := range r.projects {
 		if queued[root] == 0 && !p.needsRound(root) {

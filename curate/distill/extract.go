@@ -35,6 +35,7 @@ type extraction struct {
 	// waiting holds what is yet to be cut into calls.
 	waiting []waitingBatch
 	refused []manifest.ModelAnswer
+	counted counted
 }
 
 type waitingBatch struct {
@@ -67,11 +68,8 @@ func (x *extraction) checkpoint(source string) string {
 // askAll works through the messages, the latest first, until none is left, the
 // cap is reached, or the model has failed too often.
 func (x *extraction) askAll(ctx context.Context) error {
-	if err := x.dropOutdated(ctx); err != nil {
+	if err := x.queueBatches(ctx); err != nil {
 		return err
-	}
-	for _, batch := range batchesOf(x.messages) {
-		x.waiting = append(x.waiting, waitingBatch{Batch: batch})
 	}
 	c := x.caller
 	if limit := x.ModelOptions.MaxTokens; limit > 0 && len(x.waiting) > 0 {
@@ -84,7 +82,8 @@ func (x *extraction) askAll(ctx context.Context) error {
 	if err := x.makeCalls(ctx); err != nil {
 		return err
 	}
-	c.reserve, c.use.Left = 0, len(x.messages)-c.use.Messages
+	_, queued := x.queuedByProject()
+	c.reserve, c.use.Left = 0, queued-c.use.Messages
 	if c.callTokens < x.ModelOptions.CallTokens && c.use.Messages > 0 {
 		x.report.Warnings = append(x.report.Warnings,
 			fmt.Errorf("%s took only smaller calls: set distill.call_tokens to %d to start with those", c.use.Name, c.callTokens))
@@ -99,6 +98,14 @@ func (x *extraction) askAll(ctx context.Context) error {
 		}
 	}
 	return x.Manifest.SaveModelCheckpoints(ctx, finished)
+}
+
+func (x *extraction) queueBatches(ctx context.Context) error {
+	err := x.dropOutdated(ctx)
+	for _, batch := range batchesOf(x.withoutCountedCopies()) {
+		x.waiting = append(x.waiting, waitingBatch{Batch: batch})
+	}
+	return err
 }
 
 // dropOutdated leaves out a fork's copy of what was later edited away.

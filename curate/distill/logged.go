@@ -17,11 +17,25 @@ type loggedCandidate struct {
 	state manifest.CandidateState
 }
 
-func (p *candidateSet) loadLogged(ctx context.Context) error {
+// loggedForUnattached returns the records that cover the words of a new sighting.
+func (p *candidateSet) loggedForUnattached(ctx context.Context) ([]manifest.Logged, error) {
 	if len(p.unattached) == 0 {
-		return nil
+		return nil, nil
 	}
 	all, err := p.run.Manifest.Logged(ctx)
+	if len(all) == 0 {
+		return nil, err
+	}
+	said := map[string]bool{}
+	for _, e := range p.unattached {
+		said[compare.WordsHash(e.Wording.String())] = true
+	}
+	return slices.DeleteFunc(all, func(logged manifest.Logged) bool {
+		return !slices.ContainsFunc(logged.Words, func(words string) bool { return said[words] })
+	}), err
+}
+
+func (p *candidateSet) indexLogged(all []manifest.Logged) {
 	p.logged = map[string][]loggedCandidate{}
 	for i := range all {
 		logged := &all[i]
@@ -46,7 +60,6 @@ func (p *candidateSet) loadLogged(ctx context.Context) error {
 			}
 		}
 	}
-	return err
 }
 
 // withLoggedWords returns the candidate whose record covers the sighting's words.

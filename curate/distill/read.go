@@ -19,7 +19,7 @@ import (
 	"hmem-import/transcripts/redact"
 )
 
-// messagesPerCommit bounds both memory and what an interruption costs. A long run goes up to four times it.
+// messagesPerCommit bounds both memory and what an interruption costs. A long run goes up to twice it.
 const messagesPerCommit = 25_000
 
 // projectReader holds what reading depends on in one project.
@@ -143,11 +143,16 @@ func (r *run) readAll(ctx context.Context, sessions []transcripts.Placed, reader
 		reading := r.readSession(loaded.Session, readers[loaded.Placed.Project.Root], seen)
 		batch = append(batch, reading)
 		// A commit rewrites pages all over the indexes, so commits grow with those.
-		if pending += len(reading.Messages) + 1; pending >= min(max(messagesPerCommit, saved/4), 4*messagesPerCommit) {
+		if pending += len(reading.Messages) + 1; pending >= min(max(messagesPerCommit, saved/4), 2*messagesPerCommit) {
 			if err := r.Manifest.SaveReadings(ctx, batch); err != nil {
 				return err
 			}
 			batch, pending, saved = nil, 0, saved+pending
+			if r.extraction != nil {
+				if err := r.extraction.countAhead(ctx, mostHeldInDryRun); err != nil {
+					return err
+				}
+			}
 		}
 	}
 	if err := ctx.Err(); err != nil || len(batch) == 0 {

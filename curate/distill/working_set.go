@@ -28,6 +28,13 @@ func (p *candidateSet) loadWorkingSet(ctx context.Context, texts []string) (err 
 	if err != nil {
 		return err
 	}
+	logged, err := p.loggedForUnattached(ctx)
+	if err != nil {
+		return err
+	}
+	for i := range logged {
+		seeds.IDs = append(seeds.IDs, logged[i].Local)
+	}
 	ids, err := m.LinkedCandidates(ctx, seeds)
 	if err != nil {
 		return err
@@ -44,6 +51,7 @@ func (p *candidateSet) loadWorkingSet(ctx context.Context, texts []string) (err 
 			p.all = append(p.all, c)
 		}
 	}
+	p.indexLogged(logged)
 	return err
 }
 

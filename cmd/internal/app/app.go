@@ -49,6 +49,7 @@ type App struct {
 	// met holds the projects of the histories that were read, and logWarnings what has been said of sync.dir.
 	met         []project.Project
 	logWarnings []string
+	listings    listings
 }
 
 // Open finds the home and state folders. Call it before any use case, and Close after.

@@ -123,7 +123,7 @@ func (a *App) list(ctx context.Context, selection Selection, settings *config.Se
 		if !selection.Agents.Admits(each.Agent()) {
 			continue
 		}
-		listing.Add(each.Find(ctx, search))
+		listing.Add(a.listings.find(ctx, each, search))
 		if keeper, ok := each.(agent.PromptKeeper); ok && selection.prompts {
 			listing.Add(keeper.FindPrompts(ctx, search))
 		}

@@ -50,6 +50,7 @@ func (a *App) PreviewQuit(caller transcripts.Agent) ([]hooks.Job, error) {
 // WorkOffJobs is the background worker. It also takes the sessions that no hook has reported, in the
 // projects of its jobs and in startedIn, the directory in which an agent has just started.
 func (a *App) WorkOffJobs(ctx context.Context, startedIn string) error {
+	a.listings.latest = map[string]transcripts.Listing{}
 	handle, dirs := a.hookHandler(), map[string]bool{}
 	err := a.hooks.Work(ctx, func(ctx context.Context, job hooks.Job) (hooks.Result, error) {
 		dirs[job.Dir] = true
@@ -76,6 +77,7 @@ func (a *App) queueMissed(ctx context.Context, dir string, before time.Time) (qu
 		return false
 	}
 	there := a.child(dir)
+	there.listings = listings{latest: a.listings.latest, reuse: true}
 	defer there.Close()
 	current, err := there.project()
 	since := a.hooks.InstalledSince(current.Checkout)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,6 +24,7 @@ func (a *App) hookHandler() hooks.Handler {
 	return func(ctx context.Context, job hooks.Job) (hooks.Result, error) {
 		run := &hookJob{Job: job, app: a.child(job.Dir)}
 		run.app.Notify, run.app.Progress = a.Notify, a.Progress
+		run.app.listings.latest = a.listings.latest
 		defer run.app.Close()
 		result, err := run.handle(ctx)
 		if err != nil {
@@ -86,13 +88,13 @@ func (j *hookJob) find(ctx context.Context) (*history, error) {
 		return nil, err
 	}
 	// Trouble with other sessions is not this job's, but theirs must not count as gone.
-	found := slices.DeleteFunc(h.Sessions, j.isOther)
+	found := slices.DeleteFunc(h.Sessions, j.otherSessions())
 	if _, statErr := os.Stat(j.Path); len(found) == 0 && statErr == nil {
 		named, err := j.app.findHistory(ctx, selection, []string{j.Path})
 		if err != nil {
 			return nil, err
 		}
-		if found = slices.DeleteFunc(named.Sessions, j.isOther); len(found) == 0 && len(named.Failures) > 0 {
+		if found = slices.DeleteFunc(named.Sessions, j.otherSessions()); len(found) == 0 && len(named.Failures) > 0 {
 			return nil, named.Failures[0]
 		}
 		h.Known = append(h.Known, named.Known...)
@@ -104,12 +106,18 @@ func (j *hookJob) find(ctx context.Context) (*history, error) {
 	return h, nil
 }
 
-func (j *hookJob) isOther(session transcripts.Placed) bool {
+// otherSessions returns a test for those that are not the job's.
+func (j *hookJob) otherSessions() func(transcripts.Placed) bool {
 	if !agentInfo(j.Agent).RepeatsIDs || j.Path == "" {
-		return session.ID != j.Session
+		return func(session transcripts.Placed) bool { return session.ID != j.Session }
 	}
-	// The id may recur in another project.
-	return !slices.ContainsFunc(session.Paths(), func(path string) bool { return project.RealPath(path) == project.RealPath(j.Path) })
+	// The id may recur in another project. To resolve every session's path would cost more than all the rest.
+	own := project.RealPath(j.Path)
+	return func(session transcripts.Placed) bool {
+		return !slices.ContainsFunc(session.Paths(), func(path string) bool {
+			return (session.ID == j.Session || filepath.Base(path) == filepath.Base(j.Path)) && project.RealPath(path) == own
+		})
+	}
 }
 
 // distill falls back on the rules wherever the model cannot finish, so that a session

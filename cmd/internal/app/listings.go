@@ -1,0 +1,29 @@
+package app
+
+import (
+	"context"
+	"fmt"
+
+	"hmem-import/transcripts"
+	"hmem-import/transcripts/agent"
+)
+
+// listings lets the hook's worker look for missed sessions among those that a job has
+// just listed, which are of every project. The zero value lists anew each time.
+type listings struct {
+	// latest is by agent and directories. If nil, none is kept.
+	latest map[string]transcripts.Listing
+	reuse  bool
+}
+
+func (l listings) find(ctx context.Context, each agent.Agent, search transcripts.Search) transcripts.Listing {
+	key := fmt.Sprintf("%s %q", each.Agent(), search.Dirs)
+	if listing, kept := l.latest[key]; kept && l.reuse {
+		return listing
+	}
+	listing := each.Find(ctx, search)
+	if l.latest != nil && !l.reuse {
+		l.latest[key] = listing
+	}
+	return listing
+}
