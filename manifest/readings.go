@@ -53,13 +53,31 @@ type SpokenMessage struct {
 
 // DistilledSessions lists every session that was read.
 func (m *Manifest) DistilledSessions(ctx context.Context) ([]DistilledSession, error) {
+	return m.distilledSessionsWhere(ctx, `true`)
+}
+
+// DistilledSessionsOf lists those that are in one of the projects, or have one of the ids.
+func (m *Manifest) DistilledSessionsOf(ctx context.Context, projects, ids []string) ([]DistilledSession, error) {
+	return m.distilledSessionsWhere(ctx, `project IN (SELECT value FROM json_each(?)) OR session IN (SELECT value FROM json_each(?))`, asJSON{&projects}, asJSON{&ids})
+}
+
+// DistilledFingerprints returns [DistilledSession.Fingerprint] of the sessions that have one of the ids.
+func (m *Manifest) DistilledFingerprints(ctx context.Context, ids []string) (map[transcripts.Identity]string, error) {
+	var s DistilledSession
+	all := make(map[transcripts.Identity]string, len(ids))
+	err := m.eachRow(ctx, []any{(*string)(&s.Agent), &s.ID, &s.Dir, &s.Fingerprint}, func() { all[s.Identity] = s.Fingerprint },
+		`SELECT agent, session, dir, fingerprint FROM distilled_sessions WHERE session IN (SELECT value FROM json_each(?))`, asJSON{&ids})
+	return all, err
+}
+
+func (m *Manifest) distilledSessionsWhere(ctx context.Context, condition string, args ...any) ([]DistilledSession, error) {
 	return queryAll(ctx, m, func(s *DistilledSession) []any {
 		return []any{
 			&s.Agent, &s.ID, &s.Dir, &s.Project, &s.Path, millis{&s.Started}, &s.Checkpoint, &s.ModelCheckpoint, &s.Redactor, &s.Gone, &s.Fingerprint,
 			&s.Shared, &s.Teammate, &s.Person, &s.Name,
 		}
 	}, `SELECT agent, session, dir, project, path, started, checkpoint, model_checkpoint, redactor, gone, fingerprint,
-		shared, teammate, person, person_name FROM distilled_sessions`)
+		shared, teammate, person, person_name FROM distilled_sessions WHERE `+condition, args...)
 }
 
 // storedMessage is a message in the session with the given row id.

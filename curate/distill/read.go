@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -74,7 +75,7 @@ func (r *run) read(ctx context.Context) error {
 	if err := r.Manifest.DropEvidence(ctx, r.Loader.Barred); err != nil {
 		return err
 	}
-	stored, err := r.Manifest.DistilledSessions(ctx)
+	stored, err := r.storedSessions(ctx)
 	if err != nil {
 		return err
 	}
@@ -83,6 +84,20 @@ func (r *run) read(ctx context.Context) error {
 		return err
 	}
 	return r.readAll(ctx, r.changed(stored, readers), readers)
+}
+
+// storedSessions returns those of the run's projects, and all others that the steps of read ask about.
+func (r *run) storedSessions(ctx context.Context) ([]manifest.DistilledSession, error) {
+	var ids []string
+	for i := range r.Sessions {
+		ids = append(ids, r.Sessions[i].ID)
+	}
+	for i := range r.Known {
+		if known := &r.Known[i]; known.SubagentOf != "" || known.PromptsOnly {
+			ids = append(ids, known.ID)
+		}
+	}
+	return r.Manifest.DistilledSessionsOf(ctx, slices.Collect(maps.Keys(r.projects)), ids)
 }
 
 // dropKnownPrompts leaves out what is left of a session whose transcript was read.

@@ -71,8 +71,11 @@ func (r *Router) optOut(session transcripts.Placed) (string, error) {
 	if session.Persona == surveyPersona {
 		return "a survey that " + codingAgentsName + " ran, not a conversation", nil
 	}
-	what := subjectOf(session)
 	own := r.setupOf(session.Agent, session.Project)
+	var what subject
+	if len(own.installed) > 0 || r.options.Like != "" { // only plugins ask for it
+		what = subjectOf(session)
+	}
 	if reason, err := own.optOut(what); reason != "" || err != nil {
 		return reason, err
 	}

@@ -24,13 +24,13 @@ func (a *App) unreadSessions(ctx context.Context, m *manifest.Manifest, h *histo
 	if err != nil {
 		return nil, err
 	}
-	distilled, err := m.DistilledSessions(ctx)
+	ids := make([]string, len(h.Sessions))
+	for i := range h.Sessions {
+		ids[i] = h.Sessions[i].ID
+	}
+	fingerprints, err := m.DistilledFingerprints(ctx, ids)
 	if err != nil {
 		return nil, err
-	}
-	fingerprints := map[transcripts.Identity]string{}
-	for i := range distilled {
-		fingerprints[distilled[i].Identity] = distilled[i].Fingerprint
 	}
 	var unread []unreadSession
 	for _, placed := range h.Sessions {
