@@ -12,7 +12,7 @@ import (
 // their calls and lets them go. Its estimate is then a few calls too high.
 const mostHeldInDryRun = 10_000
 
-// counted is what a dry run keeps of the messages that it has let go.
+// counted is what a run keeps of the messages that it has let go.
 type counted struct {
 	byProject map[string]int
 	seed      maphash.Seed

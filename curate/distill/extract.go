@@ -97,6 +97,9 @@ func (x *extraction) askAll(ctx context.Context) error {
 			finished = append(finished, session.DistilledSession)
 		}
 	}
+	// Only their number is needed from here on, and the candidates need the room.
+	x.counted.byProject, _ = x.queuedByProject()
+	x.messages, x.sessions, x.waiting, x.queued, x.answered, x.counted.texts = nil, nil, nil, nil, nil, nil
 	return x.Manifest.SaveModelCheckpoints(ctx, finished)
 }
 

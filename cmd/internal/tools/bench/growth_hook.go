@@ -65,6 +65,9 @@ func (b *bench) quitting(name transcripts.Agent, here, elsewhere int) (func() (c
 		if err := writeSessions(name, h, 1, func(int) testkit.Session { return session }); err != nil {
 			return cost{}, err
 		}
+		if name == transcripts.OpenCode {
+			session.ID = testkit.OpenCodeID(session)
+		}
 		path := map[transcripts.Agent]string{
 			transcripts.Pi: testkit.PiPath(h.store, session), claude.Name: testkit.ClaudePath(h.store, session),
 			codex.Name: testkit.CodexPath(h.store, session), transcripts.OpenCode: filepath.Join(h.store, "opencode.db"),
