@@ -61,7 +61,7 @@ func (m *model) flags() []string {
 
 // slowModel measures a whole run, consolidation included, against the time that its calls take one after another.
 func (b *bench) slowModel() error {
-	const sessions, batches, delay = 215, 12, 5 * time.Second
+	const sessions, batches, delay = 160, 12, 5 * time.Second
 	h, err := b.talk(transcripts.Pi, sessions, 0)
 	if err != nil {
 		return err
