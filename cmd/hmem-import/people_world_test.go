@@ -29,7 +29,9 @@ type computer struct {
 
 func newSharedRepository(t *testing.T, files map[string]string) *sharedRepository {
 	r := &sharedRepository{t: t, remote: filepath.Join(t.TempDir(), "shop.git")}
-	if out, err := exec.CommandContext(t.Context(), "git", "init", "-q", "--bare", "-b", "main", r.remote).CombinedOutput(); err != nil {
+	git := exec.CommandContext(t.Context(), "git", "init", "-q", "--bare", "-b", "main", r.remote)
+	git.Env = []string{"HOME=" + t.TempDir()}
+	if out, err := git.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	r.recorder = r.computer("Mia")
