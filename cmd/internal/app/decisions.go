@@ -83,11 +83,14 @@ func (a *App) summarizeDecisions(ctx context.Context, m *manifest.Manifest) (log
 // DescribeDecisions says in a line what is logged, and where.
 func DescribeDecisions(s logsync.Summary) string {
 	text := Count(s.Decisions, "decision") + " made on this machine"
-	if s.SyncDir == "" {
-		return text + "; sync.dir would share them with others"
-	}
 	if s.Unshared > 0 {
 		text += fmt.Sprintf(", %d yet to be shared", s.Unshared)
+	}
+	if len(s.Unread) > 0 {
+		text += fmt.Sprintf("; passed over %s (damaged, or from a later release), first %s", Count(len(s.Unread), "line"), agentsmd.ShortPath(s.Unread[0]))
+	}
+	if s.SyncDir == "" {
+		return text + "; sync.dir would share them with others"
 	}
 	if s.Problem != "" && s.Logs == 0 {
 		return fmt.Sprintf("%s; %s cannot be used", text, agentsmd.ShortPath(s.SyncDir))
@@ -102,9 +105,6 @@ func checkDecisions(ctx context.Context, a *App, m *manifest.Manifest, report *D
 		report.add("decisions", CheckWarn, "%v", err)
 	case summary.Problem != "":
 		report.add("decisions", CheckWarn, "sync.dir: %s", summary.Problem)
-	case len(summary.Unread) > 0:
-		report.add("decisions", CheckOK, "%s; passed over %s, torn or from a later release, first %s",
-			DescribeDecisions(summary), Count(len(summary.Unread), "line"), agentsmd.ShortPath(summary.Unread[0]))
 	default:
 		report.add("decisions", CheckOK, "%s", DescribeDecisions(summary))
 	}

@@ -228,6 +228,7 @@ func TestNoSyncToolLosesADecision(t *testing.T) {
 	if got := b.distill(); len(got) != 2 {
 		t.Errorf("with half a log, the inbox has %q", got)
 	}
+	b.expectOutput("passed over 1 line", "status")
 	a.run("inbox", "list")
 	if !strings.HasPrefix(a.read(log), whole[:len(whole)-20]+"\n") {
 		t.Error("the torn line is gone")
