@@ -70,7 +70,7 @@ func byTime(a, b Quote) int {
 
 // counts reports whether evidence is a person's standing word in a session that bears on the rule.
 func (r *run) counts(rule *Rule, e *manifest.Evidence) bool {
-	return e.Votes() && !e.ByAgent && r.covers(string(e.Session.Agent)) && (r.Team || !e.Shared) && !(rule.personal && e.Teammate) &&
+	return e.Votes() && !e.ByAgent && r.covers(string(e.Session.Agent)) && (r.Team || !e.Shared) && (!rule.personal || !e.Teammate) &&
 		(e.Project == r.Project.Root || rule.Global && r.AllProjects)
 }
 
