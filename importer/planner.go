@@ -47,9 +47,6 @@ type planner struct {
 	imports map[transcripts.Identity][]manifest.Import
 	// sessionless are the documents that are planned without their session.
 	sessionless []*Document
-	// printedContent is lastContent as optionsHash takes it.
-	lastContent    bank.Content
-	printedContent string
 	// relatives is an index, built on first use.
 	relatives map[transcripts.Identity]*transcripts.Placed
 	// examine, if set, makes this a check of known documents: nothing new is

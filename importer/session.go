@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
@@ -29,12 +28,8 @@ func (p *planner) optionsHash(j *job) (string, error) {
 		return "", err
 	}
 	content := j.route.Content
-	// Sessions nearly always share these rules, and printing them took a twentieth of a rerun.
-	if p.printedContent == "" || !reflect.DeepEqual(&j.route.Content, &p.lastContent) {
-		p.lastContent, p.printedContent = content, fmt.Sprint(content)
-	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s %s %t %t %q %s %t %t %s", projectionVersion, transcripts.ReaderVersion, redactor.Version(), p.AllLeaves, p.Loader.Subagents,
-		j.route.Tags, p.printedContent, content.Calls.Include == nil, content.Results.Include == nil, j.placed.ForksFingerprint()))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s %s %t %t %q %v %t %t %s", projectionVersion, transcripts.ReaderVersion, redactor.Version(), p.AllLeaves, p.Loader.Subagents,
+		j.route.Tags, content, content.Calls.Include == nil, content.Results.Include == nil, j.placed.ForksFingerprint()))
 	return hex.EncodeToString(sum[:12]), nil
 }
 

@@ -13,7 +13,7 @@ import (
 	"hmem-import/transcripts/codex"
 )
 
-// ccusageTargets are the most CPU time that a first dry run on real history may take, as a share of ccusage's.
+// ccusageTargets are the most CPU time that a first dry run may take, as a share of ccusage's.
 var ccusageTargets = map[transcripts.Agent]float64{transcripts.Pi: 0.5, claude.Name: 0.8}
 
 // spentTokens matches in the sessions that ccusage lists.
