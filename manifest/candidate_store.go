@@ -50,6 +50,11 @@ func (m *Manifest) BareCandidates(ctx context.Context, states ...CandidateState)
 	return m.bareCandidatesWhere(ctx, "state", asJSON{&states})
 }
 
+// AllBareCandidates is [Manifest.BareCandidates] for every state.
+func (m *Manifest) AllBareCandidates(ctx context.Context) ([]Candidate, error) {
+	return queryAll(ctx, m, (*Candidate).fields, `SELECT `+candidateColumns+` FROM candidates ORDER BY rank DESC, created, rowid`)
+}
+
 func (m *Manifest) bareCandidatesWhere(ctx context.Context, column string, values asJSON) ([]Candidate, error) {
 	return queryAll(ctx, m, (*Candidate).fields,
 		`SELECT `+candidateColumns+` FROM candidates WHERE `+column+` IN (SELECT value FROM json_each(?)) ORDER BY rank DESC, created, rowid`, values)

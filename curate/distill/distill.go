@@ -158,6 +158,12 @@ func (d *Distiller) Distill(ctx context.Context, request Request) (*Report, erro
 	return r.report, r.markDistilled(ctx)
 }
 
+// Settle judges what listing has changed, which would otherwise be a write of the next run.
+func (d *Distiller) Settle(ctx context.Context, request Request) error {
+	_, err := d.newRun(request).update(ctx, nil)
+	return err
+}
+
 // markDistilled is apart from reading, so that a session which only an audit has read is still new.
 func (r *run) markDistilled(ctx context.Context) error {
 	var done []*transcripts.Placed

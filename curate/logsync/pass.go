@@ -55,7 +55,7 @@ func (l *Log) newPass(ctx context.Context) (*pass, error) {
 	// These reads are short, and the driver pays for each row that can be cancelled.
 	ctx = context.WithoutCancel(ctx)
 	var err error
-	if p.all, err = l.Manifest.BareCandidates(ctx); err != nil {
+	if p.all, err = l.Manifest.AllBareCandidates(ctx); err != nil {
 		return nil, err
 	}
 	if p.queued, err = l.Manifest.QueuedNotes(ctx); err != nil {

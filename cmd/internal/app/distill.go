@@ -160,6 +160,9 @@ func (a *App) distill(ctx context.Context, h *history, run distillRun) (*Distill
 		a.warnOfReading(report)
 		return report.Ready, nil
 	})
+	if err == nil && len(added) > 0 && !run.dryRun && !run.background {
+		err = distiller.Settle(ctx, request)
+	}
 	if err != nil {
 		return nil, err
 	}
