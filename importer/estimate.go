@@ -8,7 +8,7 @@ import (
 	"hmem-import/manifest"
 )
 
-// Figures of Hindsight 1.2.0; docs/importing.md says how they were found.
+// Figures of Hindsight 1.2.0; prompts were counted with the o200k vocabulary.
 const (
 	defaultChunkSize = 3000
 	bytesPerToken    = 4
