@@ -69,3 +69,22 @@ func TestATeamsAuditRanksByPeopleAndLeavesTheUsersOwnAlone(t *testing.T) {
 		t.Errorf("the audit was:\n%s\nand after the team's it is:\n%s", alone, after)
 	}
 }
+
+func TestWhatOnlyTheUsersOwnFilesSayIsStillProposedForTheTeam(t *testing.T) {
+	t.Parallel()
+	const pnpm, tabs, squash, brief = "Always use pnpm for installs.", "Always indent with tabs.", "Always squash commits.", "Always answer briefly."
+	repo := newSharedRepository(t, map[string]string{"AGENTS.md": "- " + squash + "\n", ".gitignore": "CLAUDE.local.md\n"})
+	repo.share("Ann", pnpm, tabs, squash)
+	mia := repo.computer("Mia")
+	repo.say(mia, pnpm, brief)
+	testkit.WriteFile(t, filepath.Join(mia.home, ".pi/agent/AGENTS.md"), "- "+pnpm+"\n- "+brief+"\n")
+	testkit.WriteFile(t, filepath.Join(mia.clone, "CLAUDE.local.md"), "- "+tabs+"\n")
+
+	listed := mia.sh(`{ hmem-import distill; hmem-import distill --team; hmem-import distill; } >&2
+		hmem-import inbox list --json | jq -c '.candidates[] | [.text, .people, .relation]'`)
+	expectInOrder(t, listed, pnpm+`",2,"distinct"`, tabs+`",1,"distinct"`)
+	expectNone(t, listed, squash, brief)
+	written := mia.sh(`hmem-import inbox list --json | jq -r '.candidates[].id' | xargs hmem-import inbox approve --to agents-md >&2
+		hmem-import promote --yes >&2; cat AGENTS.md`)
+	expectInOrder(t, written, pnpm, tabs)
+}

@@ -143,7 +143,7 @@ func (p *candidateSet) consider(suggestion Suggestion, origin manifest.Origin) (
 		ID: p.newID(root, text.String()), Project: root, Scope: cmp.Or(suggestion.Scope, suggested), FirstText: text, Text: text,
 		FoundBy: origin, State: manifest.CandidateWaiting, Created: p.now,
 	}}
-	c.Relation, c.Related = p.rules[root].relate(text.String())
+	c.Relation, c.Related = p.rules[root].relate(c)
 	others := p.newIndex()
 	for _, other := range p.all {
 		if !other.draft() && other.bearsOn(root) {

@@ -62,7 +62,7 @@ func (p *candidateSet) overturned(c *candidate, project string) bool {
 	if !promoted && (c.home() == project || !c.everywhere()) || p.rules[project] == nil {
 		return false
 	}
-	relation, _ := p.rules[project].relate(c.Text.String())
+	relation, _ := p.rules[project].relate(c)
 	if promoted && c.promotion != nil && (c.promotion.Arrival == manifest.Awaited || c.promotion.State == manifest.Undoing) {
 		return false // the files here do not show it yet, or an undo was cut short
 	}

@@ -97,7 +97,7 @@ func (r *run) load(ctx context.Context, texts ...string) (*candidateSet, error) 
 		if err != nil {
 			return nil, err
 		}
-		p.rules[root] = &ruleIndex{rules: rules, verdicts: p.verdicts}
+		p.rules[root] = &ruleIndex{rules: rules, verdicts: p.verdicts, isIgnored: ignoredFiles(ctx)}
 	}
 	if err := p.loadWorkingSet(ctx, texts); err != nil {
 		return nil, err

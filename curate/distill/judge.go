@@ -19,7 +19,7 @@ func (p *candidateSet) judge() {
 			p.wordFromEvidence(c)
 		}
 		if !c.empty() && !c.turnedDown() && p.projectFor(c) != nil {
-			c.Relation, c.Related = p.projectFor(c).relate(c.Text.String())
+			c.Relation, c.Related = p.projectFor(c).relate(c)
 			c.Superseded = false
 			judged = append(judged, c)
 		}

@@ -2,9 +2,11 @@ package distill
 
 import (
 	"cmp"
+	"context"
 
 	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/internal/compare"
+	"hmem-import/internal/git"
 	"hmem-import/manifest"
 )
 
@@ -14,7 +16,8 @@ type rule struct {
 	// statements holds the whole rule, and then each of its sentences if it has several.
 	statements []string
 	// scope holds the headings that may narrow where it applies.
-	scope string
+	scope  string
+	global bool
 }
 
 // rulesOf reads a project's rules once in a run.
@@ -40,18 +43,31 @@ func (r *run) rulesOf(root string) ([]rule, error) {
 		for i := range statements {
 			statements[i] = redactor.Redact(statements[i]).String()
 		}
-		rules = append(rules, rule{manifest.Related{Text: redactor.Redact(f.Text), File: f.File, Line: f.Line}, statements, redactor.Redact(f.Scope).String()})
+		rules = append(rules, rule{manifest.Related{Text: redactor.Redact(f.Text), File: f.File, Line: f.Line}, statements, redactor.Redact(f.Scope).String(), f.Global})
 	}
 	r.inForce[root] = rules
 	return rules, nil
+}
+
+// ignoredFiles asks git about each file once.
+func ignoredFiles(ctx context.Context) func(string) bool {
+	ignored := map[string]bool{}
+	return func(file string) bool {
+		if _, known := ignored[file]; !known {
+			ignored[file] = git.Ignores(ctx, file)
+		}
+		return ignored[file]
+	}
 }
 
 // ruleIndex finds the rules of one project that a text bears on. A nil one has none.
 type ruleIndex struct {
 	rules    []rule
 	verdicts *compare.Verdicts
-	index    *compare.Index // built on first use
-	owners   []*rule
+	// isIgnored reports whether git leaves a file out of the repository.
+	isIgnored func(file string) bool
+	index     *compare.Index // built on first use
+	owners    []*rule
 }
 
 func (x *ruleIndex) each(text string, fn func(*rule, manifest.Relation)) {
@@ -74,9 +90,12 @@ func (x *ruleIndex) each(text string, fn func(*rule, manifest.Relation)) {
 
 // relate prefers a duplicate: where the files disagree among themselves, saying
 // one of them again is no news.
-func (x *ruleIndex) relate(text string) (relation manifest.Relation, place manifest.Related) {
+func (x *ruleIndex) relate(c *candidate) (relation manifest.Relation, place manifest.Related) {
 	relation = manifest.Distinct
-	x.each(text, func(r *rule, found manifest.Relation) {
+	x.each(c.Text.String(), func(r *rule, found manifest.Relation) {
+		if found == manifest.Duplicate && c.saidByTeammate() && (r.global || x.isIgnored(r.place.File)) {
+			return // no teammate's agent loads it
+		}
 		if relation != manifest.Duplicate && relation != found {
 			relation, place = found, r.place
 		}

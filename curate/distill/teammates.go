@@ -33,6 +33,10 @@ func ownVote(e *manifest.Evidence) bool { return e.Votes() && !e.Shared }
 
 func (c *candidate) people() int { return manifest.CountPeople(c.Evidence) }
 
+func (c *candidate) saidByTeammate() bool {
+	return c.any(func(e *manifest.Evidence) bool { return e.Votes() && e.Teammate })
+}
+
 // onlyShared reports whether it rests on shared sessions alone.
 func (c *candidate) onlyShared() bool { return c.FromHistory() && c.HasShared() && !c.any(ownVote) }
 
