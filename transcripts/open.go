@@ -26,9 +26,9 @@ func Open(ctx context.Context, sources []Source, paths []string, stdin io.Reader
 			all.Errors = append(all.Errors, err)
 			continue
 		}
-		listing, recognized := recognize(ctx, sources, input)
+		listing, recognized := Recognize(ctx, sources, input)
 		if !recognized && input.IsDir {
-			listing = walk(ctx, sources, input.Path)
+			listing = Walk(ctx, input.Path, func(input Input) (Listing, bool) { return Recognize(ctx, sources, input) })
 			recognized = len(listing.Refs)+len(listing.Errors) > 0
 		}
 		if !recognized {
@@ -84,7 +84,8 @@ func pipedInput(label string, pipe io.Reader) (Input, error) {
 	return Input{Path: label, Data: data}, nil
 }
 
-func recognize(ctx context.Context, sources []Source, input Input) (Listing, bool) {
+// Recognize lists an input with the first source that knows it.
+func Recognize(ctx context.Context, sources []Source, input Input) (Listing, bool) {
 	for _, source := range sources {
 		if listing, ok := source.Recognize(ctx, input); ok {
 			return listing, true
@@ -93,9 +94,9 @@ func recognize(ctx context.Context, sources []Source, input Input) (Listing, boo
 	return Listing{}, false
 }
 
-// walk offers everything below a folder to the sources. It follows links to
+// Walk offers everything below a folder to recognize. It follows links to
 // files but not to folders, so it cannot loop.
-func walk(ctx context.Context, sources []Source, root string) Listing {
+func Walk(ctx context.Context, root string, recognize func(Input) (Listing, bool)) Listing {
 	var all Listing
 	unrecognized := 0
 	// The separator makes a root that is itself a link count as a folder.
@@ -112,7 +113,7 @@ func walk(ctx context.Context, sources []Source, root string) Listing {
 		case !entry.IsDir() && !isRegularFile(path):
 			return nil
 		}
-		listing, recognized := recognize(ctx, sources, Input{Path: path, IsDir: entry.IsDir()})
+		listing, recognized := recognize(Input{Path: path, IsDir: entry.IsDir()})
 		all.Add(listing)
 		if recognized && entry.IsDir() {
 			return fs.SkipDir

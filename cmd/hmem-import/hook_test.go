@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -302,4 +303,17 @@ func TestTheNextHookPicksUpAKilledSession(t *testing.T) {
 			t.Errorf("the session that was starting was read:%s", log)
 		}
 	}
+}
+
+func TestHookNeverReadsASharedTranscript(t *testing.T) {
+	t.Parallel()
+	w := newHookWorld(t)
+	own := filepath.Join(w.home, ".pi/agent/sessions/--shop--/theirs.jsonl")
+	payload := w.session("theirs", "Never mock the database in tests.")
+	shared := w.write("shop/aa/0123456789/0/full.jsonl", w.read(".pi/agent/sessions/--shop--/theirs.jsonl"))
+	w.check(os.Remove(own))
+	w.quit(strings.Replace(payload, strconv.Quote(own), strconv.Quote(shared), 1))
+	w.quit(w.session("mine", hookRule))
+	w.awaitSpool()
+	w.wantEntries("pnpm")
 }

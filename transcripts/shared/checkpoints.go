@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"hmem-import/internal/lazy"
 	"hmem-import/transcripts/internal/jsonl"
@@ -19,7 +20,7 @@ const (
 	checkpointBranch = "entire/checkpoints/v1"
 	checkpointRefs   = "refs/entire/checkpoints"
 	metadataFile     = "metadata.json"
-	// compactFile is Entire's own digest, which no longer shows who wrote a prompt.
+	// compactFile is Entire's short form of a transcript. The agent's own file knows better who wrote a prompt.
 	compactFile = "transcript.jsonl"
 	maxMetadata = 4 << 20
 )
@@ -33,15 +34,23 @@ var (
 	datedID = lazy.Regexp(`^\d{4}-\d\d-\d\d-(.{16,})$`)
 )
 
+func isCheckpointFile(name string) bool {
+	return name == metadataFile || name == compactFile || transcriptFile.MatchString(name)
+}
+
 // metadata is what Entire says of a session.
-type metadata struct{ session, agent string }
+type metadata struct {
+	session, agent string
+	created        time.Time
+}
 
 func parseMetadata(data []byte) metadata {
 	value, err := jsonl.Parse(data)
 	if err != nil {
 		return metadata{} // the transcript has the id too
 	}
-	return metadata{session: datedID.ReplaceAllString(value.Get("session_id").Str(), "$1"), agent: value.Get("agent").Str()}
+	session := datedID.ReplaceAllString(value.Get("session_id").Str(), "$1")
+	return metadata{session: session, agent: value.Get("agent").Str(), created: value.Get("created_at").Time()}
 }
 
 // folder is one session's part of a checkpoint.
@@ -72,7 +81,7 @@ func (f *Finder) addCheckpoints(ctx context.Context, r *repository, refs []strin
 	// Earlier commits count too: the checkpoint in which a session first came may have been removed.
 	addedBy := map[string]*author{}
 	err = r.log(ctx, &f.people, tips, nil, func(by *author, c change) {
-		if name := path.Base(c.path); name == metadataFile || transcriptFile.MatchString(name) {
+		if name := path.Base(c.path); isCheckpointFile(name) {
 			if _, known := addedBy[c.blob]; !known {
 				addedBy[c.blob] = by
 			}
@@ -109,8 +118,14 @@ func (f *Finder) addCheckpoints(ctx context.Context, r *repository, refs []strin
 		}
 	}
 	for _, folder := range folders {
-		c := folder.copy(r, objects)
-		c.metadata = about[folder.blobs[metadataFile]]
+		said := about[folder.blobs[metadataFile]]
+		c := folder.copy(r, objects, transcriptFile.MatchString)
+		if c.unreadable != "" || c.size > maxCopy || f.hasNoReader(said.agent) {
+			if compact := folder.copy(r, objects, func(name string) bool { return name == compactFile }); compact.size > 0 {
+				c, compact.plain = compact, true
+			}
+		}
+		c.metadata = said
 		if c.author = firstBy[c.session]; c.session == "" {
 			c.author = addedBy[c.content]
 		}
@@ -130,13 +145,11 @@ func (f *folder) isSession() bool {
 	return strings.Count(f.path, "/")%2 == 1 || f.blobs[compactFile] != ""
 }
 
-func (f *folder) copy(r *repository, objects map[string]object) *stored {
+// copy joins the files that are chosen by their names.
+func (f *folder) copy(r *repository, objects map[string]object, chosen func(string) bool) *stored {
 	c := &stored{repository: r, source: r.Project, unreadable: reasonNoTranscript}
-	if f.blobs[compactFile] != "" {
-		c.unreadable = reasonCompact
-	}
 	for _, name := range slices.Sorted(maps.Keys(f.blobs)) {
-		if !transcriptFile.MatchString(name) {
+		if !chosen(name) {
 			continue
 		}
 		if c.content == "" {
@@ -182,7 +195,7 @@ func (r *repository) folders(ctx context.Context, refs []string) ([]*folder, err
 		}
 		c, ok := parseChange(line)
 		dir, name := path.Split(c.path)
-		if !ok || name != metadataFile && name != compactFile && !transcriptFile.MatchString(name) || !sessionFolder.MatchString(dir) {
+		if !ok || !isCheckpointFile(name) || !sessionFolder.MatchString(dir) {
 			continue
 		}
 		if inRef[dir] == nil {

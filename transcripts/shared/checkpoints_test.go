@@ -53,7 +53,7 @@ func TestCopiesOfASessionAreJoined(t *testing.T) {
 func TestWhatCannotBeReadIsCounted(t *testing.T) {
 	c := newClone(t)
 	c.commit(branch, ann, slices.Concat(
-		[]string{"aa/1/0/metadata.json", `{"session_id": "a", "agent": "Other\u001b[2J IDE"}`, "aa/1/0/full.jsonl", log("a", "01 looks familiar")},
+		[]string{"aa/1/0/metadata.json", `{"session_id": "a", "agent": "Other\u001b[2J IDE"}`, "aa/1/0/full.jsonl", `{"said": "hello"}`},
 		checkpoint("aa/2/0/", "b", `{"role": "user", "text": "hello"}`),
 		checkpoint("aa/3/0/", "c", "\x1f\x8b\x08"),
 		[]string{"aa/4/0/metadata.json", `{"session_id": "d"}`},
@@ -67,7 +67,7 @@ func TestWhatCannotBeReadIsCounted(t *testing.T) {
 	}
 	c.expect(listing, id+" by Ann Reed: odd id", "a: shared from Other [2J IDE, which hmem-import cannot read",
 		"b: shared, but no reader knows its layout", "c: shared, but no reader knows its layout", "d: shared without a transcript",
-		"e: shared only in Entire's compact form, which does not show who wrote a prompt")
+		"e: shared, but no reader knows its layout")
 }
 
 func TestAPartialCloneIsNeverCompleted(t *testing.T) {
@@ -209,7 +209,6 @@ func TestSourcesCanBeNamed(t *testing.T) {
 	c.commit("refs/remotes/origin/entire/checkpoints/v1", ann, slices.Concat(
 		checkpoint("aa/1/0/", "a", log("a", "01 one")), checkpoint("aa/2/0/", "b", log("b", "01 two")))...)
 	c.commit("refs/entire/checkpoints/0C/01C", bob, checkpoint("0/", "c", log("c", "01 three"))...)
-	c.write("fixture.jsonl", log("x", "01 a fixture"))
 	c.write("../out/aa/1/0/full.jsonl", log("d", "01 four"))
 	c.write("../out/aa/2/0/full.jsonl", log("d", "01 four", "02 five"))
 	c.git("", "clone", "-q", "--mirror", ".", "../bare")

@@ -13,6 +13,7 @@ import (
 	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/internal/histfile"
 	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/textfile"
 )
 
 const (
@@ -20,8 +21,9 @@ const (
 	historyFolder   = "history"
 )
 
-// markdownFolders returns SpecStory's folders from the working directory up to the top of the checkout.
-func markdownFolders(p project.Project) (folders []string) {
+// markdownFolders returns SpecStory's folders: those from the working directory up to the top
+// of the checkout, and any other that is committed.
+func markdownFolders(ctx context.Context, p project.Project, r *repository) (folders []string) {
 	top := p.Root
 	if p.Checkout != "" {
 		top = project.RealPath(p.Checkout)
@@ -29,6 +31,13 @@ func markdownFolders(p project.Project) (folders []string) {
 	dirs := []string{top}
 	if project.Within(p.Real, top) {
 		dirs = agent.Ancestors(p.Real, top)
+	}
+	committed, _ := r.committed(ctx, "-d") // a clone that lacks them has none checked out
+	for _, path := range committed {
+		dir := filepath.Join(top, filepath.Dir(filepath.Dir(path)))
+		if isMarkdownFolder(path) && filepath.IsLocal(path) && !slices.Contains(dirs, dir) && project.RealPath(dir) == dir {
+			dirs = append(dirs, dir)
+		}
 	}
 	for _, dir := range dirs {
 		folder := filepath.Join(dir, specStoryFolder, historyFolder)
@@ -60,7 +69,11 @@ func (f *Finder) addMarkdownFolder(dir string) {
 
 // onDiskCopy describes files that hold one copy, without following a link.
 func (f *Finder) onDiskCopy(files ...string) *stored {
-	c := &stored{path: files[0], files: files, source: f.Projects.Resolve(filepath.Dir(files[0]))}
+	dir := filepath.Dir(files[0])
+	if isMarkdownFolder(dir) {
+		dir = filepath.Dir(filepath.Dir(dir))
+	}
+	c := &stored{path: files[0], files: files, source: f.Projects.Resolve(dir)}
 	for _, path := range files {
 		info, err := os.Lstat(path)
 		if c.content += path; err != nil || !info.Mode().IsRegular() {
@@ -83,7 +96,7 @@ func (f *Finder) addMarkdown(path string) {
 			return
 		}
 		var known bool
-		if *c.markdown, known = readMarkdownHeader(string(start), filepath.Base(path)); !known {
+		if *c.markdown, known = readMarkdownHeader(string(textfile.Decode(start)), filepath.Base(path)); !known {
 			c.unreadable = "shared, but " + errUnknown.Error()
 		}
 		c.metadata = c.markdown.metadata
@@ -105,6 +118,7 @@ func (f *Finder) addCheckedOut(path string) {
 		files = append(files, next)
 	}
 	c := f.onDiskCopy(files...)
+	c.plain = filepath.Base(path) == compactFile
 	if beside := filepath.Join(filepath.Dir(path), metadataFile); isRegular(beside) {
 		data, _ := appendFile(nil, beside, maxMetadata) // the transcript has the id too
 		c.metadata = parseMetadata(data)
@@ -133,8 +147,11 @@ func (f *Finder) findAuthorsOnDisk(ctx context.Context) {
 	slices.Sort(checkouts)
 	for _, top := range slices.Compact(checkouts) {
 		copies := byCheckout[top]
-		r := f.repository(ctx, copies[0].source)
+		r, err := f.repository(ctx, copies[0].source)
 		if r == nil {
+			if !errors.Is(err, errNoGit) { // the files can be read without their authors
+				f.fail(err)
+			}
 			continue
 		}
 		paths := make([]string, len(copies))
@@ -142,8 +159,12 @@ func (f *Finder) findAuthorsOnDisk(ctx context.Context) {
 		for i, c := range copies {
 			relative, _ := filepath.Rel(project.RealPath(top), filepath.Join(project.RealPath(filepath.Dir(c.path)), filepath.Base(c.path))) // both are absolute
 			paths[i] = filepath.ToSlash(relative)
-			first, _, _ := strings.Cut(paths[i], "/")
-			folders = append(folders, first)
+			// The whole folder, in which the file may have had another name.
+			folder, _, _ := strings.Cut(paths[i], "/")
+			if dir := filepath.Dir(relative); isMarkdownFolder(dir) {
+				folder = filepath.ToSlash(filepath.Dir(dir))
+			}
+			folders = append(folders, folder)
 		}
 		slices.Sort(folders)
 		addedBy, err := r.firstAuthors(ctx, &f.people, slices.Compact(folders))

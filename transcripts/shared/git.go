@@ -29,6 +29,8 @@ type repository struct {
 	// shallow has the commits whose parents the clone lacks.
 	shallow []string
 	sha256  bool
+	// hasCode is set if it has a branch that is not Entire's.
+	hasCode bool
 }
 
 const head = "HEAD"
@@ -43,7 +45,7 @@ func openRepository(ctx context.Context, p project.Project) (*repository, error)
 		gitDir = filepath.Join(p.Checkout, ".git") // a linked worktree has its own HEAD
 	}
 	listed, err := output(gitCommand(ctx, gitDir, "for-each-ref", "--format=%(objectname) %(refname)",
-		"refs/heads/"+checkpointBranch, "refs/remotes/**/"+checkpointBranch, checkpointRefs), "")
+		"refs/heads", "refs/remotes", checkpointRefs), "")
 	if err != nil {
 		return nil, fmt.Errorf("list the branches of %s: %w", p.Root, err)
 	}
@@ -53,7 +55,12 @@ func openRepository(ctx context.Context, p project.Project) (*repository, error)
 	}
 	for line := range strings.Lines(listed) {
 		commit, name, _ := strings.Cut(strings.TrimSpace(line), " ")
-		r.refs[name], r.sha256 = commit, len(commit) == 64
+		switch r.sha256 = len(commit) == 64; {
+		case name == head, strings.HasSuffix(name, "/"+checkpointBranch), strings.HasPrefix(name, checkpointRefs):
+			r.refs[name] = commit
+		case !strings.HasSuffix(name, "/"+head):
+			r.hasCode = true
+		}
 	}
 	shallow, _ := os.ReadFile(filepath.Join(p.CommonDir, "shallow")) // most clones have none
 	r.shallow = strings.Fields(string(shallow))
@@ -103,6 +110,8 @@ func (r *repository) run(ctx context.Context, lines []string, args ...string) (s
 	return output(cmd, strings.Join(append(lines, ""), "\n"))
 }
 
+var errNoGit = errors.New("git is not installed, and is needed to read Entire's checkpoints and who wrote a session")
+
 // maxOutput bounds a listing: a few small trees that contain each other can name billions of files.
 const maxOutput = 256 << 20
 
@@ -114,7 +123,7 @@ func output(cmd *exec.Cmd, input string) (string, error) {
 		err = cmd.Start()
 	}
 	if errors.Is(err, exec.ErrNotFound) {
-		return "", errors.New("git is not installed, and is needed to read what a repository shares")
+		return "", errNoGit
 	} else if err != nil {
 		return "", err
 	}
@@ -237,6 +246,15 @@ func (r *repository) log(ctx context.Context, people *people, tips, paths []stri
 		}
 	}
 	return err
+}
+
+// committed returns the paths that HEAD has, with options for git ls-tree.
+func (r *repository) committed(ctx context.Context, options ...string) ([]string, error) {
+	if r == nil || r.refs[head] == "" {
+		return nil, nil
+	}
+	printed, err := r.run(ctx, nil, slices.Concat([]string{"ls-tree", "-r", "-z", "--name-only"}, options, []string{r.refs[head]})...)
+	return strings.Split(printed, "\x00"), err
 }
 
 // mailmap returns the arguments that make git use the project's .mailmap.

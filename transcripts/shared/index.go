@@ -11,7 +11,7 @@ import (
 )
 
 // version is part of every fingerprint. Raise it when this package finds other words in the same copies.
-const version = transcripts.ReaderVersion + ".1"
+const version = transcripts.ReaderVersion + ".2"
 
 // An Index remembers which session each blob holds, so that a later run need not unpack it.
 // It has no words of a transcript, and losing it costs only time.

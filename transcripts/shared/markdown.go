@@ -24,7 +24,8 @@ const (
 
 var (
 	sessionLine = lazy.Regexp(`(?m)^<!-- (.{1,40}?) Session (\S+)(.*)-->`)
-	speakerLine = lazy.Regexp(`(?m)^_\*\*(User|Agent|Assistant)( - sidechain)?( \(.*\))?\*\*_\s*?$`)
+	// Some releases name no speaker before a tool's call.
+	speakerLine = lazy.Regexp(`(?m)^_\*\*(User|Agent|Assistant|)( - sidechain)?( \(.*\))?\*\*_\s*?$`)
 	writtenTime = lazy.Regexp(`(\d{4}-\d\d-\d\d)[ T_](\d\d)[:-](\d\d)(?:[:-](\d\d)(\.\d+)?)?(Z|[+-]\d\d:?\d\d\b)?`)
 	fenceLine   = lazy.Regexp("^ {0,3}(`{3,}|~{3,})([^`]*)$")
 	toolName    = lazy.Regexp(`data-tool-name="([^"]*)"`)
@@ -84,6 +85,8 @@ type markdownReader struct {
 	closedBy int
 	// previous is the last line that was not blank.
 	previous string
+	// divided is set once a divider has come before a message, as it then does before each prompt.
+	divided bool
 }
 
 func readMarkdown(text string, agents agent.List) *transcripts.Transcript {
@@ -155,10 +158,11 @@ func (r *markdownReader) startsMessage(at int) bool {
 	switch {
 	case !goesOn && (r.tools > 0 || r.fence != "" && r.isQuoted(at)):
 		return false
-	case next.Kind == transcripts.User && r.message.Kind == transcripts.Assistant && r.previous != divider && !r.message.Subagent:
+	case next.Kind == transcripts.User && r.message.Kind == transcripts.Assistant && r.divided && r.previous != divider && !r.message.Subagent:
 		return false
 	}
 	r.flush()
+	r.divided = r.divided || r.previous == divider && r.message.Kind != transcripts.Other
 	r.message, r.fence, r.tools = next, "", 0
 	return true
 }
@@ -217,13 +221,7 @@ func (r *markdownReader) flush() {
 	}
 	written := record
 	if record.Kind == transcripts.User {
-		// Early files name no agent, and a session may have been carried over from another.
-		for _, each := range r.agents {
-			if cleaner, ok := each.(agent.PromptCleaner); ok {
-				record.Text = cleaner.TypedWords(record.Text, r.before)
-			}
-		}
-		if record.Text == "" {
+		if record.Text = typedWords(r.agents, text, r.before); record.Text == "" {
 			record.Kind = transcripts.Injected
 		}
 	}

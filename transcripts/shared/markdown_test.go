@@ -19,6 +19,8 @@ func TestOnlyTypedWordsOfMarkdownAreTheUsers(t *testing.T) {
 	for name, example := range map[string][2]string{
 		"plain":               {"U:one|A:ok|U:two\r\nlines|A:ok", "one | two\nlines"},
 		"early":               {"_**User**_|one|---|_**Assistant**_|ok|---|_**User**_|two|---", "one | two"},
+		"no dividers":         {"_**User**_|one|_**Agent**_|ok|_**User**_|two", "one | two"},
+		"no speaker":          {"U:one|---|_****_|Always look first.|U:two", "one | two"},
 		"fenced in a reply":   {"U:one|A:so:|~~~md|U:quoted|A:too|~~~|U:two", "one | two"},
 		"two quotes":          {"U:one|A:~~~|U:quoted|~~~|and|~~~|U:again|~~~|U:two", "one | two"},
 		"longer fence":        {"U:one|A:~~~~|~~~go|~~~|U:quoted|~~~~|U:two", "one | two"},
@@ -79,4 +81,19 @@ func TestLinksAreNotFollowed(t *testing.T) {
 	if listing := c.list(); len(listing.Refs) > 0 || len(listing.Errors) != 1 {
 		t.Errorf("a linked folder gave %+v", listing)
 	}
+}
+
+func TestMarkdownFromWindowsIsRead(t *testing.T) {
+	c := &clone{T: t, dir: newFolder(t)}
+	_, text, _ := strings.Cut(markdown("s", "U:one|A:ok|U:two"), "\n\n")
+	c.write(".specstory/history/s.md", "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"))
+	c.expect(c.list(), "s by the user: one | two")
+}
+
+func TestCommittedMarkdownIsFoundInEveryFolder(t *testing.T) {
+	c := newClone(t)
+	c.commit("refs/heads/main", ann, "web/.specstory/history/a.md", markdown("a", "U:one"), ".specstory/history/b.md", markdown("b", "U:two"))
+	c.git("", "checkout", "-qf")
+	c.write("node_modules/x/.specstory/history/c.md", markdown("c", "U:not ours"))
+	c.expect(c.list(), "a by Ann Reed: one", "b by Ann Reed: two")
 }

@@ -20,11 +20,12 @@ const (
 	rendered
 )
 
-func likenessOf(base, other *stored) likeness {
+// likenessOf is told which of the two are the agent's own files.
+func likenessOf(baseIsOriginal, otherIsOriginal bool) likeness {
 	switch {
-	case other.markdown == nil:
+	case baseIsOriginal && otherIsOriginal:
 		return sameTimes
-	case base.markdown == nil:
+	case baseIsOriginal:
 		return rendered
 	}
 	return samePrompts

@@ -1,7 +1,9 @@
 package shared
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -9,20 +11,27 @@ import (
 	"slices"
 	"strings"
 
+	"hmem-import/internal/lazy"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/textfile"
 )
 
 // Open is [transcripts.Open], but keeps what is shared for [Finder.List]. names are the paths as
 // they were typed, which may also be refs of the project or of another, as in DIR@REF.
 func (f *Finder) Open(ctx context.Context, names, paths []string, stdin io.Reader) transcripts.Listing {
-	var others []string
+	var listing transcripts.Listing
+	sources := append([]transcripts.Source{collector{f}}, f.Agents.Sources()...)
 	for i, path := range paths {
-		if path == transcripts.StandardInput || !f.addRefs(ctx, names[i], path) && !f.addRepository(ctx, path) {
-			others = append(others, path)
+		if f.addRefs(ctx, names[i], path) {
+			continue
+		}
+		if r := f.addRepository(ctx, path); r == nil {
+			listing.Add(transcripts.Open(ctx, sources, []string{path}, stdin))
+		} else if r.Checkout != "" && filepath.Base(path) != ".git" {
+			listing.Add(f.openUncommitted(ctx, r, path, sources))
 		}
 	}
-	listing := transcripts.Open(ctx, append([]transcripts.Source{collector{f}}, f.Agents.Sources()...), others, stdin)
 	listing.Refs = slices.DeleteFunc(listing.Refs, func(ref transcripts.Ref) bool { return ref.Shared })
 	return listing
 }
@@ -39,8 +48,8 @@ func (f *Finder) addRefs(ctx context.Context, name, path string) bool {
 		p = f.Projects.Resolve(strings.TrimSuffix(dir, string(filepath.Separator)+".git"))
 	}
 	name, file, _ := strings.Cut(name, ":")
-	r := f.repository(ctx, p)
-	if r == nil {
+	r, err := f.repository(ctx, p)
+	if f.fail(err); r == nil {
 		return true
 	}
 	refs := slices.DeleteFunc(r.checkpointRefNames(), func(ref string) bool {
@@ -54,7 +63,10 @@ func (f *Finder) addRefs(ctx context.Context, name, path string) bool {
 	f.fail(f.addCheckpoints(ctx, r, refs))
 	if file != "" {
 		added := slices.DeleteFunc(f.order[before:], func(key string) bool {
-			return !slices.ContainsFunc(f.sessions[key], func(c *stored) bool { return strings.Contains(c.path, ":"+file) })
+			if !slices.ContainsFunc(f.sessions[key], func(c *stored) bool { return strings.Contains(c.path, ":"+file) }) {
+				delete(f.sessions, key)
+			}
+			return f.sessions[key] == nil
 		})
 		f.order = f.order[:before+len(added)]
 	}
@@ -69,10 +81,9 @@ const HowToFetch = "If the remote has Entire's checkpoints, get them with\n" +
 	"  git fetch origin '+refs/heads/entire/checkpoints/*:refs/remotes/origin/entire/checkpoints/*' '+refs/entire/checkpoints/*:refs/entire/checkpoints/*'"
 
 // addRepository takes the top of a checkout, its git directory or its .entire, if it shares anything.
-// Its other files are then left alone: they are code, with fixtures that may look like transcripts.
-func (f *Finder) addRepository(ctx context.Context, path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return false
+func (f *Finder) addRepository(ctx context.Context, path string) *repository {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() || path == transcripts.StandardInput {
+		return nil
 	}
 	path, _ = filepath.Abs(path) // it has just been found
 	if name := filepath.Base(path); name == ".git" || name == ".entire" {
@@ -80,11 +91,50 @@ func (f *Finder) addRepository(ctx context.Context, path string) bool {
 	}
 	p := f.Projects.Resolve(path)
 	if p.CommonDir == "" || p.Real != project.RealPath(p.Checkout) && p.Real != project.RealPath(p.CommonDir) {
-		return false
+		return nil
+	}
+	r, err := f.repository(ctx, p)
+	if errors.Is(err, errNoGit) {
+		return nil // it is searched like any folder
 	}
 	found := f.copies()
-	f.AddProject(ctx, p)
-	return f.copies() > found
+	f.fail(err)
+	if f.AddProject(ctx, p); f.copies() == found {
+		return nil
+	}
+	return r
+}
+
+// openUncommitted searches a checkout that shares transcripts for the user's own. What is committed
+// came with the clone, and may be a fixture or name any directory as its project.
+func (f *Finder) openUncommitted(ctx context.Context, r *repository, dir string, sources []transcripts.Source) transcripts.Listing {
+	paths, err := r.committed(ctx, "-t")
+	if err != nil {
+		return transcripts.Listing{Errors: []error{incomplete(r, err)}}
+	}
+	dir, _ = filepath.Abs(dir) // it has just been found
+	top, committed := strings.TrimSuffix(dir, string(filepath.Separator)+".entire"), map[string]bool{}
+	for _, path := range paths {
+		committed[filepath.Join(top, path)] = true
+	}
+	var passedOver []string
+	listing := transcripts.Walk(ctx, dir, func(input transcripts.Input) (transcripts.Listing, bool) {
+		if !committed[input.Path] {
+			return transcripts.Recognize(ctx, sources, input)
+		}
+		if input.IsDir || isInCheckpoint(input.Path) {
+			return transcripts.Listing{}, !input.IsDir
+		}
+		if found, _ := transcripts.Recognize(ctx, f.Agents.Sources(), input); len(found.Refs) > 0 {
+			passedOver = append(passedOver, input.Path)
+		}
+		return transcripts.Listing{}, true
+	})
+	if passedOver != nil {
+		listing.Warnings = append(listing.Warnings, transcripts.Problem{Path: dir, Message: fmt.Sprintf(
+			"committed transcripts that were passed over: %d, such as %s. If they are yours, name their folder", len(passedOver), label(passedOver[0], 200))})
+	}
+	return listing
 }
 
 func (f *Finder) copies() (n int) {
@@ -115,12 +165,14 @@ func (c collector) Recognize(_ context.Context, input transcripts.Input) (transc
 	case input.IsDir && isMarkdownFolder(path):
 		c.addMarkdownFolder(path)
 	case input.IsDir:
-	case transcriptFile.MatchString(name):
-		c.addCheckedOut(path)
+	case isInCheckpoint(path):
+		if transcriptFile.MatchString(name) && !isInTask(path) || name == compactFile && !isRegular(filepath.Join(filepath.Dir(path), "full.jsonl")) {
+			c.addCheckedOut(path)
+			break
+		}
+		return transcripts.Listing{}, true
 	case filepath.Ext(name) == ".md" && (inHistory || isRegular(path) && hasMarkdownMark(path)):
 		c.addMarkdown(path)
-	case isInCheckpoint(path):
-		return transcripts.Listing{}, true
 	}
 	if c.copies()+len(c.errors) == before {
 		return transcripts.Listing{}, false
@@ -134,14 +186,30 @@ func isMarkdownFolder(dir string) bool {
 
 func hasMarkdownMark(path string) bool {
 	start, _ := appendFile(nil, path, 200) // a file that cannot be read is reported by the next reader
-	return strings.Contains(string(start), markdownMark)
+	return bytes.Contains(textfile.Decode(start), []byte(markdownMark))
 }
 
-// isInCheckpoint reports a subagent's transcript in a checkpoint, or a link there: neither is the user's own history.
+// checkpointFolder ends the path of a session's folder: in a checkpoint, or where Entire keeps it until a commit.
+var checkpointFolder = lazy.Regexp(`/[0-9a-f]{2}/(?:[0-9a-f]{10}|[0-9a-f]+/\d+)$|/\.entire/metadata/[^/]+$`)
+
+// isInCheckpoint reports a transcript in a folder that Entire wrote. The file's name alone does not show that.
 func isInCheckpoint(path string) bool {
 	dir := filepath.Dir(path)
-	if tasks := filepath.Dir(dir); filepath.Base(tasks) == "tasks" {
-		return isRegular(filepath.Join(filepath.Dir(tasks), metadataFile))
+	if isInTask(path) {
+		dir = filepath.Dir(filepath.Dir(dir))
+	} else if name := filepath.Base(path); name == metadataFile || !isCheckpointFile(name) && isRegular(path) {
+		return false
 	}
-	return !isRegular(path) && isRegular(filepath.Join(dir, metadataFile))
+	return checkpointFolder.MatchString(filepath.ToSlash(dir)) || isRegular(filepath.Join(dir, "content_hash.txt")) || isMetadata(filepath.Join(dir, metadataFile))
+}
+
+// isInTask reports the place of a subagent's transcript.
+func isInTask(path string) bool { return filepath.Base(filepath.Dir(filepath.Dir(path))) == "tasks" }
+
+func isMetadata(path string) bool {
+	if !isRegular(path) {
+		return false
+	}
+	data, _ := appendFile(nil, path, maxMetadata) // what cannot be read is none
+	return parseMetadata(data).session != "" || bytes.Contains(data, []byte(`"checkpoint_id"`))
 }

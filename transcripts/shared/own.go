@@ -23,7 +23,7 @@ func (l *Listing) Without(ctx context.Context, own []transcripts.Ref, selected m
 	}
 	kept := l.Refs[:0]
 	for _, ref := range l.Refs {
-		twins := slices.DeleteFunc(slices.Clone(byID[ref.ID]), func(twin transcripts.Ref) bool { return twin.Agent != ref.Agent && !IsMarkdown(&ref) })
+		twins := slices.DeleteFunc(slices.Clone(byID[ref.ID]), func(twin transcripts.Ref) bool { return twin.Agent != ref.Agent && !IsRendered(&ref) })
 		if len(twins) == 0 || !selected[ref.ID] {
 			ref.Author.IsUser = ref.Author.IsUser || len(twins) > 0
 			kept = append(kept, ref)
@@ -38,8 +38,10 @@ func (l *Listing) Without(ctx context.Context, own []transcripts.Ref, selected m
 	return both
 }
 
-// IsMarkdown reports whether SpecStory alone has a shared session, whose keys are then not the agent's.
-func IsMarkdown(ref *transcripts.Ref) bool { return ref.Shared && strings.HasSuffix(ref.Path, ".md") }
+// IsRendered reports whether a session is shared only as Markdown or in Entire's compact form. Its keys are then not the agent's.
+func IsRendered(ref *transcripts.Ref) bool {
+	return ref.Shared && (strings.HasSuffix(ref.Path, ".md") || strings.HasSuffix(ref.Path, compactFile))
+}
 
 func restOf(whole transcripts.Ref, twins []transcripts.Ref) transcripts.Ref {
 	rest := whole
@@ -63,7 +65,7 @@ func restOf(whole transcripts.Ref, twins []transcripts.Ref) transcripts.Ref {
 			like := sameTimes
 			if twin.PromptsOnly {
 				like = samePrompts
-			} else if IsMarkdown(&whole) {
+			} else if IsRendered(&whole) {
 				like = rendered
 			}
 			for i, counterpart := range counterparts(own, transcript, like) {

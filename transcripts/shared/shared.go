@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -26,7 +27,6 @@ import (
 const (
 	reasonMissing      = "shared, but this partial clone lacks its transcript"
 	reasonNoTranscript = "shared without a transcript"
-	reasonCompact      = "shared only in Entire's compact form, which does not show who wrote a prompt"
 	reasonTooLarge     = "shared, but larger than 256 MiB"
 	reasonLink         = "shared as a symbolic link, which is not followed"
 )
@@ -39,7 +39,7 @@ const FingerprintPrefix = "shared:"
 type Finder struct {
 	Agents   agent.List
 	Projects *project.Resolver
-	// Project is the one to which the sessions belong.
+	// Project is the current one.
 	Project project.Project
 	Index   *Index
 
@@ -63,10 +63,11 @@ type Listing struct {
 
 // AddProject adds all that the project shares.
 func (f *Finder) AddProject(ctx context.Context, p project.Project) {
-	if r := f.repository(ctx, p); r != nil {
+	r, err := f.repository(ctx, p)
+	if f.fail(err); r != nil {
 		f.fail(f.addCheckpoints(ctx, r, r.checkpointRefNames()))
 	}
-	for _, dir := range markdownFolders(p) {
+	for _, dir := range markdownFolders(ctx, p, r) {
 		f.addMarkdownFolder(dir)
 	}
 }
@@ -80,20 +81,18 @@ func (f *Finder) fail(err error) {
 	}
 }
 
-// repository is nil after a failure, which is reported once.
-func (f *Finder) repository(ctx context.Context, p project.Project) *repository {
+// repository is nil after a failure, which is returned once.
+func (f *Finder) repository(ctx context.Context, p project.Project) (r *repository, err error) {
 	if f.repositories == nil {
 		f.repositories, f.people.known = map[string]*repository{}, map[string]*alias{}
 	}
-	key := cmp.Or(p.Checkout, p.Root)
+	key := repositoryKey(p)
 	r, known := f.repositories[key]
 	if !known {
-		var err error
 		r, err = openRepository(ctx, p)
 		f.repositories[key] = r
-		f.fail(err)
 	}
-	return r
+	return r, err
 }
 
 // plainID is what may name documents and be printed. Any other id is replaced by its digest.
@@ -115,11 +114,13 @@ func (f *Finder) add(c *stored) {
 	if c.size > maxCopy {
 		c.unreadable = reasonTooLarge
 	}
-	// Some agents' files look like another's, so a name that we do not know settles it.
-	if c.markdown == nil && f.agentNamed(c.agent) == nil && !slices.Contains([]string{"", "agent", "unknown"}, letters(c.agent)) {
-		c.unreadable = fmt.Sprintf("shared from %s, which hmem-import cannot read", builtInRules().Redact(label(c.agent, 200)).Truncate(40))
-	}
+	c.plain = c.plain || c.markdown == nil && f.hasNoReader(c.agent)
 	f.group(cmp.Or(c.session, c.content), c)
+}
+
+// hasNoReader goes by the name, since some agents' files look like another's.
+func (f *Finder) hasNoReader(agentName string) bool {
+	return f.agentNamed(agentName) == nil && !slices.Contains([]string{"", "agent", "unknown"}, letters(agentName))
 }
 
 func (f *Finder) group(key string, c *stored) {
@@ -139,13 +140,17 @@ func (f *Finder) agentNamed(name string) agent.Agent {
 	return found
 }
 
-// dirOf is the root of the project to which a copy belongs: the current one, unless that is no repository and its source is.
+// dirOf is the root of the project to which a copy belongs: the one that shares it. A loose file,
+// or a repository that has nothing but checkpoints, stands for the current project.
 func (f *Finder) dirOf(c *stored) string {
-	if f.Project.CommonDir == "" && c.source.Checkout != "" {
+	r := f.repositories[repositoryKey(c.source)]
+	if c.markdown != nil && isMarkdownFolder(filepath.Dir(c.path)) || r != nil && (r.hasCode || f.Project.CommonDir == "" && r.Checkout != "") {
 		return c.source.Root
 	}
 	return f.Project.Root
 }
+
+func repositoryKey(p project.Project) string { return cmp.Or(p.Checkout, p.Root) }
 
 // List gives one ref for each session, however many copies it has.
 func (f *Finder) List(ctx context.Context) *Listing {
@@ -181,7 +186,7 @@ func (f *Finder) List(ctx context.Context) *Listing {
 		if slices.ContainsFunc(all, func(c *stored) bool { return c.unreadable == reasonMissing || c.unreadable == reasonTooLarge }) {
 			partial++
 		}
-		if r := f.repositories[cmp.Or(copies[0].source.Checkout, copies[0].source.Root)]; ref.Author == (transcripts.Person{}) && r != nil && len(r.shallow) > 0 {
+		if r := f.repositories[repositoryKey(copies[0].source)]; ref.Author == (transcripts.Person{}) && r != nil && len(r.shallow) > 0 {
 			anonymous++
 		}
 	}
@@ -214,17 +219,20 @@ func (f *Finder) groupByContent(ctx context.Context, reader *copyReader) {
 	}
 }
 
-// readable returns the copies that differ, largest first and Markdown last.
+// readable returns the copies that differ: the agent's own files, then plain ones, then Markdown, and of each the largest first.
 func readable(all []*stored) []*stored {
 	copies := slices.DeleteFunc(slices.Clone(all), func(c *stored) bool { return c.unreadable != "" })
-	rank := func(c *stored) int64 {
-		if c.markdown != nil {
-			return maxCopy + 1 - c.size
+	rank := func(c *stored) int {
+		switch {
+		case c.markdown != nil:
+			return 2
+		case c.plain:
+			return 1
 		}
-		return -c.size
+		return 0
 	}
 	slices.SortStableFunc(copies, func(a, b *stored) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)), strings.Compare(a.content, b.content))
+		return cmp.Or(rank(a)-rank(b), cmp.Compare(b.size, a.size), strings.Compare(a.content, b.content))
 	})
 	return slices.CompactFunc(copies, func(a, b *stored) bool { return a.content == b.content })
 }
@@ -258,7 +266,9 @@ func (f *Finder) describe(ctx context.Context, reader *copyReader, all, copies [
 		}
 		ref, err := f.recognize(ctx, c, data)
 		if err != nil {
-			if reason == "" || !errors.Is(err, errEmpty) {
+			if errors.Is(err, errUnknown) && f.hasNoReader(c.agent) {
+				reason = fmt.Sprintf("shared from %s, which hmem-import cannot read", builtInRules().Redact(label(c.agent, 200)).Truncate(40))
+			} else if reason == "" || !errors.Is(err, errEmpty) {
 				reason = "shared, but " + err.Error()
 			}
 			continue
@@ -291,6 +301,10 @@ func (f *Finder) refOf(key string, about description, all, copies []*stored) tra
 	for _, c := range all {
 		by = earlier(by, c.author)
 	}
+	// Not every transcript has times.
+	if created := createdTimes(all); about.Started.IsZero() && created != nil {
+		about.Started = slices.MinFunc(created, time.Time.Compare)
+	}
 	contents := []string{version}
 	for _, c := range copies {
 		contents = append(contents, c.content)
@@ -302,4 +316,13 @@ func (f *Finder) refOf(key string, about description, all, copies []*stored) tra
 			return f.read(ctx, copies, options)
 		},
 	}
+}
+
+func createdTimes(copies []*stored) (times []time.Time) {
+	for _, c := range copies {
+		if !c.created.IsZero() {
+			times = append(times, c.created)
+		}
+	}
+	return times
 }

@@ -16,6 +16,7 @@ import (
 
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/textfile"
 )
 
 // A copy is held in memory while it is read. A session's copies are read until they add up to maxSession.
@@ -42,6 +43,12 @@ type stored struct {
 	files      []string
 	// markdown is set for SpecStory's.
 	markdown *markdownHeader
+	// plain is set if it is known to be for [readPlain].
+	plain bool
+}
+
+func (c *stored) isPlain(data []byte) bool {
+	return c.plain || c.markdown == nil && bytes.HasPrefix(data, []byte(geminiChunk))
 }
 
 // copyReader reads copies into one buffer, with one git process for each repository.
@@ -117,8 +124,19 @@ func (f *Finder) recognize(ctx context.Context, c *stored, data []byte) (transcr
 	if bytes.HasPrefix(data, []byte("\x1f\x8b")) {
 		return transcripts.Ref{}, errUnknown
 	}
+	input := transcripts.Input{Path: c.path, Data: data, SharedIn: f.dirOf(c)}
+	if c.isPlain(data) {
+		transcript, err := readPlain(ctx, input, f.Agents)
+		if err != nil {
+			return transcripts.Ref{}, err
+		}
+		read := func(context.Context, transcripts.ReadOptions) (*transcripts.Transcript, error) {
+			return transcript, nil
+		}
+		return transcripts.Ref{Agent: f.agentOf(c), Started: transcript.Records[0].Time, Read: read}, nil
+	}
 	for _, source := range f.Agents {
-		listing, recognized := source.Recognize(ctx, transcripts.Input{Path: c.path, Data: data, SharedIn: f.dirOf(c)})
+		listing, recognized := source.Recognize(ctx, input)
 		switch {
 		case !recognized:
 		case len(listing.Refs) > 0:
@@ -132,7 +150,7 @@ func (f *Finder) recognize(ctx context.Context, c *stored, data []byte) (transcr
 	return transcripts.Ref{}, errUnknown
 }
 
-// read joins what the copies of a session have. They come largest first, and Markdown last.
+// read joins what the copies of a session have. They come in the order of [readable].
 func (f *Finder) read(ctx context.Context, copies []*stored, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
 	reader := newCopyReader()
 	defer reader.Close()
@@ -140,6 +158,7 @@ func (f *Finder) read(ctx context.Context, copies []*stored, options transcripts
 	var problems []transcripts.Problem
 	var failure error
 	var spent int64
+	var wholeIsOriginal bool
 	for rest := slices.Clone(copies); len(rest) > 0; {
 		c := rest[0]
 		if spent += c.size; spent > maxSession {
@@ -152,15 +171,16 @@ func (f *Finder) read(ctx context.Context, copies []*stored, options transcripts
 		}
 		rest = slices.DeleteFunc(rest[1:], func(other *stored) bool { return other.isStartOf(data) })
 		transcript, err := f.parse(ctx, c, data, options)
+		isOriginal := c.markdown == nil && !c.isPlain(data)
 		switch {
 		case errors.Is(err, errEmpty):
 		case err != nil:
 			failure, problems = err, append(problems, transcripts.Problem{Path: c.path, Message: "this copy was passed over: " + err.Error()})
 		case whole == nil:
-			whole = transcript
+			whole, wholeIsOriginal = transcript, isOriginal
 		default:
 			problems = append(problems, transcript.Problems...)
-			whole = merge(whole, transcript, likenessOf(copies[0], c))
+			whole = merge(whole, transcript, likenessOf(wholeIsOriginal, isOriginal))
 		}
 	}
 	if whole == nil {
@@ -174,7 +194,7 @@ func (f *Finder) read(ctx context.Context, copies []*stored, options transcripts
 
 func (f *Finder) parse(ctx context.Context, c *stored, data []byte, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
 	if c.markdown != nil {
-		return readMarkdown(string(data), f.Agents), nil
+		return readMarkdown(string(textfile.Decode(data)), f.Agents), nil
 	}
 	ref, err := f.recognize(ctx, c, data)
 	if err != nil {

@@ -47,19 +47,19 @@ func (a *App) addShared(ctx context.Context, h *history, finder *shared.Finder, 
 	found := finder.List(ctx)
 	h.shared = sharedHistory{index: finder.Index, origins: map[string][]transcripts.Placed{}}
 	h.shared.skipped = slices.DeleteFunc(found.Skipped, func(s transcripts.Skipped) bool { return !h.Selection.Agents.Admits(s.Agent) })
-	ids := map[string]bool{}
+	roots := map[string]string{}
 	for _, ref := range found.Refs {
-		ids[ref.ID] = true
+		roots[ref.ID] = ref.Dir
 		if source, elsewhere := found.Sources[ref.ID]; elsewhere {
 			ref.Dir = source.Dir
 			h.shared.origins[ref.ID] = []transcripts.Placed{{Ref: ref, Project: source}}
 		}
 	}
-	twins := slices.DeleteFunc(slices.Clone(own()), func(ref transcripts.Ref) bool { return !ids[ref.ID] })
+	twins := slices.DeleteFunc(slices.Clone(own()), func(ref transcripts.Ref) bool { return roots[ref.ID] == "" })
 	selected := map[string]bool{}
 	for _, placed := range transcripts.Place(twins, a.resolver) {
 		h.shared.origins[placed.ID] = append(h.shared.origins[placed.ID], placed)
-		selected[placed.ID] = selected[placed.ID] || placed.Project.Root == h.project.Root || h.Selection.AllProjects && placed.Dir != ""
+		selected[placed.ID] = selected[placed.ID] || placed.Project.Root == roots[placed.ID] || h.Selection.AllProjects && placed.Dir != ""
 	}
 	for _, id := range found.Without(ctx, twins, selected, finder.Index) {
 		h.shared.origins[id+shared.RestSuffix] = h.shared.origins[id]
@@ -95,7 +95,7 @@ func (h *history) expiredOptOuts(recorded map[transcripts.Identity]manifest.Excl
 
 // keepExpiredOwn stops a shared copy from replacing what was distilled from the user's own session
 // before its agent deleted it. The agent's file has the same keys, so it adds only what is new.
-// Markdown cannot be compared without the original, and is skipped.
+// Another form cannot be compared without the original, and is skipped.
 func (a *admission) keepExpiredOwn(ctx context.Context, m *manifest.Manifest) error {
 	if sharedUseOf(a.sessions) == nil {
 		return nil
@@ -109,7 +109,7 @@ func (a *admission) keepExpiredOwn(ctx context.Context, m *manifest.Manifest) er
 	for _, session := range a.sessions {
 		switch {
 		case !session.Shared || !own[session.ID]:
-		case shared.IsMarkdown(&session.Ref):
+		case shared.IsRendered(&session.Ref):
 			a.skipped = append(a.skipped, transcripts.Skipped{Agent: session.Agent, Session: session.ID, Reason: "shared, and read earlier from your own history"})
 			continue
 		default:
