@@ -177,9 +177,10 @@ func (p *planner) replace(t *target, known, found *manifest.Document) bool {
 // lacking returns the turns of other that the document does not have in any wording.
 func lacking(document, other *manifest.Document) []manifest.Turn {
 	left := slices.Clone(document.Turns)
+	isCoarse := manifest.HaveCoarseTimes(left)
 	return slices.DeleteFunc(slices.Clone(other.Turns), func(turn manifest.Turn) bool {
 		at := slices.IndexFunc(left, func(own manifest.Turn) bool {
-			return own.Digest == turn.Digest || (own.HasTime() && own.Stamp == turn.Stamp)
+			return own.Digest == turn.Digest || (own.HasTime() && own.Stamp == turn.Stamp && (!isCoarse || own.Masks > 0 || turn.Masks > 0))
 		})
 		if at >= 0 {
 			left = slices.Delete(left, at, at+1)
@@ -234,11 +235,9 @@ func (t *target) removeSuperseded(adopted []*manifest.Document) {
 	}
 	freed := t.liftedTurns()
 	for _, record := range missing {
-		switch {
-		case t.forgettingOf(record) != nil:
-		case t.lifted[manifest.MarkerName(record.Session.ID)] || slices.ContainsFunc(record.Turns, func(turn manifest.Turn) bool { return freed[turn.Stamp] }):
-			t.remove(record)
-		case written[record.Session.ID] || slices.ContainsFunc(record.Turns, func(turn manifest.Turn) bool { return present[[2]uint64{turn.Stamp, turn.Digest}] }):
+		superseded := t.lifted[manifest.MarkerName(record.Session.ID)] || written[record.Session.ID] ||
+			slices.ContainsFunc(record.Turns, func(turn manifest.Turn) bool { return freed[turn.Stamp] || present[[2]uint64{turn.Stamp, turn.Digest}] })
+		if superseded && t.forgettingOf(record) == nil {
 			t.noteErased(record, record.Turns)
 			t.remove(record)
 		}

@@ -114,11 +114,24 @@ func (i *Importer) deliver(ctx context.Context, plan *Plan, t *target, documents
 	if err := t.prepare(ctx, remote, records); err != nil {
 		return err
 	}
+	requests := &delivery.StoredRequests{Bank: remote}
+	defer func() {
+		if requests.Refused {
+			i.Warn(fmt.Sprintf("the text that was deleted from %s stays in its operations, since %v: "+
+				"its operator can delete them, or set HINDSIGHT_API_OPERATION_RETENTION_DAYS", t.address(), hindsight.ErrRequestsStay))
+		}
+	}()
 	// A key that may not write markers can still delete and import.
 	unpublished := i.publish(ctx, t, remote)
-	if errors.Is(unpublished, hindsight.ErrNoMarkers) && !plan.marks {
+	switch {
+	case errors.Is(unpublished, hindsight.ErrNoDirectives):
+		i.Warn(fmt.Sprintf("other machines learn what was forgotten in %s only through sync.dir, since %v", t.address(), hindsight.ErrNoDirectives))
+		unpublished = nil
+	case errors.Is(unpublished, hindsight.ErrMarkersForbidden) && !plan.marks:
 		i.Warn(unpublished.Error())
 		unpublished = nil
+	case unpublished == nil && publishes:
+		unpublished = t.deleteForgottenRequests(ctx, requests)
 	}
 	defer func() { err = errors.Join(unpublished, err) }()
 	if !t.notesOnly {
@@ -130,7 +143,7 @@ func (i *Importer) deliver(ctx context.Context, plan *Plan, t *target, documents
 		}
 	}
 	err = delivery.Sender{
-		Manifest: i.Manifest, Bank: remote, InFlight: i.InFlight, Wait: i.Wait, ReplaceStuck: plan.replaceStuck,
+		Manifest: i.Manifest, Bank: remote, Requests: requests, InFlight: i.InFlight, Wait: i.Wait, ReplaceStuck: plan.replaceStuck,
 		Done: func(record *manifest.Document) {
 			d := listed[record]
 			d.Status, d.Detail = Status(record.State), record.Error
@@ -143,6 +156,18 @@ func (i *Importer) deliver(ctx context.Context, plan *Plan, t *target, documents
 		return err
 	}
 	return i.lookAgain(ctx, t, remote)
+}
+
+// deleteForgottenRequests is for the documents that an earlier release deleted without them.
+func (t *target) deleteForgottenRequests(ctx context.Context, requests *delivery.StoredRequests) error {
+	for _, record := range t.documents {
+		if record.Forgotten && record.State == manifest.DocumentDeleted {
+			if err := requests.Delete(ctx, record.ID); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // prepare creates the bank if something is to be stored in it. A retain would

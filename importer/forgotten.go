@@ -180,8 +180,9 @@ func (t *target) forgetByMarker(record *manifest.Document, f *cut.Forgetting) {
 	t.index.Reset(record)
 	t.reread = t.reread || len(record.Turns) < held
 	record.Forgotten = true
-	markPending(record, true)
-	if t.remote != nil && !t.remote.has(record.ID) && !record.OperationOpen {
+	// An operation that failed has left no document, but has kept the text.
+	mayBeThere := t.remote == nil || t.remote.has(record.ID) || record.OperationOpen || record.State == manifest.DocumentFailed
+	if markPending(record, true); !mayBeThere {
 		record.State, record.DeleteFirst = manifest.DocumentDeleted, false
 	}
 	t.save(record)

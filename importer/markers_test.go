@@ -183,6 +183,20 @@ func TestALiftHoldsOnEveryMachine(t *testing.T) {
 	}
 }
 
+func TestVerifySeesTheLossOfASessionThatWasOnceLifted(t *testing.T) {
+	w := newWorld(t)
+	w.start("s", "one")
+	w.forgetSession("s")
+	w.lift("s")
+	w.importAll()
+	for id := range w.server.Documents(testBank) {
+		w.server.Put(testBank, hindsighttest.Document{ID: id})
+	}
+	expectMention(t, w.findings(), "s:erased")
+	w.verifyAndFix()
+	w.expectStored("one")
+}
+
 func TestAnyMachineFinishesAForgetThatStoppedAfterItsMarker(t *testing.T) {
 	a, b := twoMachines(t)
 	b.receive(a.start("s", "one"))

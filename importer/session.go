@@ -43,6 +43,7 @@ func (p *planner) planSession(ctx context.Context, j *job, session *transcripts.
 	if p.examine != nil {
 		j.erased = map[*manifest.Document]int{}
 	}
+	_, readBefore := p.recorded(j)
 	result := t.index.Cut(session, cut.Rules{
 		Keeps: func(e *transcripts.Entry) bool { return keeps(j.route.Content, e) },
 		Selects: func(e *transcripts.Entry) bool {
@@ -54,7 +55,7 @@ func (p *planner) planSession(ctx context.Context, j *job, session *transcripts.
 			}
 			return wanted && adds
 		},
-		OmitTime: j.route.Content.OmitTimestamps, Redaction: redactor.Version(), Unmask: p.Force && adds,
+		OmitTime: j.route.Content.OmitTimestamps, Redaction: redactor.Version(), Unmask: p.Force && adds, ReadBefore: readBefore,
 	})
 	for _, draft := range result.Drafts {
 		if draft.Scrubbed {

@@ -45,6 +45,8 @@ type world struct {
 	wait     time.Duration
 	// optOut is said of every session that is known only from the manifest.
 	optOut string
+	// barred are the messages of sessions that are opted out.
+	barred map[transcripts.Key]bool
 	// reroute, if set, changes each route.
 	reroute  func(transcripts.Placed, *bank.Route)
 	warnings []string
@@ -56,6 +58,7 @@ type session struct {
 	forkedFrom string
 	started    time.Time
 	readErr    error
+	shared     bool
 	transcripts.Transcript
 }
 
@@ -143,7 +146,7 @@ func (w *world) selection(ids ...string) importer.Selection {
 	var refs []transcripts.Ref
 	for _, s := range w.sessions {
 		refs = append(refs, transcripts.Ref{
-			Agent: transcripts.Pi, ID: s.id, Dir: s.dir, Path: "/history/" + s.id, Started: s.started, ForkedFrom: s.forkedFrom,
+			Agent: transcripts.Pi, ID: s.id, Dir: s.dir, Path: "/history/" + s.id, Started: s.started, ForkedFrom: s.forkedFrom, Shared: s.shared,
 			Fingerprint: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, s.Transcript))),
 			Read: func(context.Context, transcripts.ReadOptions) (*transcripts.Transcript, error) {
 				w.reads.Add(1)
@@ -159,7 +162,7 @@ func (w *world) selection(ids ...string) importer.Selection {
 		Sessions:  slices.DeleteFunc(slices.Clone(all), func(p transcripts.Placed) bool { return len(ids) > 0 && !slices.Contains(ids, p.ID) }),
 		Relatives: all, Route: w.route, Contact: importer.WhenChanged, Damaged: func([]transcripts.Problem) {},
 		OptOut: func(transcripts.Placed) string { return w.optOut },
-		Loader: transcripts.Loader{Projects: projects, Redactor: func(project.Project) (*redact.Redactor, error) { return redactor, nil }},
+		Loader: transcripts.Loader{Projects: projects, Barred: w.barred, Redactor: func(project.Project) (*redact.Redactor, error) { return redactor, nil }},
 	}
 }
 
@@ -267,7 +270,7 @@ func (w *world) changes() string {
 	for _, request := range w.server.TakeRequests() {
 		if request.IsRetain() {
 			changes = append(changes, "retain")
-		} else if request.Method == "DELETE" {
+		} else if request.Method == "DELETE" && !request.DeletesStoredRequest() {
 			changes = append(changes, "delete")
 		}
 	}

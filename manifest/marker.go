@@ -50,7 +50,7 @@ type Marker struct {
 	OneDirectory bool `json:"one_directory,omitzero"`
 	// Documents are the [MarkerName] of each document's id.
 	Documents []string `json:"documents,omitempty"`
-	// Turns are values of [Turn.Stamp]. Ambiguous are those that turns which stay have too.
+	// Turns are values of [Turn.Stamp]. Ambiguous are those that turns which stay may have too.
 	Turns     NumberSet `json:"turns,omitempty"`
 	Ambiguous NumberSet `json:"ambiguous,omitempty"`
 	// Origins are values of [transcripts.Entry.Origin].
@@ -105,6 +105,11 @@ func (s *NumberSet) UnmarshalText(text []byte) error {
 // HasTime is false of a turn that is known only from a server's copy without times.
 func (t Turn) HasTime() bool { return int64(t.Stamp)>>16 > 0 }
 
+// HaveCoarseTimes reports whether the turns' times are all whole seconds, and so may each be that of several messages.
+func HaveCoarseTimes(turns []Turn) bool {
+	return !slices.ContainsFunc(turns, func(t Turn) bool { return int64(t.Stamp)>>16%1000 != 0 })
+}
+
 // MarkDocuments returns the marker for some documents of a session. all are the bank's.
 func MarkDocuments(forgotten, all []*Document) Marker {
 	marker := NewMarker(MarksDocuments, forgotten[0].Session)
@@ -118,10 +123,12 @@ func MarkDocuments(forgotten, all []*Document) Marker {
 	}
 	for _, d := range forgotten {
 		marker.Documents = append(marker.Documents, MarkerName(d.ID))
+		isCoarse := HaveCoarseTimes(d.Turns)
 		for _, turn := range d.Turns {
 			switch {
 			case !turn.HasTime():
-			case staying[turn.Stamp]:
+			// The session may go on within its last minute.
+			case staying[turn.Stamp] || (isCoarse && turn.Stamp>>16 == d.Turns[len(d.Turns)-1].Stamp>>16):
 				marker.Ambiguous = append(marker.Ambiguous, turn.Stamp)
 			default:
 				marker.Turns = append(marker.Turns, turn.Stamp)

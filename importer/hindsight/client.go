@@ -153,6 +153,11 @@ func hasStatus(err error, status int) bool {
 	return ok && f.status == status
 }
 
+// isNotOffered reports whether the server lacks a route, or keeps it from this key.
+func isNotOffered(err error) bool {
+	return errors.Is(err, ErrNotFound) || hasStatus(err, http.StatusMethodNotAllowed) || hasStatus(err, http.StatusForbidden) || hasStatus(err, http.StatusNotImplemented)
+}
+
 func (c *Client) transportError(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()

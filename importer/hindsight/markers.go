@@ -34,18 +34,17 @@ type directivePage struct {
 	Total int         `json:"total"`
 }
 
-// ErrNoMarkers means that the server offers no directives, or not to this key.
-var ErrNoMarkers = errors.New("the key may not write the bank's directives")
-
-func offersNoDirectives(err error) bool {
-	return errors.Is(err, ErrNotFound) || hasStatus(err, http.StatusMethodNotAllowed) || hasStatus(err, http.StatusForbidden)
-}
+// Why a bank takes no markers.
+var (
+	ErrMarkersForbidden = errors.New("the key may not write the bank's directives")
+	ErrNoDirectives     = errors.New("the server, or a proxy before it, offers no directives")
+)
 
 // directives gives an empty page where the server has none for this key.
 func (b Bank) directives(ctx context.Context, limit, offset int) (page directivePage, err error) {
 	query := fmt.Sprintf("?active_only=false&tags=%s&limit=%d&offset=%d", markerTag, limit, offset)
 	err = b.client.call(ctx, http.MethodGet, b.path("directives")+query, nil, &page)
-	if offersNoDirectives(err) {
+	if isNotOffered(err) {
 		return directivePage{}, nil
 	}
 	return page, err
@@ -77,8 +76,10 @@ func (b Bank) AddMarkers(ctx context.Context, content string) error {
 	var reply struct{}
 	err := b.client.call(ctx, http.MethodPost, b.path("directives"),
 		directive{Name: fmt.Sprintf("%s%x", markerPrefix, sum[:6]), Content: content, Tags: []string{markerTag}}, &reply)
-	if offersNoDirectives(err) {
-		return ErrNoMarkers
+	if hasStatus(err, http.StatusForbidden) {
+		return ErrMarkersForbidden
+	} else if isNotOffered(err) {
+		return ErrNoDirectives
 	}
 	return err
 }

@@ -74,6 +74,9 @@ func (c *forgetCmd) Run(ctx context.Context, a *env) error {
 		if r.Summary[importer.StatusPending] > 0 {
 			a.hint("The wish is on record, and `hmem-import retry` deletes the rest.")
 		}
+		if r.Summary[importer.StatusDeleted] > 0 {
+			a.hint("The server's log of model requests has the text until it expires, after a day by default. So has its audit log, if that is on. Only its operator can clear them.")
+		}
 	})
 }
 

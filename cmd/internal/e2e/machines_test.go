@@ -215,3 +215,71 @@ func TestMachinesThatRaceEndWithEachMessageOnce(t *testing.T) {
 		t.Errorf("%d more calls at rest, or the restored message is not recalled", more)
 	}
 }
+
+// operationsOf returns all that the bank keeps of its operations.
+func operationsOf(bank *harness.Bank) string {
+	var list struct {
+		Operations []struct {
+			ID string `json:"id"`
+		} `json:"operations"`
+	}
+	bank.Do(http.MethodGet, "/operations?limit=100", nil, &list)
+	all := make([]any, len(list.Operations))
+	for n, operation := range list.Operations {
+		bank.Do(http.MethodGet, "/operations/"+operation.ID+"?include_payload=true", nil, &all[n])
+	}
+	return fmt.Sprint(all)
+}
+
+func TestMachinesLeaveNoDeletedTextInTheServersOperations(t *testing.T) {
+	a, b, bank := twoMachines(t)
+	const private, grown, secret, kept = "The vault is behind the mirror.", "It opens at noon.", "zebra-4242", "The ledger rounds half to even."
+	id := a.has(1, private)
+	a.has(2, "The gate takes "+secret+" today.")
+	a.has(3, kept)
+	a.run(0, "import")
+	b.has(1, private, grown)
+	b.run(0, "import")
+	bank.WaitUntilIdle()
+	before := operationsOf(bank)
+
+	a.run(0, "forget", "--yes", "--session", id)
+	a.Write(".config/hmem-import/config.json", `{"redact": {"patterns": ["zebra-[0-9]+"]}}`)
+	a.run(0, "import")
+	bank.WaitUntilIdle()
+	after := operationsOf(bank)
+	for _, text := range []string{private, grown, secret, kept} {
+		if !strings.Contains(before, text) || strings.Contains(after, text) != (text == kept) {
+			t.Errorf("%q is in the operations: before %t, after %t", text, strings.Contains(before, text), strings.Contains(after, text))
+		}
+	}
+}
+
+// The server does nothing for an operation id that it knows, and the first id comes from the content.
+func TestMachinesStoreTheSameContentAgain(t *testing.T) {
+	a, b, bank := twoMachines(t)
+	const text = "The ferry leaves at dawn."
+	id := a.has(1, text)
+	b.has(1, text)
+	expectStored := func(after string) {
+		t.Helper()
+		if bank.WaitUntilIdle(); bank.Count(text) != 1 || !bank.Recalls(text) {
+			t.Fatalf("after %s the server has %v", after, bank.Documents())
+		}
+	}
+	a.run(0, "import")
+	for _, m := range []machine{a, b} {
+		m.run(0, "forget", "--yes", "--session", id)
+		m.Run("forget", "--lift", "--session", id, "--bank", bank.ID).OK()
+		m.run(0, "import")
+		expectStored("a lift")
+	}
+	calls := bank.Calls(harness.Extract)
+	a.run(0, "import", "--force", "--yes")
+	if expectStored("--force"); bank.Calls(harness.Extract) == calls {
+		t.Error("--force made no call")
+	}
+	bank.Do(http.MethodDelete, "", nil, nil)
+	a.run(0, "verify", "--fix")
+	expectStored("the bank's deletion")
+}

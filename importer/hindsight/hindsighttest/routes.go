@@ -65,6 +65,8 @@ type operation struct {
 	document Document
 	status   string
 	errors   int
+	// childDeleted says that its text is gone.
+	childDeleted bool
 }
 
 type object = map[string]any
@@ -105,6 +107,8 @@ func (s *Server) routes() *http.ServeMux {
 	handle("POST", "/memories/recall", false, recallAll)
 	handle("GET", "/operations/{id}", false, s.operationStatus)
 	handle("DELETE", "/operations/{id}", false, cancel)
+	handle("GET", "/operations", false, listStoredRequests)
+	handle("DELETE", "/operations/{id}/delete", false, deleteStoredRequest)
 	handle("GET", "/documents", false, func(b *bank, r *http.Request) (int, any) {
 		s.finishOperations(b)
 		return listDocuments(b, r)

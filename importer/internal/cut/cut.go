@@ -30,6 +30,8 @@ type Rules struct {
 	Redaction string
 	// Unmask lets the history replace turns that were sent with more redaction.
 	Unmask bool
+	// ReadBefore says that this machine has imported the session before.
+	ReadBefore bool
 }
 
 // Draft is what one document should hold now.
@@ -90,6 +92,8 @@ type cutter struct {
 	holders []*Draft
 	// late takes the dialogs that an earlier release did not read.
 	late *Draft
+	// heldUntil is the time up to which the bank has a shared session from the agent's own file.
+	heldUntil time.Time
 }
 
 // Cut assigns a session's turns to documents. It only notes which turns are [Doubled]:
@@ -98,6 +102,10 @@ func (x *Index) Cut(session *transcripts.Session, rules Rules) Result {
 	x.buildOwners()
 	c := cutter{index: x, session: session, rules: rules, rendered: x.render(session, rules)}
 	c.holders = make([]*Draft, len(c.rendered.turns))
+	if session.Shared && c.rendered.isCoarse {
+		c.heldUntil = x.heldFromAgentUntil(session.Identity())
+	}
+	c.findOtherMaskings()
 	c.dropDoubled()
 	if known := x.DocumentsOf(session.Identity()); len(known) > 0 {
 		c.matchKnown(known)
@@ -187,7 +195,7 @@ func (c *cutter) extend(open *Draft, position int) *Draft {
 // skipCounter returns the counter of the reason why a turn is not added, or nil.
 func (c *cutter) skipCounter(entry *transcripts.Entry, position int) *int {
 	switch {
-	case c.isOwned(entry, position):
+	case c.isOwned(entry, position) || (!c.heldUntil.IsZero() && !entry.Time.After(c.heldUntil)):
 		return &c.Copied
 	case c.index.verdictOn(entry.Key, entry.Edited, c.session.Identity()) == withhold || c.rendered.forgotten[entry.Key] == withhold:
 		return &c.Withheld
@@ -206,7 +214,7 @@ func (c *cutter) isOwned(entry *transcripts.Entry, position int) bool {
 	if c.rules.OmitTime {
 		timed, timeless = timeless, timed
 	}
-	return o.hasDigest(timed) || (o.hasDigest(timeless) && !c.isStock(entry, position))
+	return o.hasDigest(timed) || o.hasDigest(c.rendered.otherMaskings[position]) || (o.hasDigest(timeless) && !c.isStock(entry, position))
 }
 
 // isStock reports whether a turn without its time, such as "yes", looks like one in any other session.
@@ -260,6 +268,10 @@ type rendering struct {
 	// others are the turns as a machine with the opposite Rules.OmitTime sends them. They
 	// are made only if the bank has such turns.
 	others []turns.Turn
+	// otherMaskings gives, by position, the digest of a turn as another session's document has it with other masks.
+	otherMaskings map[int]uint64
+	// isCoarse is [hasCoarseTimes].
+	isCoarse bool
 }
 
 // otherDigest returns the digest of the turn's form in others, or zero.
@@ -282,7 +294,7 @@ func (x *Index) render(session *transcripts.Session, rules Rules) rendering {
 		starts:  make([]int, len(entries)+1),
 		ignored: make([]bool, len(entries)),
 
-		forgotten: x.forgottenIn(session),
+		forgotten: x.forgottenIn(session), otherMaskings: map[int]uint64{}, isCoarse: hasCoarseTimes(session),
 	}
 	writer, other := turns.Writer{OmitTime: rules.OmitTime}, turns.Writer{OmitTime: !rules.OmitTime}
 	needsOthers := (rules.OmitTime && x.owners.timed) || (!rules.OmitTime && x.owners.timeless)

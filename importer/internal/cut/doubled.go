@@ -100,8 +100,8 @@ func (c *cutter) contestedHolders() map[*manifest.Document]bool {
 	holders := map[*manifest.Document]bool{}
 	for position := range c.rendered.turns {
 		turn := &c.rendered.turns[position]
-		numbers := [...]int32{o.byID[shorten(turn.TurnID)], o.byDigest[turn.Digest], o.byDigest[c.rendered.otherDigest(position)]}
-		last := max(numbers[0], numbers[1], numbers[2])
+		numbers := [...]int32{o.byID[shorten(turn.TurnID)], o.byDigest[turn.Digest], o.byDigest[c.rendered.otherDigest(position)], o.byDigest[c.rendered.otherMaskings[position]]}
+		last := slices.Max(numbers[:])
 		if len(o.rivals[last]) > 0 || slices.ContainsFunc(numbers[:], func(n int32) bool { return n != 0 && n != last }) {
 			for _, number := range numbers {
 				o.addWithRivals(holders, number)

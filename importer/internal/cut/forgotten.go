@@ -28,6 +28,7 @@ type forgettings struct {
 func (x *Index) SetForgettings(all []*Forgetting) {
 	x.forgettings = forgettings{bySession: map[string][]*Forgetting{}, byStamp: map[uint64][]*Forgetting{}, byOrigin: map[uint64][]*Forgetting{}}
 	for _, f := range all {
+		slices.Sort(f.Turns)
 		slices.Sort(f.Ambiguous)
 		x.bySession[f.Session] = append(x.bySession[f.Session], f)
 		for _, stamp := range slices.Concat(f.Turns, f.Ambiguous) {
@@ -93,26 +94,36 @@ func (f *Forgetting) verdictOn(stamp uint64) verdict {
 	return erase
 }
 
-// carriedBy returns the forgettings whose turns a session or document surely has, given its
-// stamps. One equal time is no proof: unrelated sessions may speak in the same millisecond.
+// runsIn returns the forgettings of which the stamps have two moments in a row, as a copy has.
+// Equal times alone are no proof: two busy sessions side by side share a few milliseconds
+// in an hour, and with coarse times any number: whole seconds count only among a fork's copies.
+func (x *Index) runsIn(stamps []uint64, areCopies bool) map[*Forgetting]bool {
+	runs, last := map[*Forgetting]bool{}, map[*Forgetting]int{}
+	for i, stamp := range stamps {
+		for _, f := range x.byStamp[stamp] {
+			before, seen := last[f]
+			last[f] = i
+			earlier, at := stamps[before]>>16, stamp>>16
+			if !seen || earlier == at || (!areCopies && earlier%1000 == 0 && at%1000 == 0) {
+				continue
+			}
+			// Either may lack turns of the other's, such as those of tools.
+			next, _ := slices.BinarySearch(f.Turns, (earlier+1)<<16)
+			runs[f] = runs[f] || before == i-1 || (next < len(f.Turns) && f.Turns[next]>>16 == at)
+		}
+	}
+	return runs
+}
+
+// carriedBy returns the forgettings whose turns a session or document surely has, given its stamps.
 func (x *Index) carriedBy(session transcripts.Identity, stamps []uint64) map[*Forgetting]bool {
-	carried, first := map[*Forgetting]bool{}, map[*Forgetting]uint64{}
+	carried := map[*Forgetting]bool{}
 	for _, f := range x.ForgettingsOf(session) {
 		carried[f] = f.Kind != manifest.MarksSession
 	}
-	for _, stamp := range stamps {
-		for _, f := range x.byStamp[stamp] {
-			// Without the session's start, its marker may also name what it had copied from its parent.
-			if f.Kind == manifest.MarksSession && f.Started == 0 {
-				continue
-			}
-			at := stamp >> 16
-			if other, seen := first[f]; !seen {
-				first[f] = at
-			} else if other != at && (other%1000 != 0 || at%1000 != 0) {
-				carried[f] = true
-			}
-		}
+	for f, isRun := range x.runsIn(stamps, false) {
+		// Without the session's start, its marker may also name what it had copied from its parent.
+		carried[f] = carried[f] || (isRun && (f.Kind != manifest.MarksSession || f.Started != 0))
 	}
 	return carried
 }
@@ -122,25 +133,51 @@ func (x *Index) forgottenIn(session *transcripts.Session) map[transcripts.Key]ve
 	if len(x.byStamp)+len(x.byOrigin) == 0 {
 		return nil
 	}
-	stamps := make([]uint64, len(session.Entries))
-	for i := range session.Entries {
-		stamps[i] = StampOf(&session.Entries[i])
+	// The start of a SpecStory file may be in local time, and so after its messages.
+	isCoarse := hasCoarseTimes(session)
+	isCopy := func(e *transcripts.Entry) bool {
+		return e.Time.Before(session.Started) && (!isCoarse || !session.Shared)
 	}
-	carried, verdicts := x.carriedBy(session.Identity(), stamps), map[transcripts.Key]verdict{}
-	for i, stamp := range stamps {
-		entry := &session.Entries[i]
-		isCopy := entry.Time.Before(session.Started)
-		named := x.byStamp[stamp]
-		if isCopy {
-			named = slices.Concat(named, x.byOrigin[entry.Origin])
+	var stamps, copies []uint64
+	for i := range session.Entries {
+		if entry := &session.Entries[i]; !entry.Text.IsEmpty() {
+			if stamps = append(stamps, StampOf(entry)); isCopy(entry) {
+				copies = append(copies, StampOf(entry))
+			}
 		}
-		for _, f := range named {
-			if (isCopy || carried[f]) && (f.Kind != manifest.MarksRemoval || !entry.Edited) {
+	}
+	copiedRuns := x.runsIn(copies, true)
+	carried, verdicts := x.carriedBy(session.Identity(), stamps), map[transcripts.Key]verdict{}
+	for i := range session.Entries {
+		entry := &session.Entries[i]
+		stamp := StampOf(entry)
+		for _, f := range x.byStamp[stamp] {
+			// A fork that has copied only one moment of a session ends its copies with it.
+			copied := isCopy(entry) && (copiedRuns[f] || f.Kind != manifest.MarksSession || (len(copies) > 0 && stamp>>16 == copies[len(copies)-1]>>16))
+			v := f.verdictOn(stamp)
+			if (copied || carried[f]) && (f.Kind != manifest.MarksRemoval || !entry.Edited) && (v == erase || !isCoarse || !x.knowsBetter(session, f)) {
+				verdicts[entry.Key] = max(verdicts[entry.Key], v)
+			}
+		}
+		for _, f := range x.byOrigin[entry.Origin] {
+			if isCopy(entry) {
 				verdicts[entry.Key] = max(verdicts[entry.Key], f.verdictOn(stamp))
 			}
 		}
 	}
 	return verdicts
+}
+
+// knowsBetter reports whether the turns of forgotten documents can be told from others of the same
+// time: their records still own them or, if times are missing, the cut gives their ids again.
+func (x *Index) knowsBetter(session *transcripts.Session, f *Forgetting) bool {
+	onRecord := 0
+	for _, d := range x.DocumentsOf(session.Identity()) {
+		if d.Forgotten && len(d.Turns) > 0 && slices.Contains(f.Documents, manifest.MarkerName(d.ID)) {
+			onRecord++
+		}
+	}
+	return f.Kind == manifest.MarksDocuments && !f.Elsewhere && (len(f.Turns) == 0 || onRecord == len(f.Documents))
 }
 
 // DropForgotten has the documents give up the turns that markers name. It needs no session.
@@ -150,14 +187,12 @@ func (x *Index) DropForgotten(documents []*manifest.Document) {
 	}
 	var stamps []uint64
 	for _, document := range documents {
+		if document.Forgotten || !slices.ContainsFunc(document.Turns, func(turn manifest.Turn) bool { return len(x.byStamp[turn.Stamp]) > 0 }) {
+			continue
+		}
 		stamps = stamps[:0]
 		for _, turn := range document.Turns {
-			if len(x.byStamp[turn.Stamp]) > 0 {
-				stamps = append(stamps, turn.Stamp)
-			}
-		}
-		if document.Forgotten || len(stamps) == 0 {
-			continue
+			stamps = append(stamps, turn.Stamp)
 		}
 		carried := x.carriedBy(document.Session, stamps)
 		for i, turn := range document.Turns {

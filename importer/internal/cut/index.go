@@ -198,7 +198,9 @@ type owners struct {
 	// byID and byDigest give a document's number. A turn known only from the server has no id.
 	byID     map[shortID]int32
 	byDigest map[uint64]int32
-	numbers  map[*manifest.Document]int32
+	// byStamp lists the turns in byDigest, and some that have left it.
+	byStamp map[uint64][]serverTurn
+	numbers map[*manifest.Document]int32
 	// documents are in the order of their numbers, which start at 1.
 	documents []*manifest.Document
 	// rivals are the documents that have claimed one of the same turns.
@@ -216,7 +218,10 @@ func shorten(id manifest.TurnID) shortID {
 }
 
 func newOwners() *owners {
-	return &owners{byID: map[shortID]int32{}, byDigest: map[uint64]int32{}, numbers: map[*manifest.Document]int32{}, rivals: map[int32][]int32{}}
+	return &owners{
+		byID: map[shortID]int32{}, byDigest: map[uint64]int32{}, byStamp: map[uint64][]serverTurn{},
+		numbers: map[*manifest.Document]int32{}, rivals: map[int32][]int32{},
+	}
 }
 
 func (o *owners) hasID(id manifest.TurnID) bool { return o.byID[shorten(id)] != 0 }
@@ -233,6 +238,7 @@ func (o *owners) claim(document *manifest.Document) {
 		var former int32
 		if turn.TurnID == (manifest.TurnID{}) {
 			former, o.byDigest[turn.Digest] = o.byDigest[turn.Digest], number
+			o.noteServerTurn(turn)
 			o.timed, o.timeless = o.timed || turn.HasTime(), o.timeless || !turn.HasTime()
 		} else {
 			id := shorten(turn.TurnID)

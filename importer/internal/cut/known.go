@@ -87,8 +87,9 @@ func (c *cutter) resolveChange(draft *Draft, claims, entries []int) {
 	}
 	// What another machine sent may follow an edit that this copy of the history lacks.
 	fromElsewhere := claimed[manifest.TurnID{}]
-	// Or it is a further message of the same moment, which this shorter copy lacks.
-	if fromElsewhere && len(successors) == 0 && c.endsWith(draft, entries) {
+	// Or it is another message of the same moment, or one that only this machine leaves out.
+	isAnother := c.rendered.isCoarse && !mayHaveEdits(c.session) && !hadMasks && masksGained == 0 && !c.mayNotStay(entries)
+	if fromElsewhere && (isAnother || (len(successors) == 0 && (c.endsWith(draft, entries) || c.onlyLeavesOut(entries)))) {
 		draft.Withdrawn = append(draft.Withdrawn, claims...)
 		return
 	}
@@ -109,6 +110,26 @@ func (c *cutter) resolveChange(draft *Draft, claims, entries []int) {
 	for _, position := range successors {
 		c.hold(draft, position)
 	}
+}
+
+// mayHaveEdits reports whether another copy of the session may have reworded a message. Only Pi can.
+func mayHaveEdits(session *transcripts.Session) bool {
+	return session.Agent == transcripts.Pi && !session.Shared
+}
+
+// mayNotStay reports whether one of the entries was edited or forgotten, or is left out here.
+func (c *cutter) mayNotStay(entries []int) bool {
+	return slices.ContainsFunc(entries, func(i int) bool { return c.session.Entries[i].Edited || c.rendered.starts[i] == c.rendered.starts[i+1] })
+}
+
+// onlyLeavesOut reports whether the entries lack a message for a reason that binds no other
+// machine, such as an opt-out. Such a turn is taken out when the session is first read, since
+// a lost manifest may have sent it. To do so again would have two machines undo each other's work.
+func (c *cutter) onlyLeavesOut(entries []int) bool {
+	return c.rules.ReadBefore && !slices.ContainsFunc(entries, func(i int) bool {
+		entry := &c.session.Entries[i]
+		return entry.Edited || max(c.rendered.forgotten[entry.Key], c.index.verdictOn(entry.Key, false, c.session.Identity())) == erase
+	}) && slices.ContainsFunc(entries, func(i int) bool { return c.session.Entries[i].Text.IsEmpty() })
 }
 
 // endsWith reports whether all the entries are held unedited, the last of them by the draft.
@@ -176,7 +197,14 @@ func (m *matcher) alike(claim manifest.Turn) []int {
 	if claim.TurnID != (manifest.TurnID{}) {
 		return nil
 	}
-	return slices.Concat(m.byDigest[claim.Digest], m.byOther[claim.Digest])
+	alike := slices.Concat(m.byDigest[claim.Digest], m.byOther[claim.Digest])
+	for position, digest := range m.rendered.otherMaskings {
+		if digest == claim.Digest {
+			alike = append(alike, position)
+		}
+	}
+	slices.Sort(alike)
+	return alike
 }
 
 // find returns the position of the claimed turn, if it is as it was sent and no

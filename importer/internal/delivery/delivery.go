@@ -26,6 +26,7 @@ const maxFailuresInARow = 10
 type Sender struct {
 	Manifest *manifest.Manifest
 	Bank     hindsight.Bank
+	Requests *StoredRequests
 	// InFlight bounds both the unfinished operations and the concurrent requests.
 	InFlight int
 	// Wait is how long one document may take before it is left pending.

@@ -62,6 +62,9 @@ func (u *upload) deliver(ctx context.Context) error {
 		if err := retryWhileBusy(ctx, func() error { return u.Bank.DeleteDocument(ctx, d.ID) }); err != nil {
 			return err
 		}
+		if err := u.Requests.Delete(ctx, d.ID); err != nil {
+			return err
+		}
 		d.DeleteFirst, d.Facts, d.ServerHash = false, 0, ""
 	}
 	if d.ContentHash == "" {

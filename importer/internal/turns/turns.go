@@ -293,16 +293,16 @@ func countCharacters(text []byte) int {
 // Covers reports whether a document has each turn of another, in whatever wording.
 func Covers(document, other string) bool {
 	type said struct {
-		Role      string `json:"role"`
-		Timestamp string `json:"timestamp"`
-		Content   string `json:"content"`
+		Role      string    `json:"role"`
+		Timestamp time.Time `json:"timestamp"`
+		Content   string    `json:"content"`
 	}
 	left := map[said]int{}
 	for content, step := range map[*string]int{&document: 1, &other: -1} {
 		var list []said
 		_ = json.Unmarshal([]byte(*content), &list) // what cannot be parsed has no turns
 		for _, turn := range list {
-			if turn.Timestamp != "" {
+			if turn.Timestamp.Nanosecond() != 0 { // a whole second may be that of several messages
 				turn.Content = ""
 			}
 			left[turn] += step
