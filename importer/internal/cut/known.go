@@ -87,8 +87,9 @@ func (c *cutter) resolveChange(draft *Draft, claims, entries []int) {
 	}
 	// What another machine sent may follow an edit that this copy of the history lacks.
 	fromElsewhere := claimed[manifest.TurnID{}]
-	// Or it is another message of the same moment, or one that only this machine leaves out.
-	isAnother := c.rendered.isCoarse && !mayHaveEdits(c.session) && !hadMasks && masksGained == 0 && !c.mayNotStay(entries)
+	// Or it is another message of the same moment (SpecStory's files have no edits, and often
+	// only minutes), or one that only this machine leaves out.
+	isAnother := c.rendered.isCoarse && c.session.Shared && !hadMasks && masksGained == 0 && !c.mayNotStay(entries)
 	if fromElsewhere && (isAnother || (len(successors) == 0 && (c.endsWith(draft, entries) || c.onlyLeavesOut(entries)))) {
 		draft.Withdrawn = append(draft.Withdrawn, claims...)
 		return
@@ -110,11 +111,6 @@ func (c *cutter) resolveChange(draft *Draft, claims, entries []int) {
 	for _, position := range successors {
 		c.hold(draft, position)
 	}
-}
-
-// mayHaveEdits reports whether another copy of the session may have reworded a message. Only Pi can.
-func mayHaveEdits(session *transcripts.Session) bool {
-	return session.Agent == transcripts.Pi && !session.Shared
 }
 
 // mayNotStay reports whether one of the entries was edited or forgotten, or is left out here.
