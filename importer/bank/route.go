@@ -130,6 +130,8 @@ func addOwnTags(route *Route, p project.Project, what subject) {
 		own = slices.Insert(own, 1, whereTag(p, what))
 	}
 	route.Tags = distinct(own, route.Tags)
+	// The server consolidates in batches, once for each scope. With none, the session tag
+	// would make every session a batch of its own; TestScopes in cmd/internal/e2e counts the calls.
 	if route.Scopes == nil {
 		route.Scopes = [][]string{{whereTag(p, what)}}
 	}

@@ -2,6 +2,30 @@
 //
 // Each agent's package implements [Agent], and those of the optional interfaces that
 // apply to it. Other packages are handed a [List] and name no agent.
+//
+// # Adding an agent
+//
+// Implement [Agent] in a new folder of transcripts; transcripts/pi is an example.
+//
+//   - NAME.go: Agent, Info, Find and Recognize list sessions without reading messages, and
+//     Ref.Read gives raw records. Keys, cleaning, redaction and branches come from package
+//     transcripts. Load templates from Input.SharedIn where it is set.
+//   - instructions.go: Instructions names the files that it loads. Package agentsmd follows
+//     imports, chooses where a rule goes and plans bridges.
+//   - hook.go and assets: Hook gives whole files, or entries for a shared JSON file, and
+//     ParseHook says which payloads are a quit. Package hooks installs, queues and retries.
+//   - model.go: Model says where calls go, and runs the program once through [Command].
+//
+// The optional interfaces are [Expirer], [PromptKeeper], [PromptCleaner], [LateWriter],
+// [HookFormatter], [DistillerHost] and [ConflictFinder]; on its [Model], [Locator] and
+// [ProjectChecker]; and for scrub, Format in transcripts/internal/recalled. Then:
+//
+//  1. Add it to Agents in cmd/internal/app/agents.go, and to importer/bank/table.go even if it
+//     has no memory plugin. Flags, settings, help and completions follow from those.
+//  2. Run `go test ./cmd/internal/app`, which tests every agent, and `go test ./cmd/internal/cli -update`.
+//  3. Give transcripts/internal/readersuite histories that the real program wrote, and add the
+//     program to All in cmd/internal/e2e/harness and to install.sh. The end-to-end tests then
+//     compare its prompt with Instructions, and check that a promoted rule reaches it.
 package agent
 
 import (

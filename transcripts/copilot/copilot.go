@@ -4,6 +4,8 @@
 // A session is a log of events that is read in the order of the file: its
 // parent ids form a chain with gaps, not a tree. Subagents write into the same
 // log, and become threads with roots of their own. [New] returns the source.
+//
+// session-store.db is not read, since it keeps turns that were rewound.
 package copilot
 
 import (

@@ -1,5 +1,9 @@
 // Package app holds the use cases. Each takes plain options and returns a typed
 // report; none prints, or knows of flags or terminals.
+//
+// A report's JSON tags are the output of --json. While it runs, a use case reaches the user
+// only through App.Notify, App.Progress and a function in its options for each question.
+// One that did part of its work returns its report together with a [PartialError].
 package app
 
 import (

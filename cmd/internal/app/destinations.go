@@ -16,7 +16,19 @@ import (
 	"hmem-import/transcripts/project"
 )
 
-// destinations returns the servers that rules can be promoted to.
+// destinations returns the servers that rules can be promoted to. A new one needs:
+//
+//   - a client in importer/NAME, built on safehttp;
+//   - a [curate.Destination] around it in this file, and its line below;
+//   - a Choice, its label and its place in Servers, in inbox/inbox.go;
+//   - its box's spelling in inbox/boxes.go, and its label in the error about an unknown box in inbox/parse.go;
+//   - its line in redirections, in curate/promote_guards.go;
+//   - its name in the help of --to and --from, in cli/inbox.go and cli/promote.go;
+//   - the names of its tools and recalled blocks in transcripts/redact/injected.go, so that
+//     its memory is not read back as evidence.
+//
+// A file as a destination needs its box in package inbox, the choice of file in
+// curate/promote_files.go, and any new way to edit it in curate/agentsmd.
 func (a *App) destinations(m *manifest.Manifest, routing Routing) (map[inbox.Choice]curate.Destination, error) {
 	router, err := a.router(routing)
 	if err != nil {
