@@ -98,7 +98,7 @@ func Unloaded(agents agent.List, dir string) []File {
 			c.add(File{Path: path, Global: true})
 		}
 	}
-	for _, ancestor := range agent.Ancestors(dir, agent.GitRoot(dir)) {
+	for _, ancestor := range agent.Ancestors(dir, project.GitRoot(dir)) {
 		for _, path := range agent.Join(ancestor, ruleFileNames...) {
 			c.add(File{Path: path})
 		}

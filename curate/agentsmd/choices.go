@@ -9,6 +9,7 @@ import (
 
 	"hmem-import/internal/lazy"
 	"hmem-import/transcripts/agent"
+	"hmem-import/transcripts/project"
 )
 
 var fileInPlace = lazy.Regexp(`(?i)^([^#]*?\.md)(?:#|$)`)
@@ -69,7 +70,7 @@ func nestedFiles(root string) (paths []string) {
 		if err != nil || !entry.IsDir() || dir == root {
 			return nil
 		}
-		if entry.Name()[0] == '.' || slices.Contains(foreign, entry.Name()) || agent.GitRoot(dir) == dir {
+		if entry.Name()[0] == '.' || slices.Contains(foreign, entry.Name()) || project.GitRoot(dir) == dir {
 			return fs.SkipDir
 		}
 		paths = append(paths, slices.DeleteFunc(agent.Join(dir, "AGENTS.md", "CLAUDE.md"), func(path string) bool { return !agent.Files{}.Exists(path) })...)

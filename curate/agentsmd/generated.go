@@ -73,7 +73,7 @@ func MadeFrom(path string) (source, why string) {
 		}
 	}
 	for _, name := range names {
-		for _, named := range []string{filepath.Join(filepath.Dir(path), name), filepath.Join(agent.GitRoot(filepath.Dir(path)), name)} {
+		for _, named := range []string{filepath.Join(filepath.Dir(path), name), filepath.Join(project.GitRoot(filepath.Dir(path)), name)} {
 			if filepath.IsAbs(named) && (agent.Files{}).Exists(named) && !SameFile(named, path) && takesRules(named) {
 				return named, why
 			}

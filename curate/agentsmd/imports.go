@@ -11,7 +11,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"hmem-import/inbox/markdown"
-	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/project"
 )
 
@@ -32,7 +31,7 @@ func (c *chain) addImports(file File, depth int, dir string) {
 			path = filepath.Join(filepath.Dir(file.Path), path)
 		}
 		inside := func(dir string) bool { return project.Within(project.RealPath(path), project.RealPath(dir)) }
-		if !file.Global && !inside(cmp.Or(agent.GitRoot(dir), dir)) && !inside(filepath.Dir(top)) {
+		if !file.Global && !inside(cmp.Or(project.GitRoot(dir), dir)) && !inside(filepath.Dir(top)) {
 			continue
 		}
 		if imported := c.add(File{Path: path, Global: file.Global, Paths: file.Paths, ImportedBy: top}); imported != nil {

@@ -120,13 +120,3 @@ func Ancestors(dir, top string) []string {
 	slices.Reverse(dirs)
 	return dirs
 }
-
-// GitRoot returns the top of the working tree that holds dir, or "".
-func GitRoot(dir string) string {
-	for _, ancestor := range slices.Backward(Ancestors(dir, "")) {
-		if _, err := os.Lstat(filepath.Join(ancestor, ".git")); err == nil {
-			return ancestor
-		}
-	}
-	return ""
-}

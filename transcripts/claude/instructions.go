@@ -47,7 +47,7 @@ func (source) Instructions(files agent.Files, dir string) agent.Instructions {
 	// What a file further up imports lies outside dir, and so waits for the user's approval.
 	loaded.IgnoresImports = func(path string) bool {
 		return !project.Within(path, dir) && !slices.Contains(loaded.Global, path) &&
-			!known().Projects[dir].ImportsApproved && !known().Projects[agent.GitRoot(dir)].ImportsApproved
+			!known().Projects[dir].ImportsApproved && !known().Projects[project.GitRoot(dir)].ImportsApproved
 	}
 	loaded.Bridge = append(files.First(inProject(dir, "CLAUDE.md", ".claude/CLAUDE.md")...), filepath.Join(dir, "CLAUDE.md"))[0]
 	return loaded

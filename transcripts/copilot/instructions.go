@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"hmem-import/transcripts/agent"
+	"hmem-import/transcripts/project"
 )
 
 const scopedSuffix = ".instructions.md"
@@ -40,7 +41,7 @@ func globalInstructions(files agent.Files) []string {
 }
 
 func projectInstructions(files agent.Files, dir string) (paths []string) {
-	root := cmp.Or(agent.GitRoot(dir), dir)
+	root := cmp.Or(project.GitRoot(dir), dir)
 	for _, ancestor := range agent.Ancestors(dir, root) {
 		paths = append(paths, agent.Join(ancestor, ".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md")...)
 		if ancestor != root && ancestor != dir {

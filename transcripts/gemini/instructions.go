@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"hmem-import/transcripts/agent"
+	"hmem-import/transcripts/project"
 )
 
 const (
@@ -22,7 +23,7 @@ func (source) Instructions(files agent.Files, dir string) agent.Instructions {
 	if dir == "" {
 		return loaded
 	}
-	for _, ancestor := range agent.Ancestors(dir, cmp.Or(agent.GitRoot(dir), dir)) {
+	for _, ancestor := range agent.Ancestors(dir, cmp.Or(project.GitRoot(dir), dir)) {
 		loaded.Project = append(loaded.Project, agent.Join(ancestor, names...)...)
 	}
 	if folder := projectFolders(home())[dir]; folder != "" {

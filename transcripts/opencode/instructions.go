@@ -18,12 +18,12 @@ func (s source) Instructions(files agent.Files, dir string) agent.Instructions {
 	version1 := agent.Instructions{Global: files.First(global, filepath.Join(home, ".claude", "CLAUDE.md"))}
 	for _, name := range []string{"AGENTS.md", "CLAUDE.md", "CONTEXT.md"} {
 		if version1.Project == nil {
-			version1.Project = filesNamed(files, name, agent.Ancestors(dir, agent.GitRoot(dir)))
+			version1.Project = filesNamed(files, name, agent.Ancestors(dir, project.GitRoot(dir)))
 		}
 	}
 
 	// Version 2 knows no other name, and climbs past the git root to the home directory.
-	top := cmp.Or(agent.GitRoot(dir), dir)
+	top := cmp.Or(project.GitRoot(dir), dir)
 	if realHome := project.RealPath(home); project.Within(dir, realHome) {
 		top = realHome
 	}

@@ -119,7 +119,7 @@ var builtIn = []template.Template{
 func templateFolders(dir, checkout string) []string {
 	folders := []string{ConfigDir(), os.Getenv("OPENCODE_CONFIG_DIR"), project.ExpandHome("~"), checkout}
 	if filepath.IsAbs(dir) {
-		folders = append(folders, agent.Ancestors(dir, cmp.Or(agent.GitRoot(dir), dir))...)
+		folders = append(folders, agent.Ancestors(dir, cmp.Or(project.GitRoot(dir), dir))...)
 	}
 	slices.Sort(folders)
 	return slices.Compact(folders)

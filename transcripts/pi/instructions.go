@@ -14,7 +14,7 @@ func (source) Instructions(files agent.Files, dir string) agent.Instructions {
 		return files.First(agent.Join(dir, "AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")...)
 	}
 	loaded := agent.Instructions{Global: fileIn(AgentDir())}
-	root := agent.GitRoot(dir)
+	root := project.GitRoot(dir)
 	shadowed := enclosingCheckout(root)
 	for _, ancestor := range agent.Ancestors(dir, "") {
 		if ancestor != shadowed || fileIn(root) == nil {

@@ -105,7 +105,7 @@ func (c *Checkout) isStill(p Project) bool {
 
 // isRepository is false if nothing but its path is known of it.
 func (c *Checkout) isRepository() bool {
-	return c.ID != "" && !c.ID.isPath() && !strings.HasPrefix(string(c.ID), formatOnePrefix+":") || c.Stamp != ""
+	return c.ID != "" && !c.ID.isPath() || c.Stamp != ""
 }
 
 // isCloneOf reports whether p is a clone of a repository that had an id and a folder's name.

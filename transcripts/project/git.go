@@ -10,16 +10,31 @@ import (
 // discover walks up from dir as git does. It returns the top of the working
 // tree (or the bare repository itself) and the common git directory.
 func discover(dir string) (checkout, common string) {
-	for {
-		if common := commonDirAt(dir); common != "" {
-			return dir, common
+	checkout = nearest(dir, func(dir string) bool {
+		common = commonDirAt(dir)
+		return common != ""
+	})
+	return checkout, common
+}
+
+// GitRoot returns the nearest folder at or above dir that has a ".git", or "". That is
+// how agents find the top of a working tree: it need not be valid, and links stay.
+func GitRoot(dir string) string {
+	return nearest(dir, func(dir string) bool {
+		_, err := os.Lstat(filepath.Join(dir, ".git"))
+		return err == nil
+	})
+}
+
+// nearest returns the first of dir and the folders above it that fits, or "".
+func nearest(dir string, fits func(string) bool) string {
+	for dir != "" && !fits(dir) {
+		if dir == filepath.Dir(dir) {
+			return ""
 		}
-		parent := filepath.Dir(dir)
-		if parent == dir {
-			return "", ""
-		}
-		dir = parent
+		dir = filepath.Dir(dir)
 	}
+	return dir
 }
 
 // commonDirAt returns the common git directory of the checkout or bare

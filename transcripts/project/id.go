@@ -112,7 +112,9 @@ func (p Project) Is(id ID) bool {
 }
 
 // HasHad is a stricter [Project.Is]: id is the project's own, or is on record as an earlier one.
-func (p Project) HasHad(id ID) bool { return p.Root != "" && (p.holderOf(id) == p.Root || id == p.ID()) }
+func (p Project) HasHad(id ID) bool {
+	return p.Root != "" && (p.holderOf(id) == p.Root || id == p.ID())
+}
 
 func (p Project) isFormatOne(commit, root string) bool {
 	if p.repo == nil || commit == "" {

@@ -90,3 +90,19 @@ func TestPartialCloneWithAMissingCommitFetchesNothing(t *testing.T) {
 		t.Error("git fetched")
 	}
 }
+
+func TestFirstCommitPlacesAGoneDirectoryUnlessATemplateMayExplainIt(t *testing.T) {
+	home := workspace(t, `repo local; repo other; git clone -q local hosted; git -C hosted remote set-url origin git@example.com:acme/hosted`)
+	id := project.CommitID(firstCommitOf(t, home, "local"))
+	for _, c := range []struct {
+		here, recorded string
+		placed         bool
+	}{{"local", "/elsewhere/any", true}, {"other", "/elsewhere/other", false}, {"hosted", "/elsewhere/hosted", true}, {"hosted", "/elsewhere/any", false}} {
+		resolver := project.NewResolver(nil)
+		resolver.Follow(project.Records{}, filepath.Join(home, c.here))
+		got := resolver.ResolveIn(project.Session{Dir: c.recorded, Repository: c.recorded, ID: id}, c.recorded)
+		if (got.Root == filepath.Join(home, c.here)) != c.placed {
+			t.Errorf("%+v: got %s", c, got.Root)
+		}
+	}
+}

@@ -21,7 +21,8 @@ CREATE TABLE moves (
 
 -- Version 1 knew a repository only where a bank was named after it.
 INSERT INTO checkouts (path, root, id, used)
-SELECT project, project, coalesce((SELECT max(project_identity) FROM targets t WHERE t.project = known.project), ''), max(used)
+SELECT project, project, coalesce((SELECT max(project_identity) FROM targets t
+                                   WHERE t.project = known.project AND project_identity NOT LIKE 'local::%'), ''), max(used)
 FROM (SELECT project, started AS used FROM distilled_sessions
       UNION ALL SELECT project, created FROM candidates
       UNION ALL SELECT project, created FROM promotions
