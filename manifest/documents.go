@@ -158,12 +158,10 @@ func (m *Manifest) SaveImportBatch(ctx context.Context, batch ImportBatch) error
 		for _, d := range batch.Documents {
 			saveDocument(w, d, batch.Requests)
 		}
-		for i := range batch.Imports {
-			w.exec(`INSERT OR REPLACE INTO imports (`+importColumns+`) VALUES `+marksFor(importColumns), batch.Imports[i].fields()...)
-		}
 		for _, exclusion := range batch.Exclusions {
 			saveExclusion(w, exclusion)
 		}
+		m.saveImports(w, batch.Imports)
 	})
 }
 

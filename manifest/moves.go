@@ -27,21 +27,26 @@ var (
 type column struct{ table, name string }
 
 func checkoutFields(c *project.Checkout) []any {
-	return []any{&c.Path, &c.Root, &c.ID, asJSON{&c.FormerIDs}, &c.Stamp, millis{&c.Used}}
+	return []any{&c.Path, &c.Root, &c.ID, asJSON{&c.FormerIDs}, &c.FirstCommit, &c.Stamp, millis{&c.Used}}
 }
 
 func moveFields(m *project.Move) []any {
-	return []any{&m.From, &m.To, millis{&m.Until}, &m.SameCheckout}
+	return []any{&m.From, &m.To, millis{&m.Until}, &m.SameCheckout, &m.Stamp}
 }
 
-const selectCheckouts = `SELECT path, root, id, former_ids, stamp, used FROM checkouts ORDER BY position`
+const (
+	selectCheckouts = `SELECT path, root, id, former_ids, first_commit, stamp, used FROM checkouts ORDER BY position`
+	selectMoves     = `SELECT old_path, new_path, until, same_checkout, stamp FROM moves ORDER BY until`
+)
 
-// OpenExisting opens the manifest for reading, and returns nil if there is none.
+// OpenExisting opens the manifest for reading, and returns nil if nothing was ever stored.
 func OpenExisting(ctx context.Context, path string) (*Manifest, error) {
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+	for _, file := range []string{path, projectsPath(path)} {
+		if _, err := os.Stat(file); !errors.Is(err, fs.ErrNotExist) {
+			return Open(ctx, path, ReadOnly)
+		}
 	}
-	return Open(ctx, path, ReadOnly)
+	return nil, nil
 }
 
 // OpenFollowing is [Open] for the modes that write nothing. It shows the manifest
@@ -63,7 +68,7 @@ func OpenFollowing(ctx context.Context, path string, mode Mode, before project.R
 // Checkouts returns what is known of the checkouts on this machine.
 func (m *Manifest) Checkouts(ctx context.Context) (records project.Records, err error) {
 	if records.Checkouts, err = queryAll(ctx, m, checkoutFields, selectCheckouts); err == nil {
-		records.Moves, err = queryAll(ctx, m, moveFields, `SELECT old_path, new_path, until, same_checkout FROM moves ORDER BY until`)
+		records.Moves, err = queryAll(ctx, m, moveFields, selectMoves)
 	}
 	return records, err
 }
@@ -71,23 +76,34 @@ func (m *Manifest) Checkouts(ctx context.Context) (records project.Records, err 
 // SaveCheckouts stores the records that differ from those that were read, and makes all
 // that is stored follow the changes. It is one transaction, so a crash leaves no half move.
 func (m *Manifest) SaveCheckouts(ctx context.Context, before, now project.Records, changes project.Changes) error {
-	checkouts := slices.DeleteFunc(slices.Clone(now.Checkouts), func(c project.Checkout) bool {
-		return !slices.Contains(movedTo(changes), c.Path) && slices.ContainsFunc(before.Checkouts, func(old project.Checkout) bool {
-			return old.Path == c.Path && old.Root == c.Root && old.ID == c.ID && old.Stamp == c.Stamp && old.Used.Equal(c.Used)
-		})
-	})
+	var checkouts []project.Checkout
 	moves := slices.DeleteFunc(slices.Clone(now.Moves), func(move project.Move) bool { return slices.Contains(before.Moves, move) })
-	if len(checkouts)+len(moves) == 0 && changes.IsEmpty() {
+	onlyUsed := len(moves) == 0 && changes.IsEmpty()
+	for _, c := range now.Checkouts {
+		at := slices.IndexFunc(before.Checkouts, func(old project.Checkout) bool {
+			return old.Path == c.Path && old.Root == c.Root && old.ID == c.ID && old.Stamp == c.Stamp
+		})
+		if at < 0 || !before.Checkouts[at].Used.Equal(c.Used) || slices.Contains(movedTo(changes), c.Path) {
+			checkouts, onlyUsed = append(checkouts, c), onlyUsed && at >= 0
+		}
+	}
+	if onlyUsed && len(checkouts) == 0 {
 		return nil
 	}
 	return m.write(ctx, func(w *writer) {
 		follow(w, before, changes)
-		execEach(w, `INSERT INTO checkouts (path, root, id, former_ids, stamp, used) VALUES (?, ?, ?, ?, ?, ?)
-			ON CONFLICT (path) DO UPDATE SET root = excluded.root, id = excluded.id, former_ids = excluded.former_ids,
-				stamp = excluded.stamp, used = max(used, excluded.used)`,
-			checkouts, func(c project.Checkout) []any { return checkoutFields(&c) })
-		execEach(w, `INSERT OR REPLACE INTO moves VALUES (?, ?, ?, ?)`, moves, func(move project.Move) []any { return moveFields(&move) })
+		if saveRecords(w, checkouts, moves); !onlyUsed {
+			m.writeProjectsFile(w)
+		}
 	})
+}
+
+func saveRecords(w *writer, checkouts []project.Checkout, moves []project.Move) {
+	execEach(w, `INSERT INTO checkouts (path, root, id, former_ids, first_commit, stamp, used) VALUES (?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (path) DO UPDATE SET root = excluded.root, id = excluded.id, former_ids = excluded.former_ids,
+			first_commit = excluded.first_commit, stamp = excluded.stamp, used = max(used, excluded.used)`,
+		checkouts, func(c project.Checkout) []any { return checkoutFields(&c) })
+	execEach(w, `INSERT OR REPLACE INTO moves VALUES (?, ?, ?, ?, ?)`, moves, func(move project.Move) []any { return moveFields(&move) })
 }
 
 func movedTo(changes project.Changes) (paths []string) {

@@ -66,6 +66,18 @@ func (m *Manifest) Imports(ctx context.Context) ([]Import, error) {
 	return queryAll(ctx, m, (*Import).fields, `SELECT `+importColumns+` FROM imports`)
 }
 
+func (m *Manifest) saveImports(w *writer, imports []Import) {
+	if len(imports) == 0 {
+		return
+	}
+	var before, after int
+	w.scanRow(`SELECT count(*) FROM imports`, nil, &before)
+	execEach(w, `INSERT OR REPLACE INTO imports (`+importColumns+`) VALUES `+marksFor(importColumns), imports, func(i Import) []any { return i.fields() })
+	if w.scanRow(`SELECT count(*) FROM imports`, nil, &after); after != before {
+		m.writeProjectsFile(w)
+	}
+}
+
 // ImportedSessionIDs lists the ids of the sessions that have a checkpoint or a document.
 func (m *Manifest) ImportedSessionIDs(ctx context.Context) ([]string, error) {
 	return queryAll(ctx, m, oneField[string], `SELECT session FROM imports UNION SELECT session FROM documents WHERE session != ''`)

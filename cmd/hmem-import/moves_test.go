@@ -17,6 +17,8 @@ func init() {
 	scriptCommands["approve"] = approveMatching
 	scriptCommands["said"] = writeSaid
 	scriptCommands["manifest-sql"] = runSQL
+	scriptCommands["intact"] = checkIntact
+	scriptCommands["suggested"] = runSuggested
 }
 
 // repo DIR [REMOTE] makes a repository with an AGENTS.md, and a first commit of its own.
@@ -77,4 +79,26 @@ func approveMatching(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("no entry has %q", args[1])
 	}
 	ts.Check(ts.Exec("hmem-import", "-C", args[0], "inbox", "approve", found[1], "--to", "agents-md"))
+}
+
+// intact DIR checks that the project has its two sessions and its one entry, and that nothing is new to it.
+func checkIntact(ts *testscript.TestScript, _ bool, args []string) {
+	for _, check := range []struct {
+		command, text string
+		count         int
+	}{{"distill", `"candidates": []`, 1}, {"sessions", `"id": "`, 2}, {"inbox list", `"id": "c-`, 1}} {
+		ts.Check(ts.Exec("hmem-import", append([]string{"-C", args[0]}, strings.Fields(check.command+" --json")...)...))
+		if strings.Count(ts.ReadFile("stdout"), check.text) != check.count || strings.Contains(ts.ReadFile("stderr"), "another repository") {
+			ts.Fatalf("%s must print %s %d times, and speak of no other repository", check.command, check.text, check.count)
+		}
+	}
+}
+
+// suggested ARGS runs hmem-import with the --assign that the last command suggested.
+func runSuggested(ts *testscript.TestScript, _ bool, args []string) {
+	found := regexp.MustCompile(`(?m)^ +--assign '?([^'\n]+)`).FindStringSubmatch(ts.ReadFile("stderr") + ts.ReadFile("stdout"))
+	if found == nil {
+		ts.Fatalf("no --assign was suggested")
+	}
+	ts.Check(ts.Exec("hmem-import", append(args, "--assign", found[1])...))
 }

@@ -20,24 +20,45 @@ type Records struct {
 
 // Checkout is a clone's main checkout, or a plain directory, as it was last seen.
 type Checkout struct {
-	Path string
+	Path string `json:"path"`
 	// Root is that of its project: Path, or the Path of an earlier clone.
-	Root string
+	Root string `json:"root"`
 	// ID is empty where format 1 recorded none.
-	ID        ID
-	FormerIDs []ID
+	ID        ID   `json:"id"`
+	FormerIDs []ID `json:"former_ids"`
+	// FirstCommit tells a repository whose remote was renamed from an unrelated one. It may be unknown.
+	FirstCommit string `json:"first_commit"`
 	// Stamp tells this very git directory from any other. See [stampOf].
-	Stamp string
+	Stamp string `json:"stamp"`
 	// Used is when the latest session that is known to be its own began.
-	Used time.Time
+	Used time.Time `json:"used"`
 }
 
 // Move says that the sessions which began in From before Until belong to the checkout at To.
 type Move struct {
-	From, To string
-	Until    time.Time
+	From  string    `json:"from"`
+	To    string    `json:"to"`
+	Until time.Time `json:"until"`
 	// SameCheckout is false if To is another clone, and the one at From was deleted.
-	SameCheckout bool
+	SameCheckout bool `json:"same_checkout"`
+	// Stamp is that of the checkout that left. It may come back, as on a disk that was not mounted.
+	Stamp string `json:"stamp"`
+}
+
+// NoteFirstCommits completes the records that differ from those stored. It runs git for each.
+func (r *Resolver) NoteFirstCommits(stored Records) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i := range r.records.Checkouts {
+		c := &r.records.Checkouts[i]
+		isStored := func(old Checkout) bool { return old.Path == c.Path && old.ID == c.ID && old.Stamp == c.Stamp }
+		if c.Stamp == "" || slices.ContainsFunc(stored.Checkouts, isStored) || !exists(c.Path) {
+			continue
+		}
+		if p := r.locate(c.Path); p.repo != nil {
+			c.FirstCommit = p.repo.firstCommit()
+		}
+	}
 }
 
 // Records returns what to store for the next run.
@@ -100,7 +121,23 @@ func (c *Checkout) isStill(p Project) bool {
 	case p.repo == nil:
 		return false
 	}
-	return p.Is(c.ID) || c.Stamp == "" && !madeAt(p.CommonDir).After(c.Used)
+	return p.Is(c.ID)
+}
+
+// isUnrelatedTo reports whether p, which is at the checkout's path, is surely another repository.
+// A remote can be renamed and a history begun afresh, so remote, history and files must all differ.
+func (c *Checkout) isUnrelatedTo(p Project) bool {
+	if p.remote() == "" || c.FirstCommit == "" || p.repo.firstCommit() == "" || p.repo.firstCommit() == c.FirstCommit {
+		return false
+	}
+	if !madeAt(p.CommonDir).After(c.Used) {
+		return true // it was made elsewhere, and moved here
+	}
+	entries, _ := os.ReadDir(c.Path) // what cannot be listed shows nothing to have stayed
+	return !slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		info, err := entry.Info()
+		return err == nil && info.ModTime().Before(c.Used)
+	})
 }
 
 // isRepository is false if nothing but its path is known of it.

@@ -2,6 +2,7 @@ package project
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -121,7 +122,7 @@ func (f *follower) arrive(p Project) {
 
 // trace finds out what became of a checkout that has left its path.
 func (f *follower) trace(c Checkout) {
-	move := Move{From: c.Path, Until: time.Now()}
+	move := Move{From: c.Path, Until: time.Now(), Stamp: c.Stamp}
 	var occupant Project
 	if filepath.IsAbs(c.Path) && exists(c.Path) {
 		if occupant = f.locate(c.Path); occupant.Root == c.Path && occupant.repo != nil {
@@ -173,15 +174,38 @@ func (f *follower) successor(c Checkout, occupant Project) Project {
 			}
 		}
 	}
+	replaced := occupant.Root == c.Path && occupant.repo != nil
+	if replaced && (c.FirstCommit == "" || occupant.repo.firstCommit() != c.FirstCommit) {
+		others = append(slices.Clip(others), f.movedBeside(c))
+	}
 	if i := slices.IndexFunc(others, func(p Project) bool { return c.Stamp != "" && c.Stamp == stampOf(p.CommonDir) }); i >= 0 {
 		return others[i]
 	}
-	if i := slices.IndexFunc(others, func(p Project) bool { return p.isCloneOf(c.ID, baseName(c.Path)) }); i >= 0 {
-		return others[i]
+	clone := slices.IndexFunc(others, func(p Project) bool { return p.isCloneOf(c.ID, baseName(c.Path)) })
+	switch {
+	case clone >= 0 && (!replaced || c.Stamp == ""):
+		return others[clone]
+	case replaced && !c.isUnrelatedTo(occupant):
+		return occupant // where nothing tells, the project is the one at its path
+	case clone >= 0:
+		return others[clone]
 	}
 	for _, clone := range f.records.Checkouts {
 		if p, present := f.present[clone.Path]; present && (clone.Root == c.Root || c.ID.isRemote() && p.isCloneOf(c.ID, "")) {
 			return p
+		}
+	}
+	return Project{}
+}
+
+// movedBeside finds a checkout that was renamed to make room for another.
+func (f *follower) movedBeside(c Checkout) Project {
+	parent := filepath.Dir(c.Path)
+	entries, _ := os.ReadDir(parent) // it is found later, when a command runs in it
+	for _, entry := range entries {
+		dir := filepath.Join(parent, entry.Name())
+		if _, present := f.present[dir]; entry.IsDir() && !present && c.Stamp != "" && c.Stamp == stampOf(filepath.Join(dir, ".git")) {
+			return f.locate(dir)
 		}
 	}
 	return Project{}

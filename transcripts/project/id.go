@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"hmem-import/internal/git"
 )
@@ -145,14 +144,14 @@ func (p Project) origin() string { return cmp.Or(p.repo.remotes().origin, p.repo
 type repository struct {
 	remotes     func() remotes
 	firstCommit func() string
-	made        func() time.Time
+	stamp       func() string
 }
 
 func newRepository(common string) *repository {
 	return &repository{
 		remotes:     sync.OnceValue(func() remotes { return readRemotes(common) }),
 		firstCommit: sync.OnceValue(func() string { return firstCommit(common) }),
-		made:        sync.OnceValue(func() time.Time { return madeAt(common) }),
+		stamp:       sync.OnceValue(func() string { return stampOf(common) }),
 	}
 }
 

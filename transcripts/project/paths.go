@@ -53,6 +53,17 @@ func below(dir, parent string) (rest string, ok bool) {
 	return rest, same && (rest == "" || rest[0] == '/')
 }
 
+// GoneFolderNamed returns the highest folder at or above dir that has the name and does not exist, or "".
+func GoneFolderNamed(dir, name string) string {
+	end := 0
+	for element := range strings.SplitSeq(strings.ReplaceAll(dir, `\`, "/"), "/") {
+		if end += len(element) + 1; element == name && !exists(dir[:end-1]) {
+			return dir[:end-1]
+		}
+	}
+	return ""
+}
+
 // IsWindowsPath reports whether dir starts with a drive or a server, on any system.
 func IsWindowsPath(dir string) bool {
 	if strings.HasPrefix(dir, `\\`) || strings.HasPrefix(dir, "//") {

@@ -86,12 +86,9 @@ func (r *Resolver) ResolveIn(s Session, dir string) Project {
 	if move := r.moveOf(p, s.Started); move != nil {
 		return r.after(*move, p)
 	}
-	switch {
-	case p.Guessed() && p.id == "":
+	// Where a checkout exists, a recorded remote overrules nothing: it may since have been renamed.
+	if p.Guessed() && p.id == "" {
 		return r.placeRecorded(p, r.recordedFor(s, dir))
-	case s.ID.isRemote() && r.wasAnother(p, s):
-		displaced := rebase(p.Real, cmp.Or(p.Checkout, p.Real), displacedPath(p.Clone().Root, madeAt(p.CommonDir)))
-		return r.placeRecorded(r.resolve(r.assigned.apply(displaced)), s)
 	}
 	return p
 }
@@ -120,13 +117,6 @@ func (r *Resolver) known() Records {
 	return r.records
 }
 
-// wasAnother reports whether a session is older than the checkout at its path, and
-// recorded a remote that this project is not known to have had.
-func (r *Resolver) wasAnother(p Project, s Session) bool {
-	return p.remote() != "" && !sameRemote(string(s.ID), p.remote()) && !p.Is(s.ID) &&
-		s.Started.Before(p.repo.made()) && !p.HasRemote(string(s.ID))
-}
-
 // moveOf returns the move that took away what was at p's directory at a time. With
 // no time, it is the last move from a place that is still empty.
 func (r *Resolver) moveOf(p Project, at time.Time) *Move {
@@ -135,6 +125,7 @@ func (r *Resolver) moveOf(p Project, at time.Time) *Move {
 		m := &r.records.Moves[i]
 		switch {
 		case !Within(p.Dir, m.From) && !Within(p.Real, m.From):
+		case p.repo != nil && m.Stamp != "" && m.Stamp == p.repo.stamp() && p.Clone().Root == m.From: // it is back
 		case m.To != m.From && Within(m.To, m.From) && Within(p.Real, m.To): // it moved into a subfolder
 		case Within(p.Clone().Root, m.From) && p.Clone().Root != m.From && r.checkout(p.Clone().Root) != nil: // a repository inside
 		case at.IsZero() && !exists(m.From), !at.IsZero() && at.Before(m.Until):
@@ -160,9 +151,6 @@ func (r *Resolver) after(m Move, p Project) Project {
 
 // placeRecorded gives a directory that is gone to the repository that an agent recorded.
 func (r *Resolver) placeRecorded(p Project, s Session) Project {
-	if !p.Guessed() {
-		return p
-	}
 	if home := r.findRecorded(s); home.CommonDir != "" {
 		p = p.within(r.join(home))
 	} else if s.ID.isRemote() {

@@ -53,6 +53,7 @@ type App struct {
 	// met holds the projects of the histories that were read, and logWarnings what has been said of sync.dir.
 	met         []project.Project
 	logWarnings []string
+	hinted      []string
 	listings    listings
 }
 

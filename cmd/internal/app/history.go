@@ -102,6 +102,9 @@ func (a *App) findHistory(ctx context.Context, selection Selection, paths []stri
 			h.Sessions = append(h.Sessions, placed)
 		}
 	}
+	if !selection.AllProjects && !selection.ExactCwd && len(paths)+len(selection.Sessions) == 0 {
+		a.noteLeftOut(h)
+	}
 	_, err = h.narrowTo(selection.Sessions, nil)
 	return h, err
 }

@@ -3,11 +3,11 @@ package app
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 	"text/tabwriter"
 
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/project"
 )
 
 // emptyHint says where we looked and what lies there, when nothing was found.
@@ -31,18 +31,11 @@ func (a *App) elsewhereHint(ctx context.Context, h *history) string {
 	}
 	everywhere := transcripts.Search{Wants: func(string) bool { return true }}
 	sessions := map[string]int{}
-	var sameName []string
-	for _, placed := range transcripts.Place(a.list(ctx, h.Selection, settings, everywhere).Refs, a.resolver) {
-		own := placed.Project
-		if sessions[own.Root]++; sessions[own.Root] == 1 && own.Guessed() && own.Name == current.Name && own.Root != current.Root {
-			sameName = append(sameName, own.Root)
-		}
+	all := transcripts.Place(a.list(ctx, h.Selection, settings, everywhere).Refs, a.resolver)
+	for i := range all {
+		sessions[all[i].Project.Root]++
 	}
-	var hints []string
-	for _, root := range sameName[:min(len(sameName), 3)] {
-		hints = append(hints, fmt.Sprintf("%s ran in %s, which is not on this machine. If that was this project, add\n  --assign %s\nor keep it in the setting \"assign\".",
-			Count(sessions[root], "session"), root, shellWord(root+"="+current.Root)))
-	}
+	sameName := countBy(all, func(p *project.Project) string { return goneNamesake(p, current) })
 	others := 0
 	for root, n := range sessions {
 		if root != "" && root != current.Root {
@@ -50,24 +43,17 @@ func (a *App) elsewhereHint(ctx context.Context, h *history) string {
 		}
 	}
 	switch {
-	case len(hints) > 0:
-		return strings.Join(hints, "\n")
+	case len(sameName) > 0:
+		return suggestAssigning(sameName, current.Clone().Root)
 	case sessions[current.Root] > 0:
 		return fmt.Sprintf("This project has %s, which `hmem-import sessions` lists.", Count(sessions[current.Root], "session"))
 	case current.Gone:
 		return fmt.Sprintf("%s does not exist: check -C.", current.Dir)
 	case others > 0:
-		return fmt.Sprintf("Other projects have %s. --all-projects takes them in, and --assign OLD=DIR those of a checkout that has moved.", Count(others, "session"))
+		return strings.TrimSpace(fmt.Sprintf("Other projects have %s. --all-projects takes them in, and --assign OLD=DIR those of a checkout that has moved.\n%s",
+			Count(others, "session"), suggestAssigning(goneFolders(all, current), current.Clone().Root)))
 	}
 	return "For histories kept elsewhere, list their folders in the setting \"history_paths\"."
-}
-
-// shellWord quotes text if a shell would split or expand it.
-func shellWord(text string) string {
-	if !regexp.MustCompile(`[^\w/=.:@+-]`).MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 // ListPlaces returns a table of the places searched, with no final newline.

@@ -74,6 +74,7 @@ func (a *App) openFollowed(ctx context.Context, mode manifest.Mode) (*manifest.M
 }
 
 func (f *followed) save(ctx context.Context, m *manifest.Manifest, resolver *project.Resolver) error {
+	resolver.NoteFirstCommits(f.stored)
 	now := resolver.Records()
 	err := m.SaveCheckouts(ctx, f.stored, now, f.changes)
 	if err == nil {

@@ -185,6 +185,10 @@ func (a *App) Forget(ctx context.Context, o PlanOptions, ids []string, confirm f
 			return slices.Contains(ids, d.ID) && r.admits(in, d)
 		}}
 	}
+	if h := r.history; r.root != "" && options.WholeProjects {
+		// What stays on the server matters enough to ask about a folder of any name.
+		a.hintToAssign(h, goneFolders(h.Known, h.project))
+	}
 	plan, err := r.Forget(ctx, selection, options)
 	if err != nil {
 		return nil, err

@@ -1,13 +1,14 @@
 -- Each checkout as it was last seen, the earliest first. See project.Checkout.
 CREATE TABLE checkouts (
-  position   INTEGER PRIMARY KEY,
-  path       TEXT NOT NULL UNIQUE,
+  position     INTEGER PRIMARY KEY,
+  path         TEXT NOT NULL UNIQUE,
   -- What the project columns of other tables hold for it: path, or that of an earlier clone.
-  root       TEXT NOT NULL,
-  id         TEXT NOT NULL,
-  former_ids TEXT NOT NULL DEFAULT '[]',
-  stamp      TEXT NOT NULL DEFAULT '',
-  used       INTEGER NOT NULL
+  root         TEXT NOT NULL,
+  id           TEXT NOT NULL,
+  former_ids   TEXT NOT NULL DEFAULT '[]',
+  first_commit TEXT NOT NULL DEFAULT '',
+  stamp        TEXT NOT NULL DEFAULT '',
+  used         INTEGER NOT NULL
 ) STRICT;
 
 -- Sessions that began in old_path before until belong to the checkout at new_path.
@@ -16,6 +17,7 @@ CREATE TABLE moves (
   new_path      TEXT NOT NULL,
   until         INTEGER NOT NULL,
   same_checkout INTEGER NOT NULL,
+  stamp         TEXT NOT NULL,
   PRIMARY KEY (old_path, until)
 ) STRICT;
 
