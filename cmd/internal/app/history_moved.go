@@ -42,6 +42,9 @@ func (a *App) noteLeftOut(h *history) {
 		}
 		return ""
 	}) {
+		if !a.resolver.Resolve(group.dir).Gone {
+			group.dir = here // what has run there since is not meant
+		}
 		a.hintOnce(fmt.Sprintf("%s ran in %s while it held another repository. If that was this project, add\n  --assign %s",
 			Count(group.count, "session"), agentsmd.ShortPath(here), shellWord(group.dir+"="+here)))
 	}
