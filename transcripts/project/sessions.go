@@ -125,7 +125,6 @@ func (r *Resolver) moveOf(p Project, at time.Time) *Move {
 		m := &r.records.Moves[i]
 		switch {
 		case !Within(p.Dir, m.From) && !Within(p.Real, m.From):
-		case p.repo != nil && m.Stamp != "" && m.Stamp == p.repo.stamp() && p.Clone().Root == m.From: // it is back
 		case m.To != m.From && Within(m.To, m.From) && Within(p.Real, m.To): // it moved into a subfolder
 		case Within(p.Clone().Root, m.From) && p.Clone().Root != m.From && r.checkout(p.Clone().Root) != nil: // a repository inside
 		case at.IsZero() && !exists(m.From), !at.IsZero() && at.Before(m.Until):
@@ -139,6 +138,9 @@ func (r *Resolver) moveOf(p Project, at time.Time) *Move {
 
 // after returns the project of p's directory after a move.
 func (r *Resolver) after(m Move, p Project) Project {
+	if p.repo != nil && m.Stamp != "" && m.Stamp == p.repo.stamp() && p.Clone().Root == m.From {
+		return p // it is back
+	}
 	was := p.Real
 	if !Within(was, m.From) {
 		was = p.Dir
