@@ -49,8 +49,9 @@ type Finder struct {
 	sessions map[string][]*stored
 	order    []string
 	// onDisk are the copies whose authors are not yet known.
-	onDisk []*stored
-	errors []error
+	onDisk    []*stored
+	errors    []error
+	keptBytes int
 }
 
 // Listing is the shared sessions.
@@ -253,7 +254,7 @@ func (f *Finder) describe(ctx context.Context, reader *copyReader, all, copies [
 			reason = c.unreadable
 		}
 	}
-	for _, c := range copies {
+	for i, c := range copies {
 		if c.markdown != nil {
 			return description{Agent: f.agentOf(c), Started: c.markdown.started}, "", nil
 		}
@@ -280,6 +281,7 @@ func (f *Finder) describe(ctx context.Context, reader *copyReader, all, copies [
 			}
 		}
 		f.Index.put(c.content, about)
+		f.keep(ctx, c, data, copies[i+1:])
 		return about, "", nil
 	}
 	return about, reason, nil

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
@@ -23,6 +24,12 @@ import (
 const (
 	maxCopy    = 256 << 20
 	maxSession = 2 << 30
+)
+
+// Parsed copies are kept for their first reading up to maxKept. A record takes about recordBytes besides its text.
+const (
+	maxKept     = 32 << 20
+	recordBytes = 200
 )
 
 // stored is one copy of a session: blobs in a repository, or files.
@@ -45,6 +52,7 @@ type stored struct {
 	markdown *markdownHeader
 	// plain is set if it is known to be for [readPlain].
 	plain bool
+	kept  atomic.Pointer[parsed]
 }
 
 func (c *stored) isPlain(data []byte) bool {
@@ -165,22 +173,24 @@ func (f *Finder) read(ctx context.Context, copies []*stored, options transcripts
 			problems = append(problems, transcripts.Problem{Path: c.path, Message: fmt.Sprintf("this and %d smaller copies were not read: the session's copies pass 2 GiB", len(rest)-1)})
 			break
 		}
-		data, err := reader.bytesOf(ctx, c)
-		if err != nil {
-			return nil, err
+		next := c.kept.Swap(nil)
+		if next == nil || options.ToolOutput {
+			data, err := reader.bytesOf(ctx, c)
+			if err != nil {
+				return nil, err
+			}
+			next = f.parse(ctx, c, data, rest[1:], options)
 		}
-		rest = slices.DeleteFunc(rest[1:], func(other *stored) bool { return other.isStartOf(data) })
-		transcript, err := f.parse(ctx, c, data, options)
-		isOriginal := c.markdown == nil && !c.isPlain(data)
-		switch {
+		rest = slices.DeleteFunc(rest[1:], func(other *stored) bool { return next.startsWith[other] })
+		switch err := next.err; {
 		case errors.Is(err, errEmpty):
 		case err != nil:
 			failure, problems = err, append(problems, transcripts.Problem{Path: c.path, Message: "this copy was passed over: " + err.Error()})
 		case whole == nil:
-			whole, wholeIsOriginal = transcript, isOriginal
+			whole, wholeIsOriginal = next.transcript, next.isOriginal
 		default:
-			problems = append(problems, transcript.Problems...)
-			whole = merge(whole, transcript, likenessOf(wholeIsOriginal, isOriginal))
+			problems = append(problems, next.transcript.Problems...)
+			whole = merge(whole, next.transcript, likenessOf(wholeIsOriginal, next.isOriginal))
 		}
 	}
 	if whole == nil {
@@ -192,7 +202,42 @@ func (f *Finder) read(ctx context.Context, copies []*stored, options transcripts
 	return whole, errors.Join(failure, ctx.Err())
 }
 
-func (f *Finder) parse(ctx context.Context, c *stored, data []byte, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
+// parsed is all that is needed of a copy's bytes.
+type parsed struct {
+	transcript *transcripts.Transcript
+	err        error
+	// isOriginal is set for the agent's own file.
+	isOriginal bool
+	// startsWith has the session's other copies that add nothing to it.
+	startsWith map[*stored]bool
+}
+
+func (f *Finder) parse(ctx context.Context, c *stored, data []byte, others []*stored, options transcripts.ReadOptions) *parsed {
+	p := &parsed{isOriginal: c.markdown == nil && !c.isPlain(data), startsWith: map[*stored]bool{}}
+	for _, other := range others {
+		p.startsWith[other] = other.isStartOf(data)
+	}
+	p.transcript, p.err = f.transcriptOf(ctx, c, data, options)
+	return p
+}
+
+// keep parses a copy that had to be unpacked to be listed, since unpacking is most of the work of reading.
+func (f *Finder) keep(ctx context.Context, c *stored, data []byte, others []*stored) {
+	if f.keptBytes > maxKept || c.repository == nil {
+		return
+	}
+	p := f.parse(ctx, c, data, others, transcripts.ReadOptions{})
+	if p.err != nil {
+		return
+	}
+	p.transcript.Records = slices.Clone(p.transcript.Records) // without the room to grow
+	for i := range p.transcript.Records {
+		f.keptBytes += recordBytes + len(p.transcript.Records[i].Text)
+	}
+	c.kept.Store(p)
+}
+
+func (f *Finder) transcriptOf(ctx context.Context, c *stored, data []byte, options transcripts.ReadOptions) (*transcripts.Transcript, error) {
 	if c.markdown != nil {
 		return readMarkdown(string(textfile.Decode(data)), f.Agents), nil
 	}
