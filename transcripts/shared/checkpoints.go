@@ -130,10 +130,27 @@ func (f *Finder) addCheckpoints(ctx context.Context, r *repository, refs []strin
 			c.author = addedBy[c.content]
 		}
 		if c.content != "" || c.session != "" && folder.isSession() {
-			f.add(c)
+			for _, part := range c.parts() {
+				f.add(part)
+			}
 		}
 	}
 	return nil
+}
+
+// parts returns the copy or, for OpenCode, a copy for each chunk. Those are whole exports, of which its reader would take the last for the session.
+func (c *stored) parts() []*stored {
+	if len(c.chunks) < 2 || c.unreadable != "" || letters(c.agent) != "opencode" {
+		return []*stored{c}
+	}
+	parts := make([]*stored, len(c.chunks))
+	for i, chunk := range c.chunks {
+		parts[i] = &stored{
+			metadata: c.metadata, path: c.path, source: c.source, author: c.author, repository: c.repository,
+			content: chunk.id, size: chunk.size, chunks: []object{chunk},
+		}
+	}
+	return parts
 }
 
 func incomplete(r *repository, err error) error {

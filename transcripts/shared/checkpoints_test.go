@@ -229,3 +229,14 @@ func TestSourcesCanBeNamed(t *testing.T) {
 		c.expect(finder.List(t.Context()), want...)
 	}
 }
+
+func TestTheChunksOfAnOpenCodeExportAreOneConversation(t *testing.T) {
+	export := func(minute int, text string) string {
+		const layout = `{"info":{"id":"ses_a","time":{"created":1770000000000}},"messages":[{"info":{"id":"msg_%d","role":"user","time":{"created":%d}},"parts":[{"type":"text","text":%q}]}]}`
+		return fmt.Sprintf(layout, minute, 1_770_000_000_000+60_000*minute, text)
+	}
+	c := newClone(t)
+	c.commit(branch, ann, "aa/1/0/metadata.json", `{"session_id": "ses_a", "agent": "OpenCode"}`,
+		"aa/1/0/full.jsonl", export(1, "one"), "aa/1/0/full.jsonl.001", export(2, "the longest"), "aa/1/0/full.jsonl.002", export(3, "three"))
+	c.expect(c.list(), "ses_a by Ann Reed: one | the longest | three")
+}
