@@ -35,6 +35,9 @@ type inboxTx struct {
 	wordings     map[redact.Text][]manifest.Wording
 	taken, roots map[string]bool
 
+	// intentsRestored says that the manifest has all that the intents file says.
+	intentsRestored bool
+
 	withdrawalDue bool // withdrawn text is still stored
 	// bare are the listed candidates whose evidence is not loaded: see loadEvidence.
 	bare []manifest.Candidate

@@ -191,7 +191,10 @@ func (tx *inboxTx) save(ctx context.Context) error {
 	if err := tx.Manifest.SaveInbox(ctx, changes); err != nil || tx.LogDecisions == nil {
 		return err
 	}
-	return tx.LogDecisions(ctx)
+	if err := tx.LogDecisions(ctx); err != nil {
+		return err
+	}
+	return tx.dropIntents()
 }
 
 func sameRecord(a, b manifest.InboxEntry) bool {

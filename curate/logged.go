@@ -6,11 +6,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"hmem-import/curate/agentsmd"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/project"
+	"hmem-import/transcripts/redact"
 )
 
 // What came from the decision log may have come with a clone. So its wording needs a
@@ -94,6 +96,12 @@ func HasArrived(row *manifest.Promotion) bool {
 	return true
 }
 
+// IsFreeOfSecrets reports whether lines of a file may be kept byte for byte.
+func IsFreeOfSecrets(lines string, redactor *redact.Redactor) bool {
+	lines = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(lines)
+	return redactor.Redact(lines).String() == lines
+}
+
 // ReadPlainFile returns nil for what cannot be an instruction file, since the log may name a link to anything.
 func ReadPlainFile(path string) []byte {
 	const largest = 16 << 20
@@ -102,4 +110,62 @@ func ReadPlainFile(path string) []byte {
 	}
 	data, _ := os.ReadFile(path) // it then shows no change
 	return data
+}
+
+// WasQueued reports whether a row is a Hindsight note that has its receipt, and has yet to be stored or deleted.
+// That is how the log restores one whose place in the queue was lost with the manifest.
+func WasQueued(row *manifest.Promotion) bool {
+	return row.Destination == string(inbox.Hindsight) && row.Document != "" && (row.State == manifest.Promoting || row.State == manifest.Undoing)
+}
+
+// FinishNotes sends again, or queues, each note for which [WasQueued] holds.
+func (b *Inbox) FinishNotes(ctx context.Context) (*Plan, error) {
+	return b.runPromoter(ctx, b.writesFiles(), func(r *promoter) (*Plan, error) {
+		plan := &Plan{}
+		for _, row := range r.journal {
+			if WasQueued(row) {
+				entry := PlannedEntry{ID: row.Candidate, Text: row.Text}
+				if err := r.finishNote(ctx, row); err != nil {
+					entry.fail(err)
+				}
+				plan.Entries = append(plan.Entries, entry)
+			}
+		}
+		return plan, nil
+	})
+}
+
+func (r *promoter) finishNote(ctx context.Context, row *manifest.Promotion) error {
+	server, err := r.server(inbox.Hindsight)
+	if err != nil {
+		return err
+	}
+	note := r.noteOf(row)
+	if _, bank, _ := server.Describe(note.Project, row.Global); bank != row.Place {
+		return fmt.Errorf("it was meant for the bank %s; add --bank %[1]s, and --server if that differs too", row.Place)
+	}
+	if !r.apply {
+		return nil
+	}
+	replaced := slices.ContainsFunc(r.journal, func(later *manifest.Promotion) bool {
+		return later.Supersedes == row.ID && (later.State == manifest.Promoting || later.State == manifest.PromotionDone)
+	})
+	if row.State == manifest.Undoing || replaced {
+		_, err = server.Withdraw(ctx, note)
+	} else {
+		_, err = server.Store(ctx, note)
+	}
+	if err != nil {
+		return err
+	}
+	if err := r.recordDone(context.WithoutCancel(ctx), row); err != nil {
+		return err
+	}
+	if err := r.load(ctx, row.Candidate); err != nil {
+		return err
+	}
+	if t := r.byID[row.Candidate]; t.State == manifest.CandidatePromoted && len(r.undoable(t.ID, "")) == 0 {
+		t.State = manifest.CandidateUndone
+	}
+	return nil
 }

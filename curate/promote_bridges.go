@@ -77,6 +77,9 @@ func (r *promoter) writeBridge(ctx context.Context, e fileEdit) error {
 		return r.record(ctx, e.row)
 	}
 	e.row.State, e.row.Created = manifest.PromotionDone, r.now()
+	if err := r.copyIntent(e.row); err != nil {
+		return err
+	}
 	if err := r.record(ctx, e.row); err != nil {
 		return err
 	}

@@ -111,11 +111,15 @@ func (r *promoter) journalAndWrite(ctx context.Context, e fileEdit) error {
 
 // recordIntent records that a row is about to be carried out or, if it has been, undone.
 func (r *promoter) recordIntent(ctx context.Context, p *manifest.Promotion) error {
-	isNew := p.ID == 0
+	isNew, before := p.ID == 0, p.State
 	if p.InForce() {
 		p.State = manifest.Undoing
 	} else {
 		p.State, p.Created = manifest.Promoting, r.now()
+	}
+	if err := r.copyIntent(p); err != nil {
+		p.State = before
+		return err
 	}
 	err := r.record(ctx, p)
 	if err == nil && isNew {
@@ -179,6 +183,9 @@ func (r *promoter) writeDraft(before, after *agentsmd.Draft) error {
 // recoverIntents finds out what became of the file edits that a killed process
 // left. A note is simply stored or withdrawn again.
 func (r *promoter) recoverIntents(ctx context.Context) error {
+	if err := r.restoreIntents(ctx); err != nil {
+		return err
+	}
 	for _, p := range slices.Clone(r.journal) {
 		if p.Action != manifest.StoreNote && (p.State == manifest.Promoting || p.State == manifest.Undoing) {
 			if err := r.recoverIntent(ctx, p); err != nil {

@@ -111,8 +111,8 @@ func TestEraseKeepsAllElse(t *testing.T) {
 	later := strings.Replace(lineOf(secret), `"hmem":1`, `"hmem":2`, 1)
 	kept := "# notes\r\n\n" + strings.Replace(lineOf(other), `"hmem":1`, `"hmem":2`, 1) + lineOf(other)
 	dir, folder := folderOf(t, kept+extended+later+strings.TrimSuffix(lineOf(secret), "\"}}\n"))
-	if unread := folder.Unread(); len(unread) != 3 || !strings.HasSuffix(unread[0], ":3") {
-		t.Errorf("unread: %q", unread)
+	if unread := folder.Unread(); len(unread) != 0 {
+		t.Errorf("unread: %v", unread)
 	}
 	_, err := folder.Erase(Erasure{
 		Wordings: map[*Record]Wording{folder.Records()[1]: {}},
@@ -122,6 +122,30 @@ func TestEraseKeepsAllElse(t *testing.T) {
 	if text := string(data); err != nil || !strings.HasPrefix(text, kept) || strings.Contains(text, "private") || !strings.Contains(text, `"mood":[1]`) ||
 		strings.Count(text, secret.ID) != 3 {
 		t.Errorf("%v:\n%s", err, text)
+	}
+}
+
+func TestOnlyALineThatMayHoldALostDecisionIsUnread(t *testing.T) {
+	a, b := lineOf(record("a", 1, 0, Rejected, "one")), lineOf(record("b", 1, 0, Rejected, "two"))
+	for name, c := range map[string]struct {
+		text string
+		want []Unread
+	}{
+		"still being copied": {a + b[:len(b)-9], nil},
+		"put back":           {b[:len(b)-9] + "\n" + b[:20] + "\n" + b, nil},
+		"conflict markers":   {"<<<<<<< ours\n" + a + "=======\n" + b + ">>>>>>> theirs\n", nil},
+		"cut":                {"# notes\n\n" + b[:len(b)-9] + "\n" + a, []Unread{{Line: 3}}},
+		"without its start":  {a + b[12:], []Unread{{Line: 2}}},
+		"a wrong last value": {a + strings.Replace(strings.TrimSpace(b), "rejected", "rejekted", 1), []Unread{{Line: 2}}},
+		"a later release":    {strings.Replace(a, `"hmem":1`, `"hmem":2`, 1), []Unread{{Line: 1, Later: true}}},
+	} {
+		dir, folder := folderOf(t, c.text)
+		for i := range c.want {
+			c.want[i].Path = filepath.Join(dir, "0")
+		}
+		if got := folder.Unread(); !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
 	}
 }
 
@@ -138,7 +162,7 @@ func TestWhatIsNotRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	if folder := reread(t, dir); len(folder.Records()) > 0 || len(folder.Unread()) != 3 || len(folder.Skipped) != 1 {
-		t.Errorf("records %v, unread %q, skipped %v", folder.Records(), folder.Unread(), folder.Skipped)
+		t.Errorf("records %v, unread %v, skipped %v", folder.Records(), folder.Unread(), folder.Skipped)
 	}
 	if err := Append(link, slices.Collect(maps.Values(Latest(reread(t, elsewhere).Records()))), 0o600); err == nil {
 		t.Error("a link was written through")

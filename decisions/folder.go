@@ -5,12 +5,16 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"hmem-import/internal/lazy"
 	"hmem-import/internal/safefile"
 	"hmem-import/transcripts/textfile"
 )
@@ -89,8 +93,12 @@ func Read(dir string) (*Folder, error) {
 // recordStart is how every record begins, and no string in one can hold it.
 var recordStart = []byte(`{"hmem":`)
 
+func looksLikeRecord(text []byte) bool {
+	return bytes.Contains(text, []byte(`"hmem"`)) || bytes.Contains(text, []byte(`"subject"`))
+}
+
 func (f *file) parse() {
-	rest := textfile.Decode(f.data)
+	rest, inRecord := textfile.Decode(f.data), false
 	// Each record is found by its start, so that one that was joined to a torn line is not lost.
 	for len(rest) > 0 {
 		end := len(rest)
@@ -98,14 +106,14 @@ func (f *file) parse() {
 			end = 1 + next
 		}
 		for text := range bytes.Lines(rest[:end]) {
-			if bytes.Contains(text, []byte(`"hmem"`)) {
+			if looksLikeRecord(text) {
 				f.lines = append(f.lines, line{text, decode(bytes.TrimRight(text, "\x00\x1a"))})
-			} else if n := len(f.lines); n > 0 && f.lines[n-1].record == nil && !bytes.Contains(f.lines[n-1].text, []byte(`"hmem"`)) {
+			} else if n := len(f.lines); n > 0 && f.lines[n-1].record == nil && !inRecord {
 				f.lines[n-1].text = f.lines[n-1].text[:len(f.lines[n-1].text)+len(text)] // a file of short lines must not cost more than its size
 			} else {
 				f.lines = append(f.lines, line{text: rest[:len(text)]})
 			}
-			rest = rest[len(text):]
+			rest, inRecord = rest[len(text):], looksLikeRecord(text)
 		}
 	}
 }
@@ -123,19 +131,56 @@ func (f *Folder) Records() []*Record {
 	return records
 }
 
-// Unread returns "file:line" for each line that looks like a record, and is torn or of a later format.
-func (f *Folder) Unread() []string {
-	var places []string
+// Unread is a line that looks like a record, and may be a decision that does not count.
+type Unread struct {
+	Path string
+	Line int
+	// Later says that a later release wrote it. Otherwise it is damaged.
+	Later bool
+}
+
+var (
+	formatField = lazy.Regexp(`"hmem":([2-9]|[1-9]\d+),`)
+	idField     = lazy.Regexp(`"id":"([0-9a-f]{16})"`)
+)
+
+// Unread leaves out a last line that may still be being written or copied, and
+// what is left of a record that is there whole in another place.
+func (f *Folder) Unread() []Unread {
+	var unread []Unread
+	var ids map[string]bool
 	for _, file := range f.files {
 		number := 1
-		for _, line := range file.lines {
-			if line.record == nil && bytes.Contains(line.text, []byte(`"hmem"`)) {
-				places = append(places, fmt.Sprintf("%s:%d", file.path, number))
-			}
+		for i, line := range file.lines {
+			at := Unread{Path: file.path, Line: number}
 			number += bytes.Count(line.text, []byte("\n"))
+			if line.record != nil || !looksLikeRecord(line.text) {
+				continue
+			}
+			if ids == nil {
+				ids = map[string]bool{}
+				for _, r := range f.Records() {
+					ids[r.ID] = true
+				}
+			}
+			text := bytes.TrimRight(line.text, "\x00\x1a\r\n")
+			_, err := jsontext.NewDecoder(bytes.NewReader(text)).ReadValue()
+			id, isCut := idField.FindStringSubmatch(string(text)), errors.Is(err, io.ErrUnexpectedEOF) && bytes.HasPrefix(text, recordStart)
+			isLast := i == len(file.lines)-1 && !bytes.HasSuffix(line.text, []byte("\n"))
+			if isCut && (isLast || id == nil && f.hasWhole(text)) || id != nil && ids[id[1]] {
+				continue
+			}
+			at.Later = err == nil && formatField.MatchString(string(text))
+			unread = append(unread, at)
 		}
 	}
-	return places
+	return unread
+}
+
+func (f *Folder) hasWhole(start []byte) bool {
+	return slices.ContainsFunc(f.files, func(file *file) bool {
+		return slices.ContainsFunc(file.lines, func(l line) bool { return l.record != nil && bytes.HasPrefix(l.text, start) })
+	})
 }
 
 // Logs counts the files that hold a record.

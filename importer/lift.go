@@ -45,7 +45,9 @@ func (i *Importer) Lift(ctx context.Context, selection Selection, wanted func(Ad
 		if !slices.ContainsFunc(p.sessionsFor(t), chosen) {
 			continue
 		}
-		if p.Contact != Never && (t.isRouted() || len(t.lift(p.sessionsFor(t), chosen, false)) > 0) {
+		// A decision log may name any server. One that this machine has not used gets no request, and so no key.
+		unused := !t.isRouted() && len(t.documents) == 0 && len(t.unpublished()) == 0
+		if p.Contact != Never && !unused && (t.isRouted() || len(t.lift(p.sessionsFor(t), chosen, false)) > 0) {
 			t.unreachable = p.fetchRemoteState(ctx, t)
 		}
 		lifted := t.lift(p.sessionsFor(t), chosen, true)
@@ -56,10 +58,17 @@ func (i *Importer) Lift(ctx context.Context, selection Selection, wanted func(Ad
 		if t.inUse = true; t.remote != nil {
 			t.removeSuperseded(nil)
 		}
+		if unused {
+			for _, s := range t.unpublished() {
+				t.addMarker(s.Marker, true) // whoever imports into that bank stores what it lacks
+			}
+		}
 		if err := i.record(ctx, t, nil); err != nil {
 			return nil, err
 		}
-		failures = appendNewError(failures, i.deliver(ctx, p.plan, t, nil, ApplyOptions{}))
+		if !unused {
+			failures = appendNewError(failures, i.deliver(ctx, p.plan, t, nil, ApplyOptions{}))
+		}
 	}
 	return all, errors.Join(failures...)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"hmem-import/curate"
 	"hmem-import/curate/agentsmd"
 	"hmem-import/decisions"
 	"hmem-import/transcripts/redact"
@@ -88,15 +89,11 @@ func redacted(w decisions.Wording, redactor *redact.Redactor) decisions.Wording 
 			*text = redactor.Redact(*text).String()
 		}
 	}
-	isWhole := func(lines string) bool {
-		lines = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(lines)
-		return redactor.Redact(lines).String() == lines
-	}
-	if w.OldLines != "" && !isWhole(w.OldLines) {
+	if w.OldLines != "" && !curate.IsFreeOfSecrets(w.OldLines, redactor) {
 		w.OldLines = ""
 	}
 	var state agentsmd.UndoState
-	if len(w.FileState) > 0 && (json.Unmarshal(w.FileState, &state) != nil || !isWhole(strings.Join(slices.Concat(state.AddedHeadings...), ""))) {
+	if len(w.FileState) > 0 && (json.Unmarshal(w.FileState, &state) != nil || !curate.IsFreeOfSecrets(strings.Join(slices.Concat(state.AddedHeadings...), ""), redactor)) {
 		w.FileState = nil
 	}
 	return w

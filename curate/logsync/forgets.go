@@ -53,7 +53,8 @@ func (x *replayer) replayForgets(ctx context.Context, records []*decisions.Recor
 		if json.Unmarshal(r.Marker, &b, json.RejectUnknownMembers(true)) != nil || markerSubject(&b) != r.Subject {
 			continue
 		}
-		b.Elsewhere = !x.isOwn[r.ID]
+		// A lift may answer a forget on a server that this machine has never used.
+		b.Elsewhere = !x.isOwn[r.ID] || b.Marker.Kind == manifest.MarksLift
 		markers = append(markers, b)
 		x.remember(r, "").Digest = r.Subject
 	}

@@ -39,7 +39,7 @@ type Log struct {
 	OptedOut func(project.Project) bool
 	// ExcludedSessions and ExcludedPaths are as the settings give them.
 	ExcludedSessions, ExcludedPaths []string
-	// Warn is told of trouble with the shared folder, which stops no command.
+	// Warn is told of lines that cannot be read and of trouble with the shared folder, which stop no command.
 	Warn func(error)
 }
 
@@ -98,7 +98,7 @@ func (l *Log) Write(ctx context.Context) error {
 func (l *Log) Sync(ctx context.Context, share bool) error {
 	dir, err := l.SharedDir()
 	if err != nil {
-		l.Warn(err)
+		l.Warn(fmt.Errorf("sync.dir: %w", err))
 	}
 	if err := l.noteArrivals(ctx); err != nil {
 		return err
@@ -123,7 +123,8 @@ func (l *Log) Sync(ctx context.Context, share bool) error {
 			return err
 		}
 		p, err := l.syncOnce(ctx, dir, share)
-		if err != nil || p.failed {
+		// No stamp covers the file that an undo from elsewhere waits for.
+		if err != nil || p.failed || !p.changed && len(p.undoneElsewhere) > 0 {
 			return err
 		}
 		if p.unshared {
@@ -180,6 +181,7 @@ func (l *Log) syncOnce(ctx context.Context, dir string, share bool) (*pass, erro
 		}
 	}
 	p.readShared(dir)
+	p.warnOfUnread()
 	if err := p.erase(); err != nil {
 		return nil, err
 	}
@@ -226,8 +228,10 @@ type Summary struct {
 	// SyncDir is the shared folder, and Logs the number of logs in it.
 	SyncDir string `json:"sync_dir"`
 	Logs    int    `json:"logs"`
-	// Unread gives file and line of each record that is torn, or of a later release.
+	// Unread gives file and line of each record that is damaged, or of a later release.
 	Unread []string `json:"unread"`
+	// UndoneElsewhere names the candidates that another machine has undone, and that a global file here still has.
+	UndoneElsewhere []string `json:"undone_elsewhere"`
 	// Problem says why decisions are not being shared.
 	Problem string `json:"problem"`
 }
@@ -236,7 +240,7 @@ type Summary struct {
 func (l *Log) Summarize(ctx context.Context) (Summary, error) {
 	quiet, summary := *l, Summary{}
 	var problems []error
-	quiet.Warn = func(err error) { problems = append(problems, err) }
+	quiet.Warn = func(err error) { problems = append(problems, errors.Unwrap(err)) }
 	p, err := quiet.newPass(ctx)
 	if err == nil {
 		err = p.readOwn()
@@ -259,7 +263,16 @@ func (l *Log) Summarize(ctx context.Context) (Summary, error) {
 			return r.Kind != decisions.KindCandidate && r.Kind != decisions.KindForget
 		}))
 	}
-	summary.Logs, summary.Unread = p.shared.Logs(), append(p.own.Unread(), p.shared.Unread()...)
+	summary.Logs = p.shared.Logs()
+	for _, r := range p.undoneElsewhere {
+		if candidate := p.bySubject[r.Of]; candidate != nil {
+			summary.UndoneElsewhere = append(summary.UndoneElsewhere, candidate.Local)
+		}
+	}
+	summary.UndoneElsewhere = slices.Compact(slices.Sorted(slices.Values(summary.UndoneElsewhere)))
+	for _, at := range p.unread() {
+		summary.Unread = append(summary.Unread, fmt.Sprintf("%s:%d", at.Path, at.Line))
+	}
 	if err := errors.Join(problems...); err != nil {
 		summary.Problem = err.Error()
 	}

@@ -12,8 +12,11 @@ import (
 	"strconv"
 	"strings"
 
+	"hmem-import/curate"
+	"hmem-import/curate/agentsmd"
 	"hmem-import/decisions"
 	"hmem-import/inbox"
+	"hmem-import/inbox/markdown"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
@@ -37,6 +40,8 @@ type pass struct {
 	records []*decisions.Record
 	isOwn   map[string]bool // by id
 	latest  map[string]*decisions.Record
+	// undoneElsewhere are promotions to this machine's global files that another has undone.
+	undoneElsewhere []*decisions.Record
 
 	byRoot map[string]*projectInfo
 	byID   map[string]*projectInfo
@@ -94,7 +99,7 @@ func (p *pass) addLogged(l *manifest.Logged) {
 func (p *pass) warnIf(err error) {
 	if err != nil {
 		p.failed = true
-		p.Warn(err)
+		p.Warn(fmt.Errorf("sync.dir: %w", err))
 	}
 }
 
@@ -129,6 +134,38 @@ func (p *pass) readShared(dir string) {
 		p.records = append(p.records, r)
 	}
 	p.latest = decisions.Latest(p.records)
+	// Each machine may have a global file of its own. Its receipt stands for as long as it has the line.
+	for subject, r := range ours {
+		if r.Global && r.Local.File != "" && r.State == decisions.Promoted && p.latest[subject].State == decisions.Undone && showsInFile(r) {
+			p.latest[subject], p.undoneElsewhere = r, append(p.undoneElsewhere, r)
+		}
+	}
+}
+
+// showsInFile reports whether the file still has the change that this machine's promotion made.
+func showsInFile(r *decisions.Record) bool {
+	data := curate.ReadPlainFile(r.Local.File)
+	switch manifest.PromotionAction(r.Action) {
+	case manifest.AddRule, manifest.ReplaceRule:
+		return agentsmd.HasRule(data, r.Wording.Text)
+	case manifest.RemoveRule, manifest.TrimRule:
+		return data != nil && !agentsmd.HasRule(data, r.Wording.Replaced)
+	default:
+		return false
+	}
+}
+
+func (p *pass) unread() []decisions.Unread { return append(p.own.Unread(), p.shared.Unread()...) }
+
+// warnOfUnread names the first such line of each file.
+func (p *pass) warnOfUnread() {
+	for _, at := range slices.CompactFunc(p.unread(), func(a, b decisions.Unread) bool { return a.Path == b.Path && a.Later == b.Later }) {
+		trouble := "this line is damaged, so a decision may be missing: restore the file from a backup, or delete the line and decide again"
+		if at.Later {
+			trouble = "a later release wrote this decision, so it does not count here: upgrade hmem-import"
+		}
+		p.Warn(fmt.Errorf("%s:%d: %s", markdown.Printable(agentsmd.ShortPath(at.Path)), at.Line, trouble))
+	}
 }
 
 // suitsRepository reports whether a record says nothing but what this project's team may know.
@@ -168,9 +205,14 @@ func (p *pass) missingFromShared() []*decisions.Record {
 		there[r.ID], there[r.Subject] = true, true
 	}
 	var missing []*decisions.Record
+	rejectedThere := map[string]bool{}
 	for _, r := range p.own.Records() {
 		if there[r.ID] || p.latest[r.Subject] != r {
+			rejectedThere[r.Subject] = rejectedThere[r.Subject] || there[r.ID] && r.Global
 			continue
+		}
+		if p.inRepository() && r.Global && (r.State == decisions.Rejected || rejectedThere[r.Subject]) {
+			r = withoutText(r)
 		}
 		if p.inRepository() && (!p.suitsRepository(r) || r.Kind != decisions.KindCandidate && !there[r.Of] && !p.isSharedCandidate(r)) {
 			continue
@@ -182,6 +224,19 @@ func (p *pass) missingFromShared() []*decisions.Record {
 		missing = append(missing, &shared)
 	}
 	return missing
+}
+
+// withoutText returns what a team may know of a global rule that was found in its project:
+// by hashes alone, that the words are rejected, or no longer so.
+func withoutText(r *decisions.Record) *decisions.Record {
+	if r.Kind != decisions.KindCandidate || len(r.Sources) == 0 {
+		return r
+	}
+	bare := &decisions.Record{Format: r.Format, Kind: r.Kind, Subject: r.Subject, Version: r.Version, Project: r.Project, Words: r.Words, Candidate: r.Candidate, Local: r.Local}
+	if r.State != decisions.Rejected {
+		bare.State = decisions.Open
+	}
+	return bare
 }
 
 func (p *pass) isSharedCandidate(r *decisions.Record) bool {

@@ -40,7 +40,7 @@ func (x *replayer) replayPromotions(ctx context.Context, records []*decisions.Re
 		switch {
 		case old == nil:
 			if r.Queued && x.isOwn[r.ID] {
-				// The queue was lost with the manifest, so it is for promote or undo to finish.
+				// The queue was lost with the manifest, so it is for retry to finish.
 				row.State = map[decisions.State]manifest.PromotionState{decisions.Promoted: manifest.Promoting, decisions.Undone: manifest.Undoing}[r.State]
 			}
 			row.ID = x.freeID(row, r.Receipt)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"hmem-import/cmd/internal/config"
+	"hmem-import/curate"
 	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/logsync"
 	"hmem-import/manifest"
@@ -42,7 +43,7 @@ func (a *App) decisionLog(m *manifest.Manifest) (*logsync.Log, error) {
 		Warn: func(err error) {
 			if !slices.Contains(a.logWarnings, err.Error()) {
 				a.logWarnings = append(a.logWarnings, err.Error())
-				a.warnf("sync.dir: %v", err)
+				a.warnf("%v", err)
 			}
 		},
 	}, nil
@@ -108,4 +109,31 @@ func checkDecisions(ctx context.Context, a *App, m *manifest.Manifest, report *D
 	default:
 		report.add("decisions", CheckOK, "%s", DescribeDecisions(summary))
 	}
+}
+
+// requeueNotes takes up the Hindsight notes that were waiting in a manifest that has been lost.
+func (a *App) requeueNotes(ctx context.Context, m *manifest.Manifest, o PlanOptions) error {
+	journal, err := m.Promotions(ctx)
+	if err != nil || len(o.Selection.Sessions)+len(o.Selection.Agents) > 0 || !slices.ContainsFunc(journal, func(p manifest.Promotion) bool { return curate.WasQueued(&p) }) {
+		return err
+	}
+	box, err := a.RoutedInbox(ctx, writeMode(o.DryRun), o.Routing)
+	if err != nil {
+		return err
+	}
+	plan, err := box.FinishNotes(ctx)
+	if err != nil {
+		return err
+	}
+	for _, entry := range plan.Entries {
+		switch {
+		case entry.Error != "":
+			a.warnf("the note of %s is still unfinished: %s", entry.ID, entry.Error)
+		case o.DryRun:
+			a.hintf("Would take up the note of %s, which was waiting in an earlier manifest.", entry.ID)
+		default:
+			a.hintf("Took up the note of %s, which was waiting in an earlier manifest.", entry.ID)
+		}
+	}
+	return nil
 }

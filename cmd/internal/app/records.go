@@ -115,6 +115,9 @@ func (a *App) Retry(ctx context.Context, o PlanOptions) (*ImportReport, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := a.requeueNotes(ctx, r.Manifest, o); err != nil {
+		return nil, err
+	}
 	selection, _, err := a.importSelection(ctx, r.history, r.Manifest, o, importer.Always, true)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"hmem-import/cmd/internal/app"
@@ -78,6 +79,9 @@ func writeStatus(w io.Writer, r *app.StatusReport) {
 func writeSync(w io.Writer, r *app.StatusReport) {
 	if r.Decisions.SyncDir != "" {
 		fmt.Fprintf(w, "Sync:       %s\n", app.DescribeDecisions(r.Decisions))
+	}
+	if ids := strings.Join(r.Decisions.UndoneElsewhere, " "); ids != "" {
+		fmt.Fprintf(w, "            Undone on another machine, and still in a global file here: `hmem-import undo %s --from global` takes it out.\n", ids)
 	}
 }
 

@@ -228,7 +228,9 @@ func TestNoSyncToolLosesADecision(t *testing.T) {
 	if got := b.distill(); len(got) != 2 {
 		t.Errorf("with half a log, the inbox has %q", got)
 	}
-	b.expectOutput("passed over 1 line", "status")
+	if said := b.run("status"); strings.Contains(said, "damaged") {
+		t.Errorf("a line that may still be on its way gave:\n%s", said)
+	}
 	a.run("inbox", "list")
 	if !strings.HasPrefix(a.read(log), whole[:len(whole)-20]+"\n") {
 		t.Error("the torn line is gone")
@@ -406,21 +408,32 @@ func TestAForgetAndItsLiftingTravelInTheLog(t *testing.T) {
 	}
 }
 
-func TestANoteThatWasQueuedInALostManifestIsNotCalledDone(t *testing.T) {
+func TestRetrySendsWhatWasQueuedInALostManifest(t *testing.T) {
 	t.Parallel()
 	m := withClone(t, "shop", "")
-	id := m.distill()[tags]
-	m.run("inbox", "approve", id, "--to", "hindsight")
-	down := hindsighttest.New()
+	ids := m.distill()
+	m.promoteTo(ids[cents], "hindsight")
+	m.run("inbox", "approve", ids[tags], "--to", "hindsight")
+	server, down := m.server, hindsighttest.New()
 	down.Close()
-	m.run("promote", "--yes", "--server", down.URL)
+	m.loseManifest()
+	m.server = down
+	m.run("promote", "--yes")
+	m.run("undo", ids[cents])
+	m.server = server
 	m.loseManifest()
 	m.expectOutput("unfinished", "promotions")
-	m.promoteTo(id, "hindsight")
-	m.loseManifest()
-	if m.expectOutput(" done ", "promotions"); !strings.Contains(m.stored(), tags) {
-		t.Error("the note was not sent")
+	if writes := m.writesOf([]string{"retry", "--dry-run"}); len(writes) > 0 {
+		t.Errorf("a dry run wrote %q", writes)
 	}
+	if m.run("retry"); !strings.Contains(m.stored(), tags) || strings.Contains(m.stored(), cents) {
+		t.Errorf("the server has %q", m.stored())
+	}
+	m.loseManifest()
+	if receipts := m.run("promotions"); strings.Contains(receipts, "unfinished") {
+		t.Errorf("the receipts are:\n%s", receipts)
+	}
+	m.expectListed(fridays)
 }
 
 func TestARejectedProposalStaysRejectedElsewhere(t *testing.T) {
