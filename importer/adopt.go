@@ -235,7 +235,7 @@ func (t *target) removeSuperseded(adopted []*manifest.Document) {
 	}
 	freed := t.liftedTurns()
 	for _, record := range missing {
-		superseded := t.lifted[manifest.MarkerName(record.Session.ID)] || written[record.Session.ID] ||
+		superseded := t.wasLifted(record.Session) || written[record.Session.ID] ||
 			slices.ContainsFunc(record.Turns, func(turn manifest.Turn) bool { return freed[turn.Stamp] || present[[2]uint64{turn.Stamp, turn.Digest}] })
 		if superseded && t.forgettingOf(record) == nil {
 			t.noteErased(record, record.Turns)

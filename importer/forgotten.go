@@ -97,6 +97,9 @@ func (t *target) startMarker(marker manifest.Marker) {
 // extendMarker adds what the forgetting lacks of the marker, if anything.
 func (t *target) extendMarker(f *cut.Forgetting, marker manifest.Marker) {
 	marker.Kind, marker.Extends = f.Kind, f.ID
+	if f.Started != 0 {
+		marker.Started = 0 // a shared copy may give a later start, which would free the turns before it
+	}
 	marker.Turns = slices.DeleteFunc(marker.Turns, func(stamp uint64) bool { return t.index.Names(f, stamp) })
 	marker.Origins = slices.DeleteFunc(marker.Origins, func(origin uint64) bool { return slices.Contains(f.Origins, origin) })
 	if len(marker.Turns)+len(marker.Origins)+len(marker.Documents) > 0 || (f.Started == 0 && marker.Started != 0) {

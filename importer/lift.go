@@ -94,7 +94,7 @@ func (t *target) lift(sessions []transcripts.Identity, chosen func(transcripts.I
 	for _, session := range sessions {
 		marker := manifest.NewMarker(manifest.MarksLift, session)
 		for _, f := range t.index.ForgettingsOf(session) {
-			if f.Kind != manifest.MarksRemoval {
+			if f.Kind != manifest.MarksRemoval && f.Session == marker.Session {
 				marker.Lifts = append(marker.Lifts, f.ID)
 			}
 		}

@@ -43,6 +43,7 @@ func TestAnOptOutOnOneMachineComesToRest(t *testing.T) {
 			b.importAll()
 			a.importAll()
 			expectAtRest(b, a, b, a)
+			expectMention(t, a.warnings, "same opt-outs")
 			a.say(fork, "four")
 			a.importAll()
 			a.expectMessages("four", "one", "three", "two")

@@ -3,6 +3,7 @@ package importer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -50,7 +51,9 @@ func (i *Importer) readMarkers(ctx context.Context, t *target) error {
 
 func (i *Importer) fetchMarkers(ctx context.Context, t *target, remote hindsight.Bank) error {
 	contents, err := remote.Markers(ctx)
-	if err != nil {
+	if errors.Is(err, hindsight.ErrMarkersForbidden) {
+		i.Warn(fmt.Sprintf("what other machines have forgotten in %s is not known, and may be imported again, since %v", t.address(), err))
+	} else if err != nil {
 		return err
 	}
 	for _, content := range contents {
@@ -104,9 +107,13 @@ func (t *target) applyMarkers() {
 		}
 	}
 	if len(t.lifted) > 0 {
-		t.unforget(func(session transcripts.Identity) bool { return t.lifted[manifest.MarkerName(session.ID)] })
+		t.unforget(t.wasLifted)
 	}
 	t.index.DropForgotten(t.documents)
+}
+
+func (t *target) wasLifted(session transcripts.Identity) bool {
+	return t.lifted[manifest.MarkerName(session.ID)] || t.lifted[manifest.MarkerName(strings.TrimSuffix(session.ID, transcripts.RestSuffix))]
 }
 
 // wholeForgetting returns a marker of this bank for a whole session with that id, or nil.

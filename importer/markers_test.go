@@ -197,6 +197,25 @@ func TestVerifySeesTheLossOfASessionThatWasOnceLifted(t *testing.T) {
 	w.expectStored("one")
 }
 
+func TestAForgetCoversWhatOnlyTheSharedCopyHas(t *testing.T) {
+	const id = "41bc9e02-0000-4000-8000-000000000001"
+	a, b := twoMachines(t)
+	s := a.start(id, "one", "two")
+	b.start(id+transcripts.RestSuffix, "rest").shared = true
+	b.importAll()
+	a.forgetSession(id)
+	b.importAll()
+	a.expectStored()
+
+	c := a.another()
+	c.say(c.fork(s, "t", 1), "three")
+	c.importAll()
+	a.expectStored("three")
+	a.lift(id)
+	b.importAll()
+	a.expectMessages("rest", "three")
+}
+
 func TestAnyMachineFinishesAForgetThatStoppedAfterItsMarker(t *testing.T) {
 	a, b := twoMachines(t)
 	b.receive(a.start("s", "one"))
@@ -246,6 +265,7 @@ func TestAKeyThatMayNotWriteMarkersFailsOnlyTheForget(t *testing.T) {
 	w.importAll()
 	w.expectStored("two")
 	expectMention(t, w.warnings, "other machines do not know")
+	expectMention(t, w.warnings, "may be imported again")
 }
 
 func TestMarkersAreFoundBehindManyDirectives(t *testing.T) {

@@ -57,6 +57,10 @@ func (p *planner) planSession(ctx context.Context, j *job, session *transcripts.
 		},
 		OmitTime: j.route.Content.OmitTimestamps, Redaction: redactor.Version(), Unmask: p.Force && adds, ReadBefore: readBefore,
 	})
+	if result.SentByOthers {
+		p.Warn(fmt.Sprintf("another machine has sent messages of session %s that this one leaves out, and they stay: "+
+			"give it the same opt-outs, or `hmem-import forget` the session that they come from", session.ID))
+	}
 	for _, draft := range result.Drafts {
 		if draft.Scrubbed {
 			t.markRemovals(session)

@@ -81,7 +81,7 @@ func TestOperationsThatMayNotBeDeletedAreReportedAndGoWithALaterForget(t *testin
 }
 
 func TestAServerWithoutDirectivesStillImportsAndForgets(t *testing.T) {
-	for _, status := range []int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented} {
+	for _, status := range []int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented} {
 		w := newWorld(t)
 		w.server.SetHooks(answer(status, "/directives"))
 		w.start("s", "one")

@@ -135,6 +135,9 @@ type Identity struct {
 	ID, Dir string
 }
 
+// RestSuffix ends the id of what only the shared copy of one of the user's own sessions has.
+const RestSuffix = ".shared"
+
 // Placed is a session's share of one project. A session that moved between
 // repositories is placed once in each, with Dir set to where it ran there.
 type Placed struct {

@@ -13,6 +13,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -155,7 +156,8 @@ func hasStatus(err error, status int) bool {
 
 // isNotOffered reports whether the server lacks a route, or keeps it from this key.
 func isNotOffered(err error) bool {
-	return errors.Is(err, ErrNotFound) || hasStatus(err, http.StatusMethodNotAllowed) || hasStatus(err, http.StatusForbidden) || hasStatus(err, http.StatusNotImplemented)
+	f, ok := errors.AsType[*failure](err)
+	return ok && slices.Contains([]int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}, f.status)
 }
 
 func (c *Client) transportError(ctx context.Context, err error) error {

@@ -36,15 +36,17 @@ type directivePage struct {
 
 // Why a bank takes no markers.
 var (
-	ErrMarkersForbidden = errors.New("the key may not write the bank's directives")
+	ErrMarkersForbidden = errors.New("the key may not use the bank's directives")
 	ErrNoDirectives     = errors.New("the server, or a proxy before it, offers no directives")
 )
 
-// directives gives an empty page where the server has none for this key.
+// directives gives an empty page where the server has none.
 func (b Bank) directives(ctx context.Context, limit, offset int) (page directivePage, err error) {
 	query := fmt.Sprintf("?active_only=false&tags=%s&limit=%d&offset=%d", markerTag, limit, offset)
 	err = b.client.call(ctx, http.MethodGet, b.path("directives")+query, nil, &page)
-	if isNotOffered(err) {
+	if hasStatus(err, http.StatusForbidden) {
+		return directivePage{}, ErrMarkersForbidden
+	} else if isNotOffered(err) {
 		return directivePage{}, nil
 	}
 	return page, err
@@ -104,7 +106,9 @@ func (b Bank) Revision(ctx context.Context, ignored string) (string, error) {
 		return b.client.call(ctx, http.MethodGet, fmt.Sprintf("%s?limit=%d", b.path("documents"), asked), nil, &documents)
 	})
 	requests.Go(func() (err error) {
-		markers, err = b.directives(ctx, 1, 0)
+		if markers, err = b.directives(ctx, 1, 0); errors.Is(err, ErrMarkersForbidden) {
+			return nil
+		}
 		return err
 	})
 	if err := requests.Wait(); err != nil {

@@ -8,9 +8,6 @@ import (
 	"hmem-import/transcripts"
 )
 
-// RestSuffix ends the id of what only the shared copy of one of the user's own sessions has.
-const RestSuffix = ".shared"
-
 // Without takes out the sessions that the user's own history has too, and returns the ids of those.
 // One whose own copy is not selected, as when it ran in another clone, stays whole, as the user's.
 //
@@ -45,7 +42,7 @@ func IsRendered(ref *transcripts.Ref) bool {
 
 func restOf(whole transcripts.Ref, twins []transcripts.Ref) transcripts.Ref {
 	rest := whole
-	rest.ID, rest.Author.IsUser = whole.ID+RestSuffix, true
+	rest.ID, rest.Author.IsUser = whole.ID+transcripts.RestSuffix, true
 	for _, twin := range twins {
 		if rest.Fingerprint = FingerprintPrefix + digest(rest.Fingerprint, twin.Fingerprint); twin.Fingerprint == "" {
 			rest.Fingerprint = ""

@@ -9,7 +9,6 @@ import (
 	"hmem-import/importer/bank"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
-	"hmem-import/transcripts/shared"
 )
 
 // admission is the part of a history that may be imported or distilled.
@@ -68,7 +67,7 @@ func (a *App) admit(ctx context.Context, h *history, m *manifest.Manifest, route
 	reasons := map[transcripts.Identity]string{}
 	expired := h.expiredOptOuts(result.optedOut)
 	for _, placed := range h.relatives() {
-		if placed.Shared && expired[strings.TrimSuffix(placed.ID, shared.RestSuffix)] {
+		if placed.Shared && expired[strings.TrimSuffix(placed.ID, transcripts.RestSuffix)] {
 			reasons[placed.Identity()] = "shared, and you opted out your own copy of it"
 			continue
 		}

@@ -62,7 +62,7 @@ func (a *App) addShared(ctx context.Context, h *history, finder *shared.Finder, 
 		selected[placed.ID] = selected[placed.ID] || placed.Project.Root == roots[placed.ID] || h.Selection.AllProjects && placed.Dir != ""
 	}
 	for _, id := range found.Without(ctx, twins, selected, finder.Index) {
-		h.shared.origins[id+shared.RestSuffix] = h.shared.origins[id]
+		h.shared.origins[id+transcripts.RestSuffix] = h.shared.origins[id]
 	}
 	// A path that is listed twice counts once.
 	listing.Refs = append(listing.Refs, slices.DeleteFunc(twins, func(ref transcripts.Ref) bool { return !selected[ref.ID] })...)
@@ -113,7 +113,7 @@ func (a *admission) keepExpiredOwn(ctx context.Context, m *manifest.Manifest) er
 			a.skipped = append(a.skipped, transcripts.Skipped{Agent: session.Agent, Session: session.ID, Reason: "shared, and read earlier from your own history"})
 			continue
 		default:
-			session.ID, session.Author.IsUser = session.ID+shared.RestSuffix, true
+			session.ID, session.Author.IsUser = session.ID+transcripts.RestSuffix, true
 		}
 		sessions = append(sessions, session)
 	}
@@ -129,7 +129,7 @@ func (a *App) reopenShared(ctx context.Context, session transcripts.Identity, pa
 	if err != nil {
 		return transcripts.Placed{}, false
 	}
-	for _, id := range []string{session.ID, strings.TrimSuffix(session.ID, shared.RestSuffix)} {
+	for _, id := range []string{session.ID, strings.TrimSuffix(session.ID, transcripts.RestSuffix)} {
 		if at := slices.IndexFunc(h.Sessions, func(p transcripts.Placed) bool { return p.ID == id }); at >= 0 {
 			return h.Sessions[at], true
 		}

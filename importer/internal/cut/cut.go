@@ -79,6 +79,8 @@ type Result struct {
 	// Copied, Withheld, Unselected and Unwanted count the messages that other sessions'
 	// documents own, that are excluded, and that Rules.Selects and Rules.Keeps passed over.
 	Copied, Withheld, Unselected, Unwanted int
+	// SentByOthers says that another machine has sent messages that this one leaves out.
+	SentByOthers bool
 }
 
 // cutter cuts one session.

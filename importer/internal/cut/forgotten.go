@@ -2,6 +2,7 @@ package cut
 
 import (
 	"slices"
+	"strings"
 
 	"hmem-import/importer/internal/turns"
 	"hmem-import/manifest"
@@ -40,12 +41,16 @@ func (x *Index) SetForgettings(all []*Forgetting) {
 	}
 }
 
-// ForgettingsOf lists those that name a session's id.
+// ForgettingsOf lists those that name a session's id, or the whole session that it is the shared rest of.
 func (x *Index) ForgettingsOf(session transcripts.Identity) []*Forgetting {
 	if len(x.bySession) == 0 {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(x.bySession[manifest.MarkerName(session.ID)]), func(f *Forgetting) bool { return f.Agent != session.Agent })
+	var named []*Forgetting
+	if own, isRest := strings.CutSuffix(session.ID, transcripts.RestSuffix); isRest {
+		named = slices.DeleteFunc(slices.Clone(x.bySession[manifest.MarkerName(own)]), func(f *Forgetting) bool { return f.Kind != manifest.MarksSession })
+	}
+	return slices.DeleteFunc(append(named, x.bySession[manifest.MarkerName(session.ID)]...), func(f *Forgetting) bool { return f.Agent != session.Agent })
 }
 
 // Names reports whether the forgetting has a turn with the stamp.

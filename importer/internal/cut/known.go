@@ -91,6 +91,7 @@ func (c *cutter) resolveChange(draft *Draft, claims, entries []int) {
 	// only minutes), or one that only this machine leaves out.
 	isAnother := c.rendered.isCoarse && c.session.Shared && !hadMasks && masksGained == 0 && !c.mayNotStay(entries)
 	if fromElsewhere && (isAnother || (len(successors) == 0 && (c.endsWith(draft, entries) || c.onlyLeavesOut(entries)))) {
+		c.SentByOthers = c.SentByOthers || (len(successors) == 0 && c.onlyLeavesOut(entries))
 		draft.Withdrawn = append(draft.Withdrawn, claims...)
 		return
 	}
