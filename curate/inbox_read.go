@@ -66,6 +66,9 @@ func (b *Inbox) open(ctx context.Context, appendOnly bool) (*inboxTx, error) {
 		return nil, err
 	}
 	if !appendOnly {
+		if err := tx.mergeDuplicates(ctx); err != nil {
+			return nil, err
+		}
 		tx.followMoves()
 		tx.followEditedRules()
 	}

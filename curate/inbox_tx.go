@@ -43,6 +43,7 @@ type inboxTx struct {
 	bare []manifest.Candidate
 
 	replayed []string // ids of the entries whose edits were made again
+	merged   []manifest.DuplicateEntry
 	notices  []string
 	problems []inbox.Problem
 }

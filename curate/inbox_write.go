@@ -171,7 +171,7 @@ func (tx *inboxTx) save(ctx context.Context) error {
 	if tx.Manifest.Mode() == manifest.ReadOnly || tx.readOnly {
 		return nil
 	}
-	var changes manifest.InboxChanges
+	changes := manifest.InboxChanges{Merged: tx.merged}
 	for _, t := range tx.all {
 		if t.Text != t.stored.Text || t.State != t.stored.State || t.Scope != t.stored.Scope || t.Project != t.stored.Project || t.Place != t.stored.Place {
 			changes.Candidates = append(changes.Candidates, t.Candidate)

@@ -88,6 +88,8 @@ type InboxChanges struct {
 	Entries []InboxEntry
 	// Cleared are those that have lost their withdrawn text, with the wordings that remain.
 	Cleared []Candidate
+	// Merged have left the inbox, and give their evidence to those that are kept.
+	Merged []DuplicateEntry
 }
 
 // SaveInbox records the changes together.
@@ -97,6 +99,7 @@ func (m *Manifest) SaveInbox(ctx context.Context, changes InboxChanges) error {
 	}
 	return m.write(ctx, func(w *writer) {
 		insertCandidates(w, changes.Candidates)
+		saveMerged(w, changes.Merged)
 		execEach(w, `UPDATE candidates SET project = ?, scope = ?, text = ?, state = ?, place = ? WHERE id = ?`,
 			changes.Candidates, func(c Candidate) []any { return []any{c.Project, c.Scope, c.Text, c.State, c.Place, c.ID} })
 		execEach(w, `UPDATE candidates

@@ -146,7 +146,7 @@ func follow(w *writer, before project.Records, changes project.Changes) {
 	}
 	w.exec(`UPDATE OR IGNORE distilled_sessions SET dir = project WHERE shared`)
 	w.exec(`DELETE FROM log_stamps`)
-	mergeCopies(w, changes)
+	mergeDuplicates(w, changes)
 }
 
 // rewrite changes a column's values in two steps, since two checkouts may have changed
@@ -164,28 +164,5 @@ func rewrite(w *writer, c column, change func(string) string) {
 	}
 	if len(steps[0]) > 0 {
 		w.exec(fmt.Sprintf(`DELETE FROM %s WHERE substr(%s, 1, 1) = char(1)`, c.table, c.name))
-	}
-}
-
-// mergeCopies leaves one candidate where two roots, now one project, had the same words.
-// One that was decided on stays; a listed copy loses its evidence, and so leaves the inbox.
-func mergeCopies(w *writer, changes project.Changes) {
-	roots := movedTo(changes)
-	for _, root := range changes.Joined {
-		roots = append(roots, root)
-	}
-	type pair struct{ copy, kept string }
-	for _, root := range roots {
-		pairs := queryIn(w, func(p *pair) []any { return []any{&p.copy, &p.kept} }, `
-			SELECT id, kept FROM (
-				SELECT id, state, text = first_text AS untouched, first_value(id) OVER (PARTITION BY first_text, scope
-					ORDER BY state IN ('weak', 'waiting'), state = 'dismissed', state = 'listed', text = first_text, created, id) AS kept
-				FROM candidates WHERE project = ? AND found_by IN ('rules', 'model') AND first_text != '')
-			WHERE id != kept AND untouched AND state IN ('weak', 'waiting', 'listed')`, changes.Root(root))
-		for _, p := range pairs {
-			w.exec(`UPDATE sightings SET candidate = ? WHERE candidate = ?`, p.kept, p.copy)
-			w.exec(`DELETE FROM candidates WHERE id = ? AND state != 'listed' AND id NOT IN (SELECT candidate FROM promotions)`, p.copy)
-			w.exec(`INSERT OR REPLACE INTO withdrawals SELECT id, 1 FROM candidates WHERE id = ?`, p.copy)
-		}
 	}
 }

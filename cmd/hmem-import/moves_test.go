@@ -17,6 +17,7 @@ func init() {
 	scriptCommands["approve"] = approveMatching
 	scriptCommands["said"] = writeSaid
 	scriptCommands["manifest-sql"] = runSQL
+	scriptCommands["edit-last"] = editLast
 	scriptCommands["intact"] = checkIntact
 	scriptCommands["suggested"] = runSuggested
 }
@@ -101,4 +102,14 @@ func runSuggested(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("no --assign was suggested")
 	}
 	ts.Check(ts.Exec("hmem-import", append(args, "--assign", found[1])...))
+}
+
+// edit-last FILE [AFTER] OLD NEW replaces the last OLD, or the first that follows the last AFTER.
+func editLast(ts *testscript.TestScript, _ bool, args []string) {
+	text, n := ts.ReadFile(args[0]), len(args)
+	at := strings.LastIndex(text, args[1])
+	if at < 0 {
+		ts.Fatalf("%s lacks %q", args[0], args[1])
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(text[:at]+strings.Replace(text[at:], args[n-2], args[n-1], 1)), 0o600))
 }

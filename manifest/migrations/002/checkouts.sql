@@ -21,6 +21,12 @@ CREATE TABLE moves (
   PRIMARY KEY (old_path, until)
 ) STRICT;
 
+-- See DuplicateEntry. A row outlives the merge, since an old copy of the inbox may bring a tick.
+CREATE TABLE duplicates (
+  candidate TEXT PRIMARY KEY,
+  kept      TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+
 -- Version 1 knew a repository only where a bank was named after it.
 INSERT INTO checkouts (path, root, id, used)
 SELECT project, project, coalesce((SELECT max(project_identity) FROM targets t
