@@ -37,15 +37,17 @@ func (t *target) reasonToSkip(session transcripts.Identity, route bank.Route) (r
 // bars their messages before any fork is cut.
 func (p *planner) excludeHeld(ctx context.Context) error {
 	reading := map[Address]*target{}
-	jobs := map[transcripts.Identity]*job{}
 	for _, j := range p.active() {
-		jobs[j.placed.Identity()] = j
 		if j.read {
 			reading[j.target.address()] = j.target
 		}
 	}
 	if len(reading) == 0 {
 		return nil
+	}
+	jobs := map[transcripts.Identity]*job{}
+	for _, j := range p.active() {
+		jobs[j.placed.Identity()] = j
 	}
 	var outdated []*job
 	for _, placed := range p.Relatives {

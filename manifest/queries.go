@@ -44,7 +44,7 @@ func (m *Manifest) exec(ctx context.Context, statement string, args ...any) erro
 	return m.explain(err)
 }
 
-// queryAll returns one T for each row. fields lists where its columns go.
+// queryAll returns one T for each row. fields lists where in the T its columns go.
 func queryAll[T any](ctx context.Context, m *Manifest, fields func(*T) []any, query string, args ...any) ([]T, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -91,14 +91,15 @@ func scanAll[T any](ctx context.Context, run queryFunc, fields func(*T) []any, q
 	}
 	defer rows.Close()
 	var all []T
-	for rows.Next() {
+	var row, zero T
+	for columns := fields(&row); rows.Next(); row = zero {
+		if err := rows.Scan(columns...); err != nil {
+			return nil, fmt.Errorf("read a row: %w", err)
+		}
 		if len(all) == cap(all) {
 			all = slices.Grow(all, len(all)+1) // append would copy a long list five times over
 		}
-		all = all[:len(all)+1]
-		if err := rows.Scan(fields(&all[len(all)-1])...); err != nil {
-			return nil, fmt.Errorf("read a row: %w", err)
-		}
+		all = append(all, row)
 	}
 	return all, rows.Err()
 }

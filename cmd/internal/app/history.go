@@ -188,19 +188,34 @@ func (h *history) relatives() []transcripts.Placed {
 	for i := range h.Sessions {
 		roots[h.Sessions[i].Project.Root] = true
 	}
-	relatives := make([]transcripts.Placed, 0, len(h.Sessions))
+	related := make([]bool, len(h.Known))
 	// Newest first, so that a chain of forks is followed to its end.
-	for _, placed := range slices.Backward(h.Known) {
-		if roots[placed.Project.Root] || parents[placed.Path] {
-			relatives = append(relatives, placed)
-			parents[placed.ForkedFrom] = true
+	for i := len(h.Known) - 1; i >= 0; i-- {
+		if placed := &h.Known[i]; roots[placed.Project.Root] || parents[placed.Path] {
+			related[i], parents[placed.ForkedFrom] = true, true
 		}
 	}
-	if len(relatives) == len(h.Known) {
-		return h.Known
+	return marked(h.Known, related)
+}
+
+// marked returns the sessions whose mark is set. If all are, the list is not held twice.
+func marked(sessions []transcripts.Placed, marks []bool) []transcripts.Placed {
+	count := 0
+	for _, mark := range marks {
+		if mark {
+			count++
+		}
 	}
-	slices.Reverse(relatives)
-	return relatives
+	if count == len(sessions) {
+		return sessions
+	}
+	kept := make([]transcripts.Placed, 0, count)
+	for i, mark := range marks {
+		if mark {
+			kept = append(kept, sessions[i])
+		}
+	}
+	return kept
 }
 
 // searched returns all the sessions that exist, or nil if some may have been missed.

@@ -40,10 +40,7 @@ func (a *App) admit(ctx context.Context, h *history, m *manifest.Manifest, route
 	if err != nil {
 		return nil, err
 	}
-	result := &admission{
-		loader: a.loader(), sessions: make([]transcripts.Placed, 0, len(h.Sessions)),
-		optedOut: map[transcripts.Identity]manifest.Exclusion{},
-	}
+	result := &admission{loader: a.loader(), optedOut: map[transcripts.Identity]manifest.Exclusion{}}
 	for _, exclusion := range recorded {
 		if exclusion.Cause == manifest.OptedOut {
 			result.optedOut[exclusion.Session] = exclusion
@@ -98,7 +95,8 @@ func (a *App) admit(ctx context.Context, h *history, m *manifest.Manifest, route
 		a.withdrawFromInbox(ctx, m)
 	}
 	forksOfUnreadable := transcripts.DescendantsOf(h.Known, unreadable)
-	for _, placed := range h.Sessions {
+	admitted := make([]bool, len(h.Sessions))
+	for i, placed := range h.Sessions {
 		switch reason := reasons[placed.Identity()]; {
 		case reason != "":
 			skip(placed, reason)
@@ -107,12 +105,10 @@ func (a *App) admit(ctx context.Context, h *history, m *manifest.Manifest, route
 		case placed.SubagentOf != "" && !subagents:
 			skip(placed, "a subagent's session")
 		default:
-			result.sessions = append(result.sessions, placed)
+			admitted[i] = true
 		}
 	}
-	if len(result.sessions) == len(h.Sessions) {
-		result.sessions = h.Sessions // a large history is not held twice
-	}
+	result.sessions = marked(h.Sessions, admitted)
 	return result, nil
 }
 

@@ -157,9 +157,11 @@ func (x *Index) buildOwners() {
 	}
 }
 
-const safeInID = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789.-"
+var unsafeInID = lazy.Regexp("[^a-z0-9A-Z.-]+")
 
-var unsafeInID = lazy.Regexp("[^" + safeInID + "]+")
+func isUnsafeInID(r rune) bool {
+	return (r < 'a' || r > 'z') && (r < '0' || r > '9') && (r < 'A' || r > 'Z') && r != '.' && r != '-'
+}
 
 // idPrefixOf returns the start of the ids of a session's documents. Some servers
 // mistake ids that hold other characters, so those are replaced, and a hash
@@ -167,7 +169,7 @@ var unsafeInID = lazy.Regexp("[^" + safeInID + "]+")
 func idPrefixOf(session transcripts.Identity) string {
 	const longest = 80
 	name := session.ID
-	if plain := strings.TrimPrefix(name, "ses_"); len(name) > longest || strings.Trim(plain, safeInID) != "" {
+	if plain := strings.TrimPrefix(name, "ses_"); len(name) > longest || strings.ContainsFunc(plain, isUnsafeInID) {
 		sum := sha256.Sum256([]byte(name))
 		name = unsafeInID.ReplaceAllString(name, "-")
 		name = fmt.Sprintf("%s.%x", name[:min(len(name), longest)], sum[:4])

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"slices"
 
@@ -161,9 +162,10 @@ func (b *bench) rerun() error {
 	if err != nil {
 		return err
 	}
-	spent, requests := costs[0], len(server.TakeRequests())
+	spent, requests := costs[0], server.TakeRequests()
+	runs, writes := b.rounds+1, slices.ContainsFunc(requests, func(r hindsighttest.Request) bool { return r.Method != http.MethodGet })
 	b.row(fmt.Sprintf("Rerun over %d unchanged sessions", h.files), spent.String(), "0.050 s wall", spent.Wall <= 0.05)
-	b.row("  requests", fmt.Sprint(requests), "0", requests == 0)
+	b.row("  requests, to see what others have changed", fmt.Sprintf("%.1f", float64(len(requests))/float64(runs)), "2, and no write", len(requests) <= 2*runs && !writes)
 	b.row("  read, with the manifest", fmt.Sprintf("%.1f of %.0f MB", spent.ReadMB, h.megabytes), "under a tenth", spent.ReadMB > 0 && spent.ReadMB < h.megabytes/10)
 	return nil
 }
