@@ -1,13 +1,18 @@
 package importer
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"hmem-import/importer/bank"
 	"hmem-import/importer/internal/cut"
+	"hmem-import/internal/safefile"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 )
@@ -23,6 +28,8 @@ type job struct {
 	target *target
 	// checkpoint is what to record once all its documents are queued.
 	checkpoint manifest.Import
+	// options is the result of optionsHash, once it is known.
+	options string
 	// read says that the session was, or must be, read in this run.
 	read bool
 	// held is why nothing may be added from it, and cause the kind of reason.
@@ -57,7 +64,7 @@ type planner struct {
 // Plan works out what importing the selection would send.
 func (i *Importer) Plan(ctx context.Context, selection Selection, options Options) (*Plan, error) {
 	p := i.newPlanner(selection, options)
-	return p.run(ctx, p.route, p.openTargets, p.guard, p.chooseReading, p.askServers, p.barForgottenElsewhere,
+	return p.run(ctx, p.routeAndOpen, p.guard, p.chooseReading, p.askServers, p.barForgottenElsewhere,
 		p.learnForgotten, p.excludeHeld, p.deleteForgotten, p.learnRelativesEdits, p.readSessions, p.resendDropped, p.reredactOrphans)
 }
 
@@ -79,7 +86,10 @@ func (p *planner) run(ctx context.Context, steps ...func(context.Context) error)
 	return p.plan, nil
 }
 
-func (p *planner) route(ctx context.Context) error {
+func (p *planner) route(ctx context.Context) error { return p.routeEach(ctx, func(*target) {}) }
+
+// routeEach calls met with each target when the first session goes to it.
+func (p *planner) routeEach(ctx context.Context, met func(*target)) error {
 	targets := map[Address]*target{}
 	earlier, err := p.earlierBanks(ctx)
 	if err != nil {
@@ -98,6 +108,7 @@ func (p *planner) route(ctx context.Context) error {
 		if targets[address] == nil {
 			targets[address] = &target{Target: manifest.Target{Server: route.Server, Bank: route.Bank}, route: route, origin: placed.Identity()}
 			p.plan.targets = append(p.plan.targets, targets[address])
+			met(targets[address])
 		}
 		p.jobs = append(p.jobs, &job{placed: placed, route: route, target: targets[address]})
 		p.Loader.ToolOutput = p.Loader.ToolOutput || route.Content.NeedsToolOutput()
@@ -108,10 +119,37 @@ func (p *planner) route(ctx context.Context) error {
 	return nil
 }
 
+// routeAndOpen is route and openTargets side by side: they are most of a run that finds nothing new.
+func (p *planner) routeAndOpen(ctx context.Context) error {
+	var opening errgroup.Group
+	routeErr := p.routeEach(ctx, func(t *target) {
+		opening.Go(func() error { return p.openIfFree(ctx, t) })
+	})
+	for _, j := range p.jobs {
+		j.options, _ = p.optionsHash(j) // chooseReading meets the error again
+	}
+	err := opening.Wait()
+	if err = cmp.Or(routeErr, err); err == nil {
+		return p.readCheckpoints(ctx)
+	} else if !errors.Is(err, safefile.ErrLocked) {
+		return err
+	}
+	// Locks may be waited for only in their order.
+	for _, t := range p.plan.targets {
+		t.release()
+		*t = target{Target: manifest.Target{Server: t.Server, Bank: t.Bank}, route: t.route, origin: t.origin}
+	}
+	return p.openTargets(ctx)
+}
+
 func (p *planner) openTargets(ctx context.Context) error {
 	if err := p.open(ctx, p.plan.targets); err != nil {
 		return err
 	}
+	return p.readCheckpoints(ctx)
+}
+
+func (p *planner) readCheckpoints(ctx context.Context) error {
 	imports, err := p.Manifest.Imports(ctx)
 	p.imports = make(map[transcripts.Identity][]manifest.Import, len(imports))
 	for _, checkpoint := range imports {

@@ -23,6 +23,9 @@ import (
 
 // optionsHash covers all but its own history that decides a session's documents.
 func (p *planner) optionsHash(j *job) (string, error) {
+	if j.options != "" {
+		return j.options, nil
+	}
 	redactor, err := p.Loader.Redactor(j.placed.Project)
 	if err != nil {
 		return "", err

@@ -134,6 +134,18 @@ func (i *Importer) open(ctx context.Context, targets []*target) error {
 			return err
 		}
 	}
+	return i.readTargets(ctx, targets...)
+}
+
+// openIfFree is open without the wait. It fails with [safefile.ErrLocked].
+func (i *Importer) openIfFree(ctx context.Context, t *target) error {
+	if err := i.tryLock(t); err != nil {
+		return err
+	}
+	return i.readTargets(ctx, t)
+}
+
+func (i *Importer) readTargets(ctx context.Context, targets ...*target) error {
 	known, err := i.Manifest.Targets(ctx)
 	if err != nil {
 		return err
@@ -154,15 +166,22 @@ func (t *target) lockName() string {
 	return fmt.Sprintf("bank-%x.lock", sum[:8])
 }
 
-func (i *Importer) lock(ctx context.Context, t *target) (err error) {
-	if !i.writable() {
-		return nil
+func (i *Importer) lockPath(t *target) string {
+	return filepath.Join(filepath.Dir(i.Manifest.Path()), "locks", t.lockName())
+}
+
+func (i *Importer) tryLock(t *target) (err error) {
+	if i.writable() {
+		t.unlock, err = safefile.TryLock(i.lockPath(t))
 	}
-	path := filepath.Join(filepath.Dir(i.Manifest.Path()), "locks", t.lockName())
-	t.unlock, err = safefile.TryLock(path)
+	return err
+}
+
+func (i *Importer) lock(ctx context.Context, t *target) error {
+	err := i.tryLock(t)
 	if errors.Is(err, safefile.ErrLocked) {
 		i.Warn(fmt.Sprintf("waiting for another hmem-import that is sending to %s", t.address()))
-		t.unlock, err = safefile.Lock(ctx, path)
+		t.unlock, err = safefile.Lock(ctx, i.lockPath(t))
 	}
 	return err
 }
