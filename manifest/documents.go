@@ -89,6 +89,7 @@ func (d *Document) IsNote() bool { return d.Session.Agent == "" }
 
 // Documents lists a target's documents in the order in which they were first queued.
 func (m *Manifest) Documents(ctx context.Context, targetID int64) ([]Document, error) {
+	defer m.withSmallCache(ctx)()
 	// The inner query has SQLite sort row ids, and not whole rows through a temporary file.
 	return queryAll(ctx, m, (*Document).fields, `SELECT `+documentColumns+` FROM documents
 		WHERE rowid IN (SELECT rowid FROM documents WHERE target_id = ?) ORDER BY rowid`, targetID)

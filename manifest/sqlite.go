@@ -31,6 +31,16 @@ func openDatabase(dsn string) *sql.DB {
 	return db
 }
 
+// withSmallCache is for a query that reads many pages once each: growing the cache
+// for them takes a fifth of its time. Failing only costs that time.
+func (m *Manifest) withSmallCache(ctx context.Context) (restore func()) {
+	const small, usual = "PRAGMA cache_size = 64", "PRAGMA cache_size = -2000"
+	if ctx = context.WithoutCancel(ctx); m.inMemory || m.exec(ctx, small) != nil {
+		return func() {}
+	}
+	return func() { _ = m.exec(ctx, usual) }
+}
+
 func copyDatabase(ctx context.Context, to, from *sql.DB) error {
 	return withConnection(ctx, to, func(destination *sqlite3.SQLiteConn) error {
 		return withConnection(ctx, from, func(source *sqlite3.SQLiteConn) error {
