@@ -22,12 +22,14 @@ type Speaker struct {
 	Name   redact.Text
 }
 
-// Label names a teammate, as plain text. It is empty for the user.
+// Label says, as plain text, whose shared session it is. It is empty for the user's own history.
 func (s *Speaker) Label() string {
-	if !s.Teammate {
+	switch {
+	case !s.Shared:
 		return ""
-	}
-	if s.Name.IsEmpty() {
+	case !s.Teammate:
+		return "you (shared copy)"
+	case s.Name.IsEmpty():
 		return "a teammate"
 	}
 	return "teammate " + s.Name.String()

@@ -33,9 +33,9 @@ func HasTeammates(quotes []Quote) bool {
 	return slices.ContainsFunc(quotes, func(q Quote) bool { return q.Teammate })
 }
 
-// Source names the quote's agent and, if it is a teammate's, who said it.
+// Source names the quote's agent and, if it is from a shared session, who said it.
 func (q Quote) Source() string {
-	if !q.Teammate {
+	if q.evidence == nil || !q.evidence.Shared {
 		return q.Agent
 	}
 	return q.evidence.Label() + ", " + q.Agent

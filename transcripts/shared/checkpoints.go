@@ -107,26 +107,11 @@ func (f *Finder) addCheckpoints(ctx context.Context, r *repository, refs []strin
 	if err != nil {
 		return err
 	}
-	firstBy := map[string]*author{}
-	for _, blob := range described {
-		if by, added := addedBy[blob]; added && about[blob].session != "" {
-			id := about[blob].session
-			// Who first added it is lost if it was there when the clone's history begins.
-			if first, known := firstBy[id]; !known || first != nil {
-				firstBy[id] = earlier(first, by)
-			}
-		}
-	}
+	firstBy := firstAuthorsOfSessions(described, addedBy, about)
 	for _, folder := range folders {
 		said := about[folder.blobs[metadataFile]]
-		c := folder.copy(r, objects, transcriptFile.MatchString)
-		if c.unreadable != "" || c.size > maxCopy || f.hasNoReader(said.agent) {
-			if compact := folder.copy(r, objects, func(name string) bool { return name == compactFile }); compact.size > 0 {
-				c, compact.plain = compact, true
-			}
-		}
-		c.metadata = said
-		if c.author = firstBy[c.session]; c.session == "" {
+		c := folder.bestCopy(r, objects, f.hasNoReader(said.agent))
+		if c.metadata, c.author = said, firstBy[said.session]; c.session == "" {
 			c.author = addedBy[c.content]
 		}
 		if c.content != "" || c.session != "" && folder.isSession() {
@@ -136,6 +121,31 @@ func (f *Finder) addCheckpoints(ctx context.Context, r *repository, refs []strin
 		}
 	}
 	return nil
+}
+
+// firstAuthorsOfSessions takes the blobs of metadata, oldest first.
+func firstAuthorsOfSessions(blobs []string, addedBy map[string]*author, about map[string]metadata) map[string]*author {
+	firstBy := map[string]*author{}
+	for _, blob := range blobs {
+		if by, added := addedBy[blob]; added && about[blob].session != "" {
+			id := about[blob].session
+			// Who first added it is lost if it was there when the clone's history begins.
+			if first, known := firstBy[id]; !known || first != nil {
+				firstBy[id] = earlier(first, by)
+			}
+		}
+	}
+	return firstBy
+}
+
+// bestCopy is the agent's own file or, where that cannot be read, the compact one.
+func (f *folder) bestCopy(r *repository, objects map[string]object, hasNoReader bool) *stored {
+	full := f.copy(r, objects, transcriptFile.MatchString)
+	compact := f.copy(r, objects, func(name string) bool { return name == compactFile })
+	if compact.plain = true; compact.size > 0 && (full.unreadable != "" || full.size > maxCopy || hasNoReader) {
+		return compact
+	}
+	return full
 }
 
 // parts returns the copy or, for OpenCode, a copy for each chunk. Those are whole exports, of which its reader would take the last for the session.

@@ -1,6 +1,7 @@
 package shared
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -19,6 +20,10 @@ import (
 
 // geminiChunk starts such a chunk, which has lost the session's header.
 const geminiChunk = `{"messages":`
+
+func (c *stored) isPlain(data []byte) bool {
+	return c.plain || c.markdown == nil && bytes.HasPrefix(data, []byte(geminiChunk))
+}
 
 // cursorQuery is what was typed, among the context that Cursor adds.
 var (
@@ -85,7 +90,7 @@ func (r *plainReader) take(message jsonl.Value) {
 		}
 	}
 	if record.Kind == transcripts.User {
-		// What Claude Code adds in the user's place, such as a skill's body, has the id of the prompt.
+		// What an agent adds in the user's place, such as a skill's body, has the id of the prompt.
 		if turn != "" && turn == r.turn {
 			return
 		}

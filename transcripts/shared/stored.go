@@ -55,10 +55,6 @@ type stored struct {
 	kept  atomic.Pointer[parsed]
 }
 
-func (c *stored) isPlain(data []byte) bool {
-	return c.plain || c.markdown == nil && bytes.HasPrefix(data, []byte(geminiChunk))
-}
-
 // copyReader reads copies into one buffer, with one git process for each repository.
 type copyReader struct {
 	blobs map[*repository]*blobReader

@@ -41,6 +41,8 @@ type evidenceJSON struct {
 	Abandoned  bool              `json:"abandoned,omitzero"`
 	Undone     bool              `json:"undone,omitzero"`
 	SourceGone bool              `json:"source_gone,omitzero"`
+	// Shared marks words that came with the repository, where anyone can commit in the user's name.
+	Shared bool `json:"shared,omitzero"`
 	// Teammate marks another's words, and Author names them if they are known.
 	Teammate bool        `json:"teammate,omitzero"`
 	Author   redact.Text `json:"author,omitzero"`
@@ -60,7 +62,7 @@ func candidateJSONOf(c *manifest.Candidate) CandidateJSON {
 		out.Evidence = append(out.Evidence, evidenceJSON{
 			Agent: e.Session.Agent, Session: e.Session.ID, Quote: e.Quote, Time: e.Time, After: e.After.String(), ByAgent: e.ByAgent,
 			Abandoned: e.Standing == manifest.Abandoned, Undone: e.Standing == manifest.Rewound, SourceGone: e.Gone,
-			Teammate: e.Teammate, Author: e.Name,
+			Shared: e.Shared, Teammate: e.Teammate, Author: e.Name,
 		})
 	}
 	return out

@@ -46,7 +46,7 @@ type fileCmd struct {
 func (*fileCmd) Help() string {
 	return `Files are recognised by their content, also when gzipped. Each session goes to the bank of the project in which it ran; one that recorded no directory needs --bank or --assign.
 
-What a repository shares can be named too: Entire's checkpoints by their ref, their checkout or a full.jsonl, and SpecStory's files or folder. Those sessions go to the current project's bank.
+What a repository shares can be named too: Entire's checkpoints by their ref, checkout or folder, and SpecStory's files or folder. Those sessions go to the bank of the project that shares them. A loose file, or a repository with nothing but checkpoints, counts as the current project's.
 
 Examples:
 

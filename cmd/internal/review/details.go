@@ -179,7 +179,10 @@ func (p *page) evidence(item *curate.Item, index int, loaded slowDetails) {
 	e := &item.Evidence[index]
 	title := fmt.Sprintf("%s, %s, session %.13s", e.Session.Agent, day(e.Time), e.Session.ID)
 	if p.person = "you    "; e.Teammate {
-		title, p.person = e.Label()+", "+title, "they   "
+		p.person = "they   "
+	}
+	if e.Shared {
+		title = e.Label() + ", " + title
 	}
 	title += map[manifest.Standing]string{manifest.Abandoned: ", abandoned branch", manifest.Rewound: ", since undone"}[e.Standing]
 	if len(item.Evidence) > 1 {
