@@ -113,7 +113,8 @@ func ReadPlainFile(path string) []byte {
 }
 
 // WasQueued reports whether a row is a Hindsight note that has its receipt, and has yet to be stored or deleted.
-// That is how the log restores one whose place in the queue was lost with the manifest.
+// That is how the log restores one whose place in the queue was lost with the manifest,
+// and one that another machine undid while it may have been waiting here.
 func WasQueued(row *manifest.Promotion) bool {
 	return row.Destination == string(inbox.Hindsight) && row.Document != "" && (row.State == manifest.Promoting || row.State == manifest.Undoing)
 }
@@ -150,9 +151,14 @@ func (r *promoter) finishNote(ctx context.Context, row *manifest.Promotion) erro
 	replaced := slices.ContainsFunc(r.journal, func(later *manifest.Promotion) bool {
 		return later.Supersedes == row.ID && (later.State == manifest.Promoting || later.State == manifest.PromotionDone)
 	})
-	if row.State == manifest.Undoing || replaced {
+	promotedAgain := slices.ContainsFunc(r.journal, func(later *manifest.Promotion) bool {
+		return later.ID > row.ID && later.Document == row.Document && later.Place == row.Place && later.State == manifest.PromotionDone
+	})
+	switch {
+	case promotedAgain:
+	case row.State == manifest.Undoing || replaced:
 		_, err = server.Withdraw(ctx, note)
-	} else {
+	default:
 		_, err = server.Store(ctx, note)
 	}
 	if err != nil {

@@ -99,6 +99,8 @@ type LogChanges struct {
 	Entries    []*InboxEntry
 	// Promotions have their ids.
 	Promotions []*Promotion
+	// DeletedNotes are the ids of the notes that another machine has taken off their server.
+	DeletedNotes []string
 	// UndoStates are by file.
 	UndoStates map[string]string
 	// Repeats are unseen candidates that say what a decided one does.
@@ -123,6 +125,7 @@ func (m *Manifest) SaveLogChanges(ctx context.Context, c LogChanges) error {
 			c.Candidates, (*Candidate).fields)
 		execEach(w, `INSERT OR REPLACE INTO inbox_entries (`+inboxEntryColumns+`) VALUES `+marksFor(inboxEntryColumns), c.Entries, (*InboxEntry).fields)
 		execEach(w, `INSERT OR REPLACE INTO promotions (`+promotionColumns+`, id) VALUES `+marksFor(promotionColumns+", id"), c.Promotions, (*Promotion).fields)
+		execEach(w, `DELETE FROM documents WHERE agent = '' AND id = ? AND state = 'stored'`, c.DeletedNotes, oneArg)
 		for file, state := range c.UndoStates {
 			w.exec(`INSERT OR REPLACE INTO instruction_ledgers VALUES (?, ?)`, file, state)
 		}

@@ -28,10 +28,21 @@ func (x *replayer) replayPromotions(ctx context.Context, records []*decisions.Re
 	for _, row := range x.journal {
 		x.noteID(row)
 	}
+	waited := map[string]bool{}
+	for _, r := range x.own.Records() {
+		waited[r.Subject] = waited[r.Subject] || r.Queued && r.State == decisions.Promoted
+	}
 	for _, r := range records {
 		row := x.rowFor(r)
 		if row == nil {
 			continue
+		}
+		if row.Action == manifest.StoreNote && r.State == decisions.Undone && !x.isOwn[r.ID] {
+			if waited[r.Subject] {
+				row.State = manifest.Undoing // this machine may have sent it since, so retry deletes it again
+			} else {
+				x.changes.DeletedNotes = append(x.changes.DeletedNotes, row.Document)
+			}
 		}
 		var old *manifest.Promotion
 		if last := x.bySubject[r.Subject]; last != nil {
@@ -47,7 +58,7 @@ func (x *replayer) replayPromotions(ctx context.Context, records []*decisions.Re
 			x.addRow(row)
 			x.noteID(row)
 			x.touched[row.Candidate] = true
-		case rowState(old) == "":
+		case rowState(old) == "" && !curate.WasQueued(old):
 			continue // a command that was cut short comes first
 		default:
 			if old.State != row.State {

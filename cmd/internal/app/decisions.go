@@ -111,7 +111,7 @@ func checkDecisions(ctx context.Context, a *App, m *manifest.Manifest, report *D
 	}
 }
 
-// requeueNotes takes up the Hindsight notes that were waiting in a manifest that has been lost.
+// requeueNotes takes up the Hindsight notes that only the decision log shows to be unfinished.
 func (a *App) requeueNotes(ctx context.Context, m *manifest.Manifest, o PlanOptions) error {
 	journal, err := m.Promotions(ctx)
 	if err != nil || len(o.Selection.Sessions)+len(o.Selection.Agents) > 0 || !slices.ContainsFunc(journal, func(p manifest.Promotion) bool { return curate.WasQueued(&p) }) {
@@ -130,9 +130,9 @@ func (a *App) requeueNotes(ctx context.Context, m *manifest.Manifest, o PlanOpti
 		case entry.Error != "":
 			a.warnf("the note of %s is still unfinished: %s", entry.ID, entry.Error)
 		case o.DryRun:
-			a.hintf("Would take up the note of %s, which was waiting in an earlier manifest.", entry.ID)
+			a.hintf("Would take up the unfinished note of %s.", entry.ID)
 		default:
-			a.hintf("Took up the note of %s, which was waiting in an earlier manifest.", entry.ID)
+			a.hintf("Took up the unfinished note of %s.", entry.ID)
 		}
 	}
 	return nil

@@ -384,3 +384,43 @@ func TestADamagedLineIsNamedByTheCommandThatMeetsIt(t *testing.T) {
 		t.Errorf("it is said again:\n%s", said)
 	}
 }
+
+func TestANoteThatIsUndoneElsewhereWhileItWaitsStaysOffTheServer(t *testing.T) {
+	t.Parallel()
+	for _, meanwhile := range []string{"nothing", "it is sent", "the manifest is lost"} {
+		a, b, folder := twoMachines(t)
+		id := a.distill()[tags]
+		a.server.SetHooks(hindsighttest.Hooks{Intercept: func(w http.ResponseWriter, _ hindsighttest.Request, _ func(http.ResponseWriter)) {
+			w.WriteHeader(http.StatusInternalServerError)
+		}})
+		a.run("inbox", "approve", id, "--to", "hindsight")
+		a.run("promote", "--yes")
+		a.server.SetHooks(hindsighttest.Hooks{})
+		a.share("", "")
+		b.run("undo", id)
+		switch meanwhile {
+		case "it is sent":
+			a.run("retry")
+		case "the manifest is lost":
+			a.loseManifest()
+			a.run("inbox", "list")
+		}
+		a.share(folder, "")
+		if a.run("retry"); strings.Contains(a.stored(), tags) {
+			t.Errorf("if %s meanwhile, the note is on the server", meanwhile)
+		}
+		a.loseManifest()
+		a.expectOutput("undone already", "undo", id)
+	}
+}
+
+func TestANoteThatWasUndoneElsewhereCanBePromotedAgain(t *testing.T) {
+	t.Parallel()
+	a, b, _ := twoMachines(t)
+	id := a.distill()[tags]
+	a.promoteTo(id, "hindsight")
+	b.run("undo", id)
+	if a.promoteTo(id, "hindsight"); !strings.Contains(a.stored(), tags) {
+		t.Error("the note was not sent")
+	}
+}
