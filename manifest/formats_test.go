@@ -34,20 +34,18 @@ func count[T any](items []T, err error) string {
 	return fmt.Sprint(len(items))
 }
 
-// A release that changes the format raises this, and adds its sample.
-const lastReleasedVersion = 1
-
-// Each sample was written by the program at its format version, and is never changed.
+// Each sample was written by the program at its format version, and is never changed once that is released.
 func TestEveryStoredFormatOpensWhole(t *testing.T) {
 	const schema = `SELECT sql FROM sqlite_schema WHERE sql IS NOT NULL ORDER BY name`
 	want := rowsOf(t, mustOpen(t, filepath.Join(t.TempDir(), "new.db"), ReadWrite).db, schema)
-	for version := 1; version <= lastReleasedVersion; version++ {
+	for version := 1; version <= currentVersion(); version++ {
 		sample, err := os.ReadFile(fmt.Sprintf("../testdata/formats/v%d/manifest.db", version))
 		path := filepath.Join(t.TempDir(), "manifest.db")
 		succeed(t, err, os.WriteFile(path, sample, 0o600))
 		m, ctx := mustOpen(t, path, ReadWrite), t.Context()
 		if !reflect.DeepEqual(rowsOf(t, m.db, schema), want) {
-			t.Errorf("version %d ends with another schema than a new manifest: add a migration, and edit none", version)
+			t.Errorf("version %d ends with another schema than a new manifest: add a migration. If it is not yet released, "+
+				"`go test ./cmd/internal/faults -run TestFormatSample -write-sample` writes its sample again", version)
 		}
 		candidates, evidence, _ := inPlay(t, m)
 		got := map[string]string{
@@ -56,8 +54,8 @@ func TestEveryStoredFormatOpensWhole(t *testing.T) {
 			"candidates": fmt.Sprint(len(candidates)), "evidence": fmt.Sprint(len(evidence)),
 			"inbox entries": count(m.InboxEntries(ctx)), "promotions": count(m.Promotions(ctx)),
 		}
-		if !reflect.DeepEqual(got, sampleContents) {
-			t.Errorf("version %d holds %q, want %q", version, got, sampleContents)
+		if !reflect.DeepEqual(got, sampleContents[version]) {
+			t.Errorf("version %d holds %q, want %q", version, got, sampleContents[version])
 		}
 	}
 }
@@ -81,9 +79,15 @@ func inPlay(t *testing.T, m *Manifest) (candidates []Candidate, evidence []Evide
 	return candidates, evidence, owners
 }
 
-var sampleContents = map[string]string{
-	"targets": "1", "documents": "5", "backlog": "1", "exclusions": "1", "distilled sessions": "3",
-	"candidates": "5", "evidence": "6", "inbox entries": "5", "promotions": "3",
+var sampleContents = map[int]map[string]string{
+	1: {
+		"targets": "1", "documents": "5", "backlog": "1", "exclusions": "1", "distilled sessions": "3",
+		"candidates": "5", "evidence": "6", "inbox entries": "5", "promotions": "3",
+	},
+	2: {
+		"targets": "1", "documents": "3", "backlog": "0", "exclusions": "1", "distilled sessions": "2",
+		"candidates": "3", "evidence": "3", "inbox entries": "3", "promotions": "2",
+	},
 }
 
 func TestVersionOnesGuessesAreTakenBack(t *testing.T) {

@@ -453,7 +453,7 @@ func TestTwoMachinesThatMigrateLogEachDecisionOnce(t *testing.T) {
 	t.Parallel()
 	a, b, folder := twoMachines(t)
 	for _, m := range []*machine{a, b} {
-		m.must(os.CopyFS(m.state, os.DirFS("../../../testdata/formats/v1")))
+		m.must(os.CopyFS(m.state, os.DirFS(formatOne)))
 	}
 	a.run("inbox", "list")
 	logs := a.files(folder)
