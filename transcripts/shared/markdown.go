@@ -90,7 +90,10 @@ type markdownReader struct {
 }
 
 func readMarkdown(text string, agents agent.List) *transcripts.Transcript {
-	lines := strings.Split(strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\r\n", "\n"), "\n")
+	lines := strings.Split(strings.ToValidUTF8(text, "\ufffd"), "\n")
+	for i := range lines {
+		lines[i] = strings.TrimRight(lines[i], "\r")
+	}
 	r := &markdownReader{agents: agents, lines: lines}
 	r.Current = transcripts.NoParent
 	for i, line := range lines {
