@@ -90,8 +90,7 @@ func (c *cutter) resolveChange(draft *Draft, claims, entries []int) {
 	// Or it is another message of the same moment (SpecStory's files have no edits, and often
 	// only minutes), or one that only this machine leaves out.
 	isAnother := c.rendered.isCoarse && c.session.Shared && !hadMasks && masksGained == 0 && !c.mayNotStay(entries)
-	if fromElsewhere && (isAnother || (len(successors) == 0 && (c.endsWith(draft, entries) || c.onlyLeavesOut(entries)))) {
-		c.SentByOthers = c.SentByOthers || (len(successors) == 0 && c.onlyLeavesOut(entries))
+	if fromElsewhere && c.leavesToOthers(draft, entries, isAnother, len(successors) > 0) {
 		draft.Withdrawn = append(draft.Withdrawn, claims...)
 		return
 	}
@@ -112,6 +111,16 @@ func (c *cutter) resolveChange(draft *Draft, claims, entries []int) {
 	for _, position := range successors {
 		c.hold(draft, position)
 	}
+}
+
+// leavesToOthers reports whether another machine's turn stays although the entries do not give it.
+func (c *cutter) leavesToOthers(draft *Draft, entries []int, isAnother, hasSuccessors bool) bool {
+	if isAnother || hasSuccessors {
+		return isAnother
+	}
+	leftOut := c.onlyLeavesOut(entries)
+	c.SentByOthers = c.SentByOthers || leftOut
+	return leftOut || c.endsWith(draft, entries)
 }
 
 // mayNotStay reports whether one of the entries was edited or forgotten, or is left out here.
