@@ -80,26 +80,20 @@ func (c *cutter) resolveChange(draft *Draft, claims, entries []int) {
 	// A better guess at who wrote it is no reason to pay for the whole document again.
 	if reattributed && !edited && masksGained <= 0 && !c.rules.Unmask {
 		draft.Withdrawn = append(draft.Withdrawn, claims...)
-		for _, position := range successors {
-			c.holders[position] = draft
-		}
+		c.standFor(draft, successors)
 		return
 	}
 	// What another machine sent may follow an edit that this copy of the history lacks.
 	fromElsewhere := claimed[manifest.TurnID{}]
-	// Or it is another message of the same moment (SpecStory's files have no edits, and often
-	// only minutes), or one that only this machine leaves out.
-	isAnother := c.rendered.isCoarse && c.session.Shared && !hadMasks && masksGained == 0 && !c.mayNotStay(entries)
-	if fromElsewhere && c.leavesToOthers(draft, entries, isAnother, len(successors) > 0) {
+	// Or it is another message of the same moment, or one that only this machine leaves out.
+	if fromElsewhere && (c.mayBeAnother(entries, hadMasks || masksGained != 0) || (len(successors) == 0 && c.leavesToOthers(draft, entries))) {
 		draft.Withdrawn = append(draft.Withdrawn, claims...)
 		return
 	}
 	exposes := masksGained < 0 || (masksGained == 0 && fromElsewhere)
 	if len(successors) > 0 && exposes && !edited && !c.rules.Unmask {
 		draft.Masked = append(draft.Masked, claims...)
-		for _, position := range successors {
-			c.holders[position] = draft
-		}
+		c.standFor(draft, successors)
 		return
 	}
 	draft.Scrubbed = true
@@ -113,19 +107,26 @@ func (c *cutter) resolveChange(draft *Draft, claims, entries []int) {
 	}
 }
 
-// leavesToOthers reports whether another machine's turn stays although the entries do not give it.
-func (c *cutter) leavesToOthers(draft *Draft, entries []int, isAnother, hasSuccessors bool) bool {
-	if isAnother || hasSuccessors {
-		return isAnother
+// standFor lets what the draft's document has stand for the turns at the positions, which are then not sent.
+func (c *cutter) standFor(draft *Draft, positions []int) {
+	for _, position := range positions {
+		c.holders[position] = draft
 	}
+}
+
+// mayBeAnother reports whether a turn that differs from the entries of its time is no version of
+// them. SpecStory's files have no edits, and often only minutes.
+func (c *cutter) mayBeAnother(entries []int, hasMasks bool) bool {
+	return c.rendered.isCoarse && c.session.Shared && !hasMasks && !slices.ContainsFunc(entries, func(i int) bool {
+		return c.session.Entries[i].Edited || c.rendered.starts[i] == c.rendered.starts[i+1]
+	})
+}
+
+// leavesToOthers reports whether another machine's turn stays although the entries do not give it.
+func (c *cutter) leavesToOthers(draft *Draft, entries []int) bool {
 	leftOut := c.onlyLeavesOut(entries)
 	c.SentByOthers = c.SentByOthers || leftOut
 	return leftOut || c.endsWith(draft, entries)
-}
-
-// mayNotStay reports whether one of the entries was edited or forgotten, or is left out here.
-func (c *cutter) mayNotStay(entries []int) bool {
-	return slices.ContainsFunc(entries, func(i int) bool { return c.session.Entries[i].Edited || c.rendered.starts[i] == c.rendered.starts[i+1] })
 }
 
 // onlyLeavesOut reports whether the entries lack a message for a reason that binds no other
