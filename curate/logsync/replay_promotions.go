@@ -37,13 +37,7 @@ func (x *replayer) replayPromotions(ctx context.Context, records []*decisions.Re
 		if row == nil {
 			continue
 		}
-		if row.Action == manifest.StoreNote && r.State == decisions.Undone && !x.isOwn[r.ID] {
-			if waited[r.Subject] {
-				row.State = manifest.Undoing // this machine may have sent it since, so retry deletes it again
-			} else {
-				x.changes.DeletedNotes = append(x.changes.DeletedNotes, row.Document)
-			}
-		}
+		x.noteUndoneElsewhere(r, row, waited[r.Subject])
 		var old *manifest.Promotion
 		if last := x.bySubject[r.Subject]; last != nil {
 			old = x.rows[last.Local]
@@ -79,6 +73,17 @@ func (x *replayer) replayPromotions(ctx context.Context, records []*decisions.Re
 		}
 	}
 	return nil
+}
+
+// noteUndoneElsewhere keeps this machine's queue true to a note that another has undone.
+func (x *replayer) noteUndoneElsewhere(r *decisions.Record, row *manifest.Promotion, waitedHere bool) {
+	switch {
+	case row.Action != manifest.StoreNote || r.State != decisions.Undone || x.isOwn[r.ID]:
+	case waitedHere:
+		row.State = manifest.Undoing // this machine may have sent it since, so retry deletes it again
+	default:
+		x.changes.DeletedNotes = append(x.changes.DeletedNotes, row.Document)
+	}
 }
 
 // rowFor returns a record as a row of the journal, or nil if it has to wait or makes no sense here.
