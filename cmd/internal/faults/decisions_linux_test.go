@@ -395,7 +395,7 @@ func TestAForgetAndItsLiftingTravelInTheLog(t *testing.T) {
 	a.server = b.server
 	a.loseManifest()
 	for _, m := range []*machine{a, b} {
-		if m.run("import"); strings.Contains(m.stored(), fridays) {
+		if m.run("import", "--yes"); strings.Contains(m.stored(), fridays) {
 			t.Fatal("a forgotten session was imported")
 		}
 	}
@@ -403,7 +403,7 @@ func TestAForgetAndItsLiftingTravelInTheLog(t *testing.T) {
 	b.loseManifest()
 	b.server = hindsighttest.New()
 	t.Cleanup(b.server.Close)
-	if b.run("import"); strings.Count(b.stored(), fridays) != 1 {
+	if b.run("import", "--yes"); strings.Count(b.stored(), fridays) != 1 {
 		t.Errorf("after the lift, the server has %q", b.stored())
 	}
 }
