@@ -46,13 +46,14 @@ type machine struct {
 	server            *hindsighttest.Server
 	// env holds more variables for each process.
 	env []string
-	// diary lists what has been done, for the report of a failure.
-	diary []string
+	// diary lists what has been done, for the report of a failure. Machines that share one have names.
+	diary *[]string
+	name  string
 }
 
 func newMachine(t *testing.T) *machine {
-	home := t.TempDir()
-	m := &machine{t: t, program: *program, home: home, server: hindsighttest.New()}
+	var diary []string
+	m := &machine{t: t, program: *program, home: t.TempDir(), server: hindsighttest.New(), diary: &diary}
 	t.Cleanup(m.server.Close)
 	m.shop, m.state = m.path("shop"), m.path(".local/share/hmem-import")
 	if m.program == "" {
@@ -62,8 +63,8 @@ func newMachine(t *testing.T) *machine {
 	}
 	m.write(m.path("shop/.git/HEAD"), "ref: refs/heads/main\n")
 	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log(strings.Join(m.diary, "\n"))
+		if t.Failed() && len(diary) > 0 {
+			t.Log(strings.Join(diary, "\n"))
 		}
 	})
 	return m
@@ -76,7 +77,7 @@ func (m *machine) agentsMD() string        { return filepath.Join(m.shop, "AGENT
 func (m *machine) piDir() string           { return m.path(".pi/agent") }
 
 func (m *machine) notef(format string, args ...any) {
-	m.diary = append(m.diary, fmt.Sprintf(format, args...))
+	*m.diary = append(*m.diary, m.name+fmt.Sprintf(format, args...))
 }
 
 func (m *machine) must(err error) {

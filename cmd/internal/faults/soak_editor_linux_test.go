@@ -28,6 +28,16 @@ func (s *soak) entriesOf(inbox string, wanted fate) (entries []entry) {
 	return entries
 }
 
+// openEntries leaves out what the other machine has touched since the last full sync (see decideOnBoth),
+// and a wording that the user has since changed.
+func (s *soak) openEntries(inbox string) []entry {
+	return slices.DeleteFunc(s.entriesOf(inbox, undecided), func(e entry) bool {
+		return !s.mayDecide(e.rule) || e.rule.reworded != strings.Contains(inbox[e.start:e.end], rewording)
+	})
+}
+
+const rewording = ", as agreed."
+
 func (s *soak) openEditor() bool {
 	if s.buffer != "" {
 		return false
@@ -43,7 +53,7 @@ func (s *soak) editInbox() bool {
 	if text == "" {
 		text = current
 	}
-	entries := s.entriesOf(text, undecided)
+	entries := s.openEntries(text)
 	if len(entries) == 0 {
 		s.buffer = ""
 		return false
@@ -61,14 +71,14 @@ func (s *soak) editInbox() bool {
 
 func (s *soak) editEntry(e entry, text string) string {
 	r := e.rule
-	r.id = e.id
+	r.id, r.heldBy = e.id, s.soakMachine
 	if s.oneIn(4) && !r.reworded {
 		r.reworded = true
-		text = strings.Replace(text, ".\n", ", as agreed.\n", 1)
+		text = strings.Replace(text, ".\n", rewording+"\n", 1)
 	}
 	switch kind := s.random.IntN(8); {
 	case kind < 5:
-		r.fate, r.toFile, r.toBank = ticked, kind < 4, kind > 2
+		r.fate, r.toFile, r.toBank, r.tickedOn = ticked, kind < 4, kind > 2, s.soakMachine
 		if r.toFile {
 			text = tick(text, "AGENTS.md")
 		}

@@ -23,6 +23,7 @@ func (s *soak) attempt(usesServer bool, args ...string) bool {
 	switch kind := s.random.IntN(kinds); {
 	case kind == 0:
 		s.run(args...)
+		s.hasRunHere = true
 		return true
 	case kind < 3:
 		fault = "SIGKILL after a write"
@@ -45,6 +46,7 @@ func (s *soak) attempt(usesServer bool, args ...string) bool {
 	}
 	if struck {
 		s.tally.add("fault: " + fault)
+		s.perhapsDropManifest()
 	} else if r.code != 0 {
 		s.t.Fatalf("%q failed before any fault:\n%s", args, r.output)
 	}

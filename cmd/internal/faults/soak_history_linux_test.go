@@ -3,24 +3,75 @@ package faults
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
 )
 
+// session is one machine's copy of a conversation.
 type session struct {
 	testkit.Session
-	agent transcripts.Agent
+	*conversation
 	// keeps is the number of turns that no rewind takes, since the last names an earlier one's secret.
 	keeps int
 }
 
+// conversation is what all copies of a session share.
+type conversation struct {
+	agent transcripts.Agent
+	// name is the id that the agent shows.
+	name string
+	// forgotten is the user's last wish, and unsettled says that a fault has cut it short.
+	forgotten, unsettled bool
+	// carried holds the marks of all that any copy has ever had.
+	carried map[string]bool
+}
+
+// message is a prompt or a part of an answer.
+type message struct {
+	saidIn *conversation
+	// delivered says that a check has seen it on the server, and barred that a forget has seen it in its session.
+	delivered, barred bool
+}
+
+func newSession(started testkit.Session, agent transcripts.Agent) *session {
+	c := &conversation{agent: agent, name: started.ID, carried: map[string]bool{}}
+	if agent == transcripts.OpenCode {
+		c.name = testkit.OpenCodeID(started)
+	}
+	return &session{Session: started, conversation: c}
+}
+
 func (s *soak) startSession() bool {
-	agent := pick(s, []transcripts.Agent{transcripts.Pi, transcripts.Pi, transcripts.Copilot, transcripts.OpenCode})
-	started := &session{Session: s.generator.Session(s.shop, 1), agent: agent}
+	started := newSession(s.generator.Session(s.shop, 1), pick(s, []transcripts.Agent{transcripts.Pi, transcripts.Pi, transcripts.Copilot, transcripts.OpenCode}))
 	s.sessions = append(s.sessions, started)
 	s.speak(started)
+	return true
+}
+
+// copySession gives the other machine all of a session or its start. Each copy then goes its own way.
+func (s *soak) copySession() bool {
+	original := pick(s, s.sessions)
+	copied := *original
+	copied.Turns = slices.Clone(original.Turns[:pick(s, []int{len(original.Turns), 1 + s.random.IntN(len(original.Turns))})])
+	if endsUnnamed(copied.Turns) {
+		return false
+	}
+	copied.keeps, copied.Dir = min(copied.keeps, len(copied.Turns)), s.other.shop
+	if at := slices.IndexFunc(s.other.sessions, func(old *session) bool { return old.conversation == copied.conversation }); at < 0 {
+		s.other.sessions = append(s.other.sessions, &copied)
+	} else if old := s.other.sessions[at]; len(old.Turns) < len(copied.Turns) && strings.HasPrefix(copied.prose(), old.prose()) {
+		old.Turns, old.keeps = copied.Turns, copied.keeps
+		copied = *old
+	} else {
+		return false
+	}
+	s.on(s.other, func() {
+		s.notef("%s is copied here", copied.name)
+		s.store(&copied)
+	})
 	return true
 }
 
@@ -31,13 +82,13 @@ func (s *soak) grow() bool {
 
 func (s *soak) fork() bool {
 	parent := pick(s, s.sessions)
-	forked := &session{Session: s.generator.Fork(parent.Session, 1+s.random.IntN(len(parent.Turns))), agent: parent.agent}
+	forked := newSession(s.generator.Fork(parent.Session, 1+s.random.IntN(len(parent.Turns))), parent.agent)
 	if endsUnnamed(forked.Turns) {
 		return false
 	}
-	forked.keeps = min(parent.keeps, len(forked.Turns))
+	forked.keeps, forked.Dir = min(parent.keeps, len(forked.Turns)), s.shop
 	s.sessions = append(s.sessions, forked)
-	s.notef("%s is a fork of %s", forked.ID, parent.ID)
+	s.notef("%s is a fork of %s", forked.name, parent.name)
 	s.goOnOrStop(forked)
 	return true
 }
@@ -52,7 +103,7 @@ func (s *soak) rewind() bool {
 		return false
 	}
 	rewound.Turns = kept
-	s.notef("%s is rewound", rewound.ID)
+	s.notef("%s is rewound", rewound.name)
 	s.goOnOrStop(rewound)
 	return true
 }
@@ -73,16 +124,16 @@ func (s *soak) addTurn(grown *session) {
 // speak gives the last turn words that the model can recognise.
 func (s *soak) speak(spoken *session) {
 	turn := &spoken.Turns[len(spoken.Turns)-1]
-	turn.Prompt = fmt.Sprintf("Now look at ticket %s.", s.newMark())
+	turn.Prompt = fmt.Sprintf("Now look at ticket %s.", s.newMark(spoken))
 	if !s.oneIn(4) {
 		turn.Prompt += "\n\nRemember this: " + pick(s, s.rules).text
 	}
 	answer := &turn.Steps[len(turn.Steps)-1]
-	answer.Text = fmt.Sprintf("That closes %s.", s.newMark())
+	answer.Text = fmt.Sprintf("That closes %s.", s.newMark(spoken))
 	if s.oneIn(6) {
 		// A few of these fill a document, so that the session is cut into parts.
 		for range 5 {
-			answer.Text += strings.Repeat(" The totals agree again.", 100) + " So does " + s.newMark() + "."
+			answer.Text += strings.Repeat(" The totals agree again.", 100) + " So does " + s.newMark(spoken) + "."
 		}
 	}
 	if s.oneIn(3) {
@@ -91,13 +142,18 @@ func (s *soak) speak(spoken *session) {
 	s.store(spoken)
 }
 
-func (s *soak) newMark() string {
-	s.messages++
-	return fmt.Sprintf("M%04d", s.messages)
+func (s *soak) newMark(spoken *session) string {
+	name := fmt.Sprintf("M%04d", len(s.messages)+1)
+	s.messages[name] = &message{saidIn: spoken.conversation}
+	return name
 }
 
 func (s *soak) store(saved *session) {
-	s.notef("%s %s has %d turns, to %q", saved.agent, saved.ID, len(saved.Turns), saved.Turns[len(saved.Turns)-1].Prompt)
+	marks := mark.FindAllString(saved.prose(), -1)
+	s.notef("%s %s has %s, to %q", saved.agent, saved.name, marks, saved.Turns[len(saved.Turns)-1].Prompt)
+	for _, name := range marks {
+		saved.carried[name] = true
+	}
 	switch saved.agent {
 	case transcripts.Pi:
 		s.must(testkit.WritePi(s.piDir(), saved.Session))
@@ -110,13 +166,19 @@ func (s *soak) store(saved *session) {
 	}
 }
 
-// prose returns all that the histories hold now.
-func (s *soak) prose() string {
+func (c *session) prose() string {
 	var text strings.Builder
-	for _, session := range s.sessions {
-		for _, turn := range session.Turns {
-			fmt.Fprintln(&text, turn.Prompt, turn.Steps[len(turn.Steps)-1].Text)
-		}
+	for _, turn := range c.Turns {
+		fmt.Fprintln(&text, turn.Prompt, turn.Steps[len(turn.Steps)-1].Text)
+	}
+	return text.String()
+}
+
+// prose returns all that the machine's histories hold now.
+func (m *soakMachine) prose() string {
+	var text strings.Builder
+	for _, session := range m.sessions {
+		text.WriteString(session.prose())
 	}
 	return text.String()
 }

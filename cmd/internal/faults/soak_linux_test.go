@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -14,14 +15,14 @@ import (
 )
 
 var (
-	rounds    = flag.Int("rounds", 2*roundsPerSeed, "how many rounds the soak runs")
+	rounds    = flag.Int("rounds", roundsPerSeed, "how many rounds the soak runs")
 	firstSeed = flag.Uint64("seed", 1, "the soak's first seed")
 )
 
 const (
-	// A seed is one machine, whose state carries over from round to round.
+	// A seed is a pair of machines, whose state carries over from round to round.
 	roundsPerSeed = 5
-	stepsPerRound = 12
+	stepsPerRound = 14
 )
 
 func TestSoak(t *testing.T) {
@@ -41,7 +42,10 @@ func TestSoak(t *testing.T) {
 			t.Cleanup(func() {
 				if t.Failed() {
 					total.add("rounds failed")
-					t.Logf("the inbox:\n%s\nAGENTS.md:\n%s", s.read(s.inbox()), s.read(s.agentsMD()))
+					for _, m := range s.machines {
+						t.Logf("%sthe inbox:\n%s\nAGENTS.md:\n%s\nthe log:\n%s", m.name, m.read(m.inbox()), m.read(m.agentsMD()), m.read(m.state+"/decisions/log.jsonl"))
+					}
+					t.Logf("the server:\n%s", s.outline())
 					t.Logf("to repeat it: make soak SEED=%d ROUNDS=%d", seed, roundsPerSeed)
 				}
 			})
@@ -52,46 +56,91 @@ func TestSoak(t *testing.T) {
 	}
 }
 
-// soak is a machine together with the model of what it must hold.
+// soak is one user's two machines, together with the model of what they and their server must hold.
 type soak struct {
-	*machine
-	random      *rand.Rand
-	tally       *tally
-	generator   *testkit.Generator
-	hookImports bool
+	// soakMachine is the one that the user is at.
+	*soakMachine
+	machines  [2]*soakMachine
+	random    *rand.Rand
+	tally     *tally
+	generator *testkit.Generator
 
-	sessions []*session
-	// messages counts those written so far. Each has its number in its text.
-	messages int
-	// delivered are the messages that a check has seen on the server.
-	delivered map[string]bool
-	rules     []*rule
-	// inboxNotes and ownLines are what the user has written in the inbox and in AGENTS.md.
-	inboxNotes, ownLines []string
-	// buffer is the inbox as an editor read it, or "" if none has it open.
-	buffer string
-	// owed are the user's decisions that a fault cut short, to be given again.
-	owed []*rule
+	// messages holds all that were written so far, by the mark that each has in its text.
+	messages map[string]*message
+	rules    []*rule
+	// ownLines are what the user has written in AGENTS.md, and pushed is that file in the repository.
+	ownLines []string
+	pushed   string
+	// synced is the folder as the sync tool last left it on both machines, and versions are its files' earlier states.
+	synced   map[string]string
+	versions []version
+	// racingOverlaps counts the operations that overlapped while both machines were at work, which no client can prevent.
+	racingOverlaps int
 	// private are the secrets and the words of opted-out sessions, and excluded those sessions' ids.
 	private, excluded []string
-	// withdrawing says that the inbox may still hold such text, which only the manifest can tell.
-	withdrawing bool
+}
+
+type soakMachine struct {
+	*machine
+	other       *soakMachine
+	hookImports bool
+	sessions    []*session
+	// inboxNotes are what the user has written in the inbox, and listed the rules that a check has seen there.
+	inboxNotes []string
+	listed     map[*rule]bool
+	// buffer is the inbox as an editor read it, or "" if none has it open.
+	buffer string
+	// pulled is AGENTS.md as of the last pull.
+	pulled string
+	// owed gives again the user's decisions that a fault cut short.
+	owed []func()
+	// hasRunHere says that a command has succeeded since the checkout came to its path.
+	hasRunHere bool
 }
 
 func newSoak(t *testing.T, seed uint64, total *tally) *soak {
 	s := &soak{
-		machine: newMachine(t), random: rand.New(rand.NewPCG(seed, 0)), tally: total,
-		generator: testkit.NewGenerator(seed), delivered: map[string]bool{}, rules: newRules(), ownLines: []string{"# Shop"},
+		random: rand.New(rand.NewPCG(seed, 0)), tally: total, generator: testkit.NewGenerator(seed),
+		messages: map[string]*message{}, rules: newRules(), ownLines: []string{"# Shop"}, pushed: "# Shop\n", synced: map[string]string{},
 	}
-	s.hookImports = seed%2 == 0
-	s.writeSettings()
-	s.write(s.agentsMD(), "# Shop\n")
-	s.startSession()
+	a, b := &soakMachine{machine: newMachine(t)}, &soakMachine{machine: newMachine(t)}
+	s.machines, a.other, b.other = [2]*soakMachine{a, b}, b, a
+	a.name, b.name, b.server, b.diary, b.env = "A: ", "B: ", a.server, a.diary, []string{"TZ=Pacific/Kiritimati"}
+	a.hookImports, b.hookImports = seed%2 == 0, seed%4 < 2
+	b.must(os.RemoveAll(b.shop))
+	b.shop = b.path("code/shop")
+	s.onEach(func() {
+		s.listed, s.pulled = map[*rule]bool{}, s.pushed
+		s.write(s.shop+"/.git/HEAD", "ref: refs/heads/main\n")
+		s.write(s.shop+"/.git/config", "[remote \"origin\"]\n\turl = https://example.com/acme/shop.git\n")
+		s.write(s.agentsMD(), s.pushed)
+		s.must(os.MkdirAll(s.syncDir(), 0o700))
+		s.writeSettings()
+		s.startSession()
+	})
+	s.soakMachine = a
 	return s
+}
+
+// on does something at a machine, and comes back.
+func (s *soak) on(m *soakMachine, do func()) {
+	defer func(before *soakMachine) { s.soakMachine = before }(s.soakMachine)
+	s.soakMachine = m
+	do()
+}
+
+// onEach starts with either machine.
+func (s *soak) onEach(do func()) {
+	first := pick(s, s.machines[:])
+	s.on(first, do)
+	s.on(first.other, do)
 }
 
 func (s *soak) round() {
 	for taken := 0; taken < stepsPerRound; {
+		if s.oneIn(3) {
+			s.soakMachine = s.other
+		}
 		step := pick(s, weightedSteps)
 		if step.take(s) {
 			s.tally.add("step: " + step.name)
@@ -109,23 +158,36 @@ func (s *soak) round() {
 // since it records how candidates relate to the rules that a promotion has written.
 var daily = [][]string{{"project-sessions"}, {"promote"}, {"distill"}}
 
-// rerun is what a user does after a fault: the same again, once.
+// rerun is what a user does after a fault: the same again on each machine, and
+// once more when the folder and the repository have caught up.
 func (s *soak) rerun() {
 	s.notef("--- the clean rerun")
-	for _, r := range s.owed {
-		s.decideAgain(r)
+	s.onEach(func() {
+		for _, again := range s.owed {
+			again()
+		}
+		s.owed = nil
+		if len(s.jobs()) > 0 {
+			s.run("hook", "retry")
+		}
+		s.runDaily()
+		s.run("retry")
+		s.hasRunHere = true
+	})
+	s.pullAndPush()
+	s.on(s.other, func() { s.pullAndPush() })
+	s.pullAndPush()
+	s.syncFolder()
+	s.onEach(func() { s.runDaily() })
+	// A machine may have put back or erased what the other's copy of the folder lacked or had.
+	for n := 0; s.syncFolder(); n++ {
+		if n == 3 {
+			s.t.Fatal("the machines go on writing to the folder")
+		}
+		s.onEach(func() { s.run("distill") })
 	}
-	s.owed = nil
-	if len(s.jobs()) > 0 {
-		s.run("hook", "retry")
-	}
-	for _, args := range daily {
-		s.run(args...)
-	}
-	s.run("retry")
-	s.withdrawing = s.withdrawing && s.buffer != ""
 	for _, r := range s.rules {
-		if r.fate == ticked {
+		if r.heldBy = nil; r.fate == ticked {
 			r.fate = promoted
 		}
 	}

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -27,12 +28,17 @@ type rule struct {
 	fate           fate
 	toFile, toBank bool
 	reworded       bool
-	// listed says that a check has seen it in the inbox, and verified in which fate.
-	listed   bool
-	verified fate
+	// reopened says that it was rejected once, which an old copy of the folder may still say.
+	reopened bool
+	// heldBy is the machine on which the user has touched it since the last full sync, or both.
+	heldBy *soakMachine
+	// tickedOn is where it was approved.
+	tickedOn *soakMachine
 }
 
-func (r *rule) checked() bool { return r.verified == r.fate }
+var both = &soakMachine{}
+
+func (s *soak) mayDecide(r *rule) bool { return r.heldBy == nil || r.heldBy == s.soakMachine }
 
 func newRules() (rules []*rule) {
 	for _, text := range []string{
@@ -69,26 +75,34 @@ func (v *verdict) expect(what, where string, count int, must, may bool) {
 	}
 }
 
-// check is for a machine that has had its clean rerun.
+// check is for machines that have had their clean rerun.
 func (s *soak) check() verdict {
 	var v verdict
 	s.checkMessages(&v)
-	s.checkRules(&v)
-	s.checkOwnText(&v)
-	s.checkPrivacy(&v)
-	if writes := s.writesOf(daily...); len(writes) > 0 {
-		v.addf("a further run wrote: %q", writes)
-	}
+	s.onEach(func() {
+		var here verdict
+		s.checkRules(&here)
+		s.checkOwnText(&here)
+		s.checkPrivacy(&here)
+		folder := s.files(s.syncDir())
+		if writes := s.writesOf(daily...); len(writes) > 0 || !maps.Equal(folder, s.files(s.syncDir())) {
+			here.addf("a further run wrote to the folder, or: %q", writes)
+		}
+		for _, problem := range here {
+			v.addf("%s%s", s.name, problem)
+		}
+	})
 	return v
 }
 
 // checkHook comes straight after a hook, since the clean rerun would make up for one that did nothing.
-func (s *soak) checkHook(prompt string) {
-	if s.hookImports && !strings.Contains(s.stored(), mark.FindString(prompt)) {
+func (s *soak) checkHook(ended *session) {
+	prompt := ended.Turns[len(ended.Turns)-1].Prompt
+	if s.hookImports && !ended.forgotten && !ended.unsettled && !strings.Contains(s.stored(), mark.FindString(prompt)) {
 		s.t.Fatalf("the hook did not import %q", prompt)
 	}
 	for _, r := range s.rulesThatAre(undecided) {
-		if strings.Contains(prompt, r.text) && len(r.headingsIn(s.read(s.inbox()))) == 0 {
+		if s.mayDecide(r) && !r.reopened && strings.Contains(prompt, r.text) && len(r.headingsIn(s.read(s.inbox()))) == 0 {
 			s.t.Fatalf("the hook did not list %q", r.text)
 		}
 	}
@@ -96,19 +110,39 @@ func (s *soak) checkHook(prompt string) {
 
 var mark = regexp.MustCompile(`\bM\d{4}\b`)
 
+// outline gives each document on the server with the marks in it.
+func (s *soak) outline() string {
+	var text strings.Builder
+	documents := s.server.Documents(shopBank)
+	for _, id := range slices.Sorted(maps.Keys(documents)) {
+		fmt.Fprintln(&text, id, mark.FindAllString(documents[id].Text, -1))
+	}
+	return text.String()
+}
+
 func (s *soak) checkMessages(v *verdict) {
-	counts := map[string]int{}
-	for _, message := range mark.FindAllString(s.stored(), -1) {
-		counts[message]++
+	counts, inHistory, outline := map[string]int{}, map[string]bool{}, s.outline()
+	for _, name := range mark.FindAllString(outline, -1) {
+		counts[name]++
 	}
-	prose := s.prose()
-	for n := range s.messages {
-		message := fmt.Sprintf("M%04d", n+1)
-		// A message that was rewound before any import saw it need not arrive.
-		v.expect(message, "on the server", counts[message], s.delivered[message] || strings.Contains(prose, message), true)
-		s.delivered[message] = counts[message] > 0
+	for _, c := range slices.Concat(s.sessions, s.other.sessions) {
+		if c.forgotten {
+			s.bar(c)
+			v.expect(c.name, "a forgotten session on the server", min(1, strings.Count(outline, c.name)), false, false)
+			continue
+		}
+		for _, name := range mark.FindAllString(c.prose(), -1) {
+			inHistory[name] = true
+		}
 	}
-	if overlaps := s.server.Stats().Overlaps; overlaps > 0 {
+	for _, name := range slices.Sorted(maps.Keys(s.messages)) {
+		// A message that was rewound before any import saw it need not arrive. Nor can anything
+		// show that one in a fork was said in a forgotten session, if it was rewound there.
+		m := s.messages[name]
+		v.expect(name, "on the server", counts[name], !m.saidIn.forgotten && (m.delivered || inHistory[name]), !m.barred)
+		m.delivered = counts[name] > 0
+	}
+	if overlaps := s.server.Stats().Overlaps - s.racingOverlaps; overlaps > 0 {
 		v.addf("doubled: %d operations began while their document had another", overlaps)
 	}
 	for id, document := range s.server.Documents(shopBank) {
@@ -123,15 +157,15 @@ func (s *soak) checkRules(v *verdict) {
 	for _, r := range s.rules {
 		listed, written, noted := r.headingsIn(inbox), linesWith(agentsMD, "", r.keyword), linesWith(stored, "hmem:note:", r.keyword)
 		open, done := r.fate == undecided, r.fate == promoted
-		v.expect(r.text, "in the inbox", len(listed), open && (r.listed || strings.Contains(prose, r.text)), open)
+		v.expect(r.text, "in the inbox", len(listed), open && (s.listed[r] || strings.Contains(prose, r.text)), open)
 		v.expect(r.text, "in AGENTS.md", len(written), done && r.toFile, false)
 		v.expect(r.text, "a note on the server", len(noted), done && r.toBank, false)
-		for _, line := range slices.Concat(written, noted) {
-			if r.reworded && !strings.Contains(line, ", as agreed.") {
+		for _, line := range slices.Concat(listed, written, noted) {
+			if r.reworded && !strings.Contains(line, rewording) {
 				v.addf("lost: the user's wording of %q", line)
 			}
 		}
-		r.listed, r.verified = len(listed) > 0, r.fate
+		s.listed[r] = len(listed) > 0
 	}
 }
 
@@ -159,7 +193,7 @@ func (s *soak) checkOwnText(v *verdict) {
 		v.addf("lost: the user's lines in AGENTS.md are %q, not %q", lines, s.ownLines)
 	}
 	for path := range s.files(s.shop) {
-		if name := filepath.Base(path); name != "AGENTS.md" && name != "HEAD" {
+		if name := filepath.Base(path); name != "AGENTS.md" && name != "HEAD" && name != "config" {
 			v.addf("unwanted: %s is left in the checkout", name)
 		}
 	}

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -53,7 +54,7 @@ func (s *soak) nameSecretLate() bool {
 	s.addTurn(late)
 	late.Turns[len(late.Turns)-1].Prompt += "\n\npassword=" + word
 	s.store(late)
-	late.keeps, s.withdrawing = len(late.Turns), true
+	late.keeps = len(late.Turns)
 	return true
 }
 
@@ -63,35 +64,47 @@ func endsUnnamed(turns []testkit.Turn) bool {
 	return strings.HasSuffix(steps[len(steps)-1].Text, unnamedMark)
 }
 
-// optOut starts a session and excludes it, at times after it has been distilled.
+// optOut starts a session and excludes it: at once, when its rule is listed, or when the other machine has its rejection.
 func (s *soak) optOut() bool {
-	excluded := &session{Session: s.generator.Session(s.shop, 1), agent: pick(s, []transcripts.Agent{transcripts.Pi, transcripts.Copilot, transcripts.OpenCode})}
-	excluded.Turns[0].Prompt = "Remember this: Always send the invoices to " + s.newPrivateWord() + "."
+	excluded := newSession(s.generator.Session(s.shop, 1), pick(s, []transcripts.Agent{transcripts.Pi, transcripts.Copilot, transcripts.OpenCode}))
+	wording := "Always send the invoices to " + s.newPrivateWord() + "."
+	excluded.Turns[0].Prompt = "Remember this: " + wording
 	s.store(excluded)
-	if s.oneIn(2) {
+	if s.oneIn(3) {
 		s.attempt(false, "distill")
-		s.withdrawing = true
+	} else if s.oneIn(2) {
+		s.attempt(false, "inbox", "reject", s.distill()[wording])
+		s.syncFolder()
+		s.on(s.other, func() { s.attempt(false, "distill") })
 	}
-	id := pick(s, []string{excluded.ID, strings.ToUpper(excluded.ID)})
-	if excluded.agent == transcripts.OpenCode {
-		id = testkit.OpenCodeID(excluded.Session)
+	id := excluded.name
+	if excluded.agent != transcripts.OpenCode && s.oneIn(2) {
+		id = strings.ToUpper(id)
 	}
 	s.excluded = append(s.excluded, id)
 	s.notef("%s is opted out", id)
-	s.writeSettings()
+	s.onEach(s.writeSettings)
 	return true
 }
 
 func (s *soak) writeSettings() {
 	excluded, err := json.Marshal(s.excluded)
 	s.must(err)
-	s.configure(fmt.Sprintf(`{"distill": {"limit": 0}, "hook": {"import": %t, "daily_tokens": 90000000}, "exclude": {"sessions": %s}}`, s.hookImports, excluded))
+	s.configure(fmt.Sprintf(`{"distill": {"limit": 0}, "hook": {"import": %t, "daily_tokens": 90000000}, "exclude": {"sessions": %s}, "sync": {"dir": %q}}`,
+		s.hookImports, excluded, s.syncDir()))
 }
 
 // checkPrivacy searches the bytes of every file of ours, and the server.
 func (s *soak) checkPrivacy(v *verdict) {
 	places := s.files(s.state)
-	places["the server"], places[s.agentsMD()] = s.stored(), s.read(s.agentsMD())
+	maps.Copy(places, s.files(s.syncDir()))
+	places["the server"], places[s.agentsMD()] = s.stored()+fmt.Sprint(s.server.Directives(shopBank)), s.read(s.agentsMD())
+	for path, content := range places {
+		isLog := strings.HasPrefix(path, s.syncDir()) || strings.HasPrefix(path, s.state+"/decisions/")
+		if isLog && (mark.MatchString(content) || strings.Contains(content, "Remember this")) || strings.HasPrefix(path, s.syncDir()) && strings.Contains(content, s.home) {
+			v.addf("leaked: a quote or a path is in %s", path)
+		}
+	}
 	for place, content := range places {
 		if i := slices.IndexFunc(s.private, func(value string) bool { return strings.Contains(content, value) }); i >= 0 {
 			v.addf("leaked: %q is in %s", s.private[i], place)

@@ -1,11 +1,12 @@
 package faults
 
 import (
-	"maps"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
-	"hmem-import/importer/hindsight/hindsighttest"
 	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
 )
@@ -22,6 +23,7 @@ var weightedSteps = byWeight([]step{
 	{"growth", 6, (*soak).grow},
 	{"fork", 2, (*soak).fork},
 	{"rewind", 3, (*soak).rewind},
+	{"session copied to the other machine", 4, (*soak).copySession},
 	{"secret named late", 1, (*soak).nameSecretLate},
 	{"opt-out", 1, (*soak).optOut},
 	{"import", 6, func(s *soak) bool { s.attempt(true, "project-sessions"); return true }},
@@ -34,8 +36,17 @@ var weightedSteps = byWeight([]step{
 	{"AGENTS.md edited", 1, (*soak).editAgentsMD},
 	{"reject", 1, (*soak).reject},
 	{"promote", 25, (*soak).promote},
-	{"undo", 3, (*soak).undo},
-	{"manifest lost", 2, (*soak).forgetEverything},
+	{"undo", 4, (*soak).undo},
+	{"rejection taken back", 2, (*soak).reopen},
+	{"one rule decided on both machines", 4, (*soak).decideOnBoth},
+	{"forget", 2, (*soak).forget},
+	{"lift", 3, (*soak).lift},
+	{"both machines at the server", 4, (*soak).race},
+	{"git pull and push", 3, (*soak).pullAndPush},
+	{"folder synced", 3, func(s *soak) bool { return s.syncFolder() }},
+	{"folder synced badly", 5, (*soak).syncBadly},
+	{"checkout moved", 2, (*soak).moveCheckout},
+	{"manifest lost", 2, (*soak).dropManifest},
 })
 
 func byWeight(steps []step) (weighted []step) {
@@ -52,10 +63,10 @@ func (s *soak) quit() bool {
 		return false // The worker waits for seconds on the other agents' files.
 	}
 	s.addTurn(ended)
-	payload := quitPayload(s.shop, ended.ID, testkit.PiPath(s.piDir(), ended.Session))
+	payload := quitPayload(ended.Dir, ended.ID, testkit.PiPath(s.piDir(), ended.Session))
 	if s.oneIn(4) {
 		s.hook(payload)
-		s.checkHook(ended.Turns[len(ended.Turns)-1].Prompt)
+		s.checkHook(ended)
 		return true
 	}
 	s.spool(payload)
@@ -68,6 +79,7 @@ func (s *soak) quit() bool {
 	s.command("hook", "work").runInto(fillDiskAt("-wal$", 1+s.random.IntN(12), limit))
 	if len(s.read(s.inbox())) == limit {
 		s.tally.add("fault: full disk in the middle of a hook's append")
+		s.perhapsDropManifest()
 	}
 	return true
 }
@@ -105,74 +117,36 @@ func (s *soak) allAtOnce() bool {
 	return true
 }
 
-func (s *soak) promote() bool {
-	waiting := s.rulesThatAre(ticked)
-	if len(waiting) == 0 {
+// moveCheckout leaves the sessions with the path that they had. Only a path
+// at which a command has run is known to have been this repository's.
+func (s *soak) moveCheckout() bool {
+	if !s.hasRunHere {
 		return false
 	}
-	if s.attempt(slices.ContainsFunc(waiting, func(r *rule) bool { return r.toBank }), "promote") {
-		for _, r := range waiting {
-			r.fate = promoted
-		}
-	}
+	to := s.path(fmt.Sprintf("moved-%d/shop", s.random.Uint32()))
+	s.notef("the checkout moves to %s", to)
+	s.must(os.MkdirAll(filepath.Dir(to), 0o700))
+	s.must(os.Rename(s.shop, to))
+	s.shop, s.hasRunHere = to, false
+	s.tally.add("fault: a checkout moves")
 	return true
 }
 
-func (s *soak) reject() bool {
-	entries := s.entriesOf(s.read(s.inbox()), undecided)
-	if len(entries) == 0 {
-		return false
-	}
-	e := pick(s, entries)
-	e.rule.id, e.rule.fate = e.id, rejected
-	s.decide(e.rule)
-	return true
-}
-
-func (s *soak) undo() bool {
-	done := s.rulesThatAre(promoted)
-	if len(done) == 0 {
-		return false
-	}
-	r := pick(s, done)
-	r.fate = undone
-	s.decide(r)
-	return true
-}
-
-func (r *rule) decision() []string {
-	if r.fate == rejected {
-		return []string{"inbox", "reject", r.id}
-	}
-	return []string{"undo", r.id}
-}
-
-func (s *soak) decide(r *rule) {
-	if !s.attempt(r.toBank, r.decision()...) {
-		s.owed = append(s.owed, r)
-	}
-}
-
-func (s *soak) decideAgain(r *rule) {
-	if again := s.command(r.decision()...).run(); again.code != 0 && !strings.Contains(again.output, "undone already") {
-		s.t.Fatalf("%q cannot be repeated: %s", r.decision(), again.output)
-	}
-}
-
-// forgetEverything deletes the manifest. Notes that wait to be sent are known to go with it.
-func (s *soak) forgetEverything() bool {
-	// Without the manifest, mending a torn append or a partial extraction takes the user's word.
-	isPartial := func(d hindsighttest.Document) bool { return d.Partial }
-	if len(s.jobs()) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(s.server.Documents(shopBank))), isPartial) {
-		return false
-	}
-	if len(s.owed) > 0 || s.buffer != "" || s.withdrawing || !s.oneIn(2) || slices.ContainsFunc(s.rules, func(r *rule) bool { return r.toBank && !r.checked() }) {
-		return false
-	}
+func (s *soak) dropManifest() bool {
 	s.notef("the manifest is deleted")
 	s.loseManifest()
-	for _, r := range s.rules {
-		r.listed = r.listed && len(r.headingsIn(s.read(s.inbox()))) > 0
+	s.tally.add("fault: a manifest is deleted")
+	// A rule that has left the history and the inbox was nowhere else.
+	for r := range s.listed {
+		s.listed[r] = s.listed[r] && len(r.headingsIn(s.read(s.inbox()))) > 0 && (s.buffer == "" || len(r.headingsIn(s.buffer)) > 0)
 	}
 	return true
+}
+
+// perhapsDropManifest comes straight after a fault, when the manifest alone knows what is half done.
+func (s *soak) perhapsDropManifest() {
+	if s.oneIn(6) {
+		s.dropManifest()
+		s.tally.add("manifests deleted straight after a fault")
+	}
 }
