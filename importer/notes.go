@@ -79,7 +79,8 @@ func (i *Importer) SendNote(ctx context.Context, route bank.Route, note Note) (*
 	t := &target{Target: manifest.Target{Server: route.Server, Bank: route.Bank}, route: route}
 	return i.changeNote(ctx, t, note, func(d *Document) error {
 		record := d.record
-		if record.ContentHash == turns.Hash(note.Text) && record.State != manifest.DocumentEmpty {
+		// One that this manifest has stored may have been withdrawn by another machine.
+		if record.ContentHash == turns.Hash(note.Text) && record.Unfinished() {
 			return nil
 		}
 		record.Tags, record.Messages, record.Bytes, record.Chunks = route.Tags, 1, note.Text.Len(), 1

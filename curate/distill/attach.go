@@ -75,6 +75,7 @@ type attacher struct {
 	*candidateSet
 	byProject map[string]*candidateIndex
 	byMessage map[transcripts.Key][]*candidate
+	promoted  []*candidate
 }
 
 // attachAll gives each new sighting to the candidate that has its passage or its
@@ -86,8 +87,11 @@ func (p *candidateSet) attachAll() {
 	if len(p.unattached) == 0 {
 		return
 	}
-	a := attacher{p, map[string]*candidateIndex{}, map[transcripts.Key][]*candidate{}}
+	a := attacher{p, map[string]*candidateIndex{}, map[transcripts.Key][]*candidate{}, nil}
 	for _, c := range p.all {
+		if c.promotion != nil && p.overturned(c, c.home()) {
+			a.promoted = append(a.promoted, c)
+		}
 		for i := range c.Evidence {
 			a.byMessage[c.Evidence[i].Key] = append(a.byMessage[c.Evidence[i].Key], c)
 		}
@@ -124,8 +128,11 @@ func (a attacher) attach(e *manifest.Evidence) {
 	if c == nil {
 		c = a.withLoggedWords(e)
 	}
+	if c == nil {
+		c = a.promotedSince(e)
+	}
 	// After a lost manifest, only its id ties a reworded entry to the words that it came from.
-	first := a.byID[shortestID(e)]
+	first := a.byID[a.shortestID(e)]
 	if c == nil && first != nil && first.FoundBy == manifest.FoundInInbox && first.Project == e.Project && first.admits(e) {
 		c = first
 	}
@@ -146,8 +153,19 @@ func (a attacher) attach(e *manifest.Evidence) {
 	a.byMessage[e.Key] = append(a.byMessage[e.Key], c)
 }
 
-func shortestID(e *manifest.Evidence) string {
-	return manifest.CandidateID(e.Project, e.Wording.String(), func(string) bool { return false })
+// promotedSince returns the candidate with the sighting's words that was promoted after they were
+// said. They are no news, even if the rule has left its file: another machine may have undone it.
+func (a attacher) promotedSince(e *manifest.Evidence) *candidate {
+	for _, c := range a.promoted {
+		if c.bearsOn(e.Project) && e.Time.Before(c.promotion.Created) && c.hasWords(e.Wording) {
+			return c
+		}
+	}
+	return nil
+}
+
+func (p *candidateSet) shortestID(e *manifest.Evidence) string {
+	return p.idFor(e.Project, e.Wording.String(), func(string) bool { return false })
 }
 
 func (a attacher) indexOf(project string) *candidateIndex {

@@ -123,7 +123,15 @@ func (r *run) load(ctx context.Context, texts ...string) (*candidateSet, error) 
 }
 
 func (p *candidateSet) newID(project, text string) string {
-	return manifest.CandidateID(project, text, func(id string) bool { return p.byID[id] != nil || p.isStored(id) })
+	return p.idFor(project, text, func(id string) bool { return p.byID[id] != nil || p.isStored(id) })
+}
+
+// idFor gives the same words one id in every clone, so that two machines which promote them store one note.
+func (p *candidateSet) idFor(root, text string, taken func(id string) bool) string {
+	if proj, known := p.run.projects[root]; known && proj.ID().IsPortable() {
+		return manifest.CandidateID(string(proj.ID()), compare.Key(text), taken)
+	}
+	return manifest.CandidateID(root, text, taken)
 }
 
 // changes returns what has to be stored.

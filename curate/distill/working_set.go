@@ -67,7 +67,7 @@ func (p *candidateSet) seeds(ctx context.Context, texts []string) (manifest.Seed
 	}
 	for _, e := range p.unattached {
 		texts, seeds.Sightings = append(texts, e.Wording.String()), append(seeds.Sightings, e.ID)
-		seeds.IDs = append(seeds.IDs, shortestID(e))
+		seeds.IDs = append(seeds.IDs, p.shortestID(e))
 	}
 	seeds.Links = r.linksOf(texts)
 	for root, rules := range p.rules {
