@@ -1,6 +1,7 @@
 package curate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,10 @@ func (b *Inbox) open(ctx context.Context, appendOnly bool) (*inboxTx, error) {
 	}
 	// A large inbox takes about as long to parse as its candidates take to load.
 	parsed := make(chan error, 1)
-	go func() { parsed <- tx.readFile() }()
+	go func() {
+		tx.readMemos()
+		parsed <- tx.readFile()
+	}()
 	if err := errors.Join(tx.readManifest(ctx), <-parsed); err != nil {
 		return nil, err
 	}
@@ -62,7 +66,7 @@ func (b *Inbox) open(ctx context.Context, appendOnly bool) (*inboxTx, error) {
 		}
 	}
 	tx.explainMissing()
-	if err := errors.Join(tx.withdrawFromManifest(ctx), tx.withdraw(ctx)); err != nil {
+	if err := errors.Join(tx.withdrawFromManifest(ctx), tx.withdrawAdopted(ctx), tx.withdraw(ctx)); err != nil {
 		return nil, err
 	}
 	if !appendOnly {
@@ -154,7 +158,10 @@ func (tx *inboxTx) readEntry(ctx context.Context, entry *inbox.Entry) error {
 		return nil // a second entry with this id, which the parser has reported
 	}
 	t.entry, t.ticks = entry, entry.Ticks()
-	if t.isWithdrawnHeading(entry.Text) {
+	if tx.recall(t, entry.ID); t.isWithdrawnHeading(entry.Text) {
+		if t.State == "" {
+			t.State, t.FirstText = manifest.CandidateWithdrawn, redact.Text{}
+		}
 		t.ticks, t.cleared, t.touched, t.leaving = nil, true, true, t.State != manifest.CandidateListed
 		return nil
 	}
@@ -201,7 +208,8 @@ func (tx *inboxTx) asksForMore(t *trackedEntry, heading string) bool {
 	if t.State != manifest.CandidatePromoted {
 		answered = append(answered, inbox.Reject)
 	}
-	reworded := !slices.Contains(wordings, heading)
+	// A rewording that a command has seen is in the log, which has weighed it against the decision.
+	reworded := !slices.Contains(wordings, heading) && tx.memos[t.entry.ID].Heading != inbox.HeadingFingerprint(heading)
 	asks := reworded || slices.ContainsFunc(t.ticks, func(c inbox.Choice) bool { return !slices.Contains(answered, c) })
 	switch {
 	case !asks || (t.State == manifest.CandidateRejected && slices.Contains(t.ticks, inbox.Reject)):
@@ -256,7 +264,7 @@ func (tx *inboxTx) adopt(ctx context.Context, entry *inbox.Entry) (*trackedEntry
 			return tx.byID[w.ID], err
 		}
 	}
-	if tx.appendOnly {
+	if tx.appendOnly && entry.ID == "" {
 		return nil, nil // its id could not be written
 	}
 	id, origin := entry.ID, manifest.FoundInInbox
@@ -265,7 +273,12 @@ func (tx *inboxTx) adopt(ctx context.Context, entry *inbox.Entry) (*trackedEntry
 		id = manifest.CandidateID(root, text.String(), func(id string) bool { return tx.taken[id] || tx.file.Mentions(id) })
 	}
 	tx.taken[id] = true
-	return tx.track(manifest.Candidate{ID: id, Project: root, Scope: scope, FoundBy: origin, Relation: manifest.Distinct}, false), nil
+	c := manifest.Candidate{ID: id, Project: root, Scope: scope, FoundBy: origin, Relation: manifest.Distinct}
+	if m, known := tx.memos[entry.ID]; known {
+		c.FirstText, m.Adopted = cmp.Or(tx.projectAt(root).settings.Redactor.Redact(m.Found), text), true
+		tx.memos[entry.ID] = m
+	}
+	return tx.track(c, false), nil
 }
 
 func (tx *inboxTx) loadWordings(ctx context.Context) error {

@@ -20,6 +20,9 @@ type inboxTx struct {
 	data       []byte // the file as read
 	file       *inbox.File
 
+	memos    map[string]memo
+	memoData []byte // their file as read
+
 	all      []*trackedEntry
 	byID     map[string]*trackedEntry
 	records  map[string]manifest.InboxEntry

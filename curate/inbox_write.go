@@ -85,8 +85,11 @@ func (tx *inboxTx) write(ctx context.Context) error {
 		tx.file.Insert(card)
 	}
 	tx.numberEdits()
+	if err := tx.save(ctx); err != nil {
+		return err
+	}
 	// What is not written is not read again, so that line numbers fit the file on disk.
-	if err := tx.save(ctx); err != nil || !tx.writesFiles() || (!tx.file.Changed() && !tx.batched) {
+	if err := tx.saveMemos(); err != nil || !tx.writesFiles() || (!tx.file.Changed() && !tx.batched) {
 		return err
 	}
 	tx.file.SetBatch(tx.batch)
@@ -248,7 +251,10 @@ func (tx *inboxTx) reread(data []byte) error {
 func (tx *inboxTx) appendNew(ctx context.Context) error {
 	cards := tx.newCards()
 	tx.numberEdits()
-	if err := tx.save(ctx); err != nil || len(cards) == 0 {
+	if err := tx.save(ctx); err != nil {
+		return err
+	}
+	if err := tx.saveMemos(); err != nil || len(cards) == 0 {
 		return err
 	}
 	return tx.appendToFile(tx.file.Appendix(cards, tx.batch))

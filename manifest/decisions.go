@@ -130,7 +130,7 @@ func (m *Manifest) SaveLogChanges(ctx context.Context, c LogChanges) error {
 			w.exec(`INSERT OR REPLACE INTO instruction_ledgers VALUES (?, ?)`, file, state)
 		}
 		execEach(w, `INSERT OR REPLACE INTO withdrawals VALUES (?, 1)`, c.Withdrawn, oneArg)
-		execEach(w, `UPDATE candidates SET found_by = 'rules' WHERE id = ? AND found_by = 'log'`, c.Withdrawn, oneArg)
+		execEach(w, `UPDATE candidates SET found_by = 'rules' WHERE id = ? AND found_by IN ('log', 'inbox')`, c.Withdrawn, oneArg)
 		execEach(w, `INSERT OR REPLACE INTO logged (`+loggedColumns+`) VALUES `+marksFor(loggedColumns), c.Logged, (*Logged).fields)
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
