@@ -13,9 +13,11 @@ import (
 
 	"hmem-import/importer/hindsight"
 	"hmem-import/importer/internal/cut"
+	"hmem-import/importer/internal/delivery"
 	"hmem-import/importer/internal/turns"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/redact"
 )
 
 // adopt makes the records say what the server holds: after a lost manifest, or after
@@ -94,10 +96,14 @@ func (p *planner) fetchRecords(ctx context.Context, t *target, remote hindsight.
 			record := recordOf(fetched)
 			record.Turns, record.Messages = given, countMessages(list)
 			_, record.Chunks = t.pricing("").forTurns(list, 0)
-			if records[n] = record; seemsPartial(ctx, remote, record) {
+			records[n] = record
+			last, _, err := delivery.LastAttempt(ctx, remote, record.ID, record.ServerHash)
+			if delivery.StoredPart(last) {
+				record.Error = partlyExtracted
+			} else if last.Status == hindsight.Unknown && seemsPartial(ctx, remote, record) {
 				partial.Add(1)
 			}
-			return nil
+			return err
 		})
 	}
 	if err := fetches.Wait(); err != nil {
@@ -135,6 +141,22 @@ func isRedactedByBank(known *manifest.Document, fetched hindsight.Document, give
 	}
 	return fetched.Hash == known.ServerHash && strings.Count(fetched.Text, "[REDACTED") > masks &&
 		slices.EqualFunc(known.Turns, given, func(ours, theirs manifest.Turn) bool { return !theirs.HasTime() || ours.Stamp == theirs.Stamp })
+}
+
+// partlyExtracted is the Error of a record that was found on the server in that state.
+const partlyExtracted = "the server's model failed on some of its chunks"
+
+// resendsPartial reports whether a draft's document is still partly extracted, and has been made ready to be sent again.
+func (p *planner) resendsPartial(ctx context.Context, t *target, draft *cut.Draft, secrets *redact.Secrets) (bool, error) {
+	known := draft.Known
+	if known.Error != partlyExtracted || t.remote == nil {
+		return false, nil
+	}
+	last, _, err := delivery.LastAttempt(ctx, t.client.Bank(t.Bank), known.ID, known.ServerHash)
+	if err != nil || !delivery.StoredPart(last) {
+		return false, err
+	}
+	return p.restore(ctx, t, draft, slices.Concat(draft.Withdrawn, draft.Masked), secrets)
 }
 
 func seemsPartial(ctx context.Context, remote hindsight.Bank, record *manifest.Document) bool {

@@ -148,6 +148,14 @@ func (p *planner) reasonToSendAfresh(ctx context.Context, j *job, session *trans
 			return "its queued copy was erased by an opt-out that has been lifted", err
 		}
 	}
+	if j.held == "" {
+		if resends, err := p.resendsPartial(ctx, j.target, draft, session.Secrets); resends || err != nil {
+			if draft.Scrubbed {
+				p.explainScrubbing(j.target, draft)
+			}
+			return partlyExtracted + ": deleted and sent again", err
+		}
+	}
 	if draft.Scrubbed || p.isOutdated(j.target, draft.Known) || !session.Secrets.IsEmpty() {
 		if _, err := p.restore(ctx, j.target, draft, slices.Concat(draft.Withdrawn, draft.Masked), session.Secrets); err != nil {
 			return "", err

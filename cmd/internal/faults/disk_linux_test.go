@@ -32,7 +32,7 @@ func TestALostOrDamagedManifest(t *testing.T) {
 	}
 }
 
-func TestAPartialExtractionIsNoticedAfterTheManifestIsLost(t *testing.T) {
+func TestAPartialExtractionIsMendedAfterTheManifestIsLost(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	m.write(m.piFile("one"), chat("one", m.shop, "M0000"+strings.Repeat(" The totals agree.", 600)))
@@ -40,11 +40,16 @@ func TestAPartialExtractionIsNoticedAfterTheManifestIsLost(t *testing.T) {
 	m.expect(m.command("project-sessions").run(), 3)
 	m.server.SetHooks(hindsighttest.Hooks{})
 	m.loseManifest()
-	m.expect(m.command("project-sessions").run(), 0, "1 of the documents", "verify --fix")
-	m.run("verify", "--fix", "--yes")
+	m.run("project-sessions")
+	for id, document := range m.server.Documents(shopBank) {
+		if document.Partial {
+			t.Errorf("%s was not mended", id)
+		}
+	}
 	m.loseManifest()
-	if output := m.run("project-sessions"); strings.Contains(output, "partly") {
-		t.Errorf("the document was not mended:\n%s", output)
+	m.expect(m.command("project-sessions").run(), 0)
+	if operations := m.server.Stats().Operations; operations > 2 {
+		t.Errorf("%d operations, want no more than one to mend it", operations)
 	}
 	m.expectEachOnce(1)
 }

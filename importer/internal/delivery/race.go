@@ -6,8 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/google/uuid"
-
 	"hmem-import/importer/hindsight"
 	"hmem-import/importer/internal/turns"
 	"hmem-import/manifest"
@@ -22,8 +20,7 @@ var errChangedMeanwhile = errors.New("another machine has stored other turns in 
 // Otherwise it chooses the operation's id, and says whether that operation is under way.
 func (u *upload) lookBeforeSending(ctx context.Context) (id string, underWay, done bool, err error) {
 	d := u.document
-	// Machines that send the same content choose the same id, so the server does the work once.
-	shared := uuid.NewSHA1(uuid.NameSpaceURL, []byte(u.Bank.ID()+"\x00"+d.ID+"\x00"+d.ContentHash)).String()
+	shared := firstAttempt(u.Bank, d.ID, d.ContentHash)
 	var operation hindsight.Operation
 	var stored hindsight.Document
 	var found bool
@@ -49,8 +46,8 @@ func (u *upload) lookBeforeSending(ctx context.Context) (id string, underWay, do
 	case !operation.Ended() || (succeeded(operation) && stored.Hash == d.ContentHash):
 		return shared, true, false, nil
 	}
-	// The server answers a known id without doing anything, whatever became of its work.
-	return uuid.NewString(), false, false, nil
+	id, err = u.nextAttempt(ctx)
+	return id, false, false, err
 }
 
 // yieldTo keeps the document from replacing a copy that has turns which it lacks.

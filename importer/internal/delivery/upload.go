@@ -122,8 +122,15 @@ func (u *upload) start(ctx context.Context, deleted bool) (done bool, err error)
 	if d.OperationOpen {
 		return false, u.send(ctx, d.OperationID)
 	}
-	if deleted || d.IsNote() {
+	if d.IsNote() {
 		return false, u.send(ctx, uuid.NewString())
+	}
+	if deleted {
+		id, err := u.nextAttempt(ctx)
+		if err != nil {
+			return false, err
+		}
+		return false, u.send(ctx, id)
 	}
 	id, underWay, done, err := u.lookBeforeSending(ctx)
 	if done || err != nil {
