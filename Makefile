@@ -78,8 +78,8 @@ eval:
 bench:
 	go run ./cmd/internal/tools/bench $(ARGS)
 
-# make soak ROUNDS=5 SEED=17 repeats one machine's rounds.
-ROUNDS ?= 1000
+# make soak ROUNDS=5 SEED=17 repeats the rounds of one pair of machines.
+ROUNDS ?= 2000
 SEED ?= 1
 soak: build
 	go test ./cmd/internal/faults -run '^TestSoak$$' -count=1 -timeout 0 -parallel 8 -v \

@@ -55,8 +55,13 @@ func TestTheSoaksChecksCanFail(t *testing.T) {
 
 	s.server.Put(shopBank, hindsighttest.Document{ID: "hmem:twin", Text: "M0001 " + s.newPrivateWord()})
 	s.write(s.path(".local/share/hmem-import/stray"), s.private[0])
+	s.write(s.other.syncDir()+"/stray.jsonl", s.private[0])
+	s.other.sessions[0].forgotten = true
 	s.grow()
 	problems := s.check()
+	expect(problems, "is a forgotten session on the server")
+	expect(problems, `unwanted: "`+mark.FindString(s.other.prose()))
+	expect(problems, "stray.jsonl")
 	expect(problems, `"M0001" is 2 times on the server`)
 	expect(problems, "is not on the server")
 	expect(problems, "is in the server")

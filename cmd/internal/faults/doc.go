@@ -18,10 +18,16 @@
 //
 // # The soak
 //
-// A round is a run of random steps: sessions start, grow, fork and rewind; hooks fire; the
-// user edits, ticks, rejects, promotes and undoes, pastes secrets and opts sessions out. Most
-// commands meet a fault. After one clean rerun, every message, rule and note is compared with
-// the model, the server and our files are searched for private text, and a further run must
-// write nothing. State carries over between the rounds of one seed. The seed fixes the steps,
-// but not the instant at which a kill lands; `make soak SEED=17 ROUNDS=5` repeats one.
+// Two machines have clones of one repository, one server, and a folder that the test copies
+// as a sync tool would: late, in part, with conflict copies and old versions. A round is a run
+// of random steps on either: sessions start, grow, fork, rewind and are copied; hooks fire;
+// imports race; checkouts move; manifests are deleted; the user edits, ticks, rejects, promotes,
+// undoes, forgets, lifts, pastes secrets and opts sessions out. Most commands meet a fault.
+// After a clean rerun on each machine, a full sync and another run, every message, rule and note
+// is compared with the model, the server and our files are searched for private text, and a
+// further run must write nothing. State carries over between the rounds of one seed. The seed
+// fixes the steps, but not the instant at which a kill lands; `make soak SEED=17 ROUNDS=5` repeats one.
+//
+// The machines' clocks differ only in their time zones and in the times of the copied files.
+// A checkout moves only after a command has run in it, since nothing else ties a path to a repository.
 package faults
