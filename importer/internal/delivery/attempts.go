@@ -18,7 +18,7 @@ func firstAttempt(bank hindsight.Bank, documentID, contentHash string) string {
 }
 
 // LastAttempt returns the last operation that carried this content, and an id for the next.
-// Its status is [hindsight.Unknown] if the server knows none.
+// That is its own id while it has not ended. Its status is [hindsight.Unknown] if the server knows none.
 func LastAttempt(ctx context.Context, bank hindsight.Bank, documentID, contentHash string) (last hindsight.Operation, next string, err error) {
 	const mostAttempts = 16
 	last.Status, next = hindsight.Unknown, firstAttempt(bank, documentID, contentHash)
@@ -26,6 +26,9 @@ func LastAttempt(ctx context.Context, bank hindsight.Bank, documentID, contentHa
 		operation, err := bank.Operation(ctx, next)
 		if err != nil || operation.Status == hindsight.Unknown {
 			return last, next, err
+		}
+		if !operation.Ended() {
+			return operation, next, nil
 		}
 		last, next = operation, idFrom(next)
 	}
@@ -37,15 +40,17 @@ func StoredPart(operation hindsight.Operation) bool {
 	return operation.Status == hindsight.Completed && operation.Result.ExtractionErrors > 0
 }
 
-// nextAttempt returns an id that the server has not seen, since it answers a known one without doing anything.
-func (u *upload) nextAttempt(ctx context.Context) (id string, err error) {
+// nextAttempt returns the id to send under. The server answers a known one without doing anything,
+// which suits only an operation that is under way, and whose work has not been deleted.
+func (u *upload) nextAttempt(ctx context.Context, deleted bool) (id string, err error) {
 	d := u.document
+	var last hindsight.Operation
 	err = retryWhileBusy(ctx, func() (err error) {
-		_, id, err = LastAttempt(ctx, u.Bank, d.ID, d.ContentHash)
+		last, id, err = LastAttempt(ctx, u.Bank, d.ID, d.ContentHash)
 		return err
 	})
-	if id == d.OperationID {
-		id = uuid.NewString() // the server has forgotten it, or says so
+	if id == d.OperationID || deleted && !last.Ended() {
+		id = uuid.NewString()
 	}
 	return id, err
 }

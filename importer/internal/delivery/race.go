@@ -46,7 +46,7 @@ func (u *upload) lookBeforeSending(ctx context.Context) (id string, underWay, do
 	case !operation.Ended() || (succeeded(operation) && stored.Hash == d.ContentHash):
 		return shared, true, false, nil
 	}
-	id, err = u.nextAttempt(ctx)
+	id, err = u.nextAttempt(ctx, false)
 	return id, false, false, err
 }
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/google/uuid"
 
 	"hmem-import/importer/hindsight"
 	"hmem-import/manifest"
@@ -122,11 +121,8 @@ func (u *upload) start(ctx context.Context, deleted bool) (done bool, err error)
 	if d.OperationOpen {
 		return false, u.send(ctx, d.OperationID)
 	}
-	if d.IsNote() {
-		return false, u.send(ctx, uuid.NewString())
-	}
-	if deleted {
-		id, err := u.nextAttempt(ctx)
+	if deleted || d.IsNote() {
+		id, err := u.nextAttempt(ctx, deleted)
 		if err != nil {
 			return false, err
 		}
