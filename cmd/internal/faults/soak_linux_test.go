@@ -178,7 +178,10 @@ func (s *soak) rerun() {
 	s.on(s.other, func() { s.pullAndPush() })
 	s.pullAndPush()
 	s.syncFolder()
-	s.onEach(func() { s.runDaily() })
+	s.onEach(func() {
+		s.run("retry") // It deletes a note that left the queue here after its undo there.
+		s.runDaily()
+	})
 	// A machine may have put back or erased what the other's copy of the folder lacked or had.
 	for n := 0; s.syncFolder(); n++ {
 		if n == 3 {

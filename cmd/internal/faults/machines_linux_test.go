@@ -1,0 +1,75 @@
+package faults
+
+import (
+	"strings"
+	"testing"
+)
+
+// These are the cases that the soak has found between two machines, or with a lost manifest.
+
+func (m *machine) expectNotes(text string, want int) {
+	m.t.Helper()
+	if notes := linesWith(m.stored(), "hmem:note:", text); len(notes) != want {
+		m.t.Fatalf("the server has the notes %q, want %d", notes, want)
+	}
+}
+
+func TestTwoMachinesThatPromoteOneRuleStoreOneNote(t *testing.T) {
+	t.Parallel()
+	a, b, folder := twoMachines(t)
+	for _, m := range []*machine{a, b} {
+		m.share("", "")
+		m.promoteTo(m.distill()[tags], "hindsight")
+		m.share(folder, "")
+	}
+	a.expectNotes(tags, 1)
+}
+
+func TestANoteThatWasUndoneElsewhereCanBeStoredAgain(t *testing.T) {
+	t.Parallel()
+	a, b, _ := twoMachines(t)
+	id := a.distill()[tags]
+	a.promoteTo(id, "hindsight")
+	b.run("undo", id)
+	a.promoteTo(id, "hindsight")
+	a.expectNotes(tags, 1)
+}
+
+func TestAnUndoThatGitBringsBeforeTheLogProposesNothing(t *testing.T) {
+	t.Parallel()
+	a, b, _ := twoMachines(t)
+	id := a.distill()[tags]
+	a.promoteTo(id, "agents-md")
+	b.pullFrom(a)
+	b.run("undo", id)
+	a.pullFrom(b)
+	a.share("", "")
+	a.loseManifest()
+	a.expectListed(fridays, cents)
+}
+
+func TestARewordingInTheFileOutlivesTheManifest(t *testing.T) {
+	t.Parallel()
+	a, b, _ := twoMachines(t)
+	a.distill()
+	b.distill()
+	a.write(a.inbox(), strings.Replace(a.read(a.inbox()), "## "+tags, "## Sign every tag.", 1))
+	a.loseManifest()
+	a.expectListed(fridays, cents, "Sign every tag.")
+	b.expectListed(fridays, cents, "Sign every tag.")
+}
+
+func TestAnOptOutReachesAnInboxThatOutlivedItsManifest(t *testing.T) {
+	t.Parallel()
+	m := withClone(t, "shop", "")
+	m.distill()
+	m.write(m.inbox(), m.read(m.inbox())+"\nMy note.\n")
+	m.loseManifest()
+	m.run("inbox", "list")
+	m.share("", `, "exclude": {"sessions": ["session-one"]}`)
+	m.expectListed()
+	m.expectNowhere("Fridays", m.state)
+	if !strings.Contains(m.read(m.inbox()), "My note.") {
+		t.Error("the user's note is gone")
+	}
+}
