@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"hmem-import/importer/bank"
+	"hmem-import/importer/internal/cut"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
@@ -33,6 +34,14 @@ func (i *Importer) Forget(ctx context.Context, selection Selection, options Forg
 	f := &forgetter{planner: i.newPlanner(selection, Options{}), ForgetOptions: options}
 	f.plan.marks = true
 	return f.run(ctx, f.route, f.addRecorded, f.openTargets, f.askServers, f.barSessions, f.forgetDocuments, f.markDocuments, f.reredactForks)
+}
+
+// Knows reports whether a session has a document in the plan, or is forgotten already.
+func (p *Plan) Knows(session string) bool {
+	name := manifest.MarkerName(session)
+	return slices.ContainsFunc(p.Documents, func(d *Document) bool { return d.Session == session }) || slices.ContainsFunc(p.targets, func(t *target) bool {
+		return slices.ContainsFunc(t.forgettings(), func(f *cut.Forgetting) bool { return f.Kind == manifest.MarksSession && f.Session == name })
+	})
 }
 
 type forgetter struct {

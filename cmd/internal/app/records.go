@@ -35,10 +35,10 @@ func (a *App) openRecords(ctx context.Context, o PlanOptions, readOnly bool) (*r
 	return r, r.checkFound(nil)
 }
 
-// checkFound fails if a named session is neither known here nor among the documents.
-func (r *records) checkFound(documents []*importer.Document) error {
+// checkFound fails if a named session is neither known here nor to the plan, which may be nil.
+func (r *records) checkFound(plan *importer.Plan) error {
 	for _, id := range r.sessions {
-		if r.unknown[id] != nil && !slices.ContainsFunc(documents, func(d *importer.Document) bool { return d.Session == id }) {
+		if r.unknown[id] != nil && (plan == nil || !plan.Knows(id)) {
 			return r.unknown[id]
 		}
 	}
@@ -197,7 +197,7 @@ func (a *App) Forget(ctx context.Context, o PlanOptions, ids []string, confirm f
 		return nil, err
 	}
 	defer plan.Close()
-	if err := r.checkFound(plan.Documents); err != nil {
+	if err := r.checkFound(plan); err != nil {
 		return nil, errors.Join(append(plan.Errors, err)...)
 	}
 	for _, id := range ids {

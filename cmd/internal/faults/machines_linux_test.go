@@ -73,3 +73,18 @@ func TestAnOptOutReachesAnInboxThatOutlivedItsManifest(t *testing.T) {
 		t.Error("the user's note is gone")
 	}
 }
+
+func TestAForgetOfAnotherMachinesSessionCanBeRepeated(t *testing.T) {
+	t.Parallel()
+	a, b, _ := twoMachines(t)
+	const id = "0051ecfc-4baf-4a3b-8967-81504ea80d4e"
+	a.write(a.piFile("two"), chat(id, a.shop, "M0001"))
+	a.run("import")
+	for range 2 {
+		b.run("forget", "--session", id, "--yes")
+		b.loseManifest()
+	}
+	if a.run("import"); strings.Contains(a.stored(), "M0001") {
+		t.Error("the session is on the server")
+	}
+}

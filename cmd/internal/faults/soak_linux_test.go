@@ -187,7 +187,7 @@ func (s *soak) rerun() {
 		if n == 3 {
 			s.t.Fatal("the machines go on writing to the folder")
 		}
-		s.onEach(func() { s.run("distill") })
+		s.onEach(func() { s.runDaily() })
 	}
 	for _, r := range s.rules {
 		if r.heldBy = nil; r.fate == ticked {
