@@ -79,8 +79,7 @@ func (i *Importer) SendNote(ctx context.Context, route bank.Route, note Note) (*
 	t := &target{Target: manifest.Target{Server: route.Server, Bank: route.Bank}, route: route}
 	return i.changeNote(ctx, t, note, func(d *Document) error {
 		record := d.record
-		// One that this manifest has stored may have been withdrawn by another machine.
-		if record.ContentHash == turns.Hash(note.Text) && record.Unfinished() {
+		if record.ContentHash == turns.Hash(note.Text) && record.State != manifest.DocumentEmpty && (record.Unfinished() || i.stillHas(ctx, t, record)) {
 			return nil
 		}
 		record.Tags, record.Messages, record.Bytes, record.Chunks = route.Tags, 1, note.Text.Len(), 1
@@ -89,6 +88,16 @@ func (i *Importer) SendNote(ctx context.Context, route bank.Route, note Note) (*
 		envelope.Strategy = verbatimStrategy
 		return d.setRequest(envelope, note.Text)
 	})
+}
+
+// stillHas reports whether the server has a note as it was stored, since another machine may have withdrawn it.
+func (i *Importer) stillHas(ctx context.Context, t *target, note *manifest.Document) bool {
+	remote, err := i.connect(t)
+	if err != nil {
+		return false
+	}
+	stored, found, _ := remote.Document(ctx, note.ID) // The delivery reports a server that is down.
+	return found && (stored.Hash == "" || stored.Hash == note.ServerHash)
 }
 
 // WithdrawNote takes a note out of a bank, or out of the queue. Only the note's

@@ -89,7 +89,7 @@ func (p *candidateSet) attachAll() {
 	}
 	a := attacher{p, map[string]*candidateIndex{}, map[transcripts.Key][]*candidate{}, nil}
 	for _, c := range p.all {
-		if c.promotion != nil && p.overturned(c, c.home()) {
+		if p.run.SharesDecisions && c.promotion != nil && p.overturned(c, c.home()) {
 			a.promoted = append(a.promoted, c)
 		}
 		for i := range c.Evidence {

@@ -37,6 +37,8 @@ type Distiller struct {
 	Patterns func(project.Project) ([]string, error)
 	// Places returns the sections and files that a model may suggest for a project's rules. It may be nil.
 	Places func(project.Project) []string
+	// SharesDecisions says that another machine may have undone a promotion, whose record has yet to arrive.
+	SharesDecisions bool
 	// Model is nil unless the user asked for one.
 	Model        llm.Model
 	ModelOptions ModelOptions

@@ -229,7 +229,14 @@ func (a *App) distiller(ctx context.Context, h *history, mode manifest.Mode) (*d
 		}
 		return config.Strings(settings.Distill.RememberPatterns), nil
 	}
-	return &distill.Distiller{Agents: Agents, Manifest: m, Loader: admitted.loader, Patterns: patterns, Places: a.placesToSuggest, Progress: a.progress}, admitted, nil
+	settings, err := a.settingsFor(project.Project{})
+	if err != nil {
+		return nil, nil, err
+	}
+	return &distill.Distiller{
+		Agents: Agents, Manifest: m, Loader: admitted.loader, Patterns: patterns, Places: a.placesToSuggest, Progress: a.progress,
+		SharesDecisions: settings.Sync.Dir != "",
+	}, admitted, nil
 }
 
 // placesToSuggest has none for a project whose settings say where its rules go.

@@ -43,7 +43,7 @@ func TestAnUndoThatGitBringsBeforeTheLogProposesNothing(t *testing.T) {
 	b.pullFrom(a)
 	b.run("undo", id)
 	a.pullFrom(b)
-	a.share("", "")
+	a.share(t.TempDir(), "")
 	a.loseManifest()
 	a.expectListed(fridays, cents)
 }
