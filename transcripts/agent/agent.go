@@ -5,7 +5,7 @@
 //
 // # Adding an agent
 //
-// Implement [Agent] in a new folder of transcripts; transcripts/pi is an example.
+// Implement [Agent] in a new folder of transcripts, as the others there do.
 //
 //   - NAME.go: Agent, Info, Find and Recognize list sessions without reading messages, and
 //     Ref.Read gives raw records. Keys, cleaning, redaction and branches come from package
