@@ -178,15 +178,21 @@ func (s *soak) rerun() {
 	s.on(s.other, func() { s.pullAndPush() })
 	s.pullAndPush()
 	s.syncFolder()
+	before := s.stored()
 	s.onEach(func() {
 		s.run("retry") // It deletes a note that left the queue here after its undo there.
 		s.runDaily()
 	})
-	// A machine may have put back or erased what the other's copy of the folder lacked or had.
-	for n := 0; s.syncFolder(); n++ {
+	var v verdict
+	if s.checkMessages(&v); len(v) > 0 {
+		s.t.Fatal(strings.Join(v, "\n"))
+	}
+	// Each has yet to take note of what the other wrote last, to the server or the folder.
+	for n := 0; s.syncFolder() || s.stored() != before; n++ {
 		if n == 3 {
-			s.t.Fatal("the machines go on writing to the folder")
+			s.t.Fatal("the machines go on writing")
 		}
+		before = s.stored()
 		s.onEach(func() { s.runDaily() })
 	}
 	for _, r := range s.rules {
