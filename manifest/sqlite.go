@@ -32,7 +32,7 @@ func openDatabase(dsn string) *sql.DB {
 }
 
 // withSmallCache is for a query that reads many pages once each: growing the cache
-// for them takes a fifth of its time. Failing only costs that time.
+// for them is slower than using a few again. A failure here costs only speed.
 func (m *Manifest) withSmallCache(ctx context.Context) (restore func()) {
 	const small, usual = "PRAGMA cache_size = 64", "PRAGMA cache_size = -2000"
 	if ctx = context.WithoutCancel(ctx); m.inMemory || m.exec(ctx, small) != nil {
