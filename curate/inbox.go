@@ -42,7 +42,9 @@ type InboxOptions struct {
 	Settings func(project.Project) (PromoteSettings, error)
 	// OptedOut reports whether a session is known to be opted out. It may be nil.
 	OptedOut func(transcripts.Placed) bool
-	Agents   agent.List
+	// NamesSessions reports whether sessions of one agent and directory may differ in that. If it is nil, all may.
+	NamesSessions func(transcripts.Placed) bool
+	Agents        agent.List
 	// Runs reports whether the user runs an agent in a project. If nil, every installed one counts.
 	Runs func(context.Context, agent.Agent, project.Project) bool
 	// Servers are the destinations that are not files.

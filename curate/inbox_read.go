@@ -182,7 +182,10 @@ func (tx *inboxTx) readEntry(ctx context.Context, entry *inbox.Entry) error {
 		tx.list(t)
 	}
 	t.State = manifest.CandidateListed
-	tx.readPlace(t)
+	// It takes a look at each project's files, and what was typed stays there until a rewrite.
+	if !tx.appendOnly {
+		tx.readPlace(t)
+	}
 	tx.setHeading(t, heading)
 	return nil
 }

@@ -19,16 +19,36 @@ import (
 func (b *Inbox) isOptedOut(session transcripts.Identity, root, path string) bool {
 	out, known := b.optedOut[session]
 	if !known && b.OptedOut != nil {
-		placed := transcripts.Placed{
-			Ref: transcripts.Ref{Agent: session.Agent, ID: session.ID, Dir: session.Dir, Path: path}, Project: b.Projects.Resolve(session.Dir),
-		}
-		if placed.Project.Root != root && root != "" {
-			placed.Project = b.Projects.Resolve(root) // it was assigned there
-		}
-		out = b.OptedOut(placed)
+		out = b.OptedOut(b.place(session, root, path))
 		b.optedOut[session] = out
 	}
 	return out
+}
+
+func (b *Inbox) place(session transcripts.Identity, root, path string) transcripts.Placed {
+	placed := transcripts.Placed{
+		Ref: transcripts.Ref{Agent: session.Agent, ID: session.ID, Dir: session.Dir, Path: path}, Project: b.Projects.Resolve(session.Dir),
+	}
+	if placed.Project.Root != root && root != "" {
+		placed.Project = b.Projects.Resolve(root) // it was assigned there
+	}
+	return placed
+}
+
+func (tx *inboxTx) hasOldRedaction(s *manifest.DistilledSession) bool {
+	proj := tx.projectAt(s.Project)
+	return proj.err == nil && s.Redactor != "" && s.Redactor != proj.settings.Redactor.Version()
+}
+
+// sessionsToCheck returns those with text, or none if one of each kind shows that nothing is to be withdrawn.
+func (tx *inboxTx) sessionsToCheck(ctx context.Context) ([]manifest.DistilledSession, error) {
+	sample, err := tx.Manifest.SampleOfSessionsWithText(ctx)
+	if err != nil || !slices.ContainsFunc(sample, func(s manifest.DistilledSession) bool {
+		return tx.NamesSessions == nil || tx.NamesSessions(tx.place(s.Identity, s.Project, s.Path)) || tx.isOptedOut(s.Identity, s.Project, s.Path) || tx.hasOldRedaction(&s)
+	}) {
+		return nil, err
+	}
+	return tx.Manifest.SessionsWithText(ctx)
 }
 
 // withdrawFromManifest applies today's opt-outs and patterns to the stored evidence.
@@ -37,7 +57,7 @@ func (tx *inboxTx) withdrawFromManifest(ctx context.Context) error {
 	if tx.manifestCleared || tx.readOnly {
 		return nil
 	}
-	sessions, err := tx.Manifest.SessionsWithText(ctx)
+	sessions, err := tx.sessionsToCheck(ctx)
 	if err != nil {
 		return err
 	}
@@ -48,7 +68,7 @@ func (tx *inboxTx) withdrawFromManifest(ctx context.Context) error {
 		if tx.isOptedOut(s.Identity, s.Project, s.Path) {
 			optedOut = append(optedOut, s.Identity)
 		}
-		if proj := tx.projectAt(s.Project); proj.err == nil && s.Redactor != "" && s.Redactor != proj.settings.Redactor.Version() {
+		if tx.hasOldRedaction(s) {
 			redacted[s.Project] = true
 		}
 	}

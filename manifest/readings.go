@@ -61,6 +61,15 @@ func (m *Manifest) DistilledSessionsOf(ctx context.Context, projects, ids []stri
 	return m.distilledSessionsWhere(ctx, `project IN (SELECT value FROM json_each(?)) OR session IN (SELECT value FROM json_each(?))`, asJSON{&projects}, asJSON{&ids})
 }
 
+// SampleOfDistilledSessions is [Manifest.DistilledSessionsOf], but of the projects' sessions it takes one of each kind.
+func (m *Manifest) SampleOfDistilledSessions(ctx context.Context, projects, ids []string) ([]DistilledSession, error) {
+	return m.distilledSessionsWhere(ctx, `session IN (SELECT value FROM json_each(?)) OR id IN (
+		SELECT min(id) FROM distilled_sessions WHERE project IN (SELECT value FROM json_each(?)) GROUP BY `+sessionKind+`)`, asJSON{&ids}, asJSON{&projects})
+}
+
+// sessionKind is the columns in which sessions of one kind agree.
+const sessionKind = `project, agent, dir, redactor`
+
 // DistilledFingerprints returns [DistilledSession.Fingerprint] of the sessions that have one of the ids.
 func (m *Manifest) DistilledFingerprints(ctx context.Context, ids []string) (map[transcripts.Identity]string, error) {
 	var s DistilledSession

@@ -71,11 +71,20 @@ func (m *Manifest) compact(ctx context.Context) error {
 // SessionsWithText lists the sessions of which text may be stored, as evidence or in
 // the outbox. Only Identity, Project and, for a distilled one, Path and Redactor are set.
 func (m *Manifest) SessionsWithText(ctx context.Context) ([]DistilledSession, error) {
+	return m.sessionsWithText(ctx, `EXISTS (SELECT 1 FROM distilled_messages m WHERE m.session = s.id)`)
+}
+
+// SampleOfSessionsWithText has, for each of [Manifest.SessionsWithText], one
+// of the same project, agent, directory and redactor. That one may have no text.
+func (m *Manifest) SampleOfSessionsWithText(ctx context.Context) ([]DistilledSession, error) {
+	return m.sessionsWithText(ctx, `id IN (SELECT min(id) FROM distilled_sessions GROUP BY `+sessionKind+`)`)
+}
+
+func (m *Manifest) sessionsWithText(ctx context.Context, condition string) ([]DistilledSession, error) {
 	return queryAll(ctx, m, func(s *DistilledSession) []any {
 		return []any{&s.Agent, &s.ID, &s.Dir, &s.Project, &s.Path, &s.Redactor}
 	}, `
-		SELECT agent, session, dir, project, path, redactor FROM distilled_sessions s
-		WHERE EXISTS (SELECT 1 FROM distilled_messages m WHERE m.session = s.id)
+		SELECT agent, session, dir, project, path, redactor FROM distilled_sessions s WHERE `+condition+`
 		UNION ALL
 		SELECT agent, session, dir, project, '', '' FROM outbox o JOIN documents d ON (d.target_id, d.id) = (o.target_id, o.document_id) WHERE agent != ''`)
 }

@@ -47,6 +47,8 @@ type Search struct {
 	// Wants reports whether sessions that ran in dir matter. A source may use it
 	// to save work, and may still list others. Nil wants all.
 	Wants func(dir string) bool
+	// Since, if set, lets a source leave out the sessions that were last written before it.
+	Since time.Time
 }
 
 // Input is a file or folder that the user named.

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	defaultParallel = 4
+	defaultParallel = 6
 	// answerReserve is the room, in tokens, that a call leaves under the cap for its answer.
 	answerReserve = 200
 	// mostFailuresInARow stops a broken model from being paid for a whole history.

@@ -77,6 +77,7 @@ type Request struct {
 	// agent's recent replies.
 	Alone bool
 	// Background lets requests to remember past the limit, and calls a model only about new messages.
+	// It does not look for sessions that are gone.
 	Background bool
 	// Limit caps [Report.Ready]; 0 is no limit.
 	Limit int

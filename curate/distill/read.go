@@ -97,6 +97,9 @@ func (r *run) storedSessions(ctx context.Context) ([]manifest.DistilledSession, 
 			ids = append(ids, known.ID)
 		}
 	}
+	if r.Background {
+		return r.Manifest.SampleOfDistilledSessions(ctx, slices.Collect(maps.Keys(r.projects)), ids)
+	}
 	return r.Manifest.DistilledSessionsOf(ctx, slices.Collect(maps.Keys(r.projects)), ids)
 }
 
@@ -123,6 +126,9 @@ func (r *run) changed(stored []manifest.DistilledSession, readers map[string]*pr
 	}
 	// Only its messages say whether a session lies in a window.
 	windowed := r.Window != transcripts.Window{}
+	if len(stored) == 0 {
+		return r.Sessions // a large history is not held twice
+	}
 	var changed []transcripts.Placed
 	for i := range r.Sessions {
 		placed := &r.Sessions[i]
@@ -141,7 +147,10 @@ func (r *run) changed(stored []manifest.DistilledSession, readers map[string]*pr
 
 func (r *run) readAll(ctx context.Context, sessions []transcripts.Placed, readers map[string]*projectReader) error {
 	var batch []manifest.Reading
-	done, pending, saved := 0, 0, 0
+	done, pending, saved, most := 0, 0, 0, 2*messagesPerCommit
+	if r.extraction != nil {
+		most = messagesPerCommit // its queue holds each message too
+	}
 	seen := map[transcripts.Key]bool{}
 	for loaded := range r.Loader.Each(ctx, sessions) {
 		done++
@@ -158,7 +167,7 @@ func (r *run) readAll(ctx context.Context, sessions []transcripts.Placed, reader
 		reading := r.readSession(loaded.Session, readers[loaded.Placed.Project.Root], seen)
 		batch = append(batch, reading)
 		// A commit rewrites pages all over the indexes, so commits grow with those.
-		if pending += len(reading.Messages) + 1; pending >= min(max(messagesPerCommit, saved/4), 2*messagesPerCommit) {
+		if pending += len(reading.Messages) + 1; pending >= min(max(messagesPerCommit, saved/4), most) {
 			if err := r.Manifest.SaveReadings(ctx, batch); err != nil {
 				return err
 			}
@@ -241,6 +250,9 @@ func whyEmpty(session *transcripts.Session, turns []turn) string {
 
 // noteGone marks the sessions of these projects that the agents no longer have. Shared ones are not listed by every run.
 func (r *run) noteGone(ctx context.Context, stored []manifest.DistilledSession) error {
+	if r.Background {
+		return nil
+	}
 	present, stores := map[transcripts.Identity]bool{}, map[string]bool{}
 	for i := range r.Known {
 		present[r.Known[i].Identity()], stores[r.Known[i].Path] = true, true

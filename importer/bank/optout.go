@@ -2,6 +2,7 @@ package bank
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -30,6 +31,15 @@ func (r *Router) OptOut(session transcripts.Placed) string {
 func (r *Router) IsOptedOut(session transcripts.Placed) bool {
 	reason := r.OptOut(session)
 	return reason != "" && !IsUncertain(reason)
+}
+
+// NamesSessions reports whether the user can have opted out only some sessions of this agent and directory.
+func (r *Router) NamesSessions(session transcripts.Placed) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	preferences, err := r.preferencesOf(session.Project)
+	return err != nil || len(preferences.ExcludeSessions) > 0 ||
+		slices.ContainsFunc(r.setupOf(session.Agent, session.Project.Clone()).installed, func(each installation) bool { return each.name == piHindsightName })
 }
 
 // IsUncertain reports whether a reason is only that a settings file cannot be read.

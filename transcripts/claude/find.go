@@ -16,9 +16,9 @@ import (
 const projectsFolder = "projects"
 
 // Find searches every project's folder, since a folder's name does not say whose it is.
-func (source) Find(ctx context.Context, _ transcripts.Search) transcripts.Listing {
+func (source) Find(ctx context.Context, search transcripts.Search) transcripts.Listing {
 	paths, listing := sessionFiles()
-	listing.Add(histfile.ListAll(ctx, paths, listFile))
+	listing.Add(histfile.ListAll(ctx, histfile.Recent(search, paths), listFile))
 	return listing
 }
 

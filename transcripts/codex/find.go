@@ -26,10 +26,10 @@ var rolloutName = lazy.Regexp(`^rollout-.*-([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a
 // locator returns the path of the rollout with an id, or "". A thread's first rollout has the thread's id.
 type locator func(id string) string
 
-func (codex) Find(ctx context.Context, _ transcripts.Search) transcripts.Listing {
+func (codex) Find(ctx context.Context, search transcripts.Search) transcripts.Listing {
 	files, listing := filesOfHome(Home())
 	locate := newLocator(func() []string { return files })
-	listing.Add(histfile.ListAll(ctx, files, func(path string) transcripts.Listing { return listFile(ctx, path, locate) }))
+	listing.Add(histfile.ListAll(ctx, histfile.Recent(search, files), func(path string) transcripts.Listing { return listFile(ctx, path, locate) }))
 	return listing
 }
 

@@ -48,12 +48,12 @@ func (source) Info() agent.Info {
 	return agent.Info{Title: "Copilot CLI", Home: Home(), GlobalRules: filepath.Join(Home(), "copilot-instructions.md"), AddressVariable: addressVariable}
 }
 
-func (source) Find(ctx context.Context, _ transcripts.Search) transcripts.Listing {
-	listing := listHome(ctx, Home())
+func (source) Find(ctx context.Context, search transcripts.Search) transcripts.Listing {
+	listing := listHome(ctx, Home(), search)
 	// Early releases kept their sessions here.
 	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) && os.Getenv("COPILOT_HOME") == "" {
 		if old := filepath.Join(state, ".copilot"); old != Home() && isHome(old) {
-			listing.Add(listHome(ctx, old))
+			listing.Add(listHome(ctx, old, search))
 		}
 	}
 	return listing
@@ -68,7 +68,7 @@ func (source) Recognize(ctx context.Context, input transcripts.Input) (transcrip
 		}
 		return listingOf(input.Path, ref, err), true
 	case isHome(input.Path):
-		return listHome(ctx, input.Path), true
+		return listHome(ctx, input.Path, transcripts.Search{}), true
 	case isSessionFolder(input.Path):
 		return listSessionFolder(input.Path, readToEnd), true
 	}
@@ -93,7 +93,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func listHome(ctx context.Context, home string) transcripts.Listing {
+func listHome(ctx context.Context, home string, search transcripts.Search) transcripts.Listing {
 	var listing transcripts.Listing
 	for _, name := range []string{sessionsFolder, legacyFolder} {
 		dir := filepath.Join(home, name)
@@ -102,7 +102,8 @@ func listHome(ctx context.Context, home string) transcripts.Listing {
 		if folder.Exists || name == sessionsFolder {
 			listing.Places = append(listing.Places, transcripts.Location{Agent: transcripts.Copilot, Path: dir, Exists: folder.Exists})
 		}
-		listing.Add(histfile.ListAll(ctx, folder.Files, listOlderLayout))
+		listing.Add(histfile.ListAll(ctx, histfile.Recent(search, folder.Files), listOlderLayout))
+		folder.Folders = slices.DeleteFunc(folder.Folders, func(dir string) bool { return histfile.IsOld(search, filepath.Join(dir, eventsFile)) })
 		listing.Add(histfile.ListAll(ctx, folder.Folders, func(dir string) transcripts.Listing {
 			return listSessionFolder(dir, readToLastMove)
 		}))

@@ -32,7 +32,7 @@ func (source) Find(ctx context.Context, search transcripts.Search) transcripts.L
 			listing.Places = append(listing.Places, transcripts.Location{Agent: name, Path: store, Exists: projects.Exists})
 		}
 		for _, folder := range projects.Folders {
-			listing.Add(listChats(ctx, filepath.Join(folder, chatsFolder), dirs))
+			listing.Add(listChats(ctx, filepath.Join(folder, chatsFolder), dirs, search))
 		}
 	}
 	return listing
@@ -45,7 +45,7 @@ func (source) Recognize(ctx context.Context, input transcripts.Input) (transcrip
 		if !holdsSessions(input.Path) {
 			return transcripts.Listing{}, false
 		}
-		return listChats(ctx, input.Path, dirs), true
+		return listChats(ctx, input.Path, dirs, transcripts.Search{}), true
 	}
 	file, err := readHeader(input)
 	if err != nil {
@@ -74,19 +74,31 @@ func holdsSessions(dir string) bool {
 }
 
 // listChats lists one project's sessions, and their subagents one folder down.
-func listChats(ctx context.Context, dir string, dirs directories) transcripts.Listing {
+func listChats(ctx context.Context, dir string, dirs directories, search transcripts.Search) transcripts.Listing {
 	chats, err := histfile.ReadFolder(dir)
 	paths := chats.Files
 	for _, parent := range chats.Folders {
 		subagents, failure := histfile.ReadFolder(parent)
 		paths, err = append(paths, subagents.Files...), errors.Join(err, failure)
 	}
-	files, listing := readHeaders(ctx, paths)
+	files, listing := readHeaders(ctx, ofRecentSessions(search, paths))
 	listing.Add(histfile.Failure(err))
 	for _, s := range groupFiles(files) {
 		listing.Refs = append(listing.Refs, s.ref(dirs))
 	}
 	return listing
+}
+
+// ofRecentSessions keeps an old file too, if its session went on in a recent one.
+func ofRecentSessions(search transcripts.Search, paths []string) []string {
+	if search.Since.IsZero() {
+		return paths
+	}
+	recent := map[string]bool{}
+	for _, path := range histfile.Recent(search, paths) {
+		recent[cmp.Or(idPrefix(path), path)] = true
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return !recent[cmp.Or(idPrefix(path), path)] })
 }
 
 // readHeaders returns the session files among paths, and what is wrong with the others.

@@ -56,8 +56,8 @@ type tables struct {
 }
 
 func (found *inventory) addSessions(ctx context.Context, db *database, tx querier) error {
-	v2, errV2 := db.sessions(ctx, tx, "session_v2", version2)
-	v1, errV1 := db.sessions(ctx, tx, "session", version1)
+	v2, errV2 := db.sessions(ctx, tx, "session_v2", version2, found.wanted.Since)
+	v1, errV1 := db.sessions(ctx, tx, "session", version1, found.wanted.Since)
 	if err := errors.Join(errV2, errV1); err != nil {
 		return err
 	}
@@ -87,7 +87,8 @@ func (found *inventory) addSessions(ctx context.Context, db *database, tx querie
 	return ctx.Err()
 }
 
-func (db *database) sessions(ctx context.Context, tx querier, table string, of layout) ([]stored, error) {
+// sessions lists a table. With a time, it keeps those that have been updated since in either table.
+func (db *database) sessions(ctx context.Context, tx querier, table string, of layout, since time.Time) ([]stored, error) {
 	if !db.has(table) {
 		return nil, nil
 	}
@@ -97,6 +98,14 @@ func (db *database) sessions(ctx context.Context, tx querier, table string, of l
 	}
 	query := fmt.Sprintf(`SELECT ifnull(id, ''), ifnull(directory, ''), ifnull(%s, ''), ifnull(%s, ''), ifnull(%s, ''), ifnull(%s, ''), %s, %s FROM %s`,
 		db.optional(table, "parent_id"), db.optional(table, "agent"), checkout, db.optional(table, "project_id"), millis("time_created"), millis("time_updated"), table)
+	if !since.IsZero() {
+		query += " WHERE 0"
+		for _, either := range []string{"session", "session_v2"} {
+			if db.has(either) {
+				query += fmt.Sprintf(" OR id IN (SELECT id FROM %s WHERE %s >= %d)", either, millis("time_updated"), since.UnixMilli())
+			}
+		}
+	}
 	var all []stored
 	var created, updated int64
 	row := stored{layout: of, path: db.path}

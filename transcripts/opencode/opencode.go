@@ -68,7 +68,7 @@ func (source) Info() agent.Info {
 
 func (source) Find(ctx context.Context, search transcripts.Search) transcripts.Listing {
 	dir := DataDir()
-	found := inventory{wants: search.Wants}
+	found := inventory{wanted: search}
 	databases := found.databasesIn(dir)
 	databases = append(databases, filepath.Join(dir, databaseName))
 	if named := os.Getenv("OPENCODE_DB"); filepath.IsAbs(named) {

@@ -43,15 +43,17 @@ type stored struct {
 
 // An inventory collects what a search finds.
 type inventory struct {
-	// wants says which directories' sessions are worth a fingerprint; nil for all.
-	wants  func(dir string) bool
+	// wanted says which sessions are worth a fingerprint.
+	wanted transcripts.Search
 	copies []stored
 	notes  transcripts.Listing
 
 	lastProject struct{ file, checkout string }
 }
 
-func (found *inventory) isWanted(dir string) bool { return found.wants == nil || found.wants(dir) }
+func (found *inventory) isWanted(dir string) bool {
+	return found.wanted.Wants == nil || found.wanted.Wants(dir)
+}
 
 func (found *inventory) fail(err error) {
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 
 // finder gathers the sessions of several folders, each of them once.
 type finder struct {
+	transcripts.Search
 	listing transcripts.Listing
 	// custom holds the session folders named outside any project. They may be relative.
 	custom   []string
@@ -28,7 +29,7 @@ type finder struct {
 // today: earlier sessions stay where they were written.
 func (source) Find(ctx context.Context, search transcripts.Search) transcripts.Listing {
 	agentDir := AgentDir()
-	f := finder{searched: map[string]bool{}, seen: map[string]bool{}}
+	f := finder{Search: search, searched: map[string]bool{}, seen: map[string]bool{}}
 	for _, dir := range f.search(ctx, filepath.Join(agentDir, "sessions"), true) {
 		f.search(ctx, dir, false)
 	}
@@ -84,7 +85,7 @@ func (f *finder) search(ctx context.Context, dir string, isPlace bool) []string 
 	if isPlace {
 		f.listing.Places = append(f.listing.Places, transcripts.Location{Agent: transcripts.Pi, Path: dir, Exists: folder.Exists})
 	}
-	f.listing.Add(histfile.ListAll(ctx, folder.Files, listFile))
+	f.listing.Add(histfile.ListAll(ctx, histfile.Recent(f.Search, folder.Files), listFile))
 	for _, subfolder := range folder.Folders {
 		if parentFolder.MatchString("/" + filepath.Base(subfolder) + "/") {
 			f.searchRuns(ctx, subfolder)
@@ -100,7 +101,7 @@ func (f *finder) searchRuns(ctx context.Context, dir string) {
 	}
 	folder, err := histfile.ReadFolder(dir)
 	f.listing.Add(histfile.Failure(err))
-	f.listing.Refs = append(f.listing.Refs, histfile.ListAll(ctx, folder.Files, listFile).Refs...)
+	f.listing.Refs = append(f.listing.Refs, histfile.ListAll(ctx, histfile.Recent(f.Search, folder.Files), listFile).Refs...)
 	for _, subfolder := range folder.Folders {
 		f.searchRuns(ctx, subfolder)
 	}
@@ -110,7 +111,7 @@ func (f *finder) searchRuns(ctx context.Context, dir string) {
 // other files are nothing to warn about.
 func (f *finder) searchStrays(ctx context.Context, agentDir string) {
 	folder, _ := histfile.ReadFolder(agentDir) // a failure has been reported for its sessions folder
-	f.listing.Refs = append(f.listing.Refs, histfile.ListAll(ctx, folder.Files, listFile).Refs...)
+	f.listing.Refs = append(f.listing.Refs, histfile.ListAll(ctx, histfile.Recent(f.Search, folder.Files), listFile).Refs...)
 }
 
 func (f *finder) isNew(dir string) bool {

@@ -114,6 +114,9 @@ func (e *Extractor) allowedPart(h *history) (allowed *history, objections []erro
 			}
 		}
 	}
+	if len(barred) == 0 {
+		return h, nil
+	}
 	part := *h
 	part.Sessions = slices.DeleteFunc(slices.Clone(h.Sessions), func(s transcripts.Placed) bool { return barred[s.Project.Root] })
 	return &part, objections

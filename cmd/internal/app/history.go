@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"hmem-import/cmd/internal/config"
 	"hmem-import/transcripts"
@@ -30,6 +31,8 @@ type Selection struct {
 	prompts bool
 	// neverShared passes over a named path that a repository shares.
 	neverShared bool
+	// writtenSince lets the search pass over an agent's older sessions, which then are not known either.
+	writtenSince map[transcripts.Agent]time.Time
 }
 
 // history is the sessions that a command is about.
@@ -126,6 +129,7 @@ func (a *App) list(ctx context.Context, selection Selection, settings *config.Se
 		if !selection.Agents.Admits(each.Agent()) {
 			continue
 		}
+		search.Since = selection.writtenSince[each.Agent()]
 		listing.Add(a.listings.find(ctx, each, search))
 		if keeper, ok := each.(agent.PromptKeeper); ok && selection.prompts {
 			listing.Add(keeper.FindPrompts(ctx, search))

@@ -51,7 +51,7 @@ func (a *App) PreviewQuit(caller transcripts.Agent) ([]hooks.Job, error) {
 // projects of its jobs and in startedIn, the directory in which an agent has just started.
 func (a *App) WorkOffJobs(ctx context.Context, startedIn string) error {
 	a.listings.latest = map[string]transcripts.Listing{}
-	handle, dirs := a.hookHandler(), map[string]bool{}
+	handle, dirs, started := a.hookHandler(), map[string]bool{}, time.Now()
 	err := a.hooks.Work(ctx, func(ctx context.Context, job hooks.Job) (hooks.Result, error) {
 		dirs[job.Dir] = true
 		return handle(ctx, job)
@@ -60,9 +60,9 @@ func (a *App) WorkOffJobs(ctx context.Context, startedIn string) error {
 		return err
 	}
 	// The session that is starting has not been missed.
-	queued := a.queueMissed(ctx, startedIn, time.Now().Add(-time.Minute))
+	queued := a.queueMissed(ctx, startedIn, time.Now().Add(-time.Minute), started)
 	for dir := range dirs {
-		queued = a.queueMissed(ctx, dir, time.Now()) || queued
+		queued = a.queueMissed(ctx, dir, time.Now(), started) || queued
 	}
 	if !queued {
 		return nil
@@ -72,7 +72,8 @@ func (a *App) WorkOffJobs(ctx context.Context, startedIn string) error {
 
 // queueMissed queues the unread sessions in dir's project that began before a time, and have been
 // active since their agent got the hook. What cannot be read is left for status to report.
-func (a *App) queueMissed(ctx context.Context, dir string, before time.Time) (queued bool) {
+// No listing that it may reuse is older than listed.
+func (a *App) queueMissed(ctx context.Context, dir string, before, listed time.Time) (queued bool) {
 	if dir == "" {
 		return false
 	}
@@ -85,19 +86,27 @@ func (a *App) queueMissed(ctx context.Context, dir string, before time.Time) (qu
 		return false
 	}
 	m, manifestErr := there.manifest(ctx, manifest.ReadOnly)
-	h, err := there.findHistory(ctx, Selection{Agents: slices.Collect(maps.Keys(since))}, nil)
+	h, err := there.findHistory(ctx, Selection{Agents: slices.Collect(maps.Keys(since)), writtenSince: a.hooks.UnsearchedSince(current.Root, since)}, nil)
 	if err != nil || manifestErr != nil {
 		return false
 	}
-	unread, _ := there.unreadSessions(ctx, m, h)
+	unread, err := there.unreadSessions(ctx, m, h)
 	var jobs []hooks.Job
+	allRead := true
 	for _, s := range unread {
 		// Older history goes to a model only when the user asks, whatever has touched its files.
-		if installed := since[s.Agent]; s.Started.Before(before) && (s.Started.After(installed) || s.hasGrown && s.lastActive().After(installed)) {
+		if installed := since[s.Agent]; !s.Started.After(installed) && (!s.hasGrown || !s.lastActive().After(installed)) {
+			continue
+		}
+		if allRead = false; s.Started.Before(before) {
 			jobs = append(jobs, hooks.Job{Agent: s.Agent, Session: s.ID, Dir: s.Project.Dir, Path: s.Path})
 		}
 	}
-	return a.hooks.QueueMissed(jobs)
+	queued = a.hooks.QueueMissed(jobs)
+	if err == nil && len(h.Failures) == 0 {
+		a.hooks.NoteSearch(current.Root, h.Selection.Agents, listed, allRead)
+	}
+	return queued
 }
 
 // HookJobs returns the jobs that wait or have failed, and drops them if discard is set.

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,7 +13,6 @@ import (
 	"hmem-import/curate/llm"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/agent"
-	"hmem-import/transcripts/project"
 )
 
 // hookHandler gives each job an app of its own, which stands in the session's
@@ -77,47 +74,6 @@ func (j *hookJob) handle(ctx context.Context) (hooks.Result, error) {
 func (j *hookJob) isInWorkDir(session transcripts.Placed) bool {
 	current, err := j.app.project()
 	return err == nil && current.Root == session.Project.Root
-}
-
-// find returns a history that selects the job's session alone. The others are only
-// listed, so that a fork of an opted-out session is still recognised.
-func (j *hookJob) find(ctx context.Context) (*history, error) {
-	selection := Selection{Agents: AgentFilter{j.Agent}, AllProjects: true, neverShared: true}
-	h, err := j.app.findHistory(ctx, selection, nil)
-	if err != nil {
-		return nil, err
-	}
-	// Trouble with other sessions is not this job's, but theirs must not count as gone.
-	found := slices.DeleteFunc(h.Sessions, j.otherSessions())
-	if _, statErr := os.Stat(j.Path); len(found) == 0 && statErr == nil {
-		named, err := j.app.findHistory(ctx, selection, []string{j.Path})
-		if err != nil {
-			return nil, err
-		}
-		if found = slices.DeleteFunc(named.Sessions, j.otherSessions()); len(found) == 0 && len(named.Failures) > 0 {
-			return nil, named.Failures[0]
-		}
-		h.Known = append(h.Known, named.Known...)
-	}
-	for i := range found {
-		found[i].Leaf = j.Leaf
-	}
-	h.Sessions, h.Unplaced = found, nil
-	return h, nil
-}
-
-// otherSessions returns a test for those that are not the job's.
-func (j *hookJob) otherSessions() func(transcripts.Placed) bool {
-	if !agentInfo(j.Agent).RepeatsIDs || j.Path == "" {
-		return func(session transcripts.Placed) bool { return session.ID != j.Session }
-	}
-	// The id may recur in another project. To resolve every session's path would cost more than all the rest.
-	own := project.RealPath(j.Path)
-	return func(session transcripts.Placed) bool {
-		return !slices.ContainsFunc(session.Paths(), func(path string) bool {
-			return (session.ID == j.Session || filepath.Base(path) == filepath.Base(j.Path)) && project.RealPath(path) == own
-		})
-	}
 }
 
 // distill falls back on the rules wherever the model cannot finish, so that a session

@@ -46,7 +46,7 @@ func (a *App) RoutedInbox(ctx context.Context, mode manifest.Mode, routing Routi
 	if err != nil {
 		return nil, err
 	}
-	options.OptedOut, options.LogDecisions = router.IsOptedOut, log.Write
+	options.OptedOut, options.NamesSessions, options.LogDecisions = router.IsOptedOut, router.NamesSessions, log.Write
 	return curate.NewInbox(options), nil
 }
 

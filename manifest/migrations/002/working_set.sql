@@ -34,6 +34,10 @@ CREATE TABLE judged_projects (
   rules   TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
 
+-- A hook asks about a few sessions, and about one of each kind in a project.
+CREATE INDEX distilled_sessions_by_id ON distilled_sessions (session);
+CREATE INDEX distilled_sessions_by_kind ON distilled_sessions (project, agent, dir, redactor);
+
 CREATE TRIGGER candidate_added AFTER INSERT ON candidates
 BEGIN INSERT INTO changed_candidates (candidate) VALUES (new.id); END;
 CREATE TRIGGER candidate_changed AFTER UPDATE ON candidates
