@@ -6,18 +6,29 @@ import (
 	"path/filepath"
 	"slices"
 
+	"hmem-import/curate/internal/compare"
 	"hmem-import/manifest"
 )
+
+// mostPairs bounds the earlier rules with which a statement is paired. A thousand copies of one would make half a million pairs.
+const mostPairs = 8
 
 // findPairs reports the rules that contradict or repeat another that the same agent loads.
 func (r *run) findPairs() {
 	agents := r.agentsToServe()
-	found := map[[2]*Rule]bool{}
+	found, related := map[[2]*Rule]bool{}, map[string][]compare.Match{}
 	for id, later := range r.statements {
-		for _, m := range r.index.Related(later.text) {
+		if related[later.text] == nil {
+			related[later.text] = r.index.Related(later.text)
+		}
+		paired := map[manifest.Relation]int{}
+		for _, m := range related[later.text] {
+			if m.ID > id || paired[m.Relation] == mostPairs {
+				continue
+			}
 			earlier := r.statements[m.ID]
 			a, b := earlier.rule, later.rule
-			if m.ID > id || a == b || found[[2]*Rule{a, b}] || a.Ignored || b.Ignored || a.source.Paths != b.source.Paths || !sharesAgent(a, b, agents) {
+			if a == b || found[[2]*Rule{a, b}] || a.Ignored || b.Ignored || a.source.Paths != b.source.Paths || !sharesAgent(a, b, agents) {
 				continue
 			}
 			switch {
@@ -37,6 +48,7 @@ func (r *run) findPairs() {
 				continue
 			}
 			found[[2]*Rule{a, b}] = true
+			paired[m.Relation]++
 		}
 	}
 }

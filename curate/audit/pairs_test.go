@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"hmem-import/curate/internal/compare"
@@ -74,6 +75,17 @@ func TestAnotherAgentsCopyIsNoDuplicateAndIsNeverRetired(t *testing.T) {
 		if wantFlagged(t, report, "AGENTS.md:2 conflict", name+":2 conflict"); len(report.Proposals()) > 0 || len(report.Failing()) != 2 {
 			t.Errorf("%s: proposed %+v, and %d fail", name, report.Proposals(), len(report.Failing()))
 		}
+	}
+}
+
+func TestEveryCopyOfARuleIsFlaggedWithoutListingEveryPair(t *testing.T) {
+	const copies = 100
+	report, findings := auditOf(t, folder(t), nil, map[string]string{"AGENTS.md": strings.Repeat("- Never commit secrets.\n", copies)}), 0
+	for _, rule := range report.With(Duplicate) {
+		findings += len(rule.Findings)
+	}
+	if flagged := len(report.With(Duplicate)); flagged != copies || findings > 2*mostPairs*copies {
+		t.Errorf("%d of %d copies are flagged, with %d findings", flagged, copies, findings)
 	}
 }
 
