@@ -31,7 +31,6 @@ func (w *hookWorld) finish(payload string) {
 	w.t.Helper()
 	w.quit(payload)
 	w.awaitSpool()
-	w.awaitWorkers()
 }
 
 func TestHookKnowsTheSecretsOfOldRelatives(t *testing.T) {

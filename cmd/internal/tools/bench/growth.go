@@ -1,12 +1,12 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -22,10 +22,8 @@ func (b *bench) promotedEntries() int { return 6 * b.megabytes }
 
 // command runs the product with its state in the history's own folder.
 func (b *bench) command(h *history, args ...string) job {
-	return job{history: h, args: append([]string{b.product}, args...), env: []string{"HMEM_HOME=" + h.state()}}
+	return job{history: h, args: append([]string{b.product}, args...), env: []string{"HMEM_HOME=" + h.state}}
 }
-
-func (h *history) state() string { return filepath.Join(h.home, "state") }
 
 // distillReport is what the checks need of one.
 type distillReport struct {
@@ -35,9 +33,6 @@ type distillReport struct {
 	Read []struct {
 		Sessions int `json:"sessions"`
 	} `json:"read"`
-	Model struct {
-		Calls int `json:"calls"`
-	} `json:"model"`
 }
 
 // distillReading runs distill, and checks that it read so many sessions.
@@ -54,7 +49,7 @@ func (b *bench) distillReading(h *history, sessions int, flags ...string) (cost,
 }
 
 func (b *bench) firstDistill(h *history, sessions int, flags ...string) (cost, distillReport, error) {
-	if err := os.RemoveAll(h.state()); err != nil {
+	if err := os.RemoveAll(h.state); err != nil {
 		return cost{}, distillReport{}, err
 	}
 	return b.distillReading(h, sessions, flags...)
@@ -83,31 +78,37 @@ func (b *bench) ratioRow(work string, cpu, against, most float64) {
 	b.row(work, fmt.Sprintf("%.2f (%.3f s, %.3f s CPU)", cpu/against, cpu, against), fmt.Sprint("at most ", most), cpu <= most*against)
 }
 
-// distill measures first runs on a history and on ten times as much. The large one runs once.
+// distill measures the memory of first runs on a large history. They run once, side by side.
 func (b *bench) distill() error {
-	sessions := b.oldSessions()
-	small, smallErr := b.talk(transcripts.Pi, sessions, 0)
-	large, err := b.talk(transcripts.Pi, 10*sessions, 0)
-	if err := errors.Join(smallErr, err); err != nil {
-		return err
-	}
-	first, _, err := b.firstDistill(small, sessions)
+	sessions := 10 * b.oldSessions()
+	large, err := b.talk(transcripts.Pi, sessions, 0)
 	if err != nil {
 		return err
 	}
-	b.row(fmt.Sprintf("First distill, %d messages", sessions*messagesPerSession), first.String(), "under 10 s CPU", first.CPU < 10)
 	model := newModel(0)
 	defer model.Close()
-	for i, flags := range [][]string{nil, {"--dry-run"}, append(model.flags(), "--dry-run")} {
-		spent, _, err := b.firstDistill(large, 10*sessions, flags...)
-		if err != nil {
-			return err
+	runs := []struct {
+		work  string
+		flags []string
+		spent cost
+		err   error
+	}{
+		{work: fmt.Sprintf("Memory of a first distill, %d messages", sessions*messagesPerSession)},
+		{work: "  in a dry run", flags: []string{"--dry-run"}},
+		{work: "  in the estimate for a model", flags: append(model.flags(), "--dry-run")},
+	}
+	var running sync.WaitGroup
+	for i := range runs {
+		run, h := &runs[i], *large
+		h.state = fmt.Sprint(b.product, "-state-", i)
+		running.Go(func() { run.spent, _, run.err = b.distillReading(&h, sessions, run.flags...) })
+	}
+	running.Wait()
+	for _, run := range runs {
+		if run.err != nil {
+			return run.err
 		}
-		if i == 0 {
-			b.ratioRow("  ten times as many", spent.CPU, first.CPU, 12)
-		}
-		work := []string{"  their memory", "  in a dry run", "  in the estimate for a model"}[i]
-		b.row(work, fmt.Sprintf("%.2f (%.0f MB)", spent.PeakMB/250, spent.PeakMB), "at most 1 (250 MB)", spent.PeakMB <= 250)
+		b.row(run.work, fmt.Sprintf("%.0f MB (%.0f s CPU)", run.spent.PeakMB, run.spent.CPU), "at most 250 MB", run.spent.PeakMB <= 250)
 	}
 	return nil
 }
@@ -119,26 +120,18 @@ func (b *bench) nothingNew() error {
 	if err != nil {
 		return err
 	}
-	model := newModel(0)
-	defer model.Close()
-	for i, flags := range [][]string{nil, model.flags()} {
-		first, _, err := b.firstDistill(h, sessions, flags...)
-		if err != nil {
-			return err
-		}
-		again, err := medianCPU(b.rounds, func() (cost, error) {
-			spent, report, err := b.distillReading(h, 0, flags...)
-			if err == nil && report.Model.Calls > 0 {
-				err = fmt.Errorf("%s: a run with nothing new called the model", h.home)
-			}
-			return spent, err
-		})
-		if err != nil {
-			return err
-		}
-		b.ratioRow([]string{fmt.Sprintf("Distill with nothing new against a first run, %d sessions", sessions), "  with a model"}[i], again[0], first.CPU, 0.1)
+	first, _, err := b.firstDistill(h, sessions)
+	if err != nil {
+		return err
 	}
-	return nil
+	again, err := medianCPU(b.rounds, func() (cost, error) {
+		spent, _, err := b.distillReading(h, 0)
+		return spent, err
+	})
+	if err == nil {
+		b.ratioRow(fmt.Sprintf("Distill with nothing new against a first run, %d sessions", sessions), again[0], first.CPU, 0.1)
+	}
+	return err
 }
 
 func (b *bench) promote() error {

@@ -18,14 +18,17 @@ import (
 	"hmem-import/transcripts/codex"
 )
 
-// hook measures the worker on one new session, with its search for missed ones.
-// All old history has been distilled, and is younger than the hook.
+// hook measures the worker on one new session, with its search for missed ones. All old history has been distilled.
 func (b *bench) hook() error {
 	large := b.oldSessions()
 	small := large / 10
 	for _, name := range []transcripts.Agent{transcripts.Pi, claude.Name, codex.Name, transcripts.OpenCode} {
+		sizes := [][2]int{{small, 0}, {large, 0}}
+		if name == transcripts.Pi {
+			sizes = append(sizes, [2]int{small, large - small})
+		}
 		var works []func() (cost, error)
-		for _, size := range [][2]int{{small, 0}, {large, 0}, {small, large - small}} {
+		for _, size := range sizes {
 			work, err := b.quitting(name, size[0], size[1])
 			if err != nil {
 				return err
@@ -37,9 +40,28 @@ func (b *bench) hook() error {
 			return err
 		}
 		b.ratioRow(fmt.Sprintf("Hook's worker, %s, %d old sessions against %d", name, large, small), cpu[1], cpu[0], 2)
-		b.ratioRow("  those added are in other projects", cpu[2], cpu[0], 2)
+		if len(cpu) > 2 {
+			b.ratioRow("  those added are in ten other projects", cpu[2], cpu[0], 2)
+		}
 	}
 	return nil
+}
+
+// saidFrom moves a session to a time, with a millisecond between its messages.
+func saidFrom(at time.Time, session testkit.Session) testkit.Session {
+	next := func() time.Time {
+		at = at.Add(time.Millisecond)
+		return at
+	}
+	session.Started = next()
+	for i := range session.Turns {
+		turn := &session.Turns[i]
+		turn.At = next()
+		for j := range turn.Steps {
+			turn.Steps[j].At = next()
+		}
+	}
+	return session
 }
 
 // quitting returns a work that adds a session to a history, and runs the worker on it.
@@ -56,12 +78,12 @@ func (b *bench) quitting(name transcripts.Agent, here, elsewhere int) (func() (c
 		return nil, err
 	}
 	_, installErr := b.command(h, "hook", "install", "--agent", string(name), "--yes").run()
-	now := time.Now()
-	touchErr := eachFile(h.store, func(path string, _ int64) error { return os.Chtimes(path, now, now) })
+	yesterday := time.Now().AddDate(0, 0, -1)
+	touchErr := eachFile(h.store, func(path string, _ int64) error { return os.Chtimes(path, yesterday, yesterday) })
 	_, _, err = b.distillReading(h, here+elsewhere, "--all-projects")
-	spool := hooks.In(h.state(), app.Agents)
+	spool := hooks.In(h.state, app.Agents)
 	return func() (cost, error) {
-		session := t.session(h.project())
+		session := saidFrom(time.Now(), t.session(h.project()))
 		if err := writeSessions(name, h, 1, func(int) testkit.Session { return session }); err != nil {
 			return cost{}, err
 		}

@@ -78,5 +78,6 @@ func (b *bench) slowModel() error {
 	inTurn := float64(m.calls.Load()) * delay.Seconds()
 	b.row(fmt.Sprintf("Model run, %d batches and %d consolidations of %v", m.batches.Load(), m.calls.Load()-m.batches.Load(), delay),
 		fmt.Sprintf("%.2f (%.1f s, %.0f s in turn)", spent.Wall/inTurn, spent.Wall, inTurn), "under 0.4", spent.Wall < 0.4*inTurn)
+	b.note("  against the batches alone", "%.2f", spent.Wall/(float64(m.batches.Load())*delay.Seconds()))
 	return nil
 }

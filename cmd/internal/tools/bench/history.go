@@ -23,20 +23,17 @@ const (
 type history struct {
 	home      string
 	store     string // the agent's folder
+	state     string // ours
 	megabytes float64
 	files     int
 }
 
 var stores = map[transcripts.Agent]string{
-	transcripts.Pi: ".pi/agent", transcripts.Copilot: ".copilot", transcripts.OpenCode: ".local/share/opencode",
+	transcripts.Pi: ".pi/agent", transcripts.OpenCode: ".local/share/opencode",
 	claude.Name: ".claude", codex.Name: ".codex",
 }
 
 func (h *history) project() string { return filepath.Join(h.home, "src", "shop") }
-
-func (b *bench) piHistory(megabytes int) (*history, error) {
-	return b.chosenHistory(transcripts.Pi, megabytes)
-}
 
 // chosenHistory is copies of the agent's sessions if the user named some, and otherwise generated.
 func (b *bench) chosenHistory(agent transcripts.Agent, megabytes int) (*history, error) {
@@ -66,8 +63,6 @@ func writeSessions(agent transcripts.Agent, h *history, count int, next func(i i
 		write = func(s testkit.Session) error { return testkit.WriteClaude(h.store, s) }
 	case codex.Name:
 		write = func(s testkit.Session) error { return testkit.WriteCodex(h.store, s) }
-	case transcripts.Copilot:
-		write = func(s testkit.Session) error { return testkit.WriteCopilot(h.store, s) }
 	case transcripts.OpenCode:
 		db, openErr := testkit.OpenOpenCode(h.store)
 		if openErr != nil {
@@ -85,7 +80,7 @@ func writeSessions(agent transcripts.Agent, h *history, count int, next func(i i
 // history fills a home, unless an earlier call or run has finished doing so.
 func (b *bench) history(name string, agent transcripts.Agent, fill func(*history) error) (*history, error) {
 	h := &history{home: filepath.Join(b.dir, name)}
-	h.store = filepath.Join(h.home, stores[agent])
+	h.store, h.state = filepath.Join(h.home, stores[agent]), filepath.Join(h.home, "state")
 	if _, err := os.Stat(h.project()); err != nil {
 		fmt.Fprintln(os.Stderr, "writing", name)
 		if err := fill(h); err != nil {

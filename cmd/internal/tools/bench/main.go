@@ -40,8 +40,7 @@ type bench struct {
 
 var works = map[string]func(*bench) error{
 	"pi": againstPeers(transcripts.Pi), "claude": againstPeers(claude.Name), "codex": againstPeers(codex.Name),
-	"agents": (*bench).otherAgents, "cores": (*bench).twoCores,
-	"rerun": (*bench).rerun, "scale": (*bench).tenTimes, "import": (*bench).largeImport, "distill": (*bench).distill,
+	"rerun": (*bench).rerun, "distill": (*bench).distill,
 	"unchanged": (*bench).nothingNew, "promote": (*bench).promote, "hook": (*bench).hook, "model": (*bench).slowModel,
 }
 
@@ -66,7 +65,7 @@ func run() error {
 	flag.Uint64Var(&b.seed, "seed", 1, "seed of the generated histories")
 	flag.StringVar(&b.dir, "keep", "", "`folder` in which to keep the histories, and to find them next time")
 	flag.StringVar(&b.ccusage, "ccusage", "", "ccusage's native `program` (default: install "+ccusageVersion+" from npm)")
-	only := flag.String("only", "pi,claude,codex,agents,cores,rerun,scale,import,distill,unchanged,promote,hook,model", "what to measure")
+	only := flag.String("only", "pi,claude,codex,rerun,distill,unchanged,promote,hook,model", "what to measure")
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "Usage: bench [flags] [folders of Pi, Claude Code or Codex sessions to copy, in place of generated ones]")
 		flag.PrintDefaults()

@@ -24,7 +24,6 @@ var helpers = map[string]func(args []string) error{"time": timeProgram, "scan": 
 type cost struct {
 	CPU, Wall float64 // seconds
 	PeakMB    float64
-	ReadMB    float64
 	Output    []byte
 }
 
@@ -57,7 +56,6 @@ func (b *bench) compare(jobs ...job) ([]cost, error) {
 			CPU:    median(runs, func(c cost) float64 { return c.CPU }),
 			Wall:   median(runs, func(c cost) float64 { return c.Wall }),
 			PeakMB: median(runs, func(c cost) float64 { return c.PeakMB }),
-			ReadMB: median(runs, func(c cost) float64 { return c.ReadMB }),
 			Output: runs[len(runs)-1].Output,
 		}
 	}
@@ -106,20 +104,10 @@ func timeProgram(args []string) error {
 	}
 	state := cmd.ProcessState
 	c := cost{Wall: time.Since(start).Seconds(), CPU: (state.UserTime() + state.SystemTime()).Seconds(), PeakMB: peakMegabytes(state)}
-	c.ReadMB = readMegabytes()
 	if c.Output, err = os.ReadFile(output.Name()); err != nil {
 		return err
 	}
 	return json.MarshalWrite(os.Stdout, c)
-}
-
-// readMegabytes is what this process and its finished children have read. Only Linux says.
-func readMegabytes() float64 {
-	var count float64
-	if counters, err := os.ReadFile("/proc/self/io"); err == nil {
-		_, _ = fmt.Sscanf(string(counters), "rchar: %f", &count) // zero stands for unknown
-	}
-	return count / megabyte
 }
 
 // scanLines is the least that any reader must do: it counts the lines below a folder.

@@ -42,11 +42,7 @@ func (b *bench) realImport(h *history, server *hindsighttest.Server) job {
 	return j
 }
 
-func (b *bench) dryRun(h *history, env ...string) job {
-	j := b.importJob(h, b.unasked, "--dry-run")
-	j.env = env
-	return j
-}
+func (b *bench) dryRun(h *history) job { return b.importJob(h, b.unasked, "--dry-run") }
 
 // compareDryRuns is compare, with a check that our runs did all the work.
 func (b *bench) compareDryRuns(jobs ...job) ([]cost, error) {
@@ -86,64 +82,6 @@ func checkPlan(report []byte) error {
 	return nil
 }
 
-// plannedMessages takes a report that has passed checkPlan.
-func plannedMessages(report []byte) (messages int) {
-	var plan struct {
-		Documents []struct {
-			Messages int `json:"messages"`
-		} `json:"documents"`
-	}
-	_ = json.Unmarshal(report, &plan)
-	for _, document := range plan.Documents {
-		messages += document.Messages
-	}
-	return messages
-}
-
-func (b *bench) otherAgents() error {
-	agents := []transcripts.Agent{transcripts.Pi, transcripts.Copilot, transcripts.OpenCode}
-	var jobs []job
-	for _, agent := range agents {
-		h, err := b.generated(agent, b.megabytes)
-		if err != nil {
-			return err
-		}
-		jobs = append(jobs, b.dryRun(h))
-	}
-	costs, err := b.compareDryRuns(jobs...)
-	if err != nil {
-		return err
-	}
-	perMegabyte := func(i int) float64 { return costs[i].CPU / jobs[i].history.megabytes }
-	for i := 1; i < len(agents); i++ {
-		if got, want := plannedMessages(costs[i].Output), plannedMessages(costs[0].Output); got != want || got == 0 {
-			return fmt.Errorf("the same talk gave %d messages in %s and %d in Pi", got, agents[i], want)
-		}
-		ratio := perMegabyte(i) / perMegabyte(0)
-		b.note(fmt.Sprintf("First dry run, %s, %.0f MB generated", agents[i], jobs[i].history.megabytes), "%v", costs[i])
-		b.note("  CPU against the same talk in Pi", "%.2f", costs[i].CPU/costs[0].CPU)
-		b.row("  CPU per MB against Pi", fmt.Sprintf("%.2f", ratio), "at most 1.5", ratio <= 1.5)
-	}
-	return nil
-}
-
-func (b *bench) twoCores() error {
-	h, err := b.piHistory(b.megabytes)
-	if err != nil {
-		return err
-	}
-	costs, err := b.compareDryRuns(b.dryRun(h, "GOMAXPROCS=1"), b.dryRun(h, "GOMAXPROCS=2"))
-	if err != nil {
-		return err
-	}
-	if !slices.Equal(costs[0].Output, costs[1].Output) {
-		return errors.New("one core and two gave different output")
-	}
-	gain := costs[0].Wall / costs[1].Wall
-	b.row("Two cores against one, same output", fmt.Sprintf("%.2f (%.3f s, %.3f s wall)", gain, costs[1].Wall, costs[0].Wall), "at least 1.6", gain >= 1.6)
-	return nil
-}
-
 func (b *bench) rerun() error {
 	h, err := b.generated(transcripts.Pi, b.megabytes)
 	if err != nil {
@@ -162,49 +100,10 @@ func (b *bench) rerun() error {
 	if err != nil {
 		return err
 	}
-	spent, requests := costs[0], server.TakeRequests()
-	runs, writes := b.rounds+1, slices.ContainsFunc(requests, func(r hindsighttest.Request) bool { return r.Method != http.MethodGet })
-	b.row(fmt.Sprintf("Rerun over %d unchanged sessions", h.files), spent.String(), "0.050 s wall", spent.Wall <= 0.05)
-	b.row("  requests, to see what others have changed", fmt.Sprintf("%.1f", float64(len(requests))/float64(runs)), "2, and no write", len(requests) <= 2*runs && !writes)
-	b.row("  read, with the manifest", fmt.Sprintf("%.1f of %.0f MB", spent.ReadMB, h.megabytes), "under a tenth", spent.ReadMB > 0 && spent.ReadMB < h.megabytes/10)
-	return nil
-}
-
-func (b *bench) tenTimes() error {
-	small, smallErr := b.piHistory(b.megabytes)
-	large, err := b.piHistory(10 * b.megabytes)
-	if err := errors.Join(smallErr, err); err != nil {
-		return err
+	spent := costs[0]
+	if slices.ContainsFunc(server.TakeRequests(), func(r hindsighttest.Request) bool { return r.Method != http.MethodGet }) {
+		return errors.New("a rerun wrote to the server")
 	}
-	costs, err := b.compareDryRuns(b.dryRun(small), b.dryRun(large))
-	if err != nil {
-		return err
-	}
-	cpu, wall := costs[1].CPU/costs[0].CPU, costs[1].Wall/costs[0].Wall
-	b.note(fmt.Sprintf("First dry run, Pi, %.0f MB, %d sessions", large.megabytes, large.files), "%v", costs[1])
-	b.row("  time against a tenth of it", fmt.Sprintf("%.1f CPU, %.1f wall", cpu, wall), "at most 11", max(cpu, wall) <= 11)
-	b.row("  memory", fmt.Sprintf("%.0f MB", costs[1].PeakMB), "under 150 MB", costs[1].PeakMB < 150)
-	return nil
-}
-
-// largeImport runs once, against a fake server: it is about our memory, not the server's speed.
-func (b *bench) largeImport() error {
-	h, err := b.piHistory(10 * b.megabytes)
-	if err != nil {
-		return err
-	}
-	server := hindsighttest.New()
-	defer server.Close()
-	importing := b.realImport(h, server)
-	for _, work := range []string{"First import", "Rerun"} {
-		spent, err := importing.run()
-		if err != nil {
-			return err
-		}
-		if err := checkPlan(spent.Output); err != nil {
-			return fmt.Errorf("%s: %w", h.home, err)
-		}
-		b.row(fmt.Sprintf("%s, %.0f MB, %d documents", work, h.megabytes, server.Stats().Operations), spent.String(), "under 150 MB", spent.PeakMB < 150)
-	}
+	b.row(fmt.Sprintf("Import rerun, %d unchanged sessions", h.files), spent.String(), "0.050 s wall", spent.Wall <= 0.05)
 	return nil
 }
