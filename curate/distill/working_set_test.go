@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"hmem-import/curate"
+	"hmem-import/curate/internal/compare"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
@@ -197,5 +198,29 @@ func TestAHookLoadsOnlyTheCandidatesThatItsSessionBearsOn(t *testing.T) {
 	}
 	if want := []string{"Never touch the cache.", "Use npm."}; !slices.Equal(loaded, want) {
 		t.Errorf("loaded %q, want %q", loaded, want)
+	}
+}
+
+func TestAHookJudgesOldCandidatesAgainAfterAChangeThatBearsOnThem(t *testing.T) {
+	for name, change := range map[string]func(*world){
+		"rules": func(w *world) { w.write("shop/AGENTS.md", "- Never push to main.\n") },
+		"verdict": func(w *world) {
+			verdicts := &compare.Verdicts{}
+			verdicts.Set("Never push to main.", "Always commit straight to the trunk.", manifest.Conflict)
+			w.must(verdicts.Save(w.t.Context(), w.distiller.Manifest))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.session(transcripts.Pi, "shop", "Never push to main.")
+			w.distill()
+			w.distill()
+			change(w)
+			for _, said := range []string{"Always sign commits.", "Always commit straight to the trunk."} {
+				w.session(transcripts.Pi, "shop", said)
+				sessions := w.request().Sessions
+				w.compareWithFullStep(Request{Sessions: sessions[len(sessions)-1:], Alone: true, Background: true}, false)
+			}
+		})
 	}
 }
