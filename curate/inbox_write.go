@@ -158,6 +158,11 @@ func (tx *inboxTx) newCards() []inbox.Card {
 		card := tx.card(t)
 		tx.remember(t, card)
 		cards, t.record.Batch = append(cards, card), tx.ownBatch()
+		// The card has the log's wording, so that edit is now this inbox's own.
+		t.record.Edits = slices.Clone(t.record.Edits)
+		for i := range t.record.Edits {
+			t.record.Edits[i].FromLog = false
+		}
 	}
 	return cards
 }

@@ -88,3 +88,13 @@ func TestAForgetOfAnotherMachinesSessionCanBeRepeated(t *testing.T) {
 		t.Error("the session is on the server")
 	}
 }
+
+func TestListingARewordingFromTheLogLeavesNothingToWrite(t *testing.T) {
+	t.Parallel()
+	a, b, _ := twoMachines(t)
+	a.run("inbox", "edit", a.distill()[tags], "--text", "Sign every tag.")
+	b.expectListed(fridays, cents, "Sign every tag.")
+	if writes := b.writesOf([]string{"distill"}); len(writes) > 0 {
+		t.Errorf("a further run wrote %q", writes)
+	}
+}
