@@ -82,7 +82,11 @@ func (s *soak) grow() bool {
 
 func (s *soak) fork() bool {
 	parent := pick(s, s.sessions)
-	forked := newSession(s.generator.Fork(parent.Session, 1+s.random.IntN(len(parent.Turns))), parent.agent)
+	return s.forkAt(parent, 1+s.random.IntN(len(parent.Turns)))
+}
+
+func (s *soak) forkAt(parent *session, turns int) bool {
+	forked := newSession(s.generator.Fork(parent.Session, turns), parent.agent)
 	if endsUnnamed(forked.Turns) {
 		return false
 	}

@@ -158,6 +158,9 @@ func (s *soak) race() bool {
 	if theirs != nil && !c.forgotten && !c.unsettled && s.oneIn(5) {
 		args = []string{"forget", "--session", c.name, "--yes"}
 		s.noteForgotten(c)
+	} else if s.oneIn(3) {
+		// Both machines then have the new turn to send, in different documents.
+		s.on(s.other, func() { s.forkAt(c, len(c.Turns)) })
 	} else if theirs != nil && s.oneIn(2) {
 		s.on(s.other, func() { s.addTurn(theirs) })
 	}
