@@ -11,6 +11,7 @@ import (
 	"hmem-import/curate/agentsmd"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
+	"hmem-import/transcripts/project"
 )
 
 // StatusRestored is the status of a rejected or deleted entry that is open again.
@@ -235,6 +236,10 @@ func (r *promoter) revert(ctx context.Context, row *manifest.Promotion) (*agents
 	rule, ok := r.lineOf(row, draft)
 	if !ok && slices.ContainsFunc(r.journal, func(later *manifest.Promotion) bool { return putsBack(later, row) }) && isGone(row, draft.Rules()) {
 		return draft, nil
+	}
+	if !ok && r.Projects.Resolve(row.Project).Gone && project.Within(row.Place, row.Project) {
+		return nil, fmt.Errorf("%s is not on this machine. If it has moved, run this in its new place with\n  --assign %s",
+			agentsmd.ShortPath(row.Project), project.AssignmentWord(row.Project, "."))
 	}
 	if !ok {
 		return nil, fmt.Errorf("%s no longer has the line as it was promoted: it has been reworded or deleted since, so the file is left as it is%s",

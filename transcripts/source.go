@@ -113,6 +113,7 @@ type Ref struct {
 	// checkout, or its remote's "owner/name". It places a removed worktree.
 	Repository string
 	// RepositoryID is its remote or first commit, if the agent recorded that.
+	// What looks like a commit may be OpenCode's hash of the remote.
 	RepositoryID project.ID
 	// MovedTo lists the other directories in which it ran.
 	MovedTo []string

@@ -11,6 +11,7 @@ import (
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/copilot"
 	"hmem-import/transcripts/internal/histtest"
+	"hmem-import/transcripts/project"
 )
 
 // findIn lists a home that holds the given files.
@@ -111,6 +112,21 @@ func TestRecognizeLeavesOtherFormatsAlone(t *testing.T) {
 	} {
 		if _, ok := copilot.New().Recognize(t.Context(), histtest.Piped(content)); ok {
 			t.Errorf("claimed %q", content)
+		}
+	}
+}
+
+func TestRecordedRepository(t *testing.T) {
+	for context, want := range map[string]project.ID{
+		`"repository":"Acme/Shop","hostType":"github","repositoryHost":"example.com"`:  "example.com/acme/shop",
+		`"repository":"acme/web/shop","hostType":"ado","repositoryHost":"example.com"`: "",
+		`"repository":"acme/shop","hostType":"github"`:                                 "",
+		`"hostType":"github","repositoryHost":"example.com"`:                           "",
+	} {
+		events := event(0, "session.start", `"sessionId":"s","context":{"cwd":"/a",`+context+`}`) + said(1, "hello")
+		refs := findIn(t, map[string]string{folder + "events.jsonl": events}).Refs
+		if len(refs) != 1 || refs[0].RepositoryID != want {
+			t.Errorf("%s: listed as %+v, want the id %q", context, refs, want)
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/internal/histtest"
 	"hmem-import/transcripts/opencode"
+	"hmem-import/transcripts/project"
 )
 
 // expected is what OpenCode itself makes of a session.
@@ -96,6 +97,8 @@ func (e expected) check(t *testing.T, ref transcripts.Ref, transcript *transcrip
 
 func TestFixtures(t *testing.T) {
 	const checkout = "/home/dev/src/fleet"
+	// The oldest version names a project by its first commit, and later ones by a hash of its remote.
+	ids := []project.ID{"commit:d52999e7683235fef932dfdb78fb13c904434dbf", "commit:749b7aac98fcd025f3c348ce6d32252daa6a06c7"}
 	for _, version := range []string{legacy, v1, v2, "upgrade"} {
 		eachExpected(t, version, func(t *testing.T, want expected) {
 			ref := install(t, want.sources()...).session(want.SessionID)
@@ -103,6 +106,9 @@ func TestFixtures(t *testing.T) {
 			want.check(t, ref, stored)
 			if strings.HasPrefix(ref.Dir, checkout) != (ref.Repository == checkout) || ref.Repository == "/" {
 				t.Errorf("a session in %s has the repository %q", ref.Dir, ref.Repository)
+			}
+			if (ref.Repository == checkout) != slices.Contains(ids, ref.RepositoryID) || ref.Repository == "" && ref.RepositoryID != "" {
+				t.Errorf("a session in %s has the repository id %q", ref.Dir, ref.RepositoryID)
 			}
 
 			export, _ := filepath.Abs(filepath.Join(fixtures, want.name+".export.json"))

@@ -2,6 +2,7 @@ package project
 
 import (
 	"cmp"
+	"crypto/sha1"
 	"fmt"
 	"os"
 	"path"
@@ -151,7 +152,14 @@ func (p Project) isCloneOf(id ID, name string) bool {
 		return sameRemote(strings.ToLower(string(id)), p.remote())
 	}
 	// Projects made from one template share a first commit, so with a remote the name must agree too.
-	return p.repo != nil && (p.remote() == "" || p.Name == name) && p.Is(id)
+	return p.hasRemoteHash(id) || p.repo != nil && (p.remote() == "" || p.Name == name) && p.Is(id)
+}
+
+// hasRemoteHash reports whether id is an agent's hash of p's remote, which looks like a commit.
+func (p Project) hasRemoteHash(id ID) bool {
+	return id.isCommit() && p.remote() != "" && slices.ContainsFunc([]string{p.Remote, p.remote()}, func(remote string) bool {
+		return id == CommitID(fmt.Sprintf("%x", sha1.Sum([]byte("git-remote:"+remote))))
+	})
 }
 
 // sameRemote allows for an SSH alias of the host, such as "work" or "example.com-work".
@@ -163,6 +171,9 @@ func sameRemote(a, b string) bool {
 	}
 	return pathA != "" && pathA == pathB && (hostA == hostB || isAlias(hostA, hostB) || isAlias(hostB, hostA))
 }
+
+// Made returns when the git directory was made, or zero. A copy may seem newer than it is.
+func (p Project) Made() time.Time { return madeAt(p.CommonDir) }
 
 // madeAt is when a git directory was made, or zero. Git writes this file once.
 func madeAt(common string) time.Time {

@@ -1,6 +1,8 @@
 package project_test
 
 import (
+	"crypto/sha1"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -103,6 +105,18 @@ func TestFirstCommitPlacesAGoneDirectoryUnlessATemplateMayExplainIt(t *testing.T
 		got := resolver.ResolveIn(project.Session{Dir: c.recorded, Repository: c.recorded, ID: id}, c.recorded)
 		if (got.Root == filepath.Join(home, c.here)) != c.placed {
 			t.Errorf("%+v: got %s", c, got.Root)
+		}
+	}
+}
+
+func TestOpenCodesHashOfTheRemotePlacesAGoneDirectory(t *testing.T) {
+	home := workspace(t, `repo shop; git -C shop remote add origin git@example.com:Acme/Shop.git`)
+	for remote, placed := range map[string]bool{"example.com/Acme/Shop": true, "example.com/acme/shop": true, "example.com/client/shop": false} {
+		resolver := project.NewResolver(nil)
+		resolver.Follow(project.Records{}, filepath.Join(home, "shop"))
+		id := project.CommitID(fmt.Sprintf("%x", sha1.Sum([]byte("git-remote:"+remote))))
+		if got := resolver.ResolveIn(project.Session{Dir: "/elsewhere/shop", ID: id}, "/elsewhere/shop"); got.Guessed() == placed {
+			t.Errorf("%s: got %s", remote, got.Root)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -168,6 +169,15 @@ func newAssignments(assigned map[string]string) assignments {
 		return cmp.Or(len(b.from)-len(a.from), strings.Compare(a.from, b.from), strings.Compare(a.to, b.to))
 	})
 	return list
+}
+
+// AssignmentWord returns the value of --assign, quoted if a shell would split or expand it.
+func AssignmentWord(from, to string) string {
+	text := from + "=" + to
+	if !regexp.MustCompile(`[^\w/=.:@+-]`).MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 func (list assignments) covers(dir string) bool {

@@ -29,8 +29,9 @@ func (r *Resolver) Learn(s Session) {
 	case !learnt:
 		r.recorded[s.Dir] = s
 	case known.Repository == "" && known.ID == "":
-	case known.ID.isRemote() && s.ID.isRemote() && !sameRemote(string(known.ID), string(s.ID)):
-		r.recorded[s.Dir] = Session{} // two repositories have been there
+	case known.ID.isRemote() && s.ID.isRemote() && !sameRemote(string(known.ID), string(s.ID)),
+		known.ID.isCommit() && s.ID.isCommit() && known.ID != s.ID:
+		r.recorded[s.Dir] = Session{} // two repositories may have been there
 	case s.ID.isRemote() || known.ID == "" && s.ID != "":
 		r.recorded[s.Dir] = s
 	}
@@ -178,15 +179,15 @@ func (r *Resolver) findRecorded(s Session) Project {
 				return p
 			}
 		}
-		return Project{}
 	}
-	if root := r.holders.roots[s.ID]; root != "" && exists(root) {
+	if root := r.holders.roots[s.ID]; root != "" && exists(root) && !s.ID.isCommit() {
 		return r.resolve(root)
 	}
 	var found Project
 	for _, p := range r.repos {
 		_, path, _ := strings.Cut(p.remote(), "/")
-		if s.ID != "" && sameRemote(string(s.ID), p.remote()) || s.ID == "" && path != "" && strings.EqualFold(path, s.Repository) {
+		if p.hasRemoteHash(s.ID) || s.ID.isRemote() && sameRemote(string(s.ID), p.remote()) ||
+			s.ID == "" && path != "" && strings.EqualFold(path, s.Repository) {
 			if found.Root != "" && found.remote() != p.remote() {
 				return Project{} // the name is on two servers
 			}

@@ -2,9 +2,9 @@ package app
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"hmem-import/curate/agentsmd"
 	"hmem-import/transcripts"
@@ -13,8 +13,9 @@ import (
 
 // sessionsIn counts the sessions that one assignment would give to the current project.
 type sessionsIn struct {
-	dir   string
-	count int
+	dir    string
+	count  int
+	latest time.Time
 }
 
 // countBy groups sessions by dirOf, the latest first. It passes over those for which that is "".
@@ -26,7 +27,7 @@ func countBy(sessions []transcripts.Placed, dirOf func(*project.Project) string)
 			continue
 		}
 		if _, known := position[dir]; !known {
-			position[dir], groups = len(groups), append(groups, sessionsIn{dir: dir})
+			position[dir], groups = len(groups), append(groups, sessionsIn{dir: dir, latest: sessions[i].Started})
 		}
 		groups[position[dir]].count++
 	}
@@ -46,7 +47,7 @@ func (a *App) noteLeftOut(h *history) {
 			group.dir = here // what has run there since is not meant
 		}
 		a.hintOnce(fmt.Sprintf("%s ran in %s while it held another repository. If that was this project, add\n  --assign %s",
-			Count(group.count, "session"), agentsmd.ShortPath(here), shellWord(group.dir+"="+here)))
+			Count(group.count, "session"), agentsmd.ShortPath(here), project.AssignmentWord(group.dir, here)))
 	}
 	if len(h.Sessions) > 0 { // else the hint for an empty history says it
 		a.hintToAssign(h, countBy(h.Known, func(p *project.Project) string {
@@ -55,6 +56,12 @@ func (a *App) noteLeftOut(h *history) {
 			}
 			return ""
 		}))
+		// A renamed checkout is older than the sessions of its old name, and has none of its own before them.
+		if made := h.project.Made(); a.followed.isNewHere && !made.IsZero() {
+			a.hintToAssign(h, slices.DeleteFunc(goneFolders(h.Known, h.project), func(group sessionsIn) bool {
+				return group.latest.Before(made) || group.latest.After(h.Sessions[0].Started)
+			}))
+		}
 	}
 }
 
@@ -88,7 +95,7 @@ func goneFolders(sessions []transcripts.Placed, current project.Project) []sessi
 		if len(tops) == mostSuggestions {
 			break
 		}
-		top := sessionsIn{dir: group.dir}
+		top := sessionsIn{dir: group.dir, latest: group.latest}
 		if slices.ContainsFunc(all, func(other sessionsIn) bool { return other.dir != top.dir && project.Within(top.dir, other.dir) }) {
 			continue
 		}
@@ -108,7 +115,7 @@ func suggestAssigning(groups []sessionsIn, root string) string {
 	var hints []string
 	for _, group := range groups[:min(len(groups), mostSuggestions)] {
 		hints = append(hints, fmt.Sprintf("%s ran in %s, which is not on this machine. If that was this project, add\n  --assign %s\nor keep it in the setting \"assign\".",
-			Count(group.count, "session"), group.dir, shellWord(group.dir+"="+root)))
+			Count(group.count, "session"), group.dir, project.AssignmentWord(group.dir, root)))
 	}
 	return strings.Join(hints, "\n")
 }
@@ -119,12 +126,4 @@ func (a *App) hintOnce(text string) {
 		a.hinted = append(a.hinted, text)
 		a.hintf("%s", text)
 	}
-}
-
-// shellWord quotes text if a shell would split or expand it.
-func shellWord(text string) string {
-	if !regexp.MustCompile(`[^\w/=.:@+-]`).MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -21,6 +21,8 @@ type followed struct {
 	stored  project.Records
 	changes project.Changes
 	targets []manifest.Target
+	// isNewHere says that no earlier command has seen the checkout in use.
+	isNewHere bool
 }
 
 // followMoves tells the new resolver what the manifest knows of checkouts.
@@ -43,6 +45,8 @@ func (a *App) followMoves(dir string, settings *config.Settings) {
 	for i := range f.targets {
 		f.targets[i].Project = f.changes.Root(f.targets[i].Project)
 	}
+	here := a.resolver.Resolve(dir).Clone().Root
+	f.isNewHere = !slices.ContainsFunc(f.stored.Checkouts, func(c project.Checkout) bool { return c.Stamp != "" && f.changes.Path(c.Path) == here })
 	a.followed = f
 }
 

@@ -69,3 +69,25 @@ func TestReviewInARealTerminal(t *testing.T) {
 		t.Errorf("AGENTS.md is %q", text)
 	}
 }
+
+func TestReviewAfterAMove(t *testing.T) {
+	t.Parallel()
+	box := demoSandbox(t)
+	box.Run("distill").OK()
+	moved := box.Project + "-moved"
+	if err := os.Rename(box.Project, moved); err != nil {
+		t.Fatal(err)
+	}
+	box.Project = moved
+
+	term := box.Terminal(harness.Binary(t), "review")
+	term.WaitFor("0 ticked")
+	term.WaitFor("Added the field, and the tests pass.")
+	term.Press("a")
+	term.WaitFor("1 ticked")
+	term.Press("p")
+	term.WaitForExit()
+	if text := box.Read(filepath.Join(moved, "AGENTS.md")); !strings.Contains(text, "pnpm") {
+		t.Errorf("AGENTS.md is %q", text)
+	}
+}
