@@ -156,6 +156,7 @@ func (tx *inboxTx) newCards() []inbox.Card {
 			continue
 		}
 		card := tx.card(t)
+		tx.recall(t, t.ID)
 		tx.remember(t, card)
 		cards, t.record.Batch = append(cards, card), tx.ownBatch()
 		// The card has the log's wording, so that edit is now this inbox's own.

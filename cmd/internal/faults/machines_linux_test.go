@@ -94,7 +94,9 @@ func TestListingARewordingFromTheLogLeavesNothingToWrite(t *testing.T) {
 	a, b, _ := twoMachines(t)
 	a.run("inbox", "edit", a.distill()[tags], "--text", "Sign every tag.")
 	b.expectListed(fridays, cents, "Sign every tag.")
-	if writes := b.writesOf([]string{"distill"}); len(writes) > 0 {
+	a.loseManifestAndInbox()
+	a.expectListed(fridays, cents, "Sign every tag.")
+	if writes := append(a.writesOf([]string{"distill"}), b.writesOf([]string{"distill"})...); len(writes) > 0 {
 		t.Errorf("a further run wrote %q", writes)
 	}
 }
