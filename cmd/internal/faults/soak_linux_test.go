@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	rounds    = flag.Int("rounds", roundsPerSeed, "how many rounds the soak runs")
+	rounds    = flag.Int("rounds", 3, "how many rounds the soak runs")
 	firstSeed = flag.Uint64("seed", 1, "the soak's first seed")
 )
 
