@@ -3,6 +3,8 @@ package faults
 import (
 	"strings"
 	"testing"
+
+	"hmem-import/importer/hindsight/hindsighttest"
 )
 
 // These are the cases that the soak has found between two machines, or with a lost manifest.
@@ -99,4 +101,16 @@ func TestListingARewordingFromTheLogLeavesNothingToWrite(t *testing.T) {
 	if writes := append(a.writesOf([]string{"distill"}), b.writesOf([]string{"distill"})...); len(writes) > 0 {
 		t.Errorf("a further run wrote %q", writes)
 	}
+}
+
+func TestAnOperationThatTheServerForgotDoesNotStopANewManifest(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.write(m.piFile("one"), chat("one", m.shop, "M0000"))
+	m.server.SetHooks(hindsighttest.Hooks{Outcome: func(string) hindsighttest.Outcome { return hindsighttest.Vanishes }})
+	m.expect(m.command("import").run(), 3)
+	m.server.SetHooks(hindsighttest.Hooks{})
+	m.loseManifest()
+	m.run("import")
+	m.expectEachOnce(1)
 }

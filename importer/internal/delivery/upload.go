@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/google/uuid"
 
 	"hmem-import/importer/hindsight"
 	"hmem-import/manifest"
@@ -78,8 +79,8 @@ func (u *upload) deliver(ctx context.Context) error {
 		return err
 	}
 	if operation.Status == hindsight.Unknown {
-		// Accepted and then forgotten: worth one more try.
-		if err := u.send(ctx, d.OperationID); err != nil {
+		// Accepted and then forgotten: worth one more try, under an id that cannot have been spent.
+		if err := u.send(ctx, uuid.NewString()); err != nil {
 			return err
 		}
 		if operation, err = u.await(ctx); err != nil {
