@@ -152,7 +152,8 @@ func (r *promoter) finishNote(ctx context.Context, row *manifest.Promotion) erro
 		return later.Supersedes == row.ID && (later.State == manifest.Promoting || later.State == manifest.PromotionDone)
 	})
 	promotedAgain := slices.ContainsFunc(r.journal, func(later *manifest.Promotion) bool {
-		return later.ID > row.ID && later.Document == row.Document && later.Place == row.Place && later.State == manifest.PromotionDone
+		return later.ID > row.ID && later.Document == row.Document && later.Place == row.Place && later.State == manifest.PromotionDone &&
+			(row.State == manifest.Undoing || later.Text != row.Text) // our own failed attempt may have come last
 	})
 	switch {
 	case promotedAgain:

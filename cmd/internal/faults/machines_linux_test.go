@@ -114,3 +114,20 @@ func TestAnOperationThatTheServerForgotDoesNotStopANewManifest(t *testing.T) {
 	m.run("import")
 	m.expectEachOnce(1)
 }
+
+func TestAFailedNoteIsSentAgainAlthoughAnotherMachineStoredItFirst(t *testing.T) {
+	t.Parallel()
+	a, b, folder := twoMachines(t)
+	a.share("", "")
+	id := b.distill()[tags]
+	b.promoteTo(b.entries()[cents], "hindsight")
+	b.promoteTo(id, "hindsight")
+	a.server.SetHooks(hindsighttest.Hooks{Outcome: func(string) hindsighttest.Outcome { return hindsighttest.StoresPart }})
+	a.promoteTo(a.distill()[tags], "hindsight")
+	a.server.SetHooks(hindsighttest.Hooks{})
+	a.share(folder, "")
+	a.loseManifest()
+	if a.run("retry"); a.server.Documents(shopBank)["hmem:note:"+id].Partial {
+		t.Error("the note is still partly extracted")
+	}
+}
