@@ -183,6 +183,11 @@ func (r *Resolver) findRecorded(s Session) Project {
 	if root := r.holders.roots[s.ID]; root != "" && exists(root) && !s.ID.isCommit() {
 		return r.resolve(root)
 	}
+	return r.findByRemote(s)
+}
+
+// findByRemote returns the known repository that has the remote which a session recorded.
+func (r *Resolver) findByRemote(s Session) Project {
 	var found Project
 	for _, p := range r.repos {
 		_, path, _ := strings.Cut(p.remote(), "/")

@@ -29,7 +29,7 @@ var ExtractorNames = append(Agents.Names(), llm.OpenAI, "none")
 // ModelChoice chooses a model. What it leaves out comes from the settings.
 type ModelChoice struct {
 	Extractor, Model, Thinking, BaseURL string
-	MaxTokens                           *uint
+	MaxTokens                           *int
 }
 
 // An Extractor is a model, and how to use it.
@@ -93,7 +93,7 @@ func (a *App) extractor(choice ModelChoice) (*Extractor, error) {
 		}
 	}
 	if choice.MaxTokens != nil {
-		model.options.MaxTokens = int(*choice.MaxTokens)
+		model.options.MaxTokens = *choice.MaxTokens
 	}
 	return model, nil
 }

@@ -40,11 +40,15 @@ Examples:
 
 // extractorFlags choose a model. What they leave out comes from the settings.
 type extractorFlags struct {
-	Extractor string `placeholder:"NAME" help:"Find candidates with a model: ${agents} or openai; none for no model. The default is distill.extractor, or else your kept answer."`
-	Model     string `placeholder:"NAME" help:"The model, as the extractor names it."`
-	Thinking  string `placeholder:"LEVEL" help:"The model's reasoning level."`
-	BaseURL   string `name:"base-url" placeholder:"URL" help:"The OpenAI-compatible server, such as http://localhost:11434/v1."`
-	MaxTokens *uint  `placeholder:"N" help:"Stop before the run has spent about N tokens; the next run continues."`
+	Extractor string    `placeholder:"NAME" help:"Find candidates with a model: ${agents} or openai; none for no model. The default is distill.extractor, or else your kept answer."`
+	Model     string    `placeholder:"NAME" help:"The model, as the extractor names it."`
+	Thinking  string    `placeholder:"LEVEL" help:"The model's reasoning level."`
+	BaseURL   string    `name:"base-url" placeholder:"URL" help:"The OpenAI-compatible server, such as http://localhost:11434/v1."`
+	MaxTokens *quantity `placeholder:"N" help:"Stop before the run has spent about N tokens; the next run continues."`
+}
+
+func (f extractorFlags) choice() app.ModelChoice {
+	return app.ModelChoice{Extractor: f.Extractor, Model: f.Model, Thinking: f.Thinking, BaseURL: f.BaseURL, MaxTokens: (*int)(f.MaxTokens)}
 }
 
 func (c *distillCmd) Run(ctx context.Context, a *env) error {
@@ -52,7 +56,7 @@ func (c *distillCmd) Run(ctx context.Context, a *env) error {
 	selection.Team = c.Team
 	report, err := a.Distill(ctx, app.DistillOptions{
 		Selection: selection, Paths: c.Paths, Limit: c.Limit, ShowHeld: c.ShowHeld, DryRun: c.DryRun,
-		Model: app.ModelChoice(c.extractorFlags), ChooseModel: c.ChooseModel, Ask: a.modelAsker(c.DryRun),
+		Model: c.choice(), ChooseModel: c.ChooseModel, Ask: a.modelAsker(c.DryRun),
 		UsingModel: func(model *app.Extractor) { a.advisef("Model: %s, with %s.", model.Kind, model.Provider()) },
 	})
 	if report == nil {

@@ -65,6 +65,9 @@ func (c *forgetCmd) Run(ctx context.Context, a *env) error {
 		return present(a, report, err, writeLifted, nil)
 	}
 	report, err := a.Forget(ctx, options, c.Documents, func(r *app.ImportReport) (bool, error) {
+		if r.Deletions() == 0 {
+			return a.confirmLoss(ctx, "There is nothing to delete. Keep these sessions out of later imports?")
+		}
 		if a.interactive() && !a.Yes {
 			writeDocuments(inert{a.stderr}, r.Documents)
 		}
