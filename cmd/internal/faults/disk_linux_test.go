@@ -21,7 +21,7 @@ func TestALostOrDamagedManifest(t *testing.T) {
 		m.write(m.manifest(), damaged)
 		m.server.TakeRequests()
 		r := m.command("project-sessions").run()
-		if r.code != 1 || !strings.Contains(r.output, "rejections") || m.read(m.manifest()) != damaged || len(m.server.TakeRequests()) > 0 {
+		if r.code != 1 || !strings.Contains(r.output, "move it away") || m.read(m.manifest()) != damaged || len(m.server.TakeRequests()) > 0 {
 			t.Errorf("a damaged manifest of %d bytes was not refused and left:\n%s", len(damaged), r.output)
 		}
 	}
