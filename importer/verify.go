@@ -74,7 +74,7 @@ func (i *Importer) Verify(ctx context.Context, selection Selection, options Repa
 	}
 	v.examine = v.examineDocument
 	plan, err := v.run(ctx, v.route, v.addRecorded, v.openTargets, v.guard, v.chooseReading, v.askServers, v.askEarlierServers,
-		v.learnForgotten, v.excludeHeld, v.deleteForgotten, v.learnRelativesEdits, v.readSessions, v.examineRaces, v.resendDropped, v.examineRest)
+		v.learnForgotten, v.excludeHeld, v.deleteForgotten, v.learnRelativesEdits, v.dropDoubled, v.readSessions, v.examineRaces, v.resendDropped, v.examineRest)
 	if err != nil {
 		return nil, err
 	}

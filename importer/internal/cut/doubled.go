@@ -54,7 +54,7 @@ func byRank(a, b *manifest.Document) int {
 }
 
 // dropDoubled finds the session's turns that several documents hold. Only the
-// session can tell them from words that were really said twice at one time.
+// session can always tell them from words that were really said twice at one time.
 func (c *cutter) dropDoubled() {
 	holders := c.contestedHolders()
 	if len(holders) < 2 {
