@@ -159,6 +159,29 @@ func (p *planner) resendsPartial(ctx context.Context, t *target, draft *cut.Draf
 	return p.restore(ctx, t, draft, slices.Concat(draft.Withdrawn, draft.Masked), secrets)
 }
 
+// resendWithdrawnPartials sends again the session's partly extracted documents of which
+// the history has no turn left, as after a rewind. The cut gives no draft of those.
+func (p *planner) resendWithdrawnPartials(ctx context.Context, t *target, session *transcripts.Session, drafts []*cut.Draft) error {
+	for _, record := range t.index.DocumentsOf(session.Identity()) {
+		if record.Error != partlyExtracted || record.Forgotten || len(record.Turns) == 0 ||
+			slices.ContainsFunc(drafts, func(d *cut.Draft) bool { return d.Known == record }) {
+			continue
+		}
+		draft := cut.Orphan(record)
+		resends, err := p.resendsPartial(ctx, t, draft, session.Secrets)
+		if err == nil && resends {
+			if draft.Scrubbed {
+				p.explainScrubbing(t, draft)
+			}
+			err = p.resend(ctx, t, draft, partlyExtracted+": deleted and sent again")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func seemsPartial(ctx context.Context, remote hindsight.Bank, record *manifest.Document) bool {
 	if record.Chunks < 2 || record.State == manifest.DocumentEmpty {
 		return false

@@ -158,6 +158,8 @@ func (p *planner) deleteForgottenIn(t *target) {
 	for _, record := range t.documents {
 		if f := t.forgettingOf(record); f != nil && !record.Forgotten {
 			t.forgetByMarker(record, f)
+		} else if f != nil && t.remote != nil {
+			t.freeCopies(record, f)
 		}
 		if record.Forgotten && record.Unfinished() {
 			d := describe(t, record)
@@ -169,6 +171,22 @@ func (p *planner) deleteForgottenIn(t *target) {
 	for _, j := range p.jobs {
 		j.read = j.read || (j.target == t && t.reread)
 	}
+}
+
+// freeCopies has a forgotten document give up what its session had copied. When it was
+// forgotten, the parent may not have been at hand, nor the session's start known.
+func (t *target) freeCopies(record *manifest.Document, f *cut.Forgetting) {
+	forgottenByItself := slices.ContainsFunc(t.index.ForgettingsOf(record.Session), func(other *cut.Forgetting) bool { return other.Kind == manifest.MarksDocuments })
+	isCopy := func(turn manifest.Turn) bool {
+		return turn.HasTime() && int64(turn.Stamp)>>16 < f.Started
+	}
+	if f.Kind != manifest.MarksSession || forgottenByItself || !slices.ContainsFunc(record.Turns, isCopy) {
+		return
+	}
+	record.Turns = slices.DeleteFunc(slices.Clone(record.Turns), isCopy)
+	t.index.Reset(record)
+	t.reread = true
+	t.save(record)
 }
 
 func (t *target) forgetByMarker(record *manifest.Document, f *cut.Forgetting) {

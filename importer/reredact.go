@@ -122,22 +122,27 @@ func (p *planner) reredact(ctx context.Context, t *target, record *manifest.Docu
 		p.Warn(fmt.Sprintf("a document in %s holds messages that are now excluded; an import that asks the server takes them out", t.address()))
 		return false, nil
 	}
+	return true, p.resend(ctx, t, draft, p.explainScrubbing(t, draft))
+}
+
+// resend plans to delete a document and to send a draft of it that no session has given.
+func (p *planner) resend(ctx context.Context, t *target, draft *cut.Draft, reason string) error {
+	record := draft.Known
 	envelope, err := p.sentEnvelope(ctx, t, record, draft.Turns)
 	if err != nil {
-		return false, err
+		return err
 	}
 	redactor, err := p.redactorOf(record)
 	if err != nil {
-		return false, err
+		return err
 	}
-	reason := p.explainScrubbing(t, draft)
 	t.commit(draft, redactor)
 	d := describe(t, record)
 	d.Status, d.Detail = StatusChanged, reason
 	d.cost, record.Chunks = t.pricing(envelope.Strategy).forTurns(draft.Turns, 0)
 	d.queue(record.OperationID != "" || record.ServerHash != "")
 	p.sessionless = append(p.sessionless, d)
-	return true, p.fillRequest(d, envelope, draft.Turns)
+	return p.fillRequest(d, envelope, draft.Turns)
 }
 
 // sentEnvelope returns a document's envelope from the outbox, or else as its

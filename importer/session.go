@@ -79,10 +79,11 @@ func (p *planner) planSession(ctx context.Context, j *job, session *transcripts.
 		j.documents = append(j.documents, d)
 	}
 	j.checkpoint.Remark = cmp.Or(j.held, remarkOn(result, j.documents))
-	if adds {
-		p.countLeftOut(session, result)
+	if !adds {
+		return nil
 	}
-	return nil
+	p.countLeftOut(session, result)
+	return p.resendWithdrawnPartials(ctx, t, session, result.Drafts)
 }
 
 func keeps(content bank.Content, entry *transcripts.Entry) bool {

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,9 +28,23 @@ func (s *soak) reject() bool {
 	e := pick(s, entries)
 	e.rule.id, e.rule.fate, e.rule.heldBy = e.id, rejected, s.soakMachine
 	if !s.attempt(false, "inbox", "reject", e.id) {
-		s.owed = append(s.owed, func() { s.run("inbox", "reject", e.id) })
+		s.owed = append(s.owed, func() { s.rejectAgain(e) })
 	}
 	return true
+}
+
+// rejectAgain repeats a rejection that a fault has cut short. If the manifest was lost and an
+// editor has saved a copy without the entry, nothing may know the id, and the rule stays undecided.
+func (s *soak) rejectAgain(e entry) {
+	isListed := strings.Contains(s.read(s.inbox()), "<!-- hmem "+e.id+" -->")
+	isLogged := slices.ContainsFunc(slices.Collect(maps.Values(s.files(s.state+"/decisions"))), func(log string) bool { return strings.Contains(log, e.id) })
+	switch again := s.command("inbox", "reject", e.id).run(); {
+	case again.code == 0:
+	case !isListed && !isLogged && strings.Contains(again.output, "no candidate has the id"):
+		e.rule.fate, s.listed[e.rule] = undecided, false
+	default:
+		s.t.Fatalf("the rejection cannot be repeated: %s", again.output)
+	}
 }
 
 // undo is given on either machine. The user first lets the promotion arrive.

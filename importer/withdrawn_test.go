@@ -1,0 +1,60 @@
+package importer_test
+
+import (
+	"testing"
+
+	"hmem-import/importer"
+	"hmem-import/importer/hindsight/hindsighttest"
+)
+
+func TestAForgottenForkFreesItsCopiesForAParentThatComesLater(t *testing.T) {
+	for _, forgetter := range []string{"its own machine", "another machine"} {
+		t.Run(forgetter, func(t *testing.T) {
+			t.Parallel()
+			a, b := twoMachines(t)
+			parent := b.start("s", "one", "two")
+			b.say(b.fork(parent, "t", 1), "three")
+			b.sessions = b.sessions[1:]
+			b.importAll()
+			if forgetter == "its own machine" {
+				a, b = b, a
+			}
+			a.forgetSession("t")
+			b.importAll()
+			a.receive(parent)
+			a.importAll()
+			a.expectStored("one|two")
+			expectAtRest(a, b)
+		})
+	}
+}
+
+func TestAPartlyExtractedDocumentIsSentAgainThoughRewoundAndOffTheRecord(t *testing.T) {
+	w, _ := twoMachines(t)
+	s := w.start("s", "one", "two", "three", "four")
+	w.importAll()
+	s.rewind(2)
+	w.say(s, "five", "six")
+	w.server.SetHooks(hindsighttest.Hooks{Outcome: func(string) hindsighttest.Outcome { return hindsighttest.StoresPart }})
+	plan, err := w.tryImport(importer.Options{})
+	w.server.SetHooks(hindsighttest.Hooks{})
+	partials := func() (n int) {
+		for _, document := range w.server.Documents(testBank) {
+			if document.Partial {
+				n++
+			}
+		}
+		return n
+	}
+	if partials() != 1 {
+		t.Fatalf("no document is partly extracted after %+v, %v", plan, err)
+	}
+	w.loseManifest()
+	s.rewind(2)
+	w.importAll()
+	if partials() != 0 {
+		t.Error("the document is still partly extracted")
+	}
+	w.expectStored("one|two|three|four", "five|six")
+	expectAtRest(w)
+}
