@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,7 +36,7 @@ func (s *soak) reject() bool {
 // editor has saved a copy without the entry, nothing may know the id, and the rule stays undecided.
 func (s *soak) rejectAgain(e entry) {
 	isListed := strings.Contains(s.read(s.inbox()), "<!-- hmem "+e.id+" -->")
-	isLogged := slices.ContainsFunc(slices.Collect(maps.Values(s.files(s.state+"/decisions"))), func(log string) bool { return strings.Contains(log, e.id) })
+	isLogged := strings.Contains(s.read(s.state+"/decisions/log.jsonl"), e.id)
 	switch again := s.command("inbox", "reject", e.id).run(); {
 	case again.code == 0:
 	case !isListed && !isLogged && strings.Contains(again.output, "no candidate has the id"):
