@@ -102,6 +102,5 @@ func (tx *inboxTx) saveMemos() error {
 	if err != nil || !tx.writesFiles() || len(tx.memos) == 0 || bytes.Equal(data, tx.memoData) {
 		return err
 	}
-	safefile.Sweep(tx.stateFile(memosName))
 	return safefile.Replace(tx.stateFile(memosName), data, safefile.PrivateFile)
 }

@@ -39,7 +39,12 @@ func (b *Inbox) lock(ctx context.Context) (unlock func(), err error) {
 	if b.Manifest.Mode() != manifest.ReadWrite {
 		return func() {}, nil
 	}
-	return safefile.Lock(ctx, b.stateFile(LockName))
+	if unlock, err = safefile.Lock(ctx, b.stateFile(LockName)); err == nil && b.writesFiles() {
+		// Not only before a write: no opt-out would reach the copy that a killed one has left.
+		safefile.Sweep(b.Path)
+		safefile.Sweep(b.stateFile(memosName))
+	}
+	return unlock, err
 }
 
 // rewrite makes a transaction that may change any line of ours. change must be safe
@@ -203,7 +208,7 @@ func (tx *inboxTx) save(ctx context.Context) error {
 	if err := tx.LogDecisions(ctx); err != nil {
 		return err
 	}
-	return tx.dropIntents()
+	return tx.dropIntents(ctx)
 }
 
 func sameRecord(a, b manifest.InboxEntry) bool {
@@ -219,7 +224,6 @@ func (tx *inboxTx) replaceFile(data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(tx.Path), safefile.PrivateDir); err != nil {
 		return err
 	}
-	safefile.Sweep(tx.Path)
 	tx.betweenWrites()
 	return safefile.ReplaceIf(tx.Path, tx.data, data, safefile.PrivateFile)
 }

@@ -95,13 +95,19 @@ func (r *promoter) restoreRow(ctx context.Context, row *manifest.Promotion) erro
 	return r.record(ctx, row)
 }
 
-// dropIntents comes after the log has been written.
-func (tx *inboxTx) dropIntents() error {
-	if !tx.intentsRestored || !tx.writesFiles() {
+// dropIntents comes after the log has been written, which leaves out an edit whose
+// result could not be recorded. The file then stays for the next run.
+func (tx *inboxTx) dropIntents(ctx context.Context) error {
+	if _, err := os.Stat(tx.stateFile(intentsFile)); err != nil || !tx.intentsRestored || !tx.writesFiles() {
 		return nil
 	}
-	if err := os.Remove(tx.stateFile(intentsFile)); !errors.Is(err, fs.ErrNotExist) {
+	journal, err := tx.Manifest.Promotions(ctx)
+	if err != nil || slices.ContainsFunc(journal, func(p manifest.Promotion) bool { return isUnfinishedEdit(&p) }) {
 		return err
 	}
-	return nil
+	return os.Remove(tx.stateFile(intentsFile))
+}
+
+func isUnfinishedEdit(p *manifest.Promotion) bool {
+	return p.Action != manifest.StoreNote && (p.State == manifest.Promoting || p.State == manifest.Undoing)
 }

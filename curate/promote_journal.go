@@ -187,7 +187,7 @@ func (r *promoter) recoverIntents(ctx context.Context) error {
 		return err
 	}
 	for _, p := range slices.Clone(r.journal) {
-		if p.Action != manifest.StoreNote && (p.State == manifest.Promoting || p.State == manifest.Undoing) {
+		if isUnfinishedEdit(p) {
 			if err := r.recoverIntent(ctx, p); err != nil {
 				return err
 			}

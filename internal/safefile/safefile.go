@@ -107,7 +107,7 @@ func Sweep(path string) {
 		path = target
 	}
 	ours := regexp.MustCompile(`^\.` + regexp.QuoteMeta(strings.ToValidUTF8(filepath.Base(path), "\uFFFD")) + `\.\d+\.tmp$`)
-	// A leftover does no harm beyond being there, so errors are not worth a report.
+	// What cannot be removed now is tried again by the next call.
 	neighbours, _ := os.ReadDir(filepath.Dir(path))
 	for _, neighbour := range neighbours {
 		if ours.MatchString(neighbour.Name()) {

@@ -162,6 +162,8 @@ func (db *database) explain(err error) error {
 		remedy = "try again when OpenCode has finished writing"
 	case code == sqlite3.ErrCantOpen, code == sqlite3.ErrReadonly, code == sqlite3.ErrPerm:
 		remedy = "check the permissions of the file and its folder"
+	case code == sqlite3.ErrIoErr, code == sqlite3.ErrFull:
+		remedy = "check that its disk works and has room, and try again"
 	case code == sqlite3.ErrNotADB:
 		remedy = "restore it from a backup, or move it away"
 	}

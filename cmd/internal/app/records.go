@@ -180,6 +180,10 @@ func (a *App) Forget(ctx context.Context, o PlanOptions, ids []string, confirm f
 	selection := importer.Selection{
 		Sessions: r.history.Sessions, Relatives: r.history.relatives(), Loader: a.loader(), Route: router.Route, Contact: o.contact(importer.Always),
 	}
+	if len(r.history.Sessions) < len(r.sessions) {
+		// A session that is not at hand shows no project, so any session may be its parent.
+		selection.Relatives = r.history.Known
+	}
 	selection.Loader.Subagents, selection.Loader.ToolOutput = true, true
 	options := importer.ForgetOptions{Wanted: r.admits, WholeSessions: true, WholeProjects: len(o.Selection.Sessions) == 0, AlsoIn: r.banksOfUnknown(router)}
 	if len(ids) > 0 {

@@ -88,6 +88,9 @@ func writeLifted(w io.Writer, r *app.LiftReport) {
 		fmt.Fprint(w, "Dry run: ")
 	}
 	fmt.Fprintf(w, "%s may be imported again.\n", count(len(r.Lifted), "session"))
+	if len(r.Lifted) == 0 {
+		fmt.Fprintln(w, "None of those is known here to be forgotten. If another machine forgot it and could not tell the server, run this there.")
+	}
 }
 
 func writeForgotten(w io.Writer, report *app.ImportReport) {

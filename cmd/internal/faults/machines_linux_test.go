@@ -1,6 +1,9 @@
 package faults
 
 import (
+	"database/sql"
+	"errors"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -130,4 +133,59 @@ func TestAFailedNoteIsSentAgainAlthoughAnotherMachineStoredItFirst(t *testing.T)
 	if a.run("retry"); a.server.Documents(shopBank)["hmem:note:"+id].Partial {
 		t.Error("the note is still partly extracted")
 	}
+}
+
+func TestAForkThatOnlyAnotherMachineHasIsForgottenWithoutItsParent(t *testing.T) {
+	t.Parallel()
+	a, b, _ := twoMachines(t)
+	const fork = "0051ecfc-4baf-4a3b-8967-81504ea80d4e"
+	earlier := func(file string) string { return strings.ReplaceAll(file, "2026-03-01", "2026-02-01") }
+	forked := earlier(chat(fork, a.shop, "M0000", "M0001", "M0002"))
+	a.write(a.piFile("fork"), strings.Replace(forked, "T10:00:00Z", "T10:01:30Z", 1))
+	a.run("import")
+	b.write(b.piFile("parent"), earlier(chat("parent", b.shop, "M0000", "M0001")))
+	b.run("import")
+	b.run("forget", "--session", fork, "--yes")
+	b.run("import")
+	b.expectEachOnce(2)
+}
+
+func TestAnOptOutReachesTheCopyThatAKilledWriteHasLeft(t *testing.T) {
+	t.Parallel()
+	m := withClone(t, "shop", "")
+	ids := m.distill()
+	before := m.read(m.inbox())
+	for _, id := range ids {
+		m.run("inbox", "reject", id)
+	}
+	m.write(filepath.Join(m.state, ".inbox.md.123.tmp"), before)
+	m.share("", `, "exclude": {"sessions": ["session-one"]}`)
+	m.distill()
+	m.expectNowhere("Fridays", m.state)
+}
+
+// The manifest refuses to record the result of an edit, as on a disk that has just filled.
+func TestAnEditWhoseResultWasNotRecordedOutlivesTheManifest(t *testing.T) {
+	t.Parallel()
+	m := withClone(t, "shop", "")
+	before, id := m.read(m.agentsMD()), m.distill()[tags]
+	failAfterEdit := func(state string, args ...string) {
+		db, err := sql.Open("sqlite3", m.manifest())
+		m.must(err)
+		_, err = db.Exec(`CREATE TRIGGER full BEFORE INSERT ON promotions WHEN NEW.state = '` + state + `' BEGIN SELECT RAISE(FAIL, 'no room'); END`)
+		m.must(errors.Join(err, db.Close()))
+		unedited := m.read(m.agentsMD())
+		if r := m.command(args...).run(); r.code == 0 || m.read(m.agentsMD()) == unedited {
+			t.Fatalf("%q did not fail after its edit:\n%s", args, r.output)
+		}
+		m.loseManifest()
+		m.run(args...)
+	}
+	m.run("inbox", "approve", id, "--to", "agents-md")
+	failAfterEdit("done", "promote", "--yes")
+	failAfterEdit("undone", "undo", id)
+	if after := m.read(m.agentsMD()); after != before {
+		t.Errorf("undo left %q", after)
+	}
+	m.expectListed(fridays, cents)
 }

@@ -174,7 +174,9 @@ func (s *soak) wish(c *session, args ...string) {
 			s.bar(s.copyOf(c))
 		}
 	}
-	if c.unsettled = true; s.attempt(true, args...) {
+	// If the server was not told, the other machine has no way to take it back yet.
+	c.unsettled = true
+	if r := s.runIntoFault(true, args...); r.code == 0 && !strings.Contains(r.output, "only through sync.dir") {
 		settle()
 		return
 	}

@@ -13,6 +13,10 @@ var noRoom = regexp.MustCompile(`file too large|disk I/O error|disk is full`)
 
 // attempt runs a command, most often into a fault, and reports whether it succeeded.
 func (s *soak) attempt(usesServer bool, args ...string) bool {
+	return s.runIntoFault(usesServer, args...).code == 0
+}
+
+func (s *soak) runIntoFault(usesServer bool, args ...string) result {
 	kinds := 5
 	if usesServer {
 		kinds = 9
@@ -22,9 +26,8 @@ func (s *soak) attempt(usesServer bool, args ...string) bool {
 	var struck bool
 	switch kind := s.random.IntN(kinds); {
 	case kind == 0:
-		s.run(args...)
 		s.hasRunHere = true
-		return true
+		return result{output: s.run(args...)}
 	case kind < 3:
 		fault = "SIGKILL after a write"
 		r, struck = s.command(args...).runInto(killAt(s.point()))
@@ -50,7 +53,7 @@ func (s *soak) attempt(usesServer bool, args ...string) bool {
 	} else if r.code != 0 {
 		s.t.Fatalf("%q failed before any fault:\n%s", args, r.output)
 	}
-	return r.code == 0
+	return r
 }
 
 // point picks a change. Most are SQLite's, so those that concern Markdown get a share of their own.
