@@ -192,3 +192,30 @@ func TestASharedCopyAddsOnlyWhatFollowsTheAgentsExpiredFile(t *testing.T) {
 	b.importAll()
 	a.expectMessages("one", "three", "two")
 }
+
+func TestTheAgentsFileAddsOnlyWhatFollowsASharedCopy(t *testing.T) {
+	for name, test := range map[string]struct {
+		written func(time.Time) time.Time
+		want    []string
+	}{
+		"in seconds": {func(at time.Time) time.Time { return at.Truncate(time.Second) }, []string{"four", "one", "three", "two"}},
+		"in minutes": {func(at time.Time) time.Time { return at.Truncate(time.Minute) }, []string{"four", "one", "three", "two"}},
+		// Nothing shows what the copy has, so nothing may be left out.
+		"in local time": {func(at time.Time) time.Time { return at.Truncate(time.Second).Add(time.Hour) }, []string{"four", "one", "one", "three", "two", "two"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a, b := twoMachines(t)
+			s := a.start("s", "one", "two")
+			copied := b.receive(s)
+			copied.shared, copied.started = true, test.written(s.started)
+			for i := range copied.Records {
+				copied.Records[i].Time = test.written(copied.Records[i].Time)
+			}
+			b.importAll()
+			a.say(s, "three", "four")
+			a.importAll()
+			a.expectMessages(test.want...)
+			expectAtRest(a, b)
+		})
+	}
+}

@@ -94,7 +94,7 @@ type cutter struct {
 	holders []*Draft
 	// late takes the dialogs that an earlier release did not read.
 	late *Draft
-	// heldUntil is the time up to which the bank has a shared session from the agent's own file.
+	// heldUntil is the time up to which the bank has the session in its other form: shared copy, or agent's own file.
 	heldUntil time.Time
 }
 
@@ -106,6 +106,8 @@ func (x *Index) Cut(session *transcripts.Session, rules Rules) Result {
 	c.holders = make([]*Draft, len(c.rendered.turns))
 	if session.Shared && c.rendered.isCoarse {
 		c.heldUntil = x.heldFromAgentUntil(session.Identity())
+	} else if !c.rendered.isCoarse {
+		c.heldUntil = x.heldFromCopyUntil(session)
 	}
 	c.findOtherMaskings()
 	c.dropDoubled()
@@ -197,7 +199,7 @@ func (c *cutter) extend(open *Draft, position int) *Draft {
 // skipCounter returns the counter of the reason why a turn is not added, or nil.
 func (c *cutter) skipCounter(entry *transcripts.Entry, position int) *int {
 	switch {
-	case c.isOwned(entry, position) || (!c.heldUntil.IsZero() && !entry.Time.After(c.heldUntil)):
+	case c.isOwned(entry, position) || (!c.heldUntil.IsZero() && !entry.Time.After(c.heldUntil) && (c.rendered.isCoarse || isInCopies(entry))):
 		return &c.Copied
 	case c.index.verdictOn(entry.Key, entry.Edited, c.session.Identity()) == withhold || c.rendered.forgotten[entry.Key] == withhold:
 		return &c.Withheld
