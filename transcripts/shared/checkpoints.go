@@ -99,12 +99,15 @@ func (f *Finder) addCheckpoints(ctx context.Context, r *repository, refs []strin
 			described = append(described, blob)
 		}
 	}
-	objects, err := r.lookUp(ctx, append(wanted, described...))
+	about := f.Index.knownMetadata(described)
+	objects, err := r.lookUp(ctx, slices.DeleteFunc(append(wanted, described...), func(blob string) bool {
+		_, known := about[blob]
+		return known
+	}))
 	if err != nil {
 		return incomplete(r, err)
 	}
-	about, err := r.readMetadata(ctx, described, objects)
-	if err != nil {
+	if err := f.readMetadata(ctx, r, described, objects, about); err != nil {
 		return err
 	}
 	firstBy := firstAuthorsOfSessions(described, addedBy, about)
@@ -242,25 +245,29 @@ func (r *repository) folders(ctx context.Context, refs []string) ([]*folder, err
 	return folders, err
 }
 
-func (r *repository) readMetadata(ctx context.Context, ids []string, objects map[string]object) (map[string]metadata, error) {
+// readMetadata adds to about what the blobs say that it lacks.
+func (f *Finder) readMetadata(ctx context.Context, r *repository, ids []string, objects map[string]object, about map[string]metadata) error {
 	var blobs []object
-	about := map[string]metadata{}
 	for _, id := range ids {
 		if _, listed := about[id]; !listed && objects[id].id != "" && objects[id].size <= maxMetadata {
 			about[id], blobs = metadata{}, append(blobs, objects[id])
 		}
 	}
+	if len(blobs) == 0 {
+		return nil
+	}
 	reader, err := r.blobs(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer reader.Close()
 	var data []byte
 	for _, blob := range blobs {
 		if data, err = reader.appendTo(data[:0], blob); err != nil {
-			return nil, err
+			return err
 		}
 		about[blob.id] = parseMetadata(data)
+		f.Index.putMetadata(blob.id, about[blob.id])
 	}
-	return about, nil
+	return nil
 }

@@ -165,6 +165,7 @@ func TestARecordedDirectoryGivesNoTemplates(t *testing.T) {
 func TestTheIndexSparesReadingAndHoldsNoText(t *testing.T) {
 	c := newClone(t)
 	c.commit(branch, ann, checkpoint("aa/1/0/", "a", log("a", "01 tulips"))...)
+	c.commit(branch, ann, checkpoint("aa/3/0/", "password=tulips-zq81", "")...)
 	finder := c.finder()
 	finder.AddProject(t.Context(), finder.Project)
 	before := finder.List(t.Context()).Refs[0]

@@ -24,7 +24,8 @@ type sharedHistory struct {
 }
 
 func (a *App) sharedFinder(current project.Project) *shared.Finder {
-	return &shared.Finder{Agents: Agents, Projects: a.resolver, Project: current}
+	index := shared.OpenIndex(filepath.Join(a.stateDir, "shared"), current.Root)
+	return &shared.Finder{Agents: Agents, Projects: a.resolver, Project: current, Index: index}
 }
 
 // addShared adds to a listing the sessions that the repository shares, if they were asked for or
@@ -43,7 +44,6 @@ func (a *App) addShared(ctx context.Context, h *history, finder *shared.Finder, 
 	case finder.IsEmpty():
 		return
 	}
-	finder.Index = shared.OpenIndex(filepath.Join(a.stateDir, "shared"), h.project.Root)
 	found := finder.List(ctx)
 	h.shared = sharedHistory{index: finder.Index, origins: map[string][]transcripts.Placed{}}
 	h.shared.skipped = slices.DeleteFunc(found.Skipped, func(s transcripts.Skipped) bool { return !h.Selection.Agents.Admits(s.Agent) })
