@@ -64,6 +64,9 @@ type soak struct {
 	random    *rand.Rand
 	tally     *tally
 	generator *testkit.Generator
+	// steps has each as often as its weight, and dropsOneIn says after how many faults a manifest is lost.
+	steps      []step
+	dropsOneIn int
 
 	// messages holds all that were written so far, by the mark that each has in its text.
 	messages map[string]*message
@@ -103,6 +106,7 @@ func newSoak(t *testing.T, seed uint64, total *tally) *soak {
 		random: rand.New(rand.NewPCG(seed, 0)), tally: total, generator: testkit.NewGenerator(seed),
 		messages: map[string]*message{}, rules: newRules(), ownLines: []string{"# Shop"}, pushed: "# Shop\n", synced: map[string]string{},
 	}
+	s.chooseHabits()
 	a, b := &soakMachine{machine: newMachine(t)}, &soakMachine{machine: newMachine(t)}
 	s.machines, a.other, b.other = [2]*soakMachine{a, b}, b, a
 	a.name, b.name, b.server, b.diary, b.env = "A: ", "B: ", a.server, a.diary, []string{"TZ=Pacific/Kiritimati"}
@@ -141,7 +145,7 @@ func (s *soak) round() {
 		if s.oneIn(3) {
 			s.soakMachine = s.other
 		}
-		step := pick(s, weightedSteps)
+		step := pick(s, s.steps)
 		if step.take(s) {
 			s.tally.add("step: " + step.name)
 			taken++

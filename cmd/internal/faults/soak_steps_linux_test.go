@@ -17,7 +17,7 @@ type step struct {
 	take   func(*soak) bool
 }
 
-var weightedSteps = byWeight([]step{
+var steps = []step{
 	{"new session", 2, (*soak).startSession},
 	{"growth", 6, (*soak).grow},
 	{"fork", 2, (*soak).fork},
@@ -46,13 +46,21 @@ var weightedSteps = byWeight([]step{
 	{"folder synced badly", 5, (*soak).syncBadly},
 	{"checkout moved", 2, (*soak).moveCheckout},
 	{"manifest lost", 2, (*soak).dropManifest},
-})
+}
 
-func byWeight(steps []step) (weighted []step) {
-	for _, s := range steps {
-		weighted = append(weighted, slices.Repeat([]step{s}, s.weight)...)
+// chooseHabits has every other seed take a few kinds of step far more often, and lose its manifests
+// more readily. An even mix seldom brings three or four rare events together.
+func (s *soak) chooseHabits() {
+	isEven := s.oneIn(2)
+	if s.dropsOneIn = 6; !isEven {
+		s.dropsOneIn = 2
 	}
-	return weighted
+	for _, each := range steps {
+		if !isEven && s.oneIn(4) {
+			each.weight *= 8
+		}
+		s.steps = append(s.steps, slices.Repeat([]step{each}, each.weight)...)
+	}
 }
 
 // quit adds a turn to a Pi session, and tells the hook that it has ended.
@@ -144,7 +152,7 @@ func (s *soak) dropManifest() bool {
 
 // perhapsDropManifest comes straight after a fault, when the manifest alone knows what is half done.
 func (s *soak) perhapsDropManifest() {
-	if s.oneIn(6) {
+	if s.oneIn(s.dropsOneIn) {
 		s.dropManifest()
 		s.tally.add("manifests deleted straight after a fault")
 	}
