@@ -29,6 +29,8 @@ type memo struct {
 	// Found is the first wording, while the entry is listed, and Sources the sessions that gave it.
 	Found   string       `json:"found,omitzero"`
 	Sources []memoSource `json:"sources,omitempty"`
+	// Edits are as in [manifest.InboxEntry], while the entry is listed.
+	Edits []manifest.InboxEdit `json:"edits,omitempty"`
 	// Adopted says that the manifest has it from the inbox, and may never see its sources.
 	Adopted bool `json:"adopted,omitzero"`
 }
@@ -50,6 +52,16 @@ func (tx *inboxTx) readMemos() {
 func (tx *inboxTx) recall(t *trackedEntry, id string) {
 	if lost := inbox.Fingerprints(tx.memos[id].Fingerprints).Without(t.record.Fingerprints); len(lost) > 0 {
 		t.record.Fingerprints = slices.Concat(t.record.Fingerprints, lost)
+	}
+}
+
+// recallEdits gives an entry back the edits of a lost manifest, which an editor's old copy may lack.
+func (tx *inboxTx) recallEdits(t *trackedEntry, id string) {
+	if lost := tx.memos[id].Edits; len(t.record.Fingerprints) == 0 && len(lost) > 0 {
+		t.record.Edits = slices.Concat(withoutSecrets(lost, tx.projectAt(t.Project).settings.Redactor), t.record.Edits)
+		for _, edit := range lost {
+			tx.batch = max(tx.batch, edit.Batch)
+		}
 	}
 }
 
@@ -78,7 +90,7 @@ func (tx *inboxTx) withdrawAdopted(ctx context.Context) error {
 // saveMemos comes before the inbox is written.
 func (tx *inboxTx) saveMemos() error {
 	for id, m := range tx.memos {
-		m.Found = ""
+		m.Found, m.Edits = "", nil
 		tx.memos[id] = m
 	}
 	for _, t := range tx.all {
@@ -89,6 +101,7 @@ func (tx *inboxTx) saveMemos() error {
 		m.Fingerprints = slices.Concat(m.Fingerprints, inbox.Fingerprints(t.record.Fingerprints).Without(m.Fingerprints))
 		if t.State == manifest.CandidateListed {
 			m.Found, m.Heading = t.FirstText.String(), inbox.HeadingFingerprint(markdown.Printable(t.Text.String()))
+			m.Edits = slices.DeleteFunc(slices.Clone(t.record.Edits), func(e manifest.InboxEdit) bool { return e.FromLog })
 		}
 		for i := range t.Evidence {
 			e := &t.Evidence[i]

@@ -158,6 +158,7 @@ func (tx *inboxTx) readEntry(ctx context.Context, entry *inbox.Entry) error {
 		return nil // a second entry with this id, which the parser has reported
 	}
 	t.entry, t.ticks = entry, entry.Ticks()
+	tx.recallEdits(t, entry.ID)
 	if tx.recall(t, entry.ID); t.isWithdrawnHeading(entry.Text) {
 		if t.State == "" {
 			t.State, t.FirstText = manifest.CandidateWithdrawn, redact.Text{}

@@ -178,7 +178,11 @@ func (tx *inboxTx) redact(t *trackedEntry) {
 	for i, old := range t.record.OldRules {
 		t.record.OldRules[i].Text = redactor.Redact(old.Text).String()
 	}
-	t.record.Edits = slices.DeleteFunc(slices.Clone(t.record.Edits), func(e manifest.InboxEdit) bool {
+	t.record.Edits = withoutSecrets(t.record.Edits, redactor)
+}
+
+func withoutSecrets(edits []manifest.InboxEdit, redactor *redact.Redactor) []manifest.InboxEdit {
+	return slices.DeleteFunc(slices.Clone(edits), func(e manifest.InboxEdit) bool {
 		return redactor.Redact(e.Text).String() != e.Text || redactor.Redact(e.OldText).String() != e.OldText
 	})
 }

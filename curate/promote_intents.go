@@ -13,6 +13,7 @@ import (
 
 	"hmem-import/internal/safefile"
 	"hmem-import/manifest"
+	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
 
@@ -64,8 +65,9 @@ func (r *promoter) restoreIntents(ctx context.Context) error {
 		}
 		row, redactor := &in.Row, r.projectAt(in.Row.Project).settings.Redactor
 		row.Text, row.Replaced, row.Kept = redactor.Redact(in.Text), redactor.Redact(in.Replaced), redactor.Redact(in.Kept)
+		r.followMove(row)
 		isRow := func(p *manifest.Promotion) bool {
-			// The checkout may have moved since.
+			// It may have been written in another clone.
 			return p.Created.UnixMilli() == row.Created.UnixMilli() && p.Text == row.Text && p.Replaced == row.Replaced && p.Action == row.Action &&
 				(p.Place == row.Place || p.Project != row.Project && !p.Global)
 		}
@@ -81,6 +83,17 @@ func (r *promoter) restoreIntents(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// followMove brings a row's paths up to date with the moves of checkouts since it was written.
+func (r *promoter) followMove(row *manifest.Promotion) {
+	row.Place = r.Projects.PathNow(row.Place, row.Created)
+	if row.Project != "" {
+		row.Project = r.Projects.ResolveIn(project.Session{Started: row.Created}, row.Project).Root
+	}
+	if row.Action.IsBridge() {
+		row.Document = r.Projects.PathNow(row.Document, row.Created)
+	}
 }
 
 func (r *promoter) restoreRow(ctx context.Context, row *manifest.Promotion) error {

@@ -123,6 +123,15 @@ type Local struct {
 	File string `json:"file,omitzero"`
 	// Made says that a promotion was made there, and not only changed.
 	Made bool `json:"made,omitzero"`
+	// Sessions are those of Sources that were there. An opt-out may name one by a part of its id, or by its directory.
+	Sessions []Session `json:"sessions,omitempty"`
+}
+
+// Session is an agent's session.
+type Session struct {
+	Agent string `json:"agent"`
+	ID    string `json:"id"`
+	Dir   string `json:"dir"`
 }
 
 // Wording is all the text that a record holds.

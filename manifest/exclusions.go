@@ -54,20 +54,9 @@ func (m *Manifest) Exclusions(ctx context.Context, targetID int64) ([]Exclusion,
 		`SELECT target_id, cause, agent, session, dir, fingerprint, keys FROM exclusions WHERE target_id = ?`, targetID)
 }
 
-// Exclude records an exclusion, in place of one for the same session and cause.
-func (m *Manifest) Exclude(ctx context.Context, exclusion Exclusion) error {
-	return m.write(ctx, func(w *writer) { saveExclusion(w, exclusion) })
-}
-
 func saveExclusion(w *writer, exclusion Exclusion) {
 	w.exec(`INSERT OR REPLACE INTO exclusions (target_id, cause, agent, session, dir, fingerprint, keys)
 		VALUES (?, ?, ?, ?, ?, ?, ?)`, exclusion.fields()...)
 }
 
 const deleteExclusion = `DELETE FROM exclusions WHERE target_id = ? AND cause = ? AND agent = ? AND session = ? AND dir = ?`
-
-// LiftExclusion removes an exclusion.
-func (m *Manifest) LiftExclusion(ctx context.Context, exclusion Exclusion) error {
-	session := exclusion.Session
-	return m.exec(ctx, deleteExclusion, exclusion.TargetID, exclusion.Cause, session.Agent, session.ID, session.Dir)
-}

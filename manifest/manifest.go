@@ -100,7 +100,7 @@ func (m *Manifest) openWithoutWriting(ctx context.Context) error {
 	err := refuseEmpty(m.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		m.db, m.inMemory = connectToMemory(), true
-		return startFromProjectsFile(ctx, m.db, m.path)
+		return startFromCopies(ctx, m.db, m.path)
 	}
 	if err != nil {
 		return err
@@ -141,7 +141,7 @@ func create(ctx context.Context, path string) error {
 		return err
 	}
 	db := connect(draft, "mode=rw")
-	if err := errors.Join(startFromProjectsFile(ctx, db, path), db.Close()); err != nil {
+	if err := errors.Join(startFromCopies(ctx, db, path), db.Close()); err != nil {
 		return err
 	}
 	return safefile.Publish(draft, path)

@@ -4,15 +4,10 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"hmem-import/internal/safefile"
 	"hmem-import/transcripts/project"
 )
 
@@ -65,31 +60,26 @@ func (m *Manifest) writeProjectsFile(w *writer) {
 		},
 			`SELECT target_id, agent, dir, project, json_group_array(session) FROM imports GROUP BY 1, 2, 3, 4`),
 	}
-	data, err := json.Marshal(file, jsontext.AllowInvalidUTF8(true))
-	if w.fail(err); w.err == nil {
-		safefile.Sweep(projectsPath(m.path))
-		w.fail(safefile.Replace(projectsPath(m.path), append(data, '\n'), safefile.PrivateFile))
-	}
+	m.writeCopy(w, projectsPath(m.path), file)
 }
 
-// startFromProjectsFile gives an empty database its tables, and what the file has.
-func startFromProjectsFile(ctx context.Context, db *sql.DB, manifest string) error {
-	data, err := os.ReadFile(projectsPath(manifest))
-	if errors.Is(err, fs.ErrNotExist) {
-		return migrate(ctx, db, 0)
-	}
+// startFromCopies gives an empty database its tables, and what the files beside the manifest have.
+func startFromCopies(ctx context.Context, db *sql.DB, manifest string) error {
 	var file projectsFile
-	if err == nil {
-		err = json.Unmarshal(data, &file)
-	}
-	if err != nil {
-		return fmt.Errorf("read %s: %w. Restore it, or move it away: sessions from before a checkout moved then need --assign", projectsPath(manifest), err)
+	var optOuts []storedOptOut
+	if err := errors.Join(
+		readCopy(projectsPath(manifest), &file, "sessions from before a checkout moved then need --assign"),
+		readCopy(optOutsPath(manifest), &optOuts, "forks of opted-out sessions that have expired may then be imported whole"),
+	); err != nil {
+		return err
 	}
 	if err := migrate(ctx, db, 0); err != nil {
 		return err
 	}
 	return transact(ctx, db, func(w *writer) {
 		saveRecords(w, file.Checkouts, file.Moves)
+		execEach(w, `INSERT OR IGNORE INTO exclusions (target_id, cause, agent, session, dir, keys, fingerprint) VALUES (?, ?, ?, ?, ?, coalesce(?, x''), '')`,
+			optOuts, func(s storedOptOut) []any { return []any{EveryTarget, OptedOut, s.Agent, s.Session, s.Dir, s.Keys} })
 		execEach(w, `INSERT INTO targets (id, server, bank, project, project_identity) VALUES (?, ?, ?, ?, ?)`,
 			file.Banks, func(b usedBank) []any { return b.fields() })
 		// With no fingerprint, each session is read again and compared with the server.

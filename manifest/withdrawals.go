@@ -105,6 +105,7 @@ func (m *Manifest) WithdrawSessions(ctx context.Context, sessions []transcripts.
 		for i := range stored {
 			withdrawSession(w, stored[i].Identity)
 		}
+		m.writeOptOutsFile(w)
 	})
 }
 

@@ -37,9 +37,13 @@ func (p *pass) erase() error {
 		return slices.ContainsFunc(subjects, func(subject string) bool { return strings.Contains(head, subject) }) ||
 			user.redactor != nil && user.redactor.Redact(wording).String() != wording
 	}
+	isReceived := map[*decisions.Record]bool{}
+	for _, r := range p.received.Records() {
+		isReceived[r] = true
+	}
 	for _, r := range p.records {
 		proj, wording := cmp.Or(p.projectOf(r), user), r.Wording
-		if proj.optedOut && p.isOwn[r.ID] && r.Kind != decisions.KindErase {
+		if proj.optedOut && (p.isOwn[r.ID] || isReceived[r]) && r.Kind != decisions.KindErase {
 			e.Removed[r] = true
 			continue
 		}
@@ -67,6 +71,9 @@ func (p *pass) erase() error {
 		return nil
 	}
 	ownChanged, err := p.own.Erase(e)
+	if err == nil {
+		_, err = p.received.Erase(e)
+	}
 	if err != nil {
 		return fmt.Errorf("erase text from the decision log: %w", err)
 	}

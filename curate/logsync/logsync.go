@@ -19,6 +19,7 @@ import (
 	"hmem-import/decisions"
 	"hmem-import/internal/safefile"
 	"hmem-import/manifest"
+	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
 	"hmem-import/transcripts/redact"
 )
@@ -35,8 +36,9 @@ type Log struct {
 	Projects *project.Resolver
 	// Redactor returns a project's rules, or the user's for the zero project.
 	Redactor func(project.Project) (*redact.Redactor, error)
-	// OptedOut reports whether a whole project is.
-	OptedOut func(project.Project) bool
+	// OptedOut reports whether a whole project is, and SessionOptedOut whether one session is.
+	OptedOut        func(project.Project) bool
+	SessionOptedOut func(transcripts.Placed) bool
 	// ExcludedSessions and ExcludedPaths are as the settings give them.
 	ExcludedSessions, ExcludedPaths []string
 	// Warn is told of lines that cannot be read and of trouble with the shared folder, which stop no command.
@@ -47,6 +49,8 @@ func (l *Log) stateDir() string { return filepath.Dir(l.Manifest.Path()) }
 
 // OwnDir returns the folder of this machine's own log.
 func (l *Log) OwnDir() string { return filepath.Join(l.stateDir(), "decisions") }
+
+func (l *Log) receivedDir() string { return filepath.Join(l.OwnDir(), "received") }
 
 func (l *Log) writesFiles() bool { return l.Manifest.Mode() == manifest.ReadWrite }
 
@@ -186,6 +190,9 @@ func (l *Log) syncOnce(ctx context.Context, dir string, share bool) (*pass, erro
 		return nil, err
 	}
 	if err := p.replay(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.keepReceived(); err != nil {
 		return nil, err
 	}
 	if records := p.missingFromShared(); dir != "" && len(records) > 0 {

@@ -3,6 +3,7 @@ package logsync
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -35,8 +36,8 @@ type pass struct {
 	// bySubject and byLocal hold the same: the second by the id of the candidate or row.
 	bySubject, byLocal map[string]*manifest.Logged
 
-	own, shared *decisions.Folder
-	// records are those of both folders that may be used, this machine's first.
+	own, shared, received *decisions.Folder
+	// records are those of these folders that may be used, this machine's first.
 	records []*decisions.Record
 	isOwn   map[string]bool // by id
 	latest  map[string]*decisions.Record
@@ -125,6 +126,9 @@ func (p *pass) readShared(dir string) {
 		p.warnIf(errors.Join(append(p.shared.Skipped, err)...))
 	}
 	ours := decisions.Latest(p.records)
+	var err error
+	p.received, err = decisions.Read(p.receivedDir())
+	p.warnIf(errors.Join(append(p.received.Skipped, err)...))
 	for _, r := range p.shared.Records() {
 		if r.Local = (decisions.Local{}); p.inRepository() {
 			if r.Project = p.projectAt(p.Here.Root).id(); !p.suitsRepository(r) || p.isPrivate(r.Subject, ours) || p.isPrivate(r.Of, ours) {
@@ -133,6 +137,7 @@ func (p *pass) readShared(dir string) {
 		}
 		p.records = append(p.records, r)
 	}
+	p.records = append(p.records, p.received.Records()...)
 	p.latest = decisions.Latest(p.records)
 	// Each machine may have a global file of its own. Its receipt stands for as long as it has the line.
 	for subject, r := range ours {
@@ -250,6 +255,9 @@ func (p *pass) share(dir string, records []*decisions.Record) error {
 		fileMode, dirMode = 0o644, 0o755
 	}
 	name, err := decisions.FileName(p.stateDir())
+	if p.inRepository() {
+		name = decisions.Hash(rand.Text()) + ".jsonl" // one name on two branches would stop a checkout or a merge
+	}
 	if err == nil {
 		err = os.MkdirAll(dir, dirMode)
 	}
@@ -306,15 +314,23 @@ func (p *pass) projectOf(r *decisions.Record) *projectInfo {
 	for _, other := range p.Others {
 		roots = append(roots, other.Root)
 	}
+	for _, c := range p.Projects.Records().Checkouts {
+		if string(c.ID) == r.Project && exists(c.Path) {
+			roots = append(roots, c.Root)
+		}
+	}
 	inManifest := map[string]bool{}
 	for i := range p.all {
 		inManifest[p.all[i].Project] = true
 	}
+	// A fork stands in for its upstream only if that is not here.
 	p.byID[key] = nil
 	for _, root := range append(roots, slices.Sorted(maps.Keys(inManifest))...) {
-		if proj := p.projectAt(root); proj.Is(project.ID(r.Project)) {
+		if proj := p.projectAt(root); proj.HasHad(project.ID(r.Project)) {
 			p.byID[key] = proj
 			break
+		} else if p.byID[key] == nil && proj.Is(project.ID(r.Project)) {
+			p.byID[key] = proj
 		}
 	}
 	return p.byID[key]

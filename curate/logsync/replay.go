@@ -13,6 +13,7 @@ import (
 	"hmem-import/inbox"
 	"hmem-import/inbox/markdown"
 	"hmem-import/manifest"
+	"hmem-import/transcripts"
 )
 
 // longestWording is the limit of `inbox add`, in characters.
@@ -288,6 +289,15 @@ func (x *replayer) withdrawOptedOut(ctx context.Context) error {
 	for _, id := range x.ExcludedSessions {
 		optedOut[sourceOf(id)] = true
 	}
+	asked := map[decisions.Session]bool{}
+	for _, r := range x.own.Records() {
+		for _, s := range r.Local.Sessions {
+			if !asked[s] && x.isOptedOut(s, r) {
+				optedOut[sourceOf(s.ID)] = true
+			}
+			asked[s] = true
+		}
+	}
 	for _, l := range x.bySubject {
 		if kept := slices.DeleteFunc(slices.Clone(l.Sources), func(source string) bool { return optedOut[source] }); len(kept) < len(l.Sources) {
 			l.Sources, x.changes.Logged = kept, append(x.changes.Logged, l)
@@ -297,4 +307,13 @@ func (x *replayer) withdrawOptedOut(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// isOptedOut judges a session that may have left the history, and so is known only from a record.
+func (x *replayer) isOptedOut(s decisions.Session, r *decisions.Record) bool {
+	placed := transcripts.Placed{Ref: transcripts.Ref{Agent: transcripts.Agent(s.Agent), ID: s.ID, Dir: s.Dir}, Project: x.Projects.Resolve(s.Dir)}
+	if proj := x.projectOf(r); proj != nil && proj.Root != "" && proj.Root != placed.Project.Root {
+		placed.Project = x.Projects.Resolve(proj.Root) // it was assigned there
+	}
+	return x.SessionOptedOut(placed)
 }

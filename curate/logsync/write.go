@@ -17,6 +17,7 @@ import (
 	"hmem-import/decisions"
 	"hmem-import/internal/safefile"
 	"hmem-import/manifest"
+	"hmem-import/transcripts"
 )
 
 // mostHashes bounds a record's wordings, and its sources.
@@ -183,16 +184,20 @@ func (w *writer) addCandidate(c *manifest.Candidate) {
 
 // addEvidence notes the words of a candidate's findings, and the sessions that its own came from.
 func (w *writer) addEvidence(r *decisions.Record, c *manifest.Candidate) {
-	var others []string
+	var sources, others []transcripts.Identity
 	for i := range c.Evidence {
 		if e := &c.Evidence[i]; e.Wording == c.FirstText {
-			r.Sources = append(r.Sources, sourceOf(e.Session.ID))
+			sources = append(sources, e.Session)
 		} else if e.Score > 0 {
-			r.Words, others = append(r.Words, wordsOf(e.Wording.String())), append(others, sourceOf(e.Session.ID))
+			r.Words, others = append(r.Words, wordsOf(e.Wording.String())), append(others, e.Session)
 		}
 	}
-	if len(r.Sources) == 0 && c.FromHistory() {
-		r.Sources = others // a model worded it from all of them
+	if len(sources) == 0 && c.FromHistory() {
+		sources = others // a model worded it from all of them
+	}
+	for _, source := range firstFew(sources) {
+		r.Sources = append(r.Sources, sourceOf(source.ID))
+		r.Local.Sessions = append(r.Local.Sessions, decisions.Session{Agent: string(source.Agent), ID: source.ID, Dir: source.Dir})
 	}
 }
 
@@ -220,11 +225,11 @@ func wordsOf(text string) string { return compare.WordsHash(text) }
 func sourceOf(session string) string { return decisions.Hash("session", strings.ToLower(session)) }
 
 // firstFew drops repeats, and keeps the order.
-func firstFew(hashes []string) []string {
-	var kept []string
-	for _, hash := range hashes {
-		if len(kept) < mostHashes && !slices.Contains(kept, hash) {
-			kept = append(kept, hash)
+func firstFew[T comparable](all []T) []T {
+	var kept []T
+	for _, each := range all {
+		if len(kept) < mostHashes && !slices.Contains(kept, each) {
+			kept = append(kept, each)
 		}
 	}
 	return kept

@@ -106,7 +106,7 @@ func (p Project) Is(id ID) bool {
 	}
 	remote := strings.ToLower(string(id))
 	// Format 1 took a local remote, which is a path, for the identity.
-	return string(id) == p.Root || id == p.id || remote == strings.ToLower(p.Remote) || remote == p.remote() ||
+	return string(id) == p.Root || id == p.id || remote == strings.ToLower(p.Remote) || sameRemote(remote, p.remote()) || remote == p.remote() ||
 		p.repo != nil && remote == p.repo.remotes().upstream
 }
 

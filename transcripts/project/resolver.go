@@ -53,6 +53,26 @@ func NewResolver(assigned map[string]string) *Resolver {
 // them all once and then ask again.
 func (r *Resolver) Resolve(dir string) Project { return r.ResolveIn(Session{}, dir) }
 
+// Clones returns p's project as seen from the top of each clone that is here, or p if none is.
+func (r *Resolver) Clones(p Project) []Project {
+	tops := []string{p.Clone().Root}
+	for _, c := range r.Records().Checkouts {
+		if c.Root == p.Root && c.Path != tops[0] {
+			tops = append(tops, c.Path)
+		}
+	}
+	var clones []Project
+	for _, top := range tops {
+		if exists(top) {
+			clones = append(clones, r.Resolve(top))
+		}
+	}
+	if clones == nil {
+		return []Project{p}
+	}
+	return clones
+}
+
 // resolve returns the project that is at dir now.
 func (r *Resolver) resolve(dir string) Project {
 	p, cached := r.projects[dir]

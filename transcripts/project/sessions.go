@@ -94,6 +94,15 @@ func (r *Resolver) ResolveIn(s Session, dir string) Project {
 	return p
 }
 
+// PathNow returns where a file that was at path at a time is, now that its checkout may have moved.
+func (r *Resolver) PathNow(path string, at time.Time) string {
+	p := r.ResolveIn(Session{Started: at}, filepath.Dir(path))
+	if p.Was == "" {
+		return path
+	}
+	return filepath.Join(p.Real, filepath.Base(path))
+}
+
 // ResolveFrom is ResolveIn for a session that moved to dir. Outside git a subfolder
 // belongs to where the session began, as it does for the memory plugins, unless
 // that is the home directory.

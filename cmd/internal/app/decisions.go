@@ -9,6 +9,7 @@ import (
 	"hmem-import/curate"
 	"hmem-import/curate/agentsmd"
 	"hmem-import/curate/logsync"
+	"hmem-import/importer/bank"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/agent"
@@ -35,11 +36,8 @@ func (a *App) decisionLog(m *manifest.Manifest) (*logsync.Log, error) {
 	return &logsync.Log{
 		Manifest: m, SyncDir: string(settings.Sync.Dir), Here: here, Others: a.met, Projects: a.resolver, Redactor: a.redactorFor,
 		ExcludedSessions: config.Strings(settings.Exclude.Sessions), ExcludedPaths: config.Strings(settings.Exclude.Paths),
-		OptedOut: func(p project.Project) bool {
-			return !slices.ContainsFunc(Agents, func(each agent.Agent) bool {
-				return !router.IsOptedOut(transcripts.Placed{Ref: transcripts.Ref{Agent: each.Agent(), Dir: p.Dir}, Project: p})
-			})
-		},
+		OptedOut:        func(p project.Project) bool { return a.isWhollyOptedOut(router, p) },
+		SessionOptedOut: router.IsOptedOut,
 		Warn: func(err error) {
 			if !slices.Contains(a.logWarnings, err.Error()) {
 				a.logWarnings = append(a.logWarnings, err.Error())
@@ -47,6 +45,15 @@ func (a *App) decisionLog(m *manifest.Manifest) (*logsync.Log, error) {
 			}
 		},
 	}, nil
+}
+
+// isWhollyOptedOut reports whether a project is opted out for every agent, at the top of each of its clones.
+func (a *App) isWhollyOptedOut(router *bank.Router, p project.Project) bool {
+	return !slices.ContainsFunc(a.resolver.Clones(p), func(clone project.Project) bool {
+		return slices.ContainsFunc(Agents, func(each agent.Agent) bool {
+			return !router.IsOptedOut(transcripts.Placed{Ref: transcripts.Ref{Agent: each.Agent(), Dir: clone.Dir}, Project: clone})
+		})
+	})
 }
 
 // syncDecisions brings a manifest and the logs into step. Only the end of a command shares new records.

@@ -60,6 +60,7 @@ func (a *App) admit(ctx context.Context, h *history, m *manifest.Manifest, route
 	}
 	var optedOut []transcripts.Placed
 	var withdrawn []transcripts.Identity
+	var lifted []manifest.Exclusion
 	unreadable := map[string]bool{}
 	reasons := map[transcripts.Identity]string{}
 	expired := h.expiredOptOuts(result.optedOut)
@@ -76,15 +77,18 @@ func (a *App) admit(ctx context.Context, h *history, m *manifest.Manifest, route
 			reasons[placed.Identity()], unreadable[placed.Path] = reason, true
 		} else if reason != "" {
 			optedOut, withdrawn, reasons[placed.Identity()] = append(optedOut, placed), append(withdrawn, placed.Identity()), reason
-		} else if err := result.lift(ctx, m, placed.Identity()); err != nil {
-			return nil, err
+		} else if exclusion, recorded := result.optedOut[placed.Identity()]; recorded {
+			lifted = append(lifted, exclusion)
+			delete(result.optedOut, placed.Identity())
 		}
 	}
-	if result.loader.Barred, err = a.barredKeys(ctx, m, optedOut, result.optedOut, unreadable); err != nil {
+	changed := a.extendOptOuts(ctx, optedOut, result.optedOut, unreadable)
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if m.Mode() != manifest.ReadOnly {
-		if err := m.WithdrawSessions(ctx, withdrawn); err != nil {
+	result.loader.Barred = barredKeys(result.optedOut)
+	if m.Mode() != manifest.ReadOnly && len(result.optedOut)+len(lifted)+len(withdrawn) > 0 {
+		if err := cmp.Or(m.SaveOptOuts(ctx, changed, lifted), m.WithdrawSessions(ctx, withdrawn)); err != nil {
 			return nil, err
 		}
 	}
@@ -112,24 +116,14 @@ func (a *App) admit(ctx context.Context, h *history, m *manifest.Manifest, route
 	return result, nil
 }
 
-// lift drops the record of an opt-out that the user has taken back.
-func (a *admission) lift(ctx context.Context, m *manifest.Manifest, session transcripts.Identity) error {
-	exclusion, recorded := a.optedOut[session]
-	delete(a.optedOut, session)
-	if !recorded || m.Mode() == manifest.ReadOnly {
-		return nil
-	}
-	return m.LiftExclusion(ctx, exclusion)
-}
-
-// barredKeys brings the record of opted-out messages up to date, and returns it.
+// extendOptOuts brings the record of opted-out messages up to date, and returns what has changed.
 // It adds the paths of the sessions that it could not read in full to unreadable.
-func (a *App) barredKeys(ctx context.Context, m *manifest.Manifest, optedOut []transcripts.Placed, exclusions map[transcripts.Identity]manifest.Exclusion, unreadable map[string]bool) (map[transcripts.Key]bool, error) {
-	changed := slices.DeleteFunc(optedOut, func(p transcripts.Placed) bool {
+func (a *App) extendOptOuts(ctx context.Context, optedOut []transcripts.Placed, exclusions map[transcripts.Identity]manifest.Exclusion, unreadable map[string]bool) (changed []manifest.Exclusion) {
+	unread := slices.DeleteFunc(optedOut, func(p transcripts.Placed) bool {
 		return p.Fingerprint != "" && exclusions[p.Identity()].Fingerprint == p.Fingerprint
 	})
 	loader := transcripts.Loader{Redactor: a.redactorFor, Projects: a.resolver, Subagents: true, ToolOutput: true}
-	for loaded := range loader.Each(ctx, changed) {
+	for loaded := range loader.Each(ctx, unread) {
 		if loaded.Err != nil {
 			a.warnf("%v", loaded.Err)
 			unreadable[loaded.Placed.Path] = true
@@ -141,18 +135,17 @@ func (a *App) barredKeys(ctx context.Context, m *manifest.Manifest, optedOut []t
 		if len(loaded.Session.Problems) > 0 {
 			exclusion.Fingerprint, unreadable[loaded.Placed.Path] = "", true
 		}
-		exclusions[exclusion.Session] = exclusion
-		if m.Mode() != manifest.ReadOnly {
-			if err := m.Exclude(ctx, exclusion); err != nil {
-				return nil, err
-			}
-		}
+		exclusions[exclusion.Session], changed = exclusion, append(changed, exclusion)
 	}
+	return changed
+}
+
+func barredKeys(exclusions map[transcripts.Identity]manifest.Exclusion) map[transcripts.Key]bool {
 	barred := map[transcripts.Key]bool{}
 	for _, exclusion := range exclusions {
 		for _, key := range exclusion.Keys {
 			barred[key] = true
 		}
 	}
-	return barred, ctx.Err()
+	return barred
 }

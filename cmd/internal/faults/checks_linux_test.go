@@ -60,7 +60,7 @@ func TestTheSoaksChecksCanFail(t *testing.T) {
 	s.grow()
 	problems := s.check()
 	expect(problems, "is a forgotten session on the server")
-	expect(problems, `unwanted: "M0002"`)
+	expect(problems, `unwanted: "`+mark.FindAllString(s.other.sessions[0].prose(), 2)[1])
 	expect(problems, "stray.jsonl")
 	expect(problems, `"M0001" is 2 times on the server`)
 	expect(problems, "is not on the server")

@@ -340,7 +340,7 @@ func TestAFolderInTheRepositoryGetsOnlyThatProjectsDecisions(t *testing.T) {
 	runner.write(filepath.Join(runner.shop, ".git/config"), "[remote \"origin\"]\n\turl = https://example.com/fork/shop.git\n")
 	runner.must(os.CopyFS(filepath.Join(runner.shop, ".hmem/decisions"), os.DirFS(folder)))
 	runner.expectListed(cents)
-	if files := runner.files(filepath.Join(runner.shop, ".hmem")); len(files) != 1 {
+	if files := runner.files(filepath.Join(runner.shop, ".hmem")); len(files) != len(a.files(folder)) {
 		t.Errorf("a runner that decided nothing left %d logs", len(files))
 	}
 }

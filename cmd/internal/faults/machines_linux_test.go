@@ -3,6 +3,7 @@ package faults
 import (
 	"database/sql"
 	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -179,6 +180,7 @@ func TestAnEditWhoseResultWasNotRecordedOutlivesTheManifest(t *testing.T) {
 			t.Fatalf("%q did not fail after its edit:\n%s", args, r.output)
 		}
 		m.loseManifest()
+		m.moveTo("after/" + state)
 		m.run(args...)
 	}
 	m.run("inbox", "approve", id, "--to", "agents-md")
@@ -188,4 +190,23 @@ func TestAnEditWhoseResultWasNotRecordedOutlivesTheManifest(t *testing.T) {
 		t.Errorf("undo left %q", after)
 	}
 	m.expectListed(fridays, cents)
+}
+
+func (m *machine) moveTo(folder string) {
+	m.must(os.MkdirAll(filepath.Dir(m.path(folder)), 0o700))
+	m.must(os.Rename(m.shop, m.path(folder)))
+	m.shop = m.path(folder)
+}
+
+func TestAnEditOutlivesTheManifestAndAnEditorsOldCopy(t *testing.T) {
+	t.Parallel()
+	m := withClone(t, "shop", "")
+	ids, old := m.distill(), m.read(m.inbox())
+	m.run("inbox", "edit", ids[tags], "--text", "Sign every tag.")
+	m.run("inbox", "approve", ids[cents], "--to", "agents-md")
+	m.loseManifest()
+	m.distill()
+	m.write(m.inbox(), old)
+	m.run("promote", "--yes")
+	m.expectListed(fridays, "Sign every tag.")
 }
