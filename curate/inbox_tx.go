@@ -159,8 +159,16 @@ func (tx *inboxTx) reopen(t *trackedEntry) error {
 	if t.State == manifest.CandidateRejected {
 		return fmt.Errorf("%s was rejected; `hmem-import undo %s` brings it back", t.ID, t.ID)
 	}
-	tx.list(t)
+	tx.relist(t)
 	return nil
+}
+
+// relist is list for a candidate whose rule may have moved or gone while it was out of the inbox.
+func (tx *inboxTx) relist(t *trackedEntry) {
+	stale := t.State != manifest.CandidateListed && t.Related.File != ""
+	if tx.list(t); stale {
+		tx.followEditedRules()
+	}
 }
 
 // closeEntry gives a candidate its last state, and takes its entry out of the file.

@@ -143,7 +143,7 @@ func (r *promoter) restore(t *trackedEntry) {
 	if t.touched = true; t.entry != nil {
 		r.setHeading(t, t.entry.Text)
 	}
-	r.list(t)
+	r.relist(t)
 }
 
 func (r *promoter) nothingToUndo(t *trackedEntry, from inbox.Choice) error {

@@ -141,7 +141,8 @@ func (r *run) withinLimit(bestFirst []*candidate) map[*candidate]bool {
 func repeatsAmong(all []*candidate) []manifest.Candidate {
 	var repeats []manifest.Candidate
 	for _, c := range all {
-		if c.Relation != manifest.Duplicate || c.Related.File == "" {
+		// What was turned down is judged no more, so its relation may be out of date.
+		if c.turnedDown() || c.Relation != manifest.Duplicate || c.Related.File == "" {
 			continue
 		}
 		if at := slices.IndexFunc(repeats, func(other manifest.Candidate) bool { return other.Related == c.Related }); at >= 0 {
