@@ -177,6 +177,9 @@ func (tx *inboxTx) readEntry(ctx context.Context, entry *inbox.Entry) error {
 	// With no id, in a copy that has seen the id given, it has been typed anew.
 	retyped := entry.ID == "" && t.record.Batch <= tx.file.Batch
 	if decided(t.State) && !retyped && !tx.asksForMore(t, heading) {
+		if t.State == manifest.CandidateRejected && !t.leaving {
+			return tx.refuseRejected(ctx, t)
+		}
 		return nil
 	}
 	if retyped {
@@ -220,7 +223,7 @@ func (tx *inboxTx) asksForMore(t *trackedEntry, heading string) bool {
 		t.leaving = true
 		tx.noticef("%s was already %s, so its entry has been taken out again. `hmem-import %s` reopens it.", t.ID, t.State, reopenCommand(t))
 	case t.State == manifest.CandidateRejected:
-		tx.refuse(t.entry, "%s was rejected, but has been changed here; `hmem-import undo %s` opens it again", t.ID, t.ID)
+		// It stays, for the user to settle.
 	case !reworded:
 		// The old copy has an older wording too, and the one that was promoted stands.
 		t.State, t.touched = manifest.CandidateListed, true

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"hmem-import/curate/agentsmd"
+	"hmem-import/decisions"
 	"hmem-import/inbox"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/project"
@@ -42,6 +43,18 @@ func (tx *inboxTx) takeLoggedWording(t *trackedEntry, edit manifest.InboxEdit) m
 	return edit
 }
 
+// refuseRejected stops an entry that was rejected, and that the file ticks or rewords.
+func (tx *inboxTx) refuseRejected(ctx context.Context, t *trackedEntry) error {
+	logged, err := tx.Manifest.Logged(ctx)
+	where := ""
+	if slices.ContainsFunc(logged, func(l manifest.Logged) bool { return l.Local == t.ID && l.State == decisions.Rejected && !l.Own }) {
+		where = " on another machine"
+	}
+	tx.refuse(t.entry, "%s was rejected%s, but is ticked or reworded here. `hmem-import inbox reject %[1]s` accepts the rejection; "+
+		"`hmem-import undo %[1]s` takes it back, so that `promote` can go ahead", t.ID, where)
+	return err
+}
+
 // checkLogged refuses to undo a row from the log where that would be unsafe or incomplete.
 func (r *promoter) checkLogged(row *manifest.Promotion) error {
 	place := agentsmd.ShortPath(row.Place)
@@ -49,6 +62,8 @@ func (r *promoter) checkLogged(row *manifest.Promotion) error {
 	case row.Action == manifest.MergeRule:
 	case row.Arrival != manifest.MadeHere && !r.takesRules(row):
 		return fmt.Errorf("the decision log names %s, which is no instruction file here, so it is left as it is; undo this on the machine that promoted it", place)
+	case row.Arrival == manifest.Awaited && !HasArrived(row) && row.Global:
+		return fmt.Errorf("it was promoted on another machine, and %s here does not have that change, so there is nothing to take back; undo it there", place)
 	case row.Arrival == manifest.Awaited && !HasArrived(row):
 		return fmt.Errorf("it was promoted on another machine, and %s does not have that change yet; pull it first, or undo it there", place)
 	case len(row.OldLines) == 0 && (row.Action == manifest.ReplaceRule || row.TakesOut()):

@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"hmem-import/curate/agentsmd"
+	"hmem-import/inbox"
 	"hmem-import/manifest"
+	"hmem-import/transcripts/agent"
 	"hmem-import/transcripts/redact"
 )
 
@@ -36,6 +38,32 @@ func IsMissing(row *manifest.Promotion, journal []manifest.Promotion, inForce []
 	}
 	rules, err := agentsmd.ReadRules(row.Place)
 	return (err == nil || errors.Is(err, fs.ErrNotExist)) && isGone(row, append(rules, inForce...))
+}
+
+// GlobalRulesToAdd returns a row for each global rule that was promoted only on other machines,
+// and that no global file here has. No pull brings those.
+func GlobalRulesToAdd(journal []manifest.Promotion, agents agent.List) (rows []*manifest.Promotion) {
+	for i := range slices.Backward(journal) {
+		row := &journal[i]
+		if row.Destination != string(inbox.Global) || row.Arrival == manifest.MadeHere || row.State != manifest.PromotionDone ||
+			!writesLine(row) && row.Action != manifest.MergeRule {
+			continue
+		}
+		// What has been here is reported as missing, or was taken back on purpose.
+		settles := func(other manifest.Promotion) bool {
+			wasHere := other.Arrival == manifest.MadeHere || other.Arrival == manifest.Arrived && writesLine(&other)
+			return Replaces(&other, row) ||
+				wasHere && other.Candidate == row.Candidate && other.Destination == row.Destination && (other.InForce() || !other.Undone.Before(row.Created))
+		}
+		if !slices.ContainsFunc(journal, settles) && !slices.ContainsFunc(rows, func(p *manifest.Promotion) bool { return p.Candidate == row.Candidate }) {
+			rows = append(rows, row)
+		}
+	}
+	if len(rows) == 0 || len(agentsmd.GlobalTargets(agents)) == 0 {
+		return nil
+	}
+	inForce, _ := agentsmd.InForce(agents, "") // audit reports a file that cannot be read
+	return slices.DeleteFunc(rows, func(row *manifest.Promotion) bool { return !isGone(row, inForce) })
 }
 
 // putsBack reports whether later wrote row's candidate into the same file again.

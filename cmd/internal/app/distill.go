@@ -38,11 +38,12 @@ type DistillOptions struct {
 type DistillReport struct {
 	Candidates      []CandidateJSON `json:"candidates"`
 	*distill.Report `json:",embed"`
-	BestHeld        []heldJSON `json:"held,omitempty"`
-	Errors          []string   `json:"failures"`
-	Inbox           string     `json:"inbox"`
-	DryRun          bool       `json:"dry_run"`
-	Shared          *SharedUse `json:"shared,omitempty"`
+	BestHeld        []heldJSON  `json:"held,omitempty"`
+	Errors          []string    `json:"failures"`
+	Inbox           string      `json:"inbox"`
+	DryRun          bool        `json:"dry_run"`
+	Shared          *SharedUse  `json:"shared,omitempty"`
+	RulesToAdd      []RuleToAdd `json:"global_rules_to_add,omitempty"`
 	// Hint says why there were no sessions.
 	Hint string `json:"-"`
 }
@@ -88,6 +89,9 @@ func (a *App) Distill(ctx context.Context, options DistillOptions) (*DistillRepo
 	}
 	report, err := a.distill(ctx, h, run)
 	if err != nil {
+		return nil, err
+	}
+	if report.RulesToAdd, err = a.globalRulesToAdd(ctx, writeMode(run.dryRun)); err != nil {
 		return nil, err
 	}
 	report.Candidates, report.Hint = candidatesJSON(report.Ready), a.emptyHint(ctx, h)

@@ -212,6 +212,26 @@ func (a *App) Promotions(ctx context.Context, allProjects bool, limit int) ([]Re
 	return receipts, nil
 }
 
+// RuleToAdd is a global rule that another machine has promoted, and that this one lacks.
+type RuleToAdd struct {
+	Candidate string      `json:"candidate"`
+	Text      redact.Text `json:"text"`
+	// Command ticks it, for promote to write.
+	Command string `json:"command"`
+}
+
+func (a *App) globalRulesToAdd(ctx context.Context, mode manifest.Mode) (rules []RuleToAdd, err error) {
+	m, err := a.manifest(ctx, mode)
+	if err != nil {
+		return nil, err
+	}
+	journal, err := m.Promotions(ctx)
+	for _, row := range curate.GlobalRulesToAdd(journal, Agents) {
+		rules = append(rules, RuleToAdd{row.Candidate, row.Text, curate.PutBack(row.Candidate, row.Destination)})
+	}
+	return rules, err
+}
+
 func receiptOf(ctx context.Context, m *manifest.Manifest, p *manifest.Promotion) (ReceiptJSON, error) {
 	receipt := ReceiptJSON{
 		Step: curate.StepOf(p), Candidate: p.Candidate, Text: p.Text, Project: p.Project,

@@ -29,6 +29,7 @@ type StatusReport struct {
 	RulesInConflict []*audit.Rule `json:"rules_in_conflict"`
 	// RulesMissing were promoted, and are no longer in their files.
 	RulesMissing []ReceiptJSON   `json:"rules_missing"`
+	RulesToAdd   []RuleToAdd     `json:"global_rules_to_add,omitempty"`
 	Banks        []*BankCounts   `json:"banks"`
 	Backlog      []BacklogEntry  `json:"backlog"`
 	Hook         hooks.Health    `json:"hook"`
@@ -131,6 +132,9 @@ func (r *StatusReport) checkRules(ctx context.Context, a *App, m *manifest.Manif
 func (r *StatusReport) findMissing(ctx context.Context, a *App) error {
 	receipts, err := a.Promotions(ctx, false, 0)
 	r.RulesMissing = slices.DeleteFunc(receipts, func(receipt ReceiptJSON) bool { return receipt.Status != StatusMissing })
+	if err == nil {
+		r.RulesToAdd, err = a.globalRulesToAdd(ctx, manifest.ReadOnly)
+	}
 	return err
 }
 
@@ -248,6 +252,8 @@ func (r *StatusReport) nextStep(selection Selection) string {
 		return "hmem-import audit --propose" + scope
 	case r.ImportsHere && r.Sessions.NotImported > 0:
 		return "hmem-import project-sessions" + scope
+	case len(r.RulesToAdd) > 0: // last, since this machine may do without it for good
+		return r.RulesToAdd[0].Command
 	}
 	return ""
 }

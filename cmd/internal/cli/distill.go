@@ -111,6 +111,7 @@ type distillView struct {
 }
 
 func (v distillView) write(w io.Writer) {
+	defer writeRulesToAdd(w, v.RulesToAdd)
 	read, unchanged := 0, 0
 	for _, agent := range v.Agents {
 		read, unchanged = read+agent.Read, unchanged+agent.Unchanged

@@ -60,6 +60,7 @@ func writeStatus(w io.Writer, r *app.StatusReport) {
 	for _, missing := range r.RulesMissing {
 		fmt.Fprintf(w, "Missing:    %s: %s\n%14s%s\n", tilde(missing.Step.Place), missing.Text.Truncate(70), "", missingAdvice(missing))
 	}
+	writeRulesToAdd(w, r.RulesToAdd)
 	writeStatusBanks(w, r)
 	writeSync(w, r)
 	fmt.Fprintf(w, "Hook:       %s\n", r.Hook.Summary())
@@ -73,6 +74,12 @@ func writeStatus(w io.Writer, r *app.StatusReport) {
 	}
 	if r.Next != "" {
 		fmt.Fprintf(w, "\nNext: %s\n", r.Next)
+	}
+}
+
+func writeRulesToAdd(w io.Writer, rules []app.RuleToAdd) {
+	for _, rule := range rules {
+		fmt.Fprintf(w, "Not here:   %s\n%14sa global rule from another machine: `%s` and `promote` add it\n", rule.Text.Truncate(100), "", rule.Command)
 	}
 }
 
