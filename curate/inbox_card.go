@@ -114,7 +114,7 @@ func (tx *inboxTx) summary(t *trackedEntry) []string {
 	if tally := t.Tally(); tally.Sessions > 0 {
 		said := "Said in " + english.Plural(tally.Sessions, "session", "")
 		if t.HasShared() {
-			said = "Said by " + english.Plural(tally.People, "person", "people") + strings.TrimPrefix(said, "Said")
+			said = "Said by " + manifest.DescribePeople(tally.People, tally.PeopleAtLeast) + strings.TrimPrefix(said, "Said")
 		}
 		if len(tally.Projects) > 1 {
 			said += ", " + english.Plural(len(tally.Projects), "project", "")

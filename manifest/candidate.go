@@ -165,11 +165,12 @@ func (c *Candidate) Requested() bool {
 
 // Tally sums up the evidence that votes.
 type Tally struct {
-	Sessions    int
-	People      int
-	Agents      []transcripts.Agent
-	Projects    []string
-	First, Last time.Time
+	Sessions      int
+	People        int
+	PeopleAtLeast bool
+	Agents        []transcripts.Agent
+	Projects      []string
+	First, Last   time.Time
 }
 
 // Tally counts the candidate's votes.
@@ -195,7 +196,8 @@ func (c *Candidate) Tally() Tally {
 			tally.Last = e.Time
 		}
 	}
-	tally.Sessions, tally.People = len(sessions), CountPeople(c.Evidence)
+	tally.Sessions = len(sessions)
+	tally.People, tally.PeopleAtLeast = CountPeople(c.Evidence)
 	slices.Sort(tally.Agents)
 	slices.Sort(tally.Projects)
 	return tally

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/redact"
 )
@@ -63,12 +65,13 @@ func SurroundingsOf(message, quote redact.Text) Surroundings {
 
 // CountPeople returns how many people the votes are known to come from, and at least 1 if
 // there is a vote. Text that several of them pasted is none of theirs, nor are an agent's words.
-func CountPeople(evidence []Evidence) int {
+// atLeast says that sessions of unknown authors may hide more.
+func CountPeople(evidence []Evidence) (n int, atLeast bool) {
 	if !slices.ContainsFunc(evidence, func(e Evidence) bool { return e.Votes() }) {
-		return 0
+		return 0, false
 	}
 	if !slices.ContainsFunc(evidence, func(e Evidence) bool { return e.Teammate }) {
-		return 1
+		return 1, false
 	}
 	firstUser, pasted := map[uint32]string{}, map[uint32]bool{}
 	for i := range evidence {
@@ -80,14 +83,27 @@ func CountPeople(evidence []Evidence) int {
 			}
 		}
 	}
-	people := map[string]bool{}
+	people, unknown := map[string]bool{}, map[transcripts.Identity]bool{}
 	for i := range evidence {
 		e := &evidence[i]
-		if e.Votes() && !e.ByAgent && e.who() != "" && !slices.ContainsFunc(e.Surroundings.hashes(), func(hash uint32) bool { return pasted[hash] }) {
+		switch {
+		case !e.Votes() || e.ByAgent || slices.ContainsFunc(e.Surroundings.hashes(), func(hash uint32) bool { return pasted[hash] }):
+		case e.who() == "":
+			unknown[e.Session] = true
+		default:
 			people[e.who()] = true
 		}
 	}
-	return max(1, len(people))
+	n = max(1, len(people))
+	return n, len(people)+len(unknown) > n
+}
+
+// DescribePeople words what [CountPeople] returns.
+func DescribePeople(n int, atLeast bool) string {
+	if atLeast {
+		return "at least " + DescribePeople(n, false)
+	}
+	return english.Plural(n, "person", "people")
 }
 
 func (s Surroundings) hashes() []uint32 {

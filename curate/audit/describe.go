@@ -171,7 +171,7 @@ func (a *Auditor) reason(c manifest.Candidate) string {
 		speaker = "by a coding agent"
 	}
 	if c.HasShared() && !c.Evidence[0].ByAgent {
-		speaker += " by " + english.Plural(tally.People, "person", "people")
+		speaker += " by " + manifest.DescribePeople(tally.People, tally.PeopleAtLeast)
 	}
 	said := fmt.Sprintf("\n  Said %s in %s, %s", speaker, english.Plural(tally.Sessions, "session", ""), when)
 	quotable := slices.DeleteFunc(c.Evidence, func(e manifest.Evidence) bool {

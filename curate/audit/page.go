@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize/english"
+
+	"hmem-import/manifest"
 )
 
 //go:embed page.html
@@ -23,7 +25,7 @@ func (r *Report) WriteHTML(w io.Writer, now time.Time) error {
 		"day":      Day,
 		"spans":    codeSpans,
 		"sessions": func(n int) string { return english.Plural(n, "session", "") },
-		"people":   func(n int) string { return english.Plural(n, "person", "people") },
+		"people":   manifest.DescribePeople,
 		"latest":   latestRepeats,
 		"class":    func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), " ", "-") },
 		"kB":       func(bytes int) string { return fmt.Sprintf("%.1f kB", float64(bytes)/1000) },

@@ -114,7 +114,7 @@ func (r *run) repeated(rule *Rule) Finding {
 	}
 	by := ""
 	if HasTeammates(quotes) {
-		by = " by " + english.Plural(peopleOf(quotes), "person", "people")
+		by = " by " + manifest.DescribePeople(peopleOf(quotes))
 	}
 	detail := fmt.Sprintf("not working: said%s in %s sessions since %s (%s), and in %s before",
 		by, rule.Since, Day(rule.Written), strings.Join(shares, ", "), rule.Before)
@@ -160,7 +160,8 @@ func (r *run) findReversals() {
 		quotes = slices.CompactFunc(quotes, func(a, b Quote) bool { return a.key == b.key })
 		last, who, by := objections[len(objections)-1], "you have", ""
 		if HasTeammates(quotes) {
-			who, by = english.Plural(peopleOf(quotes), "person has", "people have"), " by "+cmp.Or(last.evidence.Label(), "you")
+			n, atLeast := peopleOf(quotes)
+			who, by = manifest.DescribePeople(n, atLeast)+english.PluralWord(n, " has", " have"), " by "+cmp.Or(last.evidence.Label(), "you")
 		}
 		finding := rule.report(Conflict, fmt.Sprintf("%s said otherwise in %s, last%s on %s: “%s”",
 			who, english.Plural(len(sessionsOf(quotes)), "session", ""), by, Day(last.Time), last.Text.Truncate(120)))

@@ -71,7 +71,8 @@ type Rule struct {
 	Cause string `json:"cause,omitempty"`
 	Record
 	// People is set in a team's audit. It counts those who have said it; if it is not working, since it was written.
-	People *int `json:"people,omitzero"`
+	People        *int `json:"people,omitzero"`
+	PeopleAtLeast bool `json:"people_at_least,omitzero"`
 	// ByAgent splits the record, if the rule was ever said.
 	ByAgent map[string]*Record `json:"by_agent,omitempty"`
 	// Quotes are the times that the user said it, oldest first.

@@ -20,7 +20,7 @@ func (r *run) markPersonalRules(ctx context.Context) {
 	}
 }
 
-func peopleOf(quotes []Quote) int {
+func peopleOf(quotes []Quote) (n int, atLeast bool) {
 	evidence := make([]manifest.Evidence, len(quotes))
 	for i := range quotes {
 		evidence[i] = *quotes[i].evidence
@@ -44,9 +44,12 @@ func (q Quote) Source() string {
 // rankByPeople counts each rule's people, and puts the rules that are not working first.
 func (r *run) rankByPeople() {
 	for _, rule := range r.report.Rules {
-		if rule.People = new(peopleOf(rule.Quotes)); rule.Verdict == NotWorking {
-			rule.People = new(peopleOf(rule.repeats()))
+		quotes := rule.Quotes
+		if rule.Verdict == NotWorking {
+			quotes = rule.repeats()
 		}
+		n, atLeast := peopleOf(quotes)
+		rule.People, rule.PeopleAtLeast = &n, atLeast
 	}
 	slices.SortStableFunc(r.report.Rules, func(a, b *Rule) int {
 		if a.Verdict != NotWorking || b.Verdict != NotWorking {

@@ -31,12 +31,13 @@ func (s *Story) Report() *Report { return s.report }
 
 // Candidate is the story of an idea that is no rule here.
 type Candidate struct {
-	ID         string                  `json:"id"`
-	Text       redact.Text             `json:"text"`
-	State      manifest.CandidateState `json:"state"`
-	People     int                     `json:"people"`
-	Quotes     []Quote                 `json:"quotes"`
-	Promotions []Promotion             `json:"promotions"`
+	ID            string                  `json:"id"`
+	Text          redact.Text             `json:"text"`
+	State         manifest.CandidateState `json:"state"`
+	People        int                     `json:"people"`
+	PeopleAtLeast bool                    `json:"people_at_least,omitzero"`
+	Quotes        []Quote                 `json:"quotes"`
+	Promotions    []Promotion             `json:"promotions"`
 }
 
 // Why tells the story of what query names: some words of a rule, a wording that a model
@@ -175,7 +176,8 @@ func (r *run) otherCandidates() []Candidate {
 }
 
 func (r *run) storyOf(c *manifest.Candidate) Candidate {
-	told := Candidate{ID: c.ID, Text: c.Text, State: c.State, People: c.Tally().People, Promotions: r.promotionsAndSuccessors(c.ID)}
+	told := Candidate{ID: c.ID, Text: c.Text, State: c.State, Promotions: r.promotionsAndSuccessors(c.ID)}
+	told.People, told.PeopleAtLeast = manifest.CountPeople(c.Evidence)
 	for j := range c.Evidence {
 		if c.Evidence[j].Votes() {
 			told.Quotes = append(told.Quotes, quoteOf(&c.Evidence[j]))

@@ -31,7 +31,10 @@ func (r *run) staysOwn(placed *transcripts.Placed, old *manifest.DistilledSessio
 
 func ownVote(e *manifest.Evidence) bool { return e.Votes() && !e.Shared }
 
-func (c *candidate) people() int { return manifest.CountPeople(c.Evidence) }
+func (c *candidate) people() int {
+	n, _ := manifest.CountPeople(c.Evidence)
+	return n
+}
 
 func (c *candidate) saidByTeammate() bool {
 	return c.any(func(e *manifest.Evidence) bool { return e.Votes() && e.Teammate })

@@ -166,8 +166,10 @@ func (c *stored) parts() []*stored {
 	return parts
 }
 
+const howToComplete = "git fetch --refetch --no-filter"
+
 func incomplete(r *repository, err error) error {
-	return fmt.Errorf("read the checkpoints of %s: %w. If it is a partial clone, `git fetch --refetch --no-filter` completes it", r.Root, err)
+	return fmt.Errorf("read the checkpoints of %s: %w. If it is a partial clone, `%s` completes it", r.Root, err, howToComplete)
 }
 
 // isSession tells a session's folder from a checkpoint's, whose metadata only sums up.

@@ -89,7 +89,7 @@ func TestAPartialCloneIsNeverCompleted(t *testing.T) {
 	t.Setenv("TMPDIR", temporary)
 	listing := c.list()
 	c.expect(listing, "a by Ann Reed: short", "b: shared, but this partial clone lacks its transcript")
-	if len(listing.Warnings) != 1 || !strings.Contains(listing.Warnings[0].Message, "cut short") {
+	if len(listing.Warnings) != 1 || !strings.Contains(listing.Warnings[0].Message, "in whole or in part: 2") {
 		t.Errorf("warnings: %v", listing.Warnings)
 	}
 	if _, err := os.Stat(ran); err == nil {

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -51,6 +52,7 @@ type Finder struct {
 	// onDisk are the copies whose authors are not yet known.
 	onDisk    []*stored
 	errors    []error
+	warnings  []transcripts.Problem
 	keptBytes int
 }
 
@@ -67,6 +69,9 @@ func (f *Finder) AddProject(ctx context.Context, p project.Project) {
 	r, err := f.repository(ctx, p)
 	if f.fail(err); r != nil {
 		f.fail(f.addCheckpoints(ctx, r, r.checkpointRefNames()))
+		if _, err := os.Lstat(filepath.Join(repositoryKey(p), ".entire")); err == nil && len(r.checkpointRefNames()) == 0 {
+			f.warnings = append(f.warnings, transcripts.Problem{Path: p.Root, Message: "it uses Entire, but this clone has no checkpoints. " + HowToFetch})
+		}
 	}
 	for _, dir := range markdownFolders(ctx, p, r) {
 		f.addMarkdownFolder(dir)
@@ -165,7 +170,8 @@ func (f *Finder) List(ctx context.Context) *Listing {
 	defer reader.Close()
 	f.groupByContent(ctx, reader)
 	listing := &Listing{Sources: map[string]project.Project{}}
-	partial, anonymous := 0, 0
+	listing.Warnings = f.warnings
+	partial, lacking, anonymous := 0, 0, 0
 	for _, key := range f.order {
 		all := f.sessions[key]
 		copies := readable(all)
@@ -176,6 +182,9 @@ func (f *Finder) List(ctx context.Context) *Listing {
 		if f.fail(err); reason != "" {
 			listing.Skipped = append(listing.Skipped, transcripts.Skipped{Agent: f.agentOf(all[0]), Session: safeID(key), Reason: reason})
 		}
+		if slices.ContainsFunc(all, func(c *stored) bool { return c.unreadable == reasonMissing }) {
+			lacking++
+		}
 		if reason != "" || err != nil {
 			continue
 		}
@@ -184,14 +193,15 @@ func (f *Finder) List(ctx context.Context) *Listing {
 		if source := copies[0].source; source.Root != ref.Dir {
 			listing.Sources[ref.ID] = source
 		}
-		if slices.ContainsFunc(all, func(c *stored) bool { return c.unreadable == reasonMissing || c.unreadable == reasonTooLarge }) {
+		if slices.ContainsFunc(all, func(c *stored) bool { return c.unreadable == reasonTooLarge }) {
 			partial++
 		}
 		if r := f.repositories[repositoryKey(copies[0].source)]; ref.Author == (transcripts.Person{}) && r != nil && len(r.shallow) > 0 {
 			anonymous++
 		}
 	}
-	listing.warn(f.Project.Root, partial, "shared sessions that may be cut short, since a copy is missing from this clone or larger than 256 MiB: %d")
+	listing.warn(f.Project.Root, partial, "shared sessions that may be cut short, since a copy is larger than 256 MiB: %d")
+	listing.warn(f.Project.Root, lacking, "shared sessions that this partial clone lacks, in whole or in part: %d. `"+howToComplete+"` gets them")
 	listing.warn(f.Project.Root, anonymous, "shared sessions whose author this shallow clone does not show: %d. `git fetch --unshallow` gets their history")
 	listing.Errors = f.errors
 	return listing

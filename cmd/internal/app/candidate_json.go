@@ -28,7 +28,9 @@ type CandidateJSON struct {
 	FoundBy  manifest.Origin `json:"found_by"`
 	Sessions int             `json:"sessions"`
 	People   int             `json:"people"`
-	Evidence []evidenceJSON  `json:"evidence"`
+	// PeopleAtLeast says that sessions of unknown authors may hide more.
+	PeopleAtLeast bool           `json:"people_at_least,omitzero"`
+	Evidence      []evidenceJSON `json:"evidence"`
 }
 
 type evidenceJSON struct {
@@ -52,7 +54,7 @@ func candidateJSONOf(c *manifest.Candidate) CandidateJSON {
 	tally := c.Tally()
 	out := CandidateJSON{
 		ID: c.ID, Text: c.Text, Scope: c.Scope, Relation: c.Relation, Superseded: c.Superseded,
-		Project: c.Project, Place: c.Place, Kind: c.Kind, FoundBy: c.FoundBy, Sessions: tally.Sessions, People: tally.People,
+		Project: c.Project, Place: c.Place, Kind: c.Kind, FoundBy: c.FoundBy, Sessions: tally.Sessions, People: tally.People, PeopleAtLeast: tally.PeopleAtLeast,
 	}
 	if c.Relation != manifest.Distinct {
 		out.Related = &c.Related

@@ -114,7 +114,7 @@ func (c *auditCmd) writeVerdicts(w io.Writer, report *audit.Report) {
 			verdict = strings.ToUpper(verdict)
 		}
 		if report.Team {
-			verdict += ", " + people(*rule.People)
+			verdict += ", " + manifest.DescribePeople(*rule.People, rule.PeopleAtLeast)
 		}
 		fmt.Fprintf(w, row+"\n", "  "+rule.Text.Truncate(42).String(), rule.Before, rule.Since, verdict)
 		if rule.Cause != "" {

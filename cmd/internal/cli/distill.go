@@ -235,7 +235,7 @@ func (v distillView) writeCandidates(w io.Writer) {
 		if added[c.ID] {
 			id = c.ID
 		}
-		id += "\t" + cellIf(team, people(sum.People))
+		id += "\t" + cellIf(team, manifest.DescribePeople(sum.People, sum.PeopleAtLeast))
 		if len(v.Agents) == 1 && !slices.ContainsFunc(repeated, func(c manifest.Candidate) bool { return len(c.Tally().Agents) > 1 }) {
 			return id + count(sum.Sessions, "session")
 		}

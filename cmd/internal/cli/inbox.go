@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
-
 	"hmem-import/cmd/internal/app"
 	"hmem-import/curate"
 	"hmem-import/inbox"
@@ -70,11 +68,14 @@ func (c *inboxListCmd) write(w io.Writer, r *app.InboxReport, open int) {
 			fmt.Fprintf(w, "ID\t%sSESSIONS\tSCOPE\tTICKED\tTEXT\n", cellIf(team, "PEOPLE"))
 			for _, entry := range r.Candidates {
 				e := entry.Candidate
-				scope := string(e.Scope)
+				scope, people := string(e.Scope), thousands(e.People)
+				if e.PeopleAtLeast {
+					people += "+"
+				}
 				if c.AllProjects && e.Scope == manifest.ScopeProject {
 					scope = filepath.Base(e.Project)
 				}
-				fmt.Fprintf(w, "%s\t%s%d\t%s\t%s\t%s%s\n", e.ID, cellIf(team, e.People), e.Sessions, scope, tickList(entry.Ticks), e.Text, remark(entry))
+				fmt.Fprintf(w, "%s\t%s%d\t%s\t%s\t%s%s\n", e.ID, cellIf(team, people), e.Sessions, scope, tickList(entry.Ticks), e.Text, remark(entry))
 			}
 		})
 		fmt.Fprintln(w)
@@ -89,8 +90,6 @@ func cellIf(shown bool, value any) string {
 	}
 	return fmt.Sprint(value, "\t")
 }
-
-func people(n int) string { return english.Plural(n, "person", "people") }
 
 func remark(e app.EntryJSON) string {
 	switch related := e.Candidate.Related; {

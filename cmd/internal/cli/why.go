@@ -60,7 +60,7 @@ func writeStory(w io.Writer, story *audit.Story) {
 	for _, c := range story.Candidates {
 		fmt.Fprintf(w, "%s%s\n  %s, %s.\n", gap, c.Text, c.ID, stateDescriptions[c.State])
 		if audit.HasTeammates(c.Quotes) {
-			fmt.Fprintf(w, "  Said by %s.\n", people(c.People))
+			fmt.Fprintf(w, "  Said by %s.\n", manifest.DescribePeople(c.People, c.PeopleAtLeast))
 		}
 		writeEvents(w, report, c.Quotes, c.Promotions)
 		gap = "\n"
@@ -99,7 +99,7 @@ func writeRecord(w io.Writer, rule *audit.Rule) {
 		if rule.Verdict == audit.NotWorking {
 			since = " since it was written"
 		}
-		fmt.Fprintf(w, "  Said by %s%s.\n", people(*rule.People), since)
+		fmt.Fprintf(w, "  Said by %s%s.\n", manifest.DescribePeople(*rule.People, rule.PeopleAtLeast), since)
 	}
 	if !rule.Judged && rule.Before.Sessions+rule.Since.Sessions > 0 {
 		fmt.Fprintln(w, "    Only these very words are counted. `hmem-import distill` with a model also finds rewordings.")

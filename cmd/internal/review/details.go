@@ -121,7 +121,7 @@ func summaryOf(item *curate.Item) string {
 	summary := "Added by hand."
 	switch tally := item.Tally(); {
 	case tally.Sessions > 0 && item.HasShared():
-		summary = fmt.Sprintf("Said by %s in %s, last on %s.", english.Plural(tally.People, "person", "people"), english.Plural(tally.Sessions, "session", ""), day(tally.Last))
+		summary = fmt.Sprintf("Said by %s in %s, last on %s.", manifest.DescribePeople(tally.People, tally.PeopleAtLeast), english.Plural(tally.Sessions, "session", ""), day(tally.Last))
 	case tally.Sessions > 1 && day(tally.First) == day(tally.Last):
 		summary = fmt.Sprintf("Said in %d sessions, %s.", tally.Sessions, day(tally.Last))
 	case tally.Sessions > 1:

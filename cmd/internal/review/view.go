@@ -121,7 +121,7 @@ func (m *model) list(room layout) []string {
 			sessions = fmt.Sprintf("%2d×", tally.Sessions)
 		}
 		if tally.People > 1 {
-			sessions += fmt.Sprintf(" (%d people)", tally.People)
+			sessions += " (" + manifest.DescribePeople(tally.People, tally.PeopleAtLeast) + ")"
 		}
 		rows = append(rows, style.Render(fit(fmt.Sprintf("%s %s %s %s", pointer, mark, sessions, plain(item.Text.String())), room.listWidth)))
 	}
