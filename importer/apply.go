@@ -146,7 +146,9 @@ func (i *Importer) deliver(ctx context.Context, plan *Plan, t *target, documents
 		Manifest: i.Manifest, Bank: remote, Requests: requests, InFlight: i.InFlight, Wait: i.Wait, ReplaceStuck: plan.replaceStuck,
 		Done: func(record *manifest.Document) {
 			d := listed[record]
-			d.Status, d.Detail = Status(record.State), record.Error
+			if d.Status = Status(record.State); !d.Retagged() {
+				d.Detail = record.Error
+			}
 			if options.Done != nil {
 				options.Done(d)
 			}

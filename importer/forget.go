@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"hmem-import/importer/bank"
 	"hmem-import/importer/internal/cut"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
@@ -23,9 +22,6 @@ type ForgetOptions struct {
 	// WholeProjects says that the user named no session or document. One that is
 	// found on the server is then deleted only if it is shown to be theirs.
 	WholeProjects bool
-	// AlsoIn are further banks to look in, for what only another machine has. Each is
-	// given by the agent and directory that lead to it.
-	AlsoIn map[transcripts.Identity]bank.Route
 }
 
 // Forget plans to delete documents for good: their records stay, and go on
@@ -44,6 +40,9 @@ func (p *Plan) Knows(session string) bool {
 	})
 }
 
+// ForgetsNothing reports whether a plan to forget has found neither a document nor a session.
+func (p *Plan) ForgetsNothing() bool { return p.Deletions() == 0 && !p.forgetsSessions }
+
 type forgetter struct {
 	*planner
 	ForgetOptions
@@ -53,11 +52,7 @@ type forgetter struct {
 
 func (f *forgetter) addRecorded(ctx context.Context) error {
 	f.sessions, f.jobs = f.jobs, nil
-	for origin, route := range f.AlsoIn {
-		if !slices.ContainsFunc(f.plan.targets, func(t *target) bool { return t.address() == Address{Server: route.Server, Bank: route.Bank} }) {
-			f.plan.targets = append(f.plan.targets, &target{Target: manifest.Target{Server: route.Server, Bank: route.Bank}, route: route, origin: origin})
-		}
-	}
+	f.plan.forgetsSessions = f.WholeSessions && len(f.sessions) > 0
 	return f.addRecordedTargets(ctx, func(t manifest.Target, d *manifest.Document) bool {
 		return !d.IsNote() && d.State != manifest.DocumentDeleted && f.Wanted(addressOf(t), d)
 	})
@@ -87,7 +82,7 @@ func (f *forgetter) claimAdopted() {
 		}
 	}
 	for _, t := range f.plan.targets {
-		if own := f.projectAt(t.origin.Dir); t.remote != nil && t.route.NamedAfterProject {
+		if own := f.projectAt(t.origin.Dir); t.remote != nil && (t.route.NamedAfterProject || t.route.ProjectsOwn) {
 			f.claimByRepository(t, own)
 		} else if f.WholeProjects {
 			f.warnOfUnclaimed(t, own)

@@ -234,25 +234,17 @@ func (p *planner) resendDropped(ctx context.Context) error {
 // barForgottenElsewhere keeps what was forgotten in one bank out of the others. A
 // session that this bank already holds has been moved here, and stays.
 func (p *planner) barForgottenElsewhere(ctx context.Context) error {
-	ids, err := p.Manifest.TargetsWithForgotten(ctx)
+	others, err := p.otherBanks(ctx)
 	if err != nil {
 		return err
 	}
 	rereading := false
-	for _, id := range ids {
-		var from *target
+	for _, from := range others {
 		for _, t := range p.plan.targets {
-			if t.ID == id {
-				continue
+			if t.address() != from.address() {
+				t.inherit(from)
+				rereading = true
 			}
-			if from == nil {
-				from = &target{Target: manifest.Target{ID: id}}
-				if err := p.readRecords(ctx, from); err != nil {
-					return err
-				}
-			}
-			t.inherit(from)
-			rereading = true
 		}
 	}
 	if !rereading {

@@ -3,11 +3,13 @@ package importer
 import (
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
 
 	"hmem-import/importer/hindsight"
+	"hmem-import/importer/internal/cut"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/project"
 )
@@ -95,7 +97,7 @@ func (p *planner) guardMoves(known []manifest.Target) error {
 	return failure
 }
 
-// Some banks are named after a repository's folder. What follows tells apart the
+// Some banks are named after a repository or its folder. What follows tells apart the
 // repositories that share such a name, for imports, notes and forgetting alike.
 
 // nameClashes reports whether the manifest has the bank as another repository's.
@@ -156,20 +158,25 @@ func (p *planner) guardNameClashesOnServer(t *target) {
 		if j.target != t || !j.route.NamedAfterProject || p.hasImported(j.projectInBank()) {
 			return nil
 		}
-		other := t.remote.usedOnlyBy(j.placed.Project, t.documents)
+		other := t.remote.usedOnlyBy(j.placed.Project, maps.Keys(t.remote.documents))
 		if other == "" {
 			return nil
 		}
-		t.Project = ""
+		if t.Project = ""; j.placed.Project.NeedsHistoryFor(project.ID(other)) {
+			return fmt.Errorf("%s is used by the repository that begins with %s, and the shallow clone %s does not show whether it is that one: run `git fetch --unshallow`, or name its bank with --bank",
+				t.address(), other, j.placed.Project.Clone().Root)
+		}
 		return nameClashError(t.address(), j.placed.Project, other)
 	})
 }
 
 // usedOnlyBy returns another repository that sent some of the documents, if own sent none.
-func (s *remoteState) usedOnlyBy(own project.Project, documents []*manifest.Document) string {
+func (s *remoteState) usedOnlyBy(own project.Project, documents iter.Seq[string]) string {
 	byRepository := map[string]string{}
-	for _, d := range documents {
-		byRepository[s.repositoryOf(d.ID)] = d.ID
+	for id := range documents {
+		if strings.HasPrefix(id, cut.IDPrefix) {
+			byRepository[s.repositoryOf(id)] = id
+		}
 	}
 	other := ""
 	for _, remote := range slices.Sorted(maps.Keys(byRepository)) {

@@ -41,7 +41,15 @@ func (i *Importer) Lift(ctx context.Context, selection Selection, wanted func(Ad
 	var all []Lifted
 	var failures []error
 	for _, t := range p.plan.targets {
-		chosen := func(session transcripts.Identity) bool { return wanted(t.address(), session) }
+		chosen := func(session transcripts.Identity) bool {
+			// One that only the server had is known by the project that forgot it.
+			if session.Dir == "" {
+				if at := slices.IndexFunc(t.documents, func(d *manifest.Document) bool { return d.Session == session }); at >= 0 {
+					session = originOf(t.documents[at])
+				}
+			}
+			return wanted(t.address(), session)
+		}
 		if !slices.ContainsFunc(p.sessionsFor(t), chosen) {
 			continue
 		}

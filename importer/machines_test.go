@@ -74,7 +74,9 @@ func (w *world) forgetSession(id string) *importer.Plan {
 	w.t.Helper()
 	route, err := w.route(transcripts.Placed{})
 	w.must(err)
-	return w.forget(importer.ForgetOptions{Wanted: ofSession(id), WholeSessions: true, AlsoIn: map[transcripts.Identity]bank.Route{{Agent: transcripts.Pi}: route}}, id)
+	w.alsoIn = map[transcripts.Identity]bank.Route{{Agent: transcripts.Pi}: route}
+	defer func() { w.alsoIn = nil }()
+	return w.forget(importer.ForgetOptions{Wanted: ofSession(id), WholeSessions: true}, id)
 }
 
 func (w *world) lift(id string) (lifted []importer.Lifted) {

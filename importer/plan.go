@@ -31,6 +31,8 @@ type Plan struct {
 	replaceStuck bool
 	// marks is set for a forget or a lift, which fails if its markers are not published.
 	marks bool
+	// forgetsSessions is set for a forget that has sessions at hand to keep out.
+	forgetsSessions bool
 }
 
 // Bank describes one destination of a plan.
@@ -84,6 +86,9 @@ type Document struct {
 
 // Queued reports whether applying the plan sends, awaits or deletes the document.
 func (d *Document) Queued() bool { return d.queued }
+
+// Retagged reports whether the server had the document already, and has only taken new tags.
+func (d *Document) Retagged() bool { return d.Status == StatusStored && d.Detail == onlyRetagged }
 
 // describe lists a record as it stands; one that is unfinished is taken up again.
 func describe(t *target, record *manifest.Document) *Document {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -114,6 +115,14 @@ func (p *planner) routeEach(ctx context.Context, met func(*target)) error {
 		p.Loader.ToolOutput = p.Loader.ToolOutput || route.Content.NeedsToolOutput()
 		for _, warning := range route.Warnings {
 			p.Warn(warning)
+		}
+	}
+	for _, origin := range slices.SortedFunc(maps.Keys(p.AlsoIn), func(a, b transcripts.Identity) int { return cmp.Compare(a.Agent, b.Agent) }) {
+		route := p.AlsoIn[origin]
+		if address := (Address{Server: route.Server, Bank: route.Bank}); targets[address] == nil {
+			targets[address] = &target{Target: manifest.Target{Server: route.Server, Bank: route.Bank}, route: route, origin: origin, inUse: true}
+			p.plan.targets = append(p.plan.targets, targets[address])
+			met(targets[address])
 		}
 	}
 	return nil

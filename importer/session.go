@@ -231,6 +231,8 @@ func (p *planner) mayHoldMore(draft *cut.Draft) bool {
 	return true
 }
 
+const onlyRetagged = "it only has new tags"
+
 // changeOf says how a known document differs from its draft, or "".
 func changeOf(draft *cut.Draft, tags []string) (change string, firstChanged int) {
 	known := draft.Known
@@ -246,7 +248,7 @@ func changeOf(draft *cut.Draft, tags []string) (change string, firstChanged int)
 		return "it has new turns", firstChanged
 	// New tags cost nothing, except on an empty document, which is extracted again.
 	case known.State != manifest.DocumentEmpty && !slices.Equal(slices.Sorted(slices.Values(known.Tags)), slices.Sorted(slices.Values(tags))):
-		return "it has new tags", firstChanged
+		return onlyRetagged, firstChanged
 	}
 	return "", firstChanged
 }

@@ -230,7 +230,14 @@ func (v *verifier) examineRecord(ctx context.Context, t *target, record *manifes
 	case reason != "":
 		v.report(t.address(), record, findingExcluded, false, fmt.Sprintf("its session is now left out (%s). To delete it, run `hmem-import forget --session %s`", reason, placed.ID))
 	case !exists:
-		v.report(t.address(), record, findingSourceGone, false, "its session is in no history that we search, so the server's copy may be the only one")
+		// A shared copy is not read unasked, and may be shorter than what was sent.
+		if v.IsShared == nil || !v.IsShared(placed) {
+			v.report(t.address(), record, findingSourceGone, false, "its session is in no history that we search, so the server's copy may be the only one")
+		} else if kind, detail, err := v.compareWithServer(ctx, t, record); err != nil {
+			return err
+		} else if kind != "" && !record.Unfinished() {
+			v.report(t.address(), record, kind, false, detail+". To repair it, run `hmem-import file` on what the repository shares, with --force --session "+placed.ID)
+		}
 		resent, err := v.reredact(ctx, t, record, nil)
 		if err != nil {
 			return err

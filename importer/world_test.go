@@ -36,6 +36,7 @@ type tester interface {
 
 // world is a machine with histories in memory, a manifest and a fake server.
 type world struct {
+	alsoIn   map[transcripts.Identity]bank.Route
 	t        tester
 	server   *hindsighttest.Server
 	state    string
@@ -158,7 +159,7 @@ func (w *world) selection(ids ...string) importer.Selection {
 	all := transcripts.Place(refs, projects)
 	redactor, err := w.redactor()
 	w.must(err)
-	return importer.Selection{
+	return importer.Selection{AlsoIn: w.alsoIn,
 		Sessions:  slices.DeleteFunc(slices.Clone(all), func(p transcripts.Placed) bool { return len(ids) > 0 && !slices.Contains(ids, p.ID) }),
 		Relatives: all, Route: w.route, Contact: importer.WhenChanged, Damaged: func([]transcripts.Problem) {},
 		OptOut: func(transcripts.Placed) string { return w.optOut },

@@ -81,7 +81,7 @@ func (m *Manifest) SaveCheckouts(ctx context.Context, before, now project.Record
 	onlyUsed := len(moves) == 0 && changes.IsEmpty()
 	for _, c := range now.Checkouts {
 		at := slices.IndexFunc(before.Checkouts, func(old project.Checkout) bool {
-			return old.Path == c.Path && old.Root == c.Root && old.ID == c.ID && old.Stamp == c.Stamp
+			return old.Path == c.Path && old.Root == c.Root && old.ID == c.ID && old.Stamp == c.Stamp && old.FirstCommit == c.FirstCommit
 		})
 		if at < 0 || !before.Checkouts[at].Used.Equal(c.Used) || slices.Contains(movedTo(changes), c.Path) {
 			checkouts, onlyUsed = append(checkouts, c), onlyUsed && at >= 0

@@ -160,6 +160,9 @@ func (l *Log) stamp(dir string) (place, stamp string) {
 			if rules[p.Root] = ""; err == nil {
 				rules[p.Root] = redactor.Version()
 			}
+			if p.IsShallow() { // what was decided under its first commit is waiting
+				rules[p.Root] += " shallow"
+			}
 		}
 	}
 	own := decisions.Stamp(l.OwnDir())

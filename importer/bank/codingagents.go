@@ -121,7 +121,7 @@ func (c *codingAgents) nameBank(settings *layers, entry document) (mapped bool) 
 	template := settings.setting("bankIdTemplate")
 	d.Reason = "bankIdTemplate in " + template.Source
 	if template.Value == "" {
-		template.Value, d.Reason = defaultBankPrefix+"{gitProject}", "named after the repository"
+		template.Value, d.Reason = DefaultPrefix+"{gitProject}", "named after the repository"
 	}
 	if !get(settings, "resolveWorktrees", true) {
 		template.Value = strings.ReplaceAll(template.Value, "{gitProject}", "{project}")
@@ -199,9 +199,9 @@ func switchOf(settings *layers) string {
 
 // closedDefaultBank returns the plugin's opt-out for the bank that we use when
 // an agent has no plugin, since it is the very same bank.
-func closedDefaultBank(at site) string {
+func closedDefaultBank(at site, bank string) string {
 	var settings layers
-	settings.add(layer{doc: codingAgentsFile(at.disk).at("banks", defaultBank(at))})
+	settings.add(layer{doc: codingAgentsFile(at.disk).at("banks", bank)})
 	if reason := switchOf(&settings); settings.err == nil {
 		return reason
 	}

@@ -35,17 +35,3 @@ func (r *Router) formerOptOut(session transcripts.Placed, preferences Preference
 	}
 	return ""
 }
-
-// keepingBank keeps a renamed folder's memory in one bank, where no plugin looks for the new name.
-func (r *Router) keepingBank(d draft, p project.Project) draft {
-	places := r.formerPlaces(p)
-	if len(places) == 0 || r.options.HasUsed(p, d.Bank) {
-		return d
-	}
-	for _, place := range places {
-		if bank := defaultBank(site{project: place}); r.options.HasUsed(p, bank) {
-			d.Bank, d.Reason = bank, "no memory plugin found, so the bank that it had at "+place.Root
-		}
-	}
-	return d
-}

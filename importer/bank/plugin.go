@@ -76,6 +76,8 @@ type draft struct {
 	// perProject says that the plugin reads the bank in this project only, and
 	// personal that it is the plugin's bank for the user.
 	perProject, personal bool
+	// onRecord says that the default bank is one that the project has used.
+	onRecord bool
 	// aliases are the plugin's short names for banks, which --bank accepts too.
 	aliases map[string]string
 	// needsBank is why the plugin has no bank yet.
@@ -144,7 +146,8 @@ func (r *Router) setupOf(agent transcripts.Agent, p project.Project) *setup {
 		}
 	}
 	if len(s.active) == 0 {
-		s.closedBank = closedDefaultBank(s.site)
+		own, _ := r.defaultBank(p)
+		s.closedBank = cmp.Or(closedDefaultBank(s.site, folderBank(p.Root)), closedDefaultBank(s.site, own))
 	}
 	return s
 }

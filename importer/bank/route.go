@@ -4,8 +4,8 @@
 //
 // Make a [Router], ask [Router.OptOut] whether a session may be used at all,
 // then [Router.Route] where it goes. The router reads the plugins' own files
-// and variables, once for each directory. It opens no connection and writes
-// nothing.
+// and variables, once for each directory. It writes nothing, and opens no
+// connection before [Router.AskServers].
 //
 // Each plugin has one file that restates its rules for names. To add one,
 // implement plugin and enter it in table.go.
@@ -33,9 +33,13 @@ type Route struct {
 	Reason string
 	// ServerSource and KeySource name the file, variable or flag in effect.
 	ServerSource, KeySource string
-	// NamedAfterProject says that Bank comes from a folder's name alone, so that
+	// NamedAfterProject says that Bank comes from a name alone, so that
 	// an unrelated repository of that name would share it.
 	NamedAfterProject bool
+	// Usual is the bank that it would be if the user named none. ProjectsOwn is
+	// NamedAfterProject, and also holds if the user has named such a bank.
+	Usual       string `json:"-"`
+	ProjectsOwn bool   `json:"-"`
 	// ByFolder says that the bank depends on where the checkout is, or on its name.
 	ByFolder bool `json:"-"`
 

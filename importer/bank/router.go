@@ -31,10 +31,11 @@ type Options struct {
 	AllowPlainHTTP bool
 	// Preferences returns the settings that may differ by project. It may be nil.
 	Preferences func(project.Project) (Preferences, error)
-	// FormerPlaces returns where a directory was before its checkout moved, and HasUsed
-	// whether a project has sent anything to a bank. Both may be nil.
+	// FormerPlaces returns where a directory was before its checkout moved, RootOf the root
+	// that a clone shares with the others, and UsedBanks what is on record. All may be nil.
 	FormerPlaces func(project.Project) []project.Project
-	HasUsed      func(p project.Project, bank string) bool
+	RootOf       func(project.Project) string
+	UsedBanks    func() []UsedBank
 }
 
 // Preferences are the user's settings for one project.
@@ -55,6 +56,9 @@ type Router struct {
 	disk        *disk
 	setups      map[setupKey]*setup
 	preferences map[string]preferencesResult // by checkout
+	find        Finder
+	found       map[string]found  // by clone
+	claimed     map[string]string // the root that each new default bank was given to
 }
 
 type preferencesResult struct {
@@ -69,6 +73,8 @@ func NewRouter(options Options) *Router {
 		disk:        newDisk(),
 		setups:      map[setupKey]*setup{},
 		preferences: map[string]preferencesResult{},
+		found:       map[string]found{},
+		claimed:     map[string]string{},
 	}
 }
 
@@ -147,15 +153,23 @@ func (r *Router) route(served *setup, what subject) (Route, error) {
 	if err != nil {
 		return Route{}, err
 	}
+	if len(served.active) == 0 && !d.onRecord && !what.personal && r.options.Bank.Value == "" {
+		if err := r.findBank(&d, served.project); err != nil {
+			return Route{}, err
+		}
+	}
+	usual := d.Route
 	if err := r.chooseBank(&d, what); err != nil {
 		return Route{}, err
 	}
 	route := d.Route
+	route.Usual = usual.Bank
+	route.ProjectsOwn = usual.NamedAfterProject && (route.Bank == usual.Bank || strings.HasPrefix(route.Bank, DefaultPrefix))
 	route.Copies, route.ByFolder = what.copies, d.NamedAfterProject || d.perProject && r.options.Bank.Value == ""
 	if d.finish != nil {
 		d.finish(&route)
 	}
-	addOwnTags(&route, served.project, what)
+	addOwnTags(&route, namedAsItsBank(served.project, route), what)
 	route.Tags = distinct(route.Tags, preferences.Tags)
 	makeStorable(&route)
 	route.Entities = slices.Concat(route.Entities, preferences.Entities)
@@ -183,7 +197,7 @@ func (r *Router) draftOf(served *setup, what subject) (draft, error) {
 		return draft{}, served.err
 	}
 	if len(served.active) == 0 {
-		return r.keepingBank(defaultDraft(served.site), served.project), nil
+		return r.defaultDraft(served.project), nil
 	}
 	var joint draft
 	for i, each := range served.active {
@@ -283,22 +297,7 @@ func subjectOf(session transcripts.Placed) subject {
 	return what
 }
 
-const (
-	// defaultBankPrefix is that of Hindsight's own plugin for coding agents, so
-	// that installing it later finds the history in place.
-	defaultBankPrefix = "coding-agent::"
-	defaultUserBank   = "hmem-user"
-)
-
-func defaultBank(at site) string { return defaultBankPrefix + folderName(at.project.Root) }
-
-func defaultDraft(at site) draft {
-	d := draft{perProject: true}
-	d.Bank, d.NamedAfterProject = defaultBank(at), true
-	d.Reason = "no memory plugin found, so named after the repository"
-	d.Content = defaultContent()
-	return d
-}
+const defaultUserBank = "hmem-user"
 
 // useOwnUserBank places a global note where the plugin has no bank for one.
 func useOwnUserBank(d *draft) {

@@ -49,40 +49,55 @@ func CheckNewBank(id string) error {
 	return nil
 }
 
-// Exists looks for the bank in the server's list, which also checks the key.
-// Nothing else tells a missing bank from an empty one on every version.
-func (b Bank) Exists(ctx context.Context) (bool, error) {
-	for offset := 0; ; {
+// ErrBanksForbidden is what a key gets that is limited to its own bank.
+var ErrBanksForbidden = errors.New("the key may not list the banks")
+
+// Banks lists the ids of the server's banks, which also checks the key.
+func (c *Client) Banks(ctx context.Context) ([]string, error) {
+	var ids []string
+	for {
 		var page struct {
 			Banks *[]struct {
 				ID string `json:"bank_id"`
 			} `json:"banks"`
 			Total int `json:"total"`
 		}
-		err := b.client.call(ctx, http.MethodGet, fmt.Sprintf("/v1/default/banks?limit=%d&offset=%d", pageSize, offset), nil, &page)
+		err := c.call(ctx, http.MethodGet, fmt.Sprintf("/v1/default/banks?limit=%d&offset=%d", pageSize, len(ids)), nil, &page)
 		switch {
 		case hasStatus(err, http.StatusForbidden):
-			// A key that is limited to its own bank may not list the others.
-			return true, nil
+			return nil, ErrBanksForbidden
 		case errors.Is(err, ErrNotFound) || (err == nil && page.Banks == nil):
-			return false, b.client.unexpectedReply()
+			return nil, c.unexpectedReply()
 		case err != nil:
-			return false, err
+			return nil, err
 		}
 		for _, bank := range *page.Banks {
-			if bank.ID == b.id {
-				return true, nil
-			}
+			ids = append(ids, bank.ID)
 		}
-		if offset += len(*page.Banks); len(*page.Banks) == 0 || offset >= page.Total {
-			return b.isAlias(ctx)
+		if len(*page.Banks) == 0 || len(ids) >= page.Total {
+			return ids, nil
 		}
 	}
 }
 
-// isAlias asks for the bank by name, since the list has only true ids. A server
-// without aliases answers as it does for a missing bank.
-func (b Bank) isAlias(ctx context.Context) (bool, error) {
+// Exists looks for the bank in the server's list. Nothing else tells a missing
+// bank from an empty one on every version.
+func (b Bank) Exists(ctx context.Context) (bool, error) {
+	ids, err := b.client.Banks(ctx)
+	if errors.Is(err, ErrBanksForbidden) {
+		return true, nil
+	} else if err != nil {
+		return false, err
+	}
+	return b.IsAmong(ctx, ids)
+}
+
+// IsAmong is Exists for a list that is at hand. That has only true ids, so it also asks for
+// the bank by name. A server without aliases answers as it does for a missing bank.
+func (b Bank) IsAmong(ctx context.Context, ids []string) (bool, error) {
+	if slices.Contains(ids, b.id) {
+		return true, nil
+	}
 	err := b.client.call(ctx, http.MethodGet, b.path("aliases"), nil, nil)
 	if err == nil || hasStatus(err, http.StatusForbidden) {
 		return true, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"time"
 
 	"hmem-import/transcripts/redact"
@@ -49,6 +50,22 @@ func (b Bank) Documents(ctx context.Context) (map[string]Document, error) {
 			return documents, nil
 		}
 	}
+}
+
+// SomeDocuments lists one page of the documents whose ids hold the text. A bank that the key may not read has none.
+func (b Bank) SomeDocuments(ctx context.Context, text string) (map[string]Document, error) {
+	var page struct {
+		Items []Document `json:"items"`
+	}
+	err := b.client.call(ctx, http.MethodGet, fmt.Sprintf("%s?limit=%d&q=%s", b.path("documents"), pageSize, url.QueryEscape(text)), nil, &page)
+	if hasStatus(err, http.StatusForbidden) {
+		return nil, nil
+	}
+	documents := map[string]Document{}
+	for _, document := range page.Items {
+		documents[document.ID] = document
+	}
+	return documents, ignoreMissing(err)
 }
 
 // Document fetches one document with its text.

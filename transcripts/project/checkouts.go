@@ -46,14 +46,16 @@ type Move struct {
 	Stamp string `json:"stamp"`
 }
 
-// NoteFirstCommits completes the records that differ from those stored. It runs git for each.
+// NoteFirstCommits completes the records that differ from those stored, and that of the checkout
+// in use, which may have been shallow or empty. It runs git for each.
 func (r *Resolver) NoteFirstCommits(stored Records) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i := range r.records.Checkouts {
 		c := &r.records.Checkouts[i]
 		isStored := func(old Checkout) bool { return old.Path == c.Path && old.ID == c.ID && old.Stamp == c.Stamp }
-		if c.Stamp == "" || slices.ContainsFunc(stored.Checkouts, isStored) || !exists(c.Path) {
+		deepened := c.FirstCommit == "" && c.Path == r.here.Root && !r.here.IsShallow()
+		if c.Stamp == "" || !deepened && slices.ContainsFunc(stored.Checkouts, isStored) || !exists(c.Path) {
 			continue
 		}
 		if p := r.locate(c.Path); p.repo != nil {

@@ -111,3 +111,23 @@ func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }
+
+// RemoteName returns the last element of the origin on a server, in lower case, or "".
+func (p Project) RemoteName() string {
+	remote := p.remote()
+	if remote == "" && p.id.isRemote() {
+		remote = string(p.id)
+	}
+	return remote[strings.LastIndex(remote, "/")+1:]
+}
+
+// IsCommit reports whether the ID is a first commit.
+func (id ID) IsCommit() bool { return id.isCommit() }
+
+// IsShallow reports whether the clone lacks the start of its history.
+func (p Project) IsShallow() bool {
+	return p.CommonDir != "" && exists(filepath.Join(p.CommonDir, "shallow"))
+}
+
+// NeedsHistoryFor reports whether only the history that a shallow clone lacks could show that id is its own.
+func (p Project) NeedsHistoryFor(id ID) bool { return id.isCommit() && p.IsShallow() }

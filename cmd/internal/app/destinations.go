@@ -70,6 +70,10 @@ func (h hindsightNotes) Check(ctx context.Context, note curate.Note) error {
 }
 
 func (h hindsightNotes) Store(ctx context.Context, note curate.Note) (curate.Receipt, error) {
+	h.router.AskServers(importer.NewBankFinder(ctx, h.app.clientFor))
+	if err := h.Check(ctx, note); err != nil { // the server may have named another bank
+		return curate.Receipt{}, curate.NotStored(err)
+	}
 	route, err := h.route(note.Project, note.Global)
 	if err != nil {
 		return curate.Receipt{}, curate.NotStored(err)
@@ -107,6 +111,7 @@ func (h hindsightNotes) Withdraw(ctx context.Context, note curate.Note) (curate.
 	}
 	if len(copies) == 0 && receipt.Document != "" {
 		// It is known from the decision log alone, which does not get to name a server.
+		h.router.AskServers(importer.NewBankFinder(ctx, h.app.clientFor))
 		route, err := h.router.Note(note.Project, "", note.Global)
 		if err != nil {
 			return receipt, err

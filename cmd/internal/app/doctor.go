@@ -12,6 +12,7 @@ import (
 
 	"hmem-import/cmd/internal/config"
 	"hmem-import/cmd/internal/consent"
+	"hmem-import/importer"
 	"hmem-import/importer/bank"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
@@ -106,6 +107,14 @@ func (o DoctorOptions) examine(ctx context.Context, a *App, current project.Proj
 	router, err := a.router(o.Routing)
 	if err != nil {
 		return err
+	}
+	if find := importer.NewBankFinder(ctx, a.clientFor); !o.DryRun {
+		router.AskServers(func(route bank.Route, p project.Project, byFolder string) (string, error) {
+			if name, err := find(route, p, byFolder); err == nil {
+				return name, nil
+			}
+			return route.Bank, nil // the check of the server says what is wrong
+		})
 	}
 	report.Project = current.Root
 	checkManifest(ctx, a, report)

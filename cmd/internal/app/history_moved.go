@@ -38,14 +38,12 @@ func countBy(sessions []transcripts.Placed, dirOf func(*project.Project) string)
 func (a *App) noteLeftOut(h *history) {
 	here := h.project.Clone().Root
 	for _, group := range countBy(h.Known, func(p *project.Project) string {
-		if p.Root != h.project.Root && project.Within(p.Was, here) && a.resolver.Resolve(p.Was).Root == h.project.Root {
+		// There is no doubt about the sessions of a checkout that has been found in its new place.
+		if p.Root != h.project.Root && project.Within(p.Was, here) && a.resolver.Resolve(p.Was).Root == h.project.Root && a.resolver.Resolve(p.Clone().Root).Gone {
 			return p.Clone().Root
 		}
 		return ""
 	}) {
-		if !a.resolver.Resolve(group.dir).Gone {
-			group.dir = here // what has run there since is not meant
-		}
 		a.hintOnce(fmt.Sprintf("%s ran in %s while it held another repository. If that was this project, add\n  --assign %s",
 			Count(group.count, "session"), agentsmd.ShortPath(here), project.AssignmentWord(group.dir, here)))
 	}

@@ -8,6 +8,7 @@ import (
 
 	"hmem-import/cmd/internal/config"
 	"hmem-import/curate/agentsmd"
+	"hmem-import/importer/bank"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
 	"hmem-import/transcripts/project"
@@ -112,9 +113,20 @@ func (a *App) formerPlaces(p project.Project) []project.Project {
 	return a.resolver.FormerPlaces(p)
 }
 
-func (a *App) hasUsedBank(p project.Project, bank string) bool {
-	root := a.resolver.Resolve(p.Root).Root
-	return slices.ContainsFunc(a.followed.targets, func(t manifest.Target) bool { return t.Bank == bank && t.Project == root })
+func (a *App) rootOf(p project.Project) string {
+	if a.resolver == nil {
+		return p.Root
+	}
+	return a.resolver.Resolve(p.Root).Root
+}
+
+func (a *App) usedBanks() (used []bank.UsedBank) {
+	if a.followed != nil {
+		for _, t := range a.followed.targets {
+			used = append(used, bank.UsedBank{Bank: t.Bank, Root: t.Project})
+		}
+	}
+	return used
 }
 
 // dirsOf lists the directories in which a project is, or was, for agents that find sessions by them.

@@ -106,7 +106,7 @@ func (a *App) importer(ctx context.Context, dryRun bool, wait config.Duration) (
 
 // importSelection applies the opt-outs to a history and readies it for the importer.
 func (a *App) importSelection(ctx context.Context, h *history, m *manifest.Manifest, o PlanOptions, usual importer.Contact, subagents bool) (importer.Selection, []transcripts.Skipped, error) {
-	router, err := a.router(o.Routing)
+	router, err := a.askingRouter(ctx, o.Routing, o.contact(usual))
 	if err != nil {
 		return importer.Selection{}, nil, err
 	}

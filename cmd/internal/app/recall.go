@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"hmem-import/importer"
 	"hmem-import/importer/bank"
 	"hmem-import/importer/hindsight"
 	"hmem-import/transcripts/redact"
@@ -98,7 +99,7 @@ func (o RecallOptions) searches(ctx context.Context, a *App) (searches []search,
 	if err != nil {
 		return nil, []error{err}
 	}
-	router, err := a.router(o.Routing)
+	router, err := a.askingRouter(ctx, o.Routing, importer.Always)
 	if err != nil {
 		return nil, []error{err}
 	}

@@ -45,18 +45,26 @@ func (r *records) checkFound(plan *importer.Plan) error {
 	return nil
 }
 
-// banksOfUnknown returns the project's banks, if a session was named that only they may know.
-func (r *records) banksOfUnknown(router *bank.Router) map[transcripts.Identity]bank.Route {
-	routes, current := map[transcripts.Identity]bank.Route{}, r.history.project
-	for _, agent := range bank.Agents() {
-		for id := range r.unknown {
-			placed := transcripts.Placed{Ref: transcripts.Ref{Agent: agent, ID: id, Dir: current.Dir}, Project: current}
-			if route, err := router.Route(placed); err == nil && isChosen(route) && r.options.Selection.Agents.Admits(agent) {
-				routes[placed.Identity()] = route
-			}
+// projectsBanks returns the current project's bank for each agent, since another machine may have sessions
+// that this one lacks. Our default server counts only if nothing else is named, and orDefault is set.
+func (r *records) projectsBanks(routeOf func(transcripts.Placed) (bank.Route, error), orDefault bool) (map[transcripts.Identity]bank.Route, error) {
+	all, chosen, current := map[transcripts.Identity]bank.Route{}, map[transcripts.Identity]bank.Route{}, r.history.project
+	var failure error
+	for _, agent := range slices.DeleteFunc(bank.Agents(), func(agent transcripts.Agent) bool { return !r.options.Selection.Agents.Admits(agent) }) {
+		placed := transcripts.Placed{Ref: transcripts.Ref{Agent: agent, Dir: current.Dir}, Project: current}
+		if route, err := routeOf(placed); err != nil {
+			failure = cmp.Or(failure, err)
+		} else if all[placed.Identity()] = route; isChosen(route) {
+			chosen[placed.Identity()] = route
 		}
 	}
-	return routes
+	switch {
+	case len(chosen) > 0 || !orDefault:
+		return chosen, nil
+	case len(all) > 0:
+		return all, nil
+	}
+	return nil, failure
 }
 
 // openRecordsOfAnyMachine takes a name that fits no session here as the whole id of another machine's.
@@ -152,6 +160,9 @@ func (a *App) Verify(ctx context.Context, o PlanOptions, fix bool) (*VerifyRepor
 	if err != nil {
 		return nil, err
 	}
+	if selection.IsShared = a.sharedLookup(ctx); len(r.history.Sessions)+len(r.sessions) == 0 {
+		selection.AlsoIn, _ = r.projectsBanks(selection.Route, false) // it fails only for the default
+	}
 	result, err := r.Verify(ctx, selection, importer.RepairOptions{Wanted: r.admits, MaxDocuments: o.MaxDocuments})
 	if err != nil {
 		return nil, err
@@ -172,7 +183,7 @@ func (a *App) Forget(ctx context.Context, o PlanOptions, ids []string, confirm f
 	if err != nil {
 		return nil, err
 	}
-	router, err := a.router(o.Routing)
+	router, err := a.askingRouter(ctx, o.Routing, o.contact(importer.Always))
 	if err != nil {
 		return nil, err
 	}
@@ -185,12 +196,17 @@ func (a *App) Forget(ctx context.Context, o PlanOptions, ids []string, confirm f
 		selection.Relatives = r.history.Known
 	}
 	selection.Loader.Subagents, selection.Loader.ToolOutput = true, true
-	options := importer.ForgetOptions{Wanted: r.admits, WholeSessions: true, WholeProjects: len(o.Selection.Sessions) == 0, AlsoIn: r.banksOfUnknown(router)}
+	options := importer.ForgetOptions{Wanted: r.admits, WholeSessions: true, WholeProjects: len(o.Selection.Sessions) == 0}
 	if len(ids) > 0 {
 		r.root = ""
 		options = importer.ForgetOptions{Wanted: func(in importer.Address, d *manifest.Document) bool {
 			return slices.Contains(ids, d.ID) && r.admits(in, d)
 		}}
+	}
+	if len(r.unknown) > 0 || (len(r.sessions) == 0 && (!o.Selection.AllProjects || r.history.project.CommonDir != "")) {
+		if selection.AlsoIn, err = r.projectsBanks(router.Route, len(r.unknown)+len(r.history.Sessions) == 0); err != nil {
+			return nil, err
+		}
 	}
 	if h := r.history; r.root != "" && options.WholeProjects {
 		// What stays on the server matters enough to ask about a folder of any name.
@@ -210,7 +226,7 @@ func (a *App) Forget(ctx context.Context, o PlanOptions, ids []string, confirm f
 		}
 	}
 	report := &ImportReport{Plan: plan, DryRun: o.DryRun, Manifest: r.Manifest.Path()}
-	if !o.DryRun {
+	if !o.DryRun && !plan.ForgetsNothing() {
 		if agreed, err := confirm(report); !agreed {
 			return nil, err
 		}
@@ -226,18 +242,30 @@ type LiftReport struct {
 
 // Lift takes back the forgetting of sessions, so that the next import sends them.
 func (a *App) Lift(ctx context.Context, o PlanOptions) (*LiftReport, error) {
-	r, err := a.openRecords(ctx, o, o.DryRun)
+	r, err := a.openRecordsOfAnyMachine(ctx, o, o.DryRun)
 	if err != nil {
 		return nil, err
 	}
-	router, err := a.router(o.Routing)
+	router, err := a.askingRouter(ctx, o.Routing, o.contact(importer.Always))
 	if err != nil {
 		return nil, err
 	}
 	selection := importer.Selection{Sessions: r.history.Sessions, Relatives: r.history.relatives(), Route: router.Route, Contact: o.contact(importer.Always)}
+	// A marker holds only a hash of its session's id, which may be any agent's.
+	for id := range r.unknown {
+		banks, _ := r.projectsBanks(router.Route, false) // it fails only for the default
+		for origin := range banks {
+			selection.Sessions = append(selection.Sessions, transcripts.Placed{Ref: transcripts.Ref{Agent: origin.Agent, ID: id, Dir: origin.Dir}, Project: r.history.project})
+		}
+	}
 	lifted, err := r.Lift(ctx, selection, func(in importer.Address, session transcripts.Identity) bool {
 		return r.admits(in, &manifest.Document{Session: session, Project: a.resolver.Resolve(session.Dir).Root})
 	})
+	for _, id := range r.sessions {
+		if !slices.ContainsFunc(lifted, func(l importer.Lifted) bool { return l.Session == id }) {
+			err = errors.Join(err, r.unknown[id])
+		}
+	}
 	if err != nil && len(lifted) == 0 {
 		return nil, err
 	}

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 
 	"hmem-import/cmd/internal/config"
+	"hmem-import/importer"
 	"hmem-import/importer/bank"
 	"hmem-import/importer/hindsight"
 	"hmem-import/transcripts"
@@ -47,12 +49,22 @@ func (a *App) router(routing Routing) (*bank.Router, error) {
 		AllowPlainHTTP: settings.AllowPlainHTTP,
 		Preferences:    a.preferencesFor,
 		FormerPlaces:   a.formerPlaces,
-		HasUsed:        a.hasUsedBank,
+		RootOf:         a.rootOf,
+		UsedBanks:      sync.OnceValue(a.usedBanks),
 	}
 	if routing.Bank != "" {
 		options.Bank, options.UserBank = bank.Setting{Value: routing.Bank, Source: "--bank"}, bank.Setting{}
 	}
 	return bank.NewRouter(options), nil
+}
+
+// askingRouter is router for a command that may use the network, unless contact forbids it.
+func (a *App) askingRouter(ctx context.Context, routing Routing, contact importer.Contact) (*bank.Router, error) {
+	router, err := a.router(routing)
+	if err == nil && contact != importer.Never {
+		router.AskServers(importer.NewBankFinder(ctx, a.clientFor))
+	}
+	return router, err
 }
 
 func configuredKey(settings *config.Settings) bank.Secret {

@@ -89,7 +89,7 @@ func writeLifted(w io.Writer, r *app.LiftReport) {
 	}
 	fmt.Fprintf(w, "%s may be imported again.\n", count(len(r.Lifted), "session"))
 	if len(r.Lifted) == 0 {
-		fmt.Fprintln(w, "None of those is known here to be forgotten. If another machine forgot it and could not tell the server, run this there.")
+		fmt.Fprintln(w, "None of those is known here to be forgotten. Name a session that only another machine has by its whole id, or run this there.")
 	}
 }
 
@@ -100,6 +100,13 @@ func writeForgotten(w io.Writer, report *app.ImportReport) {
 	}
 	if report.DryRun {
 		fmt.Fprintf(w, "Dry run: %s would be deleted.\n", count(report.Deletions(), "document"))
+		if slices.ContainsFunc(report.Banks, func(b *importer.Bank) bool { return !b.Asked }) {
+			fmt.Fprintln(w, "The server was not asked for what other machines have sent; --check-server asks.")
+		}
+		return
+	}
+	if report.ForgetsNothing() {
+		fmt.Fprintln(w, "Found nothing to forget, so nothing was deleted or marked.")
 		return
 	}
 	fmt.Fprintf(w, "Deleted %s. Later imports leave what was forgotten out; `hmem-import forget --lift --session ID` allows a session again.\n",

@@ -154,13 +154,18 @@ func describeTotals(r *app.ImportReport) string {
 	if len(parts) == 0 {
 		return "No documents."
 	}
-	messages, bytes := 0, 0
+	messages, bytes, retagged := 0, 0, 0
 	for _, d := range r.Documents {
+		if d.Retagged() {
+			retagged++
+		}
 		messages, bytes = messages+d.Messages, bytes+d.Bytes
 	}
 	totals := fmt.Sprintf("%s (%s, %s): %s.", count(len(r.Documents), "document"), count(messages, "message"), byteSize(bytes), strings.Join(parts, ", "))
 	if r.Queued() == 0 {
 		totals += " Nothing to send."
+	} else if retagged > 0 {
+		totals += fmt.Sprintf(" Of those stored, %s only got new tags.", thousands(retagged))
 	}
 	return totals
 }
