@@ -62,14 +62,22 @@ func (r *promoter) checkLogged(row *manifest.Promotion) error {
 	case row.Action == manifest.MergeRule:
 	case row.Arrival != manifest.MadeHere && !r.takesRules(row):
 		return fmt.Errorf("the decision log names %s, which is no instruction file here, so it is left as it is; undo this on the machine that promoted it", place)
-	case row.Arrival == manifest.Awaited && !HasArrived(row) && row.Global:
+	case row.Arrival == manifest.Awaited && !HasArrived(row) && !r.wentWithTwin(row) && row.Global:
 		return fmt.Errorf("it was promoted on another machine, and %s here does not have that change, so there is nothing to take back; undo it there", place)
-	case row.Arrival == manifest.Awaited && !HasArrived(row):
+	case row.Arrival == manifest.Awaited && !HasArrived(row) && !r.wentWithTwin(row):
 		return fmt.Errorf("it was promoted on another machine, and %s does not have that change yet; pull it first, or undo it there", place)
 	case len(row.OldLines) == 0 && (row.Action == manifest.ReplaceRule || row.TakesOut()):
 		return fmt.Errorf("the lines that it took out of %s cannot be restored, since the decision log keeps none that look like a secret; change the file by hand", place)
 	}
 	return nil
+}
+
+// wentWithTwin reports whether two machines wrote the same line, which git made one, and the other's undo has taken it out.
+func (r *promoter) wentWithTwin(row *manifest.Promotion) bool {
+	return writesLine(row) && slices.ContainsFunc(r.journal, func(twin *manifest.Promotion) bool {
+		return twin.Candidate == row.Candidate && twin.Place == row.Place && twin.Action == row.Action && twin.Text == row.Text &&
+			twin.State == manifest.PromotionUndone && twin.Undone.After(row.Created)
+	})
 }
 
 // takesRules reports whether a row's file is one that agents load here, or that rules are written to.

@@ -234,7 +234,8 @@ func (r *promoter) revert(ctx context.Context, row *manifest.Promotion) (*agents
 		return nil, replacedSince(later)
 	}
 	rule, ok := r.lineOf(row, draft)
-	if !ok && slices.ContainsFunc(r.journal, func(later *manifest.Promotion) bool { return putsBack(later, row) }) && isGone(row, draft.Rules()) {
+	putBack := slices.ContainsFunc(r.journal, func(later *manifest.Promotion) bool { return putsBack(later, row) })
+	if !ok && (putBack || r.wentWithTwin(row)) && isGone(row, draft.Rules()) {
 		return draft, nil
 	}
 	if !ok && r.Projects.Resolve(row.Project).Gone && project.Within(row.Place, row.Project) {

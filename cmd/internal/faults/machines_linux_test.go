@@ -165,16 +165,44 @@ func TestAnOptOutReachesTheCopyThatAKilledWriteHasLeft(t *testing.T) {
 	m.expectNowhere("Fridays", m.state)
 }
 
-// The manifest refuses to record the result of an edit, as on a disk that has just filled.
+// refusePromotions has the manifest fail to record some rows, as on a disk that has just filled.
+func (m *machine) refusePromotions(condition string) {
+	db, err := sql.Open("sqlite3", m.manifest())
+	m.must(err)
+	_, err = db.ExecContext(m.t.Context(), `CREATE TRIGGER full BEFORE INSERT ON promotions WHEN `+condition+` BEGIN SELECT RAISE(FAIL, 'no room'); END`)
+	m.must(errors.Join(err, db.Close()))
+}
+
+func TestHalfAnUndoOfALineThatBothMachinesWroteOutlivesTheManifest(t *testing.T) {
+	t.Parallel()
+	a, b, folder := twoMachines(t)
+	before := b.read(b.agentsMD())
+	for _, m := range []*machine{a, b} {
+		m.share("", "")
+		m.promoteTo(m.distill()[tags], "agents-md")
+	}
+	b.share(folder, "")
+	b.distill()
+	a.share(folder, "")
+	a.distill()
+	a.refusePromotions(`NEW.id = 1 AND NEW.state = 'undoing'`)
+	id := candidateID.FindString(a.run("promotions"))
+	if r := a.command("undo", id).run(); r.code == 0 || a.read(a.agentsMD()) != before {
+		t.Fatalf("undo did not fail after its edit:\n%s", r.output)
+	}
+	b.pullFrom(a)
+	b.loseManifest()
+	b.run("undo", id)
+	a.loseManifest()
+	a.expectOutput("undone already", "undo", id)
+}
+
 func TestAnEditWhoseResultWasNotRecordedOutlivesTheManifest(t *testing.T) {
 	t.Parallel()
 	m := withClone(t, "shop", "")
 	before, id := m.read(m.agentsMD()), m.distill()[tags]
 	failAfterEdit := func(state string, args ...string) {
-		db, err := sql.Open("sqlite3", m.manifest())
-		m.must(err)
-		_, err = db.Exec(`CREATE TRIGGER full BEFORE INSERT ON promotions WHEN NEW.state = '` + state + `' BEGIN SELECT RAISE(FAIL, 'no room'); END`)
-		m.must(errors.Join(err, db.Close()))
+		m.refusePromotions(`NEW.state = '` + state + `'`)
 		unedited := m.read(m.agentsMD())
 		if r := m.command(args...).run(); r.code == 0 || m.read(m.agentsMD()) == unedited {
 			t.Fatalf("%q did not fail after its edit:\n%s", args, r.output)
