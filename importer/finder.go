@@ -3,13 +3,13 @@ package importer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"hmem-import/importer/bank"
 	"hmem-import/importer/hindsight"
-	"hmem-import/importer/internal/cut"
 	"hmem-import/transcripts/project"
 )
 
@@ -19,7 +19,7 @@ func NewBankFinder(ctx context.Context, clientFor func(bank.Route) (*hindsight.C
 	return func(route bank.Route, p project.Project, byFolder string) (string, error) {
 		f := servers[route.Server]
 		if f == nil {
-			f = &bankFinder{samples: map[string]map[string]hindsight.Document{}}
+			f = &bankFinder{repositories: map[string][]project.ID{}}
 			if f.client, f.err = clientFor(route); f.err == nil {
 				f.banks, f.err = f.client.Banks(ctx)
 			}
@@ -36,10 +36,10 @@ func NewBankFinder(ctx context.Context, clientFor func(bank.Route) (*hindsight.C
 
 // bankFinder searches one server.
 type bankFinder struct {
-	client  *hindsight.Client
-	banks   []string
-	err     error
-	samples map[string]map[string]hindsight.Document
+	client       *hindsight.Client
+	banks        []string
+	err          error
+	repositories map[string][]project.ID // by bank
 }
 
 func (f *bankFinder) find(ctx context.Context, p project.Project, byName, byFolder string) (string, error) {
@@ -55,31 +55,57 @@ func (f *bankFinder) find(ctx context.Context, p project.Project, byName, byFold
 	if err != nil || p.RemoteName() == "" {
 		return byName, err
 	}
-	names := slices.Sorted(slices.Values(f.banks))
-	if at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, byName) }); at >= 0 {
-		byName = names[at]
-		names = slices.Insert(names, 0, byName)
+	if at := slices.IndexFunc(f.banks, func(name string) bool { return strings.EqualFold(name, byName) }); at >= 0 {
+		byName = f.banks[at]
 	}
-	taken := false
-	for _, name := range names {
-		if _, asked := f.samples[name]; !asked && strings.HasPrefix(name, bank.DefaultPrefix) {
-			if f.samples[name], err = f.client.Bank(name).SomeDocuments(ctx, cut.IDPrefix); err != nil {
-				delete(f.samples, name)
-				return "", err
-			}
+	return f.search(ctx, p, byName)
+}
+
+// search looks through the default banks of all projects.
+func (f *bankFinder) search(ctx context.Context, p project.Project, byName string) (string, error) {
+	var own []string
+	unused := byName
+	for _, name := range slices.Sorted(slices.Values(f.banks)) {
+		ids, err := f.repositoriesIn(ctx, name)
+		if err != nil {
+			return "", err
 		}
-		s := &remoteState{documents: f.samples[name]}
-		for id := range s.documents {
-			remote := project.ID(strings.ToLower(s.repositoryOf(id)))
-			// Projects made from one template share a first commit, so that counts only under the project's name.
-			if remote.IsCommit() && name == byName && p.Is(remote) || !remote.IsCommit() && p.HasHad(remote) {
-				return name, nil
-			}
-			taken = taken || (name == byName && remote != "" && !p.NeedsHistoryFor(remote))
+		// Projects made from one template share a first commit, so that counts only under the project's name.
+		if slices.ContainsFunc(ids, func(id project.ID) bool {
+			return !id.IsCommit() && p.HasHad(id) || id.IsCommit() && name == byName && p.Is(id)
+		}) {
+			own = append(own, name)
+		} else if name == byName && slices.ContainsFunc(ids, func(id project.ID) bool { return !p.NeedsHistoryFor(id) }) {
+			unused = ""
 		}
 	}
-	if taken {
-		return "", nil
+	switch {
+	case slices.Contains(own, byName):
+		return byName, nil
+	case len(own) > 1:
+		return "", fmt.Errorf("%w, %q: choose one for %s with --bank", bank.ErrSeveralBanks, own, p.Root)
+	case len(own) == 1:
+		return own[0], nil
 	}
-	return byName, nil
+	return unused, nil
+}
+
+// repositoriesIn returns those that some of a default bank's documents came from.
+func (f *bankFinder) repositoriesIn(ctx context.Context, name string) ([]project.ID, error) {
+	ids, asked := f.repositories[name]
+	if asked || !strings.HasPrefix(name, bank.DefaultPrefix) {
+		return ids, nil
+	}
+	documents, err := f.client.Bank(name).SomeDocuments(ctx, bank.ImportTag)
+	if err != nil {
+		return nil, err
+	}
+	s := &remoteState{documents: documents}
+	for document := range documents {
+		if id := project.ID(strings.ToLower(s.repositoryOf(document))); id != "" && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	f.repositories[name] = ids
+	return ids, nil
 }

@@ -41,15 +41,7 @@ func (i *Importer) Lift(ctx context.Context, selection Selection, wanted func(Ad
 	var all []Lifted
 	var failures []error
 	for _, t := range p.plan.targets {
-		chosen := func(session transcripts.Identity) bool {
-			// One that only the server had is known by the project that forgot it.
-			if session.Dir == "" {
-				if at := slices.IndexFunc(t.documents, func(d *manifest.Document) bool { return d.Session == session }); at >= 0 {
-					session = originOf(t.documents[at])
-				}
-			}
-			return wanted(t.address(), session)
-		}
+		chosen := func(session transcripts.Identity) bool { return wanted(t.address(), t.withDir(session)) }
 		if !slices.ContainsFunc(p.sessionsFor(t), chosen) {
 			continue
 		}
@@ -79,6 +71,17 @@ func (i *Importer) Lift(ctx context.Context, selection Selection, wanted func(Ad
 		}
 	}
 	return all, errors.Join(failures...)
+}
+
+// withDir gives a session that only the server had the root of the project that forgot it.
+func (t *target) withDir(session transcripts.Identity) transcripts.Identity {
+	if session.Dir != "" {
+		return session
+	}
+	if at := slices.IndexFunc(t.documents, func(d *manifest.Document) bool { return d.Session == session }); at >= 0 {
+		return originOf(t.documents[at])
+	}
+	return session
 }
 
 // sessionsFor lists the selected sessions, and those that are on record in the target.

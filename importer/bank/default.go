@@ -2,6 +2,7 @@ package bank
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +20,9 @@ type UsedBank struct{ Bank, Root string }
 // Finder asks the route's server which bank a project has there. The route's own is the one to take
 // otherwise, and byFolder that of its checkout's name. It returns "" if the route's is another repository's.
 type Finder func(route Route, p project.Project, byFolder string) (string, error)
+
+// ErrSeveralBanks is a [Finder]'s answer where the first release gave each clone a bank.
+var ErrSeveralBanks = errors.New("the repository has several banks")
 
 // AskServers lets the router use the network from now on, for projects with no bank on record.
 func (r *Router) AskServers(find Finder) {
@@ -94,6 +98,8 @@ func (r *Router) findBank(d *draft, p project.Project) error {
 		r.found[p.Root] = result
 	}
 	switch {
+	case errors.Is(result.err, ErrSeveralBanks):
+		return result.err
 	case result.err != nil && d.Bank != byFolder:
 		return fmt.Errorf("%w; only the server knows whether %s has the bank %q or %q: try again, or name one with --bank", result.err, p.Root, d.Bank, byFolder)
 	case result.err != nil: // whoever uses the route meets it again

@@ -122,12 +122,15 @@ func distinct(lists ...[]string) []string {
 	return result
 }
 
+// ImportTag is on every document of a session.
+const ImportTag = "import:historical"
+
 // addOwnTags says where a document came from. Without a scope, the server would
 // consolidate each session by itself, because of its tag.
 func addOwnTags(route *Route, p project.Project, what subject) {
 	own := []string{"source:hmem-import"}
 	if !what.isNote() {
-		own = []string{"source:" + string(what.agent), "session:" + what.session, "import:historical"}
+		own = []string{"source:" + string(what.agent), "session:" + what.session, ImportTag}
 	}
 	hasRepoTag := slices.ContainsFunc(route.Tags, func(tag string) bool { return strings.HasPrefix(tag, "repo:") })
 	if route.Plugin != piHindsightName || !hasRepoTag {

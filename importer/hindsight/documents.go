@@ -52,12 +52,12 @@ func (b Bank) Documents(ctx context.Context) (map[string]Document, error) {
 	}
 }
 
-// SomeDocuments lists one page of the documents whose ids hold the text. A bank that the key may not read has none.
-func (b Bank) SomeDocuments(ctx context.Context, text string) (map[string]Document, error) {
+// SomeDocuments lists one page of the documents that have the tag. A bank that the key may not read has none.
+func (b Bank) SomeDocuments(ctx context.Context, tag string) (map[string]Document, error) {
 	var page struct {
 		Items []Document `json:"items"`
 	}
-	err := b.client.call(ctx, http.MethodGet, fmt.Sprintf("%s?limit=%d&q=%s", b.path("documents"), pageSize, url.QueryEscape(text)), nil, &page)
+	err := b.client.call(ctx, http.MethodGet, fmt.Sprintf("%s?limit=%d&tags=%s", b.path("documents"), pageSize, url.QueryEscape(tag)), nil, &page)
 	if hasStatus(err, http.StatusForbidden) {
 		return nil, nil
 	}

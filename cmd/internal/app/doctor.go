@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -110,8 +111,8 @@ func (o DoctorOptions) examine(ctx context.Context, a *App, current project.Proj
 	}
 	if find := importer.NewBankFinder(ctx, a.clientFor); !o.DryRun {
 		router.AskServers(func(route bank.Route, p project.Project, byFolder string) (string, error) {
-			if name, err := find(route, p, byFolder); err == nil {
-				return name, nil
+			if name, err := find(route, p, byFolder); err == nil || errors.Is(err, bank.ErrSeveralBanks) {
+				return name, err
 			}
 			return route.Bank, nil // the check of the server says what is wrong
 		})
