@@ -130,7 +130,9 @@ func (f *forgetter) barSessions(ctx context.Context) error {
 	for _, j := range f.sessions {
 		j.cause = manifest.Forgotten
 	}
+	read := map[*job]bool{}
 	err := f.barMessagesOf(ctx, f.sessions, func(j *job, session *transcripts.Session) {
+		read[j] = true
 		// A marker that the server was not asked about may have been lifted.
 		if known := j.target.index.ForgettingOf(session); known != nil && j.target.remote != nil {
 			j.target.extendMarker(known, f.markerOf(session))
@@ -139,6 +141,13 @@ func (f *forgetter) barSessions(ctx context.Context) error {
 		}
 		j.target.index.DropCopiesOf(session)
 	})
+	for _, j := range f.sessions {
+		if !read[j] && j.target.wholeForgetting(j.placed.Identity()) == nil {
+			// Its id is enough. The first import that can read it adds its messages.
+			marker := f.markerOf(&transcripts.Session{Placed: *j.placed})
+			j.target.startMarker(marker)
+		}
+	}
 	for _, t := range f.plan.targets {
 		t.applyMarkers()
 	}

@@ -2,6 +2,7 @@ package importer_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"testing"
 
@@ -122,6 +123,21 @@ func (w *world) forget(options importer.ForgetOptions, ids ...string) *importer.
 
 func ofSession(id string) importer.Filter {
 	return func(_ importer.Address, d *manifest.Document) bool { return d.Session.ID == id }
+}
+
+func TestASessionThatCannotBeReadIsForgottenAllTheSame(t *testing.T) {
+	for _, id := range []string{"s", "41bc9e02-0000-4000-8000-000000000001"} {
+		a, b := twoMachines(t)
+		s := a.start(id, "one", "two")
+		b.receive(s)
+		s.readErr = errors.New("no room")
+		a.forgetSession(id)
+		s.readErr = nil
+		a.say(a.fork(s, "t", 1), "three")
+		b.importAll()
+		a.importAll()
+		a.expectStored("three")
+	}
 }
 
 func TestAForgottenSessionStaysForgotten(t *testing.T) {
