@@ -3,6 +3,7 @@ package faults
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -109,6 +110,18 @@ func (s *soak) rewind() bool {
 	rewound.Turns = kept
 	s.notef("%s is rewound", rewound.name)
 	s.goOnOrStop(rewound)
+	return true
+}
+
+// expire deletes a session, as agents do with old ones. One that names a secret late is needed to redact it.
+func (s *soak) expire() bool {
+	old := pick(s, s.sessions)
+	if old.agent != transcripts.Pi || old.keeps > 0 || old.unsettled || len(s.sessions) == 1 {
+		return false
+	}
+	s.notef("%s expires", old.name)
+	s.must(os.Remove(testkit.PiPath(s.piDir(), old.Session)))
+	s.sessions = slices.DeleteFunc(s.sessions, func(c *session) bool { return c == old })
 	return true
 }
 

@@ -99,6 +99,8 @@ type soakMachine struct {
 	owed []func()
 	// hasRunHere says that a command has succeeded since the checkout came to its path.
 	hasRunHere bool
+	// hasImported says that the machine has used the bank, which then stays if the folder is renamed.
+	hasImported bool
 }
 
 func newSoak(t *testing.T, seed uint64, total *tally) *soak {
@@ -148,6 +150,7 @@ func (s *soak) round() {
 		step := pick(s, s.steps)
 		if step.take(s) {
 			s.tally.add("step: " + step.name)
+			s.noteDelivered()
 			taken++
 		}
 	}
@@ -176,8 +179,14 @@ func (s *soak) rerun() {
 		}
 		s.runDaily()
 		s.run("retry")
-		s.hasRunHere = true
+		s.hasRunHere, s.hasImported = true, true
 	})
+	// Before the folder is synced, since the server alone must do for messages.
+	s.onEach(func() { s.run("project-sessions") })
+	var v verdict
+	if s.checkMessages(&v); len(v) > 0 {
+		s.t.Fatal(strings.Join(v, "\n"))
+	}
 	s.pullAndPush()
 	s.on(s.other, func() { s.pullAndPush() })
 	s.pullAndPush()
@@ -187,10 +196,6 @@ func (s *soak) rerun() {
 		s.run("retry") // It deletes a note that left the queue here after its undo there.
 		s.runDaily()
 	})
-	var v verdict
-	if s.checkMessages(&v); len(v) > 0 {
-		s.t.Fatal(strings.Join(v, "\n"))
-	}
 	// Each has yet to take note of what the other wrote last, to the server or the folder.
 	for n := 0; s.syncFolder() || s.stored() != before; n++ {
 		if n == 3 {

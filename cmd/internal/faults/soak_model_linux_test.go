@@ -84,6 +84,9 @@ func (s *soak) check() verdict {
 		s.checkRules(&here)
 		s.checkOwnText(&here)
 		s.checkPrivacy(&here)
+		if output := s.command("verify").run().output; !strings.Contains(output, "Checked ") || damage.MatchString(output) {
+			here.addf("verify finds fault:\n%s", output)
+		}
 		folder := s.files(s.syncDir())
 		if writes := s.writesOf(daily...); len(writes) > 0 || !maps.Equal(folder, s.files(s.syncDir())) {
 			here.addf("a further run wrote to the folder, or: %q", writes)
@@ -94,6 +97,9 @@ func (s *soak) check() verdict {
 	})
 	return v
 }
+
+// damage is what verify says of it. Rewound turns and expired sessions are none.
+var damage = regexp.MustCompile(`(?m)^(missing|partial|empty|unfinished|erased|doubled|forgotten|redaction): `)
 
 // checkHook comes straight after a hook, since the clean rerun would make up for one that did nothing.
 func (s *soak) checkHook(ended *session) {
@@ -118,6 +124,13 @@ func (s *soak) outline() string {
 		fmt.Fprintln(&text, id, mark.FindAllString(documents[id].Text, -1))
 	}
 	return text.String()
+}
+
+// noteDelivered makes a message that has been on the server stay there, although it be rewound before the next check.
+func (s *soak) noteDelivered() {
+	for _, name := range mark.FindAllString(s.stored(), -1) {
+		s.messages[name].delivered = true
+	}
 }
 
 func (s *soak) checkMessages(v *verdict) {

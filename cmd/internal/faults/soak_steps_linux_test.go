@@ -22,6 +22,7 @@ var steps = []step{
 	{"growth", 6, (*soak).grow},
 	{"fork", 2, (*soak).fork},
 	{"rewind", 3, (*soak).rewind},
+	{"session expired", 1, (*soak).expire},
 	{"session copied to the other machine", 4, (*soak).copySession},
 	{"secret named late", 1, (*soak).nameSecretLate},
 	{"opt-out", 1, (*soak).optOut},
@@ -131,6 +132,9 @@ func (s *soak) moveCheckout() bool {
 		return false
 	}
 	to := s.path(fmt.Sprintf("moved-%d/shop", s.random.Uint32()))
+	if s.hasImported && s.oneIn(2) {
+		to += "-renamed"
+	}
 	s.notef("the checkout moves to %s", to)
 	s.must(os.MkdirAll(filepath.Dir(to), 0o700))
 	s.must(os.Rename(s.shop, to))

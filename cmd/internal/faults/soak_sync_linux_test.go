@@ -201,5 +201,20 @@ func (s *soak) race() bool {
 		}
 	}
 	s.racingOverlaps += s.server.Stats().Overlaps - overlaps
+	if s.isDamaged(c) {
+		if output := s.command("verify").run().output; !damage.MatchString(output) && !strings.Contains(output, "Not imported yet") {
+			s.t.Fatalf("verify misses what the race has done to %s:\n%s", c.name, s.outline())
+		}
+	}
+	return true
+}
+
+// isDamaged reports whether the server lacks or doubles the last prompt of a session that was just imported.
+func (s *soak) isDamaged(c *session) bool {
+	copies := strings.Count(s.outline(), mark.FindString(c.Turns[len(c.Turns)-1].Prompt))
+	if c.forgotten || c.unsettled || copies == 1 {
+		return false
+	}
+	s.tally.add("races that left a message lost or doubled until the rerun")
 	return true
 }
