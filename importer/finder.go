@@ -30,7 +30,7 @@ func NewBankFinder(ctx context.Context, clientFor func(bank.Route) (*hindsight.C
 		} else if f.err != nil {
 			return "", f.err
 		}
-		return f.find(ctx, p, route.Bank, byFolder)
+		return f.find(ctx, p, byFolder)
 	}
 }
 
@@ -42,8 +42,7 @@ type bankFinder struct {
 	repositories map[string][]project.ID // by bank
 }
 
-func (f *bankFinder) find(ctx context.Context, p project.Project, byName, byFolder string) (string, error) {
-	// The first release always went by the folder, and a bank that it made is kept.
+func (f *bankFinder) find(ctx context.Context, p project.Project, byFolder string) (string, error) {
 	exists, err := f.client.Bank(byFolder).IsAmong(ctx, f.banks)
 	if exists {
 		s := &remoteState{}
@@ -53,18 +52,20 @@ func (f *bankFinder) find(ctx context.Context, p project.Project, byName, byFold
 		}
 	}
 	if err != nil || p.RemoteName() == "" {
-		return byName, err
+		return "", err
 	}
+	byName := bank.DefaultPrefix + p.RemoteName()
 	if at := slices.IndexFunc(f.banks, func(name string) bool { return strings.EqualFold(name, byName) }); at >= 0 {
 		byName = f.banks[at]
 	}
 	return f.search(ctx, p, byName)
 }
 
-// search looks through the default banks of all projects.
+// search looks through the default banks of all projects. One with the remote's name counts unless it
+// is another's, since it may hold only markers or a plugin's documents.
 func (f *bankFinder) search(ctx context.Context, p project.Project, byName string) (string, error) {
 	var own []string
-	unused := byName
+	namesake := ""
 	for _, name := range slices.Sorted(slices.Values(f.banks)) {
 		ids, err := f.repositoriesIn(ctx, name)
 		if err != nil {
@@ -75,8 +76,8 @@ func (f *bankFinder) search(ctx context.Context, p project.Project, byName strin
 			return !id.IsCommit() && p.HasHad(id) || id.IsCommit() && name == byName && p.Is(id)
 		}) {
 			own = append(own, name)
-		} else if name == byName && slices.ContainsFunc(ids, func(id project.ID) bool { return !p.NeedsHistoryFor(id) }) {
-			unused = ""
+		} else if name == byName && !slices.ContainsFunc(ids, func(id project.ID) bool { return !p.NeedsHistoryFor(id) }) {
+			namesake = name
 		}
 	}
 	switch {
@@ -87,7 +88,7 @@ func (f *bankFinder) search(ctx context.Context, p project.Project, byName strin
 	case len(own) == 1:
 		return own[0], nil
 	}
-	return unused, nil
+	return namesake, nil
 }
 
 // repositoriesIn returns those that some of a default bank's documents came from.

@@ -1,7 +1,6 @@
 package bank
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,11 +16,11 @@ const DefaultPrefix = "coding-agent::"
 // UsedBank is a bank that has the sessions of the project at Root.
 type UsedBank struct{ Bank, Root string }
 
-// Finder asks the route's server which bank a project has there. The route's own is the one to take
-// otherwise, and byFolder that of its checkout's name. It returns "" if the route's is another repository's.
+// Finder asks the route's server which bank a project has there, and returns "" if it has none.
+// byFolder is the bank that its checkout's name gives.
 type Finder func(route Route, p project.Project, byFolder string) (string, error)
 
-// ErrSeveralBanks is a [Finder]'s answer where the first release gave each clone a bank.
+// ErrSeveralBanks is a [Finder]'s answer where clones have each been given a bank.
 var ErrSeveralBanks = errors.New("the repository has several banks")
 
 // AskServers lets the router use the network from now on, for projects with no bank on record.
@@ -40,7 +39,7 @@ func (r *Router) rootOf(p project.Project) string {
 	return r.options.RootOf(p)
 }
 
-// defaultBank returns the bank that the project has on record, or else the one that its name gives.
+// defaultBank returns the bank that the project has on record, or else the one that its first clone's name gives.
 func (r *Router) defaultBank(p project.Project) (bank string, onRecord bool) {
 	var used []UsedBank
 	if r.options.UsedBanks != nil {
@@ -56,12 +55,7 @@ func (r *Router) defaultBank(p project.Project) (bank string, onRecord bool) {
 	if at := slices.IndexFunc(used, func(u UsedBank) bool { return u.Root == root && strings.HasPrefix(u.Bank, DefaultPrefix) }); at >= 0 {
 		return used[at].Bank, true
 	}
-	bank = DefaultPrefix + p.RemoteName()
-	if bank == DefaultPrefix || strings.EqualFold(bank, folderBank(root)) || cmp.Or(r.claimed[bank], root) != root ||
-		slices.ContainsFunc(used, func(u UsedBank) bool { return u.Bank == bank && u.Root != "" }) {
-		return folderBank(root), false
-	}
-	return bank, false
+	return folderBank(root), false
 }
 
 func (r *Router) defaultDraft(p project.Project) draft {
@@ -83,8 +77,7 @@ type found struct {
 
 // findBank gives a project the bank that another machine, or a manifest that is lost, has used for it.
 func (r *Router) findBank(d *draft, p project.Project) error {
-	root, byFolder := r.rootOf(p), folderBank(p.Root)
-	r.claimed[d.Bank] = root
+	byFolder, byRemote := folderBank(p.Root), DefaultPrefix+p.RemoteName()
 	if r.find == nil || (d.Bank == byFolder && p.RemoteName() == "") {
 		return nil
 	}
@@ -100,12 +93,9 @@ func (r *Router) findBank(d *draft, p project.Project) error {
 	switch {
 	case errors.Is(result.err, ErrSeveralBanks):
 		return result.err
-	case result.err != nil && d.Bank != byFolder:
-		return fmt.Errorf("%w; only the server knows whether %s has the bank %q or %q: try again, or name one with --bank", result.err, p.Root, d.Bank, byFolder)
-	case result.err != nil: // whoever uses the route meets it again
-	case result.bank == "":
-		d.Bank = folderBank(root)
-	case result.bank != d.Bank:
+	case result.err != nil && p.RemoteName() != "" && !strings.EqualFold(d.Bank, byRemote):
+		return fmt.Errorf("%w; only the server knows whether %s has the bank %q or %q: try again, or name one with --bank", result.err, p.Root, d.Bank, byRemote)
+	case result.bank != "" && result.bank != d.Bank && result.err == nil: // whoever uses the route meets an error again
 		d.Bank, d.Reason = result.bank, usedReason
 	}
 	return nil

@@ -57,8 +57,7 @@ type Router struct {
 	setups      map[setupKey]*setup
 	preferences map[string]preferencesResult // by checkout
 	find        Finder
-	found       map[string]found  // by clone
-	claimed     map[string]string // the root that each new default bank was given to
+	found       map[string]found // by clone
 }
 
 type preferencesResult struct {
@@ -74,7 +73,6 @@ func NewRouter(options Options) *Router {
 		setups:      map[setupKey]*setup{},
 		preferences: map[string]preferencesResult{},
 		found:       map[string]found{},
-		claimed:     map[string]string{},
 	}
 }
 
