@@ -57,14 +57,14 @@ func (tx *inboxTx) refuseRejected(ctx context.Context, t *trackedEntry) error {
 
 // checkLogged refuses to undo a row from the log where that would be unsafe or incomplete.
 func (r *promoter) checkLogged(row *manifest.Promotion) error {
-	place := agentsmd.ShortPath(row.Place)
+	place, isAwaited := agentsmd.ShortPath(row.Place), row.Arrival == manifest.Awaited && !HasArrived(row) && !r.wentWithTwin(row)
 	switch {
 	case row.Action == manifest.MergeRule:
 	case row.Arrival != manifest.MadeHere && !r.takesRules(row):
 		return fmt.Errorf("the decision log names %s, which is no instruction file here, so it is left as it is; undo this on the machine that promoted it", place)
-	case row.Arrival == manifest.Awaited && !HasArrived(row) && !r.wentWithTwin(row) && row.Global:
+	case isAwaited && row.Global:
 		return fmt.Errorf("it was promoted on another machine, and %s here does not have that change, so there is nothing to take back; undo it there", place)
-	case row.Arrival == manifest.Awaited && !HasArrived(row) && !r.wentWithTwin(row):
+	case isAwaited:
 		return fmt.Errorf("it was promoted on another machine, and %s does not have that change yet; pull it first, or undo it there", place)
 	case len(row.OldLines) == 0 && (row.Action == manifest.ReplaceRule || row.TakesOut()):
 		return fmt.Errorf("the lines that it took out of %s cannot be restored, since the decision log keeps none that look like a secret; change the file by hand", place)

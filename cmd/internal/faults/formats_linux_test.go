@@ -22,7 +22,7 @@ const (
 	formatTwo = "../../../testdata/formats/v2"
 
 	sampleRules    = "# Shop\n\n- Always deploy on Fridays.\n- Use tabs.\n"
-	sampleSettings = `{"sync": {"dir": "~/sync"}}` + "\n"
+	sampleSettings = `{"sync": {"dir": "~/sync"}, "exclude": {"sessions": ["session-private"]}}` + "\n"
 	sampleReworded = "Money is integer cents."
 	sampleRemote   = "[remote \"origin\"]\n\turl = https://example.com/acme/shop.git\n"
 )
@@ -34,6 +34,10 @@ func (m *machine) writeSampleHistory() {
 	m.write(m.piFile("two"), strings.ReplaceAll(chat("session-two", m.shop, "Draft the plan for the pop-up stall."), "T10:", "T11:"))
 }
 
+func samplePrivate(id, dir string) string {
+	return strings.ReplaceAll(chat(id, dir, "Remember this: Never mention the merger."), "T10:", "T12:")
+}
+
 func writeFormatTwo(t *testing.T) {
 	m := newMachine(t)
 	m.home = "/tmp/hmem-sample" // the sample holds its paths
@@ -41,6 +45,7 @@ func writeFormatTwo(t *testing.T) {
 	defer os.RemoveAll(m.home)
 	m.shop, m.state = m.path("shop"), m.path(".local/share/hmem-import")
 	m.writeSampleHistory()
+	m.write(m.piFile("private"), samplePrivate("session-private", m.shop))
 	m.write(m.agentsMD(), sampleRules)
 	m.configure(sampleSettings)
 	m.run("import")
@@ -71,6 +76,9 @@ func TestFormatSampleOpensWholeAndALogAloneRestoresIt(t *testing.T) {
 	}
 	for name, restore := range map[string]func(*machine) error{
 		"whole": func(m *machine) error { return os.CopyFS(m.state, os.DirFS(formatTwo)) },
+		"all but the manifest": func(m *machine) error {
+			return errors.Join(os.CopyFS(m.state, os.DirFS(formatTwo)), os.Remove(m.manifest()))
+		},
 		"own log": func(m *machine) error {
 			return os.CopyFS(filepath.Join(m.state, "decisions"), os.DirFS(formatTwo+"/decisions"))
 		},
@@ -81,7 +89,9 @@ func TestFormatSampleOpensWholeAndALogAloneRestoresIt(t *testing.T) {
 			m.writeSampleHistory()
 			m.write(m.agentsMD(), m.read(formatTwo+"/AGENTS.md"))
 			m.configure(m.read(formatTwo + "/config.json"))
-			m.must(restore(m))
+			if m.must(restore(m)); m.read(m.state+"/opt-outs.json") != "" {
+				m.write(m.piFile("fork"), samplePrivate("a-fork", m.shop))
+			}
 			m.expectListed(sampleReworded)
 			if name == "whole" {
 				t.Setenv("HMEM_HOME", m.state)
