@@ -125,7 +125,7 @@ type CandidateChange struct {
 
 // UpdateCandidates commits an update. The inbox may have moved on meanwhile, and
 // wins: a candidate whose state has changed is left as it is, and one that a
-// person has seen keeps its wording and scope.
+// person has seen keeps its wording and scope, unless new evidence makes it a draft again.
 func (m *Manifest) UpdateCandidates(ctx context.Context, u CandidateUpdate) error {
 	return m.write(ctx, func(w *writer) {
 		saveJudgement(w, &u.Judgement, func() {
@@ -148,7 +148,7 @@ func changeCandidates(w *writer, changes []CandidateChange) {
 		WHERE id = ?17 AND state = ?18`,
 		changes, func(c CandidateChange) []any {
 			return []any{
-				c.Was.Unseen() || c.Was == CandidateWithdrawn, c.Scope, c.FirstText, c.Text, c.Project,
+				c.Was.Unseen() || c.State.Unseen() || c.Was == CandidateWithdrawn, c.Scope, c.FirstText, c.Text, c.Project,
 				c.Kind, c.FoundBy, c.State, c.Worth, c.Relation, c.Related.Text, c.Related.File,
 				c.Related.Line, c.Related.Candidate, c.Superseded, c.Rank, c.ID, c.Was, c.Place,
 			}
