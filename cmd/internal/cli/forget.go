@@ -73,7 +73,8 @@ func (c *forgetCmd) Run(ctx context.Context, a *env) error {
 		}
 		return a.confirmLoss(ctx, fmt.Sprintf("Delete %s from the server, for good?", count(r.Deletions(), "document")))
 	})
-	return present(a, report, err, writeForgotten, func(r *app.ImportReport) {
+	write := func(w io.Writer, r *app.ImportReport) { writeForgotten(w, r, err == nil) }
+	return present(a, report, err, write, func(r *app.ImportReport) {
 		if r.Summary[importer.StatusPending] > 0 {
 			a.hint("The wish is on record, and `hmem-import retry` deletes the rest.")
 		}
@@ -93,7 +94,7 @@ func writeLifted(w io.Writer, r *app.LiftReport) {
 	}
 }
 
-func writeForgotten(w io.Writer, report *app.ImportReport) {
+func writeForgotten(w io.Writer, report *app.ImportReport, finished bool) {
 	for _, b := range report.Banks {
 		fmt.Fprintf(w, "Bank %q on %s\n", b.Bank, b.Server)
 		writeDocuments(w, slices.DeleteFunc(slices.Clone(report.Documents), func(d *importer.Document) bool { return d.Address != b.Address }))
@@ -109,6 +110,9 @@ func writeForgotten(w io.Writer, report *app.ImportReport) {
 		fmt.Fprintln(w, "Found nothing to forget, so nothing was deleted or marked.")
 		return
 	}
-	fmt.Fprintf(w, "Deleted %s. Later imports leave what was forgotten out; `hmem-import forget --lift --session ID` allows a session again.\n",
-		count(report.Summary[importer.StatusDeleted], "document"))
+	outlook := "Later imports leave what was forgotten out; `hmem-import forget --lift --session ID` allows a session again."
+	if !finished {
+		outlook = "Not all is done, so run this again." // it may not even be on record
+	}
+	fmt.Fprintf(w, "Deleted %s. %s\n", count(report.Summary[importer.StatusDeleted], "document"), outlook)
 }

@@ -151,3 +151,13 @@ func TestSixteenCommandsOutliveTheOneThatCreatesTheManifest(t *testing.T) {
 	}
 	t.Error("the first command was never killed")
 }
+
+func TestAForgetThatCannotBeRecordedPromisesNothing(t *testing.T) {
+	t.Parallel()
+	m, _, _ := oneSession(t)
+	m.run("import")
+	m.refuseRows("markers", "true")
+	if r := m.command("forget", "--session", "one", "--yes").run(); r.code != 1 || !strings.Contains(r.output, "run this again") {
+		t.Errorf("forget ended with %d:\n%s", r.code, r.output)
+	}
+}

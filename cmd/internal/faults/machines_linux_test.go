@@ -165,11 +165,11 @@ func TestAnOptOutReachesTheCopyThatAKilledWriteHasLeft(t *testing.T) {
 	m.expectNowhere("Fridays", m.state)
 }
 
-// refusePromotions has the manifest fail to record some rows, as on a disk that has just filled.
-func (m *machine) refusePromotions(condition string) {
+// refuseRows has the manifest fail to record some rows, as on a disk that has just filled.
+func (m *machine) refuseRows(table, condition string) {
 	db, err := sql.Open("sqlite3", m.manifest())
 	m.must(err)
-	_, err = db.ExecContext(m.t.Context(), `CREATE TRIGGER full BEFORE INSERT ON promotions WHEN `+condition+` BEGIN SELECT RAISE(FAIL, 'no room'); END`)
+	_, err = db.ExecContext(m.t.Context(), `CREATE TRIGGER full BEFORE INSERT ON `+table+` WHEN `+condition+` BEGIN SELECT RAISE(FAIL, 'no room'); END`)
 	m.must(errors.Join(err, db.Close()))
 }
 
@@ -185,7 +185,7 @@ func TestHalfAnUndoOfALineThatBothMachinesWroteOutlivesTheManifest(t *testing.T)
 	b.distill()
 	a.share(folder, "")
 	a.distill()
-	a.refusePromotions(`NEW.id = 1 AND NEW.state = 'undoing'`)
+	a.refuseRows("promotions", `NEW.id = 1 AND NEW.state = 'undoing'`)
 	id := candidateID.FindString(a.run("promotions"))
 	if r := a.command("undo", id).run(); r.code == 0 || a.read(a.agentsMD()) != before {
 		t.Fatalf("undo did not fail after its edit:\n%s", r.output)
@@ -202,7 +202,7 @@ func TestAnEditWhoseResultWasNotRecordedOutlivesTheManifest(t *testing.T) {
 	m := withClone(t, "shop", "")
 	before, id := m.read(m.agentsMD()), m.distill()[tags]
 	failAfterEdit := func(state string, args ...string) {
-		m.refusePromotions(`NEW.state = '` + state + `'`)
+		m.refuseRows("promotions", `NEW.state = '` + state + `'`)
 		unedited := m.read(m.agentsMD())
 		if r := m.command(args...).run(); r.code == 0 || m.read(m.agentsMD()) == unedited {
 			t.Fatalf("%q did not fail after its edit:\n%s", args, r.output)

@@ -146,7 +146,7 @@ func (s *soak) forget() bool {
 }
 
 func (s *soak) noteForgotten(c *session) {
-	c.forgotten = true
+	c.forgotten, s.onceForgotten = true, append(s.onceForgotten, c.name)
 	// What it had sent for its parent goes with it, unless a history still has that.
 	for name := range c.carried {
 		s.messages[name].delivered = false
@@ -181,7 +181,12 @@ func (s *soak) wish(c *session, args ...string) {
 		return
 	}
 	s.owed = append(s.owed, func() {
-		s.run(args...)
+		// Another machine's session may have lost its last document meanwhile, and is then known only there.
+		if again := s.command(args...).run(); s.copyOf(c) == nil && strings.Contains(again.output, "no session has") {
+			s.other.run(args...)
+		} else if again.code != 0 {
+			s.t.Fatalf("%q cannot be repeated: %s", args, again.output)
+		}
 		settle()
 	})
 }

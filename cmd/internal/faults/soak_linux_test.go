@@ -79,6 +79,8 @@ type soak struct {
 	versions []version
 	// racingOverlaps counts the operations that overlapped while both machines were at work, which no client can prevent.
 	racingOverlaps int
+	// onceForgotten are the ids of the sessions whose documents may be about to go.
+	onceForgotten []string
 	// private are the secrets and the words of opted-out sessions, and excluded those sessions' ids.
 	private, excluded []string
 }

@@ -128,8 +128,13 @@ func (s *soak) outline() string {
 
 // noteDelivered makes a message that has been on the server stay there, although it be rewound before the next check.
 func (s *soak) noteDelivered() {
-	for _, name := range mark.FindAllString(s.stored(), -1) {
-		s.messages[name].delivered = true
+	for id, document := range s.server.Documents(shopBank) {
+		if slices.ContainsFunc(s.onceForgotten, func(session string) bool { return strings.Contains(id, session) }) {
+			continue
+		}
+		for _, name := range mark.FindAllString(document.Text, -1) {
+			s.messages[name].delivered = true
+		}
 	}
 }
 
