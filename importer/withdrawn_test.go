@@ -58,3 +58,19 @@ func TestAPartlyExtractedDocumentIsSentAgainThoughRewoundAndOffTheRecord(t *test
 	w.expectStored("one|two|three|four", "five|six")
 	expectAtRest(w)
 }
+
+func TestADocumentThatFailedKeepsNoTurnsFromOneThatIsStored(t *testing.T) {
+	a, b := twoMachines(t)
+	s := a.start("s", "one", "two")
+	a.server.SetHooks(hindsighttest.Hooks{Outcome: func(string) hindsighttest.Outcome { return hindsighttest.Fails }})
+	if _, err := a.tryImport(importer.Options{}); err == nil && len(a.stored()) > 0 {
+		t.Fatal("the import did not fail")
+	}
+	a.server.SetHooks(hindsighttest.Hooks{})
+	b.say(b.fork(s, "t", 1), "three")
+	b.importAll()
+	a.sessions = nil
+	a.start("u", "four")
+	a.importAll()
+	a.expectMessages("four", "one", "three", "two")
+}

@@ -264,7 +264,9 @@ func (x *replayer) finish(c *manifest.Candidate) {
 	case c.Text.IsEmpty():
 	case inForce >= 0:
 		c.State = manifest.CandidatePromoted
-	case len(rows) > 0 && c.State == manifest.CandidatePromoted && l.Version.State != decisions.Promoted:
+	case len(rows) > 0 && c.State == manifest.CandidatePromoted && l.Version.State != decisions.Promoted,
+		// A kill left its promotion logged as no more than a receipt, and nobody has opened it again since.
+		len(rows) > 0 && c.State.Unseen() && l.Version.Turn == 0:
 		c.State = manifest.CandidateUndone
 	}
 	if !c.FirstText.IsEmpty() {

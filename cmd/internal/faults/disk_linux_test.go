@@ -38,6 +38,8 @@ func TestAPartialExtractionIsMendedAfterTheManifestIsLost(t *testing.T) {
 	m.write(m.piFile("one"), chat("one", m.shop, "M0000"+strings.Repeat(" The totals agree.", 600)))
 	m.server.SetHooks(hindsighttest.Hooks{Outcome: func(string) hindsighttest.Outcome { return hindsighttest.StoresPart }})
 	m.expect(m.command("project-sessions").run(), 3)
+	m.server.SetHooks(hindsighttest.Hooks{Outcome: func(string) hindsighttest.Outcome { return hindsighttest.Fails }})
+	m.expect(m.command("project-sessions").run(), 3)
 	m.server.SetHooks(hindsighttest.Hooks{})
 	m.loseManifest()
 	m.run("project-sessions")
@@ -48,7 +50,7 @@ func TestAPartialExtractionIsMendedAfterTheManifestIsLost(t *testing.T) {
 	}
 	m.loseManifest()
 	m.expect(m.command("project-sessions").run(), 0)
-	if operations := m.server.Stats().Operations; operations > 2 {
+	if operations := m.server.Stats().Operations; operations > 3 {
 		t.Errorf("%d operations, want no more than one to mend it", operations)
 	}
 	m.expectEachOnce(1)

@@ -202,7 +202,7 @@ func TestAnEditWhoseResultWasNotRecordedOutlivesTheManifest(t *testing.T) {
 	m := withClone(t, "shop", "")
 	before, id := m.read(m.agentsMD()), m.distill()[tags]
 	failAfterEdit := func(state string, args ...string) {
-		m.refuseRows("promotions", `NEW.state = '` + state + `'`)
+		m.refuseRows("promotions", `NEW.state = '`+state+`'`)
 		unedited := m.read(m.agentsMD())
 		if r := m.command(args...).run(); r.code == 0 || m.read(m.agentsMD()) == unedited {
 			t.Fatalf("%q did not fail after its edit:\n%s", args, r.output)
@@ -237,4 +237,17 @@ func TestAnEditOutlivesTheManifestAndAnEditorsOldCopy(t *testing.T) {
 	m.write(m.inbox(), old)
 	m.run("promote", "--yes")
 	m.expectListed(fridays, "Sign every tag.")
+}
+
+func TestAnUndoThatOnlyItsReceiptShowsProposesNothing(t *testing.T) {
+	t.Parallel()
+	m := withClone(t, "shop", "")
+	id := m.distill()[tags]
+	m.run("inbox", "approve", id, "--to", "agents-md")
+	for _, args := range [][]string{{"promote", "--yes"}, {"undo", id}} {
+		m.refuseRows("candidates", `NEW.state IN ('promoted', 'undone')`)
+		m.expect(m.command(args...).run(), 1)
+		m.loseManifestAndInbox()
+		m.expectListed(fridays, cents)
+	}
 }

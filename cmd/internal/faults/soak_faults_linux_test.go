@@ -144,6 +144,7 @@ func (s *soak) failServer(f serverFault, args []string) (result, bool) {
 	if stalls {
 		args = append(args, "--wait", "300ms")
 	}
+	s.serverForgets = s.serverForgets || f.outcome == hindsighttest.Vanishes
 	var struck atomic.Bool
 	s.server.SetHooks(hindsighttest.Hooks{Outcome: func(string) hindsighttest.Outcome {
 		if struck.Swap(true) && !stalls {

@@ -79,6 +79,8 @@ type soak struct {
 	versions []version
 	// racingOverlaps counts the operations that overlapped while both machines were at work, which no client can prevent.
 	racingOverlaps int
+	// serverForgets says that it may have lost an operation. The next then has a random id, which a new manifest cannot wait for.
+	serverForgets bool
 	// onceForgotten are the ids of the sessions whose documents may be about to go.
 	onceForgotten []string
 	// private are the secrets and the words of opted-out sessions, and excluded those sessions' ids.

@@ -160,7 +160,7 @@ func (s *soak) checkMessages(v *verdict) {
 		v.expect(name, "on the server", counts[name], !m.saidIn.forgotten && (m.delivered || inHistory[name]), !m.barred)
 		m.delivered = counts[name] > 0
 	}
-	if overlaps := s.server.Stats().Overlaps - s.racingOverlaps; overlaps > 0 {
+	if overlaps := s.server.Stats().Overlaps - s.racingOverlaps; overlaps > 0 && !s.serverForgets {
 		v.addf("doubled: %d operations began while their document had another", overlaps)
 	}
 	for id, document := range s.server.Documents(shopBank) {

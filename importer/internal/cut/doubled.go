@@ -43,14 +43,15 @@ func (x *Index) CountDropped(document *manifest.Document, reason Reason) (n int)
 // byRank orders the documents that hold one turn, with the one that keeps it first.
 // Every machine must choose the same, or two could each delete the other's.
 func byRank(a, b *manifest.Document) int {
-	neverSent := func(d *manifest.Document) int {
-		if d.OperationID == "" && d.ServerHash == "" {
+	// One that is neither on the server nor on its way there is known to this machine alone.
+	unsent := func(d *manifest.Document) int {
+		if !d.OperationOpen && d.ServerHash == "" {
 			return 1
 		}
 		return 0
 	}
 	firstTime := func(d *manifest.Document) string { return d.ID[strings.LastIndex(d.ID, ":")+1:] }
-	return cmp.Or(cmp.Compare(neverSent(a), neverSent(b)), strings.Compare(firstTime(a), firstTime(b)), strings.Compare(a.ID, b.ID))
+	return cmp.Or(cmp.Compare(unsent(a), unsent(b)), strings.Compare(firstTime(a), firstTime(b)), strings.Compare(a.ID, b.ID))
 }
 
 // dropDoubled finds the session's turns that several documents hold. Only the

@@ -17,7 +17,7 @@ func firstAttempt(bank hindsight.Bank, documentID, contentHash string) string {
 	return idFrom(bank.ID() + "\x00" + documentID + "\x00" + contentHash)
 }
 
-// LastAttempt returns the last operation that carried this content, and an id for the next.
+// LastAttempt returns the last operation that stored this content or is storing it, and an id for the next.
 // That is its own id while it has not ended. Its status is [hindsight.Unknown] if the server knows none.
 func LastAttempt(ctx context.Context, bank hindsight.Bank, documentID, contentHash string) (last hindsight.Operation, next string, err error) {
 	const mostAttempts = 16
@@ -30,7 +30,9 @@ func LastAttempt(ctx context.Context, bank hindsight.Bank, documentID, contentHa
 		if !operation.Ended() {
 			return operation, next, nil
 		}
-		last, next = operation, idFrom(next)
+		if next = idFrom(next); operation.Status == hindsight.Completed {
+			last = operation
+		}
 	}
 	return hindsight.Operation{Status: hindsight.Unknown}, uuid.NewString(), nil
 }
