@@ -218,21 +218,22 @@ type change struct{ path, blob string }
 // parseChange reads a line of git's raw format. Links and submodules are no change.
 func parseChange(line string) (change, bool) {
 	details, path, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
-	fields := strings.Fields(details)
-	if len(fields) != 5 || !strings.HasPrefix(fields[1], "100") {
+	// A colon for each parent, then their modes and the new one, their blobs and the new one, and a status.
+	fields, parents := strings.Fields(details), len(details)-len(strings.TrimLeft(details, ":"))
+	if parents == 0 || len(fields) != 2*parents+3 || !strings.HasPrefix(fields[parents], "100") {
 		return change{}, false
 	}
 	if unquoted, err := strconv.Unquote(path); err == nil {
 		path = unquoted
 	}
-	return change{path: path, blob: fields[3]}, true
+	return change{path: path, blob: fields[2*parents+1]}, true
 }
 
 // log calls yield with each change on the way to the tips, oldest first. The author is nil
 // where a shallow clone ends, since that commit seems to add all that came before it.
 func (r *repository) log(ctx context.Context, people *people, tips, paths []string, yield func(*author, change)) error {
 	printed, err := r.run(ctx, tips, slices.Concat(r.mailmap(), []string{
-		"log", "--stdin", "--reverse", "--author-date-order", "--root", "--raw", "--no-abbrev", "--no-renames", "--format=%x00%H%x00%at%x00%aN%x00%aE", "--",
+		"log", "--stdin", "--reverse", "--author-date-order", "--root", "-c", "--raw", "--no-abbrev", "--no-renames", "--format=%x00%H%x00%at%x00%aN%x00%aE", "--",
 	}, paths)...)
 	var by *author
 	for line := range strings.Lines(printed) {

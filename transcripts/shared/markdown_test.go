@@ -57,6 +57,20 @@ func TestMarkdownIsByWhoeverFirstCommittedIt(t *testing.T) {
 	c.expect(listing, "a by Ann Reed: one", "b by Ann Reed: one | two | three", "c by the user: mine", listing.Skipped[0].Session+": shared, but no reader knows its layout")
 }
 
+func TestMarkdownThatAMergeCommitAddsIsItsAuthors(t *testing.T) {
+	c := newClone(t)
+	c.commit("refs/heads/main", bob, "one", "1")
+	c.git("", "branch", "side")
+	c.commit("refs/heads/side", bob, "two", "2")
+	c.git("", "checkout", "-qf")
+	asAnn := []string{"-c", "user.name=Ann Reed", "-c", "user.email=ann@example.com"}
+	c.git("", append(asAnn, "merge", "--no-ff", "--no-commit", "side")...)
+	c.write(".specstory/history/a.md", markdown("a", "U:one"))
+	c.git("", "add", "--all")
+	c.git("", append(asAnn, "commit", "-qm", "Merge")...)
+	c.expect(c.list(), "a by Ann Reed: one")
+}
+
 func TestASessionInEntireAndSpecStoryCountsOnce(t *testing.T) {
 	c := newClone(t)
 	c.commit(branch, ann, checkpoint("aa/1/0/", "s", log("s", "01 yes", "02 the code is REDACTED"))...)
