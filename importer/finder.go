@@ -7,6 +7,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"hmem-import/importer/bank"
 	"hmem-import/importer/hindsight"
@@ -19,7 +22,7 @@ func NewBankFinder(ctx context.Context, clientFor func(bank.Route) (*hindsight.C
 	return func(route bank.Route, p project.Project, byFolder string) (string, error) {
 		f := servers[route.Server]
 		if f == nil {
-			f = &bankFinder{repositories: map[string][]project.ID{}}
+			f = &bankFinder{}
 			if f.client, f.err = clientFor(route); f.err == nil {
 				f.banks, f.err = f.client.Banks(ctx)
 			}
@@ -28,7 +31,7 @@ func NewBankFinder(ctx context.Context, clientFor func(bank.Route) (*hindsight.C
 		if errors.Is(f.err, hindsight.ErrBanksForbidden) {
 			return byFolder, nil // such a key was made for the bank that is in use
 		} else if f.err != nil {
-			return "", f.err
+			return "", fmt.Errorf("%w: %w", bank.ErrNoBankList, f.err)
 		}
 		return f.find(ctx, p, byFolder)
 	}
@@ -36,10 +39,11 @@ func NewBankFinder(ctx context.Context, clientFor func(bank.Route) (*hindsight.C
 
 // bankFinder searches one server.
 type bankFinder struct {
-	client       *hindsight.Client
-	banks        []string
-	err          error
-	repositories map[string][]project.ID // by bank
+	client *hindsight.Client
+	banks  []string
+	err    error
+	// repositories holds a []project.ID for each bank that has been asked.
+	repositories sync.Map
 }
 
 func (f *bankFinder) find(ctx context.Context, p project.Project, byFolder string) (string, error) {
@@ -54,59 +58,66 @@ func (f *bankFinder) find(ctx context.Context, p project.Project, byFolder strin
 	if err != nil || p.RemoteName() == "" {
 		return "", err
 	}
-	byName := bank.DefaultPrefix + p.RemoteName()
-	if at := slices.IndexFunc(f.banks, func(name string) bool { return strings.EqualFold(name, byName) }); at >= 0 {
-		byName = f.banks[at]
-	}
-	return f.search(ctx, p, byName)
-}
-
-// search looks through the default banks of all projects. One with the remote's name counts unless it
-// is another's, since it may hold only markers or a plugin's documents.
-func (f *bankFinder) search(ctx context.Context, p project.Project, byName string) (string, error) {
-	var own []string
-	namesake := ""
-	for _, name := range slices.Sorted(slices.Values(f.banks)) {
-		ids, err := f.repositoriesIn(ctx, name)
-		if err != nil {
-			return "", err
-		}
-		// Projects made from one template share a first commit, so that counts only under the project's name.
-		if slices.ContainsFunc(ids, func(id project.ID) bool {
-			return !id.IsCommit() && p.HasHad(id) || id.IsCommit() && name == byName && p.Is(id)
-		}) {
-			own = append(own, name)
-		} else if name == byName && !slices.ContainsFunc(ids, func(id project.ID) bool { return !p.NeedsHistoryFor(id) }) {
-			namesake = name
-		}
+	// The remote's name is the likeliest, and spares the search.
+	named := slices.DeleteFunc(slices.Clone(f.banks), func(name string) bool { return !strings.EqualFold(name, bank.DefaultPrefix+p.RemoteName()) })
+	own, err := f.search(ctx, p, named)
+	if err == nil && len(own) == 0 {
+		own, err = f.search(ctx, p, f.banks)
 	}
 	switch {
-	case slices.Contains(own, byName):
-		return byName, nil
+	case err != nil:
+		return "", fmt.Errorf("look for the bank of %s: %w; try again, or name one with --bank", p.Root, err)
 	case len(own) > 1:
 		return "", fmt.Errorf("%w, %q: choose one for %s with --bank", bank.ErrSeveralBanks, own, p.Root)
 	case len(own) == 1:
 		return own[0], nil
 	}
-	return namesake, nil
+	return "", nil
 }
 
-// repositoriesIn returns those that some of a default bank's documents came from.
-func (f *bankFinder) repositoriesIn(ctx context.Context, name string) ([]project.ID, error) {
-	ids, asked := f.repositories[name]
-	if asked || !strings.HasPrefix(name, bank.DefaultPrefix) {
-		return ids, nil
-	}
-	documents, err := f.client.Bank(name).SomeDocuments(ctx, bank.ImportTag)
-	if err != nil {
-		return nil, err
-	}
-	s := &remoteState{documents: documents}
-	for document := range documents {
-		if id := project.ID(strings.ToLower(s.repositoryOf(document))); id != "" && !slices.Contains(ids, id) {
-			ids = append(ids, id)
+// search returns those of the banks that are default ones, and the project's.
+func (f *bankFinder) search(ctx context.Context, p project.Project, banks []string) ([]string, error) {
+	const atOnce = 8
+	own := make([]string, len(banks))
+	requests, ctx := errgroup.WithContext(ctx)
+	requests.SetLimit(atOnce)
+	for n, name := range banks {
+		if strings.HasPrefix(name, bank.DefaultPrefix) {
+			requests.Go(func() error {
+				isOwn, err := f.isBankOf(ctx, p, name)
+				if isOwn {
+					own[n] = name
+				}
+				return err
+			})
 		}
 	}
-	f.repositories[name] = ids
-	return ids, nil
+	err := requests.Wait()
+	return slices.Sorted(slices.Values(slices.DeleteFunc(own, func(name string) bool { return name == "" }))), err
+}
+
+// isBankOf goes by the repositories that some of a bank's documents came from or, if it has none, by its markers.
+func (f *bankFinder) isBankOf(ctx context.Context, p project.Project, name string) (bool, error) {
+	known, asked := f.repositories.Load(name)
+	ids, _ := known.([]project.ID)
+	if !asked {
+		documents, err := f.client.Bank(name).SomeDocuments(ctx, bank.ImportTag)
+		if err != nil {
+			return false, err
+		}
+		s := &remoteState{documents: documents}
+		for document := range documents {
+			if id := project.ID(strings.ToLower(s.repositoryOf(document))); !slices.Contains(ids, id) {
+				ids = append(ids, id)
+			}
+		}
+		f.repositories.Store(name, ids)
+	}
+	if len(ids) == 0 {
+		return f.client.Bank(name).HasMarkersOf(ctx, string(p.ID()))
+	}
+	// Projects made from one template share a first commit, so that counts only under the project's name.
+	return slices.ContainsFunc(ids, func(id project.ID) bool {
+		return !id.IsCommit() && p.HasHad(id) || id.IsCommit() && strings.EqualFold(name, bank.DefaultPrefix+p.RemoteName()) && p.Is(id)
+	}), nil
 }

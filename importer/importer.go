@@ -59,8 +59,6 @@ type Selection struct {
 	// AlsoIn are further banks to look in, for what only another machine has. Each is
 	// given by the agent and directory that lead to it.
 	AlsoIn map[transcripts.Identity]bank.Route
-	// IsShared, if set, says whether the project's repository has a copy of a session that is not among Relatives.
-	IsShared func(transcripts.Placed) bool
 	// OptOut says why a session must not be sent, or "". It is asked about those
 	// that are known from the manifest and are not among Sessions.
 	OptOut  func(transcripts.Placed) string

@@ -16,6 +16,7 @@ import (
 	"hmem-import/importer/internal/cut"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
+	"hmem-import/transcripts/project"
 )
 
 // The manifest and the bank each keep all markers, and each takes those that only the
@@ -195,7 +196,7 @@ func (i *Importer) publish(ctx context.Context, t *target, remote hindsight.Bank
 		}
 		content, err := json.Marshal(encoded)
 		if err == nil {
-			err = remote.AddMarkers(ctx, string(content))
+			err = remote.AddMarkers(ctx, string(content), t.repository())
 		}
 		if err != nil {
 			return fmt.Errorf("%w; %w", err, unpublishedError(t))
@@ -205,6 +206,20 @@ func (i *Importer) publish(ctx context.Context, t *target, remote hindsight.Bank
 		}
 	}
 	return nil
+}
+
+// repository returns the remote of the project that the bank is named after, as the manifest or its documents give it, or "".
+func (t *target) repository() string {
+	id := t.ProjectIdentity
+	if t.remote != nil && t.route.NamedAfterProject {
+		for document := range t.remote.documents {
+			id = cmp.Or(id, project.ID(t.remote.repositoryOf(document)))
+		}
+	}
+	if !id.IsPortable() {
+		return ""
+	}
+	return strings.ToLower(string(id))
 }
 
 func unpublishedError(t *target) error {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"hmem-import/manifest"
-	"hmem-import/transcripts"
 )
 
 // otherBanks returns the banks in which something was forgotten. Those where the sessions that are
@@ -46,8 +45,8 @@ func (p *planner) otherBanks(ctx context.Context) ([]*target, error) {
 	return others, nil
 }
 
-// banksToAsk lists the other banks of the sessions that are read, and of their projects. A server
-// that has been left may be gone for good, so it is asked only about a session that it was sent.
+// banksToAsk lists the other banks of the projects whose sessions are read. Only the server
+// that the user has named is asked, since another would get its key.
 func (p *planner) banksToAsk(known []manifest.Target) (list []*target) {
 	reading := slices.DeleteFunc(p.active(), func(j *job) bool { return !j.read && !p.wasForgottenElsewhere(j) })
 	if len(reading) == 0 || p.Contact == Never {
@@ -66,27 +65,17 @@ func (p *planner) banksToAsk(known []manifest.Target) (list []*target) {
 		}
 	}
 	for _, j := range reading {
-		add := func(address Address, origin transcripts.Identity) {
-			if address == j.target.address() || slices.ContainsFunc(list, func(t *target) bool { return t.address() == address }) {
-				return
+		add := func(address Address) {
+			if address.Server == j.target.Server && address != j.target.address() && !slices.ContainsFunc(list, func(t *target) bool { return t.address() == address }) {
+				list = append(list, &target{Target: manifest.Target{Server: address.Server, Bank: address.Bank}, origin: j.placed.Identity(), client: j.target.client})
 			}
-			from := &target{Target: manifest.Target{Server: address.Server, Bank: address.Bank}, origin: origin}
-			if address.Server == j.target.Server {
-				from.client = j.target.client
-			}
-			list = append(list, from)
 		}
-		own, banks := j.placed.Identity(), used[j.placed.Project.Root]
-		for _, checkpoint := range p.imports[own] {
-			add(addresses[checkpoint.TargetID], own)
-		}
+		banks := used[j.placed.Project.Root]
 		for address := range banks {
-			if address.Server == j.target.Server {
-				add(address, own)
-			}
+			add(address)
 		}
 		if j.route.Usual != "" && (!banks[j.target.address()] || p.wasForgottenElsewhere(j)) {
-			add(Address{Server: j.target.Server, Bank: j.route.Usual}, own)
+			add(Address{Server: j.target.Server, Bank: j.route.Usual})
 		}
 	}
 	return list

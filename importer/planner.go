@@ -192,7 +192,7 @@ func (p *planner) chooseReading(context.Context) error {
 			continue
 		}
 		identity := j.placed.Identity()
-		j.checkpoint = manifest.Import{Session: identity, Project: j.placed.Project.Root, Fingerprint: j.placed.Fingerprint, Options: options}
+		j.checkpoint = manifest.Import{Session: identity, Project: j.placed.Project.Root, Fingerprint: j.placed.Fingerprint, Options: options, Shared: j.placed.Shared}
 		last, _ := p.recorded(j)
 		j.read = readAll || j.target.reread || last.Fingerprint == "" || last.Fingerprint != j.placed.Fingerprint || last.Options != options ||
 			j.target.mustScrub(identity, p.Loader.Barred)

@@ -230,8 +230,8 @@ func (v *verifier) examineRecord(ctx context.Context, t *target, record *manifes
 	case reason != "":
 		v.report(t.address(), record, findingExcluded, false, fmt.Sprintf("its session is now left out (%s). To delete it, run `hmem-import forget --session %s`", reason, placed.ID))
 	case !exists:
-		// A shared copy is not read unasked, and may be shorter than what was sent.
-		if v.IsShared == nil || !v.IsShared(placed) {
+		// What a repository shares is not read unasked.
+		if !slices.ContainsFunc(v.imports[record.Session], func(checkpoint manifest.Import) bool { return checkpoint.Shared }) {
 			v.report(t.address(), record, findingSourceGone, false, "its session is in no history that we search, so the server's copy may be the only one")
 		} else if kind, detail, err := v.compareWithServer(ctx, t, record); err != nil {
 			return err

@@ -83,7 +83,7 @@ func startFromCopies(ctx context.Context, db *sql.DB, manifest string) error {
 		execEach(w, `INSERT INTO targets (id, server, bank, project, project_identity) VALUES (?, ?, ?, ?, ?)`,
 			file.Banks, func(b usedBank) []any { return b.fields() })
 		// With no fingerprint, each session is read again and compared with the server.
-		execEach(w, `INSERT OR IGNORE INTO imports (`+importColumns+`) SELECT ?, ?, value, ?, ?, '', '', '' FROM json_each(?)`,
+		execEach(w, `INSERT OR IGNORE INTO imports (`+importColumns+`) SELECT ?, ?, value, ?, ?, '', '', '', 0 FROM json_each(?)`,
 			file.Sessions, func(s importedSessions) []any { return []any{s.Bank, s.Agent, s.Dir, s.Project, string(s.IDs)} })
 	})
 }

@@ -53,12 +53,14 @@ type Import struct {
 	Options     string
 	// Remark says why the session has no document.
 	Remark string
+	// Shared says that it came with a repository.
+	Shared bool
 }
 
-const importColumns = `target_id, agent, session, dir, project, fingerprint, options, remark`
+const importColumns = `target_id, agent, session, dir, project, fingerprint, options, remark, shared`
 
 func (i *Import) fields() []any {
-	return []any{&i.TargetID, &i.Session.Agent, &i.Session.ID, &i.Session.Dir, &i.Project, &i.Fingerprint, &i.Options, &i.Remark}
+	return []any{&i.TargetID, &i.Session.Agent, &i.Session.ID, &i.Session.Dir, &i.Project, &i.Fingerprint, &i.Options, &i.Remark, &i.Shared}
 }
 
 // Imports lists the checkpoints of all targets.

@@ -20,8 +20,11 @@ type UsedBank struct{ Bank, Root string }
 // byFolder is the bank that its checkout's name gives.
 type Finder func(route Route, p project.Project, byFolder string) (string, error)
 
-// ErrSeveralBanks is a [Finder]'s answer where clones have each been given a bank.
-var ErrSeveralBanks = errors.New("the repository has several banks")
+// A [Finder]'s answers where clones have each been given a bank, and where the server cannot be used at all.
+var (
+	ErrSeveralBanks = errors.New("the repository has several banks")
+	ErrNoBankList   = errors.New("list the banks")
+)
 
 // AskServers lets the router use the network from now on, for projects with no bank on record.
 func (r *Router) AskServers(find Finder) {
@@ -76,7 +79,8 @@ type found struct {
 }
 
 // findBank gives a project the bank that another machine, or a manifest that is lost, has used for it.
-func (r *Router) findBank(d *draft, p project.Project) error {
+func (r *Router) findBank(d *draft, at site, what subject) error {
+	p := at.project
 	byFolder, byRemote := folderBank(p.Root), DefaultPrefix+p.RemoteName()
 	if r.find == nil || (d.Bank == byFolder && p.RemoteName() == "") {
 		return nil
@@ -90,14 +94,18 @@ func (r *Router) findBank(d *draft, p project.Project) error {
 		result.bank, result.err = r.find(route, p, byFolder)
 		r.found[p.Root] = result
 	}
-	switch {
-	case errors.Is(result.err, ErrSeveralBanks):
-		return result.err
-	case result.err != nil && p.RemoteName() != "" && !strings.EqualFold(d.Bank, byRemote):
+	switch isDown := errors.Is(result.err, ErrNoBankList); {
+	case isDown && (what.isNote() || p.RemoteName() == "" || strings.EqualFold(d.Bank, byRemote)):
+		return nil // whoever uses the route meets it again, and a note is queued
+	case isDown:
 		return fmt.Errorf("%w; only the server knows whether %s has the bank %q or %q: try again, or name one with --bank", result.err, p.Root, d.Bank, byRemote)
-	case result.bank != "" && result.bank != d.Bank && result.err == nil: // whoever uses the route meets an error again
-		d.Bank, d.Reason = result.bank, usedReason
+	case result.err != nil || result.bank == "" || result.bank == d.Bank:
+		return result.err
 	}
+	if reason := closedDefaultBank(at, result.bank); reason != "" && !what.isNote() {
+		return fmt.Errorf("%s has the bank %q, which takes no sessions: %s", p.Root, result.bank, reason)
+	}
+	d.Bank, d.Reason = result.bank, usedReason
 	return nil
 }
 

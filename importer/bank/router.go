@@ -152,7 +152,7 @@ func (r *Router) route(served *setup, what subject) (Route, error) {
 		return Route{}, err
 	}
 	if len(served.active) == 0 && !d.onRecord && !what.personal && r.options.Bank.Value == "" {
-		if err := r.findBank(&d, served.project); err != nil {
+		if err := r.findBank(&d, served.site, what); err != nil {
 			return Route{}, err
 		}
 	}

@@ -71,13 +71,28 @@ func (b Bank) Markers(ctx context.Context) ([]string, error) {
 	}
 }
 
-// AddMarkers stores content in a bank that exists.
-func (b Bank) AddMarkers(ctx context.Context, content string) error {
+// repositoryMark ends a directive's name, so that a bank whose documents were all forgotten can still be found.
+func repositoryMark(repository string) string {
+	sum := sha256.Sum256([]byte(repository))
+	return fmt.Sprintf(" %x", sum[:6])
+}
+
+// HasMarkersOf reports whether some of the bank's latest markers were stored for a repository.
+func (b Bank) HasMarkersOf(ctx context.Context, repository string) (bool, error) {
+	page, err := b.directives(ctx, pageSize, 0)
+	if errors.Is(err, ErrMarkersForbidden) {
+		return false, nil
+	}
+	return slices.ContainsFunc(page.Items, func(d directive) bool { return strings.HasSuffix(d.Name, repositoryMark(repository)) }), err
+}
+
+// AddMarkers stores content in a bank that exists. repository is the bank's own, or "".
+func (b Bank) AddMarkers(ctx context.Context, content, repository string) error {
 	// A bank's template matches directives by name, so each has its own.
 	sum := sha256.Sum256([]byte(content))
 	var reply struct{}
 	err := b.client.call(ctx, http.MethodPost, b.path("directives"),
-		directive{Name: fmt.Sprintf("%s%x", markerPrefix, sum[:6]), Content: content, Tags: []string{markerTag}}, &reply)
+		directive{Name: fmt.Sprintf("%s%x%s", markerPrefix, sum[:6], repositoryMark(repository)), Content: content, Tags: []string{markerTag}}, &reply)
 	if hasStatus(err, http.StatusForbidden) {
 		return ErrMarkersForbidden
 	} else if isNotOffered(err) {

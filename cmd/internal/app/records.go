@@ -19,6 +19,8 @@ type records struct {
 	*importer.Importer
 	history *history
 	options PlanOptions
+	// offline routes without asking a server.
+	offline *bank.Router
 	// root is the project; empty for all.
 	root string
 	// sessions are whole ids; empty for all.
@@ -48,21 +50,31 @@ func (r *records) checkFound(plan *importer.Plan) error {
 // projectsBanks returns the current project's bank for each agent, since another machine may have sessions
 // that this one lacks. Our default server counts only if nothing else is named, and orDefault is set.
 func (r *records) projectsBanks(routeOf func(transcripts.Placed) (bank.Route, error), orDefault bool) (map[transcripts.Identity]bank.Route, error) {
-	all, chosen, current := map[transcripts.Identity]bank.Route{}, map[transcripts.Identity]bank.Route{}, r.history.project
+	current := r.history.project
+	var all, chosen []transcripts.Placed
 	var failure error
 	for _, agent := range slices.DeleteFunc(bank.Agents(), func(agent transcripts.Agent) bool { return !r.options.Selection.Agents.Admits(agent) }) {
 		placed := transcripts.Placed{Ref: transcripts.Ref{Agent: agent, Dir: current.Dir}, Project: current}
-		if route, err := routeOf(placed); err != nil {
+		// Routing may ask the server, so it is first found out without that whether anyone chose it.
+		if route, err := r.offline.Route(placed); err != nil {
 			failure = cmp.Or(failure, err)
-		} else if all[placed.Identity()] = route; isChosen(route) {
-			chosen[placed.Identity()] = route
+		} else if all = append(all, placed); isChosen(route) {
+			chosen = append(chosen, placed)
 		}
 	}
-	switch {
-	case len(chosen) > 0 || !orDefault:
-		return chosen, nil
-	case len(all) > 0:
-		return all, nil
+	if len(chosen) == 0 && orDefault {
+		chosen = all
+	}
+	routes := map[transcripts.Identity]bank.Route{}
+	for _, placed := range chosen {
+		if route, err := routeOf(placed); err != nil {
+			failure = cmp.Or(failure, err)
+		} else {
+			routes[placed.Identity()] = route
+		}
+	}
+	if len(routes) > 0 || !orDefault {
+		return routes, nil
 	}
 	return nil, failure
 }
@@ -82,6 +94,9 @@ func (a *App) openRecordsOfAnyMachine(ctx context.Context, o PlanOptions, readOn
 	}
 	h.Unplaced = nil
 	r := &records{Importer: imp, history: h, options: o}
+	if r.offline, err = a.router(o.Routing); err != nil {
+		return nil, err
+	}
 	if !selection.AllProjects {
 		r.root = h.project.Root
 	}
@@ -160,7 +175,7 @@ func (a *App) Verify(ctx context.Context, o PlanOptions, fix bool) (*VerifyRepor
 	if err != nil {
 		return nil, err
 	}
-	if selection.IsShared = a.sharedLookup(ctx); len(r.history.Sessions)+len(r.sessions) == 0 {
+	if len(r.history.Sessions)+len(r.sessions) == 0 {
 		selection.AlsoIn, _ = r.projectsBanks(selection.Route, false) // it fails only for the default
 	}
 	result, err := r.Verify(ctx, selection, importer.RepairOptions{Wanted: r.admits, MaxDocuments: o.MaxDocuments})

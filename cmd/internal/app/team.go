@@ -69,23 +69,6 @@ func (a *App) addShared(ctx context.Context, h *history, finder *shared.Finder, 
 	listing.Add(found.Listing)
 }
 
-// sharedLookup returns a test of whether a session is among those that its project shares.
-func (a *App) sharedLookup(ctx context.Context) func(transcripts.Placed) bool {
-	ids := map[string]map[string]bool{}
-	return func(session transcripts.Placed) bool {
-		own := session.Project
-		if ids[own.Dir] == nil && own.Root != "" && !own.Gone {
-			ids[own.Dir] = map[string]bool{}
-			finder := a.sharedFinder(own)
-			finder.AddProject(ctx, own)
-			for _, ref := range finder.List(ctx).Refs {
-				ids[own.Dir][ref.ID] = true
-			}
-		}
-		return ids[own.Dir][strings.TrimSuffix(session.ID, transcripts.RestSuffix)]
-	}
-}
-
 // checkOptOut also applies to a shared session the opt-outs of the places that it comes from.
 func (h *history) checkOptOut(router *bank.Router, session transcripts.Placed) (string, error) {
 	reason, err := router.CheckOptOut(session)

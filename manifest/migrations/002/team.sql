@@ -1,5 +1,6 @@
 -- 1 for a session that came with a repository, and is not in the user's own history.
 ALTER TABLE distilled_sessions ADD COLUMN shared INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE imports ADD COLUMN shared INTEGER NOT NULL DEFAULT 0;
 -- 1 if its author is not known to be the user. person is a hash, and '' if it is no known person.
 ALTER TABLE distilled_sessions ADD COLUMN teammate INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE distilled_sessions ADD COLUMN person TEXT NOT NULL DEFAULT '';
