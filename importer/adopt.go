@@ -278,7 +278,7 @@ func (t *target) removeSuperseded(adopted []*manifest.Document) {
 	for _, document := range adopted {
 		written[document.Session.ID] = true
 	}
-	freed := t.liftedTurns()
+	freed := t.freedTurns()
 	for _, record := range missing {
 		superseded := t.wasLifted(record.Session) || written[record.Session.ID] ||
 			slices.ContainsFunc(record.Turns, func(turn manifest.Turn) bool { return freed[turn.Stamp] || present[[2]uint64{turn.Stamp, turn.Digest}] })
@@ -289,12 +289,17 @@ func (t *target) removeSuperseded(adopted []*manifest.Document) {
 	}
 }
 
-// liftedTurns returns the stamps that the markers of lifted sessions name.
-func (t *target) liftedTurns() map[uint64]bool {
+// freedTurns returns the stamps that markers name and do not bar: those of lifted sessions, and what a
+// forgotten fork had copied. Its document may have kept those in place of one that was deleted as a double.
+func (t *target) freedTurns() map[uint64]bool {
+	started := map[string]int64{}
+	for _, s := range t.markers {
+		started[s.Session] = max(started[s.Session], s.Started)
+	}
 	stamps := map[uint64]bool{}
 	for _, s := range t.markers {
-		if t.lifted[s.Session] {
-			for _, stamp := range s.Turns {
+		for _, stamp := range s.Turns {
+			if t.lifted[s.Session] || s.Kind == manifest.MarksSession && int64(stamp)>>16 < started[s.Session] {
 				stamps[stamp] = true
 			}
 		}

@@ -200,7 +200,6 @@ func (f *forgetter) markDocuments(context.Context) error {
 				t.startMarker(marker)
 				continue
 			}
-			marker.Turns = slices.DeleteFunc(marker.Turns, func(stamp uint64) bool { return int64(stamp)>>16 < known.Started })
 			if !slices.ContainsFunc(records, func(d *manifest.Document) bool { return t.index.ForgettingOfDocument(d.Session, d.ID, d.Turns) == nil }) {
 				marker.Documents = nil
 			}

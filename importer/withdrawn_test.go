@@ -74,3 +74,16 @@ func TestADocumentThatFailedKeepsNoTurnsFromOneThatIsStored(t *testing.T) {
 	a.importAll()
 	a.expectMessages("four", "one", "three", "two")
 }
+
+func TestADoubleComesBackWhenTheForkThatKeptItsTurnsIsForgotten(t *testing.T) {
+	a, b := twoMachines(t)
+	s := b.start("s", "one", "two")
+	a.say(a.fork(s, "fork", 1), "three")
+	a.importAround(func() { b.importAll() })
+	a.importAll()
+	a.expectStored("one|two|three")
+	a.forgetSession("fork")
+	b.importAll()
+	a.expectStored("one|two")
+	expectAtRest(a, b)
+}
