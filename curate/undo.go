@@ -10,6 +10,7 @@ import (
 
 	"hmem-import/curate/agentsmd"
 	"hmem-import/inbox"
+	"hmem-import/inbox/markdown"
 	"hmem-import/manifest"
 	"hmem-import/transcripts/project"
 )
@@ -140,7 +141,8 @@ func (r *promoter) undoable(id string, from inbox.Choice) []*manifest.Promotion 
 
 func (r *promoter) restore(t *trackedEntry) {
 	t.ticks = slices.DeleteFunc(t.ticks, func(c inbox.Choice) bool { return c == inbox.Reject })
-	if t.touched = true; t.entry != nil {
+	// An entry with the first wording that asks for nothing is an old copy, from before a rewording.
+	if t.touched = true; t.entry != nil && (!t.leaving || t.entry.Text != markdown.Printable(t.FirstText.String())) {
 		r.setHeading(t, t.entry.Text)
 	}
 	r.relist(t)

@@ -251,3 +251,17 @@ func TestAnUndoThatOnlyItsReceiptShowsProposesNothing(t *testing.T) {
 		m.expectListed(fridays, cents)
 	}
 }
+
+func TestARejectionIsTakenBackInItsRewordingThoughAnOldEntryIsThere(t *testing.T) {
+	t.Parallel()
+	a, b, _ := twoMachines(t)
+	id := a.distill()[tags]
+	b.run("inbox", "edit", b.distill()[tags], "--text", "Sign every tag.")
+	b.run("inbox", "reject", id)
+	old := a.read(a.inbox())
+	a.distill()
+	a.write(a.inbox(), old)
+	a.run("undo", id)
+	a.expectListed(fridays, cents, "Sign every tag.")
+	b.expectListed(fridays, cents, "Sign every tag.")
+}

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -36,7 +37,7 @@ func (s *soak) reject() bool {
 // editor has saved a copy without the entry, nothing may know the id, and the rule stays undecided.
 func (s *soak) rejectAgain(e entry) {
 	isListed := strings.Contains(s.read(s.inbox()), "<!-- hmem "+e.id+" -->")
-	isLogged := strings.Contains(s.read(s.state+"/decisions/log.jsonl"), e.id)
+	isLogged := slices.ContainsFunc(linesWith(s.read(s.state+"/decisions/log.jsonl"), "", e.id), func(line string) bool { return json.Valid([]byte(line)) })
 	switch again := s.command("inbox", "reject", e.id).run(); {
 	case again.code == 0:
 	case !isListed && !isLogged && strings.Contains(again.output, "no candidate has the id"):

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"hmem-import/internal/testkit"
 	"hmem-import/transcripts"
@@ -147,6 +148,11 @@ func (s *soak) dropManifest() bool {
 	s.notef("the manifest is deleted")
 	s.loseManifest()
 	s.tally.add("fault: a manifest is deleted")
+	// Between the deletion of a document and its resending, only the manifest and the histories have its messages.
+	stored := s.stored()
+	for name, m := range s.messages {
+		m.delivered = m.delivered && strings.Contains(stored, name)
+	}
 	// A rule that has left the history and the inbox was nowhere else.
 	for r := range s.listed {
 		s.listed[r] = s.listed[r] && len(r.headingsIn(s.read(s.inbox()))) > 0 && (s.buffer == "" || len(r.headingsIn(s.buffer)) > 0)
