@@ -185,7 +185,9 @@ func withAllParts(s string, t, w span, inURL bool) span {
 	}
 	for t.to < w.to && strings.IndexByte(".~:", s[t.to]) >= 0 {
 		to := base64URL.skip(s, t.to+1)
-		if !isPart(s[t.to+1:to]) && s[t.to] != '~' {
+		// A short part may read like a word by chance, so the next has its say.
+		next := s[min(to+1, len(s)):base64URL.skipAtMost(s, min(to+1, len(s)), judged)]
+		if !isPart(s[t.to+1:to]) && s[t.to] != '~' && (to == t.to+1 || byteAt(s, to) != '.' || len(next) < minToken || oddness(next) < 35) {
 			break
 		}
 		t.to = to
@@ -353,6 +355,9 @@ func isLabelledID(s string, i int) bool {
 	words := splitWords(s[lineChar.skipBack(s, i, 32):i])
 	if last := lastOf(words); last == "is" || last == "was" {
 		words = words[:len(words)-1]
+	}
+	if byteAt(s, i-1) == '.' && len(lastOf(words)) == 1 {
+		return false // one letter before a dot is as likely the end of a token's earlier part
 	}
 	if lastOf(words) == "key" && len(words) > 1 {
 		return plainQualifiers.has(words[len(words)-2])
