@@ -17,7 +17,6 @@ import (
 	"hmem-import/importer/internal/turns"
 	"hmem-import/manifest"
 	"hmem-import/transcripts"
-	"hmem-import/transcripts/redact"
 )
 
 // adopt makes the records say what the server holds: after a lost manifest, or after
@@ -141,53 +140,6 @@ func isRedactedByBank(known *manifest.Document, fetched hindsight.Document, give
 	}
 	return fetched.Hash == known.ServerHash && strings.Count(fetched.Text, "[REDACTED") > masks &&
 		slices.EqualFunc(known.Turns, given, func(ours, theirs manifest.Turn) bool { return !theirs.HasTime() || ours.Stamp == theirs.Stamp })
-}
-
-// partlyExtracted is the Error of a record that was found on the server in that state.
-const partlyExtracted = "the server's model failed on some of its chunks"
-
-// resendsPartial reports whether a draft's document is still partly extracted, and has been made ready to be sent again.
-func (p *planner) resendsPartial(ctx context.Context, t *target, draft *cut.Draft, secrets *redact.Secrets) (bool, error) {
-	known := draft.Known
-	if known.Error != partlyExtracted || t.remote == nil {
-		return false, nil
-	}
-	last, _, err := delivery.LastAttempt(ctx, t.client.Bank(t.Bank), known.ID, known.ServerHash)
-	if err != nil || !delivery.StoredPart(last) {
-		return false, err
-	}
-	return p.restore(ctx, t, draft, slices.Concat(draft.Withdrawn, draft.Masked), secrets)
-}
-
-// resendWithdrawnPartials sends again the session's partly extracted documents of which
-// the history has no turn left, as after a rewind. The cut gives no draft of those.
-func (p *planner) resendWithdrawnPartials(ctx context.Context, t *target, session *transcripts.Session, drafts []*cut.Draft) error {
-	for _, record := range t.index.DocumentsOf(session.Identity()) {
-		if record.Error != partlyExtracted || record.Forgotten || len(record.Turns) == 0 ||
-			slices.ContainsFunc(drafts, func(d *cut.Draft) bool { return d.Known == record }) {
-			continue
-		}
-		draft := cut.Orphan(record)
-		resends, err := p.resendsPartial(ctx, t, draft, session.Secrets)
-		if err == nil && resends {
-			if draft.Scrubbed {
-				p.explainScrubbing(t, draft)
-			}
-			err = p.resend(ctx, t, draft, partlyExtracted+": deleted and sent again")
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func seemsPartial(ctx context.Context, remote hindsight.Bank, record *manifest.Document) bool {
-	if record.Chunks < 2 || record.State == manifest.DocumentEmpty {
-		return false
-	}
-	chunks, err := remote.ChunkCount(ctx, record.ID)
-	return err == nil && chunks < record.Chunks
 }
 
 // replace puts the server's copy in the place of the record, unless what waits to be sent should prevail.

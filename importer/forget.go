@@ -53,9 +53,34 @@ type forgetter struct {
 func (f *forgetter) addRecorded(ctx context.Context) error {
 	f.sessions, f.jobs = f.jobs, nil
 	f.plan.forgetsSessions = f.WholeSessions && len(f.sessions) > 0
-	return f.addRecordedTargets(ctx, func(t manifest.Target, d *manifest.Document) bool {
+	if err := f.addRecordedTargets(ctx, func(t manifest.Target, d *manifest.Document) bool {
 		return !d.IsNote() && d.State != manifest.DocumentDeleted && f.Wanted(addressOf(t), d)
-	})
+	}); err != nil {
+		return err
+	}
+	return f.addTargetsOfLostRecords(ctx)
+}
+
+// addTargetsOfLostRecords adds the banks that a manifest which was lost had sent wanted sessions to.
+// A new one knows only that, by checkpoints without options.
+func (f *forgetter) addTargetsOfLostRecords(ctx context.Context) error {
+	known, err := f.Manifest.Targets(ctx)
+	if err != nil {
+		return err
+	}
+	imports, err := f.Manifest.Imports(ctx)
+	if err != nil {
+		return err
+	}
+	var ids []int64
+	for _, t := range known {
+		if slices.ContainsFunc(imports, func(i manifest.Import) bool {
+			return i.TargetID == t.ID && i.Options == "" && f.Wanted(addressOf(t), &manifest.Document{Session: i.Session, Project: i.Project})
+		}) {
+			ids = append(ids, t.ID)
+		}
+	}
+	return f.addTargets(ctx, ids)
 }
 
 // askServers finds the documents that this manifest has never seen. With a server

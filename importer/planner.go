@@ -66,7 +66,7 @@ type planner struct {
 func (i *Importer) Plan(ctx context.Context, selection Selection, options Options) (*Plan, error) {
 	p := i.newPlanner(selection, options)
 	return p.run(ctx, p.routeAndOpen, p.guard, p.chooseReading, p.askServers, p.barForgottenElsewhere,
-		p.learnForgotten, p.excludeHeld, p.deleteForgotten, p.learnRelativesEdits, p.dropDoubled, p.readSessions, p.resendDropped, p.reredactOrphans)
+		p.learnForgotten, p.excludeHeld, p.deleteForgotten, p.learnRelativesEdits, p.dropDoubled, p.readSessions, p.resendDropped, p.resendExpiredPartials, p.reredactOrphans)
 }
 
 func (i *Importer) newPlanner(selection Selection, options Options) *planner {

@@ -163,3 +163,27 @@ func TestAForgetThatCannotBeRecordedPromisesNothing(t *testing.T) {
 		t.Errorf("forget ended with %d:\n%s", r.code, r.output)
 	}
 }
+
+func TestASessionThatHasExpiredIsMendedAndForgottenAfterTheManifestIsLost(t *testing.T) {
+	t.Parallel()
+	m, file, _ := oneSession(t)
+	m.server.SetHooks(hindsighttest.Hooks{Outcome: func(string) hindsighttest.Outcome { return hindsighttest.StoresPart }})
+	m.expect(m.command("import").run(), 3)
+	m.server.SetHooks(hindsighttest.Hooks{})
+	m.must(os.Remove(file))
+	m.write(m.piFile("two"), strings.ReplaceAll(chat("two", m.shop, "M0000"), "2026-03", "2026-04"))
+	m.loseManifest()
+	m.run("import")
+	for id, document := range m.server.Documents(shopBank) {
+		if document.Partial {
+			t.Errorf("%s was not mended", id)
+		}
+	}
+	m.loseManifest()
+	before := m.stored()
+	if m.run("forget", "--session", "one", "--yes"); !strings.Contains(before, "Fridays") || strings.Contains(m.stored(), "Fridays") {
+		t.Errorf("the server had %s, and has %s", before, m.stored())
+	}
+	m.run("import")
+	m.expectEachOnce(1)
+}
