@@ -283,3 +283,30 @@ func TestMachinesStoreTheSameContentAgain(t *testing.T) {
 	a.run(0, "verify", "--fix")
 	expectStored("the bank's deletion")
 }
+
+func TestMachinesFindTheRepositorysBankByItsDocumentsOrMarkers(t *testing.T) {
+	t.Parallel()
+	server, name := harness.StartHindsight(t), uuid.NewString()
+	const prompt = "The ledger rounds half to even."
+	// Each clone is on a new machine, in a folder of another name, and has the same session.
+	clone := func(folder string) func(...string) importResult {
+		m := machine{Sandbox: harness.NewSandbox(t), t: t}
+		m.Connect(server)
+		dir := m.Path(folder + name)
+		m.Write(dir+"/.git/HEAD", "ref: refs/heads/main\n")
+		m.Write(dir+"/.git/config", "[remote \"origin\"]\n\turl = https://example.com/acme/"+name+".git\n")
+		m.write(said(1, dir, prompt))
+		return func(args ...string) importResult { return importRun(m.Sandbox, 0, append(args, "-C", dir)...) }
+	}
+	first := clone("work-")
+	for _, step := range []struct{ got, want string }{
+		{first("import").statuses(), "stored"},
+		{clone("home-")("import").statuses(), "unchanged"},
+		{first("forget", "--project", "--yes").statuses(), "deleted"},
+		{clone("laptop-")("import").statuses(), ""},
+	} {
+		if step.got != step.want {
+			t.Errorf("the documents are %q, want %q", step.got, step.want)
+		}
+	}
+}
