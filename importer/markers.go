@@ -80,15 +80,27 @@ func (t *target) forgettings() []*cut.Forgetting {
 		}
 	}
 	for _, s := range t.markers {
-		for _, id := range s.Lifts {
-			delete(byID, id)
-		}
 		if f := byID[s.Extends]; f != nil {
 			f.Started, f.OneDirectory = max(f.Started, s.Started), f.OneDirectory || s.OneDirectory
 			f.Documents, f.Turns, f.Origins = slices.Concat(f.Documents, s.Documents), slices.Concat(f.Turns, s.Turns), slices.Concat(f.Origins, s.Origins)
 		}
 	}
+	lifted := map[string][]*cut.Forgetting{}
+	for _, s := range t.markers {
+		for _, id := range s.Lifts {
+			if f := byID[id]; f != nil {
+				lifted[f.Session] = append(lifted[f.Session], f)
+			}
+			delete(byID, id)
+		}
+	}
 	for _, f := range byID {
+		// A session that is forgotten again, perhaps from a shorter copy, has all that it was known to have before.
+		for _, earlier := range lifted[f.Session] {
+			if f.Kind == manifest.MarksSession && earlier.Kind == f.Kind && earlier.Agent == f.Agent && earlier.Started == f.Started {
+				f.Turns, f.Origins = slices.Concat(f.Turns, earlier.Turns), slices.Concat(f.Origins, earlier.Origins)
+			}
+		}
 		// A machine that had only its documents also named what the session had copied.
 		f.Turns = slices.DeleteFunc(slices.Clone(f.Turns), func(stamp uint64) bool { return int64(stamp)>>16 < f.Started })
 	}

@@ -87,3 +87,20 @@ func TestADoubleComesBackWhenTheForkThatKeptItsTurnsIsForgotten(t *testing.T) {
 	a.expectStored("one|two")
 	expectAtRest(a, b)
 }
+
+func TestASessionThatIsForgottenAgainFromAShorterCopyLeavesItsForks(t *testing.T) {
+	a, b := twoMachines(t)
+	s := a.start("s", "one", "two")
+	b.receive(s)
+	a.say(s, "three", "four")
+	b.say(b.fork(s, "t", 3), "five")
+	a.forgetSession("s")
+	b.lift("s")
+	b.importAll()
+	b.expectMessages("five", "four", "one", "three", "two")
+	b.forgetSession("s")
+	a.importAll()
+	b.importAll()
+	b.expectStored("five")
+	expectAtRest(a, b)
+}
