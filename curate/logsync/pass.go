@@ -118,17 +118,19 @@ func (p *pass) readOwn() (err error) {
 	return nil
 }
 
+func (p *pass) readOrWarn(dir string) *decisions.Folder {
+	folder, err := decisions.Read(dir)
+	p.warnIf(errors.Join(append(folder.Skipped, err)...))
+	return folder
+}
+
 // readShared adds the shared folder's records. Those in a repository are this project's, and no other's.
 func (p *pass) readShared(dir string) {
 	if dir != "" {
-		var err error
-		p.shared, err = decisions.Read(dir)
-		p.warnIf(errors.Join(append(p.shared.Skipped, err)...))
+		p.shared = p.readOrWarn(dir)
 	}
+	p.received = p.readOrWarn(p.receivedDir())
 	ours := decisions.Latest(p.records)
-	var err error
-	p.received, err = decisions.Read(p.receivedDir())
-	p.warnIf(errors.Join(append(p.received.Skipped, err)...))
 	for _, r := range p.shared.Records() {
 		if r.Local = (decisions.Local{}); p.inRepository() {
 			if r.Project = p.projectAt(p.Here.Root).id(); !p.suitsRepository(r) || p.isPrivate(r.Subject, ours) || p.isPrivate(r.Of, ours) {

@@ -1,13 +1,6 @@
 package logsync
 
-import (
-	"fmt"
-	"os"
-	"path/filepath"
-
-	"hmem-import/decisions"
-	"hmem-import/internal/safefile"
-)
+import "hmem-import/decisions"
 
 // keepReceived copies the records that the manifest has taken in from other machines, so that
 // losing it loses none, whatever has become of the shared folder. A folder in a repository
@@ -30,12 +23,5 @@ func (p *pass) keepReceived() error {
 	if len(records) == 0 {
 		return nil
 	}
-	err := os.MkdirAll(p.receivedDir(), safefile.PrivateDir)
-	if err == nil {
-		err = decisions.Append(filepath.Join(p.receivedDir(), "log.jsonl"), records, safefile.PrivateFile)
-	}
-	if err != nil {
-		return fmt.Errorf("write the decision log: %w", err)
-	}
-	return nil
+	return appendToLog(p.receivedDir(), records)
 }

@@ -60,15 +60,23 @@ func (p *pass) write(ctx context.Context) error {
 		return nil
 	}
 	if p.changed = true; p.writesFiles() {
-		err := os.MkdirAll(p.OwnDir(), safefile.PrivateDir)
-		if err == nil {
-			err = decisions.Append(filepath.Join(p.OwnDir(), "log.jsonl"), w.records, safefile.PrivateFile)
-		}
-		if err != nil {
-			return fmt.Errorf("write the decision log: %w", err)
+		if err := appendToLog(p.OwnDir(), w.records); err != nil {
+			return err
 		}
 	}
 	return p.Manifest.SaveLogChanges(ctx, manifest.LogChanges{Logged: w.logged})
+}
+
+// appendToLog is for the logs in the state folder.
+func appendToLog(dir string, records []*decisions.Record) error {
+	err := os.MkdirAll(dir, safefile.PrivateDir)
+	if err == nil {
+		err = decisions.Append(filepath.Join(dir, "log.jsonl"), records, safefile.PrivateFile)
+	}
+	if err != nil {
+		return fmt.Errorf("write the decision log: %w", err)
+	}
+	return nil
 }
 
 // add gives a record the version that follows the last one of its subject.

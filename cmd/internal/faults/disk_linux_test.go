@@ -32,6 +32,15 @@ func TestALostOrDamagedManifest(t *testing.T) {
 	}
 }
 
+func (m *machine) expectNonePartial() {
+	m.t.Helper()
+	for id, document := range m.server.Documents(shopBank) {
+		if document.Partial {
+			m.t.Errorf("%s was not mended", id)
+		}
+	}
+}
+
 func TestAPartialExtractionIsMendedAfterTheManifestIsLost(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
@@ -43,11 +52,7 @@ func TestAPartialExtractionIsMendedAfterTheManifestIsLost(t *testing.T) {
 	m.server.SetHooks(hindsighttest.Hooks{})
 	m.loseManifest()
 	m.run("project-sessions")
-	for id, document := range m.server.Documents(shopBank) {
-		if document.Partial {
-			t.Errorf("%s was not mended", id)
-		}
-	}
+	m.expectNonePartial()
 	m.loseManifest()
 	m.expect(m.command("project-sessions").run(), 0)
 	if operations := m.server.Stats().Operations; operations > 3 {
@@ -174,11 +179,7 @@ func TestASessionThatHasExpiredIsMendedAndForgottenAfterTheManifestIsLost(t *tes
 	m.write(m.piFile("two"), strings.ReplaceAll(chat("two", m.shop, "M0000"), "2026-03", "2026-04"))
 	m.loseManifest()
 	m.run("import")
-	for id, document := range m.server.Documents(shopBank) {
-		if document.Partial {
-			t.Errorf("%s was not mended", id)
-		}
-	}
+	m.expectNonePartial()
 	m.loseManifest()
 	before := m.stored()
 	if m.run("forget", "--session", "one", "--yes"); !strings.Contains(before, "Fridays") || strings.Contains(m.stored(), "Fridays") {
