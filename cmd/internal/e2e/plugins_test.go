@@ -202,6 +202,13 @@ func TestRealCopilotPluginRecallsOurImportAndWeSkipItsSession(t *testing.T) {
 	bank := h.Bank(t, "copilot-cli::"+filepath.Base(box.Project))
 	box.Run("project-sessions").OK()
 
+	// Copilot writes a turn a moment after it ends. The plugin stores nothing if its
+	// sessionEnd hook comes sooner, so this hook holds Copilot until the reply is written.
+	const reply = "Ties go to the even cent."
+	copilot.Model.Script(func(harness.ChatRequest) harness.Reply { return harness.Reply{Text: reply} })
+	box.Write(".copilot/hooks/wait.json", `{"version": 1, "hooks": {"agentStop": [{"type": "command", "timeoutSec": 120,
+		"bash": "until grep -qsF '`+reply+`' ~/.copilot/session-state/*/events.jsonl; do sleep 0.05; done"}]}}`)
+
 	before := len(copilot.Model.Turns())
 	copilot.Ask(pluginQuestion)
 	prompt := copilot.Model.Turns()[before].Text("system", "user")
