@@ -298,22 +298,28 @@ func TestNoSaveIsLostToCommandsThatRunAtTheSameTime(t *testing.T) {
 	id := d.listed("Use pnpm.")[0]
 	var editor sync.WaitGroup
 	var stop atomic.Bool
+	var command sync.Mutex
 	saves := 0
 	editor.Go(func() {
 		for ; !stop.Load(); saves++ {
-			// Each save builds on the file, so one that is overwritten stays missing.
+			// Each save builds on the file, so one that is overwritten stays missing. It is read
+			// between commands, since one that has to put a save back shows its own text for a moment.
+			command.Lock()
 			text, err := os.ReadFile(d.Path)
+			command.Unlock()
+			time.Sleep(time.Duration(saves%20) * time.Millisecond)
 			text = fmt.Appendf(text, "\nNote %d.\n", saves)
 			if err := errors.Join(err, os.WriteFile(d.Path+".new", text, 0o600), os.Rename(d.Path+".new", d.Path)); err != nil {
 				t.Error(err)
 			}
-			time.Sleep(time.Duration(saves%20) * time.Millisecond)
 		}
 	})
 	for i := range 60 {
+		command.Lock()
 		if _, err := d.Reword(d.ctx, id, fmt.Sprintf("Use pnpm %d.", i), ""); err != nil && !errors.Is(err, safefile.ErrChanged) {
 			t.Error(err)
 		}
+		command.Unlock()
 	}
 	stop.Store(true)
 	editor.Wait()

@@ -75,10 +75,10 @@ func publishOver(finished, path string, old, data []byte) error {
 	} else if err != nil {
 		return err
 	}
-	syncErr := syncDir(filepath.Dir(path))
+	// The slow sync comes after the check: until a save is back, its editor could read our text in its place.
 	saved, refusal := check(finished, old)
 	if refusal == nil {
-		return syncErr
+		return syncDir(filepath.Dir(path))
 	}
 	// Each swap may bring out a still later save, which then goes back in its turn.
 	for {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 )
@@ -57,6 +58,26 @@ func TestASaveAfterTheLastCheckStands(t *testing.T) {
 			}
 			expectAlone(t, path, "saved")
 		})
+	}
+}
+
+func TestTheFolderIsSyncedOnlyWithTheContentThatStands(t *testing.T) {
+	for _, want := range []string{"ours", "saved"} {
+		path := existing(t)
+		if want == "saved" {
+			beforeSwaps(t, func() error { return editors["by rename"](path, want) })
+		}
+		var synced []string
+		t.Cleanup(func() { syncDir = syncDirectory })
+		syncDir = func(string) error {
+			text, err := os.ReadFile(path)
+			synced = append(synced, string(text))
+			return err
+		}
+		err := ReplaceIf(path, []byte("old"), []byte("ours"), PrivateFile)
+		if !slices.Equal(synced, []string{want}) {
+			t.Errorf("synced with %q, want %q alone; error: %v", synced, want, err)
+		}
 	}
 }
 
