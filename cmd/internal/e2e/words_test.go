@@ -46,6 +46,9 @@ func TestAnswersAndArgumentsAreTheUsersWords(t *testing.T) {
 		terminal := agent.Open(open...)
 		terminal.Submit("add due dates")
 		terminal.WaitFor("moment")
+		if agent.Name == "pi" {
+			terminal.WaitFor("Enter to select") // Pi lists the options before it opens the dialog.
+		}
 		for _, key := range keys {
 			terminal.Press(key)
 		}

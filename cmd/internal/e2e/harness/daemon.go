@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"sync"
 	"syscall"
 )
 
@@ -83,6 +84,9 @@ func (d *daemon) logTail() string {
 	return string(log[max(0, len(log)-size):])
 }
 
+// triedPorts keeps two tests from getting one port before either's server has started.
+var triedPorts sync.Map
+
 // freePort finds a loopback port for a server that cannot be handed a listener. It
 // looks below the range that the kernel gives to other sockets, so that none of them
 // takes the port while the server starts.
@@ -90,6 +94,9 @@ func freePort() (string, error) {
 	var err error
 	for range 100 {
 		port := strconv.Itoa(20000 + rand.IntN(12000))
+		if _, tried := triedPorts.LoadOrStore(port, true); tried {
+			continue
+		}
 		var listener net.Listener
 		if listener, err = net.Listen("tcp", "127.0.0.1:"+port); err == nil {
 			return port, listener.Close()
