@@ -2,9 +2,13 @@ package importer_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"hmem-import/importer"
+	"hmem-import/importer/hindsight/hindsighttest"
 	"hmem-import/transcripts"
 )
 
@@ -52,4 +56,38 @@ func TestWordsRepeatedAtOneMomentAreNoDouble(t *testing.T) {
 	b.start("y", "y")
 	b.importAll()
 	b.expectChanges("retain")
+}
+
+func TestTwoMachinesThatRemoveOneDoubleKeepTheRewoundRest(t *testing.T) {
+	for _, moment := range []string{"deleted", "sent again"} {
+		t.Run(moment, func(t *testing.T) {
+			t.Parallel()
+			a, b := twoMachines(t)
+			parent := a.start("s", "one", "two")
+			child := b.fork(parent, "t", 1)
+			b.say(child, "three", "four")
+			b.landLast(func() { a.importAll() })
+			child.rewind(2)
+			// Just before b reads the server's copy, a has got this far in mending it.
+			var mended atomic.Bool
+			b.server.SetHooks(hindsighttest.Hooks{Intercept: func(reply http.ResponseWriter, r hindsighttest.Request, serve func(http.ResponseWriter)) {
+				if r.Method == http.MethodGet && strings.Contains(r.Path, "/documents/hmem:pi:t:") && !mended.Swap(true) {
+					if _, err := a.tryImport(importer.Options{}); err != nil {
+						t.Error(err)
+					}
+					if moment == "deleted" {
+						reply.WriteHeader(http.StatusNotFound)
+						return
+					}
+				}
+				serve(reply)
+			}})
+			_, err := b.tryImport(importer.Options{})
+			b.expectMessages("four", "one", "three", "two")
+			expectMention(t, err, "another machine")
+			b.importAll()
+			a.importAll()
+			b.expectStored("one|two", "three|four")
+		})
+	}
 }

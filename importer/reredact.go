@@ -61,7 +61,11 @@ func (p *planner) sentText(ctx context.Context, t *target, record *manifest.Docu
 	case t.remote == nil:
 		return "", nil
 	}
-	stored, _, err := t.client.Bank(t.Bank).Document(ctx, record.ID)
+	stored, found, err := t.client.Bank(t.Bank).Document(ctx, record.ID)
+	// The record no longer describes such a copy, and a plan made from it would lose the turns that only the server has.
+	if listed, wasFound := t.remote.documents[record.ID]; err == nil && (found != wasFound || (listed.Hash != "" && stored.Hash != listed.Hash)) {
+		return "", fmt.Errorf("another machine changed %s in %s meanwhile, so nothing was sent: run the command again", record.ID, t.address())
+	}
 	return stored.Text, err
 }
 
