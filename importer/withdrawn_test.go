@@ -1,6 +1,7 @@
 package importer_test
 
 import (
+	"path/filepath"
 	"testing"
 
 	"hmem-import/importer"
@@ -103,4 +104,16 @@ func TestASessionThatIsForgottenAgainFromAShorterCopyLeavesItsForks(t *testing.T
 	b.importAll()
 	b.expectStored("five")
 	expectAtRest(a, b)
+}
+
+func TestAForkKeepsItsCopiesWhenTheServerHasTheLiftOfAMarkerFromTheLog(t *testing.T) {
+	a, b := twoMachines(t)
+	s := a.start("s", "one", "two")
+	b.say(b.fork(s, "t", 1), "three")
+	b.importAround(func() { a.forgetSession("s") })
+	// As sync.dir does, this brings the marker without an import.
+	b.editManifest(`ATTACH '` + filepath.Join(a.state, "manifest.db") + `' AS a; INSERT INTO markers SELECT * FROM a.markers`)
+	a.lift("s")
+	b.importAll()
+	b.expectStored("one|two|three")
 }

@@ -25,8 +25,17 @@ type forgettings struct {
 	byOrigin  map[uint64][]*Forgetting
 }
 
-// SetForgettings replaces what the markers bar.
+// SetForgettings replaces what the markers bar. After a lift no turn is dropped, until [Index.DropForgotten].
 func (x *Index) SetForgettings(all []*Forgetting) {
+	inForce := make(map[string]bool, len(all))
+	for _, f := range all {
+		inForce[f.ID] = true
+	}
+	for _, before := range x.bySession {
+		if slices.ContainsFunc(before, func(f *Forgetting) bool { return !inForce[f.ID] }) {
+			clear(x.dropped)
+		}
+	}
 	x.forgettings = forgettings{bySession: map[string][]*Forgetting{}, byStamp: map[uint64][]*Forgetting{}, byOrigin: map[uint64][]*Forgetting{}}
 	for _, f := range all {
 		slices.Sort(f.Turns)
