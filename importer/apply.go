@@ -142,8 +142,12 @@ func (i *Importer) deliver(ctx context.Context, plan *Plan, t *target, documents
 			return err
 		}
 	}
+	var planned map[string]hindsight.Document
+	if t.remote != nil {
+		planned = t.remote.documents
+	}
 	err = delivery.Sender{
-		Manifest: i.Manifest, Bank: remote, Requests: requests, InFlight: i.InFlight, Wait: i.Wait, ReplaceStuck: plan.replaceStuck,
+		Manifest: i.Manifest, Bank: remote, Requests: requests, Listed: planned, InFlight: i.InFlight, Wait: i.Wait, ReplaceStuck: plan.replaceStuck,
 		Done: func(record *manifest.Document) {
 			d := listed[record]
 			if d.Status = Status(record.State); !d.Retagged() {

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -283,7 +284,9 @@ func (f *forgetter) reredactForks(ctx context.Context) error {
 			if !t.index.MustScrub(record, nil) {
 				continue
 			}
-			if _, err := f.reredact(ctx, t, record, nil); err != nil {
+			if _, err := f.reredact(ctx, t, record, nil); errors.Is(err, errChangedMeanwhile) {
+				f.plan.fail(err) // the rest is forgotten all the same
+			} else if err != nil {
 				return err
 			}
 		}

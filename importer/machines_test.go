@@ -72,11 +72,18 @@ func (w *world) landLast(meanwhile func(), ids ...string) {
 
 func (w *world) forgetSession(id string) *importer.Plan {
 	w.t.Helper()
+	plan, err := w.tryForgetSession(id)
+	w.must(err)
+	return plan
+}
+
+func (w *world) tryForgetSession(id string) (*importer.Plan, error) {
+	w.t.Helper()
 	route, err := w.route(transcripts.Placed{})
 	w.must(err)
 	w.alsoIn = map[transcripts.Identity]bank.Route{{Agent: transcripts.Pi}: route}
 	defer func() { w.alsoIn = nil }()
-	return w.forget(importer.ForgetOptions{Wanted: ofSession(id), WholeSessions: true}, id)
+	return w.tryForget(importer.ForgetOptions{Wanted: ofSession(id), WholeSessions: true}, id)
 }
 
 func (w *world) lift(id string) (lifted []importer.Lifted) {

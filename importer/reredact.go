@@ -3,6 +3,7 @@ package importer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -49,6 +50,8 @@ func (p *planner) isOutdated(t *target, record *manifest.Document) bool {
 	return err == nil && (record.Rules != redactor.Version() || t.index.MustScrub(record, p.Loader.Barred))
 }
 
+var errChangedMeanwhile = errors.New("another machine has changed it meanwhile, so it was left as it is: run the command again")
+
 // sentText returns a document's content from the outbox or else the server. It is
 // empty where the server was not asked, has lost the document or keeps no text.
 func (p *planner) sentText(ctx context.Context, t *target, record *manifest.Document) (string, error) {
@@ -64,7 +67,7 @@ func (p *planner) sentText(ctx context.Context, t *target, record *manifest.Docu
 	stored, found, err := t.client.Bank(t.Bank).Document(ctx, record.ID)
 	// The record no longer describes such a copy, and a plan made from it would lose the turns that only the server has.
 	if listed, wasFound := t.remote.documents[record.ID]; err == nil && (found != wasFound || (listed.Hash != "" && stored.Hash != listed.Hash)) {
-		return "", fmt.Errorf("another machine changed %s in %s meanwhile, so nothing was sent: run the command again", record.ID, t.address())
+		return "", fmt.Errorf("%s in %s: %w", record.ID, t.address(), errChangedMeanwhile)
 	}
 	return stored.Text, err
 }

@@ -1,7 +1,11 @@
 package importer_test
 
 import (
+	"fmt"
+	"net/http"
 	"path/filepath"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"hmem-import/importer"
@@ -116,4 +120,58 @@ func TestAForkKeepsItsCopiesWhenTheServerHasTheLiftOfAMarkerFromTheLog(t *testin
 	a.lift("s")
 	b.importAll()
 	b.expectStored("one|two|three")
+}
+
+// forkOnB stores a fork from b, whose first two messages are copies from a's session s.
+func forkOnB(t *testing.T) (a, b *world, fork *session) {
+	a, b = twoMachines(t)
+	fork = b.fork(a.start("s", "one", "two"), "t", 1)
+	b.say(fork, "three", "four")
+	b.importAll()
+	return a, b, fork
+}
+
+func TestADocumentThatAnotherMachineSentAgainSinceThePlanIsNotDeleted(t *testing.T) {
+	for _, kept := range []int{2, 3} {
+		t.Run(fmt.Sprint("rewound to ", kept), func(t *testing.T) {
+			t.Parallel()
+			a, b, fork := forkOnB(t)
+			fork.rewind(kept)
+			a.server.SetHooks(refuse(hindsighttest.Request.IsRetain))
+			if _, err := a.tryForgetSession("s"); err == nil || len(a.stored()) > 0 {
+				t.Fatalf("the forget did not stop between deleting and sending: %v", err)
+			}
+			a.server.SetHooks(hindsighttest.Hooks{})
+			b.importAround(func() { a.retry() })
+			b.importAll()
+			a.importAll()
+			b.expectStored("three|four")
+		})
+	}
+}
+
+func TestAForgetKeepsWhatAForkGainedMeanwhile(t *testing.T) {
+	// The first look is to adopt the fork's document, the second to redact it, and the third before deleting it.
+	for _, look := range []int32{2, 3} {
+		t.Run(fmt.Sprint("look ", look), func(t *testing.T) {
+			t.Parallel()
+			a, b, fork := forkOnB(t)
+			b.say(fork, "five", "six")
+			var looks atomic.Int32
+			a.server.SetHooks(hindsighttest.Hooks{Intercept: func(reply http.ResponseWriter, r hindsighttest.Request, serve func(http.ResponseWriter)) {
+				if r.Method == http.MethodGet && strings.Contains(r.Path, "/documents/hmem:pi:t:") && looks.Add(1) == look {
+					if _, err := b.tryImport(importer.Options{}); err != nil {
+						t.Error(err)
+					}
+				}
+				serve(reply)
+			}})
+			plan := a.forgetSession("s")
+			expectMention(t, fmt.Sprint(plan.Errors, a.warnings), "another machine")
+			fork.rewind(4)
+			a.importAll()
+			b.importAll()
+			b.expectStored("three|four|five|six")
+		})
+	}
 }

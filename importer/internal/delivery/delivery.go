@@ -27,6 +27,8 @@ type Sender struct {
 	Manifest *manifest.Manifest
 	Bank     hindsight.Bank
 	Requests *StoredRequests
+	// Listed is what the bank held when the documents were planned, or nil if that is not known.
+	Listed map[string]hindsight.Document
 	// InFlight bounds both the unfinished operations and the concurrent requests.
 	InFlight int
 	// Wait is how long one document may take before it is left pending.

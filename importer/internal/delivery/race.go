@@ -50,6 +50,27 @@ func (u *upload) lookBeforeSending(ctx context.Context) (id string, underWay, do
 	return id, false, false, err
 }
 
+// lookBeforeDeleting reports done if another machine has written a document that must shrink
+// since it was planned. Its copy may have turns that no history has, so it stays as if it had
+// landed after ours, and the next import takes out what must go.
+func (u *upload) lookBeforeDeleting(ctx context.Context) (done bool, err error) {
+	d := u.document
+	if !d.DeleteFirst || d.Forgotten || d.IsNote() || d.OperationOpen || u.Listed == nil {
+		return false, nil
+	}
+	var stored hindsight.Document
+	err = retryWhileBusy(ctx, func() (err error) {
+		stored, _, err = u.Bank.Document(ctx, d.ID)
+		return err
+	})
+	listed, wasFound := u.Listed[d.ID]
+	if err != nil || stored.Hash == "" || (wasFound && (listed.Hash == "" || listed.Hash == stored.Hash)) {
+		return false, err
+	}
+	d.DeleteFirst, d.State, d.Facts, d.ServerHash, d.ChangedAt = false, manifest.DocumentStored, stored.Facts, stored.Hash, time.Now()
+	return true, nil
+}
+
 // yieldTo keeps the document from replacing a copy that has turns which it lacks.
 func (u *upload) yieldTo(ctx context.Context, stored hindsight.Document) (done bool, err error) {
 	d := u.document

@@ -52,6 +52,9 @@ func (u *upload) run(ctx context.Context) error {
 
 func (u *upload) deliver(ctx context.Context) error {
 	d := u.document
+	if done, err := u.lookBeforeDeleting(ctx); done || err != nil {
+		return err
+	}
 	if d.OperationOpen {
 		if done, err := u.resume(ctx); done || err != nil {
 			return err
