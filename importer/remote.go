@@ -78,7 +78,8 @@ func (p *planner) fetchContents(ctx context.Context, t *target, remote hindsight
 	if err := p.adopt(ctx, t, remote); err != nil {
 		return err
 	}
-	if revision != t.Revision {
+	// An open operation may have stored a document that has gone since, which shows only once it has ended.
+	if revision != t.Revision && !slices.ContainsFunc(t.documents, func(d *manifest.Document) bool { return d.OperationOpen && !d.IsNote() }) {
 		t.batch.Revision = revision
 	}
 	return nil

@@ -175,3 +175,19 @@ func TestAForgetKeepsWhatAForkGainedMeanwhile(t *testing.T) {
 		})
 	}
 }
+
+func TestADocumentThatWasForgottenAndLiftedBeforeItsOutcomeWasKnownIsSentAgain(t *testing.T) {
+	a, b := twoMachines(t)
+	b.receive(a.start("s", "one", "two"))
+	var sent atomic.Bool
+	a.server.SetHooks(refuse(func(r hindsighttest.Request) bool { return sent.Swap(sent.Load() || r.IsRetain()) }))
+	if _, err := a.tryImport(importer.Options{}); err == nil {
+		t.Fatal("the import was not cut short")
+	}
+	a.server.SetHooks(hindsighttest.Hooks{})
+	b.forgetSession("s")
+	a.lift("s")
+	a.importAll()
+	a.importAll()
+	a.expectStored("one|two")
+}
