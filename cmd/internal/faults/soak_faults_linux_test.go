@@ -26,7 +26,7 @@ func (s *soak) runIntoFault(usesServer bool, args ...string) result {
 	var struck bool
 	switch kind := s.random.IntN(kinds); {
 	case kind == 0:
-		s.hasRunHere = true
+		s.hasRunHere = s.hasRunHere || args[0] != "hook" // The worker looks only at the paths of its jobs.
 		return result{output: s.run(args...)}
 	case kind < 3:
 		fault = "SIGKILL after a write"
