@@ -284,10 +284,12 @@ func (f *forgetter) reredactForks(ctx context.Context) error {
 			if !t.index.MustScrub(record, nil) {
 				continue
 			}
-			if _, err := f.reredact(ctx, t, record, nil); errors.Is(err, errChangedMeanwhile) {
-				f.plan.fail(err) // the rest is forgotten all the same
-			} else if err != nil {
+			switch _, err := f.reredact(ctx, t, record, nil); {
+			case err == nil:
+			case !errors.Is(err, errChangedMeanwhile):
 				return err
+			case t.forgettingOf(record) == nil: // otherwise the machine that forgot it is deleting it
+				f.plan.fail(err)
 			}
 		}
 	}

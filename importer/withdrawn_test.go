@@ -191,3 +191,27 @@ func TestADocumentThatWasForgottenAndLiftedBeforeItsOutcomeWasKnownIsSentAgain(t
 	a.importAll()
 	a.expectStored("one|two")
 }
+
+func TestTwoForgetsAtOnceAreNoFailure(t *testing.T) {
+	a, b := twoMachines(t)
+	a.start("s", "one", "two")
+	a.start("t", "three", "four")
+	a.importAll()
+	b.sessions, a.sessions = a.sessions[1:], a.sessions[:1]
+	a.server.SetHooks(refuse(func(r hindsighttest.Request) bool { return r.Method == http.MethodDelete }))
+	if _, err := b.tryForgetSession("t"); err == nil {
+		t.Fatal("the forget did not stop before deleting")
+	}
+	// The deletion comes after a has listed the document.
+	var deleted atomic.Bool
+	a.server.SetHooks(hindsighttest.Hooks{Intercept: func(reply http.ResponseWriter, r hindsighttest.Request, serve func(http.ResponseWriter)) {
+		if r.Method == http.MethodGet && strings.Contains(r.Path, "/documents/hmem:pi:t:") && !deleted.Swap(true) {
+			b.retry()
+		}
+		serve(reply)
+	}})
+	if plan := a.forgetSession("s"); len(plan.Errors) > 0 {
+		t.Error(plan.Errors)
+	}
+	a.expectStored()
+}
