@@ -58,11 +58,7 @@ func (u *upload) lookBeforeDeleting(ctx context.Context) (done bool, err error) 
 	if !d.DeleteFirst || d.Forgotten || d.IsNote() || d.OperationOpen || u.Listed == nil {
 		return false, nil
 	}
-	var stored hindsight.Document
-	err = retryWhileBusy(ctx, func() (err error) {
-		stored, _, err = u.Bank.Document(ctx, d.ID)
-		return err
-	})
+	stored, _, err := u.fetchStored(ctx)
 	listed, wasFound := u.Listed[d.ID]
 	if err != nil || stored.Hash == "" || (wasFound && (listed.Hash == "" || listed.Hash == stored.Hash)) {
 		return false, err

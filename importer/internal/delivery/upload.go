@@ -218,12 +218,7 @@ func (u *upload) recordOutcome(ctx context.Context, operation hindsight.Operatio
 		return fmt.Errorf("the server's operation ended as %s: %s", operation.Status, cmp.Or(operation.Error, "it gave no reason"))
 	}
 	// The operation counts only new facts, so the document itself says whether it is empty.
-	var stored hindsight.Document
-	var found bool
-	err := retryWhileBusy(ctx, func() (err error) {
-		stored, found, err = u.Bank.Document(ctx, d.ID)
-		return err
-	})
+	stored, found, err := u.fetchStored(ctx)
 	if err != nil {
 		return err
 	}
@@ -236,6 +231,15 @@ func (u *upload) recordOutcome(ctx context.Context, operation hindsight.Operatio
 		d.State = manifest.DocumentEmpty
 	}
 	return nil
+}
+
+// fetchStored returns the server's copy of the document.
+func (u *upload) fetchStored(ctx context.Context) (stored hindsight.Document, found bool, err error) {
+	err = retryWhileBusy(ctx, func() (err error) {
+		stored, found, err = u.Bank.Document(ctx, u.document.ID)
+		return err
+	})
+	return stored, found, err
 }
 
 // save outlives an interrupt: what has happened must be recorded.
